@@ -1,0 +1,170 @@
+//! Conjunctions of polynomial constraints, and what follows from them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::solver::{Answer, Row, System};
+use super::{Monomial, Poly, Sym};
+
+/// Each `!=` doubles the work, so later ones are ignored.
+const MAX_CASE_SPLITS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Constraint {
+    NonNegative(Poly),
+    Zero(Poly),
+    NonZero(Poly),
+}
+
+impl Constraint {
+    pub fn poly(&self) -> &Poly {
+        let (Self::NonNegative(poly) | Self::Zero(poly) | Self::NonZero(poly)) = self;
+        poly
+    }
+
+    pub fn map(&self, change: impl FnOnce(&Poly) -> Poly) -> Self {
+        match self {
+            Self::NonNegative(poly) => Self::NonNegative(change(poly)),
+            Self::Zero(poly) => Self::Zero(change(poly)),
+            Self::NonZero(poly) => Self::NonZero(change(poly)),
+        }
+    }
+
+    pub fn negated(&self) -> Self {
+        match self {
+            Self::NonNegative(poly) => Self::NonNegative(-poly - 1),
+            Self::Zero(poly) => Self::NonZero(poly.clone()),
+            Self::NonZero(poly) => Self::Zero(poly.clone()),
+        }
+    }
+
+    /// The truth of a constraint that has no unknowns.
+    pub fn truth(&self) -> Option<bool> {
+        let value = self.poly().as_const()?;
+        Some(match self {
+            Self::NonNegative(_) => value >= 0,
+            Self::Zero(_) => value == 0,
+            Self::NonZero(_) => value != 0,
+        })
+    }
+}
+
+/// Constraints that all hold. A product of unknowns is treated as an unknown of its own,
+/// which can only admit more solutions: "no solution" is always a proof.
+#[derive(Clone, Debug, Default)]
+pub struct Constraints(Vec<Constraint>);
+
+impl Constraints {
+    pub fn add(&mut self, constraint: Constraint) {
+        if !constraint.poly().is_lost() && constraint.truth() != Some(true) && !self.0.contains(&constraint) {
+            self.0.push(constraint);
+        }
+    }
+
+    pub fn at_least_zero(&mut self, poly: Poly) {
+        self.add(Constraint::NonNegative(poly));
+    }
+
+    pub fn with(&self, constraint: Constraint) -> Self {
+        let mut more = self.clone();
+        more.add(constraint);
+        more
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Constraint> {
+        self.0.iter()
+    }
+
+    pub fn has_solution(&self) -> Answer {
+        solve(&self.0.iter().collect::<Vec<_>>())
+    }
+
+    /// Whether `poly >= 0` in every solution.
+    pub fn proves_non_negative(&self, poly: &Poly) -> bool {
+        let goal = Constraint::NonNegative(poly.clone());
+        self.proves(&goal) || poly.degree() > 1 && self.with_signs_of_products(poly).proves(&goal)
+    }
+
+    pub fn proves(&self, goal: &Constraint) -> bool {
+        if let Some(truth) = goal.truth() {
+            return truth;
+        }
+        let denial = goal.negated();
+        !denial.poly().is_lost() && solve(&self.connected_to(&denial)) == Answer::No
+    }
+
+    /// `seed`, and the constraints that share unknowns with it, directly or through others.
+    fn connected_to<'a>(&'a self, seed: &'a Constraint) -> Vec<&'a Constraint> {
+        let mut symbols: FxHashSet<Sym> = seed.poly().symbols().collect();
+        let (mut connected, mut rest) = (vec![seed], self.0.iter().collect::<Vec<_>>());
+        while let Some(at) = rest.iter().position(|other| other.poly().symbols().any(|sym| symbols.contains(&sym))) {
+            let found = rest.remove(at);
+            symbols.extend(found.poly().symbols());
+            connected.push(found);
+        }
+        connected
+    }
+
+    /// Adds `(x - a)*(y - b)*... >= 0` for each product in `poly` whose factors have known
+    /// lower bounds `a`, `b`, ... of 0 or 1.
+    fn with_signs_of_products(&self, poly: &Poly) -> Self {
+        let lower_bound = |sym: Sym| [1, 0].into_iter().find(|&bound| self.proves(&Constraint::NonNegative(Poly::from(sym) - bound)));
+        let mut more = self.clone();
+        for (monomial, _) in poly.terms().iter().filter(|term| term.0.len() > 1) {
+            let Some(bounds) = monomial.iter().map(|&sym| lower_bound(sym)).collect::<Option<Vec<_>>>() else { continue };
+            for subset in 0..1_usize << monomial.len().min(3) {
+                let factors = monomial.iter().zip(&bounds).enumerate();
+                let shifted = factors.map(|(at, (&sym, &bound))| Poly::from(sym) - bound * (subset >> at & 1) as i64);
+                more.at_least_zero(shifted.fold(Poly::from(1), |product, factor| product * factor));
+            }
+        }
+        more
+    }
+}
+
+fn solve(constraints: &[&Constraint]) -> Answer {
+    let mut columns: FxHashMap<&Monomial, usize> = FxHashMap::default();
+    for (monomial, _) in constraints.iter().flat_map(|constraint| constraint.poly().terms()).filter(|term| !term.0.is_empty()) {
+        let next = columns.len() + 1;
+        columns.entry(monomial).or_insert(next);
+    }
+    let (mut system, mut non_zero) = (System::default(), Vec::new());
+    for constraint in constraints {
+        let mut row = vec![0; columns.len() + 1];
+        for (monomial, coefficient) in constraint.poly().terms() {
+            row[columns.get(monomial).copied().unwrap_or(0)] = i128::from(*coefficient);
+        }
+        match constraint {
+            Constraint::NonNegative(_) => system.non_negative.push(row),
+            Constraint::Zero(_) => system.zero.push(row),
+            Constraint::NonZero(_) => non_zero.push(row),
+        }
+    }
+    non_zero.truncate(MAX_CASE_SPLITS);
+    solve_cases(system, &non_zero)
+}
+
+fn solve_cases(system: System, non_zero: &[Row]) -> Answer {
+    let Some((row, rest)) = non_zero.split_first() else {
+        return system.has_solution();
+    };
+    let case = |sign: i128| {
+        let mut strict: Row = row.iter().map(|value| sign * value).collect();
+        strict[0] -= 1;
+        let mut case = system.clone();
+        case.non_negative.push(strict);
+        solve_cases(case, rest)
+    };
+    case(1).or_else(|| case(-1))
+}
+
+impl Answer {
+    /// The answer for a disjunction.
+    pub fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::Yes => Self::Yes,
+            Self::No => other(),
+            Self::Unknown if other() == Self::Yes => Self::Yes,
+            Self::Unknown => Self::Unknown,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Symbolic integer expressions and an exact solver for constraints on them.
+
+mod constraints;
+mod delinearize;
+mod poly;
+pub mod solver;
+
+pub use constraints::{Constraint, Constraints};
+pub use delinearize::can_fall_within;
+pub use poly::{Monomial, Poly, Sym};
+pub use solver::Answer;

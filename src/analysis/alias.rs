@@ -1,0 +1,91 @@
+//! Whether two pointers can reach the same storage.
+
+use rustc_hash::FxHashSet;
+
+use super::Facts;
+use super::set::Set;
+use super::values::{MergeKind, Origin, Symbol};
+use crate::algebra::{Poly, Sym};
+
+/// How many pairs of pointers one question may visit.
+const MAX_PAIRS: usize = 400;
+
+struct Comparison<'a> {
+    facts: &'a Facts<'a>,
+    /// Whether two pointers to the very same address pass too.
+    accepts_equal: bool,
+    /// A pair that is met again holds if all its other cases do.
+    assumed: FxHashSet<(Sym, Sym)>,
+}
+
+impl Facts<'_> {
+    /// Whether two roots, taken at one moment, always point into different blocks.
+    pub fn are_distinct(&self, a: Sym, b: Sym) -> bool {
+        Comparison { facts: self, accepts_equal: false, assumed: FxHashSet::default() }.holds(a, b)
+    }
+
+    /// Whether two roots are always either in different blocks or equal.
+    pub fn are_distinct_or_equal(&self, a: Sym, b: Sym) -> bool {
+        Comparison { facts: self, accepts_equal: true, assumed: FxHashSet::default() }.holds(a, b)
+    }
+
+    /// The roots that `root` may be, looking through the merges that `expands` accepts.
+    pub fn sources_of(&self, root: Sym, expands: impl Fn(&Symbol, MergeKind) -> bool) -> Set<Sym> {
+        let symbols = &self.values.symbols;
+        if !matches!(symbols[root].origin, Origin::Merge(..)) {
+            return Set::one(root);
+        }
+        let (mut seen, mut pending, mut found) = (FxHashSet::default(), vec![root], Vec::new());
+        while let Some(next) = pending.pop() {
+            match &symbols[next].origin {
+                _ if !seen.insert(next) => {}
+                Origin::Merge(kind, incoming) if expands(&symbols[next], *kind) => {
+                    pending.extend(incoming.iter().filter_map(|value| Some(symbols.split(value)?.0)));
+                }
+                _ => found.push(next),
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    /// The roots that `root` may be at any time in one call of its procedure.
+    pub fn sources_in_call(&self, root: Sym) -> Set<Sym> {
+        self.sources_of(root, |_, kind| !matches!(kind, MergeKind::Calls(_)))
+    }
+}
+
+impl Comparison<'_> {
+    fn holds(&mut self, a: Sym, b: Sym) -> bool {
+        let symbols = &self.facts.values.symbols;
+        let (early, late) = if (symbols[a].born, a) <= (symbols[b].born, b) { (a, b) } else { (b, a) };
+        let (first, second) = (&symbols[early], &symbols[late]);
+        let is_followed = !first.targets.is_empty() && !second.targets.is_empty();
+        let is_restricted = |symbol: &Symbol| matches!(symbol.origin, Origin::Parameter) && symbol.var.is_some_and(|var| self.facts.program.vars[var].restricted);
+        let is_new_block = symbols.block(late).is_some() && (second.born > first.born || symbols.block(early).is_some());
+        if a == b {
+            return self.accepts_equal;
+        }
+        if is_new_block || is_restricted(second) || is_restricted(first) && first.born == second.born {
+            return true;
+        }
+        if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets) || !self.assumed.insert((early, late)) {
+            return true;
+        }
+        match (&first.origin, &second.origin) {
+            _ if self.assumed.len() > MAX_PAIRS => false,
+            (Origin::Merge(_, these), Origin::Merge(_, those)) if first.born == second.born => {
+                these.len() == those.len() && these.iter().zip(those).all(|(this, that)| self.holds_for(this, that))
+            }
+            (_, Origin::Merge(_, incoming)) => incoming.iter().all(|value| self.holds_for(value, &early.into())),
+            _ => false,
+        }
+    }
+
+    fn holds_for(&mut self, a: &Poly, b: &Poly) -> bool {
+        let symbols = &self.facts.values.symbols;
+        let Some(((a, a_offset), (b, b_offset))) = symbols.split(a).zip(symbols.split(b)) else {
+            return a.is_zero() || b.is_zero();
+        };
+        if self.accepts_equal && !symbols.are_equal(&a_offset, &b_offset) { self.facts.are_distinct(a, b) } else { self.holds(a, b) }
+    }
+}

@@ -1,0 +1,136 @@
+//! The call graph, and whether the given files are the whole program.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::ir::{Arena, Body, Call, Callee, Id, ProcId, Program, SideEffect, StmtId};
+
+#[derive(Debug, Default)]
+pub struct Node {
+    /// The calls to it from code that can run.
+    pub sites: Vec<StmtId>,
+    pub callees: Vec<ProcId>,
+    pub is_recursive: bool,
+    /// Whether code that genacc cannot see may call it.
+    pub has_unknown_callers: bool,
+    /// Whether a call from such code may lead to it.
+    pub runs_under_unknown_callers: bool,
+    pub is_reachable: bool,
+    /// Its statements, with those of its callees counted at each call.
+    pub expanded_size: usize,
+}
+
+#[derive(Debug)]
+pub struct CallGraph {
+    pub nodes: Arena<ProcId, Node>,
+    /// The groups of procedures that call each other, callees first.
+    pub groups: Vec<Vec<ProcId>>,
+    pub main: Option<ProcId>,
+    /// Why code outside the given files may exist; `None` for a whole program.
+    pub gap: Option<Gap>,
+    /// A call that starts a thread or a process.
+    pub starts_threads: Option<StmtId>,
+    /// The calls that keep using their arguments after they return.
+    pub background_calls: Vec<StmtId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Gap {
+    NoMain,
+    SeveralMains,
+    ForeignFiles,
+    Unresolved(ProcId, StmtId),
+}
+
+impl Program {
+    pub fn direct_callee(&self, stmt: StmtId) -> Option<ProcId> {
+        if let Callee::Procedure(proc) = self.stmts[stmt].as_call()?.callee { Some(proc) } else { None }
+    }
+
+    /// The callee of a statement, if its body is readable.
+    pub fn known_callee(&self, stmt: StmtId) -> Option<ProcId> {
+        self.direct_callee(stmt).filter(|&proc| self.procs[proc].root().is_some())
+    }
+}
+
+impl CallGraph {
+    pub fn new(program: &Program) -> Self {
+        let mut nodes: Arena<ProcId, Node> = program.procs.table();
+        let mut graph = DiGraph::<(), ()>::new();
+        program.procs.ids().for_each(|_| _ = graph.add_node(()));
+        let calls: Vec<(StmtId, ProcId)> = program.stmts.ids().filter_map(|id| Some((id, program.direct_callee(id)?))).collect();
+        for &(site, callee) in &calls {
+            let caller = program.stmts[site].proc;
+            nodes[caller].callees.push(callee);
+            graph.add_edge(NodeIndex::new(caller.index()), NodeIndex::new(callee.index()), ());
+        }
+        let groups = kosaraju_scc(&graph).into_iter().map(|group| group.into_iter().map(|node| ProcId::new(node.index())).collect());
+        let mains: Vec<ProcId> = program.procs.iter().filter(|(_, proc)| proc.is_main).map(|(id, _)| id).collect();
+        let unresolved = calls.iter().find(|(_, callee)| matches!(program.procs[*callee].body, Body::Missing));
+        let gap = match mains.len() {
+            0 => Some(Gap::NoMain),
+            1 if program.has_foreign_files => Some(Gap::ForeignFiles),
+            1 => unresolved.map(|&(site, callee)| Gap::Unresolved(callee, site)),
+            _ => Some(Gap::SeveralMains),
+        };
+        let with_effect = |effect: SideEffect| {
+            let has_it = move |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == effect);
+            program.stmts.iter().filter(move |(_, stmt)| stmt.as_call().is_some_and(has_it)).map(|(id, _)| id)
+        };
+        let mut calls_graph = Self {
+            nodes,
+            groups: groups.collect(),
+            main: mains.first().copied().filter(|_| mains.len() == 1),
+            gap,
+            starts_threads: with_effect(SideEffect::Threads).next(),
+            background_calls: with_effect(SideEffect::Background).collect(),
+        };
+        calls_graph.propagate(program);
+        for (site, callee) in calls {
+            if calls_graph.nodes[program.stmts[site].proc].is_reachable {
+                calls_graph.nodes[callee].sites.push(site);
+            }
+        }
+        calls_graph
+    }
+
+    fn propagate(&mut self, program: &Program) {
+        for (id, proc) in program.procs.iter() {
+            let node = &mut self.nodes[id];
+            node.has_unknown_callers = proc.address_taken || proc.exported && self.gap.is_some() && Some(id) != self.main;
+            node.runs_under_unknown_callers = node.has_unknown_callers;
+            node.is_reachable = node.has_unknown_callers || proc.is_main;
+        }
+        for group in self.groups.iter().rev() {
+            let is_recursive = group.len() > 1 || self.nodes[group[0]].callees.contains(&group[0]);
+            let is_reachable = group.iter().any(|&proc| self.nodes[proc].is_reachable);
+            let under_unknown = group.iter().any(|&proc| self.nodes[proc].runs_under_unknown_callers);
+            for &proc in group {
+                self.nodes[proc].is_recursive = is_recursive;
+                for callee in self.nodes[proc].callees.clone() {
+                    self.nodes[callee].is_reachable |= is_reachable;
+                    self.nodes[callee].runs_under_unknown_callers |= under_unknown;
+                }
+            }
+        }
+        for &proc in self.groups.iter().flatten() {
+            let node = &self.nodes[proc];
+            let own = if node.is_recursive { usize::MAX } else { program.procs[proc].root().map_or(0, |root| program.stmts[root].end.index() - root.index()) };
+            self.nodes[proc].expanded_size = node.callees.iter().fold(own, |sum, &callee| sum.saturating_add(self.nodes[callee].expanded_size));
+        }
+    }
+
+    pub fn bottom_up(&self) -> impl DoubleEndedIterator<Item = ProcId> + '_ {
+        self.groups.iter().flatten().copied()
+    }
+
+    pub fn top_down(&self) -> impl Iterator<Item = ProcId> + '_ {
+        self.bottom_up().rev()
+    }
+
+    /// Whether the recorded sites are all the ways into a procedure.
+    pub fn knows_all_calls_of(&self, proc: ProcId) -> bool {
+        let node = &self.nodes[proc];
+        node.is_reachable && !node.has_unknown_callers && !node.is_recursive
+    }
+}

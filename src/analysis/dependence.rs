@@ -1,0 +1,225 @@
+//! Whether two iterations of a loop can touch the same storage, one of them writing.
+
+use rustc_hash::FxHashMap;
+
+use super::values::{Access, Index, Origin, Run, ScopeKind, Trust};
+use super::{Code, Facts, Reason};
+use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
+use crate::ir::{ConstantId, StmtKind};
+
+/// The most pairs of accesses that one loop's proof may put to the solver.
+const MAX_TESTS: usize = 20_000;
+/// Added to a symbol's number to name its value in the other iteration.
+const OTHER_ITERATION: u32 = 1 << 31;
+
+pub(super) struct DependenceTest<'a> {
+    facts: &'a Facts<'a>,
+    run: &'a Run,
+    index: &'a Index,
+    accesses: Vec<&'a Access>,
+    /// What is known at each access, by its position and whether macros' values are trusted.
+    known: FxHashMap<(usize, bool), Constraints>,
+    tests: usize,
+    /// The macros whose values the proof needed.
+    pub assumed: Vec<ConstantId>,
+}
+
+impl<'a> DependenceTest<'a> {
+    pub fn new(facts: &'a Facts<'a>, run: &'a Run, index: &'a Index) -> Self {
+        let values = &facts.values;
+        let is_per_iteration = |root: Sym| values.varies_in(root, run) && values.symbols.block(root).is_some();
+        let is_inactive = |access: &Access| matches!(facts.program.stmts[access.stmt].kind, StmtKind::Inactive { .. });
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut test = Self { facts, run, index, accesses: Vec::new(), known: FxHashMap::default(), tests: 0, assumed: Vec::new() };
+        let shared = values.accesses_in(run).iter().filter(|access| !is_per_iteration(access.root) && !is_inactive(access));
+        test.accesses = shared.filter(|access| seen.insert((access.root, &access.offset, &access.size, access.scope, access.is_write, test.is_own_scalar(access)))).collect();
+        test
+    }
+
+    /// A scalar that the loop's own statements name. Privatization and reductions deal with those.
+    fn is_own_scalar(&self, access: &Access) -> bool {
+        access.is_scalar && self.facts.program.contains(self.run.stmt, access.stmt)
+    }
+
+    pub fn prove_independent(&mut self) -> Result<(), Reason> {
+        let mut by_root: Vec<(Sym, Vec<usize>)> = Vec::new();
+        for (at, access) in self.accesses.iter().enumerate() {
+            match by_root.iter_mut().find(|(root, _)| *root == access.root) {
+                Some((_, group)) => group.push(at),
+                None => by_root.push((access.root, vec![at])),
+            }
+        }
+        for (root, group) in &by_root {
+            let writes: Vec<usize> = group.iter().copied().filter(|&at| self.accesses[at].is_write).collect();
+            for (other_root, others) in by_root.iter().filter(|_| !writes.is_empty()) {
+                if self.never_meet(*root, *other_root) {
+                    continue;
+                }
+                let varies = |root: &Sym| self.facts.values.varies_in(*root, self.run);
+                let are_aligned = !varies(root) && !varies(other_root) && self.facts.are_distinct_or_equal(*root, *other_root);
+                for (&write, &other) in writes.iter().flat_map(|write| others.iter().map(move |other| (write, other))) {
+                    let (first, second) = (self.accesses[write], self.accesses[other]);
+                    if second.is_write && other < write || self.is_own_scalar(first) && self.is_own_scalar(second) && root == other_root {
+                        continue;
+                    }
+                    if !are_aligned || self.can_conflict(write, other) {
+                        return Err(self.explain(first, second));
+                    }
+                }
+            }
+        }
+        self.check_counters_in_memory()
+    }
+
+    /// Loops set their counters without an access, so a counter in memory is checked by itself.
+    fn check_counters_in_memory(&self) -> Result<(), Reason> {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let counters = program.subtree(self.run.stmt).filter_map(|(_, stmt)| Some(stmt.counter()?.var));
+        for (var, &address) in counters.filter_map(|var| Some((var, values.addresses.get(&program.vars[var].object)?))) {
+            if let Some(access) = self.accesses.iter().find(|access| !self.is_own_scalar(access) && !self.never_meet(access.root, address)) {
+                let message = format!("the counter {} is also reached from outside the loop's own statements", self.facts.quoted(Some(var)));
+                return Err(Reason::new(Code::Dependence, program.stmts[access.stmt].span, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn never_meet(&self, a: Sym, b: Sym) -> bool {
+        let facts = self.facts;
+        let varies = |root: Sym| facts.values.varies_in(root, self.run);
+        let sources = |root: Sym| facts.sources_of(root, |symbol, _| symbol.born >= self.run.start);
+        let are_apart = |a: Sym, b: Sym| {
+            let (first, second) = (&facts.values.symbols[a].targets, &facts.values.symbols[b].targets);
+            match varies(a) || varies(b) {
+                true => !first.is_empty() && !second.is_empty() && !facts.points_to.may_overlap(first, second),
+                false => facts.are_distinct(a, b),
+            }
+        };
+        a != b && sources(a).iter().all(|a| sources(b).iter().all(|b| are_apart(a, b)))
+    }
+
+    fn can_conflict(&mut self, write: usize, other: usize) -> bool {
+        self.tests += 1;
+        if self.tests > MAX_TESTS {
+            return true;
+        }
+        if self.conflict(write, other, Trust::AnyBuild) == Answer::No {
+            return false;
+        }
+        let macros = self.macros_behind([write, other]);
+        if macros.is_empty() || self.conflict(write, other, Trust::ThisBuild) != Answer::No {
+            return true;
+        }
+        self.assumed.extend(macros);
+        false
+    }
+
+    /// The macros in two accesses' subscripts and in the bounds of their indices.
+    fn macros_behind(&self, pair: [usize; 2]) -> Vec<ConstantId> {
+        let (values, mut macros) = (&self.facts.values, Vec::new());
+        let mut pending: Vec<&Poly> = pair.iter().map(|&at| &self.accesses[at].offset).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(poly) = pending.pop() {
+            values.symbols.for_each_part(poly, &mut |sym| {
+                let is_new = seen.insert(sym);
+                match values.symbols[sym].origin {
+                    Origin::Constant(id) if is_new && self.facts.program.constants[id].configurable => macros.push(id),
+                    Origin::Index(run) if is_new => pending.extend(values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride])),
+                    _ => {}
+                }
+                is_new
+            });
+        }
+        macros
+    }
+
+    fn conflict(&mut self, write: usize, other: usize, trust: Trust) -> Answer {
+        let (values, run) = (&self.facts.values, self.run);
+        let fold = |poly: &Poly| values.symbols.fold(poly, trust);
+        let [first, second] = [write, other].map(|at| self.accesses[at]);
+        let size_of = |access: &Access| fold(access.size.as_ref()?).as_const().filter(|&size| size > 0);
+        let Some((size, other_size)) = size_of(first).zip(size_of(second)) else { return Answer::Unknown };
+        let varies = |sym: Sym| sym.0 >= OTHER_ITERATION || values.varies_in(sym, run);
+        let (offset, other_offset) = (fold(&first.offset), fold(&second.offset));
+        let own_stride = offset.coefficient_of(self.index.sym).and_then(|stride| stride.as_const());
+        if offset == other_offset && offset.symbols().filter(|&sym| varies(sym)).count() == 1 && own_stride.is_some_and(|stride| stride.abs() >= size.max(other_size)) {
+            return Answer::No;
+        }
+        let rename = |poly: &Poly| poly.substitute(|sym| varies(sym).then(|| Sym(sym.0 + OTHER_ITERATION).into()));
+        let mut both = self.known_at(write, trust).clone();
+        self.known_at(other, trust).iter().for_each(|constraint| both.add(constraint.map(rename)));
+        let difference = offset - rename(&other_offset);
+        let distance = Poly::from(self.index.sym) - rename(&self.index.sym.into());
+        let stride = Some(fold(&self.index.stride)).filter(|stride| stride.degree() > 0 && both.proves_non_negative(&(stride - 1))).unwrap_or(1.into());
+        let in_order = |sign: i64| {
+            let ordered = both.with(Constraint::NonNegative(&distance * sign - &stride));
+            can_fall_within(&ordered, &difference, (1 - size, other_size - 1), &varies)
+        };
+        if write == other { in_order(1) } else { in_order(1).or_else(|| in_order(-1)) }
+    }
+
+    fn known_at(&mut self, at: usize, trust: Trust) -> &Constraints {
+        let (facts, access) = (self.facts, self.accesses[at]);
+        self.known.entry((at, trust == Trust::ThisBuild)).or_insert_with(|| facts.known_at_access(access, trust))
+    }
+
+    fn explain(&self, write: &Access, other: &Access) -> Reason {
+        let (facts, values) = (self.facts, &self.facts.values);
+        let (name, other_name) = (facts.quoted(write.name), facts.quoted(other.name));
+        let span = |access: &Access| facts.program.stmts[access.stmt].span;
+        let is_unknown = |access: &Access| {
+            let is_index = |sym: Sym| matches!(values.symbols[sym].origin, Origin::Index(_));
+            let is_nonlinear = |term: &(crate::algebra::Monomial, i64)| term.0.iter().filter(|&&sym| is_index(sym)).count() > 1;
+            let mut unknown = access.size.is_none() || access.offset.is_lost() || access.offset.terms().iter().any(is_nonlinear);
+            values.symbols.for_each_part(&access.offset, &mut |sym| {
+                let is_linear = matches!(&values.symbols[sym].origin, Origin::Derived(operation, _, b) if b.degree() == 0 && !matches!(operation, super::values::Operation::Wrap(_)));
+                unknown |= values.varies_in(sym, self.run) && !is_index(sym) && !is_linear;
+                is_linear
+            });
+            unknown
+        };
+        let (verb, line) = (if other.is_write { "write" } else { "read" }, span(other).line);
+        let (code, message) = if write.root != other.root {
+            (Code::MayAlias, format!("{name}, which is written here, may overlap {other_name} on line {line}"))
+        } else if values.varies_in(write.root, self.run) {
+            (Code::MayAlias, format!("{name} is written through a pointer that changes between iterations, and two of them may overlap"))
+        } else if is_unknown(write) || is_unknown(other) {
+            (Code::UnknownSubscript, format!("{name} is written here, and a subscript that genacc cannot follow may let another iteration {verb} the same element on line {line}"))
+        } else if self.tests > MAX_TESTS {
+            (Code::UnknownSubscript, format!("{name} has more than {MAX_TESTS} pairs of accesses to test"))
+        } else {
+            (Code::Dependence, format!("{name} is written here, and another iteration can {verb} the same element on line {line}"))
+        };
+        Reason { related: Some(span(other)).filter(|other| *other != span(write)), ..Reason::new(code, span(write), message) }
+    }
+}
+
+impl Facts<'_> {
+    /// The facts at an access, with the promise that its subscripts stay within their rows.
+    pub(super) fn known_at_access(&self, access: &Access, trust: Trust) -> Constraints {
+        let values = &self.values;
+        let topics = access.bounds.iter().flat_map(|(index, extent)| [index, extent]).chain([&access.offset]);
+        let mut known = values.facts(access.scope, trust, topics);
+        for margin in access.bounds.iter().flat_map(|(index, extent)| [index.clone(), extent - index - 1]) {
+            let folded = values.symbols.fold(&margin, trust);
+            if !self.breaks_its_row(access, &margin) {
+                known.at_least_zero(folded);
+            }
+        }
+        known
+    }
+
+    /// Old code indexes past a row's end on purpose. Where the loops' own bounds show that, the promise is void.
+    fn breaks_its_row(&self, access: &Access, margin: &Poly) -> bool {
+        let values = &self.values;
+        let mut least = values.symbols.fold(margin, Trust::ThisBuild);
+        for (_, scope) in values.scopes.chain(access.scope) {
+            let ScopeKind::Loop(run) = scope.kind else { continue };
+            let Some(index) = values.runs[run].index.as_ref().filter(|index| least.mentions(index.sym)) else { continue };
+            let Some(slope) = least.coefficient_of(index.sym).and_then(|slope| slope.as_const()) else { return false };
+            let bound = values.symbols.fold(index.bounds()[usize::from(slope < 0)], Trust::ThisBuild);
+            least = least.substitute(|sym| (sym == index.sym).then(|| bound.clone()));
+        }
+        values.symbols.range(&least).1 < 0
+    }
+}

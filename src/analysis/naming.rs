@@ -1,0 +1,187 @@
+//! Values in the source's own names: the way back from symbols to text that can stand in a directive.
+
+use rustc_hash::FxHashMap;
+
+use super::Facts;
+use super::values::{Operation, Origin, State, Trust};
+use crate::algebra::{Poly, Sym};
+use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, Point, ProcId, Program, Type, UnitId, VarId};
+
+/// Symbols from this number on stand for the atoms of the formula being built.
+const FIRST_ATOM: u32 = 1 << 31;
+const MAX_STEPS: usize = 24;
+
+/// A sum of products of atoms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Formula(pub Vec<(i64, Vec<Atom>)>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Atom {
+    Var(VarId),
+    Constant(ConstantId),
+    Operation(Operation, Formula, Formula),
+}
+
+/// Finds variables by name and by storage.
+#[derive(Debug)]
+pub(super) struct NameIndex<'a> {
+    locals: Arena<ProcId, FxHashMap<&'a str, Vec<VarId>>>,
+    globals: Arena<UnitId, FxHashMap<&'a str, Vec<VarId>>>,
+    constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a crate::ir::Positions>>>,
+}
+
+impl<'a> NameIndex<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let by_name = |vars: &[VarId]| {
+            let mut index: FxHashMap<&str, Vec<VarId>> = FxHashMap::default();
+            vars.iter().filter(|&&var| !program.vars[var].name.is_empty()).for_each(|&var| index.entry(&program.vars[var].name).or_default().push(var));
+            index
+        };
+        let by_constant = |unit: &'a crate::ir::Unit| {
+            let mut index: FxHashMap<ConstantId, Vec<_>> = FxHashMap::default();
+            unit.constants.iter().for_each(|(constant, visible)| index.entry(*constant).or_default().push(visible));
+            index
+        };
+        Self {
+            locals: program.procs.values().iter().map(|proc| by_name(&proc.locals)).collect(),
+            globals: program.units.values().iter().map(|unit| by_name(&unit.globals)).collect(),
+            constants: program.units.values().iter().map(by_constant).collect(),
+        }
+    }
+}
+
+/// The names in scope at one point, with their values there.
+#[derive(Clone, Copy)]
+pub struct Vantage<'a> {
+    pub facts: &'a Facts<'a>,
+    pub state: &'a State,
+    proc: ProcId,
+    position: u32,
+}
+
+impl<'a> Facts<'a> {
+    pub fn vantage(&'a self, point: Point) -> Vantage<'a> {
+        let (Point::Before(id) | Point::After(id)) = point;
+        let (stmt, visit) = (&self.program.stmts[id], &self.values.visits[id]);
+        let (state, position) = if point == Point::Before(id) { (&visit.before, stmt.positions.start) } else { (&visit.after, stmt.positions.end + 1) };
+        Vantage { facts: self, state, proc: stmt.proc, position }
+    }
+
+    /// A scalar variable's value, or an aggregate's address.
+    pub(super) fn pointer_value(&self, var: VarId, state: &State) -> Option<Poly> {
+        let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
+        match ty {
+            Type::Aggregate => self.values.addresses.get(&object).map(|&address| address.into()),
+            _ if self.program.is_register(var) => state.register(var).cloned(),
+            _ => self.values.stored_value(&self.points_to, object, ty, state),
+        }
+    }
+}
+
+impl Vantage<'_> {
+    fn resolve(&self, name: &str) -> Option<VarId> {
+        let (program, names) = (self.facts.program, &self.facts.names);
+        let innermost = |index: &FxHashMap<&str, Vec<VarId>>| {
+            let is_in_scope = |var: &VarId| program.vars[*var].scope.start < self.position && self.position <= program.vars[*var].scope.end;
+            index.get(name)?.iter().copied().rfind(is_in_scope)
+        };
+        innermost(&names.locals[self.proc]).or_else(|| innermost(&names.globals[program.procs[self.proc].unit]))
+    }
+
+    fn var_of(&self, object: ObjectId) -> Option<VarId> {
+        let program = self.facts.program;
+        self.resolve(&program.objects[object].name).filter(|&var| program.vars[var].object == object)
+    }
+
+    fn sees(&self, constant: ConstantId) -> bool {
+        let (program, names) = (self.facts.program, &self.facts.names);
+        let ranges = names.constants[program.procs[self.proc].unit].get(&constant);
+        let is_defined = ranges.is_some_and(|ranges| ranges.iter().any(|range| range.start < self.position && self.position < range.end));
+        is_defined && self.resolve(&program.constants[constant].name).is_none()
+    }
+
+    /// The visible scalar variables whose values mention a symbol, with those values.
+    fn holders(&self, sym: Sym) -> Vec<(VarId, Poly)> {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let in_registers = self.state.registers.iter().filter(|(var, value)| value.mentions(sym) && self.resolve(&program.vars[*var].name) == Some(*var));
+        let in_memory = values.holders.get(&sym).into_iter().flatten().filter_map(|&object| self.var_of(object));
+        let in_memory = in_memory.filter_map(|var| Some((var, self.facts.pointer_value(var, self.state).filter(|value| value.mentions(sym))?)));
+        in_registers.cloned().chain(in_memory).collect()
+    }
+
+    /// The visible names that point into a root's block, each with its offset; those at the root first.
+    pub fn names_of(&self, root: Sym) -> Vec<(VarId, Poly)> {
+        let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
+        let own = symbols.block(root).and_then(|block| self.var_of(block.object?)).filter(|&var| program.vars[var].ty == Type::Aggregate);
+        let mut names: Vec<(VarId, Poly)> = own.map(|var| (var, 0.into())).into_iter().collect();
+        names.extend(self.holders(root).into_iter().map(|(var, value)| (var, value - Poly::from(root))));
+        names.sort_by_key(|(_, offset)| !offset.is_zero());
+        names
+    }
+
+    /// The roots of the pointer variables that may hold one of `roots` through a merge.
+    pub fn merged_roots(&self, roots: &[Sym]) -> Vec<Sym> {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let in_memory = roots.iter().filter_map(|root| values.holders.get(root)).flatten().filter_map(|&object| self.var_of(object));
+        let vars = self.state.registers.iter().map(|entry| entry.0).chain(in_memory).filter(|&var| program.vars[var].ty == Type::Pointer);
+        let held = vars.filter_map(|var| values.symbols.split(&self.facts.pointer_value(var, self.state)?));
+        held.map(|(root, _)| root).filter(|&root| matches!(values.symbols[root].origin, Origin::Merge(..))).collect()
+    }
+
+    /// An expression for an integer value, if the names in scope can make one.
+    pub fn formula(&self, value: &Poly) -> Option<Formula> {
+        let (mut rest, mut atoms) = (value.clone(), Vec::new());
+        for _ in 0..MAX_STEPS {
+            let Some(sym) = rest.symbols().filter(|sym| sym.0 < FIRST_ATOM).max() else {
+                let term = |(monomial, coefficient): &(crate::algebra::Monomial, i64)| {
+                    (*coefficient, monomial.iter().rev().map(|sym| Atom::clone(&atoms[(sym.0 - FIRST_ATOM) as usize])).collect())
+                };
+                return (!rest.is_lost()).then(|| Formula(rest.terms().iter().map(term).collect()));
+            };
+            let stand_in = Poly::from(Sym(FIRST_ATOM + atoms.len() as u32));
+            let (atom, next) = self.eliminate(&rest, sym, &stand_in)?;
+            atoms.extend(atom);
+            rest = next;
+        }
+        None
+    }
+
+    /// Rewrites `value` with less of `sym`, using at most one new atom, for which `stand_in` stands.
+    fn eliminate(&self, value: &Poly, sym: Sym, stand_in: &Poly) -> Option<(Option<Atom>, Poly)> {
+        let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
+        let replaced = |by: &Poly| value.substitute(|other| (other == sym).then(|| by.clone()));
+        let mut holders = self.holders(sym);
+        // A 64-bit unsigned variable holds its polynomial only modulo 2^64.
+        holders.retain(|(var, held)| program.vars[*var].ty.is_integer() && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0)));
+        holders.sort_by_key(|(var, held)| (held != value, held.terms().len(), symbols[sym].var != Some(*var)));
+        if let Some((var, _)) = holders.iter().find(|(_, held)| held == value) {
+            return Some((Some(Atom::Var(*var)), stand_in.clone()));
+        }
+        if let Some((var, _)) = holders.iter().find(|(_, held)| held.as_sym() == Some(sym)) {
+            return Some((Some(Atom::Var(*var)), replaced(stand_in)));
+        }
+        let direct = match &symbols[sym].origin {
+            Origin::Constant(constant) if self.sees(*constant) => Some(Atom::Constant(*constant)),
+            Origin::Derived(operation, a, b) if is_harmless(*operation, symbols.fold(b, Trust::ThisBuild).as_const()) => {
+                self.formula(a).zip(self.formula(b)).map(|(a, b)| Atom::Operation(*operation, a, b))
+            }
+            _ => None,
+        };
+        if direct.is_some() {
+            return Some((direct, replaced(stand_in)));
+        }
+        for (var, held) in &holders {
+            let (quotient, remainder) = value.divide(held);
+            let is_largest_part = held.terms().first().is_some_and(|term| term.0.contains(&sym));
+            if is_largest_part && !quotient.is_zero() && !quotient.is_lost() {
+                return Some((Some(Atom::Var(*var)), quotient * stand_in + remainder));
+            }
+        }
+        symbols[sym].known.filter(|known| !known.configurable).map(|known| (None, replaced(&known.value.into())))
+    }
+}
+
+/// Whether evaluating an operation earlier than the program does cannot trap.
+fn is_harmless(operation: Operation, second: Option<i64>) -> bool {
+    !matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) || second.is_some_and(|divisor| divisor > 0)
+}

@@ -1,0 +1,153 @@
+//! Array sections: the whole block behind a pointer, or the part that some accesses touch.
+
+use rustc_hash::FxHashSet;
+
+use super::Facts;
+use super::naming::{Formula, Vantage};
+use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, Time, Trust};
+use crate::algebra::{Constraint, Poly, Sym};
+use crate::ir::{BinaryOp, Expr, ExprKind, Shape, Type, VarId};
+
+/// A piece of storage, as a directive can name it.
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub var: VarId,
+    /// The first element and the number of elements; `None` for all of a declared array.
+    pub range: Option<(Formula, Formula)>,
+    pub bytes: Poly,
+}
+
+/// The least or the greatest element that an access touches.
+#[derive(Clone, Debug)]
+pub struct Reach {
+    pub element: Poly,
+    /// When that element is really touched; `None` if no test beforehand can tell.
+    pub conditions: Option<Vec<Constraint>>,
+}
+
+impl Facts<'_> {
+    /// The size in bytes of the block that a root points to the start of.
+    pub fn extent(&self, root: Sym) -> Option<Poly> {
+        let symbols = &self.values.symbols;
+        let (mut pending, mut seen, mut size) = (vec![root], FxHashSet::default(), None::<&Poly>);
+        while let Some(next) = pending.pop() {
+            match &symbols[next].origin {
+                _ if !seen.insert(next) => {}
+                Origin::Block(block) => {
+                    let own = block.size.as_ref().filter(|own| !own.is_lost())?;
+                    symbols.are_equal(size.get_or_insert(own), own).then_some(())?;
+                }
+                Origin::Merge(_, incoming) => pending.extend(incoming.iter().map(Poly::as_sym).collect::<Option<Vec<_>>>()?),
+                _ => return None,
+            }
+        }
+        // A size that is newer than a merge may have changed since the block was made.
+        let is_stable = |size: &&Poly| seen.iter().all(|&sym| symbols.block(sym).is_some() || symbols.born(size) < symbols[sym].born);
+        size.filter(is_stable).cloned()
+    }
+
+    /// The bytes from one element of an array or a pointer to the next.
+    pub fn element_size(&self, var: VarId, at: &Vantage) -> Option<Poly> {
+        self.size_value(self.program.vars[var].element_size.as_ref()?, at).filter(|size| !size.is_zero())
+    }
+
+    fn size_value(&self, size: &Expr, at: &Vantage) -> Option<Poly> {
+        match &size.kind {
+            ExprKind::Constant(constant) => self.values.constants.get(constant).map(|&sym| sym.into()),
+            ExprKind::Convert(inner) => self.size_value(inner, at),
+            ExprKind::Load(place) => at.state.register(place.as_scalar()?).cloned(),
+            ExprKind::Binary(op, sides) => {
+                let (a, b) = (self.size_value(&sides[0], at)?, self.size_value(&sides[1], at)?);
+                match op {
+                    BinaryOp::Add => Some(a + b),
+                    BinaryOp::Subtract => Some(a - b),
+                    BinaryOp::Multiply => Some(a * b),
+                    _ => self.values.symbols.find_derived(Operation::Binary(*op), a, b),
+                }
+            }
+            _ => self.program.constant_value(size).map(Poly::from),
+        }
+    }
+
+    /// `bytes / unit`, if that is a whole number in every build.
+    fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
+        let fold = |poly: &Poly| self.values.symbols.fold(poly, Trust::AnyBuild);
+        bytes.divide_exactly(unit).or_else(|| fold(bytes).divide_exactly(&fold(unit)))
+    }
+
+    /// The whole block of `root`, through a name that points `offset` bytes into it.
+    pub fn whole_section(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> Option<Section> {
+        let (variable, bytes) = (&self.program.vars[var], self.extent(root)?);
+        if variable.ty == Type::Aggregate && variable.shape == Shape::Sized {
+            return Some(Section { var, range: None, bytes });
+        }
+        let unit = self.element_size(var, at)?;
+        let first = at.formula(&self.in_units(&-offset, &unit)?)?;
+        Some(Section { var, range: Some((first, at.formula(&self.in_units(&bytes, &unit)?)?)), bytes })
+    }
+
+    /// The whole block of a root, through the best name in scope.
+    pub fn name_block(&self, root: Sym, at: &Vantage) -> Option<Section> {
+        at.names_of(root).into_iter().find_map(|(var, offset)| self.whole_section(var, root, &offset, at))
+    }
+
+    /// The elements `first..=last` of a name.
+    pub fn section(&self, var: VarId, first: &Poly, last: &Poly, at: &Vantage) -> Option<Section> {
+        let count = last - first + 1;
+        Some(Section { var, range: Some((at.formula(first)?, at.formula(&count)?)), bytes: count * self.element_size(var, at)? })
+    }
+
+    /// The least and the greatest element that an access touches through a name at `offset`,
+    /// over everything that runs between the vantage and the access.
+    pub fn reach(&self, access: &Access, var: VarId, offset: &Poly, at: &Vantage) -> Option<[Reach; 2]> {
+        let (unit, size) = (self.element_size(var, at)?, access.size.as_ref()?);
+        let from_name = &access.offset - offset;
+        let (first, last) = match self.in_units(&from_name, &unit).zip(self.in_units(size, &unit)) {
+            Some((first, count)) => (first.clone(), first + count - 1),
+            None => {
+                let (element, within) = from_name.divide(&unit);
+                let known = self.known_at_access(access, Trust::AnyBuild);
+                let holds = |poly: Poly| known.proves_non_negative(&self.values.symbols.fold(&poly, Trust::AnyBuild));
+                (holds(&unit - &within - size) && holds(within)).then(|| (element.clone(), element))?
+            }
+        };
+        let extreme = |element: Poly, is_greatest| self.extreme(element, is_greatest, access.scope, (at.state.scope, at.state.time));
+        Some([extreme(first, false)?, extreme(last, true)?])
+    }
+
+    fn extreme(&self, mut element: Poly, is_greatest: bool, inner: ScopeId, (outer, since): (ScopeId, Time)) -> Option<Reach> {
+        let values = &self.values;
+        let mut conditions = Some(Vec::new());
+        for (_, scope) in values.scopes.chain(inner).take_while(|(id, _)| !values.scopes.dominates(*id, outer)) {
+            let (added, index) = match &scope.kind {
+                ScopeKind::Guard { constraints, is_exact } => (is_exact.then(|| constraints.clone()), None),
+                ScopeKind::Loop(run) => {
+                    let run = &values.runs[*run];
+                    let index = run.index.as_ref().filter(|_| run.irregularity.is_none());
+                    let is_complete = self.program.early_exit(run.stmt).is_none();
+                    (index.filter(|_| is_complete).map(|index| vec![Constraint::NonNegative(index.bounds()[1] - index.bounds()[0])]), index)
+                }
+                ScopeKind::Entry(_) => return None,
+            };
+            if let Some(index) = index {
+                let slope = element.coefficient_of(index.sym)?;
+                let rises = values.proves(inner, Trust::AnyBuild, &slope);
+                if !rises && !values.proves(inner, Trust::AnyBuild, &-&slope) {
+                    return None;
+                }
+                // Where the element does not depend on the index, take the end that lets inner loops run.
+                let helps = |condition: &Constraint| condition.poly().coefficient_of(index.sym).and_then(|slope| slope.as_const()).is_some_and(|slope| slope > 0);
+                let takes_high = if slope.is_zero() { conditions.iter().flatten().any(helps) } else { rises == is_greatest };
+                let bound = index.bounds()[usize::from(takes_high)];
+                let fix = |poly: &Poly| poly.substitute(|sym| (sym == index.sym).then(|| bound.clone()));
+                let is_reached = index.stride.as_const() == Some(1) || takes_high != index.ascending;
+                conditions = conditions.filter(|_| is_reached).map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());
+                element = fix(&element);
+            }
+            conditions = conditions.zip(added).map(|(earlier, added)| [earlier, added].concat());
+        }
+        let is_fixed = |poly: &Poly| !poly.is_lost() && values.symbols.born(poly) <= since;
+        let conditions = conditions.filter(|all| all.iter().all(|condition| is_fixed(condition.poly()) && condition.truth() != Some(false)));
+        is_fixed(&element).then_some(Reach { element, conditions })
+    }
+}

@@ -1,0 +1,159 @@
+//! The walk through calls.
+
+use super::walk::{Frame, Walker};
+use super::{Block, MergeKind, Origin, Time};
+use crate::algebra::{Poly, Sym};
+use crate::analysis::points_to::{Location, Locations};
+use crate::ir::{ArgumentUse, Call, Callee, Id, ProcId, Returns, Routine, SideEffect, StmtId, Type};
+
+/// How deep walks nest. A deeper callee is walked on its own later.
+const MAX_DEPTH: usize = 48;
+/// The largest callee, in statements, that gets a shadow walk at every call.
+const MAX_SHADOW: usize = 80;
+/// The same for a call in a counted loop, whose proof needs the callee's accesses.
+const MAX_SHADOW_IN_LOOP: usize = 800;
+
+impl Walker<'_> {
+    pub fn call(&mut self, id: StmtId, call: &Call) {
+        if let Callee::Indirect(pointer) = &call.callee {
+            self.value(pointer);
+        }
+        let args: Vec<Poly> = call.args.iter().map(|arg| self.value(arg)).collect();
+        if self.frame.is_home {
+            self.values.visits[id].args.clone_from(&args);
+            // The callee starts from here, after its arguments were read.
+            self.values.visits[id].before = self.snapshot();
+        }
+        let result = match (&call.callee, self.program.known_callee(id)) {
+            (_, Some(callee)) => self.call_procedure(id, callee, call, args),
+            (Callee::Library(routine), _) if !routine.is_unpredictable() => self.call_library(id, routine, call, &args),
+            _ => {
+                self.clobber([(Location::Outside, None)].into_iter());
+                Poly::LOST
+            }
+        };
+        self.stmt = id;
+        if let Some(place) = &call.result {
+            self.store(place, result);
+        }
+    }
+
+    fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>) -> Poly {
+        let (node, proc) = (&self.calls.nodes[callee], &self.program.procs[callee]);
+        let is_home = self.frame.is_home && self.calls.knows_all_calls_of(callee) && node.sites == [id];
+        let is_small = node.expanded_size <= if self.frame.counted_loops > 0 { MAX_SHADOW_IN_LOOP } else { MAX_SHADOW };
+        let is_wrapper = self.points_to.wrappers.contains(&callee);
+        let first_symbol = self.values.symbols.count();
+        let Some(root) = proc.root().filter(|_| (is_home || is_small) && self.frame.depth < MAX_DEPTH) else {
+            let summary = &self.effects.procs[callee];
+            self.clobber(summary.writes.iter());
+            if !summary.reads.is_empty() || !summary.writes.is_empty() {
+                self.last_unwalked_call = Some((self.clock, id));
+            }
+            return if is_wrapper { self.allocate(id, None, true) } else { Poly::LOST };
+        };
+        let args = self.as_parameters(callee, call, args);
+        let result = self.walk_body(callee, root, args, is_home);
+        for sym in (first_symbol..self.values.symbols.count()).map(Sym::new).filter(|_| is_wrapper) {
+            // The caller knows the new block by this call.
+            let symbol = &mut self.values.symbols[sym];
+            if let Origin::Block(Block { site: site @ Some(_), .. }) = &mut symbol.origin {
+                *site = Some(id);
+            }
+            if symbol.ty == Type::Pointer {
+                symbol.targets.insert(Location::Heap(id));
+            }
+        }
+        let returns_as_declared = call.result.as_ref().is_some_and(|place| proc.result == Some(place.ty));
+        if returns_as_declared { result } else { Poly::LOST }
+    }
+
+    /// Converts arguments to their parameters' types; lost where they do not match.
+    fn as_parameters(&mut self, callee: ProcId, call: &Call, args: Vec<Poly>) -> Vec<Poly> {
+        let program = self.program;
+        let mut given = call.args.iter().zip(args);
+        let convert = |&param: &crate::ir::VarId| given.next().map_or(Poly::LOST, |(arg, value)| self.convert(value, arg.ty, program.vars[param].ty));
+        program.procs[callee].params.iter().map(convert).collect()
+    }
+
+    /// What each parameter is, given all the call sites.
+    pub fn merged_arguments(&mut self, proc: ProcId, entry: Time) -> Vec<Poly> {
+        let program = self.program;
+        let params = &program.procs[proc].params;
+        let sites = &self.calls.nodes[proc].sites;
+        let is_known = self.calls.knows_all_calls_of(proc);
+        if is_known {
+            let states = sites.iter().map(|&site| self.values.visits[site].before.clone()).collect();
+            self.values.memory.callers.insert(proc, states);
+        }
+        let at_sites: Vec<Vec<Poly>> = sites.iter().filter(|_| is_known).filter_map(|&site| {
+            Some(self.as_parameters(proc, program.stmts[site].as_call()?, self.values.visits[site].args.clone()))
+        }).collect();
+        let merge = |(position, &param): (usize, &crate::ir::VarId)| {
+            let ty = program.vars[param].ty;
+            let merged = self.merge(MergeKind::Calls(proc), at_sites.iter().map(|args| args[position].clone()).collect(), ty, Some(param), entry);
+            if !merged.is_lost() || !ty.is_tracked() {
+                return merged;
+            }
+            let sym = self.values.symbols.add(Origin::Parameter, ty, entry);
+            self.values.symbols[sym].targets = self.points_to.targets_of_var(param);
+            self.values.symbols[sym].var = Some(param);
+            sym.into()
+        };
+        params.iter().enumerate().map(merge).collect()
+    }
+
+    /// Walks a procedure from the current state, and returns its result.
+    pub fn walk_body(&mut self, proc: ProcId, root: StmtId, args: Vec<Poly>, is_home: bool) -> Poly {
+        let frame = Frame { is_home, depth: self.frame.depth + 1, scope: self.state.scope, counted_loops: self.frame.counted_loops, ..Frame::default() };
+        let (caller, registers, jumps) = (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.state.registers), self.jump_count);
+        if is_home {
+            self.values.entered[proc] = self.tick();
+        }
+        for (&param, value) in self.program.procs[proc].params.iter().zip(args) {
+            self.declare(param);
+            let value = self.named(param, value);
+            self.set_variable(param, value);
+        }
+        self.walk(root);
+        let mut returns = std::mem::take(&mut self.frame.returns);
+        returns.push((self.snapshot(), Poly::LOST));
+        returns.iter_mut().for_each(|(state, _)| state.registers = Default::default());
+        self.frame = caller;
+        // A wrapper returns null only when memory has run out.
+        let is_failure = |value: &Poly| value.is_zero() && self.points_to.wrappers.contains(&proc);
+        let results: Vec<Poly> = returns.iter().filter(|(state, value)| !state.is_dead && !is_failure(value)).map(|(_, value)| value.clone()).collect();
+        let ends_early = returns.iter().rev().skip(2).any(|(state, _)| state.is_dead);
+        self.join(returns.into_iter().map(|(state, _)| state).collect(), ends_early);
+        (self.state.registers, self.jump_count) = (registers, jumps);
+        let (ty, born) = (self.program.procs[proc].result.unwrap_or(Type::Aggregate), self.tick());
+        self.merge(MergeKind::Branches, results, ty, None, born)
+    }
+
+    fn call_library(&mut self, id: StmtId, routine: &Routine, call: &Call, args: &[Poly]) -> Poly {
+        let factors: Option<Vec<&Poly>> = routine.size.iter().map(|&index| args.get(index)).collect();
+        let size = factors.and_then(|factors| factors.into_iter().cloned().reduce(|a, b| a * b)).filter(|size| !size.is_lost());
+        for (index, (arg, value)) in call.args.iter().zip(args).enumerate().filter(|(_, (arg, _))| arg.ty == Type::Pointer) {
+            let used = routine.use_of(index);
+            if used == ArgumentUse::Ignore || used == ArgumentUse::Allocation {
+                continue;
+            }
+            self.record_library_access(arg, value, size.clone().filter(|_| !routine.allocates()), used);
+            if used != ArgumentUse::Read {
+                let targets = self.points_to.targets(arg);
+                self.clobber(targets.iter().map(|location| (location, None)));
+            }
+        }
+        if routine.effect == SideEffect::Exit {
+            self.leave();
+        }
+        if routine.allocates() { self.allocate(id, size, routine.returns == Returns::FilledAllocation) } else { Poly::LOST }
+    }
+
+    fn allocate(&mut self, site: StmtId, size: Option<Poly>, is_filled: bool) -> Poly {
+        let born = self.tick();
+        let sym = self.values.symbols.add(Origin::Block(Block { size, object: None, site: Some(site), is_filled }), Type::Pointer, born);
+        self.values.symbols[sym].targets = Locations::one(Location::Heap(site));
+        sym.into()
+    }
+}

@@ -1,0 +1,153 @@
+//! The walk through a loop: what its iterations change, and what its counter runs over.
+
+use super::joins::MAX_MERGED_SCALARS;
+use super::symbols::type_range;
+use super::walk::{Changes, Walker};
+use super::{Index, Irregularity, MergeKind, Origin, Run, RunId, ScopeKind, Time, Trust};
+use crate::algebra::{Poly, Sym};
+use crate::analysis::points_to::Location;
+use crate::ir::{BinaryOp, Counter, Loop, StmtId, Type, VarId};
+
+impl Walker<'_> {
+    pub fn walk_loop(&mut self, id: StmtId, found: &Loop) {
+        let first_access = self.values.accesses.count() as u32;
+        let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
+        let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
+        let start = self.tick();
+        let run = self.values.runs.push(Run { stmt: id, start, ..Run::default() });
+        let carried = self.forget(id, &body_changes, start);
+        let mut exits = Vec::new();
+        let mut index = Err(None);
+        if let Some((counter, first)) = found.counter.as_ref().zip(first) {
+            let anywhere = self.opaque_for(counter.var);
+            self.set_variable(counter.var, anywhere);
+            index = self.index(run, counter, first, &body_changes).map_err(Some);
+            exits.push(self.snapshot());
+        }
+        self.enter_scope(ScopeKind::Loop(run), 0..0);
+        if let (Some(counter), Ok(index)) = (&found.counter, &index) {
+            self.set_variable(counter.var, index.sym.into());
+        }
+        let varies = |index: &Index| [&index.last, &index.stride].into_iter().any(|bound| self.values.symbols.born(bound) >= start);
+        let irregularity = index.as_ref().map_or_else(|cause| *cause, |index| varies(index).then_some(Irregularity::BoundsChange));
+        self.values.runs[run] = Run { stmt: id, start, scope: self.state.scope, index: index.ok(), irregularity, ..Run::default() };
+        self.frame.counted_loops += exits.len();
+        self.walk(id.next());
+        self.frame.counted_loops -= exits.len();
+        self.close_iteration(&carried);
+        self.values.runs[run].accesses = first_access..self.values.accesses.count() as u32;
+        self.values.runs[run].unwalked_call = self.last_unwalked_call.filter(|(time, _)| *time > start).map(|(_, call)| call);
+        if self.frame.is_home {
+            self.values.visits[id].run = Some(run);
+        }
+        exits.extend(self.frame.jumps.remove(&found.exit).unwrap_or_default());
+        self.state.is_dead = true;
+        let leaves_otherwise = self.jump_count > jumps && self.program.jumps_out(id, self.program.stmts[id].end).next().is_some();
+        self.join(exits, leaves_otherwise);
+        if leaves_otherwise {
+            self.enter_partial_scope();
+        }
+    }
+
+    /// Gives what the iterations change new symbols. Returns those that stand for a known first value.
+    fn forget(&mut self, id: StmtId, changes: &Changes, start: Time) -> Vec<(VarId, Sym)> {
+        let program = self.program;
+        let is_pointer_variable = |location: Location| match location {
+            Location::Object(object) if program.objects[object].scalar == Some(Type::Pointer) => Some(object),
+            _ => None,
+        };
+        let pointers = changes.cells.iter().filter_map(|cell| is_pointer_variable(cell.0));
+        let in_memory: Vec<VarId> = pointers.filter_map(|object| self.last_written_as(object)).take(MAX_MERGED_SCALARS).collect();
+        let before = self.snapshot();
+        let mut firsts: Vec<(VarId, Poly)> = in_memory.into_iter().map(|var| (var, self.scalar_in_memory(var, &before))).collect();
+        let counter = program.stmts[id].counter().map(|counter| counter.var);
+        firsts.extend(changes.registers.iter().filter_map(|&var| Some((var, before.register(var)?.clone()))));
+        self.clobber(changes.cells.iter().copied());
+        let carry = |(var, first): (VarId, Poly)| {
+            let sym = self.new_merge(MergeKind::Iterations, vec![first], program.vars[var].ty, Some(var), start);
+            self.set_variable(var, sym.into());
+            (var, sym)
+        };
+        firsts.into_iter().filter(|(var, _)| Some(*var) != counter).map(carry).collect()
+    }
+
+    /// A variable of an object in memory that this walk can reach.
+    fn last_written_as(&self, object: crate::ir::ObjectId) -> Option<VarId> {
+        let is_reachable = self.program.objects[object].frame.is_none() || self.frame.addresses.contains_key(&object);
+        self.written_as.get(&object).copied().filter(|_| is_reachable)
+    }
+
+    fn close_iteration(&mut self, carried: &[(VarId, Sym)]) {
+        for &(var, sym) in carried {
+            let next = if self.state.is_dead { sym.into() } else { self.variable(var) };
+            if let Origin::Merge(_, incoming) = &mut self.values.symbols[sym].origin {
+                incoming.push(next);
+            }
+        }
+    }
+
+    fn index(&mut self, run: RunId, counter: &Counter, first: Poly, changes: &Changes) -> Result<Index, Irregularity> {
+        let var = &self.program.vars[counter.var];
+        let (limit, step) = (self.value(&counter.limit), self.value(&counter.step));
+        let own_cell = Location::Object(var.object);
+        let is_written = |location| location == own_cell || location == Location::Outside && self.points_to.has_escaped(own_cell);
+        if changes.registers.contains(&counter.var) || changes.cells.iter().any(|cell| is_written(cell.0)) {
+            return Err(Irregularity::CounterAssigned);
+        }
+        let symbols = &self.values.symbols;
+        let constant_step = symbols.fold(&step, Trust::ThisBuild).as_const();
+        let ascending = match counter.test {
+            BinaryOp::Less | BinaryOp::LessEqual => true,
+            BinaryOp::NotEqual => constant_step == Some(1),
+            _ => false,
+        };
+        let sign = if ascending { 1 } else { -1 };
+        let stride = symbols.fold(&(&step * sign), Trust::AnyBuild);
+        let is_complete = self.program.early_exit(self.values.runs[run].stmt).is_none();
+        // A signed counter that moved away from its limit would overflow, unless a jump ends the loop first.
+        let cannot_overflow = is_complete && !var.ty.is_unsigned() && var.ty.size() >= Some(4);
+        let has_direction = match counter.test {
+            BinaryOp::NotEqual => cannot_overflow && stride.as_const() == Some(1),
+            _ => constant_step.is_none_or(|step| step * sign > 0) && (symbols.range(&stride).0 > 0 || cannot_overflow),
+        };
+        if !has_direction {
+            return Err(Irregularity::UnknownDirection);
+        }
+        // A 64-bit limit that wrapped would never be reached.
+        let limit = if ascending && is_complete { limit } else { self.exact(limit, counter.limit.ty) };
+        let first = self.exact(first, var.ty);
+        let last = if matches!(counter.test, BinaryOp::LessEqual | BinaryOp::GreaterEqual) { limit } else { limit - sign };
+        let symbols = &mut self.values.symbols;
+        let (low, high) = if ascending { (&first, &last) } else { (&last, &first) };
+        let range = (symbols.range(low).0, symbols.range(high).1);
+        let (past_low, past_high) = symbols.range(&symbols.fold(&(&last + &stride * sign), Trust::ThisBuild));
+        let (least, greatest) = type_range(var.ty);
+        let wraps = (var.ty.is_unsigned() || var.ty.size() < Some(4)) && if ascending { var.ty.size() < Some(8) && past_high > greatest } else { past_low < least };
+        let changes_sign = counter.limit.ty.is_unsigned() && !var.ty.is_unsigned() && (!ascending || symbols.range(&first).0 < 0);
+        if wraps && !(ascending && is_complete && stride.as_const() == Some(1) && var.ty.size() >= Some(4)) || changes_sign || last.is_lost() || first.is_lost() {
+            return Err(Irregularity::MayWrap);
+        }
+        let born = self.tick();
+        let symbols = &mut self.values.symbols;
+        let sym = symbols.add(Origin::Index(run), var.ty, born);
+        symbols.add(Origin::Multiple, Type::LONG, born);
+        symbols[sym].range = (range.0.clamp(least, greatest), range.1.clamp(least, greatest));
+        if symbols[sym].range.0 > symbols[sym].range.1 {
+            symbols[sym].range = (least, greatest);
+        }
+        symbols[sym].var = Some(counter.var);
+        Ok(Index { sym, first, last, stride, ascending })
+    }
+}
+
+impl Index {
+    /// The least and the greatest value that the bounds allow.
+    pub fn bounds(&self) -> [&Poly; 2] {
+        if self.ascending { [&self.first, &self.last] } else { [&self.last, &self.first] }
+    }
+
+    /// The symbol for the number of strides from `first` to the index.
+    pub(super) fn strides(&self) -> Sym {
+        Sym(self.sym.0 + 1)
+    }
+}

@@ -1,0 +1,168 @@
+//! The value of every integer and pointer, as a polynomial over symbols.
+//!
+//! One walk over the program, callers first, names each value that it cannot compute with a new
+//! symbol. A pointer is a root symbol plus a byte offset. A procedure with one call site is walked
+//! at that call; any other is walked once, knowing what all its call sites agree on. That is its
+//! *home* walk. Small callees are also walked as *shadows* at each call, which gives their results
+//! and accesses in the caller's terms.
+//!
+//! Everything here is a fact: it holds in every run.
+
+mod calls;
+mod exprs;
+mod facts;
+mod joins;
+mod loops;
+mod memory;
+mod scopes;
+mod symbols;
+mod walk;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use self::facts::Trust;
+pub use self::scopes::{ScopeId, ScopeKind};
+pub use self::symbols::{Block, Known, MergeKind, Operation, Origin, Symbol, Symbols};
+use self::{memory::Memory, scopes::Scopes};
+use crate::algebra::{Poly, Sym};
+use crate::ir::{Arena, ConstantId, ObjectId, ProcId, StmtId, Type, VarId, ids};
+
+ids! {
+    /// One walk through a loop.
+    RunId,
+    AccessId,
+}
+
+/// A reading of the walk's clock. Within a loop, exactly the symbols born since its start can vary.
+pub type Time = u32;
+
+/// The known values of the current procedure's register variables, in order of variable.
+pub type Registers = Arc<Vec<(VarId, Poly)>>;
+
+/// Everything known at one point of the walk.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub registers: Registers,
+    pub scope: ScopeId,
+    pub time: Time,
+    /// Whether no path leads here.
+    pub is_dead: bool,
+}
+
+#[derive(Debug)]
+pub struct Access {
+    pub stmt: StmtId,
+    /// Whether the home walk of the statement's procedure made it.
+    pub is_home: bool,
+    pub is_write: bool,
+    /// Whether it ends the storage's life.
+    pub is_release: bool,
+    /// Whether it names a whole scalar variable.
+    pub is_scalar: bool,
+    pub root: Sym,
+    pub offset: Poly,
+    /// In bytes; `None` if a library routine may touch anything behind the pointer.
+    pub size: Option<Poly>,
+    /// Each subscript that the language keeps below an extent, with that extent.
+    pub bounds: Vec<(Poly, Poly)>,
+    pub scope: ScopeId,
+    pub name: Option<VarId>,
+    pub ty: Type,
+}
+
+#[derive(Debug, Default)]
+pub struct Run {
+    pub stmt: StmtId,
+    pub start: Time,
+    /// The scope of its body.
+    pub scope: ScopeId,
+    /// The counter's values, if the loop really counts.
+    pub index: Option<Index>,
+    /// Why a loop with a counter has no trip count that is fixed when it starts.
+    pub irregularity: Option<Irregularity>,
+    /// Its header's and its body's accesses, with those of the callees that were walked.
+    pub accesses: Range<u32>,
+    /// A call in it that touches memory and was not walked.
+    pub unwalked_call: Option<StmtId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Index {
+    pub sym: Sym,
+    pub first: Poly,
+    /// The limit, inclusive.
+    pub last: Poly,
+    /// How far each iteration moves towards the limit.
+    pub stride: Poly,
+    pub ascending: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Irregularity {
+    CounterAssigned,
+    BoundsChange,
+    MayWrap,
+    UnknownDirection,
+}
+
+/// What the home walk saw at a statement.
+#[derive(Clone, Debug, Default)]
+pub struct Visit {
+    pub before: State,
+    pub after: State,
+    pub run: Option<RunId>,
+    /// A call's arguments; lost for those that are not integers or pointers.
+    pub args: Vec<Poly>,
+    /// The scope of an `If`'s first branch.
+    pub branch: Option<ScopeId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Values {
+    pub symbols: Symbols,
+    pub scopes: Scopes,
+    pub runs: Arena<RunId, Run>,
+    pub accesses: Arena<AccessId, Access>,
+    pub visits: Arena<StmtId, Visit>,
+    /// The address of each variable in memory, in its procedure's home walk.
+    pub addresses: FxHashMap<ObjectId, Sym>,
+    pub constants: FxHashMap<ConstantId, Sym>,
+    /// The scalar variables in memory that held a symbol at some time.
+    pub holders: FxHashMap<Sym, Vec<ObjectId>>,
+    /// When each procedure's home walk started.
+    pub entered: Arena<ProcId, Time>,
+    memory: Memory,
+}
+
+impl Values {
+    pub fn run_of(&self, stmt: StmtId) -> Option<&Run> {
+        self.visits[stmt].run.map(|run| &self.runs[run])
+    }
+
+    pub fn accesses_in(&self, run: &Run) -> &[Access] {
+        &self.accesses.values()[run.accesses.start as usize..run.accesses.end as usize]
+    }
+
+    /// Whether a symbol that a loop mentions can differ between its iterations.
+    pub fn varies_in(&self, sym: Sym, run: &Run) -> bool {
+        self.symbols[sym].born >= run.start
+    }
+}
+
+impl State {
+    pub fn register(&self, var: VarId) -> Option<&Poly> {
+        self.registers.binary_search_by_key(&var, |entry| entry.0).ok().map(|at| &self.registers[at].1)
+    }
+
+    fn set_register(&mut self, var: VarId, value: Option<Poly>) {
+        match (self.registers.binary_search_by_key(&var, |entry| entry.0), value) {
+            (Ok(at), Some(value)) => Arc::make_mut(&mut self.registers)[at].1 = value,
+            (Ok(at), None) => drop(Arc::make_mut(&mut self.registers).remove(at)),
+            (Err(at), Some(value)) => Arc::make_mut(&mut self.registers).insert(at, (var, value)),
+            (Err(_), None) => {}
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The tree of conditions under which code runs. A scope's ancestors dominate it.
+
+use std::ops::Range;
+
+use super::{RunId, Time};
+use crate::algebra::Constraint;
+use crate::ir::{Arena, ProcId, ids};
+
+ids!(ScopeId);
+
+#[derive(Debug)]
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub parent: Option<ScopeId>,
+    /// The scope at the top of its tree.
+    pub top: ScopeId,
+    pub(super) created: Time,
+    /// The times of a sibling branch, which never runs before this one.
+    pub(super) sibling: Range<Time>,
+}
+
+#[derive(Debug)]
+pub enum ScopeKind {
+    /// The start of a walk that no caller's walk contains.
+    Entry(ProcId),
+    Loop(RunId),
+    /// `is_exact` if the constraints are the whole condition.
+    Guard { constraints: Vec<Constraint>, is_exact: bool },
+}
+
+#[derive(Debug, Default)]
+pub struct Scopes(Arena<ScopeId, Scope>);
+
+impl std::ops::Index<ScopeId> for Scopes {
+    type Output = Scope;
+
+    fn index(&self, id: ScopeId) -> &Scope {
+        &self.0[id]
+    }
+}
+
+impl Scopes {
+    pub(super) fn add(&mut self, kind: ScopeKind, parent: Option<ScopeId>, created: Time, sibling: Range<Time>) -> ScopeId {
+        let top = parent.map_or(self.0.next_id(), |parent| self[parent].top);
+        self.0.push(Scope { kind, parent, top, created, sibling })
+    }
+
+    /// A scope and its ancestors, the nearest first.
+    pub fn chain(&self, scope: ScopeId) -> impl Iterator<Item = (ScopeId, &Scope)> {
+        std::iter::successors(Some(scope), |&id| self[id].parent).map(|id| (id, &self[id]))
+    }
+
+    pub fn dominates(&self, outer: ScopeId, inner: ScopeId) -> bool {
+        // Ancestors have smaller ids.
+        self.chain(inner).map(|(id, _)| id).find(|&id| id <= outer) == Some(outer)
+    }
+
+    pub(super) fn common_ancestor(&self, mut a: ScopeId, mut b: ScopeId) -> ScopeId {
+        while a != b {
+            let later = if a > b { &mut a } else { &mut b };
+            let Some(parent) = self[*later].parent else { break };
+            *later = parent;
+        }
+        a.min(b)
+    }
+
+    /// The start of the sibling branch that holds `time`, if code in `scope` cannot follow it.
+    pub(super) fn excluded_since(&self, scope: ScopeId, time: Time) -> Option<Time> {
+        let mut later = self.chain(scope).map(|(_, scope)| scope).take_while(|scope| scope.created >= time);
+        later.find(|scope| scope.sibling.contains(&time)).map(|scope| scope.sibling.start)
+    }
+}

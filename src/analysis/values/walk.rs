@@ -1,0 +1,298 @@
+//! The walk over statements.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::scopes::ScopeKind;
+use super::{Block, Origin, ScopeId, State, Time, Values};
+use crate::algebra::{Constraint, Poly, Sym};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::effects::{Cell, Effects};
+use crate::analysis::points_to::{Location, Locations, PointsTo};
+use crate::ir::{Arena, Expr, ExprKind, LabelId, ObjectId, ProcId, Program, StmtId, StmtKind, Type, VarId};
+
+/// One walk through one procedure.
+#[derive(Default)]
+pub(super) struct Frame {
+    pub is_home: bool,
+    /// How many walks enclose it.
+    pub depth: usize,
+    pub scope: ScopeId,
+    pub counted_loops: usize,
+    pub addresses: FxHashMap<ObjectId, Sym>,
+    /// The states that wait at labels further down.
+    pub jumps: FxHashMap<LabelId, Vec<State>>,
+    pub returns: Vec<(State, Poly)>,
+}
+
+/// What a piece of code may change.
+pub(super) struct Changes {
+    pub registers: Vec<VarId>,
+    pub cells: Vec<Cell>,
+}
+
+pub(super) struct Walker<'a> {
+    pub program: &'a Program,
+    pub calls: &'a CallGraph,
+    pub points_to: &'a PointsTo<'a>,
+    pub effects: &'a Effects,
+    pub values: Values,
+    pub frame: Frame,
+    pub state: State,
+    pub stmt: StmtId,
+    pub clock: Time,
+    /// Counts the jumps so far, to tell whether some code contained one.
+    pub jump_count: usize,
+    /// Each write to a scalar variable in memory, in order.
+    pub scalar_writes: Vec<(Time, VarId)>,
+    /// A variable through which each scalar in memory was written.
+    pub written_as: FxHashMap<ObjectId, VarId>,
+    pub last_unwalked_call: Option<(Time, StmtId)>,
+    pub assignments: Arena<ObjectId, u32>,
+    /// The locations that anything writes.
+    pub written: FxHashSet<Location>,
+    /// The locations from which integers or pointers are loaded. Writes elsewhere are not logged.
+    pub loaded: FxHashSet<Location>,
+    backward_targets: FxHashSet<LabelId>,
+    changes: FxHashMap<StmtId, Rc<Changes>>,
+}
+
+impl Values {
+    pub fn new(program: &Program, calls: &CallGraph, points_to: &PointsTo, effects: &Effects) -> Self {
+        let mut walker = Walker {
+            program,
+            calls,
+            points_to,
+            effects,
+            values: Values { visits: program.stmts.table(), entered: program.procs.table(), ..Values::default() },
+            frame: Frame::default(),
+            state: State::default(),
+            stmt: StmtId::default(),
+            clock: 0,
+            jump_count: 0,
+            scalar_writes: Vec::new(),
+            written_as: FxHashMap::default(),
+            last_unwalked_call: None,
+            assignments: program.objects.table(),
+            written: effects.procs.values().iter().flat_map(|summary| summary.writes.iter()).map(|cell| cell.0).collect(),
+            loaded: FxHashSet::from_iter([Location::Outside]),
+            backward_targets: FxHashSet::default(),
+            changes: FxHashMap::default(),
+        };
+        walker.survey();
+        for proc in calls.top_down() {
+            if walker.values.entered[proc] == 0 {
+                walker.walk_from_entry(proc);
+            }
+        }
+        walker.values
+    }
+}
+
+impl Walker<'_> {
+    fn survey(&mut self) {
+        for (id, stmt) in self.program.stmts.iter() {
+            if let Some(var) = stmt.assigned_scalar() {
+                self.assignments[self.program.vars[var].object] += 1;
+            }
+            if let (StmtKind::Goto(label), true) = (&stmt.kind, self.program.is_backward_jump(id)) {
+                self.backward_targets.insert(*label);
+            }
+            stmt.walk_exprs(&mut |expr| match &expr.kind {
+                ExprKind::Load(place) if place.ty.is_tracked() && !place.base_var().is_some_and(|var| self.program.is_register(var)) => {
+                    self.loaded.extend(self.points_to.locations(place).iter());
+                }
+                _ => {}
+            });
+        }
+    }
+
+    pub fn tick(&mut self) -> Time {
+        self.clock += 1;
+        self.clock
+    }
+
+    pub fn snapshot(&self) -> State {
+        State { time: self.clock, ..self.state.clone() }
+    }
+
+    pub fn enter_scope(&mut self, kind: ScopeKind, sibling: std::ops::Range<Time>) {
+        let created = self.tick();
+        self.state.scope = self.values.scopes.add(kind, Some(self.state.scope), created, sibling);
+    }
+
+    /// Enters a scope that says nothing but "not all paths lead here".
+    pub fn enter_partial_scope(&mut self) {
+        self.enter_scope(ScopeKind::Guard { constraints: Vec::new(), is_exact: false }, 0..0);
+    }
+
+    pub fn walk(&mut self, id: StmtId) {
+        let program = self.program;
+        self.stmt = id;
+        if self.frame.is_home {
+            self.values.visits[id].before = self.snapshot();
+        }
+        match &program.stmts[id].kind {
+            StmtKind::Block => self.block(id),
+            StmtKind::Declare(var) => self.declare(*var),
+            StmtKind::Assign(place, value) => {
+                let value = self.value(value);
+                self.store(place, value);
+            }
+            StmtKind::Call(call) => self.call(id, call),
+            StmtKind::If(condition) => self.branch(id, condition),
+            StmtKind::Loop(found) => self.walk_loop(id, found),
+            StmtKind::Label(label) => self.label(id, *label),
+            StmtKind::Goto(label) => {
+                let state = self.leave();
+                self.frame.jumps.entry(*label).or_default().push(state);
+            }
+            StmtKind::Return(value) => {
+                let value = value.as_ref().map_or(Poly::LOST, |value| self.value(value));
+                let state = self.leave();
+                self.frame.returns.push((state, value));
+            }
+            StmtKind::Inactive { vars, .. } => {
+                // Give the pointers that it names a value, so that the planner can follow them.
+                for &var in vars.iter().filter(|&&var| program.vars[var].ty.may_hold_pointers()) {
+                    let address = self.pointer_held_by(var);
+                    self.record_unsized_access(address, var);
+                }
+            }
+        }
+        if self.frame.is_home {
+            self.values.visits[id].after = self.snapshot();
+        }
+    }
+
+    /// Ends the current path, and returns its state.
+    pub fn leave(&mut self) -> State {
+        let state = self.snapshot();
+        self.jump_count += 1;
+        self.state.is_dead = true;
+        self.enter_partial_scope();
+        state
+    }
+
+    fn block(&mut self, id: StmtId) {
+        let program = self.program;
+        program.children(id).for_each(|child| self.walk(child));
+        // Forgetting what can no longer be named keeps the states small.
+        for child in program.children(id) {
+            if let StmtKind::Declare(declared) = program.stmts[child].kind {
+                let var = &program.vars[declared];
+                let may_be_array_size = var.ty == Type::LONG;
+                if if var.name.is_empty() { !may_be_array_size } else { var.scope.end <= program.stmts[id].positions.end } {
+                    self.state.set_register(declared, None);
+                }
+            }
+        }
+    }
+
+    pub fn declare(&mut self, var: VarId) {
+        if self.program.is_register(var) {
+            return self.state.set_register(var, None);
+        }
+        let object = self.program.vars[var].object;
+        let born = self.tick();
+        let address = self.new_variable_block(object, born);
+        self.frame.addresses.insert(object, address);
+        if self.frame.is_home {
+            self.values.addresses.insert(object, address);
+        }
+    }
+
+    fn new_variable_block(&mut self, object: ObjectId, born: Time) -> Sym {
+        let storage = &self.program.objects[object];
+        let size = storage.size.as_ref().map(|size| self.value(size));
+        let block = Block { size, object: Some(object), site: None, is_filled: storage.frame.is_none() };
+        let sym = self.values.symbols.add(Origin::Block(block), Type::Pointer, born);
+        self.values.symbols[sym].targets = Locations::one(Location::Object(object));
+        sym
+    }
+
+    pub fn address_of(&mut self, object: ObjectId) -> Sym {
+        let is_static = self.program.objects[object].frame.is_none();
+        if let Some(&address) = if is_static { &self.values.addresses } else { &self.frame.addresses }.get(&object) {
+            return address;
+        }
+        let address = self.new_variable_block(object, 0);
+        if is_static { &mut self.values.addresses } else { &mut self.frame.addresses }.insert(object, address);
+        address
+    }
+
+    fn branch(&mut self, id: StmtId, condition: &Expr) {
+        let [holds, fails] = self.condition(condition);
+        let (before, jumps) = (self.snapshot(), self.jump_count);
+        let [yes, no] = self.program.branches(id);
+        self.enter_scope(holds, 0..0);
+        if self.frame.is_home {
+            self.values.visits[id].branch = Some(self.state.scope);
+        }
+        self.walk(yes);
+        let after_yes = self.snapshot();
+        self.state = before.clone();
+        self.enter_scope(fails, before.time + 1..self.clock + 1);
+        self.walk(no);
+        let after_no = self.snapshot();
+        self.join(vec![after_yes, after_no], self.jump_count > jumps);
+    }
+
+    fn label(&mut self, id: StmtId, label: LabelId) {
+        let mut states = self.frame.jumps.remove(&label).unwrap_or_default();
+        states.push(self.snapshot());
+        self.join(states, true);
+        if !self.backward_targets.contains(&label) {
+            return;
+        }
+        // A jump from below may arrive with anything that the enclosing loop or procedure changes.
+        let enclosing = self.program.enclosing_loop(id).map(StmtId::next);
+        let Some(body) = enclosing.or(self.program.procs[self.program.stmts[id].proc].root()) else { return };
+        let changes = self.changes_in(body);
+        changes.registers.iter().for_each(|&var| self.state.set_register(var, None));
+        let is_body = |kind: &ScopeKind| matches!(kind, ScopeKind::Loop(_)) && enclosing.is_some();
+        let outer = self.values.scopes.chain(self.state.scope).find(|(scope, entry)| *scope == self.frame.scope || is_body(&entry.kind));
+        self.state = State { scope: outer.map_or(self.frame.scope, |(scope, _)| scope), is_dead: false, ..self.snapshot() };
+        self.enter_partial_scope();
+        self.clobber(changes.cells.iter().copied());
+    }
+
+    pub fn changes_in(&mut self, root: StmtId) -> Rc<Changes> {
+        let program = self.program;
+        let compute = || {
+            let mut registers: Vec<VarId> = program.subtree(root).filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            registers.retain(|&var| program.is_register(var) && program.vars[var].ty.is_tracked());
+            registers.sort();
+            registers.dedup();
+            let writes = self.effects.of(program, self.points_to, program.subtree(root).map(|(id, _)| id)).writes;
+            Rc::new(Changes { registers, cells: writes.iter().collect() })
+        };
+        Rc::clone(self.changes.entry(root).or_insert_with(compute))
+    }
+
+    /// Logs writes of which nothing but the place is known.
+    pub fn clobber(&mut self, cells: impl Iterator<Item = Cell>) {
+        let time = self.tick();
+        let cells = cells.filter(|cell| self.loaded.contains(&cell.0) || self.points_to.has_escaped(cell.0));
+        self.values.memory.record(self.points_to, time, cells, None);
+    }
+
+    /// The scopes for a true and for a false condition.
+    pub fn condition(&mut self, condition: &Expr) -> [ScopeKind; 2] {
+        let guard = |(constraints, is_exact): (Vec<Constraint>, bool)| ScopeKind::Guard { constraints, is_exact };
+        self.constraints(condition).map(guard)
+    }
+
+    /// Starts a walk that knows only what a procedure's call sites agree on.
+    fn walk_from_entry(&mut self, proc: ProcId) {
+        let Some(root) = self.program.procs[proc].root() else { return };
+        let created = self.tick();
+        let scope = self.values.scopes.add(ScopeKind::Entry(proc), None, created, 0..0);
+        self.state = State { scope, ..State::default() };
+        self.frame = Frame::default();
+        self.stmt = root;
+        let args = self.merged_arguments(proc, created);
+        self.walk_body(proc, root, args, true);
+    }
+}

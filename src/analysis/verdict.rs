@@ -1,0 +1,149 @@
+//! Whether a loop's iterations can run in any order, whatever that would cost.
+
+use super::dependence::DependenceTest;
+use super::values::{Irregularity, Run};
+use super::{Code, Facts, Reason, Reduction};
+use crate::ir::{Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, VarId};
+
+pub type Verdict = Result<Proof, Reason>;
+
+/// What running a loop in parallel takes.
+#[derive(Clone, Debug, Default)]
+pub struct Proof {
+    /// Scalars from outside the loop of which each iteration needs its own. The counter is not listed.
+    pub privates: Vec<VarId>,
+    pub reductions: Vec<(VarId, Reduction)>,
+    /// The macros whose values the proof needed.
+    pub assumed: Vec<ConstantId>,
+    /// Whether the counter's final value is read.
+    pub counter_is_live: bool,
+}
+
+impl Facts<'_> {
+    pub(super) fn judge(&self, id: StmtId, strict_fp: bool) -> Verdict {
+        let (program, stmt) = (self.program, &self.program.stmts[id]);
+        let run = self.values.run_of(id);
+        let (Some(counter), Some(run)) = (stmt.counter(), run) else {
+            return Err(Reason::new(Code::NotCounted, stmt.span, "its number of iterations is not known when it starts"));
+        };
+        if let Some(jump) = program.early_exit(id) {
+            return Err(Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early"));
+        }
+        self.check_calls(id)?;
+        let Some(index) = run.index.as_ref().filter(|_| run.irregularity.is_none()) else {
+            return Err(self.irregularity(run, counter.var));
+        };
+        let mut proof = self.classify_scalars(id, counter.var, strict_fp)?;
+        if let Some(call) = run.unwalked_call {
+            let message = format!("{} uses memory, and is recursive or too large to follow", self.callee_name(call));
+            return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
+        }
+        self.check_volatile(run)?;
+        let mut test = DependenceTest::new(self, run, index);
+        test.prove_independent()?;
+        proof.assumed = test.assumed;
+        proof.assumed.sort();
+        proof.assumed.dedup();
+        Ok(proof)
+    }
+
+    fn irregularity(&self, run: &Run, counter: VarId) -> Reason {
+        let counter = self.quoted(Some(counter));
+        let message = match run.irregularity {
+            Some(Irregularity::CounterAssigned) => format!("its body may change the counter {counter}"),
+            Some(Irregularity::MayWrap) => format!("the counter {counter} may wrap around in its type"),
+            Some(Irregularity::UnknownDirection) => format!("the counter {counter} may not move towards its limit"),
+            _ => format!("its body may change the limit or the step of {counter}"),
+        };
+        Reason::new(Code::NotCounted, self.program.stmts[run.stmt].span, message)
+    }
+
+    pub fn callee_name(&self, call: StmtId) -> String {
+        match self.program.stmts[call].as_call().map(|call| &call.callee) {
+            Some(Callee::Procedure(proc)) => format!("`{}`", self.program.procs[*proc].name),
+            Some(Callee::Library(routine)) => format!("`{}`", routine.name),
+            _ => "a function pointer".into(),
+        }
+    }
+
+    fn check_calls(&self, id: StmtId) -> Result<(), Reason> {
+        let program = self.program;
+        let side_effect = |call: StmtId| match program.known_callee(call) {
+            Some(callee) => self.effects.procs[callee].side_effect,
+            None => self.effects.of(program, &self.points_to, std::iter::once(call)).side_effect,
+        };
+        let mut calls = program.subtree(id).filter(|(_, stmt)| stmt.as_call().is_some());
+        let Some((call, culprit)) = calls.find_map(|(call, _)| Some((call, side_effect(call)?))) else { return Ok(()) };
+        let (code, what) = match program.stmts[culprit].as_call().map(|call| &call.callee) {
+            Some(Callee::Library(routine)) => (Code::SideEffect, match routine.effect {
+                SideEffect::InputOutput => "does input or output",
+                SideEffect::State => "keeps state between calls",
+                SideEffect::Exit | SideEffect::Unwind => "may end the loop",
+                SideEffect::None => "allocates or frees memory",
+                SideEffect::Threads | SideEffect::Background => "starts work in the background",
+            }),
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => (Code::UnknownCall, "genacc cannot read"),
+            _ => (Code::UnknownCall, "may do anything, as its code is not among the given files"),
+        };
+        let through = if call == culprit { String::new() } else { format!("{}, and through it ", self.callee_name(call)) };
+        let message = format!("it calls {through}{}, which {what}", self.callee_name(culprit));
+        Err(Reason { related: (call != culprit).then(|| program.stmts[culprit].span), ..Reason::new(code, program.stmts[call].span, message) })
+    }
+
+    fn check_volatile(&self, run: &Run) -> Result<(), Reason> {
+        for stmt in self.values.accesses_in(run).iter().map(|access| &self.program.stmts[access.stmt]) {
+            let mut volatile: Option<&Place> = stmt.target().filter(|place| place.volatile);
+            stmt.walk_exprs(&mut |expr| match &expr.kind {
+                ExprKind::Load(place) if place.volatile => volatile = Some(place),
+                _ => {}
+            });
+            if let Some(place) = volatile {
+                return Err(Reason::new(Code::Volatile, stmt.span, format!("{} is volatile, so the order of its accesses matters", self.quoted(place.named_var()))));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a variable's whole life is within a statement.
+    pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
+        self.program.object_of(var).frame.is_some() && self.program.stmts[stmt].positions.contains(&self.program.vars[var].scope.start)
+    }
+
+    fn classify_scalars(&self, id: StmtId, counter: VarId, strict_fp: bool) -> Verdict {
+        let program = self.program;
+        let counter_is_live = !self.is_declared_in(counter, id) && self.liveness.is_live_after(program.vars[counter].object, id);
+        let mut proof = Proof { counter_is_live, ..Proof::default() };
+        let mut seen = vec![counter];
+        for (at, stmt) in program.subtree(id.next()) {
+            let Some(var) = stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next())) else { continue };
+            seen.push(var);
+            let (name, object) = (self.quoted(Some(var)), program.vars[var].object);
+            let (is_carried, is_live) = (self.liveness.is_live_at_iteration_start(object, id), self.liveness.is_live_after(object, id));
+            let mut is_in_header = false;
+            program.stmts[id].for_each_var(&mut |other| is_in_header |= other == var);
+            if !is_carried && !is_live && !is_in_header {
+                proof.privates.push(var);
+                continue;
+            }
+            let (code, message) = match self.reduction(var, id) {
+                Some(Reduction::Sum | Reduction::Product) if strict_fp && program.vars[var].ty.is_floating() => {
+                    (Code::StrictFp, format!("the reduction into {name} would round differently in another order"))
+                }
+                Some(operation) => {
+                    proof.reductions.push((var, operation));
+                    continue;
+                }
+                None if is_live && !self.is_read_in(var, id) || !is_carried => (Code::LastValue, format!("the value that the last iteration gives {name} is used outside the loop")),
+                None => (Code::CarriedScalar, format!("{name} carries a value from one iteration to the next")),
+            };
+            return Err(Reason::new(code, program.stmts[at].span, message));
+        }
+        Ok(proof)
+    }
+
+    fn is_read_in(&self, var: VarId, id: StmtId) -> bool {
+        let mut is_read = false;
+        self.program.subtree(id).for_each(|(_, stmt)| stmt.walk_exprs(&mut |expr| is_read |= expr.as_scalar() == Some(var)));
+        is_read
+    }
+}

@@ -1,0 +1,222 @@
+//! Variables, their initializers, and function definitions.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::statements::Function;
+use super::types::{CType, Declared, Qualifiers, Specifiers};
+use super::{Binding, Lowered, Lowerer, Unreadable, required, unreadable};
+use crate::front::c::items::{Item, declared_names};
+use crate::front::tree::Node;
+use crate::ir::{Body, Expr, ExprKind, Object, ObjectId, Shape, StmtKind, Type, Var, VarId};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn declaration(&mut self, node: Node<'a>) -> Lowered<()> {
+        let specifiers = self.specifiers(node)?;
+        for declarator in node.fields("declarator") {
+            let declared = self.declarator(Some(declarator), &specifiers)?;
+            let Some(token) = declared.name else { return unreadable(declarator, "a declaration without a name") };
+            let name = self.text(token);
+            if specifiers.is_typedef {
+                self.scope().names.insert(name, Binding::Typedef(declared.ty, declared.qualifiers));
+            } else if matches!(declared.ty, CType::Function(_)) {
+                self.declare_function(token, declared.ty, specifiers.is_static);
+            } else {
+                self.declare_variable(token, declared, &specifiers, declarator)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_function(&mut self, token: u32, ty: CType, is_static: bool) {
+        let name = self.text(token);
+        let proc = self.proc_named(name, is_static);
+        let is_new = self.scope().names.insert(name, Binding::Function(proc, ty)).is_none();
+        if is_new && self.scopes.len() == 1 {
+            let position = self.position(token);
+            self.linker.program.units[self.unit_id].declarations.push((proc, position));
+        }
+    }
+
+    fn declare_variable(&mut self, token: u32, mut declared: Declared<'a>, specifiers: &Specifiers, declarator: Node<'a>) -> Lowered<()> {
+        let (name, initializer) = (self.text(token), declarator.field("value"));
+        if let (CType::Array(element, extent @ None), Some(list)) = (&mut declared.ty, initializer) {
+            *extent = self.element_count(list, element);
+        }
+        let at_file_scope = self.scopes.len() == 1;
+        let is_automatic = !at_file_scope && !specifiers.is_static && !specifiers.is_extern;
+        let object = match self.scopes[0].names.get(name) {
+            Some(Binding::Var(earlier, _)) if at_file_scope || specifiers.is_extern => self.linker.program.vars[*earlier].object,
+            _ if is_automatic || specifiers.is_static => self.new_object(name, is_automatic),
+            _ => self.linked_object(name),
+        };
+        let var = self.add_var(token, object, &declared, !specifiers.is_extern || initializer.is_some());
+        if is_automatic {
+            self.emit(StmtKind::Declare(var), declarator)?;
+        }
+        let Some(initializer) = initializer else { return Ok(()) };
+        let value = self.initial_value(initializer, &declared.ty)?;
+        if is_automatic {
+            let place = self.var_place(var, &declared.ty);
+            return self.emit(StmtKind::Assign(Box::new(place), value), declarator);
+        }
+        self.linker.program.objects[object].initial.push(value);
+        Ok(())
+    }
+
+    pub(super) fn new_object(&mut self, name: &[u8], is_automatic: bool) -> ObjectId {
+        let frame = self.function.as_ref().filter(|_| is_automatic).map(|function| function.proc);
+        self.linker.program.objects.push(Object { name: name.to_str_lossy().into_owned(), frame, ..Object::default() })
+    }
+
+    fn add_var(&mut self, token: u32, object: ObjectId, declared: &Declared, is_definition: bool) -> VarId {
+        let var = self.new_var(token, object, &declared.ty, is_definition);
+        let program = &mut self.linker.program;
+        program.vars[var].restricted = declared.restricted;
+        program.vars[var].name.clone_from(&program.objects[object].name);
+        let Qualifiers { constant, volatile } = declared.qualifiers;
+        program.objects[object].read_only |= constant && declared.ty.ir() != Type::Pointer;
+        program.objects[object].leaked |= volatile || self.in_system_header;
+        if volatile {
+            self.volatile_vars.insert(var);
+        }
+        let name = self.text(token);
+        self.scope().names.insert(name, Binding::Var(var, declared.ty.clone()));
+        self.scope().vars.push(var);
+        var
+    }
+
+    /// A variable without a name.
+    pub(super) fn new_var(&mut self, token: u32, object: ObjectId, ty: &CType, is_definition: bool) -> VarId {
+        let size = self.size_of(ty);
+        let shape = match ty.ir() {
+            Type::Aggregate if size.is_some() => Shape::Sized,
+            Type::Aggregate => Shape::Unsized,
+            _ => Shape::Scalar,
+        };
+        let var = Var {
+            name: String::new(),
+            span: self.span(token),
+            object,
+            ty: ty.ir(),
+            shape,
+            element_size: ty.element().and_then(|element| self.size_of(element)),
+            scope: self.position(token)..u32::MAX,
+            restricted: false,
+        };
+        let var = self.linker.program.vars.push(var);
+        let storage = &mut self.linker.program.objects[object];
+        // Two definitions of one name, as in a folder of several programs, agree on nothing.
+        storage.leaked |= is_definition && storage.defined && storage.size != size;
+        storage.scalar = (shape == Shape::Scalar).then(|| ty.ir());
+        if is_definition || storage.size.is_none() && !storage.defined {
+            storage.size = size;
+        }
+        storage.defined |= is_definition;
+        self.function.iter_mut().for_each(|function| function.locals.push(var));
+        var
+    }
+
+    /// The length that an initializer gives an array, where counting is enough.
+    fn element_count(&self, list: Node, element: &Rc<CType>) -> Option<Expr> {
+        let is_one_element = |child: Node| match child.kind() {
+            "initializer_pair" => false,
+            "initializer_list" => true,
+            _ => element.ir() != Type::Aggregate && self.unit.tokens[child.start()].lexeme != crate::front::c::lexer::Lexeme::Text,
+        };
+        (list.kind() == "initializer_list" && list.children().all(is_one_element)).then(|| Expr::int(list.children().count() as i64))
+    }
+
+    pub(super) fn initial_value(&mut self, node: Node<'a>, ty: &CType) -> Lowered<Expr> {
+        if node.kind() != "initializer_list" {
+            let value = self.value(node)?.expr;
+            return Ok(if ty.ir() == Type::Aggregate { Expr::new(ExprKind::Unknown(vec![value]), ty.ir()) } else { value.converted(ty.ir()) });
+        }
+        let mut parts = Vec::new();
+        for child in node.children() {
+            let part = if child.kind() == "initializer_pair" { required(child, "value")? } else { child };
+            let part = if part.kind() == "initializer_list" { self.initial_value(part, ty)? } else { self.value(part)?.expr };
+            // Tables of plain numbers can be huge, and tell the analyses nothing.
+            if !matches!(part.kind, ExprKind::Int(_) | ExprKind::Real(_)) {
+                parts.push(part);
+            }
+        }
+        Ok(Expr::new(ExprKind::Unknown(parts), ty.ir()))
+    }
+
+    pub(super) fn function_definition(&mut self, node: Node<'a>, item: &Item) -> Lowered<()> {
+        let specifiers = self.specifiers(node)?;
+        let declared = self.declarator(node.field("declarator"), &specifiers)?;
+        let (Some(token), Some(parameters), CType::Function(result)) = (declared.name, declared.parameters, declared.ty.clone()) else {
+            return unreadable(node, "an unusual function header");
+        };
+        if declared_names(&self.unit.tokens, item).next() != Some(self.text(token)) {
+            return unreadable(node, "an unusual function header");
+        }
+        let proc = self.define_proc(self.text(token), item);
+        if matches!(self.linker.program.procs[proc].body, Body::Statements(_)) {
+            return unreadable(node, "a second definition of the function");
+        }
+        self.scopes[0].names.entry(self.unit.tokens.text(token)).or_insert(Binding::Function(proc, declared.ty.clone()));
+        self.declare_function(token, declared.ty.clone(), specifiers.is_static);
+        self.linker.program.units[self.unit_id].declarations.push((proc, self.unit.tokens[token].origin));
+        self.function = Some(Function::new(proc, result.ir()));
+        let body = required(node, "body")?;
+        let params = self.scoped(node, |this| {
+            let (params, skipped) = this.parameters(parameters, body)?;
+            this.block_items(body, skipped)?;
+            Ok(params)
+        })?;
+        let (locals, draft) = self.finish_function(body)?;
+        let program = &mut self.linker.program;
+        let root = program.add_statements(proc, None, draft);
+        if let Some(jump) = program.jump_into_loop(root) {
+            let line = program.stmts[jump].span.line;
+            program.discard_statements(root);
+            let token = node.tokens().find(|&at| self.unit.tokens[at].line == line).unwrap_or(token);
+            return Err(Unreadable { token, cause: "a jump into the middle of a loop".into() });
+        }
+        let (directive_line, is_user_routine) = (self.line_above_function(node), self.has_routine_pragma(node));
+        let proc = &mut self.linker.program.procs[proc];
+        (proc.body, proc.params, proc.locals, proc.directive_line) = (Body::Statements(root), params, locals, directive_line);
+        proc.result = (*result != CType::Void).then(|| result.ir());
+        proc.is_user_routine |= is_user_routine;
+        Ok(())
+    }
+
+    /// Declares the parameters, and counts the body's leading declarations that are K&R's.
+    fn parameters(&mut self, list: Node<'a>, body: Node<'a>) -> Lowered<(Vec<VarId>, usize)> {
+        let is_bare_name = |node: Node| node.tokens().len() == 1 && self.unit.tokens.is_word(node.start()) && node.children().all(|ty| ty.kind() == "type_identifier");
+        let old_style: Vec<u32> = list.children().filter(|&child| is_bare_name(child)).map(Node::start).collect();
+        // K&R declarations were moved behind the brace, so they come from before it.
+        let brace = self.position(body.start());
+        let moved: Vec<Node> = body.children().take_while(|child| self.position(child.start()) < brace).collect();
+        let declarations = if old_style.is_empty() { list.children().collect() } else { moved.clone() };
+        let mut params = Vec::new();
+        for node in declarations {
+            if node.kind() == "variadic_parameter" {
+                return unreadable(node, "a variable number of arguments");
+            }
+            let specifiers = self.specifiers(node)?;
+            for declarator in node.fields("declarator") {
+                let declared = self.declarator(Some(declarator), &specifiers)?;
+                let Some(token) = declared.name else { return unreadable(node, "a parameter without a name") };
+                params.push(self.add_parameter(token, declared));
+            }
+        }
+        if old_style.is_empty() {
+            return Ok((params, 0));
+        }
+        let in_order = old_style.into_iter().map(|token| match self.scopes.last().and_then(|scope| scope.names.get(self.text(token))) {
+            Some(Binding::Var(var, _)) => *var,
+            _ => self.add_parameter(token, Declared { name: None, ty: CType::INT, qualifiers: Qualifiers::default(), restricted: false, parameters: None }),
+        });
+        Ok((in_order.collect(), moved.len()))
+    }
+
+    fn add_parameter(&mut self, token: u32, declared: Declared) -> VarId {
+        let object = self.new_object(self.text(token), true);
+        self.add_var(token, object, &Declared { ty: declared.ty.decayed(), ..declared }, true)
+    }
+}

@@ -1,0 +1,255 @@
+//! Names, literals and the expressions that designate storage.
+
+use bstr::ByteSlice;
+
+use super::types::CType;
+use super::{Binding, Lowered, Lowerer, literals, required, unreadable};
+use crate::front::c::lexer::Lexeme;
+use crate::front::tree::Node;
+use crate::ir::{Base, Expr, ExprKind, Place, StmtKind, Subscript, Type, VarId};
+
+const SIZE: Type = Type::Int { bytes: 8, signed: false };
+
+#[derive(Clone)]
+pub struct Value {
+    pub expr: Expr,
+    pub ty: CType,
+}
+
+impl Value {
+    pub fn arithmetic(expr: Expr) -> Self {
+        Self { ty: CType::Arithmetic(expr.ty), expr }
+    }
+
+    pub fn nothing() -> Self {
+        Self { expr: Expr::new(ExprKind::Int(0), Type::INT), ty: CType::Void }
+    }
+}
+
+pub enum Operand {
+    Place(Place, CType),
+    Value(Value),
+}
+
+impl Operand {
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Value(value) => value,
+            Self::Place(place, ty @ CType::Array(..)) => Value { expr: Expr::address(place), ty: ty.decayed() },
+            Self::Place(place, ty) => Value { expr: Expr::load(place), ty },
+        }
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn value(&mut self, node: Node<'a>) -> Lowered<Value> {
+        Ok(self.operand(node)?.into_value())
+    }
+
+    pub(super) fn place(&mut self, node: Node<'a>) -> Lowered<(Place, CType)> {
+        match self.operand(node)? {
+            Operand::Place(place, ty) => Ok((place, ty)),
+            Operand::Value(_) => unreadable(node, "an assignment to something that is not storage"),
+        }
+    }
+
+    fn operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let operand = self.plain_operand(node)?;
+        let expansion = self.unit.tokens[node.start()].expansion.filter(|&(_, length)| node.tokens().len() == length as usize);
+        let (Some((number, _)), Operand::Value(value)) = (expansion, &operand) else { return Ok(operand) };
+        let definition = &self.unit.macros[number as usize];
+        let known = self.linker.program.constant_value(&value.expr);
+        let Some(known) = known.filter(|_| known == literals::macro_value(&definition.body)) else { return Ok(operand) };
+        let constant = self.constant(definition.name.clone(), known, true);
+        Ok(Operand::Value(Value::arithmetic(Expr::new(ExprKind::Constant(constant), value.expr.ty))))
+    }
+
+    fn plain_operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let value = match node.kind() {
+            "identifier" | "number_literal" => return self.single_token(node),
+            "parenthesized_expression" => match node.children().next() {
+                Some(block) if block.kind() == "compound_statement" => self.statement_expression(block)?,
+                Some(inner) => return self.operand(inner),
+                None => return unreadable(node, "empty parentheses"),
+            },
+            "subscript_expression" => return self.subscript(node),
+            "field_expression" => return self.member(node),
+            "pointer_expression" => return self.pointer_operator(node),
+            "compound_literal_expression" => return self.compound_literal(node),
+            "string_literal" | "concatenated_string" => text(),
+            "sizeof_expression" | "alignof_expression" => self.size_operator(node)?,
+            "cast_expression" => {
+                let ty = self.type_name(required(node, "type")?)?;
+                let value = self.value(required(node, "value")?)?;
+                Value { expr: value.expr.converted(ty.ir()), ty }
+            }
+            "comma_expression" => {
+                self.discard(required(node, "left")?)?;
+                self.value(required(node, "right")?)?
+            }
+            "unary_expression" => self.unary(node)?,
+            "binary_expression" => self.binary(node)?,
+            "conditional_expression" => self.conditional(node)?,
+            "assignment_expression" | "update_expression" => self.assignment(node, true)?,
+            "call_expression" => self.call(node, true)?,
+            _ => return unreadable(node, format!("the expression at `{}`", self.text(node.start()).as_bstr())),
+        };
+        Ok(Operand::Value(value))
+    }
+
+    /// Lowers an expression for its side effects alone.
+    pub(super) fn discard(&mut self, node: Node<'a>) -> Lowered<()> {
+        match node.kind() {
+            "comma_expression" => node.children().try_for_each(|part| self.discard(part)),
+            "parenthesized_expression" if self.text(node.start() + 1) != b"{" => node.children().try_for_each(|inner| self.discard(inner)),
+            "assignment_expression" | "update_expression" => self.assignment(node, false).map(drop),
+            "call_expression" => self.call(node, false).map(drop),
+            _ => self.operand(node).map(drop),
+        }
+    }
+
+    fn single_token(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let word = self.text(node.start());
+        let literal = match self.unit.tokens[node.start()].lexeme {
+            Lexeme::Number => literals::number(word),
+            Lexeme::Character => Some(literals::character(word)),
+            _ => None,
+        };
+        Ok(match (literal, self.lookup(word)) {
+            (Some(literal), _) => Operand::Value(Value::arithmetic(literal)),
+            (_, Some(Binding::Var(var, ty))) => Operand::Place(self.var_place(*var, ty), ty.clone()),
+            (_, Some(Binding::Enumerator(value))) => Operand::Value(Value::arithmetic(value.clone())),
+            (_, Some(Binding::Function(proc, ty))) => {
+                Operand::Value(Value { expr: Expr::new(ExprKind::Procedure(*proc), Type::Pointer), ty: ty.clone().decayed() })
+            }
+            _ if matches!(word, b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => Operand::Value(text()),
+            _ => return unreadable(node, format!("`{}`", word.as_bstr())),
+        })
+    }
+
+    pub(super) fn var_place(&self, var: VarId, ty: &CType) -> Place {
+        Place { size: self.constant_size(ty), volatile: self.volatile_vars.contains(&var), ..Place::new(Base::Var(var), ty.ir()) }
+    }
+
+    /// A part of `place` that has the type `ty`.
+    fn part(&self, place: Place, ty: &CType) -> Place {
+        Place { ty: ty.ir(), size: self.constant_size(ty), is_whole: false, ..place }
+    }
+
+    /// The place `pointer[index]`.
+    pub(super) fn element(&self, pointer: Value, index: Option<Expr>, node: Node) -> Lowered<(Place, CType)> {
+        let Some(target) = pointer.ty.element().cloned() else { return unreadable(node, "a subscript on something that is not an array") };
+        let mut place = self.part(Place::new(Base::Pointer(pointer.expr), target.ir()), &target);
+        if let Some(index) = index {
+            // GNU C steps through `void` by bytes.
+            let stride = if target == CType::Void { Some(Expr::int(1)) } else { self.size_of(&target) };
+            let Some(stride) = stride else { return unreadable(node, "arithmetic on a pointer to an incomplete type") };
+            place.subscripts.push(Subscript { index, stride, extent: None });
+        }
+        Ok((place, target))
+    }
+
+    fn subscript(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let (array, index) = (self.operand(required(node, "argument")?)?, self.value(required(node, "index")?)?);
+        let (place, ty) = match array {
+            Operand::Place(mut place, CType::Array(element, extent)) => {
+                let Some(stride) = self.size_of(&element) else { return unreadable(node, "an array of an incomplete type") };
+                // Old code runs past a trailing member declared `[1]`, so only real rows promise their bounds.
+                let is_row = |extent: &Expr| !place.is_whole && self.linker.program.constant_value(extent).is_none_or(|value| value > 1);
+                let extent = extent.filter(is_row);
+                place.subscripts.push(Subscript { index: index.expr, stride, extent });
+                (self.part(place, &element), CType::clone(&element))
+            }
+            other if index.ty.element().is_some() => self.element(index, Some(other.into_value().expr), node)?,
+            other => self.element(other.into_value(), Some(index.expr), node)?,
+        };
+        Ok(Operand::Place(place, ty))
+    }
+
+    fn member(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let (argument, name) = (required(node, "argument")?, self.text(required(node, "field")?.start()));
+        let (mut place, ty) = match self.operand(argument)? {
+            pointer if self.text(argument.end()) == b"->" => self.element(pointer.into_value(), None, node)?,
+            Operand::Place(place, ty) => (place, ty),
+            Operand::Value(value) => (self.stored(value.expr, &value.ty, node)?, value.ty),
+        };
+        let CType::Record(record) = ty else { return unreadable(node, "a member of something that is not a structure") };
+        let Some(member) = self.records[record].members.iter().find(|member| member.name == name) else {
+            return unreadable(node, format!("the member `{}`", name.as_bstr()));
+        };
+        if member.is_bit_field {
+            return unreadable(node, format!("the bit-field `{}`", name.as_bstr()));
+        }
+        // Whatever lies inside a union overlaps its other members, at any depth.
+        place.in_union |= member.overlaps;
+        place.offset = place.offset.saturating_add(member.offset);
+        place.field = u32::try_from(member.offset).ok().filter(|_| !place.in_union && !holds_records(&member.ty));
+        place.volatile |= member.volatile;
+        Ok(Operand::Place(self.part(place, &member.ty), member.ty.clone()))
+    }
+
+    fn pointer_operator(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let operand = self.operand(required(node, "argument")?)?;
+        if self.text(node.start()) == b"&" {
+            return Ok(Operand::Value(match operand {
+                Operand::Place(place, ty) => Value { expr: Expr::address(place), ty: CType::pointer(ty) },
+                Operand::Value(function) => function,
+            }));
+        }
+        let pointer = operand.into_value();
+        if matches!(pointer.ty.element(), Some(CType::Function(_))) {
+            return Ok(Operand::Value(pointer));
+        }
+        self.element(pointer, None, node).map(|(place, ty)| Operand::Place(place, ty))
+    }
+
+    fn compound_literal(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        let ty = self.type_name(required(node, "type")?)?;
+        let value = self.initial_value(required(node, "value")?, &ty)?;
+        Ok(Operand::Place(self.stored(value, &ty, node)?, ty))
+    }
+
+    fn size_operator(&mut self, node: Node<'a>) -> Lowered<Value> {
+        let ty = match node.field("type") {
+            Some(name) => self.type_name(name)?,
+            None => match self.detached(|this| this.operand(required(node, "value")?))?.0 {
+                Operand::Value(value) if value.expr.kind == ExprKind::Text => CType::Void,
+                Operand::Place(_, ty) | Operand::Value(Value { ty, .. }) => ty,
+            },
+        };
+        let size = if node.kind() == "sizeof_expression" { self.size_of(&ty) } else { Some(Expr::int(self.alignment(&ty))) };
+        Ok(Value::arithmetic(size.map_or(Expr::new(ExprKind::Unknown(Vec::new()), SIZE), |size| size.converted(SIZE))))
+    }
+
+    pub(super) fn temporary(&mut self, ty: &CType, node: Node) -> Lowered<Place> {
+        let object = self.new_object(b"", true);
+        let var = self.new_var(node.start(), object, ty, true);
+        self.emit(StmtKind::Declare(var), node)?;
+        Ok(self.var_place(var, ty))
+    }
+
+    /// A temporary that holds `value` from here on.
+    pub(super) fn stored(&mut self, value: Expr, ty: &CType, node: Node) -> Lowered<Place> {
+        let place = self.temporary(ty, node)?;
+        self.emit(StmtKind::Assign(Box::new(place.clone()), value), node)?;
+        Ok(place)
+    }
+
+    /// An expression for the value that the arithmetic `value` has now.
+    pub(super) fn captured(&mut self, value: Expr, node: Node) -> Lowered<Expr> {
+        let ty = CType::Arithmetic(value.ty);
+        self.stored(value, &ty, node).map(Expr::load)
+    }
+}
+
+fn text() -> Value {
+    Value { expr: Expr::new(ExprKind::Text, Type::Pointer), ty: CType::pointer(CType::Arithmetic(Type::Int { bytes: 1, signed: true })) }
+}
+
+/// A member that holds records covers all of their fields.
+fn holds_records(ty: &CType) -> bool {
+    match ty {
+        CType::Array(element, _) => holds_records(element),
+        _ => matches!(ty, CType::Record(_)),
+    }
+}

@@ -1,0 +1,281 @@
+//! Trees to [`Program`]: names resolved, types applied, side effects made statements.
+
+mod calls;
+mod declarations;
+mod expressions;
+mod literals;
+mod loops;
+mod operators;
+mod sites;
+mod statements;
+mod types;
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::statements::Function;
+use self::types::{CType, Qualifiers, Record};
+use super::items::{Item, declared_names};
+use super::unit::ParsedUnit;
+use crate::front::tree::{Failure, MAX_DEPTH, Node, Tree};
+use crate::ir::{Body, Constant, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Unit, UnitId, VarId};
+use crate::source::{FileId, Sources, Span};
+
+/// A construct that genacc does not read.
+#[derive(Debug)]
+struct Unreadable {
+    token: u32,
+    cause: String,
+}
+
+type Lowered<T> = Result<T, Unreadable>;
+
+fn unreadable<T>(node: Node, cause: impl Into<String>) -> Lowered<T> {
+    Err(Unreadable { token: node.start(), cause: cause.into() })
+}
+
+fn required<'a>(node: Node<'a>, field: &'static str) -> Lowered<Node<'a>> {
+    node.field(field).map_or_else(|| unreadable(node, "unusual syntax"), Ok)
+}
+
+#[derive(Clone, Debug)]
+enum Binding {
+    Var(VarId, CType),
+    Function(ProcId, CType),
+    Typedef(CType, Qualifiers),
+    Enumerator(Expr),
+    /// Declared in a way that genacc could not read.
+    Unreadable,
+}
+
+#[derive(Debug, Default)]
+struct Scope<'a> {
+    names: FxHashMap<&'a [u8], Binding>,
+    tags: FxHashMap<&'a [u8], usize>,
+    vars: Vec<VarId>,
+}
+
+/// What the units share, as a linker would see it.
+#[derive(Debug, Default)]
+struct Linker {
+    program: Program,
+    objects: FxHashMap<Vec<u8>, ObjectId>,
+    procs: FxHashMap<Vec<u8>, ProcId>,
+    constants: FxHashMap<(String, i64), ConstantId>,
+    /// How many units define a function of each name for the others.
+    definitions: FxHashMap<Vec<u8>, u32>,
+    /// How many units include each given file.
+    inclusions: FxHashMap<FileId, u32>,
+    /// Names in unreadable code, which may reach whatever is linked under them.
+    leaked_names: FxHashSet<Vec<u8>>,
+}
+
+struct Lowerer<'a> {
+    linker: &'a mut Linker,
+    unit: &'a ParsedUnit,
+    unit_id: UnitId,
+    /// The id of each of the unit's files.
+    files: Vec<FileId>,
+    scopes: Vec<Scope<'a>>,
+    records: Vec<Record<'a>>,
+    function: Option<Function<'a>>,
+    in_system_header: bool,
+    volatile_vars: FxHashSet<VarId>,
+}
+
+/// Returns the program, and the files in which something was unreadable.
+pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileId>) {
+    let mut linker = Linker::default();
+    for unit in units {
+        for (item, _) in unit.items.iter().filter(|(item, _)| item.body.is_some() && !is_internal(unit, item)) {
+            let name = declared_names(&unit.tokens, item).next().unwrap_or_default();
+            *linker.definitions.entry(name.to_vec()).or_default() += 1;
+        }
+        for file in unit.included_given_files() {
+            *linker.inclusions.entry(file).or_default() += 1;
+        }
+    }
+    let mut doubtful = Vec::new();
+    for unit in units {
+        let files = unit.files.iter().map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
+        let mut lowerer = Lowerer {
+            unit_id: linker.program.units.push(Unit::default()),
+            linker: &mut linker,
+            unit,
+            files: files.collect(),
+            scopes: vec![Scope::default()],
+            records: Vec::new(),
+            function: None,
+            in_system_header: false,
+            volatile_vars: FxHashSet::default(),
+        };
+        if !lowerer.lower_unit() {
+            doubtful.push(unit.main_file);
+        }
+    }
+    for name in &linker.leaked_names {
+        if let Some(&object) = linker.objects.get(name) {
+            linker.program.objects[object].leaked = true;
+        }
+        if let Some(&proc) = linker.procs.get(name) {
+            linker.program.procs[proc].address_taken = true;
+        }
+    }
+    (linker.program, doubtful)
+}
+
+/// Whether a function definition is for its own unit only.
+fn is_internal(unit: &ParsedUnit, item: &Item) -> bool {
+    let has = |word: &[u8]| (item.tokens.start..item.body.unwrap_or(item.tokens.end)).any(|at| unit.tokens.text(at) == word);
+    has(b"static") || has(b"inline") && !has(b"extern") && unit.tokens[item.tokens.start].file != 0
+}
+
+impl<'a> Lowerer<'a> {
+    /// Returns whether all of the user's code was readable.
+    fn lower_unit(&mut self) -> bool {
+        let mut readable = true;
+        for (item, tree) in &self.unit.items {
+            self.in_system_header = item.is_system;
+            if let Err(problem) = self.lower_item(item, tree) {
+                self.scopes.truncate(1);
+                self.function = None;
+                self.give_up_on(item, problem);
+                readable &= item.is_system;
+            }
+            self.note_file_scope_pragmas(item);
+        }
+        self.linker.program.units[self.unit_id].globals = self.scopes.pop().map(|scope| scope.vars).unwrap_or_default();
+        self.record_macros();
+        readable
+    }
+
+    fn lower_item(&mut self, item: &Item, tree: &'a Result<Tree, Failure>) -> Lowered<()> {
+        let tree = tree.as_ref().map_err(|failure| match *failure {
+            Failure::Syntax(token) => Unreadable { token, cause: format!("the syntax near `{}`", self.text(token).as_bstr()) },
+            Failure::TooDeep(token) => Unreadable { token, cause: format!("nesting more than {MAX_DEPTH} levels deep") },
+        })?;
+        for node in tree.root().children() {
+            match node.kind() {
+                "function_definition" => self.function_definition(node, item)?,
+                "declaration" => self.declaration(node)?,
+                "struct_specifier" | "union_specifier" | "enum_specifier" => drop(self.tagged_type(node)?),
+                _ => return unreadable(node, "an unusual declaration"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes an item opaque: anything that it names may be read, changed or called behind genacc's back.
+    fn give_up_on(&mut self, item: &Item, problem: Unreadable) {
+        let tokens = &self.unit.tokens;
+        let own_name = item.body.and_then(|_| declared_names(tokens, item).next());
+        let first_use = item.body.unwrap_or(item.tokens.start);
+        for name in (first_use..item.tokens.end).filter(|&at| tokens.is_word(at) && !item.is_system).map(|at| tokens.text(at)) {
+            match self.lookup(name) {
+                Some(&Binding::Var(var, _)) => {
+                    let object = self.linker.program.vars[var].object;
+                    self.linker.program.objects[object].leaked = true;
+                }
+                Some(&Binding::Function(proc, _)) => self.linker.program.procs[proc].address_taken = true,
+                _ => drop(self.linker.leaked_names.insert(name.to_vec())),
+            }
+        }
+        let Some(name) = own_name else {
+            for name in declared_names(tokens, item) {
+                self.scopes[0].names.entry(name).or_insert(Binding::Unreadable);
+            }
+            return;
+        };
+        let is_loop = |&at: &u32| match tokens.text(at) {
+            b"for" | b"do" => true,
+            b"while" => tokens.text(tokens.after_group(at + 1)) != b";",
+            _ => false,
+        };
+        let loops = item.tokens.clone().filter(is_loop).map(|at| self.span(at)).collect();
+        let body = Body::Opaque { cause: problem.cause, at: self.span(problem.token), loops };
+        let proc = self.define_proc(name, item);
+        self.linker.program.procs[proc].body = body;
+        self.scopes[0].names.entry(name).or_insert(Binding::Function(proc, CType::function(CType::Void)));
+    }
+
+    /// The procedure that a definition fills in.
+    fn define_proc(&mut self, name: &'a [u8], item: &Item) -> ProcId {
+        let id = self.proc_named(name, is_internal(self.unit, item));
+        let (span, unit) = (self.span(item.tokens.start), self.unit_id);
+        let proc = &mut self.linker.program.procs[id];
+        (proc.span, proc.unit, proc.is_main) = (span, unit, name == b"main");
+        id
+    }
+
+    fn proc_named(&mut self, name: &'a [u8], internal: bool) -> ProcId {
+        if let Some(Binding::Function(proc, _)) = self.scopes[0].names.get(name) {
+            return *proc;
+        }
+        // Several programs in one folder each define `main`. None of them is the one that others call.
+        let is_shared = !internal && self.linker.definitions.get(name).is_none_or(|&count| count < 2);
+        if let Some(&proc) = self.linker.procs.get(name).filter(|_| is_shared) {
+            return proc;
+        }
+        let body = if self.in_system_header { Body::System } else { Body::Missing };
+        let proc = Proc { name: name.to_str_lossy().into_owned(), exported: !internal, body, ..Proc::default() };
+        let id = self.linker.program.procs.push(proc);
+        if is_shared {
+            self.linker.procs.insert(name.to_vec(), id);
+        }
+        id
+    }
+
+    fn linked_object(&mut self, name: &[u8]) -> ObjectId {
+        let objects = &mut self.linker.program.objects;
+        let new = || objects.push(Object { name: name.to_str_lossy().into_owned(), exported: true, ..Object::default() });
+        *self.linker.objects.entry(name.to_vec()).or_insert_with(new)
+    }
+
+    /// One name with one value is the same constant in every unit.
+    fn constant(&mut self, name: String, value: i64, configurable: bool) -> ConstantId {
+        let constants = &mut self.linker.program.constants;
+        *self.linker.constants.entry((name.clone(), value)).or_insert_with(|| constants.push(Constant { name, value, configurable }))
+    }
+
+    fn record_macros(&mut self) {
+        for definition in &self.unit.macros {
+            if let Some(value) = literals::macro_value(&definition.body) {
+                let constant = self.constant(definition.name.clone(), value, true);
+                self.linker.program.units[self.unit_id].constants.push((constant, definition.visible.clone()));
+            }
+        }
+    }
+
+    fn lookup(&self, name: &[u8]) -> Option<&Binding> {
+        self.scopes.iter().rev().find_map(|scope| scope.names.get(name))
+    }
+
+    fn scope(&mut self) -> &mut Scope<'a> {
+        let innermost = self.scopes.len() - 1;
+        &mut self.scopes[innermost]
+    }
+
+    /// Runs `lower` in a scope of its own that ends with `node`.
+    fn scoped<T>(&mut self, node: Node, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
+        self.scopes.push(Scope::default());
+        let result = lower(self)?;
+        let end = self.position(node.end().saturating_sub(1));
+        for var in self.scopes.pop().map(|scope| scope.vars).unwrap_or_default() {
+            self.linker.program.vars[var].scope.end = end;
+        }
+        Ok(result)
+    }
+
+    fn text(&self, token: u32) -> &'a [u8] {
+        self.unit.tokens.text(token)
+    }
+
+    fn span(&self, token: u32) -> Span {
+        let token = self.unit.tokens.get(token);
+        token.map_or(Span { file: self.unit.main_file, line: 1 }, |token| Span { file: self.files[token.file as usize], line: token.line })
+    }
+
+    fn position(&self, token: u32) -> u32 {
+        self.unit.tokens.get(token).map_or(u32::MAX, |token| token.origin)
+    }
+}

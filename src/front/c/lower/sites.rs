@@ -1,0 +1,125 @@
+//! What lies between statements in the original text: room for directives, pragmas, inactive code.
+
+use super::{Binding, Lowered, Lowerer};
+use crate::front::c::items::Item;
+use crate::front::c::layout::{Inactive, Layout};
+use crate::front::c::pragmas::{Pragma, classify, named_in};
+use crate::front::tree::Node;
+use crate::ir::{Draft, Site, Slot, StmtKind, UserDirective};
+use crate::source::{FileId, Span};
+
+impl<'a> Lowerer<'a> {
+    fn layout(&self, token: u32) -> Option<(FileId, &'a Layout)> {
+        let (file, layout) = self.unit.files[self.unit.tokens.get(token)?.file as usize].given.as_ref()?;
+        Some((*file, layout))
+    }
+
+    /// The line of the token before `token`, if it is in the same file; otherwise 0.
+    fn previous_line(&self, token: u32) -> u32 {
+        let tokens = &self.unit.tokens;
+        tokens.get(token.wrapping_sub(1)).filter(|previous| previous.file == tokens[token].file).map_or(0, |previous| previous.line)
+    }
+
+    fn line_above(&self, token: u32) -> Option<u32> {
+        let line = self.unit.tokens.get(token)?.line;
+        let is_free = self.pragmas_before(token).all(|text| matches!(classify(text), Pragma::Other | Pragma::Standalone));
+        (self.layout(token)?.1.is_open(line) && self.previous_line(token) < line && is_free).then_some(line)
+    }
+
+    fn line_below(&self, last: u32) -> Option<u32> {
+        let (layout, token) = (self.layout(last)?.1, self.unit.tokens.get(last)?);
+        let next = self.unit.tokens.get(last + 1).filter(|next| next.file == token.file)?;
+        (token.line + 1..=next.line).find(|&line| layout.is_open(line))
+    }
+
+    pub(super) fn line_above_function(&self, node: Node) -> Option<u32> {
+        self.line_above(node.start())
+    }
+
+    pub(super) fn site(&self, node: Node, slot: Slot) -> Site {
+        let (first, last) = (node.start(), node.end() - 1);
+        let (start, end) = (self.span(first), self.span(last));
+        // Each unit that includes a file plans for itself, and their plans need not agree.
+        let Some((_, layout)) = self.layout(first).filter(|(file, _)| self.linker.inclusions.get(file).is_none_or(|&units| units == 1)) else {
+            return Site::default();
+        };
+        let group = layout.group(start.line);
+        let is_balanced = start.file == end.file && group == layout.group(end.line);
+        Site { before: self.line_above(first), after: self.line_below(last).filter(|_| is_balanced), slot, group }
+    }
+
+    fn inactive_before(&self, token: u32) -> &'a [Inactive] {
+        self.layout(token).map_or(&[], |(_, layout)| layout.inactive_between(self.previous_line(token), self.unit.tokens[token].line))
+    }
+
+    /// The pragmas just before a token, those that only another build sees included.
+    fn pragmas_before(&self, token: u32) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let (all, here) = (&self.unit.pragmas, self.position(token));
+        let after = token.checked_sub(1).map_or(0, |previous| self.position(previous).saturating_add(1)).min(here);
+        let active = all[all.partition_point(|(at, _)| *at < after)..].iter().take_while(move |(at, _)| *at <= here);
+        let inactive = self.inactive_before(token).iter().filter(|block| block.names.is_empty()).flat_map(|block| &block.pragmas);
+        active.map(|(_, text)| text).chain(inactive).map(Vec::as_slice)
+    }
+
+    pub(super) fn user_directive(&self, node: Node) -> Option<UserDirective> {
+        self.pragmas_before(node.start()).find_map(|text| if let Pragma::Construct(directive) = classify(text) { Some(directive) } else { None })
+    }
+
+    pub(super) fn has_routine_pragma(&self, node: Node) -> bool {
+        self.pragmas_before(node.start()).any(|text| classify(text) == Pragma::Routine && named_in(text).next().is_none())
+    }
+
+    /// Records what the user's data directives and routine directives name.
+    pub(super) fn note_pragmas_before(&mut self, token: u32) {
+        for text in self.pragmas_before(token) {
+            let pragma = classify(text);
+            for name in named_in(text).filter(|_| matches!(pragma, Pragma::Standalone | Pragma::Routine | Pragma::Construct(UserDirective::Device))) {
+                match self.lookup(name) {
+                    Some(&Binding::Var(var, _)) => self.linker.program.user_managed.push(var),
+                    Some(&Binding::Function(proc, _)) => self.linker.program.procs[proc].is_user_routine |= pragma == Pragma::Routine,
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    pub(super) fn note_file_scope_pragmas(&mut self, item: &Item) {
+        if item.tokens.end < self.unit.tokens.count() {
+            self.note_pragmas_before(item.tokens.end);
+        }
+    }
+
+    /// Adds a statement for each `#if` branch that this build leaves out just before `token`.
+    pub(super) fn emit_inactive_code_before(&mut self, token: u32, is_listed: bool, node: Node) -> Lowered<()> {
+        if self.text(token) == b"}" {
+            self.note_pragmas_before(token);
+        }
+        for block in self.inactive_before(token) {
+            let (mut vars, mut procs) = (Vec::new(), Vec::new());
+            for name in &block.names {
+                match self.lookup(name) {
+                    Some(Binding::Var(var, _)) if !vars.contains(var) => vars.push(*var),
+                    Some(Binding::Function(proc, _)) if !procs.contains(proc) => procs.push(*proc),
+                    _ => {}
+                }
+            }
+            if vars.is_empty() && procs.is_empty() {
+                continue;
+            }
+            let lines = block.lines.clone();
+            let has_room = is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.linker.inclusions.get(&file).is_none_or(|&units| units == 1));
+            let site = Site { before: Some(lines.start), after: Some(lines.end), slot: Slot::Listed, group: lines.start - 1 };
+            let here = self.position(token).saturating_sub(1);
+            let draft = Draft {
+                kind: StmtKind::Inactive { vars, procs },
+                span: Span { line: lines.start, ..self.span(token) },
+                site: if has_room { site } else { Site::default() },
+                positions: here..here,
+                user_directive: None,
+                children: Vec::new(),
+            };
+            self.push(draft, node)?;
+        }
+        Ok(())
+    }
+}

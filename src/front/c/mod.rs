@@ -1,0 +1,37 @@
+//! The C front end: preprocess, normalize and parse each file in parallel, then lower all into one program.
+
+mod items;
+mod keywords;
+mod layout;
+mod lexer;
+mod lower;
+mod normalize;
+mod pragmas;
+mod preprocess;
+mod tokens;
+mod unit;
+
+use rayon::prelude::*;
+
+pub use pragmas::directive_lines;
+use unit::ParsedUnit;
+
+use crate::ir::Program;
+use crate::source::{Compiler, FileId, Language, Result, Sources};
+
+pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
+    let files: Vec<FileId> = sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
+    let parsed: Vec<Result<ParsedUnit>> = files.par_iter().map(|&file| ParsedUnit::new(file, sources, compiler)).collect();
+    // A `.c` file that another one includes is part of that unit, and need not compile alone.
+    let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
+    let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));
+    let units: Vec<ParsedUnit> = standalone.map(|(_, unit)| unit).collect::<Result<_>>()?;
+    let (program, doubtful) = lower::lower(&units, sources);
+    // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
+    let checks: Vec<Result<Vec<u8>>> = doubtful
+        .par_iter()
+        .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &preprocess::compiler_input(&sources[file])))
+        .collect();
+    checks.into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(program)
+}

@@ -1,0 +1,223 @@
+//! The real preprocessor, run so that integer macros keep their names.
+//!
+//! A first pass resolves only the directives. Each integer macro's body is then put between two
+//! marker words, and a second pass expands everything. The markers show where each value came from.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lexer::{Lexeme, lex};
+use super::tokens::{Token, Tokens};
+use crate::source::{Compiler, Result, SourceFile};
+
+const OPEN: &str = "__genacc_open";
+const CLOSE: &str = "__genacc_close";
+
+#[derive(Debug, Default)]
+pub struct Included {
+    pub path: PathBuf,
+    pub is_system: bool,
+    /// The lines that this build compiles, for files that are not the system's.
+    pub active_lines: FxHashSet<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Macro {
+    pub name: String,
+    pub body: Vec<u8>,
+    /// The tokens, by origin, for which the name stands for this body.
+    pub visible: std::ops::Range<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Preprocessed {
+    pub tokens: Tokens,
+    pub files: Vec<Included>,
+    pub macros: Vec<Macro>,
+    /// Each pragma's text, after the origin of the token that follows it.
+    pub pragmas: Vec<(u32, Vec<u8>)>,
+}
+
+/// The file as the compiler should see it: without genacc's lines, and with true line numbers.
+pub fn compiler_input(file: &SourceFile) -> Vec<u8> {
+    let mut text = Vec::with_capacity(file.bytes.len());
+    for line in 1..=file.line_count() {
+        if !file.is_marked(line) && !is_line_directive(file.line(line)) {
+            text.extend_from_slice(file.line(line));
+        }
+        text.push(b'\n');
+    }
+    // DOS editors end a file with Ctrl-Z.
+    text.truncate(text.trim_end_with(|c| c == '\x1A' || c == '\n').len());
+    text.extend_from_slice(b"\n\n");
+    text
+}
+
+pub fn is_line_directive(line: &[u8]) -> bool {
+    let directive = line.trim_start().strip_prefix(b"#").map(ByteSlice::trim_start);
+    let number = directive.map(|text| text.strip_prefix(b"line").unwrap_or(text).trim_start());
+    number.is_some_and(|text| text.first().is_some_and(u8::is_ascii_digit)) && !line.contains_str("*/")
+}
+
+pub fn preprocess(file: &SourceFile, compiler: &Compiler) -> Result<Preprocessed> {
+    let input = compiler_input(file);
+    let plain = || compiler.run(&file.path, &["-E", "-dD"], &input);
+    let Ok(resolved) = compiler.run(&file.path, &["-E", "-fdirectives-only"], &input) else {
+        // Some valid uses of `__COUNTER__` fail above; a real error fails here too.
+        let mut unit = Preprocessed::default();
+        unit.read_tokens(&file.path, &plain()?, true);
+        return Ok(unit);
+    };
+    let mut pasted = FxHashSet::default();
+    for _attempt in 0..2 {
+        let mut unit = Preprocessed::default();
+        let marked = unit.mark_macros(&file.path, &resolved, &pasted);
+        let options = ["-E", "-dD", "-fpreprocessed", "-fdirectives-only"];
+        let Ok(expanded) = compiler.run_without_flags(&file.path, &options, &marked) else { break };
+        pasted = unit.read_tokens(&file.path, &expanded, false);
+        if pasted.is_empty() {
+            return Ok(unit);
+        }
+    }
+    let mut unit = Preprocessed::default();
+    unit.read_tokens(&file.path, &plain()?, true);
+    Ok(unit)
+}
+
+/// Follows the line markers in the preprocessor's output.
+struct Origin<'a> {
+    main: &'a Path,
+    by_name: FxHashMap<Vec<u8>, usize>,
+    file: usize,
+    line: u32,
+}
+
+impl<'a> Origin<'a> {
+    fn new(main: &'a Path, files: &mut Vec<Included>) -> Self {
+        if files.is_empty() {
+            files.push(Included { path: main.to_owned(), ..Included::default() });
+        }
+        Self { main, by_name: FxHashMap::default(), file: 0, line: 0 }
+    }
+
+    /// Moves on to `text`, and tells whether it was a marker.
+    fn advance(&mut self, text: &[u8], files: &mut Vec<Included>) -> bool {
+        let marker = || {
+            let (number, rest) = text.strip_prefix(b"# ")?.split_once_str(" \"")?;
+            let (name, flags) = rest.rsplit_once_str("\"")?;
+            Some((number.to_str().ok()?.parse::<u32>().ok()?, name, flags))
+        };
+        let Some((line, name, flags)) = marker() else {
+            self.line = self.line.wrapping_add(1);
+            return false;
+        };
+        self.line = line.wrapping_sub(1);
+        self.file = *self.by_name.entry(name.to_vec()).or_insert_with(|| {
+            let path = Compiler::resolve(self.main, &name.replace("\\\"", "\"").replace("\\\\", "\\"));
+            files.iter().position(|file| file.path == path).unwrap_or_else(|| {
+                // Later markers carry flag 3 around any system macro, so only the first counts.
+                let is_system = flags.contains(&b'3') || name == b"<built-in>";
+                files.push(Included { path, is_system, ..Included::default() });
+                files.len() - 1
+            })
+        });
+        true
+    }
+}
+
+/// The name and body of `#define NAME body`, if it takes no arguments.
+fn object_macro(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    line.strip_prefix(b"#define ")?.split_once_str(" ").filter(|(name, _)| !name.contains(&b'('))
+}
+
+fn is_integer_expression(body: &[u8]) -> bool {
+    let is_integer = |text: &[u8]| text.starts_with(b"0x") || text.find_byteset(".eE").is_none();
+    let is_allowed = |(lexeme, range): (Lexeme, std::ops::Range<usize>)| match lexeme {
+        Lexeme::Number => is_integer(&body[range]),
+        _ => matches!(&body[range], b"(" | b")" | b"+" | b"-" | b"*" | b"/" | b"<<"),
+    };
+    body.iter().any(u8::is_ascii_digit) && lex(body).all(is_allowed)
+}
+
+/// The macro number in each marker that occurs in a word.
+fn marker_numbers<'a>(word: &'a [u8], marker: &'static str) -> impl Iterator<Item = usize> + 'a {
+    word.split_str(marker).skip(1).filter_map(|rest| rest.split_str("_").next()?.to_str().ok()?.parse().ok())
+}
+
+impl Preprocessed {
+    fn mark_macros(&mut self, main: &Path, resolved: &[u8], skipped: &FxHashSet<usize>) -> Vec<u8> {
+        let mut origin = Origin::new(main, &mut self.files);
+        let mut marked = Vec::with_capacity(resolved.len());
+        for line in resolved.lines() {
+            let is_users = !origin.advance(line, &mut self.files) && !self.files[origin.file].is_system;
+            if is_users && !line.trim().is_empty() {
+                self.files[origin.file].active_lines.insert(origin.line);
+            }
+            match object_macro(line).filter(|(_, body)| is_users && is_integer_expression(body)) {
+                Some((name, body)) => {
+                    let (number, name) = (self.macros.len(), name.to_str_lossy().into_owned());
+                    let wrapped = format!("#define {name} {OPEN}{number}_ {} {CLOSE}{number}_", body.as_bstr());
+                    marked.extend_from_slice(if skipped.contains(&number) { line } else { wrapped.as_bytes() });
+                    self.macros.push(Macro { name, body: body.to_vec(), visible: 0..0 });
+                }
+                None => marked.extend_from_slice(line),
+            }
+            marked.push(b'\n');
+        }
+        marked
+    }
+
+    /// Returns the macros whose markers `##` glued to something.
+    fn read_tokens(&mut self, main: &Path, expanded: &[u8], note_active_lines: bool) -> FxHashSet<usize> {
+        let mut origin = Origin::new(main, &mut self.files);
+        let (mut pasted, mut opened) = (FxHashSet::default(), None);
+        for line in expanded.lines() {
+            if origin.advance(line, &mut self.files) {
+                continue;
+            }
+            let is_users = !self.files[origin.file].is_system;
+            if note_active_lines && is_users && !line.trim().is_empty() {
+                self.files[origin.file].active_lines.insert(origin.line);
+            }
+            if line.starts_with(b"#") {
+                if is_users {
+                    self.read_directive(line);
+                }
+                continue;
+            }
+            for (lexeme, range) in lex(line).filter(|(lexeme, _)| *lexeme != Lexeme::Comment) {
+                let text = &line[range];
+                let next = self.tokens.count();
+                let can_be_marker = text.len() > OPEN.len() && matches!(lexeme, Lexeme::Word | Lexeme::Number);
+                let markers = || marker_numbers(text, OPEN).chain(marker_numbers(text, CLOSE));
+                match can_be_marker.then(|| markers().next()).flatten().filter(|&number| number < self.macros.len()) {
+                    None => self.tokens.push(Token::new(lexeme, next, origin.file as u32, origin.line), text),
+                    Some(number) if text == format!("{OPEN}{number}_").as_bytes() => opened = Some(next),
+                    Some(number) if text == format!("{CLOSE}{number}_").as_bytes() => {
+                        if let Some(first) = opened.take().filter(|&first| first < next) {
+                            self.tokens[first].expansion = Some((number as u32, next - first));
+                        }
+                    }
+                    Some(_) => pasted.extend(markers()),
+                }
+            }
+        }
+        pasted
+    }
+
+    fn read_directive(&mut self, line: &[u8]) {
+        let here = self.tokens.count();
+        if let Some(text) = line.strip_prefix(b"#pragma") {
+            self.pragmas.push((here, text.to_vec()));
+        } else if let Some(name) = line.strip_prefix(b"#undef ").or(object_macro(line).map(|(name, _)| name)) {
+            for earlier in self.macros.iter_mut().filter(|earlier| earlier.name.as_bytes() == name.trim()) {
+                earlier.visible.end = earlier.visible.end.min(here);
+            }
+            if let Some(defined) = marker_numbers(line, OPEN).next().and_then(|number| self.macros.get_mut(number)) {
+                defined.visible = here..u32::MAX;
+            }
+        }
+    }
+}

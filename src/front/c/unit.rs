@@ -1,0 +1,65 @@
+//! One file with its headers, from text to trees.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::items::{self, Item};
+use super::layout::Layout;
+use super::normalize::Normalizer;
+use super::preprocess::{Macro, preprocess};
+use super::tokens::Tokens;
+use crate::front::tree::{Failure, Tree};
+use crate::source::{Compiler, Error, FileId, Result, Sources};
+
+#[derive(Debug)]
+pub struct ParsedUnit {
+    pub main_file: FileId,
+    pub files: Vec<UnitFile>,
+    pub tokens: Tokens,
+    pub items: Vec<(Item, std::result::Result<Tree, Failure>)>,
+    pub macros: Vec<Macro>,
+    /// Each pragma's text, after the origin of the token that follows it.
+    pub pragmas: Vec<(u32, Vec<u8>)>,
+}
+
+#[derive(Debug)]
+pub struct UnitFile {
+    /// The canonical path of a file that is not the system's.
+    pub real_path: Option<PathBuf>,
+    /// Set for the files that the user named.
+    pub given: Option<(FileId, Layout)>,
+}
+
+impl ParsedUnit {
+    pub fn new(main_file: FileId, sources: &Sources, compiler: &Compiler) -> Result<Self> {
+        let unit = preprocess(&sources[main_file], compiler)?;
+        let tokens = items::without_decorations(&unit.tokens, &unit.files);
+        let mut items = items::split(&tokens, &unit.files);
+        items::drop_unused_system_items(&tokens, &mut items);
+        let mut normalizer = Normalizer::default();
+        let items: Vec<Item> = items.iter().filter(|item| item.tokens.len() > 1 || tokens.text(item.tokens.start) != b";").map(|item| normalizer.add(&tokens, item)).collect();
+        let parse = |parser: &mut Option<tree_sitter::Parser>, item: Item| {
+            let parser = parser.as_mut().ok_or_else(|| Error::new("the C grammar does not match tree-sitter", "rebuild genacc"))?;
+            let tree = Tree::parse(parser, &normalizer.spellings(&item), item.tokens.start);
+            Ok((item, tree))
+        };
+        let items = items.into_par_iter().map_init(new_parser, parse).collect::<Result<_>>()?;
+        let files = unit.files.iter().map(|file| {
+            let real_path = (!file.is_system).then(|| file.path.canonicalize().ok()).flatten();
+            let given = real_path.as_ref().and_then(|path| sources.find(path));
+            UnitFile { real_path, given: given.map(|id| (id, Layout::new(&sources[id], &file.active_lines))) }
+        });
+        Ok(Self { main_file, files: files.collect(), tokens: normalizer.tokens, items, macros: unit.macros, pragmas: unit.pragmas })
+    }
+
+    pub fn included_given_files(&self) -> impl Iterator<Item = FileId> + '_ {
+        self.files.iter().filter_map(|file| Some(file.given.as_ref()?.0)).filter(|&file| file != self.main_file)
+    }
+}
+
+fn new_parser() -> Option<tree_sitter::Parser> {
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&tree_sitter_c::LANGUAGE.into()).ok()?;
+    Some(parser)
+}

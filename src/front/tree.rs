@@ -1,0 +1,119 @@
+//! A compact copy of a tree-sitter tree that counts in tokens, not bytes.
+
+use std::ops::Range;
+
+/// Lowering and the analyses recurse over the tree, so its depth is limited.
+pub const MAX_DEPTH: usize = 2000;
+
+#[derive(Debug)]
+struct Entry {
+    kind: &'static str,
+    field: Option<&'static str>,
+    tokens: Range<u32>,
+    /// One past the last entry inside this one.
+    end: u32,
+}
+
+/// The named nodes in source order.
+#[derive(Debug)]
+pub struct Tree(Vec<Entry>);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Failure {
+    /// The token at which the grammar gave up.
+    Syntax(u32),
+    TooDeep(u32),
+}
+
+impl Tree {
+    /// Parses `spellings`, one a token, numbering the tokens from `first`.
+    pub fn parse(parser: &mut tree_sitter::Parser, spellings: &[&[u8]], first: u32) -> Result<Self, Failure> {
+        let (mut text, mut starts) = (Vec::new(), Vec::new());
+        for spelling in spellings {
+            starts.push(text.len());
+            text.extend_from_slice(spelling);
+            text.push(b' ');
+        }
+        let token_at = |byte: usize| first + starts.partition_point(|&start| start < byte) as u32;
+        let last = first + spellings.len().saturating_sub(1) as u32;
+        let parsed = parser.parse(&text, None).ok_or(Failure::Syntax(first))?;
+        let (mut cursor, mut entries, mut open) = (parsed.walk(), Vec::new(), Vec::new());
+        loop {
+            let node = cursor.node();
+            if node.is_error() || node.is_missing() {
+                return Err(Failure::Syntax(token_at(node.start_byte()).min(last)));
+            }
+            open.push(node.is_named().then_some(entries.len()));
+            if node.is_named() {
+                let tokens = token_at(node.start_byte())..token_at(node.end_byte());
+                entries.push(Entry { kind: node.kind(), field: cursor.field_name(), tokens, end: 0 });
+            }
+            if open.len() > MAX_DEPTH {
+                return Err(Failure::TooDeep(token_at(node.start_byte()).min(last)));
+            }
+            if cursor.goto_first_child() {
+                continue;
+            }
+            loop {
+                if let Some(Some(finished)) = open.pop() {
+                    entries[finished].end = entries.len() as u32;
+                }
+                if cursor.goto_next_sibling() {
+                    break;
+                }
+                if !cursor.goto_parent() {
+                    return if parsed.root_node().has_error() { Err(Failure::Syntax(first)) } else { Ok(Self(entries)) };
+                }
+            }
+        }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node { tree: self, index: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node<'a> {
+    tree: &'a Tree,
+    index: u32,
+}
+
+impl<'a> Node<'a> {
+    fn entry(self) -> &'a Entry {
+        &self.tree.0[self.index as usize]
+    }
+
+    pub fn kind(self) -> &'static str {
+        self.entry().kind
+    }
+
+    pub fn field_name(self) -> Option<&'static str> {
+        self.entry().field
+    }
+
+    pub fn tokens(self) -> Range<u32> {
+        self.entry().tokens.clone()
+    }
+
+    pub fn start(self) -> u32 {
+        self.entry().tokens.start
+    }
+
+    pub fn end(self) -> u32 {
+        self.entry().tokens.end
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Node<'a>> {
+        let inside = move |index: u32| (index < self.entry().end).then_some(Node { tree: self.tree, index });
+        std::iter::successors(inside(self.index + 1), move |child| inside(child.entry().end))
+    }
+
+    pub fn fields(self, name: &'static str) -> impl Iterator<Item = Node<'a>> {
+        self.children().filter(move |child| child.field_name() == Some(name))
+    }
+
+    pub fn field(self, name: &'static str) -> Option<Node<'a>> {
+        self.fields(name).next()
+    }
+}

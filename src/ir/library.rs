@@ -1,0 +1,124 @@
+//! What library routines do. Each language has a table in `grammars/`.
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Routine {
+    #[serde(skip)]
+    pub name: String,
+    /// The routines that this entry describes, separated by blanks.
+    names: String,
+    /// Endings that give each name's variants, such as `f` in `sqrtf`.
+    suffixes: Vec<String>,
+    args: Vec<ArgumentUse>,
+    /// The use of arguments beyond `args`.
+    rest: ArgumentUse,
+    pub returns: Returns,
+    /// The arguments whose product is the number of bytes allocated or accessed.
+    pub size: Vec<usize>,
+    pub effect: SideEffect,
+    pub meaning: Option<Meaning>,
+    pub on_device: bool,
+    /// The cost of a call, in additions.
+    pub operations: f64,
+}
+
+/// What a routine does with the storage behind a pointer argument.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ArgumentUse {
+    #[default]
+    Ignore,
+    Read,
+    /// It may also read it.
+    Write,
+    Free,
+    /// It stores a pointer into the first argument there.
+    Cursor,
+    /// It stores the new allocation there.
+    Allocation,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Returns {
+    /// A number, or a pointer to the library's own storage.
+    #[default]
+    Value,
+    /// A pointer into the first argument.
+    Argument,
+    Allocation,
+    /// An allocation with defined contents.
+    FilledAllocation,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SideEffect {
+    #[default]
+    None,
+    InputOutput,
+    /// It reads or changes the library's own state, such as a seed or a clock.
+    State,
+    /// It ends the program.
+    Exit,
+    /// It jumps across calls.
+    Unwind,
+    /// It starts code that runs beside the caller.
+    Threads,
+    /// It keeps using its arguments after it returns.
+    Background,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meaning {
+    Min,
+    Max,
+    /// It copies its second argument's storage to its first's.
+    Copy,
+}
+
+impl Routine {
+    pub fn use_of(&self, argument: usize) -> ArgumentUse {
+        self.args.get(argument).copied().unwrap_or(self.rest)
+    }
+
+    pub fn allocates(&self) -> bool {
+        matches!(self.returns, Returns::Allocation | Returns::FilledAllocation)
+    }
+
+    /// Whether a call only computes a number from numbers.
+    pub fn is_pure(&self) -> bool {
+        self.effect == SideEffect::None && self.args.is_empty() && self.rest == ArgumentUse::Ignore && !self.allocates()
+    }
+
+    /// Whether what it does to the program's storage is beyond the table.
+    pub fn is_unpredictable(&self) -> bool {
+        matches!(self.effect, SideEffect::Unwind | SideEffect::Threads | SideEffect::Background)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Library(FxHashMap<String, Routine>);
+
+impl Library {
+    pub fn parse(table: &str) -> serde_json::Result<Self> {
+        let mut library = Self::default();
+        for mut entry in serde_json::from_str::<Vec<Routine>>(table)? {
+            for stem in std::mem::take(&mut entry.names).split_whitespace() {
+                for suffix in entry.suffixes.iter().map(String::as_str).chain([""]) {
+                    let name = format!("{stem}{suffix}");
+                    library.0.insert(name.clone(), Routine { name, ..entry.clone() });
+                }
+            }
+        }
+        Ok(library)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Routine> {
+        self.0.get(name)
+    }
+}

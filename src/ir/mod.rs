@@ -1,0 +1,192 @@
+//! One language-neutral program: procedures, statements, storage and accesses.
+//!
+//! Expressions have no side effects, addresses are in bytes, and every jump is a `Goto`.
+
+mod arena;
+mod expr;
+mod flow;
+mod library;
+mod stmt;
+
+use std::ops::Range;
+
+pub(crate) use arena::ids;
+pub use arena::{Arena, Id};
+pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
+pub use flow::Point;
+pub use library::{ArgumentUse, Library, Meaning, Returns, Routine, SideEffect};
+pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
+
+use crate::source::Span;
+
+ids! {
+    ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
+    /// Statements are numbered in source order, each before its children.
+    StmtId,
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub units: Arena<UnitId, Unit>,
+    pub procs: Arena<ProcId, Proc>,
+    pub stmts: Arena<StmtId, Stmt>,
+    pub vars: Arena<VarId, Var>,
+    pub objects: Arena<ObjectId, Object>,
+    pub constants: Arena<ConstantId, Constant>,
+    /// The statement that each label stands for: a `Label`, or the loop that it leaves.
+    pub labels: Arena<LabelId, StmtId>,
+    /// Variables that the user's own directives name.
+    pub user_managed: Vec<VarId>,
+    /// Whether some of the given files are in a language that genacc cannot read.
+    pub has_foreign_files: bool,
+}
+
+/// Positions in a unit's text. They only decide which names are in scope.
+pub type Positions = Range<u32>;
+
+/// What one run of the compiler sees.
+#[derive(Debug, Default)]
+pub struct Unit {
+    pub globals: Vec<VarId>,
+    pub constants: Vec<(ConstantId, Positions)>,
+    /// Where each procedure is first declared for the rest of the unit.
+    pub declarations: Vec<(ProcId, u32)>,
+}
+
+/// A named integer constant.
+#[derive(Debug)]
+pub struct Constant {
+    pub name: String,
+    pub value: i64,
+    /// Whether another build may give it another value, as `-D` does for a macro.
+    pub configurable: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Proc {
+    pub name: String,
+    pub span: Span,
+    pub unit: UnitId,
+    pub body: Body,
+    pub params: Vec<VarId>,
+    pub result: Option<Type>,
+    /// Every variable that it declares, the parameters included.
+    pub locals: Vec<VarId>,
+    pub is_main: bool,
+    pub exported: bool,
+    /// Whether a pointer to it exists, or unreadable code names it.
+    pub address_taken: bool,
+    /// The line above which a directive about the whole procedure may go.
+    pub directive_line: Option<u32>,
+    /// Whether the user already declared it a device routine.
+    pub is_user_routine: bool,
+}
+
+#[derive(Debug, Default)]
+pub enum Body {
+    /// Defined outside the given files.
+    #[default]
+    Missing,
+    /// Part of the system's libraries, with no entry in the routine table.
+    System,
+    Opaque {
+        cause: String,
+        at: Span,
+        loops: Vec<Span>,
+    },
+    Statements(StmtId),
+}
+
+impl Proc {
+    pub fn root(&self) -> Option<StmtId> {
+        if let Body::Statements(root) = self.body { Some(root) } else { None }
+    }
+}
+
+/// One declaration of a name for storage.
+#[derive(Debug)]
+pub struct Var {
+    /// Empty for a temporary that the front end made.
+    pub name: String,
+    pub span: Span,
+    pub object: ObjectId,
+    pub ty: Type,
+    pub shape: Shape,
+    /// The bytes from one index to the next, for an array or a pointer.
+    pub element_size: Option<Expr>,
+    pub scope: Positions,
+    /// The programmer's promise that no other name reaches what this one points to.
+    pub restricted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Scalar,
+    /// An array or a record whose size this declaration gives.
+    Sized,
+    /// An array whose size this declaration leaves open.
+    Unsized,
+}
+
+/// The storage behind one or more variables.
+#[derive(Debug, Default)]
+pub struct Object {
+    pub name: String,
+    /// The procedure in whose frame it lives. Static storage has none.
+    pub frame: Option<ProcId>,
+    pub size: Option<Expr>,
+    /// The type of an object that is one scalar.
+    pub scalar: Option<Type>,
+    /// The values that static storage starts with; zeros if there are none.
+    pub initial: Vec<Expr>,
+    pub defined: bool,
+    pub read_only: bool,
+    pub exported: bool,
+    pub address_taken: bool,
+    /// Whether unreadable code names it, or it may change on its own.
+    pub leaked: bool,
+}
+
+impl Object {
+    /// Whether only its own procedure's statements, by name, can reach it.
+    pub fn is_register(&self) -> bool {
+        self.frame.is_some() && self.scalar.is_some() && !self.address_taken && !self.leaked
+    }
+}
+
+impl Program {
+    pub fn object_of(&self, var: VarId) -> &Object {
+        &self.objects[self.vars[var].object]
+    }
+
+    pub fn is_register(&self, var: VarId) -> bool {
+        self.object_of(var).is_register()
+    }
+
+    /// Every loop, in source order.
+    pub fn loops(&self) -> impl Iterator<Item = (StmtId, &Loop)> {
+        self.stmts.iter().filter_map(|(id, stmt)| Some((id, stmt.as_loop()?)))
+    }
+
+    /// Derives what the front ends leave open: which storage and procedures have their address taken.
+    pub fn finish(&mut self) {
+        let (mut objects, mut procs) = (Vec::new(), Vec::new());
+        let mut note = |expr: &Expr| match &expr.kind {
+            ExprKind::Address(place) => objects.extend(place.base_var().map(|var| self.vars[var].object)),
+            ExprKind::Procedure(proc) => procs.push(*proc),
+            _ => {}
+        };
+        for stmt in self.stmts.values() {
+            stmt.walk_exprs(&mut note);
+        }
+        for initial in self.objects.values().iter().flat_map(|object| &object.initial) {
+            initial.walk(&mut note);
+        }
+        for object in objects {
+            self.objects[object].address_taken = true;
+        }
+        for proc in procs {
+            self.procs[proc].address_taken = true;
+        }
+    }
+}

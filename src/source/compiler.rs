@@ -1,0 +1,107 @@
+//! Running the user's C compiler, as a preprocessor and as the judge of syntax.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use bstr::ByteSlice;
+
+use super::{Error, Result};
+
+/// The name that the compiler gives to text on its standard input.
+const STDIN: &str = "<stdin>";
+
+/// The build flags that decide what the source means.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    pub include_dirs: Vec<PathBuf>,
+    pub defines: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    program: OsString,
+    flags: Vec<OsString>,
+}
+
+impl Compiler {
+    pub fn new(program: &Path, flags: &Flags) -> Result<Self> {
+        // The compiler runs in each file's folder, so relative paths would break.
+        let absolute = |path: &Path| {
+            std::path::absolute(path).map_err(|error| Error::new(error, "check the path").in_file(path))
+        };
+        let mut words = Vec::new();
+        for dir in &flags.include_dirs {
+            words.extend(["-I".into(), absolute(dir)?.into()]);
+        }
+        for define in &flags.defines {
+            words.extend(["-D".into(), define.into()]);
+        }
+        let program = if program.components().count() > 1 { absolute(program)? } else { program.to_owned() };
+        Ok(Self { program: program.into(), flags: words })
+    }
+
+    /// Compiles `text` as if it were the file at `path`, with the user's flags.
+    pub fn run(&self, path: &Path, options: &[&str], text: &[u8]) -> Result<Vec<u8>> {
+        self.run_with(path, options, &self.flags, text)
+    }
+
+    /// The same for text whose includes and definitions are already resolved.
+    pub fn run_without_flags(&self, path: &Path, options: &[&str], text: &[u8]) -> Result<Vec<u8>> {
+        self.run_with(path, options, &[], text)
+    }
+
+    /// The file that a name in the compiler's output stands for.
+    pub fn resolve(path: &Path, name: &[u8]) -> PathBuf {
+        if name == STDIN.as_bytes() { path.to_owned() } else { folder_of(path).join(name.to_path_lossy()) }
+    }
+
+    fn run_with(&self, path: &Path, options: &[&str], flags: &[OsString], text: &[u8]) -> Result<Vec<u8>> {
+        let mut command = Command::new(&self.program);
+        command.args(options).args(flags).args(["-w", "-x", "c", "-"]).current_dir(folder_of(path)).env("LC_ALL", "C");
+        let output = feed(&mut command, text).map_err(|error| {
+            let title = format!("cannot run the C compiler `{}`: {error}", self.program.display());
+            Error::new(title, "install GCC, or name your compiler with --cc")
+        })?;
+        if output.status.success() { Ok(output.stdout) } else { Err(first_error(path, &output.stderr)) }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn feed(command: &mut Command, text: &[u8]) -> std::io::Result<Output> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = child.stdin.take();
+    std::thread::scope(|scope| {
+        // A compiler that stops reading early reports why through its exit status.
+        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(text)));
+        child.wait_with_output()
+    })
+}
+
+/// Turns the compiler's first `file:line:column: error: message` into an [`Error`].
+fn first_error(path: &Path, stderr: &[u8]) -> Error {
+    let found = stderr.lines().find_map(|line| line.split_once_str(": fatal error: ").or(line.split_once_str(": error: ")));
+    let Some((place, message)) = found else {
+        let title = format!("the compiler failed: {}", stderr.trim().as_bstr());
+        return Error::new(title, "check that --cc names GCC and that the file compiles").in_file(path);
+    };
+    let next_step = if message.contains_str("No such file") || message.contains_str("file not found") {
+        "pass the header's folder with -I"
+    } else {
+        "fix the error, or pass the -I and -D flags that your build uses"
+    };
+    let error = Error::new(message.as_bstr(), next_step);
+    let (mut name, mut line) = (place, None);
+    while let Some((rest, number)) = name.rsplit_once_str(":").and_then(|(rest, tail)| Some((rest, tail.to_str().ok()?.parse().ok()?))) {
+        (name, line) = (rest, Some(number));
+    }
+    let file = Compiler::resolve(path, name);
+    match line {
+        Some(line) => error.at(file.strip_prefix(".").unwrap_or(&file), line),
+        None => error.in_file(path),
+    }
+}

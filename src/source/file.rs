@@ -1,0 +1,165 @@
+//! One file as bytes and lines, and the mark that tells genacc's lines from the user's.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+/// The comment that ends every inserted logical line.
+pub const MARK: &str = "/* genacc */";
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub u32);
+
+/// A line of a file as it stands on disk, counted from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    CHeader,
+    /// Part of the program, but unreadable to genacc.
+    Foreign,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "c" => Some(Self::C),
+            "h" => Some(Self::CHeader),
+            "cc" | "cpp" | "cxx" | "cu" | "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Some(Self::Foreign),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    /// Whether the user named the file or its folder. Only such files are edited.
+    pub given: bool,
+    lines: Vec<Range<usize>>,
+    marked: Vec<bool>,
+}
+
+impl SourceFile {
+    pub fn new(path: PathBuf, bytes: Vec<u8>, given: bool) -> Self {
+        let lines = split_lines(&bytes);
+        let mut file = Self { path, bytes, given, lines, marked: Vec::new() };
+        file.marked = file.find_marked_lines();
+        file
+    }
+
+    pub fn language(&self) -> Option<Language> {
+        Language::of(&self.path)
+    }
+
+    pub fn line_count(&self) -> u32 {
+        self.lines.len() as u32
+    }
+
+    /// The bytes before line 1: a byte-order mark, if there is one.
+    pub fn preamble(&self) -> &[u8] {
+        &self.bytes[..self.lines.first().map_or(self.bytes.len(), |line| line.start)]
+    }
+
+    /// A line with its line end; empty past the end of the file.
+    pub fn raw_line(&self, line: u32) -> &[u8] {
+        self.lines.get((line as usize).wrapping_sub(1)).map_or(&[], |range| &self.bytes[range.clone()])
+    }
+
+    /// A line without its line end.
+    pub fn line(&self, line: u32) -> &[u8] {
+        self.raw_line(line).trim_end_with(|c| c == '\r' || c == '\n')
+    }
+
+    /// The line end in use at or just above a line.
+    pub fn line_end(&self, line: u32) -> &[u8] {
+        (1..=line.min(self.line_count()))
+            .rev()
+            .filter(|&line| !self.is_marked(line))
+            .map(|line| &self.raw_line(line)[self.line(line).len()..])
+            .find(|end| !end.is_empty())
+            .unwrap_or(b"\n")
+    }
+
+    pub fn indentation(&self, line: u32) -> &[u8] {
+        let text = self.line(line);
+        &text[..text.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
+    }
+
+    /// Whether genacc inserted this line.
+    pub fn is_marked(&self, line: u32) -> bool {
+        self.marked.get((line as usize).wrapping_sub(1)).copied().unwrap_or(false)
+    }
+
+    /// Whether a backslash joins this line to the next.
+    pub fn is_continued(&self, line: u32) -> bool {
+        self.line(line).trim_end().ends_with(b"\\")
+    }
+
+    /// The last line of the logical line that starts at `line`.
+    pub fn end_of_logical_line(&self, line: u32) -> u32 {
+        (line..self.line_count()).find(|&line| !self.is_continued(line)).unwrap_or(self.line_count())
+    }
+
+    fn find_marked_lines(&self) -> Vec<bool> {
+        let mut marked = vec![false; self.lines.len()];
+        let mut first = 1;
+        while first <= self.line_count() {
+            let last = self.end_of_logical_line(first);
+            if let Some(text) = self.line(last).trim_end().strip_suffix(MARK.as_bytes()) {
+                // The user's own code stays theirs, whatever comment it carries.
+                let mut words = self.line(first).fields();
+                let is_directive = words.next() == Some(b"#pragma") && words.next() == Some(b"acc");
+                let is_brace = first == last && matches!(text.trim(), b"{" | b"}");
+                marked[first as usize - 1..last as usize].fill(is_directive || is_brace);
+            }
+            first = last + 1;
+        }
+        marked
+    }
+}
+
+/// Splits at LF, CRLF and a lone CR, as the preprocessor does.
+fn split_lines(bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut lines = Vec::new();
+    let mut start = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    while start < bytes.len() {
+        let end = match bytes[start..].find_byteset(b"\r\n") {
+            Some(at) if bytes[start + at..].starts_with(b"\r\n") => start + at + 2,
+            Some(at) => start + at + 1,
+            None => bytes.len(),
+        };
+        lines.push(start..end);
+        start = end;
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marked(text: &str) -> Vec<u32> {
+        let file = SourceFile::new("a.c".into(), text.into(), true);
+        (1..=file.line_count()).filter(|&line| file.is_marked(line)).collect()
+    }
+
+    #[test]
+    fn a_mark_covers_its_whole_logical_line() {
+        assert_eq!(marked("x;\r\n#pragma acc data \\\r\n copy(a) /* genacc */\r\n{ /* genacc */\r\n"), [2, 3, 4]);
+    }
+
+    #[test]
+    fn user_code_with_the_same_comment_is_not_marked() {
+        assert!(marked("x = 1; /* genacc */\n#pragma acc wait\n").is_empty());
+    }
+}

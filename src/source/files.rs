@@ -1,0 +1,94 @@
+//! Finding and reading the files of one program.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::{Error, FileId, Language, Result, SourceFile};
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+#[derive(Debug, Default)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+    by_real_path: FxHashMap<PathBuf, FileId>,
+}
+
+impl Sources {
+    /// Reads the named files, and every source file in the named folders.
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut sources = Self::default();
+        for root in paths {
+            let is_folder = root.metadata().map_err(|error| unreadable(root, error))?.is_dir();
+            if !is_folder && Language::of(root).is_none() {
+                return Err(Error::new("not a source file", "name .c and .h files, or their folder").in_file(root));
+            }
+            let walk = ignore::WalkBuilder::new(root).standard_filters(false).hidden(true).sort_by_file_path(Path::cmp).build();
+            for entry in walk {
+                let path = entry.map_err(|error| unreadable(root, error))?.into_path();
+                if Language::of(&path).is_some() && !path.is_dir() {
+                    sources.add_given(path.strip_prefix(".").unwrap_or(&path))?;
+                }
+            }
+        }
+        if sources.files.is_empty() {
+            return Err(Error::new("no source files found", "name .c files, or a folder that holds some"));
+        }
+        Ok(sources)
+    }
+
+    fn add_given(&mut self, path: &Path) -> Result<()> {
+        let real = path.canonicalize().map_err(|error| unreadable(path, error))?;
+        if self.by_real_path.contains_key(&real) {
+            return Ok(());
+        }
+        let metadata = real.metadata().map_err(|error| unreadable(path, error))?;
+        if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+            let title = format!("not a plain file of at most {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(Error::new(title, "split the file, or leave it out").in_file(path));
+        }
+        let bytes = std::fs::read(path).map_err(|error| unreadable(path, error))?;
+        if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
+            return Err(Error::new("the file is UTF-16, which compilers do not read", "save it as UTF-8").at(path, 1));
+        }
+        self.push(real, SourceFile::new(path.to_owned(), bytes, true));
+        Ok(())
+    }
+
+    /// The id of a file that the preprocessor included. It is read only for excerpts.
+    pub fn add_included(&mut self, real: &Path) -> FileId {
+        self.find(real).unwrap_or_else(|| {
+            let bytes = std::fs::read(real).unwrap_or_default();
+            self.push(real.to_owned(), SourceFile::new(real.to_owned(), bytes, false))
+        })
+    }
+
+    fn push(&mut self, real: PathBuf, file: SourceFile) -> FileId {
+        let id = FileId(self.files.len() as u32);
+        self.by_real_path.insert(real, id);
+        self.files.push(file);
+        id
+    }
+
+    /// Looks a file up by its canonical path.
+    pub fn find(&self, real: &Path) -> Option<FileId> {
+        self.by_real_path.get(real).copied()
+    }
+
+    /// The files that the user named.
+    pub fn given(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
+        (0..).map(FileId).zip(&self.files).filter(|(_, file)| file.given)
+    }
+}
+
+impl std::ops::Index<FileId> for Sources {
+    type Output = SourceFile;
+
+    fn index(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0 as usize]
+    }
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot read it: {cause}"), "check the path and its permissions").in_file(path)
+}
