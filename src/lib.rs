@@ -1,5 +1,19 @@
-pub mod algebra;
-pub mod front;
-pub mod ir;
-pub mod source;
-pub mod analysis;
+//! genacc proves a serial program's loops parallel and inserts OpenACC directives where a GPU pays.
+//!
+//! The modules are layers, and each imports only from those before it: `source`, `algebra`, `ir`,
+//! `front`, `analysis`, `profile`, `cost`, `plan`, `emit`, `report`, `cli`.
+//! The command line is the supported interface.
+
+mod algebra;
+mod analysis;
+mod cli;
+mod cost;
+mod emit;
+mod front;
+mod ir;
+mod plan;
+mod profile;
+mod report;
+mod source;
+
+pub use cli::main;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Facts;
 use super::set::Set;
-use super::values::{MergeKind, Origin, Symbol};
+use super::values::{MergeKind, Origin, Symbol, Time};
 use crate::algebra::{Poly, Sym};
 
 /// How many pairs of pointers one question may visit.
@@ -30,7 +30,7 @@ impl Facts<'_> {
     }
 
     /// The roots that `root` may be, looking through the merges that `expands` accepts.
-    pub fn sources_of(&self, root: Sym, expands: impl Fn(&Symbol, MergeKind) -> bool) -> Set<Sym> {
+    pub fn sources_of(&self, root: Sym, expands: impl Fn(Sym, MergeKind) -> bool) -> Set<Sym> {
         let symbols = &self.values.symbols;
         if !matches!(symbols[root].origin, Origin::Merge(..)) {
             return Set::one(root);
@@ -39,13 +39,18 @@ impl Facts<'_> {
         while let Some(next) = pending.pop() {
             match &symbols[next].origin {
                 _ if !seen.insert(next) => {}
-                Origin::Merge(kind, incoming) if expands(&symbols[next], *kind) => {
+                Origin::Merge(kind, incoming) if expands(next, *kind) => {
                     pending.extend(incoming.iter().filter_map(|value| Some(symbols.split(value)?.0)));
                 }
                 _ => found.push(next),
             }
         }
         found.into_iter().collect()
+    }
+
+    /// The roots that `root` may be, in terms of what was there before a time.
+    pub fn sources_since(&self, root: Sym, time: Time) -> Set<Sym> {
+        self.sources_of(root, |sym, _| self.values.symbols[sym].born >= time)
     }
 
     /// The roots that `root` may be at any time in one call of its procedure.

@@ -87,7 +87,7 @@ impl<'a> DependenceTest<'a> {
     fn never_meet(&self, a: Sym, b: Sym) -> bool {
         let facts = self.facts;
         let varies = |root: Sym| facts.values.varies_in(root, self.run);
-        let sources = |root: Sym| facts.sources_of(root, |symbol, _| symbol.born >= self.run.start);
+        let sources = |root: Sym| facts.sources_since(root, self.run.start);
         let are_apart = |a: Sym, b: Sym| {
             let (first, second) = (&facts.values.symbols[a].targets, &facts.values.symbols[b].targets);
             match varies(a) || varies(b) {

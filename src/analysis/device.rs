@@ -215,7 +215,7 @@ impl Facts<'_> {
         let start = values.run_of(id).map_or(0, |run| run.start);
         let (mut touched, mut written) = (FxHashSet::default(), FxHashSet::default());
         for access in accesses.iter().filter(|access| !access.is_scalar && !matches!(program.stmts[access.stmt].kind, StmtKind::Inactive { .. })) {
-            for root in self.sources_of(access.root, |symbol, _| symbol.born >= start).iter() {
+            for root in self.sources_since(access.root, start).iter() {
                 let object = values.symbols.block(root).and_then(|block| block.object);
                 let is_local = values.symbols[root].born >= start;
                 if is_local && object.is_none() {

@@ -25,6 +25,7 @@ macro_rules! codes {
         }
 
         impl Code {
+            #[cfg(test)]
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             pub fn id(self) -> &'static str {

@@ -108,7 +108,6 @@ impl Proc {
 pub struct Var {
     /// Empty for a temporary that the front end made.
     pub name: String,
-    pub span: Span,
     pub object: ObjectId,
     pub ty: Type,
     pub shape: Shape,

@@ -227,7 +227,7 @@ impl Walker<'_> {
         let (address, bounds) = self.address(place);
         let (size, is_scalar) = (place.size.map(Poly::from), place.as_scalar().is_some());
         if let Some(access) = self.access(&address, place.named_var()) {
-            self.values.accesses.push(Access { is_write, is_scalar, size, bounds, ty: place.ty, ..access });
+            self.values.accesses.push(Access { is_write, is_scalar, size, bounds, ..access });
         }
         address
     }
@@ -235,7 +235,7 @@ impl Walker<'_> {
     fn access(&self, address: &Poly, name: Option<VarId>) -> Option<Access> {
         let (root, offset) = self.values.symbols.split(address)?;
         let (stmt, is_home, scope) = (self.stmt, self.frame.is_home, self.state.scope);
-        Some(Access { stmt, is_home, is_write: true, is_release: false, is_scalar: false, root, offset, size: None, bounds: Vec::new(), scope, name, ty: Type::Aggregate })
+        Some(Access { stmt, is_home, is_write: true, is_release: false, is_scalar: false, root, offset, size: None, bounds: Vec::new(), scope, name })
     }
 
     pub fn record_library_access(&mut self, arg: &Expr, address: &Poly, size: Option<Poly>, used: ArgumentUse) {

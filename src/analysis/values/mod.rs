@@ -28,7 +28,7 @@ pub use self::scopes::{ScopeId, ScopeKind};
 pub use self::symbols::{Block, Known, MergeKind, Operation, Origin, Symbol, Symbols};
 use self::{memory::Memory, scopes::Scopes};
 use crate::algebra::{Poly, Sym};
-use crate::ir::{Arena, ConstantId, ObjectId, ProcId, StmtId, Type, VarId, ids};
+use crate::ir::{Arena, ConstantId, ObjectId, ProcId, StmtId, VarId, ids};
 
 ids! {
     /// One walk through a loop.
@@ -70,7 +70,6 @@ pub struct Access {
     pub bounds: Vec<(Poly, Poly)>,
     pub scope: ScopeId,
     pub name: Option<VarId>,
-    pub ty: Type,
 }
 
 #[derive(Debug, Default)]

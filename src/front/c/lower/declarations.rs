@@ -97,7 +97,6 @@ impl<'a> Lowerer<'a> {
         };
         let var = Var {
             name: String::new(),
-            span: self.span(token),
             object,
             ty: ty.ir(),
             shape,

@@ -1,0 +1,117 @@
+//! Formulas, sections and tests as C.
+
+use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::sections::Section;
+use crate::analysis::values::Operation;
+use crate::ir::{BinaryOp, Program, Type};
+use crate::plan::{Comparison, Test};
+
+/// A product of constants below this cannot overflow an `int`, even in a somewhat larger build.
+const SAFE_PRODUCT: i64 = 1 << 28;
+
+#[derive(Clone, Copy)]
+pub struct Printer<'a>(pub &'a Program);
+
+impl Printer<'_> {
+    pub fn section(self, section: &Section) -> String {
+        let name = &self.0.vars[section.var].name;
+        match &section.range {
+            None => name.clone(),
+            Some((first, count)) => format!("{name}[{}:{}]", self.formula(first, "long"), self.formula(count, "long")),
+        }
+    }
+
+    pub fn test(self, test: &Test) -> String {
+        let comparison = match test.comparison {
+            Comparison::Greater => ">",
+            Comparison::AtLeast => ">=",
+            Comparison::Less => "<",
+            Comparison::Equal => "==",
+            Comparison::Unequal => "!=",
+        };
+        format!("{} {comparison} {}", self.formula(&test.left, "double"), self.formula(&test.right, "double"))
+    }
+
+    /// A product that could overflow is computed in the type `wide`.
+    fn formula(self, formula: &Formula, wide: &str) -> String {
+        let mut terms: Vec<_> = formula.0.iter().collect();
+        // Start with a positive term: `n-i`, not `-i+n`.
+        if let Some(first) = terms.iter().position(|term| term.0 > 0) {
+            terms[..=first].rotate_right(1);
+        }
+        let mut text = String::new();
+        for (factor, atoms) in terms {
+            let is_alone = formula.0.len() == 1 && *factor == 1 && atoms.len() == 1;
+            let mut parts: Vec<String> = atoms.iter().map(|atom| self.atom(atom, is_alone)).collect();
+            if factor.abs() != 1 || parts.is_empty() {
+                parts.insert(0, factor.unsigned_abs().to_string());
+            }
+            let is_unsigned = |atom: &Atom| matches!(atom, Atom::Var(var) if self.0.vars[*var].ty.is_unsigned() && self.0.vars[*var].ty.size() < Some(8));
+            let needs_cast = parts.len() > 1 && !self.is_small(*factor, atoms) || !is_alone && atoms.iter().any(is_unsigned);
+            text += if *factor < 0 { "-" } else if text.is_empty() { "" } else { "+" };
+            text += &if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") };
+        }
+        if text.is_empty() { "0".into() } else { text }
+    }
+
+    fn is_small(self, factor: i64, atoms: &[Atom]) -> bool {
+        let value = |atom: &Atom| if let Atom::Constant(constant) = atom { Some(self.0.constants[*constant].value) } else { None };
+        atoms.iter().try_fold(factor, |product, atom| product.checked_mul(value(atom)?)).is_some_and(|product| product.unsigned_abs() < SAFE_PRODUCT as u64)
+    }
+
+    fn atom(self, atom: &Atom, is_alone: bool) -> String {
+        let (operation, a, b) = match atom {
+            Atom::Var(var) => return self.0.vars[*var].name.clone(),
+            Atom::Constant(constant) => return self.0.constants[*constant].name.clone(),
+            Atom::Operation(operation, a, b) => (operation, self.operand(a), self.operand(b)),
+        };
+        let text = match operation {
+            Operation::Min => return format!("({a} < {b} ? {a} : {b})"),
+            Operation::Max => return format!("({a} > {b} ? {a} : {b})"),
+            Operation::Wrap(ty) => format!("({}){a}", type_name(*ty)),
+            Operation::Binary(op) => format!("{a}{}{b}", operator(*op)),
+        };
+        if is_alone && matches!(operation, Operation::Binary(BinaryOp::Divide)) { text } else { format!("({text})") }
+    }
+
+    fn operand(self, formula: &Formula) -> String {
+        let text = self.formula(formula, "long");
+        if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') { text } else { format!("({text})") }
+    }
+}
+
+fn operator(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "+",
+        BinaryOp::Subtract => "-",
+        BinaryOp::Multiply => "*",
+        BinaryOp::Divide => "/",
+        BinaryOp::Remainder => "%",
+        BinaryOp::ShiftLeft => "<<",
+        BinaryOp::ShiftRight => ">>",
+        BinaryOp::BitAnd => "&",
+        BinaryOp::BitOr => "|",
+        BinaryOp::BitXor => "^",
+        BinaryOp::And => "&&",
+        BinaryOp::Or => "||",
+        BinaryOp::Less => "<",
+        BinaryOp::LessEqual => "<=",
+        BinaryOp::Greater => ">",
+        BinaryOp::GreaterEqual => ">=",
+        BinaryOp::Equal => "==",
+        BinaryOp::NotEqual => "!=",
+    }
+}
+
+fn type_name(ty: Type) -> &'static str {
+    match (ty.size(), ty.is_unsigned()) {
+        (Some(1), false) => "signed char",
+        (Some(1), true) => "unsigned char",
+        (Some(2), false) => "short",
+        (Some(2), true) => "unsigned short",
+        (Some(4), false) => "int",
+        (Some(4), true) => "unsigned",
+        (_, false) => "long",
+        (_, true) => "unsigned long",
+    }
+}

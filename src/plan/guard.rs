@@ -1,0 +1,135 @@
+//! Run-time tests that keep small runs on the host, and those that a kernel's sections need.
+
+use rustc_hash::FxHashMap;
+
+use super::schedule::Scheduler;
+use super::search::{Outcome, Search};
+use super::timing::Timing;
+use super::{Comparison, Test};
+use crate::algebra::{Constraint, Poly, Sym};
+use crate::analysis::naming::{Formula, Vantage};
+use crate::analysis::values::ScopeKind;
+use crate::ir::Point;
+use crate::profile::{Assumptions, Certainty};
+
+/// Each step of the search for the break-even size halves an interval of powers of two.
+const BISECTIONS: usize = 7;
+const SMALLEST_SCALE: f64 = 1.0 / (1_u64 << 28) as f64;
+
+/// `product of symbols  <comparison>  bound`.
+#[derive(Clone, Debug)]
+pub struct SizeTest {
+    product: Poly,
+    comparison: Comparison,
+    bound: i64,
+}
+
+impl SizeTest {
+    pub fn at(&self, at: &Vantage) -> Option<Test> {
+        Some(Test { left: at.formula(&self.product)?, comparison: self.comparison, right: Formula(vec![(self.bound, Vec::new())]) })
+    }
+}
+
+/// A constraint with its negative terms moved to the right, so that no unsigned value wraps.
+pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {
+    let (comparison, difference) = match constraint {
+        Constraint::NonNegative(poly) if poly.constant_term() < 0 => (Comparison::Greater, poly + 1),
+        Constraint::NonNegative(poly) => (Comparison::AtLeast, poly.clone()),
+        Constraint::Zero(poly) => (Comparison::Equal, poly.clone()),
+        Constraint::NonZero(poly) => (Comparison::Unequal, poly.clone()),
+    };
+    let (left, right): (Vec<_>, Vec<_>) = at.formula(&difference)?.0.into_iter().partition(|term| term.0 > 0);
+    Some(Test { left: Formula(left), comparison, right: Formula(right.into_iter().map(|(factor, atoms)| (-factor, atoms)).collect()) })
+}
+
+/// Two significant digits say all that the model knows.
+fn rounded(value: f64) -> i64 {
+    let unit = 10_f64.powf((value.max(1.0).log10().floor() - 1.0).max(0.0));
+    ((value / unit).round() * unit).min(1e18) as i64
+}
+
+impl Search<'_> {
+    /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.
+    pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
+        let facts = self.context.facts;
+        let mut clusters: FxHashMap<usize, (Vec<Point>, usize)> = FxHashMap::default();
+        for (&index, (cluster, _)) in &outcome.data.kernels {
+            let (points, hottest) = clusters.entry(*cluster).or_insert((Vec::new(), index));
+            points.push(Point::Before(self.candidates[index].stmt));
+            *hottest = if self.host_seconds(index) > self.host_seconds(*hottest) { index } else { *hottest };
+        }
+        for (point, _, _, cluster) in &outcome.data.moves {
+            clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(*point));
+        }
+        let factors = clusters.into_iter().map(|(cluster, (points, hottest))| {
+            let mut factors = self.factors_of_work(hottest);
+            factors.retain(|&sym| points.iter().all(|&point| facts.vantage(point).formula(&sym.into()).is_some()));
+            (cluster, factors)
+        });
+        let is_size = |sym: &Sym| self.context.inputs.steps.binary_search(sym).is_err();
+        let factors: Vec<(usize, Vec<Sym>)> = factors.filter(|(_, factors)| factors.iter().any(is_size)).collect();
+        if factors.is_empty() {
+            return FxHashMap::default();
+        }
+        let (least, most) = rayon::join(|| self.break_even(outcome, assumptions), || self.largest_fit(outcome, assumptions));
+        let test = |mut factors: Vec<Sym>, comparison, timing: &Timing| {
+            if factors.iter().all(|&sym| sym == factors[0]) {
+                factors.truncate(1);
+            }
+            let product = factors.into_iter().fold(Poly::from(1), |product, sym| product * Poly::from(sym));
+            SizeTest { bound: rounded(timing.profile.estimate(&product)), product, comparison }
+        };
+        let tests = |factors: Vec<Sym>| {
+            let fits = most.as_ref().map(|most| test(factors.iter().copied().filter(is_size).collect(), Comparison::Less, most));
+            std::iter::once(test(factors, Comparison::Greater, &least)).chain(fits).collect()
+        };
+        factors.into_iter().map(|(cluster, factors)| (cluster, tests(factors))).collect()
+    }
+
+    /// The run-time values whose product a kernel's total work grows with.
+    fn factors_of_work(&self, index: usize) -> Vec<Sym> {
+        let (facts, inputs) = (self.context.facts, self.context.inputs);
+        let executions = &self.timing.profile.executions;
+        let busiest = facts.program.subtree(self.candidates[index].stmt).map(|(id, _)| id).max_by(|&a, &b| executions[a].total_cmp(&executions[b]));
+        let scopes = busiest.into_iter().flat_map(|id| facts.values.scopes.chain(facts.values.visits[id].before.scope));
+        let indices = scopes.filter_map(|(_, scope)| if let ScopeKind::Loop(run) = scope.kind { facts.values.runs[run].index.as_ref() } else { None });
+        let mut factors = Vec::new();
+        for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
+            let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());
+            factors.extend(leading.filter_map(|&sym| inputs.behind(facts, &[sym.into()]).into_iter().find(|&source| inputs.certainty(&source.into()) == Certainty::Input)));
+        }
+        factors
+    }
+
+    /// The timing at the least run-time sizes at which a plan still beats the host.
+    fn break_even(&self, outcome: &Outcome, assumptions: &Assumptions) -> Timing {
+        let timing_at = |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
+        let (mut loses, mut pays) = (SMALLEST_SCALE, 1.0);
+        for _ in 0..BISECTIONS {
+            let middle = f64::sqrt(loses * pays);
+            let timing = timing_at(middle);
+            let scheduler = Scheduler { context: self.context, profile: &timing.profile };
+            let launches = |index: usize| timing.profile.executions[self.candidates[index].stmt];
+            let kernels: f64 = outcome.selection.chosen.iter().map(|&index| scheduler.seconds(&self.schedules[index].0) * launches(index)).sum();
+            let saved: f64 = outcome.selection.chosen.iter().map(|&index| timing.seconds[self.candidates[index].stmt]).sum();
+            let transfers = super::residency::Residency::new(self.context, self.groundwork, &timing.profile, self.candidates, &outcome.selection).plan().seconds;
+            let offloaded = self.context.machine.offloaded_cost((timing.total - saved).max(0.0), kernels, transfers);
+            *if offloaded.seconds < timing.total { &mut pays } else { &mut loses } = middle;
+        }
+        timing_at(pays)
+    }
+
+    /// The timing at the greatest run-time sizes whose data fits the device, if a larger run is conceivable.
+    fn largest_fit(&self, outcome: &Outcome, assumptions: &Assumptions) -> Option<Timing> {
+        let facts = self.context.facts;
+        let blocks: crate::analysis::set::Set<Sym> = outcome.selection.chosen.iter().flat_map(|&index| self.blocks_of(index).as_slice().to_vec()).collect();
+        let bytes = |timing: &Timing| blocks.iter().filter_map(|block| facts.extent(block)).map(|extent| timing.profile.estimate(&extent)).sum::<f64>();
+        let timing_at = |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
+        // Memory grows as a power of the sizes; two points give the exponent.
+        let (now, half) = (bytes(self.timing), bytes(&timing_at(0.5)));
+        let scale = (0.9 * self.context.machine.device.memory_bytes / now).powf(1.0 / (now / half).log2());
+        let timing = (now > 1.5 * half).then(|| timing_at(scale))?;
+        // Where the sizes' own types stop them first, no test is needed.
+        (bytes(&timing) > 0.5 * self.context.machine.device.memory_bytes).then_some(timing)
+    }
+}

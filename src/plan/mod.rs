@@ -1,0 +1,160 @@
+//! Which nests move to the device, how they are scheduled, where data lives and when it moves.
+//!
+//! A plan knows no dialect. Its one invariant about data: while a block is on the device, the
+//! device's copy is valid at every point outside a host statement that updates bracket.
+
+mod assemble;
+mod candidates;
+mod decisions;
+mod groups;
+mod guard;
+mod regions;
+mod residency;
+mod schedule;
+mod search;
+mod timing;
+mod touches;
+mod updates;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+pub use self::decisions::{Decision, LoopReport};
+use crate::algebra::Sym;
+use crate::analysis::naming::Formula;
+use crate::analysis::sections::Section;
+use crate::analysis::{Facts, Reduction, Verdict};
+use crate::cost::{Cost, Direction, Machine, Objective};
+use crate::ir::{Point, ProcId, StmtId, VarId};
+use crate::profile::Guess;
+use crate::source::Result;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub objective: Objective,
+    /// Offload every outermost parallel nest, whatever it costs.
+    pub all_safe: bool,
+    pub strict_fp: bool,
+    /// Typical values of run-time sizes, by variable name.
+    pub params: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub kernels: Vec<Kernel>,
+    pub moves: Vec<Move>,
+    /// Each procedure that runs on the device, with a procedure that calls it there.
+    pub routines: Vec<(ProcId, ProcId)>,
+    /// Every loop, in source order.
+    pub loops: Vec<LoopReport>,
+    pub serial: Cost,
+    pub offloaded: Cost,
+    /// The values that the estimate assumed for run-time sizes and step counts.
+    pub assumed: Vec<(Sym, f64)>,
+    pub guesses: Vec<(StmtId, Guess, f64)>,
+    /// If nothing pays: the factor on all sizes at which something would, and the sizes then.
+    pub would_pay_at: Option<(f64, Vec<(Sym, f64)>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub schedule: Schedule,
+    pub data: Vec<(Mapping, Section)>,
+    pub guard: Vec<Test>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schedule {
+    /// The loops that are spread over threads, the kernel's own first.
+    pub loops: Vec<SpreadLoop>,
+    pub gangs: Option<u32>,
+    pub workers: Option<u32>,
+    pub vector_length: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SpreadLoop {
+    pub stmt: StmtId,
+    pub levels: Vec<Level>,
+    /// The perfectly nested loops inside it that join its iterations.
+    pub collapsed: Vec<StmtId>,
+    pub privates: Vec<VarId>,
+    pub reductions: Vec<(VarId, Reduction)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Gang,
+    Worker,
+    Vector,
+}
+
+/// What happens to a block as its time on the device starts and ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mapping {
+    Copied { to_device: bool, to_host: bool },
+    /// It is there already.
+    Present,
+}
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub point: Point,
+    pub kind: MoveKind,
+    pub section: Section,
+    pub guard: Vec<Test>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveKind {
+    Enter { copies: bool },
+    Exit { copies: bool },
+    /// Mapped for exactly the statement that follows.
+    Scope(Mapping),
+    Update { direction: Direction, if_present: bool },
+}
+
+/// A run-time condition: `left` compared with `right`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Test {
+    pub left: Formula,
+    pub comparison: Comparison,
+    pub right: Formula,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Greater,
+    AtLeast,
+    Less,
+    Equal,
+    Unequal,
+}
+
+/// What every part of the planner works from.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    facts: &'a Facts<'a>,
+    verdicts: &'a FxHashMap<StmtId, Verdict>,
+    claims: &'a crate::analysis::device::UserClaims,
+    workload: &'a crate::profile::Workload,
+    inputs: &'a crate::profile::Inputs,
+    machine: &'a Machine,
+    options: &'a Options,
+}
+
+impl Plan {
+    pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
+        let (verdicts, workload) = rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
+        let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_some_and(Verdict::is_ok));
+        let claims = crate::analysis::device::UserClaims::new(facts);
+        assemble::plan(Context { facts, verdicts: &verdicts, claims: &claims, workload: &workload, inputs: &inputs, machine, options })
+    }
+}
+
+impl Kernel {
+    pub fn stmt(&self) -> StmtId {
+        self.schedule.loops[0].stmt
+    }
+}

@@ -1,0 +1,286 @@
+//! Data motion over the whole call graph, for one choice of kernels.
+//!
+//! Going up, each procedure prices each group twice: resident, and left to itself. Going down,
+//! each learns from its callers which of the two happens.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+use super::candidates::Candidate;
+use super::groups::{self, Group};
+use super::touches::{Fence, Source, Summary, Touch, Usage};
+use super::updates::{Motion, Mover, Part, Room};
+use super::{Context, MoveKind};
+use crate::algebra::Sym;
+use crate::analysis::points_to::Locations;
+use crate::analysis::sections::Section;
+use crate::analysis::values::AccessId;
+use crate::ir::{Arena, Callee, Id, Point, ProcId, SideEffect, StmtId, StmtKind};
+use crate::profile::Profile;
+
+/// Which candidates are kernels, by index.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    pub chosen: BTreeSet<usize>,
+    /// Those that use their fallback sections, under a guard.
+    pub guarded: BTreeSet<usize>,
+}
+
+/// What does not depend on the choice of kernels.
+pub struct Groundwork {
+    accesses: Arena<StmtId, Vec<AccessId>>,
+    /// How many jumps and labels come before each statement.
+    jumps_before: Vec<u32>,
+    has_callbacks: bool,
+    has_unwinding: bool,
+}
+
+pub struct Residency<'a> {
+    pub context: Context<'a>,
+    pub profile: &'a Profile,
+    pub candidates: &'a [Candidate],
+    pub selection: &'a Selection,
+    pub accesses: &'a Arena<StmtId, Vec<AccessId>>,
+    pub has_callbacks: bool,
+    pub has_unwinding: bool,
+    pub kernel_at: FxHashMap<StmtId, usize>,
+    pub reaches_kernel: Arena<ProcId, bool>,
+    jumps_before: &'a [u32],
+    /// Everything that some kernel writes.
+    written: Locations,
+}
+
+/// The data motion of a whole program.
+#[derive(Debug, Default)]
+pub struct DataPlan {
+    pub seconds: f64,
+    /// Each move with its cluster: directives that share resident data, and so must share a guard.
+    pub moves: Vec<(Point, MoveKind, Section, usize)>,
+    /// For each kernel: its cluster, and for each of its names whether it is always resident.
+    pub kernels: BTreeMap<usize, (usize, Vec<Presence>)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Presence {
+    #[default]
+    NotAlways,
+    /// Every caller keeps it on the device.
+    ByCallers,
+    /// A region in the kernel's own procedure does.
+    Here,
+}
+
+struct GroupPlan {
+    group: Group,
+    if_present: Option<Motion>,
+    if_absent: Motion,
+}
+
+/// What the calls of a procedure say about one of its roots.
+#[derive(Clone, Default)]
+struct Arrivals {
+    is_ever_absent: bool,
+    /// The clusters that keep it resident at some call.
+    clusters: Vec<usize>,
+}
+
+impl Groundwork {
+    pub fn new(context: Context) -> Self {
+        let program = context.facts.program;
+        let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Return(_));
+        let counts = program.stmts.values().iter().scan(0, |count, stmt| {
+            *count += u32::from(is_jump(&stmt.kind));
+            Some(*count)
+        });
+        let unwinds = |call: &crate::ir::Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
+        Self {
+            accesses: super::touches::accesses_by_statement(context.facts),
+            jumps_before: std::iter::once(0).chain(counts).collect(),
+            has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
+            has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
+        }
+    }
+}
+
+impl<'a> Residency<'a> {
+    pub fn new(context: Context<'a>, groundwork: &'a Groundwork, profile: &'a Profile, candidates: &'a [Candidate], selection: &'a Selection) -> Self {
+        let facts = context.facts;
+        let chosen = || selection.chosen.iter().map(|&index| (&candidates[index], index));
+        let mut reaches_kernel: Arena<ProcId, bool> = facts.program.procs.table();
+        chosen().for_each(|(candidate, _)| reaches_kernel[facts.program.stmts[candidate.stmt].proc] = true);
+        for group in &facts.calls.groups {
+            let reaches = group.iter().flat_map(|proc| facts.calls.nodes[*proc].callees.iter().chain([proc])).any(|&proc| reaches_kernel[proc]);
+            group.iter().for_each(|&proc| reaches_kernel[proc] = reaches);
+        }
+        let written = chosen().flat_map(|(candidate, _)| &candidate.needs.data).filter(|name| name.is_written);
+        Self {
+            context,
+            profile,
+            candidates,
+            selection,
+            accesses: &groundwork.accesses,
+            has_callbacks: groundwork.has_callbacks,
+            has_unwinding: groundwork.has_unwinding,
+            kernel_at: chosen().map(|(candidate, index)| (candidate.stmt, index)).collect(),
+            reaches_kernel,
+            jumps_before: &groundwork.jumps_before,
+            written: written.flat_map(|name| facts.values.symbols[name.root].targets.iter()).collect(),
+        }
+    }
+
+    pub fn has_jumps(&self, first: StmtId, end: StmtId) -> bool {
+        self.jumps_before[first.index()] != self.jumps_before[end.index()]
+    }
+
+    /// Whether every build that compiles one of two statements compiles the other.
+    pub fn are_built_together(&self, a: StmtId, b: StmtId) -> bool {
+        let [a, b] = [a, b].map(|id| &self.context.facts.program.stmts[id]);
+        (a.span.file, a.site.group) == (b.span.file, b.site.group)
+    }
+
+    pub fn is_in_every_build(&self, stmt: StmtId) -> bool {
+        self.context.facts.program.stmts[stmt].site.group == 0
+    }
+
+    pub fn name_block(&self, root: Sym, point: Point) -> Option<Section> {
+        self.context.facts.name_block(root, &self.context.facts.vantage(point))
+    }
+
+    pub fn plan(&self) -> DataPlan {
+        let facts = self.context.facts;
+        let mut summaries: Arena<ProcId, Summary> = facts.program.procs.table();
+        let mut plans: Arena<ProcId, Vec<GroupPlan>> = facts.program.procs.table();
+        for proc in facts.calls.bottom_up().filter(|&proc| facts.calls.nodes[proc].is_reachable) {
+            let Some(root) = facts.program.procs[proc].root() else { continue };
+            let (touches, fences) = self.touches_in(proc, &summaries);
+            let (groups, loose) = groups::form(facts, touches, &fences);
+            let is_structured = groups.is_empty() || self.is_structured(root);
+            plans[proc] = groups.into_iter().map(|group| self.plan_group(root, group, is_structured)).collect();
+            summaries[proc] = self.summarize(proc, root, &plans[proc], &loose, fences);
+        }
+        self.settle(plans)
+    }
+
+    /// Whether a procedure's only labels are those that `continue` jumps to.
+    fn is_structured(&self, root: StmtId) -> bool {
+        let program = self.context.facts.program;
+        let mut labels = program.subtree(root).filter(|(_, stmt)| matches!(stmt.kind, StmtKind::Label(_)));
+        labels.all(|(id, stmt)| program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end))
+    }
+
+    fn plan_group(&self, root: StmtId, group: Group, is_structured: bool) -> GroupPlan {
+        let facts = self.context.facts;
+        let mover = Mover { residency: self, group: &group, is_structured };
+        let body = Part { stmt: root, touches: &group.touches, room: Room::default() };
+        let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
+        let is_called = !facts.calls.nodes[facts.program.stmts[root].proc].sites.is_empty();
+        let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
+        GroupPlan { if_present, if_absent: mover.place(body), group }
+    }
+
+    /// The roots that a caller knows `root` by. What the call itself creates is not among them.
+    fn seen_by_caller(&self, proc: ProcId, root: Sym) -> impl Iterator<Item = Sym> {
+        let (facts, entered) = (self.context.facts, self.context.facts.values.entered[proc]);
+        let sources = facts.sources_since(root, entered).as_slice().to_vec();
+        sources.into_iter().filter(move |&source| facts.values.symbols.block(source).is_none() || facts.values.symbols[source].born < entered)
+    }
+
+    fn summarize(&self, proc: ProcId, root: StmtId, plans: &[GroupPlan], loose: &[Touch], fences: Vec<(StmtId, Fence)>) -> Summary {
+        let mut roots: BTreeMap<Sym, Usage> = BTreeMap::new();
+        for touch in loose {
+            self.seen_by_caller(proc, touch.root).for_each(|root| *roots.entry(root).or_default() |= touch.usage);
+        }
+        let calls = self.profile.executions[root].max(1e-6);
+        for plan in plans {
+            // The procedure does its own updates, so to a caller all of the group's touches are the device's.
+            let mut own: BTreeMap<Sym, Usage> = BTreeMap::new();
+            for Touch { root, usage, .. } in &plan.group.touches {
+                let seen = Usage { device: true, device_writes: usage.device_writes || usage.host_writes, mapped: usage.mapped, barrier: plan.if_present.is_none(), ..Usage::default() };
+                self.seen_by_caller(proc, *root).for_each(|root| *own.entry(root).or_default() |= seen);
+            }
+            let share = calls * own.len() as f64;
+            let (if_present, if_absent) = (plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share), plan.if_absent.seconds / share);
+            own.into_iter().for_each(|(root, usage)| *roots.entry(root).or_default() |= Usage { if_present, if_absent, ..usage });
+        }
+        let covers_all = fences.iter().any(|(_, fence)| fence.covers_all);
+        Summary { roots: roots.into_iter().collect(), fence: Fence { locations: fences.iter().flat_map(|(_, fence)| fence.locations.iter()).collect(), covers_all } }
+    }
+
+    /// Goes down the call graph, and keeps the motion that each procedure's callers call for.
+    fn settle(&self, mut plans: Arena<ProcId, Vec<GroupPlan>>) -> DataPlan {
+        let facts = self.context.facts;
+        let mut clusters = UnionFind::<usize>::new(0);
+        let mut result = DataPlan::default();
+        for &index in &self.selection.chosen {
+            result.kernels.insert(index, (clusters.new_set(), vec![Presence::NotAlways; self.candidates[index].needs.data.len()]));
+        }
+        let mut arrivals: FxHashMap<(ProcId, Sym), Arrivals> = FxHashMap::default();
+        for proc in facts.calls.top_down() {
+            for GroupPlan { group, if_present, if_absent } in std::mem::take(&mut plans[proc]) {
+                let (mut is_always, mut keepers) = (facts.calls.knows_all_calls_of(proc), Vec::new());
+                for (root, is_mapped) in group.touches.iter().map(|touch| (touch.root, touch.usage.mapped)).collect::<BTreeSet<_>>() {
+                    for source in facts.sources_since(root, facts.values.entered[proc]).iter() {
+                        let arrived = arrivals.get(&(proc, source));
+                        is_always &= !is_mapped || arrived.is_some_and(|arrived| !arrived.is_ever_absent);
+                        keepers.extend(arrived.into_iter().flat_map(|arrived| &arrived.clusters));
+                    }
+                }
+                let outer = keepers.first().copied();
+                keepers.windows(2).for_each(|pair| _ = clusters.union(pair[0], pair[1]));
+                let is_always = is_always && outer.is_some();
+                let own = if is_always { Motion::default() } else { if_absent };
+                let regions: Vec<_> = own.regions.iter().map(|range| (range.clone(), outer.unwrap_or_else(|| clusters.new_set()))).collect();
+                let region_at = |stmt: StmtId| regions.iter().find(|(range, _)| range.contains(&stmt)).map(|(_, cluster)| *cluster);
+                let is_certain = group.sources.as_slice().len() == 1 && group.touches.iter().any(|touch| touch.usage.mapped) && (is_always || outer.is_none());
+                let inherited = if_present.filter(|_| outer.is_some()).map(|motion| motion.moves);
+                let kept = own.moves.into_iter().filter(|(_, kind, _)| inherited.is_none() || !matches!(kind, MoveKind::Update { .. }));
+                for (point, mut kind, section) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten()) {
+                    let (Point::Before(stmt) | Point::After(stmt)) = point;
+                    if let MoveKind::Update { if_present, .. } = &mut kind {
+                        *if_present = !is_certain;
+                    }
+                    result.seconds += self.seconds_of(stmt, kind, &section);
+                    result.moves.extend(region_at(stmt).or(outer).map(|cluster| (point, kind, section, cluster)));
+                }
+                for touch in &group.touches {
+                    let (region, keeper) = (region_at(touch.stmt), region_at(touch.stmt).or(outer));
+                    match touch.source {
+                        Source::Callee(callee, root) if touch.usage.device => {
+                            let arrived = arrivals.entry((callee, root)).or_default();
+                            arrived.is_ever_absent |= region.is_none() && !is_always;
+                            arrived.clusters.extend(keeper);
+                        }
+                        Source::Kernel(index, position) => {
+                            let Some((cluster, presence)) = result.kernels.get_mut(&index) else { continue };
+                            keeper.into_iter().for_each(|keeper| _ = clusters.union(*cluster, keeper));
+                            match (region, is_always) {
+                                (Some(_), _) => presence[position] = Presence::Here,
+                                (None, true) => presence[position] = Presence::ByCallers,
+                                (None, false) => result.seconds += touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6),
+                            }
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        result.moves.iter_mut().for_each(|entry| entry.3 = clusters.find(entry.3));
+        result.kernels.values_mut().for_each(|entry| entry.0 = clusters.find(entry.0));
+        result
+    }
+
+    fn seconds_of(&self, stmt: StmtId, kind: MoveKind, section: &Section) -> f64 {
+        let (machine, bytes) = (self.context.machine, self.profile.estimate(&section.bytes));
+        let once = match kind {
+            _ if matches!(self.context.facts.program.stmts[stmt].kind, StmtKind::Inactive { .. } | StmtKind::Goto(_) | StmtKind::Return(_)) => 0.0,
+            MoveKind::Enter { copies } => machine.mapping_seconds(bytes, copies, false),
+            MoveKind::Exit { copies: true } => machine.transfer_seconds(bytes, crate::cost::Direction::ToHost),
+            MoveKind::Scope(super::Mapping::Copied { to_device, to_host }) => machine.mapping_seconds(bytes, to_device, to_host),
+            MoveKind::Update { direction, .. } => machine.transfer_seconds(bytes, direction),
+            _ => 0.0,
+        };
+        once * self.profile.executions[stmt]
+    }
+}

@@ -1,0 +1,218 @@
+//! How a nest's loops map to gangs, workers and vector lanes. Each way is priced, and the fastest wins.
+
+use rustc_hash::FxHashMap;
+
+use super::{Context, Level, Schedule, SpreadLoop};
+use crate::analysis::Proof;
+use crate::analysis::values::Trust;
+use crate::cost::KernelLoad;
+use crate::ir::{StmtId, StmtKind};
+use crate::profile::{Certainty, Profile};
+
+/// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
+const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
+const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
+
+pub struct Scheduler<'a> {
+    pub context: Context<'a>,
+    pub profile: &'a Profile,
+}
+
+impl<'a> Scheduler<'a> {
+    /// The fastest schedule for a kernel, and the seconds of one launch.
+    pub fn best(&self, stmt: StmtId) -> (Schedule, f64) {
+        let priced = self.options(stmt).into_iter().map(|schedule| {
+            let seconds = self.seconds(&schedule);
+            (schedule, seconds)
+        });
+        // A later, more elaborate schedule must win clearly.
+        priced.reduce(|best, next| if next.1 < 0.97 * best.1 { next } else { best }).unwrap_or_default()
+    }
+
+    /// The proof of a loop inside a kernel that can take a directive.
+    fn spreadable(&self, stmt: StmtId) -> Option<&'a Proof> {
+        let (facts, proof) = (self.context.facts, self.context.verdicts.get(&stmt)?.as_ref().ok()?);
+        (facts.program.stmts[stmt].site.before.is_some() && facts.check_loop_form(stmt, proof).is_ok()).then_some(proof)
+    }
+
+    fn options(&self, stmt: StmtId) -> Vec<Schedule> {
+        let (machine, chain) = (self.context.machine, self.collapsible(stmt));
+        let (wide, workers) = (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
+        let reduces = |stmt: &StmtId| self.spreadable(*stmt).is_some_and(|proof| !proof.reductions.is_empty());
+        let mut options = Vec::new();
+        for depth in (0..=chain.len()).rev() {
+            let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
+            for inner in self.inner_choices(stmt, innermost) {
+                let has = |level: Level| inner.iter().any(|(_, own)| *own == level);
+                let schedule = |levels: &[Level], gangs, workers, vector_length| {
+                    let mut levels = levels.to_vec();
+                    levels.retain(|&level| !has(level));
+                    levels.extend(inner.is_empty().then_some(Level::Vector));
+                    Schedule { loops: self.spread(stmt, levels, collapsed, &inner), gangs, workers, vector_length }
+                };
+                if reduces(&stmt) {
+                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang, Level::Worker], Some(gangs), Some(workers), None)));
+                    continue;
+                }
+                options.push(schedule(&[Level::Gang], None, has(Level::Worker).then_some(workers), None));
+                // Wide vectors reduce slowly, and cannot call routines.
+                let calls = self.context.facts.program.subtree(stmt).any(|(_, inner)| inner.as_call().is_some());
+                if !has(Level::Worker) && !calls && !inner.iter().any(|(stmt, _)| reduces(stmt)) {
+                    options.push(schedule(&[Level::Gang], None, None, Some(wide)));
+                }
+            }
+        }
+        options
+    }
+
+    /// The perfectly nested loops below a kernel's own whose iterations can be counted together with it.
+    fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
+        let (program, values) = (self.context.facts.program, &self.context.facts.values);
+        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt)) else { return Vec::new() };
+        // GCC multiplies the trip counts unchecked, so none may be negative or unknown.
+        let is_bounded = |stmt: StmtId| {
+            values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
+                let span = index.bounds()[1] - index.bounds()[0];
+                let is_fixed = [&index.first, &index.last, &index.stride].iter().all(|bound| values.symbols.born(bound) < outer.start);
+                is_fixed && self.context.inputs.certainty(&span) == Certainty::Fixed && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
+            })
+        };
+        let (mut chain, mut trips, mut current) = (Vec::new(), self.profile.trips[stmt], stmt);
+        while is_bounded(current) {
+            let inner = current.next().next();
+            let is_only_child = inner < program.stmts[current].end && program.stmts[inner].end == program.stmts[current].end;
+            let Some(counter) = is_only_child.then(|| program.stmts[inner].counter()).flatten() else { break };
+            let changes = |var| var != counter.var && (proof.privates.contains(&var) || self.context.facts.is_declared_in(var, stmt) || program.stmts[stmt].assigned_scalar() == Some(var));
+            let mut uses_changing = false;
+            program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
+            trips *= self.profile.trips[inner];
+            if uses_changing || trips > MAX_COLLAPSED_TRIPS || self.spreadable(inner).is_none() || !is_bounded(inner) {
+                break;
+            }
+            chain.push(inner);
+            current = inner;
+        }
+        chain
+    }
+
+    /// The ways to spread loops inside `outer`, the way without any first.
+    fn inner_choices(&self, kernel: StmtId, outer: StmtId) -> Vec<Vec<(StmtId, Level)>> {
+        let program = self.context.facts.program;
+        let all: Vec<StmtId> = program.subtree(outer.next()).filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(*id).is_some()).map(|(id, _)| id).collect();
+        let is_inside_another = |&stmt: &StmtId| program.ancestors(stmt).any(|around| all.binary_search(&around).is_ok());
+        let holds_another = |&(at, &stmt): &(usize, &StmtId)| all.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
+        let shallow: Vec<StmtId> = all.iter().copied().filter(|stmt| !is_inside_another(stmt)).collect();
+        let deep: Vec<StmtId> = all.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
+        let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
+        let mut choices = vec![Vec::new(), as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
+        if deep.iter().all(is_inside_another) {
+            choices.push([as_level(&shallow, Level::Worker), as_level(&deep, Level::Vector)].concat());
+        }
+        choices.dedup();
+        // Storage that belongs to one outer iteration would not be shared by its lanes.
+        let is_shared_by_lanes = |choice: &[(StmtId, Level)], id: StmtId| {
+            let var = if let StmtKind::Declare(var) = program.stmts[id].kind { Some(var) } else { program.stmts[id].assigned_scalar() };
+            let in_lane = choice.iter().any(|&(stmt, level)| level == Level::Vector && program.contains(stmt, id));
+            !in_lane && var.is_some_and(|var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
+        };
+        choices.retain(|choice| choice.is_empty() || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id)));
+        choices
+    }
+
+    fn spread(&self, stmt: StmtId, levels: Vec<Level>, collapsed: &[StmtId], inner: &[(StmtId, Level)]) -> Vec<SpreadLoop> {
+        let program = self.context.facts.program;
+        let mut loops = vec![SpreadLoop { stmt, levels, collapsed: collapsed.to_vec(), ..SpreadLoop::default() }];
+        loops.extend(inner.iter().map(|&(stmt, level)| SpreadLoop { stmt, levels: vec![level], ..SpreadLoop::default() }));
+        for spread in &mut loops {
+            let Some(proof) = self.spreadable(spread.stmt) else { continue };
+            // A variable is listed on the innermost spread loop around each of its assignments.
+            let is_further_in = |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
+            let own = program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
+            let assigned: Vec<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            spread.privates = proof.privates.iter().copied().filter(|var| assigned.contains(var)).collect();
+            spread.reductions.clone_from(&proof.reductions);
+        }
+        loops
+    }
+
+    /// The seconds of one launch.
+    pub fn seconds(&self, schedule: &Schedule) -> f64 {
+        let (device, trips) = (&self.context.machine.device, &self.profile.trips);
+        let Some(outer) = schedule.loops.first() else { return 0.0 };
+        let (lanes, workers) = (schedule.vector_length.map_or(device.lanes, f64::from), schedule.workers.map_or(1.0, f64::from));
+        let gangs = schedule.gangs.map_or(f64::MAX, f64::from).min(device.resident_gangs).min(device.resident_threads / (lanes * workers));
+        let width = |level: &Level| match level {
+            Level::Gang => gangs,
+            Level::Worker => workers,
+            Level::Vector => lanes,
+        };
+        let threads = |spread: &SpreadLoop| {
+            let iterations: f64 = spread.collapsed.iter().chain([&spread.stmt]).map(|&stmt| trips[stmt]).product();
+            iterations.min(spread.levels.iter().map(width).product()).max(1.0)
+        };
+        let mut pricing = Pricing { scheduler: self, kernel: outer.stmt, load: KernelLoad::default(), touched: FxHashMap::default() };
+        let launches = self.profile.executions[outer.stmt];
+        let program = self.context.facts.program;
+        for (id, stmt) in program.subtree(outer.stmt.next()).filter(|_| launches > 0.0) {
+            let around = schedule.loops.iter().filter(|spread| spread.stmt != id && program.contains(spread.stmt, id));
+            let vector = around.clone().find(|spread| spread.levels.contains(&Level::Vector));
+            let lane_loop = vector.map(|spread| spread.collapsed.last().copied().unwrap_or(spread.stmt));
+            let idle = (device.lanes / vector.map_or(1.0, threads)).max(1.0);
+            let seat = Seat { threads: around.map(threads).product(), idle, lane_loop };
+            let executions = self.profile.executions[id] / launches;
+            pricing.add(id, executions, seat, 0);
+            if stmt.as_loop().is_some() && schedule.loops.iter().any(|spread| spread.stmt == id) {
+                pricing.load.serial_vector_loops += executions / seat.threads;
+            }
+        }
+        let memory_bytes = pricing.touched.values().map(|(bytes, extent): &(f64, f64)| bytes.min(*extent)).sum();
+        let reduced_gangs = if outer.reductions.is_empty() { 0.0 } else { gangs };
+        self.context.machine.kernel_seconds(&KernelLoad { memory_bytes, reduced_gangs, ..pricing.load })
+    }
+}
+
+/// Where in the hierarchy a statement runs.
+#[derive(Clone, Copy)]
+struct Seat {
+    threads: f64,
+    /// How many lanes each working one keeps busy.
+    idle: f64,
+    /// The loop whose iterations neighbouring lanes take.
+    lane_loop: Option<StmtId>,
+}
+
+struct Pricing<'a> {
+    scheduler: &'a Scheduler<'a>,
+    kernel: StmtId,
+    load: KernelLoad,
+    /// For each root, the bytes that a launch moves and the size of its block.
+    touched: FxHashMap<crate::algebra::Sym, (f64, f64)>,
+}
+
+impl Pricing<'_> {
+    fn add(&mut self, id: StmtId, executions: f64, seat: Seat, depth: usize) {
+        const MAX_CALL_DEPTH: usize = 4;
+        let Scheduler { context, profile } = *self.scheduler;
+        let (work, device, program) = (&context.workload[id], &context.machine.device, context.facts.program);
+        self.load.flops += executions * seat.idle * work.flops;
+        self.load.integer_operations += executions * seat.idle * work.integer_operations;
+        self.load.serial_operations += executions / seat.threads * (work.flops + work.integer_operations);
+        self.load.serial_loads += if work.streams.iter().all(|stream| stream.is_repeat) { 0.0 } else { executions / seat.threads };
+        for stream in &work.streams {
+            let size = profile.estimate(&stream.size);
+            let stride = seat.lane_loop.filter(|_| depth == 0).and_then(|stmt| stream.stride_in(stmt, profile));
+            // Lanes that read one address share a sector; scattered ones each wait their turn.
+            let fetched = stride.unwrap_or(f64::MAX).clamp(device.sector_bytes / device.lanes, 4.0 * device.sector_bytes.max(size));
+            self.load.cache_bytes += executions * fetched;
+            let entry = self.touched.entry(stream.root).or_insert((0.0, stream.extent.as_ref().map_or(f64::MAX, |extent| 2.0 * profile.estimate(extent))));
+            let distinct = stream.strides.iter().filter(|(_, stride)| stride.as_ref().is_some_and(|stride| stride.is_zero()));
+            let reuse: f64 = distinct.filter(|(stmt, _)| depth > 0 || *stmt >= self.kernel).map(|(stmt, _)| profile.trips[*stmt].max(1.0)).product();
+            entry.0 += if stream.is_repeat { 0.0 } else { executions * size / reuse };
+        }
+        if let Some(body) = program.known_callee(id).and_then(|callee| program.procs[callee].root()).filter(|&body| depth < MAX_CALL_DEPTH && profile.executions[body] > 0.0) {
+            for (inner, _) in program.subtree(body) {
+                self.add(inner, executions * profile.executions[inner] / profile.executions[body], seat, depth + 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Placement: the search for the set of kernels that makes the whole program cheapest.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::candidates::Candidate;
+use super::residency::{DataPlan, Groundwork, Presence, Residency, Selection};
+use super::schedule::Scheduler;
+use super::timing::Timing;
+use super::{Context, Schedule};
+use crate::algebra::Sym;
+use crate::analysis::set::Set;
+use crate::cost::Cost;
+use crate::ir::{Arena, ProcId, StmtId};
+
+/// The statements that all pricings of single changes together may visit.
+const SEARCH_BUDGET: usize = 400_000;
+/// How much better than serial a plan must be, as the model is rough.
+const REQUIRED_GAIN: f64 = 1.25;
+/// The share of the run that one more kernel must save to be worth its lines in the diff.
+const WORTH_A_DIRECTIVE: f64 = 0.002;
+const MAX_REPAIRS: usize = 12;
+
+pub struct Search<'a> {
+    pub context: Context<'a>,
+    pub groundwork: &'a Groundwork,
+    pub candidates: &'a [Candidate],
+    pub timing: &'a Timing,
+    /// Each candidate's schedule, and the seconds of one launch.
+    pub schedules: Vec<(Schedule, f64)>,
+    index_of: FxHashMap<StmtId, usize>,
+}
+
+/// A selection with its consequences.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub selection: Selection,
+    pub data: DataPlan,
+    pub cost: Cost,
+    /// The candidates that were dropped because their data could not be named, or did not fit.
+    pub unmappable: BTreeSet<usize>,
+    pub too_large: BTreeSet<usize>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(context: Context<'a>, groundwork: &'a Groundwork, candidates: &'a [Candidate], timing: &'a Timing) -> Self {
+        let scheduler = Scheduler { context, profile: &timing.profile };
+        let schedules = candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
+        let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
+        Self { context, groundwork, candidates, timing, schedules, index_of }
+    }
+
+    pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
+        self.index_of.get(&stmt).copied()
+    }
+
+    pub fn host_seconds(&self, index: usize) -> f64 {
+        self.timing.seconds[self.candidates[index].stmt]
+    }
+
+    pub fn device_seconds(&self, index: usize) -> f64 {
+        self.schedules[index].1 * self.timing.profile.executions[self.candidates[index].stmt]
+    }
+
+    /// What a candidate saves if its data is on the device anyway.
+    pub fn gain(&self, index: usize) -> f64 {
+        self.host_seconds(index) - self.device_seconds(index)
+    }
+
+    /// What it costs to copy a candidate's data in and out around each launch.
+    fn copy_seconds(&self, index: usize) -> f64 {
+        let (candidate, profile) = (&self.candidates[index], &self.timing.profile);
+        let once = candidate.needs.data.iter().zip(&candidate.sections).map(|(name, section)| {
+            let bytes = section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
+            self.context.machine.mapping_seconds(bytes.map_or(0.0, |bytes| profile.estimate(&bytes)), true, name.is_written)
+        });
+        once.sum::<f64>() * profile.executions[candidate.stmt]
+    }
+
+    /// The outermost candidates, whatever they cost.
+    pub fn all_safe(&self) -> Outcome {
+        self.repaired(&|_| 1.0, true)
+    }
+
+    /// The best selection that a few starts and single changes to them find.
+    pub fn best(&self, refines: bool) -> Outcome {
+        let values: [&(dyn Fn(usize) -> f64 + Sync); 3] = [
+            &|index| self.gain(index),
+            // Cold loops too, where they cost less than moving their data would.
+            &|index| self.gain(index).max((self.gain(index) + self.copy_seconds(index)).min(f64::MIN_POSITIVE)),
+            &|index| self.gain(index) - self.copy_seconds(index),
+        ];
+        let score = |outcome: &Outcome| self.context.options.objective.score(outcome.cost);
+        let starts: Vec<Outcome> = values.par_iter().map(|value| self.repaired(*value, false)).collect();
+        let unmappable: BTreeSet<usize> = starts.iter().flat_map(|start| start.unmappable.iter().copied()).collect();
+        let too_large: BTreeSet<usize> = starts.iter().flat_map(|start| start.too_large.iter().copied()).collect();
+        let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();
+        starts.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        let mut best = starts.into_iter().next().unwrap_or_else(|| self.price(Selection::default()));
+        if refines {
+            best = self.refine(best, &unmappable);
+        }
+        let serial = self.price(Selection::default());
+        let pays = score(&best) * REQUIRED_GAIN < score(&serial) && best.cost.seconds < serial.cost.seconds;
+        Outcome { unmappable, too_large, ..if pays { best } else { serial } }
+    }
+
+    fn refine(&self, mut best: Outcome, unmappable: &BTreeSet<usize>) -> Outcome {
+        let objective = self.context.options.objective;
+        let score = |outcome: &Outcome| objective.score(outcome.cost) * (1.0 + WORTH_A_DIRECTIVE).powi(outcome.selection.chosen.len() as i32);
+        let mut order: Vec<usize> = (0..self.candidates.len()).filter(|index| !unmappable.contains(index)).collect();
+        order.sort_by(|&a, &b| (self.gain(b).abs() + self.copy_seconds(b)).total_cmp(&(self.gain(a).abs() + self.copy_seconds(a))));
+        let (mut pricings_left, mut since_improvement) = (SEARCH_BUDGET / self.context.facts.program.stmts.count().max(1), 0);
+        for &index in order.iter().cycle() {
+            if since_improvement >= order.len() || pricings_left == 0 {
+                break;
+            }
+            since_improvement += 1;
+            for selection in self.changes_at(index, &best.selection, unmappable) {
+                pricings_left = pricings_left.saturating_sub(1);
+                let outcome = self.price(selection);
+                if !outcome.selection.chosen.is_empty() && self.faults(&outcome).is_empty() && self.overflow(&outcome.selection).is_empty() && score(&outcome) < score(&best) {
+                    (best, since_improvement) = (outcome, 0);
+                }
+            }
+        }
+        best
+    }
+
+    /// The selections that differ from `current` by adding a candidate, dropping it, or trading it for inner ones.
+    fn changes_at(&self, index: usize, current: &Selection, unmappable: &BTreeSet<usize>) -> Vec<Selection> {
+        let (program, stmt) = (self.context.facts.program, self.candidates[index].stmt);
+        let mut changed = current.clone();
+        if !changed.chosen.remove(&index) {
+            changed.chosen.retain(|&other| !program.contains(stmt, self.candidates[other].stmt) && !program.contains(self.candidates[other].stmt, stmt));
+            changed.chosen.insert(index);
+            self.drop_routines(&mut changed.chosen);
+            return if changed == *current { Vec::new() } else { vec![changed] };
+        }
+        let mut inner = changed.clone();
+        let gain = |other: usize| if unmappable.contains(&other) { 0.0 } else { self.gain(other) };
+        self.choose_in(stmt.next(), &gain, false, &program.procs.table(), &mut inner.chosen);
+        self.drop_routines(&mut inner.chosen);
+        if inner == changed { vec![changed] } else { vec![changed, inner] }
+    }
+
+    /// Chooses by `value`, then drops or guards the kernels that turn out not to work.
+    fn repaired(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> Outcome {
+        let (mut unmappable, mut too_large, mut guarded) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for repairs in 0..=MAX_REPAIRS {
+            // The last round only takes kernels that need no help.
+            let is_allowed = |index: usize| {
+                let is_safe = guarded.contains(&index) || self.candidates[index].sections.iter().all(Option::is_some);
+                !unmappable.contains(&index) && !too_large.contains(&index) && (repairs < MAX_REPAIRS || is_safe)
+            };
+            let chosen = self.choose(&|index| if is_allowed(index) { value(index) } else { 0.0 }, outermost);
+            let outcome = self.price(Selection { chosen, guarded: guarded.clone() });
+            let (faults, overflow) = (self.faults(&outcome), self.overflow(&outcome.selection));
+            if faults.is_empty() && overflow.is_empty() {
+                return Outcome { unmappable, too_large, ..outcome };
+            }
+            too_large.extend(overflow);
+            for index in faults {
+                if self.candidates[index].fallback.is_some() { &mut guarded } else { &mut unmappable }.insert(index);
+            }
+        }
+        Outcome { unmappable, too_large, ..self.price(Selection::default()) }
+    }
+
+    /// The non-nested candidates with the greatest total value, or the outermost ones of any value.
+    fn choose(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> BTreeSet<usize> {
+        let facts = self.context.facts;
+        let (mut chosen, mut totals): (_, Arena<ProcId, f64>) = (BTreeSet::new(), facts.program.procs.table());
+        for (proc, root) in facts.calls.bottom_up().filter_map(|proc| Some((proc, facts.program.procs[proc].root()?))) {
+            totals[proc] = self.choose_in(root, value, outermost, &totals, &mut chosen) / self.timing.profile.executions[root].max(1e-9);
+        }
+        self.drop_routines(&mut chosen);
+        chosen
+    }
+
+    fn choose_in(&self, stmt: StmtId, value: &dyn Fn(usize) -> f64, outermost: bool, per_call: &Arena<ProcId, f64>, chosen: &mut BTreeSet<usize>) -> f64 {
+        let program = self.context.facts.program;
+        let own = self.index_of.get(&stmt).map(|&index| (index, value(index))).filter(|(_, value)| *value > 0.0);
+        let called = program.known_callee(stmt).map_or(0.0, |callee| per_call[callee] * self.timing.profile.executions[stmt]);
+        let inner = called + program.children(stmt).map(|child| self.choose_in(child, value, outermost, per_call, chosen)).sum::<f64>();
+        let Some((index, value)) = own.filter(|(_, value)| outermost || *value >= inner) else { return inner };
+        while let Some(&nested) = chosen.range(index..).next().filter(|&&other| program.contains(stmt, self.candidates[other].stmt)) {
+            chosen.remove(&nested);
+        }
+        chosen.insert(index);
+        value
+    }
+
+    /// A procedure that kernels call cannot launch kernels itself.
+    fn drop_routines(&self, chosen: &mut BTreeSet<usize>) {
+        let routines: FxHashSet<ProcId> = chosen.iter().flat_map(|&index| &self.candidates[index].needs.routines).map(|entry| entry.0).collect();
+        chosen.retain(|&index| !routines.contains(&self.context.facts.program.stmts[self.candidates[index].stmt].proc));
+    }
+
+    pub fn price(&self, selection: Selection) -> Outcome {
+        let machine = self.context.machine;
+        if selection.chosen.is_empty() {
+            return Outcome { selection, cost: machine.serial_cost(self.timing.total), ..Outcome::default() };
+        }
+        let data = Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
+        let sum = |seconds: fn(&Self, usize) -> f64| selection.chosen.iter().map(|&index| seconds(self, index)).sum::<f64>();
+        let cost = machine.offloaded_cost((self.timing.total - sum(Self::host_seconds)).max(0.0), sum(Self::device_seconds), data.seconds);
+        Outcome { selection, data, cost, ..Outcome::default() }
+    }
+
+    /// The kernels that cannot map some data themselves, and do not always find it on the device.
+    fn faults(&self, outcome: &Outcome) -> Vec<usize> {
+        let lacks_data = |index: usize, presence: &[Presence]| {
+            self.candidates[index].sections.iter().zip(presence).any(|(section, presence)| section.is_none() && *presence == Presence::NotAlways)
+        };
+        let kernels = outcome.data.kernels.iter().filter(|(index, _)| !outcome.selection.guarded.contains(index));
+        kernels.filter(|(index, (_, presence))| lacks_data(**index, presence)).map(|(index, _)| *index).collect()
+    }
+
+    /// The blocks that a candidate uses.
+    pub fn blocks_of(&self, index: usize) -> Set<Sym> {
+        let roots = self.candidates[index].needs.data.iter().map(|name| self.context.facts.sources_of(name.root, |_, _| true));
+        roots.flat_map(|sources| sources.as_slice().to_vec()).collect()
+    }
+
+    /// The kernels to drop so that all blocks fit the device at once. The most useful ones stay.
+    fn overflow(&self, selection: &Selection) -> Vec<usize> {
+        let mut order: Vec<usize> = selection.chosen.iter().copied().collect();
+        order.sort_by(|&a, &b| self.gain(b).total_cmp(&self.gain(a)));
+        let (mut counted, mut room) = (FxHashSet::default(), self.context.machine.device.memory_bytes);
+        order.retain(|&index| {
+            let new: Vec<Sym> = self.blocks_of(index).iter().filter(|block| !counted.contains(block)).collect();
+            let bytes: f64 = new.iter().filter_map(|&block| self.context.facts.extent(block)).map(|bytes| self.timing.profile.estimate(&bytes)).sum();
+            let fits = bytes <= room;
+            if fits {
+                room -= bytes;
+                counted.extend(new);
+            }
+            !fits
+        });
+        order
+    }
+}

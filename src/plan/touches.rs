@@ -1,0 +1,186 @@
+//! Which side touches which data at each statement, for one choice of kernels.
+
+use std::ops::BitOrAssign;
+
+use super::candidates::Candidate;
+use super::residency::Residency;
+use crate::algebra::Sym;
+use crate::analysis::Facts;
+use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::values::{AccessId, MergeKind, Origin};
+use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub host_reads: bool,
+    pub host_writes: bool,
+    /// It expects a valid device copy, if there is one, and leaves a valid one.
+    pub device: bool,
+    pub device_writes: bool,
+    /// A kernel uses it, so a region around it must map it.
+    pub mapped: bool,
+    /// It must not be on the device here.
+    pub barrier: bool,
+    /// The seconds of transfers for one execution, if the data is resident and if it is not.
+    pub if_present: f64,
+    pub if_absent: f64,
+}
+
+impl BitOrAssign for Usage {
+    fn bitor_assign(&mut self, other: Self) {
+        self.host_reads |= other.host_reads;
+        self.host_writes |= other.host_writes;
+        self.device |= other.device;
+        self.device_writes |= other.device_writes;
+        self.mapped |= other.mapped;
+        self.barrier |= other.barrier;
+        self.if_present += other.if_present;
+        self.if_absent += other.if_absent;
+    }
+}
+
+impl Usage {
+    pub fn is_host(&self) -> bool {
+        self.host_reads || self.host_writes
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Access(AccessId),
+    /// An index into the candidates, and one into that candidate's names.
+    Kernel(usize, usize),
+    /// A callee's use of one of its own roots.
+    Callee(ProcId, Sym),
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Touch {
+    pub stmt: StmtId,
+    pub root: Sym,
+    pub usage: Usage,
+    pub source: Source,
+}
+
+/// Storage that a statement may touch in ways that no root describes. None of it may be resident there.
+#[derive(Clone, Debug, Default)]
+pub struct Fence {
+    pub locations: Locations,
+    pub covers_all: bool,
+}
+
+/// What a call of a procedure does to data that outlives it.
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub roots: Vec<(Sym, Usage)>,
+    pub fence: Fence,
+}
+
+/// The price of a kernel whose data is not resident though it has to be. Any plan without one is cheaper.
+pub const UNMAPPABLE: f64 = 1e40;
+
+/// The accesses of each statement that matter to data motion.
+pub fn accesses_by_statement(facts: &Facts) -> Arena<StmtId, Vec<AccessId>> {
+    let mut table: Arena<StmtId, Vec<AccessId>> = facts.program.stmts.table();
+    for (id, access) in facts.values.accesses.iter().filter(|(_, access)| access.is_home && !access.is_scalar) {
+        table[access.stmt].push(id);
+    }
+    table
+}
+
+impl Residency<'_> {
+    /// A procedure's touches and fences, in source order.
+    pub(super) fn touches_in(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<Touch>, Vec<(StmtId, Fence)>) {
+        let facts = self.context.facts;
+        let (mut touches, mut fences) = (Vec::new(), Vec::new());
+        let Some(root) = facts.program.procs[proc].root() else { return (touches, fences) };
+        let mut id = root;
+        while id < facts.program.stmts[root].end {
+            if let Some(&index) = self.kernel_at.get(&id) {
+                self.add_kernel(index, &self.candidates[index], &mut touches);
+                id = facts.program.stmts[id].end;
+                continue;
+            }
+            for &access_id in &self.accesses[id] {
+                let access = &facts.values.accesses[access_id];
+                let host_reads = !access.is_write || access.size.is_none() && !access.is_release || access.is_release && self.keeps_contents(id);
+                let usage = Usage { host_reads, host_writes: access.is_write && !access.is_release, barrier: access.is_release, ..Usage::default() };
+                touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });
+            }
+            let fence = match &facts.program.stmts[id].kind {
+                StmtKind::Call(call) => self.add_call(id, &call.callee, summaries, &mut touches),
+                StmtKind::Inactive { procs, .. } => self.add_inactive_calls(id, procs, &mut touches),
+                _ => Fence::default(),
+            };
+            fences.extend((fence.covers_all || !fence.locations.is_empty()).then_some((id, fence)));
+            id = id.next();
+        }
+        (touches, fences)
+    }
+
+    /// Whether a release copies the old contents, as `realloc` does.
+    fn keeps_contents(&self, call: StmtId) -> bool {
+        self.context.facts.program.stmts[call].as_call().is_some_and(|call| matches!(call.callee, Callee::Library(routine) if routine.allocates()))
+    }
+
+    fn add_kernel(&self, index: usize, candidate: &Candidate, touches: &mut Vec<Touch>) {
+        let fallback = candidate.fallback.as_ref().filter(|_| self.selection.guarded.contains(&index));
+        for (position, name) in candidate.needs.data.iter().enumerate() {
+            let section = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
+            let if_absent = section.map_or(UNMAPPABLE, |section| self.context.machine.mapping_seconds(self.profile.estimate(&section.bytes), true, name.is_written));
+            // A kernel with a guard of its own may run on either side.
+            let usage = Usage { device: true, device_writes: name.is_written, mapped: true, barrier: fallback.is_some(), if_absent, ..Usage::default() };
+            touches.push(Touch { stmt: candidate.stmt, root: name.root, usage, source: Source::Kernel(index, position) });
+        }
+    }
+
+    fn all_effects_of(&self, proc: ProcId) -> Fence {
+        let effects = &self.context.facts.effects.procs[proc];
+        Fence { locations: effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)).collect(), covers_all: effects.unwinds }
+    }
+
+    fn add_call(&self, id: StmtId, callee: &Callee, summaries: &Arena<ProcId, Summary>, touches: &mut Vec<Touch>) -> Fence {
+        let facts = self.context.facts;
+        let outside = |covers_all| Fence { locations: Locations::one(Location::Outside), covers_all };
+        let callee = match (facts.program.known_callee(id), callee) {
+            (Some(callee), _) if facts.calls.nodes[callee].is_recursive => return self.all_effects_of(callee),
+            (Some(callee), _) => callee,
+            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.has_callbacks => return outside(false),
+            (None, Callee::Library(routine)) if !routine.is_unpredictable() => return Fence::default(),
+            // Unreadable code may jump across calls if any code does.
+            _ => return outside(self.has_unwinding),
+        };
+        for &(own, usage) in &summaries[callee].roots {
+            let symbol = &facts.values.symbols[own];
+            let is_parameter = matches!(symbol.origin, Origin::Parameter) || matches!(symbol.origin, Origin::Merge(MergeKind::Calls(_), _));
+            let position = facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
+            let root = match position.and_then(|position| facts.values.visits[id].args.get(position)) {
+                Some(arg) if arg.is_zero() => continue,
+                Some(arg) => facts.values.symbols.split(arg).map_or(own, |(root, _)| root),
+                None => own,
+            };
+            touches.push(Touch { stmt: id, root, usage, source: Source::Callee(callee, own) });
+        }
+        summaries[callee].fence.clone()
+    }
+
+    /// Another build may call these, with arguments that this one never saw.
+    fn add_inactive_calls(&self, id: StmtId, procs: &[ProcId], touches: &mut Vec<Touch>) -> Fence {
+        let (facts, mut fence) = (self.context.facts, Fence::default());
+        for &proc in procs {
+            let effects = self.all_effects_of(proc);
+            if self.reaches_kernel[proc] {
+                fence.covers_all = true;
+                continue;
+            }
+            let written: Locations = facts.effects.procs[proc].writes.iter().map(|cell| cell.0).collect();
+            let is_array = |sym: Sym| facts.values.symbols.block(sym).is_some_and(|block| block.object.is_none_or(|object| facts.program.objects[object].scalar.is_none()));
+            for (root, symbol) in facts.values.symbols.iter().filter(|(sym, symbol)| is_array(*sym) && symbol.targets.intersects(&effects.locations)) {
+                let usage = Usage { host_reads: true, host_writes: symbol.targets.intersects(&written), ..Usage::default() };
+                touches.push(Touch { stmt: id, root, usage, source: Source::Other });
+            }
+        }
+        fence
+    }
+}

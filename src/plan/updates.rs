@@ -1,0 +1,272 @@
+//! The updates that host statements need while a group is on the device.
+//!
+//! A run of host statements gets `update self` before it if the host's copy may be stale, and
+//! `update device` after it if it writes. The run is widened over loops or sunk into branches,
+//! whichever moves less.
+
+use super::groups::{Group, cover};
+use super::residency::Residency;
+use super::touches::{Source, Touch};
+use super::MoveKind;
+use crate::algebra::{Poly, Sym};
+use crate::analysis::sections::Section;
+use crate::analysis::set::Set;
+use crate::analysis::values::Trust;
+use crate::cost::Direction;
+use crate::ir::{Point, Slot, StmtId, StmtKind};
+
+/// How many separate pieces of one block an update may list.
+const MAX_PIECES: usize = 4;
+
+/// Data motion for some statements, and its seconds over a whole run.
+#[derive(Clone, Debug, Default)]
+pub struct Motion {
+    pub seconds: f64,
+    pub moves: Vec<(Point, MoveKind, Section)>,
+    /// The ranges of statements over which the group is resident.
+    pub regions: Vec<std::ops::Range<StmtId>>,
+}
+
+impl Motion {
+    pub fn then(mut self, mut next: Self) -> Self {
+        self.seconds += next.seconds;
+        self.moves.append(&mut next.moves);
+        self.regions.append(&mut next.regions);
+        self
+    }
+}
+
+/// The statements on which directives before and after some code can hang.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Room {
+    pub before: Option<StmtId>,
+    pub after: Option<StmtId>,
+}
+
+/// One child of a block, with its touches.
+#[derive(Clone, Copy)]
+pub struct Part<'t> {
+    pub stmt: StmtId,
+    pub touches: &'t [Touch],
+    pub room: Room,
+}
+
+impl Part<'_> {
+    pub fn uses_device(&self) -> bool {
+        self.touches.iter().any(|touch| touch.usage.device)
+    }
+}
+
+/// Plans one group in one procedure.
+pub struct Mover<'a> {
+    pub residency: &'a Residency<'a>,
+    pub group: &'a Group,
+    /// Whether an update can be trusted to come before the statements below it. Jumps break that.
+    pub is_structured: bool,
+}
+
+impl<'a> Mover<'a> {
+    pub fn executions(&self, stmt: StmtId) -> f64 {
+        self.residency.profile.executions[stmt].max(1e-6)
+    }
+
+    /// The room at a statement itself.
+    pub fn room_at(&self, stmt: StmtId) -> Room {
+        let context = self.residency.context;
+        let site = context.facts.program.stmts[stmt].site;
+        let is_free = (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
+        let takes_braces = site.before.is_some() && site.after.is_some();
+        Room {
+            before: (is_free && site.before.is_some() && (site.slot == Slot::Listed || takes_braces)).then_some(stmt),
+            after: (is_free && site.after.is_some() && (site.slot != Slot::Sole || takes_braces)).then_some(stmt),
+        }
+    }
+
+    /// Splits a statement's touches among its children. A block lends its room to its outer ones.
+    pub fn parts<'t>(&self, whole: Part<'t>) -> Vec<Part<'t>> {
+        let program = self.residency.context.facts.program;
+        let lends = matches!(program.stmts[whole.stmt].kind, StmtKind::Block) && !self.residency.has_jumps(whole.stmt, program.stmts[whole.stmt].end);
+        let mut rest = &whole.touches[whole.touches.partition_point(|touch| touch.stmt == whole.stmt)..];
+        let mut parts: Vec<Part> = Vec::new();
+        while let Some(first) = rest.first() {
+            let mut around = std::iter::once(first.stmt).chain(program.ancestors(first.stmt));
+            let Some(stmt) = around.find(|&id| program.stmts[id].parent == Some(whole.stmt)) else { break };
+            let touches;
+            (touches, rest) = rest.split_at(rest.partition_point(|touch| touch.stmt < program.stmts[stmt].end));
+            let own = self.room_at(stmt);
+            let before = own.before.or(whole.room.before.filter(|_| lends && parts.is_empty()));
+            parts.push(Part { stmt, touches, room: Room { before, after: own.after.or(whole.room.after.filter(|_| lends && rest.is_empty())) } });
+        }
+        parts
+    }
+
+    /// The updates inside one statement; `None` if there is no way. `stale` tracks the host's copy.
+    pub fn update(&self, part: Part, stale: &mut bool) -> Option<Motion> {
+        if part.touches.iter().any(|touch| touch.usage.barrier) {
+            return None;
+        }
+        if part.uses_device() {
+            return self.inside(part, stale);
+        }
+        let (mut stale_outside, mut stale_inside) = (*stale, *stale);
+        let outside = self.around(&[part], &mut stale_outside).map(|motion| (motion, stale_outside));
+        let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
+        let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
+        let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
+        cheaper(outside, inside.map(|motion| (motion, stale_inside)), stale)
+    }
+
+    fn inside(&self, part: Part, stale: &mut bool) -> Option<Motion> {
+        let kind = &self.residency.context.facts.program.stmts[part.stmt].kind;
+        let own = Part { touches: &part.touches[..part.touches.partition_point(|touch| touch.stmt == part.stmt)], ..part };
+        let device_writes = part.touches.iter().any(|touch| touch.usage.device_writes);
+        let is_loop = matches!(kind, StmtKind::Loop(_)) && !own.uses_device();
+        if is_loop && device_writes && !own.touches.is_empty() {
+            // Its header would read stale data between iterations.
+            return None;
+        }
+        let mut motion = self.around(&[own], stale)?;
+        motion.seconds += own.touches.iter().map(|touch| touch.usage.if_present).sum::<f64>() * self.executions(part.stmt);
+        *stale |= device_writes && (is_loop || own.uses_device());
+        if matches!(kind, StmtKind::Block) {
+            return Some(motion.then(self.update_all(&self.parts(part), stale)?));
+        }
+        let (before, parts) = (*stale, self.parts(part));
+        let mut after = before && (is_loop || parts.len() < 2);
+        for branch in parts {
+            let mut stale = before;
+            motion = motion.then(self.update(branch, &mut stale)?);
+            after |= stale;
+        }
+        *stale = after;
+        Some(motion)
+    }
+
+    /// The updates for some children of one block.
+    pub fn update_all(&self, parts: &[Part], stale: &mut bool) -> Option<Motion> {
+        let program = self.residency.context.facts.program;
+        let is_plain_host = |part: &Part| !part.uses_device() && !matches!(program.stmts[part.stmt].kind, StmtKind::Inactive { .. });
+        let mut motion = Motion::default();
+        for run in parts.chunk_by(|a, b| is_plain_host(a) && is_plain_host(b)) {
+            let (mut stale_together, mut stale_apart) = (*stale, *stale);
+            let together = (run.len() > 1).then(|| self.around(run, &mut stale_together)).flatten();
+            let apart = run.iter().try_fold(Motion::default(), |sofar, &part| Some(sofar.then(self.update(part, &mut stale_apart)?)));
+            motion = motion.then(cheaper(together.map(|motion| (motion, stale_together)), apart.map(|motion| (motion, stale_apart)), stale)?);
+        }
+        Some(motion)
+    }
+
+    /// Updates before and after a run of statements, for their host touches.
+    fn around(&self, run: &[Part], stale: &mut bool) -> Option<Motion> {
+        let (residency, facts) = (self.residency, self.residency.context.facts);
+        let all = || run.iter().flat_map(|part| part.touches);
+        let touches: Vec<&Touch> = all().filter(|touch| touch.usage.is_host()).collect();
+        let writes = touches.iter().any(|touch| touch.usage.host_writes);
+        if all().any(|touch| touch.usage.barrier) {
+            return None;
+        }
+        if touches.is_empty() || !writes && !*stale {
+            return Some(Motion::default());
+        }
+        let (first, last) = (run.first()?, run.last()?);
+        let end = facts.program.stmts[last.stmt].end;
+        if residency.has_jumps(first.stmt, end) && (facts.program.is_jumped_into(first.stmt, end) || writes && facts.program.jumps_out(first.stmt, end).next().is_some()) {
+            return None;
+        }
+        let room = Room { before: first.room.before, after: last.room.after };
+        if writes && room.before.zip(room.after).is_some_and(|(before, after)| !residency.are_built_together(before, after)) {
+            return None;
+        }
+        let (mut motion, mut refreshes_all) = (Motion::default(), false);
+        for root in touches.iter().map(|touch| touch.root).collect::<Set<Sym>>().iter() {
+            let own: Vec<&Touch> = touches.iter().copied().filter(|touch| touch.root == root).collect();
+            let needs = [*stale, own.iter().any(|touch| touch.usage.host_writes)];
+            let Some(([fetched, sent], is_whole)) = self.pieces(root, &own, needs, room, first.stmt).or_else(|| self.whole(root, needs, room).map(|sections| (sections, true))) else {
+                // A callee that also runs kernels may have changed the rest of the group.
+                return self.whole_group(room, [*stale, writes], first.stmt).filter(|_| !all().any(|touch| touch.usage.device));
+            };
+            refreshes_all |= is_whole && self.group.sources.as_slice().len() == 1;
+            motion = motion.then(self.motion(room, [fetched, sent], first.stmt));
+        }
+        let is_in_every_build = room.before.is_some_and(|before| residency.is_in_every_build(before));
+        *stale &= !(refreshes_all && self.is_structured && is_in_every_build);
+        Some(motion)
+    }
+
+    fn points(room: Room) -> [Option<Point>; 2] {
+        [room.before.map(Point::Before), room.after.map(Point::After)]
+    }
+
+    /// The sections for each needed side of a run.
+    fn on_each_side(room: Room, needs: [bool; 2], name: impl Fn(Point) -> Option<Vec<Section>>) -> Option<[Vec<Section>; 2]> {
+        let side = |side: usize| if needs[side] { name(Self::points(room)[side]?) } else { Some(Vec::new()) };
+        Some([side(0)?, side(1)?])
+    }
+
+    fn whole(&self, root: Sym, needs: [bool; 2], room: Room) -> Option<[Vec<Section>; 2]> {
+        // A pointer that the run itself changes has touched more than its last block.
+        let facts = self.residency.context.facts;
+        let is_steady = facts.values.symbols.block(root).is_some() || room.before.is_some_and(|before| facts.values.symbols[root].born <= facts.values.visits[before].before.time);
+        Self::on_each_side(room, needs, |point| Some(vec![self.residency.name_block(root, point).filter(|_| is_steady)?]))
+    }
+
+    fn whole_group(&self, room: Room, needs: [bool; 2], first: StmtId) -> Option<Motion> {
+        let facts = self.residency.context.facts;
+        Some(self.motion(room, Self::on_each_side(room, needs, |point| cover(facts, &self.group.sources, &facts.vantage(point)))?, first))
+    }
+
+    /// Just the elements that a run touches, if they are few and surely inside their block.
+    fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<([Vec<Section>; 2], bool)> {
+        let (facts, profile) = (self.residency.context.facts, self.residency.profile);
+        let (values, start, extent) = (&facts.values, facts.vantage(Point::Before(room.before?)), facts.extent(root)?);
+        let (var, offset) = start.names_of(root).into_iter().next()?;
+        let unit = facts.element_size(var, &start)?;
+        let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
+        for touch in touches {
+            let Source::Access(access) = touch.source else { return None };
+            let access = &values.accesses[access];
+            let [low, high] = facts.reach(access, var, &offset, &start)?;
+            let is_certain = [&low, &high].iter().all(|end| end.conditions.as_ref().is_some_and(Vec::is_empty));
+            let margins = [&low.element * &unit + &offset, &high.element - &low.element + 1, &extent - (&high.element + 1) * &unit - &offset];
+            let is_single = low.element == high.element;
+            if !(is_certain && is_single) && !margins.iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin)) {
+                return None;
+            }
+            let is_overwritten = access.is_write && is_certain && is_single && access.size.as_ref() == Some(&unit) && access.stmt == first;
+            let range = (low.element, high.element);
+            for side in [(!is_overwritten).then_some(0), access.is_write.then_some(1)].into_iter().flatten().filter(|&side| needs[side]) {
+                if !ranges[side].contains(&range) {
+                    ranges[side].push(range.clone());
+                }
+            }
+            (ranges.iter().map(Vec::len).max() <= Some(MAX_PIECES)).then_some(())?;
+        }
+        let sections = Self::on_each_side(room, needs, |point| {
+            let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
+            at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
+            ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
+        })?;
+        let is_small = |side: &Vec<Section>| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= profile.estimate(&extent) / 2.0;
+        sections.iter().all(is_small).then_some((sections, false))
+    }
+
+    fn motion(&self, room: Room, sections: [Vec<Section>; 2], first: StmtId) -> Motion {
+        let (machine, mut motion) = (self.residency.context.machine, Motion::default());
+        for ((point, sections), direction) in Self::points(room).into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice]) {
+            for (point, section) in sections.into_iter().filter_map(|section| Some((point?, section))) {
+                let is_inactive = matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
+                let executions = if is_inactive { 0.0 } else { self.executions(first) };
+                motion.seconds += executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
+                motion.moves.push((point, MoveKind::Update { direction, if_present: false }, section));
+            }
+        }
+        motion
+    }
+}
+
+/// The first of two ways, unless the second is clearly cheaper.
+fn cheaper(first: Option<(Motion, bool)>, second: Option<(Motion, bool)>, stale: &mut bool) -> Option<Motion> {
+    let motion;
+    (motion, *stale) = [first, second].into_iter().flatten().reduce(|first, second| if second.0.seconds < 0.99 * first.0.seconds { second } else { first })?;
+    Some(motion)
+}

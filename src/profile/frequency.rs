@@ -1,0 +1,249 @@
+//! Trip counts, branch probabilities and call frequencies.
+
+use super::estimates::{Assumptions, Certainty, Inputs, apply};
+use super::Profile;
+use crate::algebra::{Constraint, Poly, Sym};
+use crate::analysis::Facts;
+use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind};
+use crate::ir::{Arena, BinaryOp, Id, StmtId, StmtKind};
+
+/// The trips assumed for a loop that runs until something converges, and has no cap.
+const CONVERGENCE_TRIPS: f64 = 100.0;
+/// The trips assumed for a loop whose limit is read from an array.
+const DATA_TRIPS: f64 = 16.0;
+/// The trips assumed for a loop that halves or doubles its way to a limit.
+const GEOMETRIC_TRIPS: f64 = 8.0;
+/// The calls that one call into a recursion is taken to make.
+const RECURSIVE_CALLS: f64 = 8.0;
+/// The share of runs given to a branch that seems never to be taken.
+const RARE: f64 = 1e-3;
+/// Keeps products of absurd trip counts finite.
+const MAX_COUNT: f64 = 1e30;
+/// Three-point Gauss quadrature on [-1, 1], exact for the nests of degree 5 and below.
+const SAMPLES: [(f64, f64); 3] = [(-0.774_596_669_241_483, 5.0 / 18.0), (0.0, 8.0 / 18.0), (0.774_596_669_241_483, 5.0 / 18.0)];
+const MAX_SAMPLED_LOOPS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guess {
+    /// It may stop early, and is counted up to its cap.
+    AtCap,
+    Uncapped,
+}
+
+pub(super) struct Estimator<'a> {
+    facts: &'a Facts<'a>,
+    inputs: &'a Inputs,
+    assumptions: &'a Assumptions,
+    profile: Profile,
+    /// The counted loops around the current statement, in its procedure, outermost first.
+    nest: Vec<&'a Index>,
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(facts: &'a Facts<'a>, inputs: &'a Inputs, assumptions: &'a Assumptions) -> Self {
+        let stmts = &facts.program.stmts;
+        let profile = Profile { estimates: Arena::default(), executions: stmts.table(), trips: stmts.table(), guesses: Vec::new() };
+        Self { facts, inputs, assumptions, profile, nest: Vec::new() }
+    }
+
+    pub fn run(mut self) -> Profile {
+        let (program, calls) = (self.facts.program, &self.facts.calls);
+        for group in calls.groups.iter().rev() {
+            let entries = |&proc: &crate::ir::ProcId| {
+                let node = &calls.nodes[proc];
+                let from_sites: f64 = node.sites.iter().map(|&site| self.profile.executions[site]).sum();
+                if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers) { from_sites + 1.0 } else { from_sites }
+            };
+            let count = group.iter().map(entries).sum::<f64>() * if calls.nodes[group[0]].is_recursive { RECURSIVE_CALLS } else { 1.0 };
+            group.iter().filter_map(|&proc| program.procs[proc].root()).for_each(|root| self.visit(root, count.min(MAX_COUNT)));
+        }
+        self.estimate_up_to(self.facts.values.symbols.count());
+        self.profile
+    }
+
+    /// Estimates in order of age: a parameter's estimate needs the frequencies of its callers.
+    fn estimate_up_to(&mut self, count: usize) {
+        while self.profile.estimates.count() < count {
+            let Profile { estimates, executions, .. } = &mut self.profile;
+            let value = self.inputs.estimate(self.facts, self.assumptions, estimates.next_id(), estimates, executions);
+            estimates.push(if value.is_nan() { 0.0 } else { value.clamp(-MAX_COUNT, MAX_COUNT) });
+        }
+    }
+
+    /// A polynomial's value where some indices have the given ones.
+    fn value(&mut self, poly: &Poly, indices: &[(Sym, f64)]) -> f64 {
+        self.estimate_up_to(poly.symbols().map(|sym| sym.index() + 1).max().unwrap_or(0));
+        let facts = self.facts;
+        poly.evaluate(|sym| match (indices.iter().find(|entry| entry.0 == sym), &facts.values.symbols[sym].origin) {
+            (Some(&(_, value)), _) => value,
+            (None, Origin::Derived(operation, a, b)) if indices.iter().any(|entry| a.mentions(entry.0) || b.mentions(entry.0)) => {
+                apply(*operation, self.value(a, indices), self.value(b, indices))
+            }
+            _ => self.profile.estimates[sym],
+        })
+    }
+
+    fn visit(&mut self, id: StmtId, count: f64) {
+        let program = self.facts.program;
+        self.profile.executions[id] = count;
+        match program.stmts[id].kind {
+            StmtKind::If(_) => {
+                let (probability, [yes, no]) = (self.probability(id), program.branches(id));
+                self.visit(yes, count * probability);
+                self.visit(no, count * (1.0 - probability));
+            }
+            StmtKind::Loop(_) => {
+                let (run, depth) = (self.facts.values.run_of(id), self.nest.len());
+                let trips = run.map_or(1.0, |run| self.trips(run));
+                self.profile.trips[id] = trips;
+                self.nest.extend(run.and_then(|run| run.index.as_ref()));
+                self.visit(id.next(), (count * trips).min(MAX_COUNT));
+                self.nest.truncate(depth);
+            }
+            _ => program.children(id).for_each(|child| self.visit(child, count)),
+        }
+    }
+
+    fn trips(&mut self, run: &'a Run) -> f64 {
+        let Some(index) = &run.index else { return self.trips_without_counter(run) };
+        if self.facts.program.early_exit(run.stmt).is_some() {
+            self.profile.guesses.push((run.stmt, Guess::AtCap));
+        }
+        match self.inputs.certainty(&(&index.last - &index.first)) {
+            Certainty::Fixed => self.mean_trips(index),
+            Certainty::Input => self.mean_trips(index).min(self.room(run, index).unwrap_or(f64::MAX)),
+            Certainty::Data => {
+                // Ranges that start where the data says are taken to tile their array, as a sparse matrix's rows do.
+                let outer = self.facts.program.enclosing_loop(run.stmt).map_or(1.0, |outer| self.profile.trips[outer].max(1.0));
+                match self.room(run, index) {
+                    Some(room) if self.inputs.certainty(&index.first) == Certainty::Data => (room / outer).max(1.0),
+                    room => room.unwrap_or(f64::MAX).min(DATA_TRIPS),
+                }
+            }
+        }
+    }
+
+    /// The most trips that the arrays which a loop steps through have room for.
+    fn room(&mut self, run: &Run, index: &Index) -> Option<f64> {
+        const MAX_ACCESSES: usize = 32;
+        let facts = self.facts;
+        let fits = facts.values.accesses_in(run).iter().take(MAX_ACCESSES).filter_map(|access| {
+            let row = access.bounds.iter().find(|(subscript, _)| subscript.mentions(index.sym)).map(|(_, extent)| (extent.clone(), Poly::from(1)));
+            let (extent, stride) = row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(index.sym)))?;
+            Some((self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0)).filter(|room| room.is_finite() && !stride.is_zero())
+        });
+        fits.reduce(f64::min)
+    }
+
+    /// The mean over the enclosing loops, which matters where bounds use their indices.
+    fn mean_trips(&mut self, index: &'a Index) -> f64 {
+        let mut chain = vec![index];
+        for &outer in self.nest.iter().rev() {
+            let mut is_used = false;
+            let bounds = chain.iter().flat_map(|inner| inner.bounds());
+            bounds.for_each(|bound| self.facts.values.symbols.for_each_part(bound, &mut |sym| { is_used |= sym == outer.sym; !is_used }));
+            if is_used && chain.len() <= MAX_SAMPLED_LOOPS {
+                chain.insert(0, outer);
+            }
+        }
+        let outer_points = self.points(&chain[..chain.len() - 1], &mut Vec::new());
+        if outer_points > 0.0 { self.points(&chain, &mut Vec::new()) / outer_points } else { 0.0 }
+    }
+
+    /// The number of points in a nest.
+    fn points(&mut self, nest: &[&Index], indices: &mut Vec<(Sym, f64)>) -> f64 {
+        let Some((outer, inner)) = nest.split_first() else { return 1.0 };
+        let [low, high] = outer.bounds().map(|bound| self.value(bound, indices));
+        let stride = self.value(&outer.stride, indices).max(1.0);
+        let trips = ((high - low) / stride + 1.0).clamp(0.0, MAX_COUNT);
+        let trips = if stride > 1.0 { trips.floor() } else { trips };
+        if inner.is_empty() || trips.is_nan() {
+            return trips.max(0.0);
+        }
+        let sample = |&(position, weight): &(f64, f64)| {
+            indices.push((outer.sym, (low + high) / 2.0 + position * (high - low + 1.0) / 2.0));
+            let points = self.points(inner, indices);
+            indices.pop();
+            weight * points
+        };
+        trips * SAMPLES.iter().map(sample).sum::<f64>()
+    }
+
+    /// Looks for a variable that steps towards a cap in one of the loop's tests.
+    fn trips_without_counter(&mut self, run: &Run) -> f64 {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let exits = program.jumps_out(run.stmt.next(), program.stmts[run.stmt].end).filter_map(|jump| program.stmts[program.stmts[jump].parent?].parent);
+        let scopes = exits.filter(|&test| matches!(program.stmts[test].kind, StmtKind::If(_))).map(|test| values.visits[program.branches(test)[1]].before.scope);
+        let mut caps = Vec::new();
+        for scope in scopes {
+            let ScopeKind::Guard { constraints, .. } = &values.scopes[scope].kind else { continue };
+            for (margin, sym) in constraints.iter().map(Constraint::poly).flat_map(|margin| margin.symbols().map(move |sym| (margin, sym))) {
+                let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { continue };
+                let ([first, next], true) = (&incoming[..], values.symbols[sym].born == run.start) else { continue };
+                let at = |value: &Poly| margin.substitute(|other| (other == sym).then(|| value.clone()));
+                let is_geometric = |part: Sym| part == sym || matches!(&values.symbols[part].origin, Origin::Derived(_, a, _) if a.mentions(sym));
+                caps.extend(match (margin - at(next)).as_const() {
+                    Some(step) => (step != 0).then(|| (self.value(&at(first), &[]) / step as f64).abs() + 1.0),
+                    None => (next.terms().len() == 1 && next.symbols().all(is_geometric)).then_some(GEOMETRIC_TRIPS),
+                });
+            }
+        }
+        let cap = caps.into_iter().reduce(f64::min);
+        self.profile.guesses.push((run.stmt, if cap.is_some() { Guess::AtCap } else { Guess::Uncapped }));
+        cap.unwrap_or(CONVERGENCE_TRIPS).min(MAX_COUNT)
+    }
+
+    /// How often an `If` takes its first branch.
+    fn probability(&mut self, id: StmtId) -> f64 {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let blocks = program.branches(id);
+        let guard = |block: StmtId| match &values.scopes[values.visits[block].before.scope].kind {
+            ScopeKind::Guard { constraints, is_exact } if !constraints.is_empty() => Some((constraints, *is_exact)),
+            _ => None,
+        };
+        let mut likelihood = |(constraints, is_exact): (&Vec<Constraint>, bool)| {
+            constraints.iter().map(|constraint| self.likelihood(constraint)).product::<f64>() * if is_exact { 1.0 } else { 0.5 }
+        };
+        let leaves = |block: StmtId| values.visits[block].after.is_dead && program.stmts[block].end.index() - block.index() < 12;
+        let probability = match (guard(blocks[0]), guard(blocks[1])) {
+            (Some(holds), _) => likelihood(holds),
+            (None, Some(fails)) => 1.0 - likelihood(fails),
+            _ if leaves(blocks[0]) => 0.01,
+            _ => 0.5,
+        };
+        probability.clamp(RARE, 1.0 - RARE)
+    }
+
+    fn likelihood(&mut self, constraint: &Constraint) -> f64 {
+        let symbols = &self.facts.values.symbols;
+        let poly = constraint.poly();
+        let period = poly.symbols().find_map(|sym| match &symbols[sym].origin {
+            Origin::Derived(Operation::Binary(BinaryOp::Remainder), _, divisor) => Some(divisor),
+            _ => None,
+        });
+        let index = poly.symbols().find_map(|sym| match symbols[sym].origin {
+            Origin::Index(run) => self.facts.values.runs[run].index.as_ref(),
+            _ => None,
+        });
+        let (value, is_constant) = (self.value(poly, &[]), poly.symbols().all(|sym| symbols[sym].known.is_some()));
+        let equal = match (period, index) {
+            _ if is_constant => f64::from(value == 0.0),
+            (Some(period), _) => 1.0 / self.value(period, &[]).max(1.0),
+            (_, Some(index)) => 1.0 / (self.value(&(&index.last - &index.first), &[]).abs() + 1.0),
+            _ => 0.5,
+        };
+        match (constraint, index) {
+            (Constraint::Zero(_), _) => equal,
+            (Constraint::NonZero(_), _) => 1.0 - equal,
+            (Constraint::NonNegative(_), Some(index)) if period.is_none() => {
+                let [at_low, at_high] = index.bounds().map(|bound| {
+                    let end = self.value(bound, &[]);
+                    self.value(poly, &[(index.sym, end)])
+                });
+                ((at_low.max(at_high) + 1.0) / ((at_high - at_low).abs() + 1.0)).clamp(0.0, 1.0)
+            }
+            _ if self.inputs.certainty(poly) == Certainty::Fixed => f64::from(value >= 0.0),
+            _ => 0.5,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! How often each statement runs and how much it does, estimated without running anything.
+//!
+//! Nothing here is a fact. Estimates may enter the cost model, never a proof.
+
+mod estimates;
+mod frequency;
+mod work;
+
+pub use estimates::{Assumptions, Certainty, Inputs};
+pub use frequency::Guess;
+pub use work::{Traffic, Work, Workload};
+
+use crate::algebra::{Poly, Sym};
+use crate::analysis::Facts;
+use crate::ir::{Arena, StmtId};
+
+#[derive(Debug)]
+pub struct Profile {
+    estimates: Arena<Sym, f64>,
+    /// How often each statement starts in one run of the program.
+    pub executions: Arena<StmtId, f64>,
+    /// Each loop's mean number of iterations.
+    pub trips: Arena<StmtId, f64>,
+    /// The loops whose trip counts no bound gives.
+    pub guesses: Vec<(StmtId, Guess)>,
+}
+
+impl Profile {
+    pub fn new(facts: &Facts, inputs: &Inputs, assumptions: &Assumptions) -> Self {
+        frequency::Estimator::new(facts, inputs, assumptions).run()
+    }
+
+    /// A typical value.
+    pub fn estimate(&self, poly: &Poly) -> f64 {
+        poly.evaluate(|sym| self.estimates[sym])
+    }
+}

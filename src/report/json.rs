@@ -1,0 +1,41 @@
+//! `explain --format json`.
+
+use serde_json::{Value, json};
+
+use super::{Report, decision_name};
+use crate::analysis::Reason;
+
+const SCHEMA: u32 = 1;
+
+impl Report<'_> {
+    pub fn json(&self) -> Value {
+        let (plan, program) = (self.plan, self.facts.program);
+        let reason = |reason: &Reason| {
+            json!({"code": reason.code.id(), "message": reason.message, "file": self.path(reason.span), "line": reason.span.line, "help": reason.code.remedy()})
+        };
+        let loops = plan.loops.iter().map(|found| {
+            json!({
+                "file": self.path(found.span),
+                "line": found.span.line,
+                "function": program.procs[found.proc].name,
+                "parallel": found.parallel,
+                "decision": decision_name(found.decision),
+                "share": found.share,
+                "reasons": found.reasons.iter().map(reason).collect::<Vec<_>>(),
+            })
+        });
+        json!({
+            "schema": SCHEMA,
+            "machine": self.machine.name,
+            "whole_program": self.facts.calls.gap.is_none(),
+            "loops": loops.collect::<Vec<_>>(),
+            "estimate": {
+                "serial_s": plan.serial.seconds,
+                "offloaded_s": plan.offloaded.seconds,
+                "serial_j": plan.serial.joules,
+                "offloaded_j": plan.offloaded.joules,
+            },
+            "notes": self.notes(),
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The whole program's result in a line, and what it rests on.
+
+use super::Report;
+use crate::algebra::Sym;
+use crate::analysis::calls::Gap;
+use crate::analysis::values::Origin;
+use crate::ir::{Body, Point, StmtKind};
+use crate::plan::Decision;
+use crate::profile::Guess;
+
+/// How many guessed loops are worth naming.
+const MAX_GUESSES: usize = 5;
+
+/// Three significant digits.
+fn rough(value: f64) -> String {
+    match value {
+        1e-3..1e7 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+impl Report<'_> {
+    pub fn summary(&self) -> String {
+        let plan = self.plan;
+        let (total, parallel) = (plan.loops.len(), plan.loops.iter().filter(|found| found.parallel).count());
+        let offloaded = plan.loops.iter().filter(|found| found.decision == Decision::Offload).count();
+        let counts = format!("{total} loops, {parallel} parallel, {offloaded} offloaded.");
+        let (serial, machine) = (format!("{} s and {} J serial", rough(plan.serial.seconds), rough(plan.serial.joules)), &self.machine.name);
+        if offloaded > 0 {
+            return format!("{counts} Predicted on {machine}: {serial}, {} s and {} J offloaded.", rough(plan.offloaded.seconds), rough(plan.offloaded.joules));
+        }
+        let outlook = match &plan.would_pay_at {
+            Some((_, sizes)) if !self.values(sizes).is_empty() => format!("; it would from about {}", self.values(sizes)),
+            Some((scale, _)) => format!("; it would with sizes {scale} times as large"),
+            None if parallel > 0 => ", and no larger size that genacc tried would".into(),
+            None => String::new(),
+        };
+        format!("{counts} Predicted on {machine}: {serial}. Nothing here pays{outlook}.")
+    }
+
+    /// `name = value` for each symbol that has a name.
+    fn values(&self, values: &[(Sym, f64)]) -> String {
+        let program = self.facts.program;
+        let name = |sym: Sym| match self.facts.values.symbols[sym].origin {
+            Origin::Constant(constant) => Some(&program.constants[constant].name),
+            _ => self.facts.values.symbols[sym].var.map(|var| &program.vars[var].name),
+        };
+        let named: std::collections::BTreeMap<&String, f64> = values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value))).collect();
+        named.into_iter().map(|(name, value)| format!("{name} = {value:.0}")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// What the proofs could not see and what the estimate assumed.
+    pub fn notes(&self) -> Vec<String> {
+        let (program, plan) = (self.facts.program, self.plan);
+        let gap = self.facts.calls.gap.map(|gap| match gap {
+            Gap::NoMain => "there is no `main`".into(),
+            Gap::SeveralMains => "there are several `main` functions; give one program at a time".into(),
+            Gap::ForeignFiles => "some of its files are not C".into(),
+            Gap::Unresolved(proc, call) => format!("`{}`, called at {}, is not defined in the given files", program.procs[proc].name, self.place(program.stmts[call].span)),
+        });
+        let mut notes: Vec<String> = gap.map(|gap| format!("the program is not whole, so unknown code may use whatever it exports: {gap}")).into_iter().collect();
+        for proc in program.procs.values() {
+            if let Body::Opaque { cause, at, .. } = &proc.body {
+                notes.push(format!("{}: genacc cannot read `{}` because of {cause}, and leaves it alone", self.place(*at), proc.name));
+            }
+        }
+        let assumed = self.values(&plan.assumed);
+        notes.extend((!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")));
+        let share = |stmt| plan.loops.binary_search_by_key(&program.stmts[stmt].span, |found| found.span).map_or(0.0, |at| plan.loops[at].share);
+        for &(stmt, guess, trips) in plan.guesses.iter().filter(|guess| share(guess.0) >= 0.05).take(MAX_GUESSES) {
+            let basis = if guess == Guess::AtCap { ", its cap" } else { "" };
+            notes.push(format!("{}: the estimate takes this loop to run {trips:.0} times{basis}", self.place(program.stmts[stmt].span)));
+        }
+        for moved in &plan.moves {
+            let (Point::Before(stmt) | Point::After(stmt)) = moved.point;
+            if matches!(program.stmts[stmt].kind, StmtKind::Inactive { .. }) {
+                let name = &program.vars[moved.section.var].name;
+                let note = format!("{}: this build leaves out code that may use `{name}` while it is on the device, so that code gets updates", self.place(program.stmts[stmt].span));
+                notes.extend((!notes.contains(&note)).then_some(note));
+            }
+        }
+        notes
+    }
+}
