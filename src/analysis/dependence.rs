@@ -179,7 +179,9 @@ impl<'a> DependenceTest<'a> {
             unknown
         };
         let (verb, line) = (if other.is_write { "write" } else { "read" }, span(other).line);
-        let (code, message) = if write.root != other.root {
+        let (code, message) = if write.root != other.root && other.is_scalar {
+            (Code::MayAlias, format!("the write through {name} may change the variable {other_name}, which line {line} uses"))
+        } else if write.root != other.root {
             (Code::MayAlias, format!("{name}, which is written here, may overlap {other_name} on line {line}"))
         } else if values.varies_in(write.root, self.run) {
             (Code::MayAlias, format!("{name} is written through a pointer that changes between iterations, and two of them may overlap"))

@@ -109,6 +109,9 @@ impl Facts<'_> {
             return Err(Reason::new(Code::Unreachable, span, format!("nothing calls `{}`", program.procs[proc].name)));
         }
         self.check_loop_form(id, proof)?;
+        if let Some(name) = &program.units[program.procs[proc].unit].clashing_macro {
+            return Err(Reason::new(Code::MacroClash, span, format!("the macro `{name}` would replace a word of its directive")));
+        }
         if program.stmts[id].site.before.is_none() {
             return Err(Reason::new(Code::NoRoom, span, "no directive can go on the line above it"));
         }
@@ -181,6 +184,7 @@ impl Facts<'_> {
                 Callee::Library(routine) => missing(format!("`{}`", routine.name)),
                 _ => None,
             },
+            StmtKind::Inactive { .. } => Some((Code::InactiveCode, "another build compiles this code, which the proof does not cover".into())),
             StmtKind::Declare(var) if self.program.object_of(*var).size.as_ref().is_none_or(|size| self.program.constant_value(size).is_none_or(|bytes| bytes > MAX_LOCAL_BYTES)) => {
                 missing(format!("room for the local array {}, whose size is large or not constant", self.quoted(Some(*var))))
             }
@@ -214,7 +218,7 @@ impl Facts<'_> {
         let accesses = values.run_of(id).map_or(&[][..], |run| values.accesses_in(run));
         let start = values.run_of(id).map_or(0, |run| run.start);
         let (mut touched, mut written) = (FxHashSet::default(), FxHashSet::default());
-        for access in accesses.iter().filter(|access| !access.is_scalar && !matches!(program.stmts[access.stmt].kind, StmtKind::Inactive { .. })) {
+        for access in accesses.iter().filter(|access| !access.is_scalar) {
             for root in self.sources_since(access.root, start).iter() {
                 let object = values.symbols.block(root).and_then(|block| block.object);
                 let is_local = values.symbols[root].born >= start;

@@ -59,6 +59,8 @@ codes! {
     UserDirective "user-directive" "remove your directive, for example with `genacc strip --user-directives`, to let genacc plan this loop"
     LoopForm "loop-form" "write the header as `for (i = a; i < b; i++)`, with the counter alone in it"
     NoRoom "no-room" "start the loop on a line of its own, in a file that genacc is given and only one unit includes"
+    MacroClash "macro-clash" "rename the macro"
+    InactiveCode "inactive-code" "move the `#if` out of the loop, or make it an ordinary `if`"
     NotOnDevice "not-on-device" "use types and library routines that the device has"
     Routine "routine" "pass the callee everything that it uses as arguments"
     IndirectData "indirect-data" "copy the pointer to a local variable before the loop, or use one flat array"
@@ -73,6 +75,5 @@ codes! {
     KeepsDataOnDevice "keeps-data-on-device" "nothing: review the directive"
     Inside "inside" "nothing: it runs on the device with the loop around it"
     AssumesMacro "assumes-macro" "run genacc again with the same -D whenever the macro changes"
-    AssumesBuild "assumes-build" "run genacc again with that -D before you build with it"
     Guarded "guarded" "nothing: the loop runs on the host when the test fails"
 }

@@ -83,7 +83,12 @@ impl Facts<'_> {
         }
         let unit = self.element_size(var, at)?;
         let first = at.formula(&self.in_units(&-offset, &unit)?)?;
-        Some(Section { var, range: Some((first, at.formula(&self.in_units(&bytes, &unit)?)?)), bytes })
+        // Padding that this build sets to zero holds no elements.
+        let [all, one] = [&bytes, &unit].map(|size| self.values.symbols.fold(size, Trust::AnyBuild));
+        let (count, padding) = all.divide(&one);
+        let is_unpadded = || self.values.symbols.fold(&padding, Trust::ThisBuild).is_zero() && self.values.symbols.fold(&count, Trust::ThisBuild) != 0.into();
+        let count = self.in_units(&bytes, &unit).or_else(|| is_unpadded().then_some(count.clone()))?;
+        Some(Section { var, range: Some((first, at.formula(&count)?)), bytes })
     }
 
     /// The whole block of a root, through the best name in scope.

@@ -71,7 +71,7 @@ impl Printer<'_> {
             Operation::Wrap(ty) => format!("({}){a}", type_name(*ty)),
             Operation::Binary(op) => format!("{a}{}{b}", operator(*op)),
         };
-        if is_alone && matches!(operation, Operation::Binary(BinaryOp::Divide)) { text } else { format!("({text})") }
+        if is_alone && matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) { text } else { format!("({text})") }
     }
 
     fn operand(self, formula: &Formula) -> String {

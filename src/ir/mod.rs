@@ -51,6 +51,8 @@ pub struct Unit {
     pub constants: Vec<(ConstantId, Positions)>,
     /// Where each procedure is first declared for the rest of the unit.
     pub declarations: Vec<(ProcId, u32)>,
+    /// A macro named like a word of a directive. No directive can go in such a unit.
+    pub clashing_macro: Option<String>,
 }
 
 /// A named integer constant.

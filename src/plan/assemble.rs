@@ -33,7 +33,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let kernels: Vec<Kernel> = outcome.data.kernels.iter().map(|(&index, (cluster, presence))| {
         kernel(&search, &outcome, index, presence, guard_at(*cluster, Point::Before(candidates[index].stmt)))
     }).collect();
-    let moves = outcome.data.moves.iter().map(|(point, kind, section, cluster)| Move { point: *point, kind: *kind, section: section.clone(), guard: guard_at(*cluster, *point) });
+    let moves = outcome.data.moves.iter().map(|(moved, cluster)| Move { guard: [moved.guard.clone(), guard_at(*cluster, moved.point)].concat(), ..moved.clone() });
     let mut routines: Vec<_> = outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
     routines.sort();
     routines.dedup();
@@ -70,11 +70,9 @@ fn assume_sizes(context: Context) -> Assumptions {
     if context.inputs.run_time_sizes().next().is_none() {
         return with_size(0);
     }
-    let symbols = &context.facts.values.symbols;
-    let sizes: Vec<_> = symbols.iter().filter_map(|(sym, _)| symbols.block(sym)?.size.as_ref()).collect();
     let measure = |power: u32| {
         let timing = Timing::new(context, &with_size(power));
-        (timing.total, sizes.iter().map(|size| timing.profile.estimate(size)).sum::<f64>())
+        (timing.total, context.inputs.block_sizes.iter().map(|size| timing.profile.estimate(size)).sum::<f64>())
     };
     let (least_seconds, least_bytes) = measure(4);
     let powers: Vec<u32> = (5..=28).collect();

@@ -10,7 +10,7 @@ use crate::analysis::points_to::Location;
 use crate::analysis::sections::{Reach, Section};
 use crate::analysis::values::{Access, Trust};
 use crate::analysis::{Facts, Reason};
-use crate::ir::{Point, StmtId, StmtKind};
+use crate::ir::{Point, StmtId};
 
 #[derive(Debug)]
 pub struct Candidate {
@@ -58,10 +58,7 @@ impl Candidate {
 /// The elements of a name that a kernel touches, and the conditions under which all of them exist.
 fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<(Section, Vec<Constraint>)> {
     let (values, run) = (&facts.values, facts.values.run_of(stmt)?);
-    let is_relevant = |access: &&Access| {
-        let is_active = !matches!(facts.program.stmts[access.stmt].kind, StmtKind::Inactive { .. });
-        is_active && facts.sources_since(access.root, run.start).contains(name.root)
-    };
+    let is_relevant = |access: &&Access| facts.sources_since(access.root, run.start).contains(name.root);
     let mut reaches: Vec<(&Access, [Reach; 2])> = Vec::new();
     for access in values.accesses_in(run).iter().filter(is_relevant) {
         reaches.push((access, facts.reach(access, name.var, &name.offset, at).filter(|_| access.root == name.root)?));

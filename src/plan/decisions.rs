@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Kernel;
 use super::search::{Outcome, Search};
 use crate::analysis::{Code, Reason};
-use crate::ir::{Body, ProcId, StmtId, StmtKind};
+use crate::ir::{Body, ProcId, StmtId};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,9 +93,6 @@ impl Search<'_> {
         }];
         if !kernel.guard.is_empty() {
             reasons.push(Reason::new(Code::Guarded, span, "its size is known only at run time, so a test decides where it runs"));
-        }
-        for (_, inactive) in program.subtree(stmt).filter(|(_, inner)| matches!(inner.kind, StmtKind::Inactive { .. })) {
-            reasons.push(Reason::new(Code::AssumesBuild, inactive.span, "this build leaves this code out, and the proof does not cover it"));
         }
         reasons
     }

@@ -58,8 +58,8 @@ impl Search<'_> {
             points.push(Point::Before(self.candidates[index].stmt));
             *hottest = if self.host_seconds(index) > self.host_seconds(*hottest) { index } else { *hottest };
         }
-        for (point, _, _, cluster) in &outcome.data.moves {
-            clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(*point));
+        for (moved, cluster) in &outcome.data.moves {
+            clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(moved.point));
         }
         let factors = clusters.into_iter().map(|(cluster, (points, hottest))| {
             let mut factors = self.factors_of_work(hottest);

@@ -70,28 +70,38 @@ impl Mover<'_> {
             return None;
         }
         let mut motion = self.update_all(parts, &mut (is_written && !self.is_structured))?;
-        let bytes = sections.iter().map(|section| residency.profile.estimate(&section.bytes));
-        motion.seconds += bytes.map(|bytes| residency.context.machine.mapping_seconds(bytes, to_device, to_host)).sum::<f64>() * self.executions(first);
-        let jumps: Vec<StmtId> = if has_jumps { program.jumps_out(range.start, range.end).collect() } else { Vec::new() };
-        if first == last && jumps.is_empty() && program.stmts[first].as_loop().is_some() && self.group.sources.as_slice().len() == 1 {
-            motion.moves.extend(sections.into_iter().map(|section| (Point::Before(first), MoveKind::Scope(Mapping::Copied { to_device, to_host }), section)));
-        } else {
-            motion.moves.extend(sections.into_iter().map(|section| (Point::Before(first), MoveKind::Enter { copies: to_device }, section)));
-            let exits: Option<Vec<Point>> = jumps.into_iter().map(|jump| self.room_at(jump).before.map(Point::Before)).collect();
-            for point in exits?.into_iter().chain([Point::After(last)]) {
-                let sections = cover(facts, &wanted, &facts.vantage(point))?;
-                motion.moves.extend(sections.into_iter().map(|section| (point, MoveKind::Exit { copies: to_host }, section)));
-            }
+        let mut jumps: Vec<StmtId> = if has_jumps { program.jumps_out(range.start, range.end).collect() } else { Vec::new() };
+        let is_scoped = first == last && jumps.is_empty() && program.stmts[first].as_loop().is_some() && self.group.sources.as_slice().len() == 1;
+        let kind = if is_scoped { MoveKind::Scope(Mapping::Copied { to_device, to_host }) } else { MoveKind::Enter { copies: to_device } };
+        for section in sections {
+            let seconds = residency.context.machine.mapping_seconds(residency.profile.estimate(&section.bytes), to_device, to_host);
+            motion.add(Point::Before(first), kind, section, seconds * self.executions(first));
+        }
+        // Nothing needs the data once the program ends.
+        jumps.retain(|&jump| !matches!(program.stmts[jump].kind, StmtKind::Return(_)) || !self.ends_program(jump) || !self.are_private(&wanted));
+        let exits: Vec<Point> = jumps.into_iter().map(|jump| self.room_at(jump).before.map(Point::Before)).collect::<Option<_>>()?;
+        for point in exits.into_iter().chain([Point::After(last)]).filter(|_| !is_scoped) {
+            cover(facts, &wanted, &facts.vantage(point))?.into_iter().for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
         }
         motion.regions.push(range);
         Some(motion)
     }
 
+    /// Whether no unknown code, such as an exit handler, can reach the blocks.
+    fn are_private(&self, blocks: &Set<Sym>) -> bool {
+        let facts = self.residency.context.facts;
+        blocks.iter().all(|root| facts.values.symbols.block(root).is_some() && !facts.values.symbols[root].targets.iter().any(|location| facts.points_to.has_escaped(location)))
+    }
+
+    /// Whether the program ends when a statement's procedure does.
+    fn ends_program(&self, stmt: StmtId) -> bool {
+        let facts = self.residency.context.facts;
+        facts.calls.main.is_some_and(|main| main == facts.program.stmts[stmt].proc && facts.calls.nodes[main].sites.is_empty())
+    }
+
     /// Whether the group's touches in this procedure run in source order, once, and are all there are.
     fn is_straight_line(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
-        let facts = self.residency.context.facts;
-        let is_private = |root: Sym| facts.values.symbols.block(root).is_some() && !facts.values.symbols[root].targets.iter().any(|location| facts.points_to.has_escaped(location));
-        self.is_structured && facts.program.enclosing_loop(stmt).is_none() && blocks.iter().all(is_private)
+        self.is_structured && self.residency.context.facts.program.enclosing_loop(stmt).is_none() && self.are_private(blocks)
     }
 
     fn is_undefined_before(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
@@ -110,8 +120,7 @@ impl Mover<'_> {
     fn is_dead_after(&self, blocks: &Set<Sym>, first: StmtId, end: StmtId) -> bool {
         let facts = self.residency.context.facts;
         let proc = facts.program.stmts[first].proc;
-        let ends_program = facts.calls.main == Some(proc) && facts.calls.nodes[proc].sites.is_empty();
-        let dies_here = |root: Sym| ends_program || facts.values.symbols.block(root).and_then(|block| block.object).is_some_and(|object| facts.program.objects[object].frame == Some(proc));
+        let dies_here = |root: Sym| self.ends_program(first) || facts.values.symbols.block(root).and_then(|block| block.object).is_some_and(|object| facts.program.objects[object].frame == Some(proc));
         let is_release = |touch: &Touch| touch.usage.barrier && !touch.usage.is_host() && !touch.usage.device;
         self.is_straight_line(blocks, first) && blocks.iter().all(dies_here) && self.group.touches.iter().all(|touch| touch.stmt < end || is_release(touch))
     }

@@ -12,7 +12,7 @@ use super::candidates::Candidate;
 use super::groups::{self, Group};
 use super::touches::{Fence, Source, Summary, Touch, Usage};
 use super::updates::{Motion, Mover, Part, Room};
-use super::{Context, MoveKind};
+use super::{Context, Move, MoveKind};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Locations;
 use crate::analysis::sections::Section;
@@ -57,7 +57,7 @@ pub struct Residency<'a> {
 pub struct DataPlan {
     pub seconds: f64,
     /// Each move with its cluster: directives that share resident data, and so must share a guard.
-    pub moves: Vec<(Point, MoveKind, Section, usize)>,
+    pub moves: Vec<(Move, usize)>,
     /// For each kernel: its cluster, and for each of its names whether it is always resident.
     pub kernels: BTreeMap<usize, (usize, Vec<Presence>)>,
 }
@@ -235,14 +235,14 @@ impl<'a> Residency<'a> {
                 let region_at = |stmt: StmtId| regions.iter().find(|(range, _)| range.contains(&stmt)).map(|(_, cluster)| *cluster);
                 let is_certain = group.sources.as_slice().len() == 1 && group.touches.iter().any(|touch| touch.usage.mapped) && (is_always || outer.is_none());
                 let inherited = if_present.filter(|_| outer.is_some()).map(|motion| motion.moves);
-                let kept = own.moves.into_iter().filter(|(_, kind, _)| inherited.is_none() || !matches!(kind, MoveKind::Update { .. }));
-                for (point, mut kind, section) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten()) {
-                    let (Point::Before(stmt) | Point::After(stmt)) = point;
-                    if let MoveKind::Update { if_present, .. } = &mut kind {
+                let kept = own.moves.into_iter().filter(|(moved, _)| inherited.is_none() || !matches!(moved.kind, MoveKind::Update { .. }));
+                for (mut moved, seconds) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten()) {
+                    let (Point::Before(stmt) | Point::After(stmt)) = moved.point;
+                    if let MoveKind::Update { if_present, .. } = &mut moved.kind {
                         *if_present = !is_certain;
                     }
-                    result.seconds += self.seconds_of(stmt, kind, &section);
-                    result.moves.extend(region_at(stmt).or(outer).map(|cluster| (point, kind, section, cluster)));
+                    result.seconds += seconds;
+                    result.moves.extend(region_at(stmt).or(outer).map(|cluster| (moved, cluster)));
                 }
                 for touch in &group.touches {
                     let (region, keeper) = (region_at(touch.stmt), region_at(touch.stmt).or(outer));
@@ -266,21 +266,8 @@ impl<'a> Residency<'a> {
                 }
             }
         }
-        result.moves.iter_mut().for_each(|entry| entry.3 = clusters.find(entry.3));
+        result.moves.iter_mut().for_each(|entry| entry.1 = clusters.find(entry.1));
         result.kernels.values_mut().for_each(|entry| entry.0 = clusters.find(entry.0));
         result
-    }
-
-    fn seconds_of(&self, stmt: StmtId, kind: MoveKind, section: &Section) -> f64 {
-        let (machine, bytes) = (self.context.machine, self.profile.estimate(&section.bytes));
-        let once = match kind {
-            _ if matches!(self.context.facts.program.stmts[stmt].kind, StmtKind::Inactive { .. } | StmtKind::Goto(_) | StmtKind::Return(_)) => 0.0,
-            MoveKind::Enter { copies } => machine.mapping_seconds(bytes, copies, false),
-            MoveKind::Exit { copies: true } => machine.transfer_seconds(bytes, crate::cost::Direction::ToHost),
-            MoveKind::Scope(super::Mapping::Copied { to_device, to_host }) => machine.mapping_seconds(bytes, to_device, to_host),
-            MoveKind::Update { direction, .. } => machine.transfer_seconds(bytes, direction),
-            _ => 0.0,
-        };
-        once * self.profile.executions[stmt]
     }
 }

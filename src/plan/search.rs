@@ -17,9 +17,9 @@ use crate::ir::{Arena, ProcId, StmtId};
 
 /// The statements that all pricings of single changes together may visit.
 const SEARCH_BUDGET: usize = 400_000;
-/// How much better than serial a plan must be, as the model is rough.
+/// How much cheaper the offloaded part must get, start-up and transfers included, as the model is rough.
 const REQUIRED_GAIN: f64 = 1.25;
-/// The share of the run that one more kernel must save to be worth its lines in the diff.
+/// The share of the offloaded part that one more kernel must save to be worth its lines in the diff.
 const WORTH_A_DIRECTIVE: f64 = 0.002;
 const MAX_REPAIRS: usize = 12;
 
@@ -39,6 +39,8 @@ pub struct Outcome {
     pub selection: Selection,
     pub data: DataPlan,
     pub cost: Cost,
+    /// The cost of what stays on the host.
+    rest: Cost,
     /// The candidates that were dropped because their data could not be named, or did not fit.
     pub unmappable: BTreeSet<usize>,
     pub too_large: BTreeSet<usize>,
@@ -103,13 +105,15 @@ impl<'a> Search<'a> {
             best = self.refine(best, &unmappable);
         }
         let serial = self.price(Selection::default());
-        let pays = score(&best) * REQUIRED_GAIN < score(&serial) && best.cost.seconds < serial.cost.seconds;
+        let rest = self.context.options.objective.score(best.rest);
+        let pays = (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest && best.cost.seconds < serial.cost.seconds;
         Outcome { unmappable, too_large, ..if pays { best } else { serial } }
     }
 
     fn refine(&self, mut best: Outcome, unmappable: &BTreeSet<usize>) -> Outcome {
         let objective = self.context.options.objective;
-        let score = |outcome: &Outcome| objective.score(outcome.cost) * (1.0 + WORTH_A_DIRECTIVE).powi(outcome.selection.chosen.len() as i32);
+        let directive = WORTH_A_DIRECTIVE * (objective.score(best.cost) - objective.score(best.rest));
+        let score = |outcome: &Outcome| objective.score(outcome.cost) + directive * outcome.selection.chosen.len() as f64;
         let mut order: Vec<usize> = (0..self.candidates.len()).filter(|index| !unmappable.contains(index)).collect();
         order.sort_by(|&a, &b| (self.gain(b).abs() + self.copy_seconds(b)).total_cmp(&(self.gain(a).abs() + self.copy_seconds(a))));
         let (mut pricings_left, mut since_improvement) = (SEARCH_BUDGET / self.context.facts.program.stmts.count().max(1), 0);
@@ -206,8 +210,9 @@ impl<'a> Search<'a> {
         }
         let data = Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
         let sum = |seconds: fn(&Self, usize) -> f64| selection.chosen.iter().map(|&index| seconds(self, index)).sum::<f64>();
-        let cost = machine.offloaded_cost((self.timing.total - sum(Self::host_seconds)).max(0.0), sum(Self::device_seconds), data.seconds);
-        Outcome { selection, data, cost, ..Outcome::default() }
+        let rest = machine.serial_cost((self.timing.total - sum(Self::host_seconds)).max(0.0));
+        let cost = machine.offloaded_cost(rest.seconds, sum(Self::device_seconds), data.seconds);
+        Outcome { selection, data, cost, rest, ..Outcome::default() }
     }
 
     /// The kernels that cannot map some data themselves, and do not always find it on the device.

@@ -7,22 +7,25 @@
 use super::groups::{Group, cover};
 use super::residency::Residency;
 use super::touches::{Source, Touch};
-use super::MoveKind;
-use crate::algebra::{Poly, Sym};
+use super::guard::test_for;
+use super::{Move, MoveKind};
+use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::analysis::values::Trust;
+use crate::analysis::values::{ScopeKind, Trust};
 use crate::cost::Direction;
 use crate::ir::{Point, Slot, StmtId, StmtKind};
 
 /// How many separate pieces of one block an update may list.
 const MAX_PIECES: usize = 4;
 
-/// Data motion for some statements, and its seconds over a whole run.
+/// Data motion for some statements.
 #[derive(Clone, Debug, Default)]
 pub struct Motion {
+    /// Over a whole run, with the transfers that callees and kernels make by themselves.
     pub seconds: f64,
-    pub moves: Vec<(Point, MoveKind, Section)>,
+    /// Each move with its own seconds.
+    pub moves: Vec<(Move, f64)>,
     /// The ranges of statements over which the group is resident.
     pub regions: Vec<std::ops::Range<StmtId>>,
 }
@@ -33,6 +36,11 @@ impl Motion {
         self.moves.append(&mut next.moves);
         self.regions.append(&mut next.regions);
         self
+    }
+
+    pub fn add(&mut self, point: Point, kind: MoveKind, section: Section, seconds: f64) {
+        self.seconds += seconds;
+        self.moves.push((Move { point, kind, section, guard: Vec::new() }, seconds));
     }
 }
 
@@ -113,7 +121,25 @@ impl<'a> Mover<'a> {
         let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
         let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
         let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
-        cheaper(outside, inside.map(|motion| (motion, stale_inside)), stale)
+        let conditional = outside.as_ref().filter(|_| inside.is_none()).and_then(|(motion, _)| self.only_when_taken(part, motion));
+        cheaper(outside, inside.map(|motion| (motion, stale_inside)).or(conditional.map(|motion| (motion, *stale))), stale)
+    }
+
+    /// The updates around an `If` with no room inside, made only when the branch that needs them runs.
+    fn only_when_taken(&self, part: Part, around: &Motion) -> Option<Motion> {
+        let facts = self.residency.context.facts;
+        let branches = matches!(facts.program.stmts[part.stmt].kind, StmtKind::If(_)).then(|| facts.program.branches(part.stmt))?;
+        let branch = branches.into_iter().find(|&branch| part.touches.iter().all(|touch| facts.program.contains(branch, touch.stmt)))?;
+        let ScopeKind::Guard { constraints, .. } = &facts.values.scopes[facts.values.visits[branch].before.scope].kind else { return None };
+        // Both sides must make the same test, which need only follow from the branch's condition.
+        let can_test = |constraint: &&Constraint| around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some());
+        let tested: Vec<&Constraint> = constraints.iter().filter(can_test).collect();
+        let share = if tested.len() == constraints.len() { self.executions(branch) / self.executions(part.stmt) } else { 0.5 };
+        let guarded = |(moved, seconds): &(Move, f64)| {
+            let guard = tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(moved.point))).collect();
+            (Move { guard, ..moved.clone() }, seconds * share)
+        };
+        (!tested.is_empty()).then(|| Motion { seconds: around.seconds * share, moves: around.moves.iter().map(guarded).collect(), regions: Vec::new() })
     }
 
     fn inside(&self, part: Part, stale: &mut bool) -> Option<Motion> {
@@ -256,8 +282,8 @@ impl<'a> Mover<'a> {
             for (point, section) in sections.into_iter().filter_map(|section| Some((point?, section))) {
                 let is_inactive = matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
                 let executions = if is_inactive { 0.0 } else { self.executions(first) };
-                motion.seconds += executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
-                motion.moves.push((point, MoveKind::Update { direction, if_present: false }, section));
+                let seconds = executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
+                motion.add(point, MoveKind::Update { direction, if_present: false }, section, seconds);
             }
         }
         motion

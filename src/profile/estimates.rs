@@ -44,6 +44,8 @@ pub struct Inputs {
     pub sizes: Vec<Sym>,
     /// The run-time values that bound other loops only.
     pub steps: Vec<Sym>,
+    /// The size of each variable and allocation.
+    pub block_sizes: Vec<Poly>,
 }
 
 impl Inputs {
@@ -71,7 +73,11 @@ impl Inputs {
             loops.filter_map(|(id, _)| values.run_of(id)?.index.as_ref()).map(|index| &index.last - &index.first).collect::<Vec<Poly>>()
         };
         let mut sized = bounds(true);
-        sized.extend(values.symbols.iter().filter_map(|(sym, _)| values.symbols.block(sym)?.size.clone()));
+        // A wrapper's own block only stands for those that its callers get.
+        let is_real = |site: StmtId| is_reachable(site) && !facts.points_to.wrappers.contains(&facts.program.stmts[site].proc);
+        let blocks = values.symbols.iter().filter_map(|(sym, _)| values.symbols.block(sym)).filter(|block| block.site.is_none_or(is_real));
+        inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
+        sized.extend(inputs.block_sizes.iter().cloned());
         inputs.sizes = inputs.behind(facts, &sized);
         inputs.steps = inputs.behind(facts, &bounds(false));
         inputs.steps.retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());

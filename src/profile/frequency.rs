@@ -114,13 +114,24 @@ impl<'a> Estimator<'a> {
             Certainty::Input => self.mean_trips(index).min(self.room(run, index).unwrap_or(f64::MAX)),
             Certainty::Data => {
                 // Ranges that start where the data says are taken to tile their array, as a sparse matrix's rows do.
-                let outer = self.facts.program.enclosing_loop(run.stmt).map_or(1.0, |outer| self.profile.trips[outer].max(1.0));
+                let enclosing = self.facts.program.enclosing_loop(run.stmt).map_or(1.0, |outer| self.profile.trips[outer]);
+                let outer = self.table_length(&index.first).unwrap_or(enclosing).max(1.0);
                 match self.room(run, index) {
                     Some(room) if self.inputs.certainty(&index.first) == Certainty::Data => (room / outer).max(1.0),
                     room => room.unwrap_or(f64::MAX).min(DATA_TRIPS),
                 }
             }
         }
+    }
+
+    /// The number of entries in the array that a value is read from.
+    fn table_length(&mut self, value: &Poly) -> Option<f64> {
+        let facts = self.facts;
+        let (extent, size) = value.symbols().find_map(|sym| match &facts.values.symbols[sym].origin {
+            Origin::Loaded(address) => facts.extent(facts.values.symbols.split(address)?.0).zip(facts.values.symbols[sym].ty.size()),
+            _ => None,
+        })?;
+        Some(self.value(&extent, &[]) / size as f64)
     }
 
     /// The most trips that the arrays which a loop steps through have room for.
@@ -211,7 +222,10 @@ impl<'a> Estimator<'a> {
             _ if leaves(blocks[0]) => 0.01,
             _ => 0.5,
         };
-        probability.clamp(RARE, 1.0 - RARE)
+        // A branch that ends its loop runs at most once in all of the loop's trips.
+        let around = program.enclosing_loop(id);
+        let ends_loop = |around: &StmtId| values.visits[blocks[0]].after.is_dead && program.jumps_out(around.next(), program.stmts[*around].end).any(|jump| program.contains(blocks[0], jump));
+        probability.clamp(RARE, 1.0 - RARE).min(around.filter(ends_loop).map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))
     }
 
     fn likelihood(&mut self, constraint: &Constraint) -> f64 {

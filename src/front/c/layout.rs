@@ -16,6 +16,8 @@ pub struct Layout {
     open: Vec<bool>,
     /// For each line, the line of the `#if` or `#else` that governs it; 0 if none does.
     groups: Vec<u32>,
+    /// The lines whose own text starts with `for`.
+    for_lines: FxHashSet<u32>,
     pub inactive: Vec<Inactive>,
 }
 
@@ -65,7 +67,7 @@ fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
 impl Layout {
     pub fn new(file: &SourceFile, active_lines: &FxHashSet<u32>) -> Self {
         let count = file.line_count() as usize + 2;
-        let mut layout = Self { open: vec![false; count], groups: vec![0; count], inactive: Vec::new() };
+        let mut layout = Self { open: vec![false; count], groups: vec![0; count], ..Self::default() };
         // Only a compiled file has its `#line` directives taken out; a header's numbers would lie.
         if file.language() != Some(Language::C) && (1..=file.line_count()).any(|line| is_line_directive(file.line(line))) {
             return layout;
@@ -77,6 +79,7 @@ impl Layout {
             layout.open[line.lines.start as usize] = parentheses <= 0;
             let group = openers.last().map_or(0, |&opener| lines[opener].lines.start);
             layout.groups[line.lines.start as usize..line.lines.end as usize].fill(group);
+            layout.for_lines.extend((line.tokens.first() == Some(&&b"for"[..])).then_some(line.lines.start));
             let directive = line.directive();
             if directive.is_none() && is_active(line) {
                 parentheses += line.tokens.iter().map(|&token| i32::from(token == b"(") - i32::from(token == b")")).sum::<i32>();
@@ -115,6 +118,10 @@ impl Layout {
 
     pub fn is_open(&self, line: u32) -> bool {
         self.open.get(line as usize).copied().unwrap_or(false)
+    }
+
+    pub fn starts_with_for(&self, line: u32) -> bool {
+        self.for_lines.contains(&line)
     }
 
     pub fn group(&self, line: u32) -> u32 {

@@ -59,7 +59,11 @@ impl Normalizer {
         let is_tag = keyword(previous) == Some(Keyword::Tag);
         let is_name = source.is_word(at) && kind.is_none();
         let can_be_type = !reader.has_type && !is_tag && !matches!(previous, b"." | b"->" | b"goto" | b"*");
-        let is_typedef = is_name && can_be_type && self.typedefs.contains(text);
+        let names_type = is_name && self.typedefs.contains(text) && !reader.shadowed.iter().any(|(name, _)| name == text);
+        let is_typedef = names_type && can_be_type;
+        if names_type && (reader.has_type || previous == b"*") && reader.typedef.is_none() && reader.records.last() != Some(&true) {
+            reader.shadowed.push((text.to_vec(), reader.records.len()));
+        }
         let is_specifier = is_typedef || matches!(kind, Some(Keyword::Type | Keyword::Modifier | Keyword::Tag));
         let is_expression = reader.in_body || reader.brackets > 0 || reader.initialized;
         let stand_in: Option<&'static [u8]> = match source[at].lexeme {
@@ -103,6 +107,8 @@ struct Reader {
     /// For each open brace, whether it holds a record's members or enumerators.
     records: Vec<bool>,
     typedef: Option<Typedef>,
+    /// The typedef names that a variable hides, each with the number of braces around it.
+    shadowed: Vec<(Vec<u8>, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -123,7 +129,10 @@ impl Reader {
                 self.records.push(names_type || had_type);
                 self.has_type = false;
             }
-            b"}" => self.has_type = self.records.pop().unwrap_or(false),
+            b"}" => {
+                self.has_type = self.records.pop().unwrap_or(false);
+                self.shadowed.retain(|(_, braces)| *braces <= self.records.len());
+            }
             b"[" | b"]" => self.brackets += nesting(text),
             b"=" => self.initialized = true,
             b"typedef" => self.typedef = Some(Typedef { depth: self.depth, braces: self.records.len(), wants_name: true }),

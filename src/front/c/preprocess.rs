@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{Lexeme, lex};
+use super::pragmas::clashing_name;
 use super::tokens::{Token, Tokens};
 use crate::source::{Compiler, Result, SourceFile};
 
@@ -38,6 +39,8 @@ pub struct Preprocessed {
     pub macros: Vec<Macro>,
     /// Each pragma's text, after the origin of the token that follows it.
     pub pragmas: Vec<(u32, Vec<u8>)>,
+    /// A macro that the compiler would expand inside a directive.
+    pub clashing_macro: Option<String>,
 }
 
 /// The file as the compiler should see it: without genacc's lines, and with true line numbers.
@@ -209,6 +212,9 @@ impl Preprocessed {
 
     fn read_directive(&mut self, line: &[u8]) {
         let here = self.tokens.count();
+        if let Some(name) = line.strip_prefix(b"#define ").and_then(clashing_name) {
+            self.clashing_macro = Some(name.to_owned());
+        }
         if let Some(text) = line.strip_prefix(b"#pragma") {
             self.pragmas.push((here, text.to_vec()));
         } else if let Some(name) = line.strip_prefix(b"#undef ").or(object_macro(line).map(|(name, _)| name)) {

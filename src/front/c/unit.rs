@@ -21,6 +21,7 @@ pub struct ParsedUnit {
     pub macros: Vec<Macro>,
     /// Each pragma's text, after the origin of the token that follows it.
     pub pragmas: Vec<(u32, Vec<u8>)>,
+    pub clashing_macro: Option<String>,
 }
 
 #[derive(Debug)]
@@ -50,7 +51,7 @@ impl ParsedUnit {
             let given = real_path.as_ref().and_then(|path| sources.find(path));
             UnitFile { real_path, given: given.map(|id| (id, Layout::new(&sources[id], &file.active_lines))) }
         });
-        Ok(Self { main_file, files: files.collect(), tokens: normalizer.tokens, items, macros: unit.macros, pragmas: unit.pragmas })
+        Ok(Self { main_file, files: files.collect(), tokens: normalizer.tokens, items, macros: unit.macros, pragmas: unit.pragmas, clashing_macro: unit.clashing_macro })
     }
 
     pub fn included_given_files(&self) -> impl Iterator<Item = FileId> + '_ {

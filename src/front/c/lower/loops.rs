@@ -30,6 +30,7 @@ impl<'a> Lowerer<'a> {
                 let has_bare_counter = condition_node.is_some_and(|test| test.children().any(|side| side.tokens().len() == 1 && self.names(side, counter.var)));
                 let irregularity = match () {
                     _ if counter.test == BinaryOp::NotEqual => Some("it tests its counter with `!=`, where the compiler needs `<` or `>`"),
+                    _ if self.is_loop_from_macro(node) => Some("a macro writes its header"),
                     _ if !is_plain || !has_bare_counter => Some(IRREGULAR_HEADER),
                     _ => None,
                 };

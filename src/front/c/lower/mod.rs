@@ -99,7 +99,7 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
     for unit in units {
         let files = unit.files.iter().map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
         let mut lowerer = Lowerer {
-            unit_id: linker.program.units.push(Unit::default()),
+            unit_id: linker.program.units.push(Unit { clashing_macro: unit.clashing_macro.clone(), ..Unit::default() }),
             linker: &mut linker,
             unit,
             files: files.collect(),

@@ -32,15 +32,24 @@ impl<'a> Lowerer<'a> {
         (token.line + 1..=next.line).find(|&line| layout.is_open(line))
     }
 
+    /// Whether a statement starts its line, but the text there is a macro.
+    pub(super) fn is_loop_from_macro(&self, node: Node) -> bool {
+        self.line_above(node.start()).zip(self.layout(node.start())).is_some_and(|(line, (_, layout))| !layout.starts_with_for(line))
+    }
+
+    /// Each unit that includes a file plans for itself, and their plans need not agree.
+    fn can_edit(&self, file: FileId) -> bool {
+        self.unit.clashing_macro.is_none() && self.linker.inclusions.get(&file).is_none_or(|&units| units == 1)
+    }
+
     pub(super) fn line_above_function(&self, node: Node) -> Option<u32> {
-        self.line_above(node.start())
+        self.line_above(node.start()).filter(|_| self.unit.clashing_macro.is_none())
     }
 
     pub(super) fn site(&self, node: Node, slot: Slot) -> Site {
         let (first, last) = (node.start(), node.end() - 1);
         let (start, end) = (self.span(first), self.span(last));
-        // Each unit that includes a file plans for itself, and their plans need not agree.
-        let Some((_, layout)) = self.layout(first).filter(|(file, _)| self.linker.inclusions.get(file).is_none_or(|&units| units == 1)) else {
+        let Some((_, layout)) = self.layout(first).filter(|(file, _)| self.can_edit(*file)) else {
             return Site::default();
         };
         let group = layout.group(start.line);
@@ -103,11 +112,11 @@ impl<'a> Lowerer<'a> {
                     _ => {}
                 }
             }
-            if vars.is_empty() && procs.is_empty() {
+            if block.names.is_empty() {
                 continue;
             }
             let lines = block.lines.clone();
-            let has_room = is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.linker.inclusions.get(&file).is_none_or(|&units| units == 1));
+            let has_room = is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
             let site = Site { before: Some(lines.start), after: Some(lines.end), slot: Slot::Listed, group: lines.start - 1 };
             let here = self.position(token).saturating_sub(1);
             let draft = Draft {
