@@ -107,10 +107,13 @@ impl Constraints {
     /// Adds `(x - a)*(y - b)*... >= 0` for each product in `poly` whose factors have known
     /// lower bounds `a`, `b`, ... of 0 or 1.
     fn with_signs_of_products(&self, poly: &Poly) -> Self {
-        let lower_bound = |sym: Sym| [1, 0].into_iter().find(|&bound| self.proves(&Constraint::NonNegative(Poly::from(sym) - bound)));
+        let lower_bound =
+            |sym: Sym| [1, 0].into_iter().find(|&bound| self.proves(&Constraint::NonNegative(Poly::from(sym) - bound)));
         let mut more = self.clone();
         for (monomial, _) in poly.terms().iter().filter(|term| term.0.len() > 1) {
-            let Some(bounds) = monomial.iter().map(|&sym| lower_bound(sym)).collect::<Option<Vec<_>>>() else { continue };
+            let Some(bounds) = monomial.iter().map(|&sym| lower_bound(sym)).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
             for subset in 0..1_usize << monomial.len().min(3) {
                 let factors = monomial.iter().zip(&bounds).enumerate();
                 let shifted = factors.map(|(at, (&sym, &bound))| Poly::from(sym) - bound * (subset >> at & 1) as i64);
@@ -123,7 +126,9 @@ impl Constraints {
 
 fn solve(constraints: &[&Constraint]) -> Answer {
     let mut columns: FxHashMap<&Monomial, usize> = FxHashMap::default();
-    for (monomial, _) in constraints.iter().flat_map(|constraint| constraint.poly().terms()).filter(|term| !term.0.is_empty()) {
+    for (monomial, _) in
+        constraints.iter().flat_map(|constraint| constraint.poly().terms()).filter(|term| !term.0.is_empty())
+    {
         let next = columns.len() + 1;
         columns.entry(monomial).or_insert(next);
     }

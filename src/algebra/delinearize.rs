@@ -11,9 +11,15 @@ const MAX_CASES: i64 = 8;
 const MAX_SPLITS: usize = 6;
 
 /// Whether `low <= difference <= high` can hold. `varies` tells indices from sizes.
-pub fn can_fall_within(known: &Constraints, difference: &Poly, (low, high): (i64, i64), varies: &dyn Fn(Sym) -> bool) -> Answer {
+pub fn can_fall_within(
+    known: &Constraints,
+    difference: &Poly,
+    (low, high): (i64, i64),
+    varies: &dyn Fn(Sym) -> bool,
+) -> Answer {
     let (content, constant) = (difference.content(), difference.constant_term());
-    let (Some(low), Some(high), false) = (low.checked_sub(constant), high.checked_sub(constant), difference.is_lost()) else {
+    let (Some(low), Some(high), false) = (low.checked_sub(constant), high.checked_sub(constant), difference.is_lost())
+    else {
         return Answer::Unknown;
     };
     if content == 0 {
@@ -27,11 +33,18 @@ pub fn can_fall_within(known: &Constraints, difference: &Poly, (low, high): (i64
         all.at_least_zero(-&scaled + last);
         return all.has_solution();
     }
-    (first..=last).fold(Answer::No, |sofar, value| sofar.or_else(|| can_vanish(known.clone(), vec![&scaled - value], varies, MAX_SPLITS)))
+    (first..=last).fold(Answer::No, |sofar, value| {
+        sofar.or_else(|| can_vanish(known.clone(), vec![&scaled - value], varies, MAX_SPLITS))
+    })
 }
 
 /// Whether all of `equations` can be zero at once.
-fn can_vanish(mut known: Constraints, mut equations: Vec<Poly>, varies: &dyn Fn(Sym) -> bool, splits_left: usize) -> Answer {
+fn can_vanish(
+    mut known: Constraints,
+    mut equations: Vec<Poly>,
+    varies: &dyn Fn(Sym) -> bool,
+    splits_left: usize,
+) -> Answer {
     while let Some(equation) = equations.pop() {
         let split = strides(&equation, varies).into_iter().filter(|_| splits_left > 0).find_map(|stride| {
             let (quotient, remainder) = equation.divide(&stride);
@@ -77,6 +90,7 @@ fn spill(known: &Constraints, remainder: &Poly, stride: &Poly) -> Option<(i64, i
     if remainder.is_zero() && known.proves(&Constraint::NonZero(stride.clone())) {
         return Some((0, 0));
     }
-    let reach = |side: &Poly| (0..=MAX_SPILL).find(|multiple| known.proves_non_negative(&(stride * (multiple + 1) - side - 1)));
+    let reach =
+        |side: &Poly| (0..=MAX_SPILL).find(|multiple| known.proves_non_negative(&(stride * (multiple + 1) - side - 1)));
     Some((-reach(&-remainder)?, reach(remainder)?))
 }

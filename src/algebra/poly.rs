@@ -80,7 +80,8 @@ impl Poly {
                 }
             }
             sum.retain(|term| term.1 != 0);
-            let fits = sum.len() <= MAX_TERMS && sum.iter().all(|term| term.0.len() <= MAX_DEGREE && term.1 != i64::MIN);
+            let fits =
+                sum.len() <= MAX_TERMS && sum.iter().all(|term| term.0.len() <= MAX_DEGREE && term.1 != i64::MIN);
             fits.then(|| sum.into_iter().collect())
         };
         Self(combine())
@@ -163,7 +164,9 @@ impl Poly {
     }
 
     pub fn evaluate(&self, mut value_of: impl FnMut(Sym) -> f64) -> f64 {
-        let term = |(monomial, coefficient): &Term| monomial.iter().fold(*coefficient as f64, |product, &sym| product * value_of(sym));
+        let term = |(monomial, coefficient): &Term| {
+            monomial.iter().fold(*coefficient as f64, |product, &sym| product * value_of(sym))
+        };
         self.terms().iter().map(term).sum()
     }
 
@@ -176,7 +179,9 @@ impl Poly {
         };
         for _ in 0..2 * MAX_TERMS {
             let divisible = remainder.terms().iter().filter(|term| term.1 % factor == 0);
-            let Some(step) = divisible.into_iter().find_map(|term| Some(Self::term(without(&term.0, leading)?, term.1 / factor))) else {
+            let Some(step) =
+                divisible.into_iter().find_map(|term| Some(Self::term(without(&term.0, leading)?, term.1 / factor)))
+            else {
                 break;
             };
             remainder = remainder - &step * divisor;

@@ -81,7 +81,9 @@ fn solve(mut system: System, budget: &mut Budget) -> Option<bool> {
 
 /// `a*x + b*y`, element by element. The margin keeps `abs` and negation from overflowing.
 fn combine(a: i128, x: &Row, b: i128, y: &Row) -> Option<Row> {
-    let sum = |(x, y): (&i128, &i128)| a.checked_mul(*x)?.checked_add(b.checked_mul(*y)?).filter(|sum| sum.unsigned_abs() < 1 << 120);
+    let sum = |(x, y): (&i128, &i128)| {
+        a.checked_mul(*x)?.checked_add(b.checked_mul(*y)?).filter(|sum| sum.unsigned_abs() < 1 << 120)
+    };
     x.iter().zip(y).map(sum).collect()
 }
 

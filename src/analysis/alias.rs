@@ -65,15 +65,21 @@ impl Comparison<'_> {
         let (early, late) = if (symbols[a].born, a) <= (symbols[b].born, b) { (a, b) } else { (b, a) };
         let (first, second) = (&symbols[early], &symbols[late]);
         let is_followed = !first.targets.is_empty() && !second.targets.is_empty();
-        let is_restricted = |symbol: &Symbol| matches!(symbol.origin, Origin::Parameter) && symbol.var.is_some_and(|var| self.facts.program.vars[var].restricted);
-        let is_new_block = symbols.block(late).is_some() && (second.born > first.born || symbols.block(early).is_some());
+        let is_restricted = |symbol: &Symbol| {
+            matches!(symbol.origin, Origin::Parameter)
+                && symbol.var.is_some_and(|var| self.facts.program.vars[var].restricted)
+        };
+        let is_new_block =
+            symbols.block(late).is_some() && (second.born > first.born || symbols.block(early).is_some());
         if a == b {
             return self.accepts_equal;
         }
         if is_new_block || is_restricted(second) || is_restricted(first) && first.born == second.born {
             return true;
         }
-        if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets) || !self.assumed.insert((early, late)) {
+        if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets)
+            || !self.assumed.insert((early, late))
+        {
             return true;
         }
         match (&first.origin, &second.origin) {
@@ -91,6 +97,10 @@ impl Comparison<'_> {
         let Some(((a, a_offset), (b, b_offset))) = symbols.split(a).zip(symbols.split(b)) else {
             return a.is_zero() || b.is_zero();
         };
-        if self.accepts_equal && !symbols.are_equal(&a_offset, &b_offset) { self.facts.are_distinct(a, b) } else { self.holds(a, b) }
+        if self.accepts_equal && !symbols.are_equal(&a_offset, &b_offset) {
+            self.facts.are_distinct(a, b)
+        } else {
+            self.holds(a, b)
+        }
     }
 }

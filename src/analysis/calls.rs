@@ -58,13 +58,16 @@ impl CallGraph {
         let mut nodes: Arena<ProcId, Node> = program.procs.table();
         let mut graph = DiGraph::<(), ()>::new();
         program.procs.ids().for_each(|_| _ = graph.add_node(()));
-        let calls: Vec<(StmtId, ProcId)> = program.stmts.ids().filter_map(|id| Some((id, program.direct_callee(id)?))).collect();
+        let calls: Vec<(StmtId, ProcId)> =
+            program.stmts.ids().filter_map(|id| Some((id, program.direct_callee(id)?))).collect();
         for &(site, callee) in &calls {
             let caller = program.stmts[site].proc;
             nodes[caller].callees.push(callee);
             graph.add_edge(NodeIndex::new(caller.index()), NodeIndex::new(callee.index()), ());
         }
-        let groups = kosaraju_scc(&graph).into_iter().map(|group| group.into_iter().map(|node| ProcId::new(node.index())).collect());
+        let groups = kosaraju_scc(&graph)
+            .into_iter()
+            .map(|group| group.into_iter().map(|node| ProcId::new(node.index())).collect());
         let mains: Vec<ProcId> = program.procs.iter().filter(|(_, proc)| proc.is_main).map(|(id, _)| id).collect();
         let unresolved = calls.iter().find(|(_, callee)| matches!(program.procs[*callee].body, Body::Missing));
         let gap = match mains.len() {
@@ -97,7 +100,8 @@ impl CallGraph {
     fn propagate(&mut self, program: &Program) {
         for (id, proc) in program.procs.iter() {
             let node = &mut self.nodes[id];
-            node.has_unknown_callers = proc.address_taken || proc.exported && self.gap.is_some() && Some(id) != self.main;
+            node.has_unknown_callers =
+                proc.address_taken || proc.exported && self.gap.is_some() && Some(id) != self.main;
             node.runs_under_unknown_callers = node.has_unknown_callers;
             node.is_reachable = node.has_unknown_callers || proc.is_main;
         }
@@ -115,8 +119,13 @@ impl CallGraph {
         }
         for &proc in self.groups.iter().flatten() {
             let node = &self.nodes[proc];
-            let own = if node.is_recursive { usize::MAX } else { program.procs[proc].root().map_or(0, |root| program.stmts[root].end.index() - root.index()) };
-            self.nodes[proc].expanded_size = node.callees.iter().fold(own, |sum, &callee| sum.saturating_add(self.nodes[callee].expanded_size));
+            let own = if node.is_recursive {
+                usize::MAX
+            } else {
+                program.procs[proc].root().map_or(0, |root| program.stmts[root].end.index() - root.index())
+            };
+            self.nodes[proc].expanded_size =
+                node.callees.iter().fold(own, |sum, &callee| sum.saturating_add(self.nodes[callee].expanded_size));
         }
     }
 

@@ -30,9 +30,29 @@ impl<'a> DependenceTest<'a> {
         let is_per_iteration = |root: Sym| values.varies_in(root, run) && values.symbols.block(root).is_some();
         let is_inactive = |access: &Access| matches!(facts.program.stmts[access.stmt].kind, StmtKind::Inactive { .. });
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut test = Self { facts, run, index, accesses: Vec::new(), known: FxHashMap::default(), tests: 0, assumed: Vec::new() };
-        let shared = values.accesses_in(run).iter().filter(|access| !is_per_iteration(access.root) && !is_inactive(access));
-        test.accesses = shared.filter(|access| seen.insert((access.root, &access.offset, &access.size, access.scope, access.is_write, test.is_own_scalar(access)))).collect();
+        let mut test = Self {
+            facts,
+            run,
+            index,
+            accesses: Vec::new(),
+            known: FxHashMap::default(),
+            tests: 0,
+            assumed: Vec::new(),
+        };
+        let shared =
+            values.accesses_in(run).iter().filter(|access| !is_per_iteration(access.root) && !is_inactive(access));
+        test.accesses = shared
+            .filter(|access| {
+                seen.insert((
+                    access.root,
+                    &access.offset,
+                    &access.size,
+                    access.scope,
+                    access.is_write,
+                    test.is_own_scalar(access),
+                ))
+            })
+            .collect();
         test
     }
 
@@ -56,10 +76,13 @@ impl<'a> DependenceTest<'a> {
                     continue;
                 }
                 let varies = |root: &Sym| self.facts.values.varies_in(*root, self.run);
-                let are_aligned = !varies(root) && !varies(other_root) && self.facts.are_distinct_or_equal(*root, *other_root);
+                let are_aligned =
+                    !varies(root) && !varies(other_root) && self.facts.are_distinct_or_equal(*root, *other_root);
                 for (&write, &other) in writes.iter().flat_map(|write| others.iter().map(move |other| (write, other))) {
                     let (first, second) = (self.accesses[write], self.accesses[other]);
-                    if second.is_write && other < write || self.is_own_scalar(first) && self.is_own_scalar(second) && root == other_root {
+                    if second.is_write && other < write
+                        || self.is_own_scalar(first) && self.is_own_scalar(second) && root == other_root
+                    {
                         continue;
                     }
                     if !are_aligned || self.can_conflict(write, other) {
@@ -75,9 +98,17 @@ impl<'a> DependenceTest<'a> {
     fn check_counters_in_memory(&self) -> Result<(), Reason> {
         let (program, values) = (self.facts.program, &self.facts.values);
         let counters = program.subtree(self.run.stmt).filter_map(|(_, stmt)| Some(stmt.counter()?.var));
-        for (var, &address) in counters.filter_map(|var| Some((var, values.addresses.get(&program.vars[var].object)?))) {
-            if let Some(access) = self.accesses.iter().find(|access| !self.is_own_scalar(access) && !self.never_meet(access.root, address)) {
-                let message = format!("the counter {} is also reached from outside the loop's own statements", self.facts.quoted(Some(var)));
+        for (var, &address) in counters.filter_map(|var| Some((var, values.addresses.get(&program.vars[var].object)?)))
+        {
+            if let Some(access) = self
+                .accesses
+                .iter()
+                .find(|access| !self.is_own_scalar(access) && !self.never_meet(access.root, address))
+            {
+                let message = format!(
+                    "the counter {} is also reached from outside the loop's own statements",
+                    self.facts.quoted(Some(var))
+                );
                 return Err(Reason::new(Code::Dependence, program.stmts[access.stmt].span, message));
             }
         }
@@ -124,7 +155,9 @@ impl<'a> DependenceTest<'a> {
                 let is_new = seen.insert(sym);
                 match values.symbols[sym].origin {
                     Origin::Constant(id) if is_new && self.facts.program.constants[id].configurable => macros.push(id),
-                    Origin::Index(run) if is_new => pending.extend(values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride])),
+                    Origin::Index(run) if is_new => pending.extend(
+                        values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride]),
+                    ),
                     _ => {}
                 }
                 is_new
@@ -142,7 +175,10 @@ impl<'a> DependenceTest<'a> {
         let varies = |sym: Sym| sym.0 >= OTHER_ITERATION || values.varies_in(sym, run);
         let (offset, other_offset) = (fold(&first.offset), fold(&second.offset));
         let own_stride = offset.coefficient_of(self.index.sym).and_then(|stride| stride.as_const());
-        if offset == other_offset && offset.symbols().filter(|&sym| varies(sym)).count() == 1 && own_stride.is_some_and(|stride| stride.abs() >= size.max(other_size)) {
+        if offset == other_offset
+            && offset.symbols().filter(|&sym| varies(sym)).count() == 1
+            && own_stride.is_some_and(|stride| stride.abs() >= size.max(other_size))
+        {
             return Answer::No;
         }
         let rename = |poly: &Poly| poly.substitute(|sym| varies(sym).then(|| Sym(sym.0 + OTHER_ITERATION).into()));
@@ -150,7 +186,9 @@ impl<'a> DependenceTest<'a> {
         self.known_at(other, trust).iter().for_each(|constraint| both.add(constraint.map(rename)));
         let difference = offset - rename(&other_offset);
         let distance = Poly::from(self.index.sym) - rename(&self.index.sym.into());
-        let stride = Some(fold(&self.index.stride)).filter(|stride| stride.degree() > 0 && both.proves_non_negative(&(stride - 1))).unwrap_or(1.into());
+        let stride = Some(fold(&self.index.stride))
+            .filter(|stride| stride.degree() > 0 && both.proves_non_negative(&(stride - 1)))
+            .unwrap_or(1.into());
         let in_order = |sign: i64| {
             let ordered = both.with(Constraint::NonNegative(&distance * sign - &stride));
             can_fall_within(&ordered, &difference, (1 - size, other_size - 1), &varies)
@@ -169,8 +207,10 @@ impl<'a> DependenceTest<'a> {
         let span = |access: &Access| facts.program.stmts[access.stmt].span;
         let is_unknown = |access: &Access| {
             let is_index = |sym: Sym| matches!(values.symbols[sym].origin, Origin::Index(_));
-            let is_nonlinear = |term: &(crate::algebra::Monomial, i64)| term.0.iter().filter(|&&sym| is_index(sym)).count() > 1;
-            let mut unknown = access.size.is_none() || access.offset.is_lost() || access.offset.terms().iter().any(is_nonlinear);
+            let is_nonlinear =
+                |term: &(crate::algebra::Monomial, i64)| term.0.iter().filter(|&&sym| is_index(sym)).count() > 1;
+            let mut unknown =
+                access.size.is_none() || access.offset.is_lost() || access.offset.terms().iter().any(is_nonlinear);
             values.symbols.for_each_part(&access.offset, &mut |sym| {
                 let is_linear = matches!(&values.symbols[sym].origin, Origin::Derived(operation, _, b) if b.degree() == 0 && !matches!(operation, super::values::Operation::Wrap(_)));
                 unknown |= values.varies_in(sym, self.run) && !is_index(sym) && !is_linear;
@@ -180,19 +220,38 @@ impl<'a> DependenceTest<'a> {
         };
         let (verb, line) = (if other.is_write { "write" } else { "read" }, span(other).line);
         let (code, message) = if write.root != other.root && other.is_scalar {
-            (Code::MayAlias, format!("the write through {name} may change the variable {other_name}, which line {line} uses"))
+            (
+                Code::MayAlias,
+                format!("the write through {name} may change the variable {other_name}, which line {line} uses"),
+            )
         } else if write.root != other.root {
             (Code::MayAlias, format!("{name}, which is written here, may overlap {other_name} on line {line}"))
         } else if values.varies_in(write.root, self.run) {
-            (Code::MayAlias, format!("{name} is written through a pointer that changes between iterations, and two of them may overlap"))
+            (
+                Code::MayAlias,
+                format!(
+                    "{name} is written through a pointer that changes between iterations, and two of them may overlap"
+                ),
+            )
         } else if is_unknown(write) || is_unknown(other) {
-            (Code::UnknownSubscript, format!("{name} is written here, and a subscript that genacc cannot follow may let another iteration {verb} the same element on line {line}"))
+            (
+                Code::UnknownSubscript,
+                format!(
+                    "{name} is written here, and a subscript that genacc cannot follow may let another iteration {verb} the same element on line {line}"
+                ),
+            )
         } else if self.tests > MAX_TESTS {
             (Code::UnknownSubscript, format!("{name} has more than {MAX_TESTS} pairs of accesses to test"))
         } else {
-            (Code::Dependence, format!("{name} is written here, and another iteration can {verb} the same element on line {line}"))
+            (
+                Code::Dependence,
+                format!("{name} is written here, and another iteration can {verb} the same element on line {line}"),
+            )
         };
-        Reason { related: Some(span(other)).filter(|other| *other != span(write)), ..Reason::new(code, span(write), message) }
+        Reason {
+            related: Some(span(other)).filter(|other| *other != span(write)),
+            ..Reason::new(code, span(write), message)
+        }
     }
 }
 
@@ -217,7 +276,9 @@ impl Facts<'_> {
         let mut least = values.symbols.fold(margin, Trust::ThisBuild);
         for (_, scope) in values.scopes.chain(access.scope) {
             let ScopeKind::Loop(run) = scope.kind else { continue };
-            let Some(index) = values.runs[run].index.as_ref().filter(|index| least.mentions(index.sym)) else { continue };
+            let Some(index) = values.runs[run].index.as_ref().filter(|index| least.mentions(index.sym)) else {
+                continue;
+            };
             let Some(slope) = least.coefficient_of(index.sym).and_then(|slope| slope.as_const()) else { return false };
             let bound = values.symbols.fold(index.bounds()[usize::from(slope < 0)], Trust::ThisBuild);
             least = least.substitute(|sym| (sym == index.sym).then(|| bound.clone()));

@@ -53,7 +53,9 @@ impl UserClaims {
         for proc in facts.calls.top_down() {
             let own = program.procs[proc].root().filter(|_| program.procs[proc].is_user_routine);
             if let Some(directive) = claims.procs.get(&proc).copied().or(own) {
-                claims.procs.extend(facts.calls.nodes[proc].callees.iter().chain([&proc]).map(|&callee| (callee, directive)));
+                claims
+                    .procs
+                    .extend(facts.calls.nodes[proc].callees.iter().chain([&proc]).map(|&callee| (callee, directive)));
             }
         }
         claims.data = data.into_iter().filter(|&location| location != Location::Text).collect();
@@ -64,7 +66,9 @@ impl UserClaims {
     pub fn governing(&self, facts: &Facts, stmt: StmtId) -> Option<StmtId> {
         let program = facts.program;
         let mut around = std::iter::once(stmt).chain(program.ancestors(stmt));
-        around.find(|&id| program.stmts[id].user_directive.is_some()).or(self.procs.get(&program.stmts[stmt].proc).copied())
+        around
+            .find(|&id| program.stmts[id].user_directive.is_some())
+            .or(self.procs.get(&program.stmts[stmt].proc).copied())
     }
 }
 
@@ -77,19 +81,30 @@ impl Facts<'_> {
             return refuse(Code::NotCounted, "it has no counter".into());
         };
         let name = self.quoted(Some(counter.var));
-        let moves = run.index.as_ref().is_some_and(|index| self.values.proves(run.scope, Trust::AnyBuild, &(&index.stride - 1)));
+        let moves = run
+            .index
+            .as_ref()
+            .is_some_and(|index| self.values.proves(run.scope, Trust::AnyBuild, &(&index.stride - 1)));
         // The compiler counts the trips in the counter's own type.
         let ty = self.program.vars[counter.var].ty;
         let limit_fits = |index: &super::values::Index| {
             let (low, high) = self.values.symbols.range(&self.values.symbols.fold(&index.last, Trust::ThisBuild));
-            ty.size() >= Some(4) && (ty.is_unsigned() == counter.limit.ty.is_unsigned() || low >= -1) || low >= 0 && high < ty.range().1.into()
+            ty.size() >= Some(4) && (ty.is_unsigned() == counter.limit.ty.is_unsigned() || low >= -1)
+                || low >= 0 && high < ty.range().1.into()
         };
         match found.irregularity {
             Some(irregularity) => refuse(Code::LoopForm, irregularity.into()),
-            None if counter.start.any(|part| part.as_scalar() == Some(counter.var)) => refuse(Code::LoopForm, format!("the counter {name} starts from its own earlier value")),
+            None if counter.start.any(|part| part.as_scalar() == Some(counter.var)) => {
+                refuse(Code::LoopForm, format!("the counter {name} starts from its own earlier value"))
+            }
             None if !moves => refuse(Code::LoopForm, format!("the step of {name} may be zero")),
-            None if !run.index.as_ref().is_some_and(limit_fits) => refuse(Code::LoopForm, format!("the limit may not fit the type of the counter {name}")),
-            None if proof.counter_is_live => refuse(Code::LastValue, format!("the counter {name} is read after the loop, and a device loop does not set it")),
+            None if !run.index.as_ref().is_some_and(limit_fits) => {
+                refuse(Code::LoopForm, format!("the limit may not fit the type of the counter {name}"))
+            }
+            None if proof.counter_is_live => refuse(
+                Code::LastValue,
+                format!("the counter {name} is read after the loop, and a device loop does not set it"),
+            ),
             None => Ok(()),
         }
     }
@@ -98,19 +113,32 @@ impl Facts<'_> {
     pub fn kernel_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let proc = program.stmts[id].proc;
-        let inner_directive = || program.subtree(id).find(|(_, stmt)| stmt.user_directive.is_some()).map(|(inner, _)| inner);
+        let inner_directive =
+            || program.subtree(id).find(|(_, stmt)| stmt.user_directive.is_some()).map(|(inner, _)| inner);
         if let Some(directive) = claims.governing(self, id).or_else(inner_directive) {
-            return Err(Reason::new(Code::UserDirective, program.stmts[directive].span, "your own OpenACC or OpenMP directive governs this code"));
+            return Err(Reason::new(
+                Code::UserDirective,
+                program.stmts[directive].span,
+                "your own OpenACC or OpenMP directive governs this code",
+            ));
         }
         if let Some(call) = self.calls.starts_threads {
-            return Err(Reason::new(Code::Threads, program.stmts[call].span, "the program starts threads, which could use its data while a kernel has it"));
+            return Err(Reason::new(
+                Code::Threads,
+                program.stmts[call].span,
+                "the program starts threads, which could use its data while a kernel has it",
+            ));
         }
         if !self.calls.nodes[proc].is_reachable {
             return Err(Reason::new(Code::Unreachable, span, format!("nothing calls `{}`", program.procs[proc].name)));
         }
         self.check_loop_form(id, proof)?;
         if let Some(name) = &program.units[program.procs[proc].unit].clashing_macro {
-            return Err(Reason::new(Code::MacroClash, span, format!("the macro `{name}` would replace a word of its directive")));
+            return Err(Reason::new(
+                Code::MacroClash,
+                span,
+                format!("the macro `{name}` would replace a word of its directive"),
+            ));
         }
         if program.stmts[id].site.before.is_none() {
             return Err(Reason::new(Code::NoRoom, span, "no directive can go on the line above it"));
@@ -118,8 +146,16 @@ impl Facts<'_> {
         let mut needs = Needs::default();
         self.check_code(id, &mut needs)?;
         needs.data = self.data_names(id, proof)?;
-        match needs.data.iter().find(|name| self.points_to.may_overlap(&self.values.symbols[name.root].targets, &claims.data)) {
-            Some(name) => Err(Reason::new(Code::UserDirective, span, format!("your own directives manage {}", self.quoted(Some(name.var))))),
+        match needs
+            .data
+            .iter()
+            .find(|name| self.points_to.may_overlap(&self.values.symbols[name.root].targets, &claims.data))
+        {
+            Some(name) => Err(Reason::new(
+                Code::UserDirective,
+                span,
+                format!("your own directives manage {}", self.quoted(Some(name.var))),
+            )),
             None => self.check_background_use(id, &needs).map(|()| needs),
         }
     }
@@ -128,9 +164,17 @@ impl Facts<'_> {
         for &call in &self.calls.background_calls {
             let args = self.program.stmts[call].as_call().into_iter().flat_map(|call| &call.args);
             let held: Locations = args.flat_map(|arg| self.points_to.targets(arg).as_slice().to_vec()).collect();
-            if let Some(name) = needs.data.iter().find(|name| self.values.symbols[name.root].targets.intersects(&held)) {
-                let message = format!("{} may still be using {} when the loop runs", self.callee_name(call), self.quoted(Some(name.var)));
-                return Err(Reason { related: Some(self.program.stmts[call].span), ..Reason::new(Code::Threads, self.program.stmts[id].span, message) });
+            if let Some(name) = needs.data.iter().find(|name| self.values.symbols[name.root].targets.intersects(&held))
+            {
+                let message = format!(
+                    "{} may still be using {} when the loop runs",
+                    self.callee_name(call),
+                    self.quoted(Some(name.var))
+                );
+                return Err(Reason {
+                    related: Some(self.program.stmts[call].span),
+                    ..Reason::new(Code::Threads, self.program.stmts[id].span, message)
+                });
             }
         }
         Ok(())
@@ -145,20 +189,32 @@ impl Facts<'_> {
                 self.check_statement(stmt)?;
                 let mut shared = None;
                 stmt.for_each_var(&mut |var| {
-                    let is_inside = stmt.proc != program.stmts[kernel].proc || program.stmts[kernel].positions.contains(&program.vars[var].scope.start) && program.procs[stmt.proc].locals.contains(&var);
+                    let is_inside = stmt.proc != program.stmts[kernel].proc
+                        || program.stmts[kernel].positions.contains(&program.vars[var].scope.start)
+                            && program.procs[stmt.proc].locals.contains(&var);
                     shared = shared.or((is_inside && program.object_of(var).frame.is_none()).then_some(var));
                 });
                 if shared.is_some() {
-                    let message = format!("`{}` uses the static variable {} in code that would run on the device", program.procs[stmt.proc].name, self.quoted(shared));
+                    let message = format!(
+                        "`{}` uses the static variable {} in code that would run on the device",
+                        program.procs[stmt.proc].name,
+                        self.quoted(shared)
+                    );
                     return Err(Reason::new(Code::Routine, stmt.span, message));
                 }
                 let Some(callee) = program.known_callee(id) else { continue };
                 let proc = &program.procs[callee];
                 let problem = match () {
                     _ if self.calls.nodes[callee].is_recursive => Some("is recursive"),
-                    _ if proc.directive_line.is_none() && !proc.is_user_routine => Some("has no room for a directive above it, in a given file"),
-                    _ if program.statements_of(callee).any(|(_, stmt)| stmt.user_directive.is_some()) => Some("has directives of yours"),
-                    _ if stmt.as_call().is_some_and(|call| call.args.len() != proc.params.len()) => Some("is called with the wrong number of arguments"),
+                    _ if proc.directive_line.is_none() && !proc.is_user_routine => {
+                        Some("has no room for a directive above it, in a given file")
+                    }
+                    _ if program.statements_of(callee).any(|(_, stmt)| stmt.user_directive.is_some()) => {
+                        Some("has directives of yours")
+                    }
+                    _ if stmt.as_call().is_some_and(|call| call.args.len() != proc.params.len()) => {
+                        Some("is called with the wrong number of arguments")
+                    }
                     _ => None,
                 };
                 if let Some(problem) = problem {
@@ -176,7 +232,10 @@ impl Facts<'_> {
     fn check_statement(&self, stmt: &Stmt) -> Result<(), Reason> {
         let missing = |what: String| Some((Code::NotOnDevice, format!("the device has no {what}")));
         let indirect = |place: &Place| {
-            let message = format!("it follows a pointer that is stored in {}, and genacc maps only arrays that the loop names", self.quoted(place.named_var()));
+            let message = format!(
+                "it follows a pointer that is stored in {}, and genacc maps only arrays that the loop names",
+                self.quoted(place.named_var())
+            );
             (place.ty == Type::Pointer && place.as_scalar().is_none()).then_some((Code::IndirectData, message))
         };
         let mut problem = match &stmt.kind {
@@ -184,9 +243,18 @@ impl Facts<'_> {
                 Callee::Library(routine) => missing(format!("`{}`", routine.name)),
                 _ => None,
             },
-            StmtKind::Inactive { .. } => Some((Code::InactiveCode, "another build compiles this code, which the proof does not cover".into())),
-            StmtKind::Declare(var) if self.program.object_of(*var).size.as_ref().is_none_or(|size| self.program.constant_value(size).is_none_or(|bytes| bytes > MAX_LOCAL_BYTES)) => {
-                missing(format!("room for the local array {}, whose size is large or not constant", self.quoted(Some(*var))))
+            StmtKind::Inactive { .. } => {
+                Some((Code::InactiveCode, "another build compiles this code, which the proof does not cover".into()))
+            }
+            StmtKind::Declare(var)
+                if self.program.object_of(*var).size.as_ref().is_none_or(|size| {
+                    self.program.constant_value(size).is_none_or(|bytes| bytes > MAX_LOCAL_BYTES)
+                }) =>
+            {
+                missing(format!(
+                    "room for the local array {}, whose size is large or not constant",
+                    self.quoted(Some(*var))
+                ))
             }
             _ => stmt.target().and_then(indirect),
         };
@@ -197,8 +265,16 @@ impl Facts<'_> {
                 ExprKind::Intrinsic(routine, _) if !routine.on_device => missing(format!("`{}`", routine.name)),
                 ExprKind::Text | ExprKind::Procedure(_) => missing("copy of this string or function".into()),
                 ExprKind::Load(place) => indirect(place),
-                ExprKind::Convert(inner) if (inner.ty == Type::Pointer) != (expr.ty == Type::Pointer) && !is_null(inner) => missing("host addresses to use as numbers".into()),
-                ExprKind::Binary(op, sides) if op.mirrored().is_some() && sides[0].ty == Type::Pointer && !sides.iter().any(is_null) => missing("host addresses to compare".into()),
+                ExprKind::Convert(inner)
+                    if (inner.ty == Type::Pointer) != (expr.ty == Type::Pointer) && !is_null(inner) =>
+                {
+                    missing("host addresses to use as numbers".into())
+                }
+                ExprKind::Binary(op, sides)
+                    if op.mirrored().is_some() && sides[0].ty == Type::Pointer && !sides.iter().any(is_null) =>
+                {
+                    missing("host addresses to compare".into())
+                }
                 _ => None,
             });
         });
@@ -210,7 +286,11 @@ impl Facts<'_> {
         let mut vars: Vec<VarId> = Vec::new();
         for (_, stmt) in program.subtree(id) {
             stmt.for_each_var(&mut |var| {
-                if program.vars[var].ty.may_hold_pointers() && !vars.contains(&var) && !proof.privates.contains(&var) && !self.is_declared_in(var, id) {
+                if program.vars[var].ty.may_hold_pointers()
+                    && !vars.contains(&var)
+                    && !proof.privates.contains(&var)
+                    && !self.is_declared_in(var, id)
+                {
                     vars.push(var);
                 }
             });
@@ -231,16 +311,41 @@ impl Facts<'_> {
             }
         }
         // The body's state also knows the pointers that nothing read before the loop.
-        let value = |var: VarId| self.pointer_value(var, &values.visits[id].before).or_else(|| self.pointer_value(var, &values.visits[id.next()].after));
+        let value = |var: VarId| {
+            self.pointer_value(var, &values.visits[id].before)
+                .or_else(|| self.pointer_value(var, &values.visits[id.next()].after))
+        };
         let mut names = Vec::new();
         for var in vars {
-            let Some((root, offset)) = value(var).and_then(|value| values.symbols.split(&value)).filter(|(root, _)| touched.contains(root)) else { continue };
-            names.push(DataName { var, root, offset, is_written: written.iter().any(|&other| other == root || !self.are_distinct(root, other)) });
+            let Some((root, offset)) =
+                value(var).and_then(|value| values.symbols.split(&value)).filter(|(root, _)| touched.contains(root))
+            else {
+                continue;
+            };
+            names.push(DataName {
+                var,
+                root,
+                offset,
+                is_written: written.iter().any(|&other| other == root || !self.are_distinct(root, other)),
+            });
         }
-        let is_scalar = |root: Sym| values.symbols.block(root).and_then(|block| block.object).is_some_and(|object| program.objects[object].scalar.is_some());
-        match touched.iter().all(|&root| names.iter().any(|name| name.root == root) || is_scalar(root) && !written.contains(&root)) {
+        let is_scalar = |root: Sym| {
+            values
+                .symbols
+                .block(root)
+                .and_then(|block| block.object)
+                .is_some_and(|object| program.objects[object].scalar.is_some())
+        };
+        match touched
+            .iter()
+            .all(|&root| names.iter().any(|name| name.root == root) || is_scalar(root) && !written.contains(&root))
+        {
             true => Ok(names),
-            false => Err(Reason::new(Code::IndirectData, program.stmts[id].span, "genacc cannot tell which arrays its pointers reach")),
+            false => Err(Reason::new(
+                Code::IndirectData,
+                program.stmts[id].span,
+                "genacc cannot tell which arrays its pointers reach",
+            )),
         }
     }
 }

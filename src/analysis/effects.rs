@@ -41,7 +41,10 @@ impl Effects {
                 for (proc, root) in group.iter().filter_map(|&proc| Some((proc, program.procs[proc].root()?))) {
                     let mut summary = effects.of(program, points_to, program.subtree(root).map(|(id, _)| id));
                     let is_recursive = calls.nodes[proc].is_recursive;
-                    let outlives = |location| is_recursive || !matches!(location, Location::Object(object) if program.objects[object].frame == Some(proc));
+                    let outlives = |location| {
+                        is_recursive
+                            || !matches!(location, Location::Object(object) if program.objects[object].frame == Some(proc))
+                    };
                     summary.reads = summary.reads.iter().filter(|&location| outlives(location)).collect();
                     summary.writes = summary.writes.iter().filter(|&(location, _)| outlives(location)).collect();
                     summary.side_effect = effects.procs[proc].side_effect.or(summary.side_effect);
@@ -59,7 +62,12 @@ impl Effects {
         for id in stmts {
             self.collect(program, points_to, id, &mut all);
         }
-        Summary { reads: all.reads.into_iter().collect(), writes: all.writes.into_iter().collect(), side_effect: all.side_effect, unwinds: all.unwinds }
+        Summary {
+            reads: all.reads.into_iter().collect(),
+            writes: all.writes.into_iter().collect(),
+            side_effect: all.side_effect,
+            unwinds: all.unwinds,
+        }
     }
 
     fn collect(&self, program: &Program, points_to: &PointsTo, id: StmtId, all: &mut Collector) {
@@ -85,7 +93,9 @@ impl Effects {
                 all.unwinds |= summary.unwinds;
             }
             (Callee::Library(routine), _) if !routine.is_unpredictable() => {
-                for (index, arg) in call.args.iter().enumerate().filter(|&(index, _)| routine.use_of(index) != ArgumentUse::Ignore) {
+                for (index, arg) in
+                    call.args.iter().enumerate().filter(|&(index, _)| routine.use_of(index) != ArgumentUse::Ignore)
+                {
                     let targets = points_to.targets(arg);
                     all.reads.extend(targets.iter());
                     if routine.use_of(index) != ArgumentUse::Read {

@@ -77,8 +77,10 @@ fn slot(root: StmtId, point: Point) -> usize {
 
 impl<'a> Solver<'a> {
     fn new(program: &'a Program, points_to: &'a PointsTo, effects: &'a Effects) -> Self {
-        let in_loops = program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
-        let mut objects: Vec<ObjectId> = in_loops.filter_map(|(_, stmt)| Some(program.vars[stmt.assigned_scalar()?].object)).collect();
+        let in_loops =
+            program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
+        let mut objects: Vec<ObjectId> =
+            in_loops.filter_map(|(_, stmt)| Some(program.vars[stmt.assigned_scalar()?].object)).collect();
         objects.sort_by_key(|&object| (program.objects[object].frame, object));
         objects.dedup();
         let statics = objects.iter().take_while(|&&object| program.objects[object].frame.is_none()).count();
@@ -89,20 +91,28 @@ impl<'a> Solver<'a> {
                 None => escaped.set(index, points_to.has_escaped(Location::Object(object))),
                 Some(proc) => locals[proc].push(object),
             }
-            result.bits.insert(object, program.objects[object].frame.map_or(index, |proc| statics + locals[proc].len() - 1));
+            result
+                .bits
+                .insert(object, program.objects[object].frame.map_or(index, |proc| statics + locals[proc].len() - 1));
         }
         Self { program, points_to, effects, result, statics, escaped, locals, exposed: program.procs.table() }
     }
 
     fn bit(&self, object: ObjectId, proc: ProcId) -> Option<usize> {
-        self.result.bits.get(&object).copied().filter(|_| self.program.objects[object].frame.is_none_or(|frame| frame == proc))
+        self.result
+            .bits
+            .get(&object)
+            .copied()
+            .filter(|_| self.program.objects[object].frame.is_none_or(|frame| frame == proc))
     }
 
     /// What a statement itself may read.
     fn uses(&self, id: StmtId, width: usize) -> FixedBitSet {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let mut used = FixedBitSet::with_capacity(width);
-        stmt.walk_exprs(&mut |expr| used.extend(expr.as_scalar().and_then(|var| self.bit(program.vars[var].object, stmt.proc))));
+        stmt.walk_exprs(&mut |expr| {
+            used.extend(expr.as_scalar().and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
+        });
         if let StmtKind::Inactive { vars, .. } = &stmt.kind {
             used.extend(vars.iter().filter_map(|&var| self.bit(program.vars[var].object, stmt.proc)));
         }
@@ -113,7 +123,10 @@ impl<'a> Solver<'a> {
         let exposed = program.known_callee(id).and_then(|callee| self.exposed[callee].as_ref());
         used.extend(exposed.into_iter().flat_map(FixedBitSet::ones));
         let mut has_operands_in_memory = false;
-        stmt.walk_exprs(&mut |expr| has_operands_in_memory |= matches!(&expr.kind, crate::ir::ExprKind::Load(place) if place.base_var().is_none()));
+        stmt.walk_exprs(&mut |expr| {
+            has_operands_in_memory |=
+                matches!(&expr.kind, crate::ir::ExprKind::Load(place) if place.base_var().is_none())
+        });
         for location in self.effects.of(program, self.points_to, std::iter::once(id)).reads.iter() {
             match location {
                 Location::Outside => {
@@ -122,7 +135,8 @@ impl<'a> Solver<'a> {
                     used.extend(escaped.filter_map(|&object| self.bit(object, stmt.proc)));
                 }
                 Location::Object(object) => {
-                    let is_summarized = exposed.is_some() && !(has_operands_in_memory && program.objects[object].address_taken);
+                    let is_summarized =
+                        exposed.is_some() && !(has_operands_in_memory && program.objects[object].address_taken);
                     used.extend(self.bit(object, stmt.proc).filter(|&bit| bit >= self.statics || !is_summarized));
                 }
                 _ => {}
@@ -149,12 +163,18 @@ impl<'a> Solver<'a> {
                 let reader = match point {
                     Point::Before(id) => {
                         let stmt = &program.stmts[id];
-                        let killed = if let StmtKind::Declare(var) = stmt.kind { Some(var) } else { stmt.assigned_scalar() };
-                        killed.and_then(|var| self.bit(program.vars[var].object, proc)).into_iter().for_each(|bit| now.remove(bit));
+                        let killed =
+                            if let StmtKind::Declare(var) = stmt.kind { Some(var) } else { stmt.assigned_scalar() };
+                        killed
+                            .and_then(|var| self.bit(program.vars[var].object, proc))
+                            .into_iter()
+                            .for_each(|bit| now.remove(bit));
                         Some(id)
                     }
                     // A counted loop reads its header again after each iteration.
-                    Point::After(id) => program.stmts[id].parent.filter(|&parent| program.stmts[parent].counter().is_some()),
+                    Point::After(id) => {
+                        program.stmts[id].parent.filter(|&parent| program.stmts[parent].counter().is_some())
+                    }
                 };
                 reader.into_iter().for_each(|id| now.union_with(&uses[id.index() - root.index()]));
                 if !now.is_subset(&live[slot(root, point)]) {

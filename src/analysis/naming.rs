@@ -34,7 +34,9 @@ impl<'a> NameIndex<'a> {
     pub fn new(program: &'a Program) -> Self {
         let by_name = |vars: &[VarId]| {
             let mut index: FxHashMap<&str, Vec<VarId>> = FxHashMap::default();
-            vars.iter().filter(|&&var| !program.vars[var].name.is_empty()).for_each(|&var| index.entry(&program.vars[var].name).or_default().push(var));
+            vars.iter()
+                .filter(|&&var| !program.vars[var].name.is_empty())
+                .for_each(|&var| index.entry(&program.vars[var].name).or_default().push(var));
             index
         };
         let by_constant = |unit: &'a crate::ir::Unit| {
@@ -63,7 +65,11 @@ impl<'a> Facts<'a> {
     pub fn vantage(&'a self, point: Point) -> Vantage<'a> {
         let (Point::Before(id) | Point::After(id)) = point;
         let (stmt, visit) = (&self.program.stmts[id], &self.values.visits[id]);
-        let (state, position) = if point == Point::Before(id) { (&visit.before, stmt.positions.start) } else { (&visit.after, stmt.positions.end + 1) };
+        let (state, position) = if point == Point::Before(id) {
+            (&visit.before, stmt.positions.start)
+        } else {
+            (&visit.after, stmt.positions.end + 1)
+        };
         Vantage { facts: self, state, proc: stmt.proc, position }
     }
 
@@ -82,10 +88,16 @@ impl Vantage<'_> {
     fn resolve(&self, name: &str) -> Option<VarId> {
         let (program, names) = (self.facts.program, &self.facts.names);
         let innermost = |index: &FxHashMap<&str, Vec<VarId>>| {
-            let is_in_scope = |var: &VarId| program.vars[*var].scope.start < self.position && self.position <= program.vars[*var].scope.end;
+            let is_in_scope = |var: &VarId| {
+                program.vars[*var].scope.start < self.position && self.position <= program.vars[*var].scope.end
+            };
             index.get(name)?.iter().copied().rfind(is_in_scope)
         };
         innermost(&names.locals[self.proc]).or_else(|| innermost(&names.globals[program.procs[self.proc].unit]))
+    }
+
+    pub fn can_name(&self, var: VarId) -> bool {
+        self.resolve(&self.facts.program.vars[var].name) == Some(var)
     }
 
     fn var_of(&self, object: ObjectId) -> Option<VarId> {
@@ -96,23 +108,30 @@ impl Vantage<'_> {
     fn sees(&self, constant: ConstantId) -> bool {
         let (program, names) = (self.facts.program, &self.facts.names);
         let ranges = names.constants[program.procs[self.proc].unit].get(&constant);
-        let is_defined = ranges.is_some_and(|ranges| ranges.iter().any(|range| range.start < self.position && self.position < range.end));
+        let is_defined = ranges
+            .is_some_and(|ranges| ranges.iter().any(|range| range.start < self.position && self.position < range.end));
         is_defined && self.resolve(&program.constants[constant].name).is_none()
     }
 
     /// The visible scalar variables whose values mention a symbol, with those values.
     fn holders(&self, sym: Sym) -> Vec<(VarId, Poly)> {
-        let (program, values) = (self.facts.program, &self.facts.values);
-        let in_registers = self.state.registers.iter().filter(|(var, value)| value.mentions(sym) && self.resolve(&program.vars[*var].name) == Some(*var));
+        let values = &self.facts.values;
+        let in_registers =
+            self.state.registers.iter().filter(|(var, value)| value.mentions(sym) && self.can_name(*var));
         let in_memory = values.holders.get(&sym).into_iter().flatten().filter_map(|&object| self.var_of(object));
-        let in_memory = in_memory.filter_map(|var| Some((var, self.facts.pointer_value(var, self.state).filter(|value| value.mentions(sym))?)));
+        let in_memory = in_memory.filter_map(|var| {
+            Some((var, self.facts.pointer_value(var, self.state).filter(|value| value.mentions(sym))?))
+        });
         in_registers.cloned().chain(in_memory).collect()
     }
 
     /// The visible names that point into a root's block, each with its offset; those at the root first.
     pub fn names_of(&self, root: Sym) -> Vec<(VarId, Poly)> {
         let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
-        let own = symbols.block(root).and_then(|block| self.var_of(block.object?)).filter(|&var| program.vars[var].ty == Type::Aggregate);
+        let own = symbols
+            .block(root)
+            .and_then(|block| self.var_of(block.object?))
+            .filter(|&var| program.vars[var].ty == Type::Aggregate);
         let mut names: Vec<(VarId, Poly)> = own.map(|var| (var, 0.into())).into_iter().collect();
         names.extend(self.holders(root).into_iter().map(|(var, value)| (var, value - Poly::from(root))));
         names.sort_by_key(|(_, offset)| !offset.is_zero());
@@ -122,8 +141,18 @@ impl Vantage<'_> {
     /// The roots of the pointer variables that may hold one of `roots` through a merge.
     pub fn merged_roots(&self, roots: &[Sym]) -> Vec<Sym> {
         let (program, values) = (self.facts.program, &self.facts.values);
-        let in_memory = roots.iter().filter_map(|root| values.holders.get(root)).flatten().filter_map(|&object| self.var_of(object));
-        let vars = self.state.registers.iter().map(|entry| entry.0).chain(in_memory).filter(|&var| program.vars[var].ty == Type::Pointer);
+        let in_memory = roots
+            .iter()
+            .filter_map(|root| values.holders.get(root))
+            .flatten()
+            .filter_map(|&object| self.var_of(object));
+        let vars = self
+            .state
+            .registers
+            .iter()
+            .map(|entry| entry.0)
+            .chain(in_memory)
+            .filter(|&var| program.vars[var].ty == Type::Pointer);
         let held = vars.filter_map(|var| values.symbols.split(&self.facts.pointer_value(var, self.state)?));
         held.map(|(root, _)| root).filter(|&root| matches!(values.symbols[root].origin, Origin::Merge(..))).collect()
     }
@@ -134,7 +163,10 @@ impl Vantage<'_> {
         for _ in 0..MAX_STEPS {
             let Some(sym) = rest.symbols().filter(|sym| sym.0 < FIRST_ATOM).max() else {
                 let term = |(monomial, coefficient): &(crate::algebra::Monomial, i64)| {
-                    (*coefficient, monomial.iter().rev().map(|sym| Atom::clone(&atoms[(sym.0 - FIRST_ATOM) as usize])).collect())
+                    (
+                        *coefficient,
+                        monomial.iter().rev().map(|sym| Atom::clone(&atoms[(sym.0 - FIRST_ATOM) as usize])).collect(),
+                    )
                 };
                 return (!rest.is_lost()).then(|| Formula(rest.terms().iter().map(term).collect()));
             };
@@ -152,7 +184,10 @@ impl Vantage<'_> {
         let replaced = |by: &Poly| value.substitute(|other| (other == sym).then(|| by.clone()));
         let mut holders = self.holders(sym);
         // A 64-bit unsigned variable holds its polynomial only modulo 2^64.
-        holders.retain(|(var, held)| program.vars[*var].ty.is_integer() && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0)));
+        holders.retain(|(var, held)| {
+            program.vars[*var].ty.is_integer()
+                && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0))
+        });
         holders.sort_by_key(|(var, held)| (held != value, held.terms().len(), symbols[sym].var != Some(*var)));
         if let Some((var, _)) = holders.iter().find(|(_, held)| held == value) {
             return Some((Some(Atom::Var(*var)), stand_in.clone()));
@@ -162,7 +197,9 @@ impl Vantage<'_> {
         }
         let direct = match &symbols[sym].origin {
             Origin::Constant(constant) if self.sees(*constant) => Some(Atom::Constant(*constant)),
-            Origin::Derived(operation, a, b) if is_harmless(*operation, symbols.fold(b, Trust::ThisBuild).as_const()) => {
+            Origin::Derived(operation, a, b)
+                if is_harmless(*operation, symbols.fold(b, Trust::ThisBuild).as_const()) =>
+            {
                 self.formula(a).zip(self.formula(b)).map(|(a, b)| Atom::Operation(*operation, a, b))
             }
             _ => None,
@@ -183,5 +220,6 @@ impl Vantage<'_> {
 
 /// Whether evaluating an operation earlier than the program does cannot trap.
 fn is_harmless(operation: Operation, second: Option<i64>) -> bool {
-    !matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) || second.is_some_and(|divisor| divisor > 0)
+    !matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder))
+        || second.is_some_and(|divisor| divisor > 0)
 }

@@ -10,7 +10,8 @@ use super::calls::CallGraph;
 use super::set::Set;
 use super::wrappers::allocation_wrappers;
 use crate::ir::{
-    ArgumentUse, Base, Call, Callee, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, Program, Returns, Routine, StmtId, StmtKind, Type, VarId,
+    ArgumentUse, Base, Call, Callee, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, Program, Returns, Routine,
+    StmtId, StmtKind, Type, VarId,
 };
 
 /// All the storage that one declaration or one allocating call ever makes.
@@ -61,7 +62,14 @@ pub struct PointsTo<'a> {
 impl<'a> PointsTo<'a> {
     pub fn new(program: &'a Program, calls: &CallGraph) -> Self {
         let wrappers = allocation_wrappers(program, calls);
-        let mut graph = Self { program, vertices: FxHashMap::default(), edges: FxHashSet::default(), queue: VecDeque::new(), temporaries: 0, wrappers };
+        let mut graph = Self {
+            program,
+            vertices: FxHashMap::default(),
+            edges: FxHashSet::default(),
+            queue: VecDeque::new(),
+            temporaries: 0,
+            wrappers,
+        };
         graph.add_outside_world(calls);
         for id in program.stmts.ids() {
             graph.add_statement(id, calls);
@@ -110,7 +118,9 @@ impl<'a> PointsTo<'a> {
             });
         }
         stmt.walk_exprs(&mut |expr| match &expr.kind {
-            ExprKind::Convert(inner) if inner.ty == Type::Pointer && expr.ty != Type::Bool => self.flow(inner, Node::Escaped),
+            ExprKind::Convert(inner) if inner.ty == Type::Pointer && expr.ty != Type::Bool => {
+                self.flow(inner, Node::Escaped)
+            }
             _ => {}
         });
         match &stmt.kind {
@@ -142,7 +152,9 @@ impl<'a> PointsTo<'a> {
                     self.connect(Node::Result(callee), result);
                 }
             }
-            (Callee::Library(routine), _) if !routine.is_unpredictable() => self.add_library_call(site, routine, &call.args, result),
+            (Callee::Library(routine), _) if !routine.is_unpredictable() => {
+                self.add_library_call(site, routine, &call.args, result)
+            }
             _ => {
                 call.args.iter().for_each(|arg| self.flow(arg, Node::Escaped));
                 self.add(result, &Set::one(Location::Outside));
@@ -183,8 +195,12 @@ impl<'a> PointsTo<'a> {
                 Base::Pointer(pointer) => self.flow(pointer, into),
             },
             ExprKind::Load(place) => match &place.base {
-                Base::Var(var) if self.program.is_register(*var) => self.connect(Node::Register(self.program.vars[*var].object), into),
-                Base::Var(var) => self.connect_load(Location::Object(self.program.vars[*var].object), place.field, into),
+                Base::Var(var) if self.program.is_register(*var) => {
+                    self.connect(Node::Register(self.program.vars[*var].object), into)
+                }
+                Base::Var(var) => {
+                    self.connect_load(Location::Object(self.program.vars[*var].object), place.field, into)
+                }
                 Base::Pointer(pointer) => {
                     let pointer = self.node_of(pointer);
                     self.vertex(pointer).loads.push((place.field, into));
@@ -219,7 +235,11 @@ impl<'a> PointsTo<'a> {
 
     fn variable_node(&mut self, var: VarId) -> Node {
         let object = self.program.vars[var].object;
-        if self.program.is_register(var) { Node::Register(object) } else { self.stored_node(Location::Object(object), None) }
+        if self.program.is_register(var) {
+            Node::Register(object)
+        } else {
+            self.stored_node(Location::Object(object), None)
+        }
     }
 
     fn stored_node(&mut self, location: Location, field: Option<u32>) -> Node {
@@ -290,7 +310,9 @@ impl<'a> PointsTo<'a> {
                 Some(var) => self.targets_of_var(var),
                 None => self.held_in(&self.locations(place), place.field),
             },
-            ExprKind::Select(parts) => parts[1..].iter().flat_map(|part| self.targets(part).as_slice().to_vec()).collect(),
+            ExprKind::Select(parts) => {
+                parts[1..].iter().flat_map(|part| self.targets(part).as_slice().to_vec()).collect()
+            }
             ExprKind::Unknown(parts) => parts.iter().flat_map(|part| self.targets(part).as_slice().to_vec()).collect(),
             _ => constant_targets(pointer),
         }
@@ -298,7 +320,12 @@ impl<'a> PointsTo<'a> {
 
     pub fn targets_of_var(&self, var: VarId) -> Locations {
         let object = self.program.vars[var].object;
-        self.solved(if self.program.is_register(var) { Node::Register(object) } else { Node::Contents(Location::Object(object)) }).collect()
+        self.solved(if self.program.is_register(var) {
+            Node::Register(object)
+        } else {
+            Node::Contents(Location::Object(object))
+        })
+        .collect()
     }
 
     /// The targets of the pointers that are stored in `locations`.
@@ -319,7 +346,9 @@ impl<'a> PointsTo<'a> {
     }
 
     pub fn may_overlap(&self, a: &Locations, b: &Locations) -> bool {
-        let reaches = |a: &Locations, b: &Locations| a.contains(Location::Outside) && b.iter().any(|location| self.has_escaped(location));
+        let reaches = |a: &Locations, b: &Locations| {
+            a.contains(Location::Outside) && b.iter().any(|location| self.has_escaped(location))
+        };
         a.intersects(b) || reaches(a, b) || reaches(b, a)
     }
 }

@@ -30,8 +30,10 @@ impl Facts<'_> {
         let program = self.program;
         let (ty, object) = (program.vars[var].ty, program.vars[var].object);
         let before = &self.values.visits[stmt].before;
-        let value = before.register(var).cloned().or_else(|| self.values.stored_value(&self.points_to, object, ty, before));
-        let initial = value.map_or((ty.range().0.into(), ty.range().1.into()), |value| self.values.symbols.range(&value));
+        let value =
+            before.register(var).cloned().or_else(|| self.values.stored_value(&self.points_to, object, ty, before));
+        let initial =
+            value.map_or((ty.range().0.into(), ty.range().1.into()), |value| self.values.symbols.range(&value));
         let matcher = Matcher { program, var, ty, initial };
         let (mut found, mut at) = (None, stmt);
         while at < program.stmts[stmt].end {
@@ -66,7 +68,8 @@ impl Matcher<'_> {
     }
 
     fn covers(&self, ty: Type) -> bool {
-        std::mem::discriminant(&ty) == std::mem::discriminant(&self.ty) && ty.size() >= self.ty.size() || self.ty == Type::Bool && ty.is_integer()
+        std::mem::discriminant(&ty) == std::mem::discriminant(&self.ty) && ty.size() >= self.ty.size()
+            || self.ty == Type::Bool && ty.is_integer()
     }
 
     fn is_var(&self, expr: &Expr) -> bool {
@@ -86,7 +89,8 @@ impl Matcher<'_> {
         };
         let [yes, no] = self.program.branches(stmt);
         let only = yes.next();
-        let is_lone_assignment = only < no && self.program.stmts[only].end == no && self.program.stmts[no].end == no.next();
+        let is_lone_assignment =
+            only < no && self.program.stmts[only].end == no && self.program.stmts[no].end == no.next();
         self.extreme(condition, self.assigned_value(only).filter(|_| is_lone_assignment)?, true)
     }
 
@@ -114,13 +118,21 @@ impl Matcher<'_> {
                     Meaning::Max => Reduction::Max,
                     Meaning::Copy => return None,
                 };
-                let accumulates = |arg: &Expr| self.is_var(arg) || self.mentions(arg) && self.combination(self.widened(arg)) == Some(operation);
-                (accumulates(&args[0]) && !self.mentions(&args[1]) || accumulates(&args[1]) && !self.mentions(&args[0])).then_some(operation)
+                let accumulates = |arg: &Expr| {
+                    self.is_var(arg) || self.mentions(arg) && self.combination(self.widened(arg)) == Some(operation)
+                };
+                (accumulates(&args[0]) && !self.mentions(&args[1]) || accumulates(&args[1]) && !self.mentions(&args[0]))
+                    .then_some(operation)
             }
             ExprKind::Select(parts) => {
                 let [condition, yes, no] = &**parts;
-                let (changed, when) = if self.is_var(no) { (yes, true) } else { (self.is_var(yes).then_some(no)?, false) };
-                if self.mentions(condition) { self.extreme(condition, changed, when) } else { self.combination(self.widened(changed)) }
+                let (changed, when) =
+                    if self.is_var(no) { (yes, true) } else { (self.is_var(yes).then_some(no)?, false) };
+                if self.mentions(condition) {
+                    self.extreme(condition, changed, when)
+                } else {
+                    self.combination(self.widened(changed))
+                }
             }
             // Setting a flag: `ok = 0` clears every bit, and `found = 1` raises what starts at or below 1.
             ExprKind::Int(0) if self.ty == Type::Bool => Some(Reduction::And),
@@ -146,15 +158,27 @@ impl Matcher<'_> {
         if *op == BinaryOp::And && when && !self.mentions(&sides[0]) {
             return self.extreme(&sides[1], value, when);
         }
-        let (op, rival) = if self.is_var(&sides[1]) { (*op, &sides[0]) } else { (op.mirrored().filter(|_| self.is_var(&sides[0]))?, &sides[1]) };
-        let same_order = if self.ty.is_integer() { self.ty.holds_all_of(value.unconverted().ty) && rival.ty.holds_all_of(self.ty) } else { matches!(self.ty, Type::Real { .. }) };
+        let (op, rival) = if self.is_var(&sides[1]) {
+            (*op, &sides[0])
+        } else {
+            (op.mirrored().filter(|_| self.is_var(&sides[0]))?, &sides[1])
+        };
+        let same_order = if self.ty.is_integer() {
+            self.ty.holds_all_of(value.unconverted().ty) && rival.ty.holds_all_of(self.ty)
+        } else {
+            matches!(self.ty, Type::Real { .. })
+        };
         let is_same_value = self.widened(rival) == self.widened(value) || rival == value;
         if !is_same_value || !same_order || self.mentions(value) || self.ty == Type::Bool {
             return None;
         }
         match (op, when) {
-            (BinaryOp::Greater | BinaryOp::GreaterEqual, true) | (BinaryOp::Less | BinaryOp::LessEqual, false) => Some(Reduction::Max),
-            (BinaryOp::Less | BinaryOp::LessEqual, true) | (BinaryOp::Greater | BinaryOp::GreaterEqual, false) => Some(Reduction::Min),
+            (BinaryOp::Greater | BinaryOp::GreaterEqual, true) | (BinaryOp::Less | BinaryOp::LessEqual, false) => {
+                Some(Reduction::Max)
+            }
+            (BinaryOp::Less | BinaryOp::LessEqual, true) | (BinaryOp::Greater | BinaryOp::GreaterEqual, false) => {
+                Some(Reduction::Min)
+            }
             _ => None,
         }
     }

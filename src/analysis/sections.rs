@@ -37,12 +37,16 @@ impl Facts<'_> {
                     let own = block.size.as_ref().filter(|own| !own.is_lost())?;
                     symbols.are_equal(size.get_or_insert(own), own).then_some(())?;
                 }
-                Origin::Merge(_, incoming) => pending.extend(incoming.iter().map(Poly::as_sym).collect::<Option<Vec<_>>>()?),
+                Origin::Merge(_, incoming) => {
+                    pending.extend(incoming.iter().map(Poly::as_sym).collect::<Option<Vec<_>>>()?)
+                }
                 _ => return None,
             }
         }
         // A size that is newer than a merge may have changed since the block was made.
-        let is_stable = |size: &&Poly| seen.iter().all(|&sym| symbols.block(sym).is_some() || symbols.born(size) < symbols[sym].born);
+        let is_stable = |size: &&Poly| {
+            seen.iter().all(|&sym| symbols.block(sym).is_some() || symbols.born(size) < symbols[sym].born)
+        };
         size.filter(is_stable).cloned()
     }
 
@@ -86,7 +90,10 @@ impl Facts<'_> {
         // Padding that this build sets to zero holds no elements.
         let [all, one] = [&bytes, &unit].map(|size| self.values.symbols.fold(size, Trust::AnyBuild));
         let (count, padding) = all.divide(&one);
-        let is_unpadded = || self.values.symbols.fold(&padding, Trust::ThisBuild).is_zero() && self.values.symbols.fold(&count, Trust::ThisBuild) != 0.into();
+        let is_unpadded = || {
+            self.values.symbols.fold(&padding, Trust::ThisBuild).is_zero()
+                && self.values.symbols.fold(&count, Trust::ThisBuild) != 0.into()
+        };
         let count = self.in_units(&bytes, &unit).or_else(|| is_unpadded().then_some(count.clone()))?;
         Some(Section { var, range: Some((first, at.formula(&count)?)), bytes })
     }
@@ -99,7 +106,11 @@ impl Facts<'_> {
     /// The elements `first..=last` of a name.
     pub fn section(&self, var: VarId, first: &Poly, last: &Poly, at: &Vantage) -> Option<Section> {
         let count = last - first + 1;
-        Some(Section { var, range: Some((at.formula(first)?, at.formula(&count)?)), bytes: count * self.element_size(var, at)? })
+        Some(Section {
+            var,
+            range: Some((at.formula(first)?, at.formula(&count)?)),
+            bytes: count * self.element_size(var, at)?,
+        })
     }
 
     /// The least and the greatest element that an access touches through a name at `offset`,
@@ -116,11 +127,19 @@ impl Facts<'_> {
                 (holds(&unit - &within - size) && holds(within)).then(|| (element.clone(), element))?
             }
         };
-        let extreme = |element: Poly, is_greatest| self.extreme(element, is_greatest, access.scope, (at.state.scope, at.state.time));
+        let extreme = |element: Poly, is_greatest| {
+            self.extreme(element, is_greatest, access.scope, (at.state.scope, at.state.time))
+        };
         Some([extreme(first, false)?, extreme(last, true)?])
     }
 
-    fn extreme(&self, mut element: Poly, is_greatest: bool, inner: ScopeId, (outer, since): (ScopeId, Time)) -> Option<Reach> {
+    fn extreme(
+        &self,
+        mut element: Poly,
+        is_greatest: bool,
+        inner: ScopeId,
+        (outer, since): (ScopeId, Time),
+    ) -> Option<Reach> {
         let values = &self.values;
         let mut conditions = Some(Vec::new());
         for (_, scope) in values.scopes.chain(inner).take_while(|(id, _)| !values.scopes.dominates(*id, outer)) {
@@ -130,7 +149,12 @@ impl Facts<'_> {
                     let run = &values.runs[*run];
                     let index = run.index.as_ref().filter(|_| run.irregularity.is_none());
                     let is_complete = self.program.early_exit(run.stmt).is_none();
-                    (index.filter(|_| is_complete).map(|index| vec![Constraint::NonNegative(index.bounds()[1] - index.bounds()[0])]), index)
+                    (
+                        index
+                            .filter(|_| is_complete)
+                            .map(|index| vec![Constraint::NonNegative(index.bounds()[1] - index.bounds()[0])]),
+                        index,
+                    )
                 }
                 ScopeKind::Entry(_) => return None,
             };
@@ -141,18 +165,28 @@ impl Facts<'_> {
                     return None;
                 }
                 // Where the element does not depend on the index, take the end that lets inner loops run.
-                let helps = |condition: &Constraint| condition.poly().coefficient_of(index.sym).and_then(|slope| slope.as_const()).is_some_and(|slope| slope > 0);
-                let takes_high = if slope.is_zero() { conditions.iter().flatten().any(helps) } else { rises == is_greatest };
+                let helps = |condition: &Constraint| {
+                    condition
+                        .poly()
+                        .coefficient_of(index.sym)
+                        .and_then(|slope| slope.as_const())
+                        .is_some_and(|slope| slope > 0)
+                };
+                let takes_high =
+                    if slope.is_zero() { conditions.iter().flatten().any(helps) } else { rises == is_greatest };
                 let bound = index.bounds()[usize::from(takes_high)];
                 let fix = |poly: &Poly| poly.substitute(|sym| (sym == index.sym).then(|| bound.clone()));
                 let is_reached = index.stride.as_const() == Some(1) || takes_high != index.ascending;
-                conditions = conditions.filter(|_| is_reached).map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());
+                conditions = conditions
+                    .filter(|_| is_reached)
+                    .map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());
                 element = fix(&element);
             }
             conditions = conditions.zip(added).map(|(earlier, added)| [earlier, added].concat());
         }
         let is_fixed = |poly: &Poly| !poly.is_lost() && values.symbols.born(poly) <= since;
-        let conditions = conditions.filter(|all| all.iter().all(|condition| is_fixed(condition.poly()) && condition.truth() != Some(false)));
+        let conditions = conditions
+            .filter(|all| all.iter().all(|condition| is_fixed(condition.poly()) && condition.truth() != Some(false)));
         is_fixed(&element).then_some(Reach { element, conditions })
     }
 }

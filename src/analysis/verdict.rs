@@ -24,7 +24,11 @@ impl Facts<'_> {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let run = self.values.run_of(id);
         let (Some(counter), Some(run)) = (stmt.counter(), run) else {
-            return Err(Reason::new(Code::NotCounted, stmt.span, "its number of iterations is not known when it starts"));
+            return Err(Reason::new(
+                Code::NotCounted,
+                stmt.span,
+                "its number of iterations is not known when it starts",
+            ));
         };
         if let Some(jump) = program.early_exit(id) {
             return Err(Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early"));
@@ -75,19 +79,28 @@ impl Facts<'_> {
         let mut calls = program.subtree(id).filter(|(_, stmt)| stmt.as_call().is_some());
         let Some((call, culprit)) = calls.find_map(|(call, _)| Some((call, side_effect(call)?))) else { return Ok(()) };
         let (code, what) = match program.stmts[culprit].as_call().map(|call| &call.callee) {
-            Some(Callee::Library(routine)) => (Code::SideEffect, match routine.effect {
-                SideEffect::InputOutput => "does input or output",
-                SideEffect::State => "keeps state between calls",
-                SideEffect::Exit | SideEffect::Unwind => "may end the loop",
-                SideEffect::None => "allocates or frees memory",
-                SideEffect::Threads | SideEffect::Background => "starts work in the background",
-            }),
-            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => (Code::UnknownCall, "genacc cannot read"),
+            Some(Callee::Library(routine)) => (
+                Code::SideEffect,
+                match routine.effect {
+                    SideEffect::InputOutput => "does input or output",
+                    SideEffect::State => "keeps state between calls",
+                    SideEffect::Exit | SideEffect::Unwind => "may end the loop",
+                    SideEffect::None => "allocates or frees memory",
+                    SideEffect::Threads | SideEffect::Background => "starts work in the background",
+                },
+            ),
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => {
+                (Code::UnknownCall, "genacc cannot read")
+            }
             _ => (Code::UnknownCall, "may do anything, as its code is not among the given files"),
         };
-        let through = if call == culprit { String::new() } else { format!("{}, and through it ", self.callee_name(call)) };
+        let through =
+            if call == culprit { String::new() } else { format!("{}, and through it ", self.callee_name(call)) };
         let message = format!("it calls {through}{}, which {what}", self.callee_name(culprit));
-        Err(Reason { related: (call != culprit).then(|| program.stmts[culprit].span), ..Reason::new(code, program.stmts[call].span, message) })
+        Err(Reason {
+            related: (call != culprit).then(|| program.stmts[culprit].span),
+            ..Reason::new(code, program.stmts[call].span, message)
+        })
     }
 
     fn check_volatile(&self, run: &Run) -> Result<(), Reason> {
@@ -98,7 +111,11 @@ impl Facts<'_> {
                 _ => {}
             });
             if let Some(place) = volatile {
-                return Err(Reason::new(Code::Volatile, stmt.span, format!("{} is volatile, so the order of its accesses matters", self.quoted(place.named_var()))));
+                return Err(Reason::new(
+                    Code::Volatile,
+                    stmt.span,
+                    format!("{} is volatile, so the order of its accesses matters", self.quoted(place.named_var())),
+                ));
             }
         }
         Ok(())
@@ -106,19 +123,26 @@ impl Facts<'_> {
 
     /// Whether a variable's whole life is within a statement.
     pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
-        self.program.object_of(var).frame.is_some() && self.program.stmts[stmt].positions.contains(&self.program.vars[var].scope.start)
+        self.program.object_of(var).frame.is_some()
+            && self.program.stmts[stmt].positions.contains(&self.program.vars[var].scope.start)
     }
 
     fn classify_scalars(&self, id: StmtId, counter: VarId, strict_fp: bool) -> Verdict {
         let program = self.program;
-        let counter_is_live = !self.is_declared_in(counter, id) && self.liveness.is_live_after(program.vars[counter].object, id);
+        let counter_is_live =
+            !self.is_declared_in(counter, id) && self.liveness.is_live_after(program.vars[counter].object, id);
         let mut proof = Proof { counter_is_live, ..Proof::default() };
         let mut seen = vec![counter];
         for (at, stmt) in program.subtree(id.next()) {
-            let Some(var) = stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next())) else { continue };
+            let Some(var) =
+                stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next()))
+            else {
+                continue;
+            };
             seen.push(var);
             let (name, object) = (self.quoted(Some(var)), program.vars[var].object);
-            let (is_carried, is_live) = (self.liveness.is_live_at_iteration_start(object, id), self.liveness.is_live_after(object, id));
+            let (is_carried, is_live) =
+                (self.liveness.is_live_at_iteration_start(object, id), self.liveness.is_live_after(object, id));
             let mut is_in_header = false;
             program.stmts[id].for_each_var(&mut |other| is_in_header |= other == var);
             if !is_carried && !is_live && !is_in_header {
@@ -133,7 +157,10 @@ impl Facts<'_> {
                     proof.reductions.push((var, operation));
                     continue;
                 }
-                None if is_live && !self.is_read_in(var, id) || !is_carried => (Code::LastValue, format!("the value that the last iteration gives {name} is used outside the loop")),
+                None if is_live && !self.is_read_in(var, id) || !is_carried => (
+                    Code::LastValue,
+                    format!("the value that the last iteration gives {name} is used outside the loop"),
+                ),
                 None => (Code::CarriedScalar, format!("{name} carries a value from one iteration to the next")),
             };
             return Err(Reason::new(code, program.stmts[at].span, message));
@@ -143,7 +170,9 @@ impl Facts<'_> {
 
     fn is_read_in(&self, var: VarId, id: StmtId) -> bool {
         let mut is_read = false;
-        self.program.subtree(id).for_each(|(_, stmt)| stmt.walk_exprs(&mut |expr| is_read |= expr.as_scalar() == Some(var)));
+        self.program
+            .subtree(id)
+            .for_each(|(_, stmt)| stmt.walk_exprs(&mut |expr| is_read |= expr.as_scalar() == Some(var)));
         is_read
     }
 }

@@ -123,6 +123,10 @@ impl From<Goal> for Objective {
 }
 
 fn parse_param(text: &str) -> Result<(String, f64), String> {
-    let parsed = text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse::<f64>().ok()?)));
-    parsed.filter(|(name, value)| !name.is_empty() && (0.0..=1e18).contains(value)).ok_or_else(|| "expected a name and a number from 0 to 1e18, such as n=4096".into())
+    let parsed = text
+        .split_once('=')
+        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse::<f64>().ok()?)));
+    parsed
+        .filter(|(name, value)| !name.is_empty() && (0.0..=1e18).contains(value))
+        .ok_or_else(|| "expected a name and a number from 0 to 1e18, such as n=4096".into())
 }

@@ -23,7 +23,8 @@ const STACK_BYTES: usize = 256 << 20;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES).build();
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| Error::new(format!("cannot start threads: {error}"), "ask for fewer with --jobs"));
     pool.and_then(|pool| pool.install(|| run(cli.command))).unwrap_or_else(|error| {
         anstream::eprintln!("{error}");
@@ -36,7 +37,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Annotate { program, output } => with_plan(&program, |report| {
             let all = insertions(report.facts.program, report.plan);
             let edited = report.sources.given().map(|(id, file)| {
-                let own = &all[all.partition_point(|insertion| insertion.file < id)..all.partition_point(|insertion| insertion.file <= id)];
+                let own = &all[all.partition_point(|insertion| insertion.file < id)
+                    ..all.partition_point(|insertion| insertion.file <= id)];
                 (file, rewrite(file, own, &[]))
             });
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
@@ -45,13 +47,19 @@ fn run(command: Command) -> Result<ExitCode> {
             Ok(status)
         }),
         Command::Explain { program, format, top } => with_plan(&program, |report| match format {
-            Format::Text => report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS),
+            Format::Text => {
+                report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS)
+            }
             Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
         }),
         Command::Strip { paths, user_directives, output } => {
             let sources = Sources::read(&paths)?;
             let edited = sources.given().map(|(_, file)| {
-                let dropped = if user_directives && file.language() != Some(Language::Foreign) { directive_lines(file) } else { Vec::new() };
+                let dropped = if user_directives && file.language() != Some(Language::Foreign) {
+                    directive_lines(file)
+                } else {
+                    Vec::new()
+                };
                 (file, rewrite(file, &[], &dropped))
             });
             output::deliver(edited.collect(), &paths, &output)
@@ -62,22 +70,34 @@ fn run(command: Command) -> Result<ExitCode> {
 
 fn with_plan(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<ExitCode>) -> Result<ExitCode> {
     let machine = Machine::load(&args.machine)?;
-    let compiler = Compiler::new(&args.cc, &Flags { include_dirs: args.include_dirs.clone(), defines: args.defines.clone() })?;
+    let compiler =
+        Compiler::new(&args.cc, &Flags { include_dirs: args.include_dirs.clone(), defines: args.defines.clone() })?;
     let mut sources = Sources::read(&args.paths)?;
     let program = read_program(&mut sources, &compiler)?;
     let facts = Facts::new(&program);
-    let options = Options { objective: args.objective.into(), all_safe: args.all_safe, strict_fp: args.strict_fp, params: args.params.iter().cloned().collect() };
+    let options = Options {
+        objective: args.objective.into(),
+        all_safe: args.all_safe,
+        strict_fp: args.strict_fp,
+        params: args.params.iter().cloned().collect(),
+    };
     let plan = Plan::new(&facts, &machine, &options)?;
     finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan })
 }
 
 fn machines(wanted: Option<&Path>) -> Result<ExitCode> {
     if let Some(machine) = wanted.map(Machine::load).transpose()? {
-        return print(|out| serde_json::to_writer_pretty(&mut *out, &machine).map_err(io::Error::from).and_then(|()| writeln!(out)));
+        return print(|out| {
+            serde_json::to_writer_pretty(&mut *out, &machine).map_err(io::Error::from).and_then(|()| writeln!(out))
+        });
     }
     let machines = Machine::built_in()?;
     let mark = |machine: &Machine| if machine.name == DEFAULT_MACHINE { " (default)" } else { "" };
-    print(|out| machines.iter().try_for_each(|machine| writeln!(out, "{}  {}{}", machine.name, machine.description, mark(machine))))
+    print(|out| {
+        machines
+            .iter()
+            .try_for_each(|machine| writeln!(out, "{}  {}{}", machine.name, machine.description, mark(machine)))
+    })
 }
 
 /// Writes bytes to standard output as they are.

@@ -23,14 +23,20 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
     if output.diff {
         let here = resolved(Path::new("."))?;
         let paths = changed.iter().map(|(file, _)| resolved(&file.path)).collect::<Result<Vec<_>>>()?;
-        print(|out| changed.iter().zip(&paths).try_for_each(|((file, bytes), path)| patch(out, path.strip_prefix(&here).unwrap_or(&file.path), &file.bytes, bytes)))?;
+        print(|out| {
+            changed.iter().zip(&paths).try_for_each(|((file, bytes), path)| {
+                patch(out, path.strip_prefix(&here).unwrap_or(&file.path), &file.bytes, bytes)
+            })
+        })?;
     }
     if output.check {
         changed.iter().for_each(|(file, _)| anstream::eprintln!("would change {}", file.path.display()));
         return Ok(ExitCode::from(u8::from(!changed.is_empty())));
     }
     if !output.diff {
-        write_all(&changed.into_iter().map(|(file, bytes)| replacement(file, file.path.clone(), bytes)).collect::<Vec<_>>())?;
+        write_all(
+            &changed.into_iter().map(|(file, bytes)| replacement(file, file.path.clone(), bytes)).collect::<Vec<_>>(),
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -38,7 +44,9 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
 /// A path without `..` and linked folders. A link to a file keeps its own name.
 fn resolved(path: &Path) -> Result<PathBuf> {
     let real = match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !path.is_dir() => Path::new(".").join(folder).canonicalize().map(|folder| folder.join(name)),
+        (Some(folder), Some(name)) if !path.is_dir() => {
+            Path::new(".").join(folder).canonicalize().map(|folder| folder.join(name))
+        }
         _ => path.canonicalize(),
     };
     real.map_err(|error| Error::new(error, "check the path").in_file(path))

@@ -38,7 +38,8 @@ impl Machine {
     /// A run with these seconds of host work, of kernels and of transfers, and the device's start-up.
     pub fn offloaded_cost(&self, host: f64, kernels: f64, transfers: f64) -> Cost {
         let host_busy = host + transfers + self.compiler.start_up_s;
-        let joules = host_busy * (self.host.active_w + self.device.idle_w) + kernels * (self.host.waiting_w + self.device.active_w);
+        let joules = host_busy * (self.host.active_w + self.device.idle_w)
+            + kernels * (self.host.waiting_w + self.device.active_w);
         Cost { seconds: host_busy + kernels, joules }
     }
 }

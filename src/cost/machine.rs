@@ -10,8 +10,10 @@ pub const DEFAULT_MACHINE: &str = "h100-gcc";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 2] =
-    [("h100-gcc", include_str!("../../cost-models/h100-gcc.json")), ("h200-gcc", include_str!("../../cost-models/h200-gcc.json"))];
+const BUILT_IN: [(&str, &str); 2] = [
+    ("h100-gcc", include_str!("../../cost-models/h100-gcc.json")),
+    ("h200-gcc", include_str!("../../cost-models/h200-gcc.json")),
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,6 +93,10 @@ parameters! {
     Runtime {
         start_up_s,
         launch_s,
+        /// What a launch costs on top while no small block is on the device.
+        unpooled_launch_s,
+        /// The largest block that counts as small.
+        pooled_block_bytes,
         /// Allocating and freeing one block of device memory.
         mapping_s,
         reduction_s,
@@ -106,12 +112,20 @@ parameters! {
 
 fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<f64, D::Error> {
     let value = f64::deserialize(deserializer)?;
-    if (1e-30..=1e30).contains(&value) { Ok(value) } else { Err(serde::de::Error::custom(format!("{value} is not a positive number from 1e-30 to 1e30"))) }
+    if (1e-30..=1e30).contains(&value) {
+        Ok(value)
+    } else {
+        Err(serde::de::Error::custom(format!("{value} is not a positive number from 1e-30 to 1e30")))
+    }
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<u32, D::Error> {
     let format = u32::deserialize(deserializer)?;
-    if format == FORMAT { Ok(format) } else { Err(serde::de::Error::custom(format!("format {format} is unknown; this genacc reads format {FORMAT}"))) }
+    if format == FORMAT {
+        Ok(format)
+    } else {
+        Err(serde::de::Error::custom(format!("format {format} is unknown; this genacc reads format {FORMAT}")))
+    }
 }
 
 impl Machine {
@@ -126,10 +140,18 @@ impl Machine {
         }
         let read = || {
             let mut text = Vec::new();
-            std::io::Read::read_to_end(&mut std::io::Read::take(std::fs::File::open(name_or_path)?, MAX_FILE_BYTES), &mut text).map(|_| text)
+            std::io::Read::read_to_end(
+                &mut std::io::Read::take(std::fs::File::open(name_or_path)?, MAX_FILE_BYTES),
+                &mut text,
+            )
+            .map(|_| text)
         };
         let text = read().map_err(|error| {
-            Error::new(format!("not a built-in machine, nor a readable file: {error}"), "`genacc machines` lists the built-in ones").in_file(name_or_path)
+            Error::new(
+                format!("not a built-in machine, nor a readable file: {error}"),
+                "`genacc machines` lists the built-in ones",
+            )
+            .in_file(name_or_path)
         })?;
         Self::parse(name_or_path, &text)
     }

@@ -32,7 +32,8 @@ pub struct KernelLoad {
 
 impl Machine {
     pub fn add_traffic(&self, load: &mut HostLoad, traffic: Traffic, executions: f64) {
-        *if traffic.footprint <= self.host.cache_bytes { &mut load.cache_bytes } else { &mut load.memory_bytes } += traffic.bytes * executions;
+        *if traffic.footprint <= self.host.cache_bytes { &mut load.cache_bytes } else { &mut load.memory_bytes } +=
+            traffic.bytes * executions;
     }
 
     pub fn host_seconds(&self, load: &HostLoad) -> f64 {
@@ -49,9 +50,15 @@ impl Machine {
             load.flops / device.flops_per_s + load.integer_operations / device.integer_operations_per_s,
             load.cache_bytes / device.cache_bytes_per_s,
             load.memory_bytes / device.memory_bytes_per_s,
-            load.serial_loads * device.load_latency_s + load.serial_operations * device.operation_latency_s + load.serial_vector_loops * runtime.vector_loop_s,
+            load.serial_loads * device.load_latency_s
+                + load.serial_operations * device.operation_latency_s
+                + load.serial_vector_loops * runtime.vector_loop_s,
         ];
-        let reduction = if load.reduced_gangs > 0.0 { runtime.reduction_s + load.reduced_gangs * runtime.reduction_per_gang_s } else { 0.0 };
+        let reduction = if load.reduced_gangs > 0.0 {
+            runtime.reduction_s + load.reduced_gangs * runtime.reduction_per_gang_s
+        } else {
+            0.0
+        };
         // The bounds overlap, but never perfectly; that also breaks ties between schedules.
         const EXPOSED: f64 = 0.1;
         let longest = bounds.into_iter().fold(0.0, f64::max);

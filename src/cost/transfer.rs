@@ -11,7 +11,8 @@ pub enum Direction {
 impl Machine {
     pub fn transfer_seconds(&self, bytes: f64, direction: Direction) -> f64 {
         let link = &self.link;
-        let bandwidth = if direction == Direction::ToDevice { link.to_device_bytes_per_s } else { link.to_host_bytes_per_s };
+        let bandwidth =
+            if direction == Direction::ToDevice { link.to_device_bytes_per_s } else { link.to_host_bytes_per_s };
         link.latency_s + link.overhead_s + bytes.max(0.0) / bandwidth
     }
 

@@ -38,10 +38,14 @@ fn write_wrapped(text: &mut Vec<u8>, words: &[String], indentation: &[u8], line_
     for (index, word) in words.iter().enumerate() {
         let ending = if index + 1 == words.len() { MARK.len() + 1 } else { " \\".len() };
         // A list breaks only if it does not fit on a line of its own.
-        let starts_clause = !words[..index].last().is_some_and(|previous| previous.ends_with(','));
-        let more = words[index..].windows(2).take_while(|pair| starts_clause && pair[0].ends_with(',')).map(|pair| pair[1].len() + 1);
+        let starts_clause = !words[..index].last().is_some_and(|previous| previous.ends_with([',', '&']));
+        let more = words[index..]
+            .windows(2)
+            .take_while(|pair| starts_clause && pair[0].ends_with([',', '&']))
+            .map(|pair| pair[1].len() + 1);
         let clause = word.len() + more.sum::<usize>() + MARK.len() + 1;
-        let prefers_next_line = clause > word.len() + MARK.len() + 1 && margin + CONTINUATION_INDENT.len() + clause <= LINE_LIMIT;
+        let prefers_next_line =
+            clause > word.len() + MARK.len() + 1 && margin + CONTINUATION_INDENT.len() + clause <= LINE_LIMIT;
         if index > 1 && width + if prefers_next_line { clause } else { word.len() + ending } > LINE_LIMIT {
             text.extend([b"\\", line_end, indentation, CONTINUATION_INDENT.as_bytes()].concat());
             width = margin + CONTINUATION_INDENT.len();

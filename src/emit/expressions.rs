@@ -47,16 +47,28 @@ impl Printer<'_> {
                 parts.insert(0, factor.unsigned_abs().to_string());
             }
             let is_unsigned = |atom: &Atom| matches!(atom, Atom::Var(var) if self.0.vars[*var].ty.is_unsigned() && self.0.vars[*var].ty.size() < Some(8));
-            let needs_cast = parts.len() > 1 && !self.is_small(*factor, atoms) || !is_alone && atoms.iter().any(is_unsigned);
-            text += if *factor < 0 { "-" } else if text.is_empty() { "" } else { "+" };
+            let needs_cast =
+                parts.len() > 1 && !self.is_small(*factor, atoms) || !is_alone && atoms.iter().any(is_unsigned);
+            text += if *factor < 0 {
+                "-"
+            } else if text.is_empty() {
+                ""
+            } else {
+                "+"
+            };
             text += &if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") };
         }
         if text.is_empty() { "0".into() } else { text }
     }
 
     fn is_small(self, factor: i64, atoms: &[Atom]) -> bool {
-        let value = |atom: &Atom| if let Atom::Constant(constant) = atom { Some(self.0.constants[*constant].value) } else { None };
-        atoms.iter().try_fold(factor, |product, atom| product.checked_mul(value(atom)?)).is_some_and(|product| product.unsigned_abs() < SAFE_PRODUCT as u64)
+        let value = |atom: &Atom| {
+            if let Atom::Constant(constant) = atom { Some(self.0.constants[*constant].value) } else { None }
+        };
+        atoms
+            .iter()
+            .try_fold(factor, |product, atom| product.checked_mul(value(atom)?))
+            .is_some_and(|product| product.unsigned_abs() < SAFE_PRODUCT as u64)
     }
 
     fn atom(self, atom: &Atom, is_alone: bool) -> String {
@@ -71,7 +83,11 @@ impl Printer<'_> {
             Operation::Wrap(ty) => format!("({}){a}", type_name(*ty)),
             Operation::Binary(op) => format!("{a}{}{b}", operator(*op)),
         };
-        if is_alone && matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) { text } else { format!("({text})") }
+        if is_alone && matches!(operation, Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) {
+            text
+        } else {
+            format!("({text})")
+        }
     }
 
     fn operand(self, formula: &Formula) -> String {

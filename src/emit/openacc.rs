@@ -47,7 +47,9 @@ impl Lists {
     fn words(self) -> impl Iterator<Item = String> {
         self.0.into_iter().flat_map(|(opening, items)| {
             let last = items.len() - 1;
-            items.into_iter().enumerate().map(move |(at, item)| format!("{}{item}{}", if at == 0 { &opening } else { "" }, if at == last { ")" } else { "," }))
+            items.into_iter().enumerate().map(move |(at, item)| {
+                format!("{}{item}{}", if at == 0 { &opening } else { "" }, if at == last { ")" } else { "," })
+            })
         })
     }
 }
@@ -66,7 +68,9 @@ pub fn insertions(program: &Program, plan: &Plan) -> Vec<Insertion> {
     }
     for kernel in &plan.kernels {
         lines.push((Point::Before(kernel.stmt()), Rank::Loop, kernel_directive(printer, kernel)));
-        lines.extend(kernel.schedule.loops[1..].iter().map(|inner| (Point::Before(inner.stmt), Rank::Loop, loop_words("#pragma acc loop", inner, Vec::new(), program))));
+        lines.extend(kernel.schedule.loops[1..].iter().map(|inner| {
+            (Point::Before(inner.stmt), Rank::Loop, loop_words("#pragma acc loop", inner, Vec::new(), program))
+        }));
     }
     lines.sort_by_key(|&(point, rank, _)| match point {
         Point::Before(stmt) => (Side::Before(stmt), rank),
@@ -79,7 +83,8 @@ pub fn insertions(program: &Program, plan: &Plan) -> Vec<Insertion> {
         Some(Insertion { file: stmt.span.file, line: line?, indent_like: stmt.span.line, words })
     });
     // A directive that names a routine must come before one that applies to the definition below it.
-    let mut all: Vec<Insertion> = plan.routines.iter().flat_map(|&(callee, caller)| routine_directives(program, callee, caller)).collect();
+    let mut all: Vec<Insertion> =
+        plan.routines.iter().flat_map(|&(callee, caller)| routine_directives(program, callee, caller)).collect();
     all.sort_by(|a, b| (a.file, a.line, &b.words).cmp(&(b.file, b.line, &a.words)));
     all.dedup();
     all.extend(placed);
@@ -94,15 +99,24 @@ fn data_directives(printer: Printer, moves: &[Move]) -> Vec<(Point, Rank, Vec<St
             MoveKind::Enter { copies } => (Rank::Enter, "enter data", if copies { "copyin(" } else { "create(" }, None),
             MoveKind::Exit { copies } => (Rank::Exit, "exit data", if copies { "copyout(" } else { "delete(" }, None),
             MoveKind::Scope(mapping) => (Rank::Scope, "data", data_clause(mapping), None),
-            MoveKind::Update { direction, if_present } => {
-                (Rank::Update, "update", if direction == Direction::ToHost { "self(" } else { "device(" }, if_present.then(|| "if_present".to_owned()))
-            }
+            MoveKind::Update { direction, if_present } => (
+                Rank::Update,
+                "update",
+                if direction == Direction::ToHost { "self(" } else { "device(" },
+                if_present.then(|| "if_present".to_owned()),
+            ),
         };
         let (Point::Before(stmt) | Point::After(stmt)) = *point;
         let tail: Vec<String> = tail.into_iter().chain(condition(printer, guard)).collect();
         // GCC refuses two sections of one array in one directive.
         let item = printer.section(section);
-        let names_it = |lists: &Lists| lists.0.iter().flat_map(|(_, items)| items).any(|other| *other != item && other.split('[').next() == item.split('[').next());
+        let names_it = |lists: &Lists| {
+            lists
+                .0
+                .iter()
+                .flat_map(|(_, items)| items)
+                .any(|other| *other != item && other.split('[').next() == item.split('[').next())
+        };
         let key = |copy: usize| (stmt, *point == Point::After(stmt), rank, name, tail.clone(), copy);
         let copy = (0..).find(|&copy| !directives.get(&key(copy)).is_some_and(names_it)).unwrap_or(0);
         directives.entry(key(copy)).or_default().add(clause, item);
@@ -126,13 +140,16 @@ fn data_clause(mapping: Mapping) -> &'static str {
 
 fn condition(printer: Printer, guard: &[Test]) -> Vec<String> {
     let last = guard.len().wrapping_sub(1);
-    let word = |(at, test): (usize, &Test)| format!("{}{}{}", if at == 0 { "if(" } else { "&& " }, printer.test(test), if at == last { ")" } else { "" });
+    let word = |(at, test): (usize, &Test)| {
+        format!("{}{}{}", if at == 0 { "if(" } else { "" }, printer.test(test), if at == last { ")" } else { " &&" })
+    };
     guard.iter().enumerate().map(word).collect()
 }
 
 fn kernel_directive(printer: Printer, kernel: &Kernel) -> Vec<String> {
     let schedule = &kernel.schedule;
-    let sizes = [("num_gangs", schedule.gangs), ("num_workers", schedule.workers), ("vector_length", schedule.vector_length)];
+    let sizes =
+        [("num_gangs", schedule.gangs), ("num_workers", schedule.workers), ("vector_length", schedule.vector_length)];
     let sizes = sizes.into_iter().filter_map(|(clause, size)| Some(format!("{clause}({})", size?))).collect();
     let (mut data, mut lists) = (kernel.data.iter().collect::<Vec<_>>(), Lists::default());
     data.sort_by_key(|(mapping, _)| *mapping);
@@ -180,8 +197,10 @@ fn routine_directives(program: &Program, callee: ProcId, caller: ProcId) -> Vec<
     let (routine, user) = (&program.procs[callee], &program.procs[caller]);
     let start = |proc: &crate::ir::Proc| proc.root().map_or(0, |root| program.stmts[root].positions.start);
     let is_defined_above = routine.unit == user.unit && start(routine) < start(user);
-    let is_declared_above = program.units[user.unit].declarations.iter().any(|&(proc, position)| proc == callee && position < start(user));
-    let named = (!is_defined_above && is_declared_above).then(|| above(caller, vec![format!("#pragma acc routine({})", routine.name), "seq".into()]));
+    let is_declared_above =
+        program.units[user.unit].declarations.iter().any(|&(proc, position)| proc == callee && position < start(user));
+    let named = (!is_defined_above && is_declared_above)
+        .then(|| above(caller, vec![format!("#pragma acc routine({})", routine.name), "seq".into()]));
     let own = above(callee, vec!["#pragma acc routine".into(), "seq".into()]);
     if routine.is_user_routine { Vec::new() } else { named.flatten().into_iter().chain(own).collect() }
 }

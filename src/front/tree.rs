@@ -62,7 +62,11 @@ impl Tree {
                     break;
                 }
                 if !cursor.goto_parent() {
-                    return if parsed.root_node().has_error() { Err(Failure::Syntax(first)) } else { Ok(Self(entries)) };
+                    return if parsed.root_node().has_error() {
+                        Err(Failure::Syntax(first))
+                    } else {
+                        Ok(Self(entries))
+                    };
                 }
             }
         }

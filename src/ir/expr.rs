@@ -5,10 +5,17 @@ use super::{ConstantId, ProcId, Program, Routine, VarId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
-    Int { bytes: u8, signed: bool },
-    Real { bytes: u8 },
+    Int {
+        bytes: u8,
+        signed: bool,
+    },
+    Real {
+        bytes: u8,
+    },
     /// `bytes` counts both parts.
-    Complex { bytes: u8 },
+    Complex {
+        bytes: u8,
+    },
     Pointer,
     /// An array or a record, taken whole.
     Aggregate,
@@ -204,7 +211,17 @@ pub struct Subscript {
 impl Place {
     pub fn new(base: Base, ty: Type) -> Self {
         let is_whole = matches!(base, Base::Var(_));
-        Self { base, subscripts: Vec::new(), offset: 0, field: None, in_union: false, ty, size: ty.size(), is_whole, volatile: false }
+        Self {
+            base,
+            subscripts: Vec::new(),
+            offset: 0,
+            field: None,
+            in_union: false,
+            ty,
+            size: ty.size(),
+            is_whole,
+            volatile: false,
+        }
     }
 
     pub fn base_var(&self) -> Option<VarId> {
@@ -262,7 +279,9 @@ impl Expr {
     pub fn converted(self, ty: Type) -> Self {
         match self.kind {
             _ if self.ty == ty => self,
-            ExprKind::Int(value) if ty.is_integer() && (ty.range().0..=ty.range().1).contains(&value) => Self::new(self.kind, ty),
+            ExprKind::Int(value) if ty.is_integer() && (ty.range().0..=ty.range().1).contains(&value) => {
+                Self::new(self.kind, ty)
+            }
             _ => Self::new(ExprKind::Convert(Box::new(self)), ty),
         }
     }
@@ -310,8 +329,12 @@ impl Program {
             ExprKind::Unary(UnaryOp::Negate, inner) => self.constant_value(inner)?.checked_neg()?,
             ExprKind::Unary(UnaryOp::Not, inner) => (self.constant_value(inner)? == 0).into(),
             ExprKind::Unary(UnaryOp::Complement, inner) => !self.constant_value(inner)?,
-            ExprKind::Binary(op, sides) => op.apply(self.constant_value(&sides[0])?, self.constant_value(&sides[1])?)?,
-            ExprKind::Select(parts) => self.constant_value(&parts[if self.constant_value(&parts[0])? != 0 { 1 } else { 2 }])?,
+            ExprKind::Binary(op, sides) => {
+                op.apply(self.constant_value(&sides[0])?, self.constant_value(&sides[1])?)?
+            }
+            ExprKind::Select(parts) => {
+                self.constant_value(&parts[if self.constant_value(&parts[0])? != 0 { 1 } else { 2 }])?
+            }
             _ => return None,
         };
         let (low, high) = expr.ty.range();

@@ -30,7 +30,9 @@ impl Program {
             Point::After(id) => {
                 let Some(parent) = self.stmts[id].parent else { return SmallVec::new() };
                 match self.stmts[parent].kind {
-                    StmtKind::Block if self.stmts[id].end < self.stmts[parent].end => smallvec![Point::Before(self.stmts[id].end)],
+                    StmtKind::Block if self.stmts[id].end < self.stmts[parent].end => {
+                        smallvec![Point::Before(self.stmts[id].end)]
+                    }
                     StmtKind::Loop(_) => iterate(parent),
                     _ => smallvec![Point::After(parent)],
                 }
@@ -63,8 +65,11 @@ impl Program {
 
     /// A jump into the body of a loop from outside it. No analysis accepts one.
     pub fn jump_into_loop(&self, root: StmtId) -> Option<StmtId> {
-        let enters = |from, label| self.enclosing_loop(self.labels[label]).is_some_and(|target| !self.contains(target, from));
-        self.subtree(root).find(|(id, stmt)| matches!(stmt.kind, StmtKind::Goto(label) if enters(*id, label))).map(|(id, _)| id)
+        let enters =
+            |from, label| self.enclosing_loop(self.labels[label]).is_some_and(|target| !self.contains(target, from));
+        self.subtree(root)
+            .find(|(id, stmt)| matches!(stmt.kind, StmtKind::Goto(label) if enters(*id, label)))
+            .map(|(id, _)| id)
     }
 
     /// Whether `jump` goes up to a label that may already have run.

@@ -118,6 +118,8 @@ pub struct Var {
     pub scope: Positions,
     /// The programmer's promise that no other name reaches what this one points to.
     pub restricted: bool,
+    /// Whether the language forbids taking its address.
+    pub has_no_address: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,7 +31,10 @@ pub enum StmtKind {
     Goto(LabelId),
     Return(Option<Expr>),
     /// Code that the preprocessor left out of this build, with the names in it.
-    Inactive { vars: Vec<VarId>, procs: Vec<ProcId> },
+    Inactive {
+        vars: Vec<VarId>,
+        procs: Vec<ProcId>,
+    },
 }
 
 #[derive(Debug)]
@@ -149,7 +152,8 @@ impl Stmt {
                 call.args.iter().for_each(|arg| arg.walk(visit));
             }
             _ => {
-                let parts = self.counter().into_iter().flat_map(|counter| [&counter.start, &counter.limit, &counter.step]);
+                let parts =
+                    self.counter().into_iter().flat_map(|counter| [&counter.start, &counter.limit, &counter.step]);
                 parts.for_each(|part| part.walk(visit));
             }
         }
@@ -191,7 +195,9 @@ impl Program {
 
     pub fn children(&self, parent: StmtId) -> impl Iterator<Item = StmtId> + '_ {
         let inside = move |id: &StmtId| *id < self.stmts[parent].end;
-        std::iter::successors(Some(parent.next()).filter(inside), move |&child| Some(self.stmts[child].end).filter(inside))
+        std::iter::successors(Some(parent.next()).filter(inside), move |&child| {
+            Some(self.stmts[child].end).filter(inside)
+        })
     }
 
     /// A statement and everything inside it.

@@ -28,13 +28,27 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let outcome = if context.options.all_safe { search.all_safe() } else { search.best(true) };
     let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };
     let guard_at = |cluster: usize, point: Point| -> Vec<Test> {
-        guards.get(&cluster).into_iter().flatten().filter_map(|test: &SizeTest| test.at(&context.facts.vantage(point))).collect()
+        guards
+            .get(&cluster)
+            .into_iter()
+            .flatten()
+            .filter_map(|test: &SizeTest| test.at(&context.facts.vantage(point)))
+            .collect()
     };
-    let kernels: Vec<Kernel> = outcome.data.kernels.iter().map(|(&index, (cluster, presence))| {
-        kernel(&search, &outcome, index, presence, guard_at(*cluster, Point::Before(candidates[index].stmt)))
-    }).collect();
-    let moves = outcome.data.moves.iter().map(|(moved, cluster)| Move { guard: [moved.guard.clone(), guard_at(*cluster, moved.point)].concat(), ..moved.clone() });
-    let mut routines: Vec<_> = outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
+    let kernels: Vec<Kernel> = outcome
+        .data
+        .kernels
+        .iter()
+        .map(|(&index, (cluster, presence))| {
+            kernel(&search, &outcome, index, presence, guard_at(*cluster, Point::Before(candidates[index].stmt)))
+        })
+        .collect();
+    let moves = outcome.data.moves.iter().map(|(moved, cluster)| Move {
+        guard: [moved.guard.clone(), guard_at(*cluster, moved.point)].concat(),
+        ..moved.clone()
+    });
+    let mut routines: Vec<_> =
+        outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
     routines.sort();
     routines.dedup();
     let estimated = |sym: Sym| (sym, timing.profile.estimate(&sym.into()));
@@ -44,20 +58,29 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         kernels,
         moves: moves.collect(),
         routines,
+        pool_keepers: outcome.data.pool_keepers.clone(),
         serial: context.machine.serial_cost(timing.total),
         offloaded: outcome.cost,
         assumed: context.inputs.run_time_sizes().chain(context.inputs.steps.iter().copied()).map(estimated).collect(),
-        guesses: timing.profile.guesses.iter().map(|&(stmt, guess)| (stmt, guess, timing.profile.trips[stmt])).collect(),
+        guesses: timing
+            .profile
+            .guesses
+            .iter()
+            .map(|&(stmt, guess)| (stmt, guess, timing.profile.trips[stmt]))
+            .collect(),
     })
 }
 
 fn check_params(context: Context) -> Result<()> {
     let (facts, inputs) = (context.facts, context.inputs);
     let symbols = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
-    let known: std::collections::BTreeSet<&str> = symbols.filter_map(|sym| Some(facts.program.vars[facts.values.symbols[sym].var?].name.as_str())).collect();
+    let known: std::collections::BTreeSet<&str> =
+        symbols.filter_map(|sym| Some(facts.program.vars[facts.values.symbols[sym].var?].name.as_str())).collect();
     let Some(name) = context.options.params.keys().find(|name| !known.contains(name.as_str())) else { return Ok(()) };
     let next_step = match known.into_iter().collect::<Vec<_>>().join(", ") {
-        _ if facts.program.constants.values().iter().any(|constant| constant.name == *name) => format!("`{name}` is fixed when the program is built; set it with -D"),
+        _ if facts.program.constants.values().iter().any(|constant| constant.name == *name) => {
+            format!("`{name}` is fixed when the program is built; set it with -D")
+        }
         names if names.is_empty() => "leave it out: no size in this program is set at run time".into(),
         names => format!("the values that are set at run time are: {names}"),
     };
@@ -66,7 +89,12 @@ fn check_params(context: Context) -> Result<()> {
 
 /// Plans for a large run, since a guard keeps the small ones on the host.
 fn assume_sizes(context: Context) -> Assumptions {
-    let with_size = |power: u32| Assumptions { given: context.options.params.clone(), size: f64::from(power).exp2(), input_scale: 1.0, fixed_scale: 1.0 };
+    let with_size = |power: u32| Assumptions {
+        given: context.options.params.clone(),
+        size: f64::from(power).exp2(),
+        input_scale: 1.0,
+        fixed_scale: 1.0,
+    };
     if context.inputs.run_time_sizes().next().is_none() {
         return with_size(0);
     }
@@ -88,10 +116,17 @@ fn size_that_would_pay(search: &Search, assumptions: &Assumptions) -> Option<(f6
     let attempts = (WHAT_IF_BUDGET / context.facts.program.stmts.count().max(1)).min(16);
     (1..=attempts as i32).filter(|_| !search.candidates.is_empty() && !context.options.all_safe).find_map(|power| {
         let scale = 2_f64.powi(power);
-        let timing = Timing::new(context, &Assumptions { input_scale: scale, fixed_scale: scale, ..assumptions.clone() });
-        let pays = !Search::new(context, search.groundwork, search.candidates, &timing).best(false).selection.chosen.is_empty();
+        let timing =
+            Timing::new(context, &Assumptions { input_scale: scale, fixed_scale: scale, ..assumptions.clone() });
+        let pays = !Search::new(context, search.groundwork, search.candidates, &timing)
+            .best(false)
+            .selection
+            .chosen
+            .is_empty();
         let sizes = context.inputs.sizes.iter().map(|&sym| (sym, timing.profile.estimate(&sym.into())));
-        pays.then(|| (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect()))
+        pays.then(|| {
+            (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect())
+        })
     })
 }
 
@@ -101,18 +136,27 @@ fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence
     let at = facts.vantage(Point::Before(candidate.stmt));
     let fallback = candidate.fallback.as_ref().filter(|_| outcome.selection.guarded.contains(&index));
     let data = candidate.needs.data.iter().enumerate().map(|(position, name)| {
-        match (fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref()), presence[position]) {
+        match (
+            fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref()),
+            presence[position],
+        ) {
             (Some(section), Presence::Here) => (Mapping::Present, section.clone()),
             (Some(section), _) => (Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone()),
             // An empty section only translates the pointer to the block that a region has mapped.
             (None, _) => {
-                let empty = Section { var: name.var, range: Some((Formula(Vec::new()), Formula(Vec::new()))), bytes: 0.into() };
+                let empty =
+                    Section { var: name.var, range: Some((Formula(Vec::new()), Formula(Vec::new()))), bytes: 0.into() };
                 (Mapping::Present, facts.whole_section(name.var, name.root, &name.offset, &at).unwrap_or(empty))
             }
         }
     });
     let mut guard: Vec<Test> = Vec::new();
-    for test in fallback.into_iter().flat_map(|(_, conditions)| conditions).filter_map(|condition| test_for(condition, &at)).chain(size_guard) {
+    for test in fallback
+        .into_iter()
+        .flat_map(|(_, conditions)| conditions)
+        .filter_map(|condition| test_for(condition, &at))
+        .chain(size_guard)
+    {
         guard.extend((!guard.contains(&test)).then_some(test));
     }
     Kernel { schedule: search.schedules[index].0.clone(), data: data.collect(), guard }

@@ -25,7 +25,8 @@ pub struct Candidate {
 /// The candidates in source order, and why each other parallel loop is none.
 pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     let facts = context.facts;
-    let parallel: Vec<_> = facts.program.loops().filter_map(|(id, _)| Some((id, context.verdicts.get(&id)?.as_ref().ok()?))).collect();
+    let parallel: Vec<_> =
+        facts.program.loops().filter_map(|(id, _)| Some((id, context.verdicts.get(&id)?.as_ref().ok()?))).collect();
     parallel.into_par_iter().partition_map(|(stmt, proof)| match facts.kernel_needs(stmt, proof, context.claims) {
         Ok(needs) => rayon::iter::Either::Left(Candidate::new(facts, stmt, needs)),
         Err(reason) => rayon::iter::Either::Right((stmt, reason)),
@@ -35,22 +36,35 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
 impl Candidate {
     fn new(facts: &Facts, stmt: StmtId, needs: Needs) -> Self {
         let (at, names) = (facts.vantage(Point::Before(stmt)), &needs.data);
-        let whole: Vec<Option<Section>> = names.iter().map(|name| facts.whole_section(name.var, name.root, &name.offset, &at)).collect();
+        let whole: Vec<Option<Section>> =
+            names.iter().map(|name| facts.whole_section(name.var, name.root, &name.offset, &at)).collect();
         let choose = |(index, name): (usize, &DataName)| {
-            let mut aliases = (0..names.len()).filter(|&other| other != index && !facts.are_distinct(name.root, names[other].root)).peekable();
+            let mut aliases = (0..names.len())
+                .filter(|&other| other != index && !facts.are_distinct(name.root, names[other].root))
+                .peekable();
             let is_alone = aliases.peek().is_none();
-            let is_constant = |location| matches!(location, Location::Object(object) if facts.program.objects[object].read_only);
+            let is_constant =
+                |location| matches!(location, Location::Object(object) if facts.program.objects[object].read_only);
             // Whole blocks are equal or apart. Parts of one block could overlap, which is fatal.
-            let can_share = aliases.all(|other| whole[other].is_some()) && !(name.is_written && facts.values.symbols[name.root].targets.iter().any(is_constant));
+            let can_share = aliases.all(|other| whole[other].is_some())
+                && !(name.is_written && facts.values.symbols[name.root].targets.iter().any(is_constant));
             match &whole[index] {
                 Some(section) => (is_alone || can_share).then(|| (section.clone(), Vec::new())),
                 None => is_alone.then(|| touched_part(facts, stmt, name, &at)).flatten(),
             }
         };
         let chosen: Vec<Option<(Section, Vec<Constraint>)>> = names.iter().enumerate().map(choose).collect();
-        let sections: Vec<Option<Section>> = chosen.iter().map(|entry| entry.clone().filter(|(_, conditions)| conditions.is_empty()).map(|(section, _)| section)).collect();
-        let fallback = chosen.into_iter().collect::<Option<(Vec<Section>, Vec<Vec<Constraint>>)>>().map(|(sections, conditions)| (sections, conditions.concat()));
-        let is_testable = |(_, conditions): &(_, Vec<Constraint>)| !conditions.is_empty() && conditions.iter().all(|condition| at.formula(condition.poly()).is_some());
+        let sections: Vec<Option<Section>> = chosen
+            .iter()
+            .map(|entry| entry.clone().filter(|(_, conditions)| conditions.is_empty()).map(|(section, _)| section))
+            .collect();
+        let fallback = chosen
+            .into_iter()
+            .collect::<Option<(Vec<Section>, Vec<Vec<Constraint>>)>>()
+            .map(|(sections, conditions)| (sections, conditions.concat()));
+        let is_testable = |(_, conditions): &(_, Vec<Constraint>)| {
+            !conditions.is_empty() && conditions.iter().all(|condition| at.formula(condition.poly()).is_some())
+        };
         Self { stmt, sections, fallback: fallback.filter(is_testable), needs }
     }
 }
@@ -65,8 +79,14 @@ fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> O
     }
     // An end that the kernel really touches, and that no access goes past.
     let end = |side: usize, sign: i64| {
-        let covers = |end: &Poly| reaches.iter().all(|(access, reach)| values.proves(access.scope, Trust::AnyBuild, &((end - &reach[side].element) * sign)));
-        let touched = reaches.iter().filter_map(|(_, reach)| Some((reach[side].element.clone(), reach[side].conditions.clone()?)));
+        let covers = |end: &Poly| {
+            reaches.iter().all(|(access, reach)| {
+                values.proves(access.scope, Trust::AnyBuild, &((end - &reach[side].element) * sign))
+            })
+        };
+        let touched = reaches
+            .iter()
+            .filter_map(|(_, reach)| Some((reach[side].element.clone(), reach[side].conditions.clone()?)));
         let start = (side == 0).then(|| (Poly::from(0), Vec::new()));
         let mut ends: Vec<_> = start.into_iter().chain(touched).collect();
         ends.sort_by_key(|(_, conditions)| conditions.len());

@@ -43,13 +43,27 @@ impl Search<'_> {
     pub fn reports(&self, outcome: &Outcome, kernels: &[Kernel], refused: Vec<(StmtId, Reason)>) -> Vec<LoopReport> {
         let program = self.context.facts.program;
         let mut refused: FxHashMap<StmtId, Reason> = refused.into_iter().collect();
-        let kernel_at: FxHashMap<StmtId, (usize, &Kernel)> = outcome.selection.chosen.iter().zip(kernels).map(|(&index, kernel)| (kernel.stmt(), (index, kernel))).collect();
-        let routines: FxHashMap<ProcId, StmtId> = outcome.selection.chosen.iter().map(|&index| &self.candidates[index])
-            .flat_map(|candidate| candidate.needs.routines.iter().map(|entry| (entry.0, candidate.stmt))).collect();
+        let kernel_at: FxHashMap<StmtId, (usize, &Kernel)> = outcome
+            .selection
+            .chosen
+            .iter()
+            .zip(kernels)
+            .map(|(&index, kernel)| (kernel.stmt(), (index, kernel)))
+            .collect();
+        let routines: FxHashMap<ProcId, StmtId> = outcome
+            .selection
+            .chosen
+            .iter()
+            .map(|&index| &self.candidates[index])
+            .flat_map(|candidate| candidate.needs.routines.iter().map(|entry| (entry.0, candidate.stmt)))
+            .collect();
         let mut reports = Vec::new();
-        for ((id, _), verdict) in program.loops().filter_map(|entry| Some((entry, self.context.verdicts.get(&entry.0)?))) {
+        for ((id, _), verdict) in
+            program.loops().filter_map(|entry| Some((entry, self.context.verdicts.get(&entry.0)?)))
+        {
             let (span, proc) = (program.stmts[id].span, program.stmts[id].proc);
-            let around = program.ancestors(id).find(|around| kernel_at.contains_key(around)).or(routines.get(&proc).copied());
+            let around =
+                program.ancestors(id).find(|around| kernel_at.contains_key(around)).or(routines.get(&proc).copied());
             let mut reasons: Vec<Reason> = verdict.as_ref().err().cloned().into_iter().collect();
             let decision = match (kernel_at.get(&id), around) {
                 (Some(&(index, kernel)), _) => {
@@ -57,7 +71,14 @@ impl Search<'_> {
                     Decision::Offload
                 }
                 (None, Some(kernel)) => {
-                    reasons.insert(0, Reason::new(Code::Inside, span, format!("it is part of the kernel on line {}", program.stmts[kernel].span.line)));
+                    reasons.insert(
+                        0,
+                        Reason::new(
+                            Code::Inside,
+                            span,
+                            format!("it is part of the kernel on line {}", program.stmts[kernel].span.line),
+                        ),
+                    );
                     Decision::Inside
                 }
                 (None, None) => {
@@ -65,34 +86,71 @@ impl Search<'_> {
                     Decision::Host
                 }
             };
-            for constant in verdict.iter().flat_map(|proof| &proof.assumed).map(|&constant| &program.constants[constant]) {
-                reasons.push(Reason::new(Code::AssumesMacro, span, format!("the proof holds for `{}` = {}", constant.name, constant.value)));
+            for constant in
+                verdict.iter().flat_map(|proof| &proof.assumed).map(|&constant| &program.constants[constant])
+            {
+                reasons.push(Reason::new(
+                    Code::AssumesMacro,
+                    span,
+                    format!("the proof holds for `{}` = {}", constant.name, constant.value),
+                ));
             }
             let share = (self.timing.seconds[id] / self.timing.total).min(1.0).max(0.0);
-            reports.push(LoopReport { span, proc, parallel: verdict.is_ok(), decision, share: if self.timing.total > 0.0 { share } else { 0.0 }, reasons });
+            reports.push(LoopReport {
+                span,
+                proc,
+                parallel: verdict.is_ok(),
+                decision,
+                share: if self.timing.total > 0.0 { share } else { 0.0 },
+                reasons,
+            });
         }
         for (proc, found) in program.procs.iter() {
             let Body::Opaque { cause, at, loops } = &found.body else { continue };
-            let reason = Reason::new(Code::Opaque, *at, format!("genacc cannot read `{}` because of {cause}", found.name));
-            reports.extend(loops.iter().map(|&span| LoopReport { span, proc, parallel: false, decision: Decision::Host, share: 0.0, reasons: vec![reason.clone()] }));
+            let reason =
+                Reason::new(Code::Opaque, *at, format!("genacc cannot read `{}` because of {cause}", found.name));
+            reports.extend(loops.iter().map(|&span| LoopReport {
+                span,
+                proc,
+                parallel: false,
+                decision: Decision::Host,
+                share: 0.0,
+                reasons: vec![reason.clone()],
+            }));
         }
         reports.sort_by_key(|report| report.span);
         reports
     }
 
     fn times(&self, index: usize) -> String {
-        format!("{} on the host and {} on the device", duration(self.host_seconds(index)), duration(self.device_seconds(index)))
+        format!(
+            "{} on the host and {} on the device",
+            duration(self.host_seconds(index)),
+            duration(self.device_seconds(index))
+        )
     }
 
     fn why_offloaded(&self, index: usize, kernel: &Kernel) -> Vec<Reason> {
         let (program, stmt) = (self.context.facts.program, kernel.stmt());
         let span = program.stmts[stmt].span;
         let mut reasons = vec![match self.gain(index) > 0.0 || self.context.options.all_safe {
-            true => Reason::new(Code::Offloaded, span, format!("its iterations are independent; predicted {}", self.times(index))),
-            false => Reason::new(Code::KeepsDataOnDevice, span, format!("predicted {}, but on the host it would need transfers", self.times(index))),
+            true => Reason::new(
+                Code::Offloaded,
+                span,
+                format!("its iterations are independent; predicted {}", self.times(index)),
+            ),
+            false => Reason::new(
+                Code::KeepsDataOnDevice,
+                span,
+                format!("predicted {}, but on the host it would need transfers", self.times(index)),
+            ),
         }];
         if !kernel.guard.is_empty() {
-            reasons.push(Reason::new(Code::Guarded, span, "its size is known only at run time, so a test decides where it runs"));
+            reasons.push(Reason::new(
+                Code::Guarded,
+                span,
+                "its size is known only at run time, so a test decides where it runs",
+            ));
         }
         reasons
     }
@@ -100,23 +158,49 @@ impl Search<'_> {
     fn why_not(&self, index: usize, outcome: &Outcome) -> Reason {
         let (facts, candidate) = (self.context.facts, &self.candidates[index]);
         let names = |only_unsized: bool| {
-            let names = candidate.needs.data.iter().zip(&candidate.sections).filter(|(_, section)| !only_unsized || section.is_none());
+            let names = candidate
+                .needs
+                .data
+                .iter()
+                .zip(&candidate.sections)
+                .filter(|(_, section)| !only_unsized || section.is_none());
             names.map(|(name, _)| facts.quoted(Some(name.var))).collect::<Vec<_>>().join(", ")
         };
-        let has_inner_kernel = outcome.selection.chosen.range(index..).next().is_some_and(|&inner| facts.program.contains(candidate.stmt, self.candidates[inner].stmt));
+        let has_inner_kernel = outcome
+            .selection
+            .chosen
+            .range(index..)
+            .next()
+            .is_some_and(|&inner| facts.program.contains(candidate.stmt, self.candidates[inner].stmt));
         let start_up = self.context.machine.compiler.start_up_s;
         let (code, message) = match () {
-            _ if outcome.unmappable.contains(&index) => (Code::UnknownExtent, format!("no directive can name the storage behind {} with its size", names(true))),
-            _ if outcome.too_large.contains(&index) => (Code::DeviceMemory, format!("{} would not fit in the device's memory", names(false))),
-            _ if has_inner_kernel => (Code::InnerIsBetter, format!("as one kernel it is predicted {}", self.times(index))),
-            _ if self.gain(index) <= 0.0 => (Code::TooSmall, format!("each launch has too little work: predicted {}", self.times(index))),
-            _ if outcome.selection.chosen.is_empty() && self.gain(index) < 2.0 * start_up => {
-                (Code::TooSmall, format!("predicted {}, and the device takes {} to start", self.times(index), duration(start_up)))
+            _ if outcome.unmappable.contains(&index) => {
+                (Code::UnknownExtent, format!("no directive can name the storage behind {} with its size", names(true)))
             }
+            _ if outcome.too_large.contains(&index) => {
+                (Code::DeviceMemory, format!("{} would not fit in the device's memory", names(false)))
+            }
+            _ if has_inner_kernel => {
+                (Code::InnerIsBetter, format!("as one kernel it is predicted {}", self.times(index)))
+            }
+            _ if self.gain(index) <= 0.0 => {
+                (Code::TooSmall, format!("each launch has too little work: predicted {}", self.times(index)))
+            }
+            _ if outcome.selection.chosen.is_empty() && self.gain(index) < 2.0 * start_up => (
+                Code::TooSmall,
+                format!("predicted {}, and the device takes {} to start", self.times(index), duration(start_up)),
+            ),
             _ if self.gain(index) < 0.01 * outcome.cost.seconds || candidate.needs.data.is_empty() => {
                 (Code::TooSmall, format!("it is too small a part of the run: predicted {}", self.times(index)))
             }
-            _ => (Code::TransfersDominate, format!("predicted {}, but moving {} would cost about what that saves, or more", self.times(index), names(false))),
+            _ => (
+                Code::TransfersDominate,
+                format!(
+                    "predicted {}, but moving {} would cost about what that saves, or more",
+                    self.times(index),
+                    names(false)
+                ),
+            ),
         };
         Reason::new(code, facts.program.stmts[candidate.stmt].span, message)
     }

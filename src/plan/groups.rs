@@ -29,7 +29,11 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
     let symbols = &facts.values.symbols;
     let mut sources_of: FxHashMap<Sym, Set<Sym>> = FxHashMap::default();
     for touch in &touches {
-        sources_of.entry(touch.root).or_insert_with(|| Some(facts.sources_in_call(touch.root)).filter(|sources| !sources.is_empty()).unwrap_or(Set::one(touch.root)));
+        sources_of.entry(touch.root).or_insert_with(|| {
+            Some(facts.sources_in_call(touch.root))
+                .filter(|sources| !sources.is_empty())
+                .unwrap_or(Set::one(touch.root))
+        });
     }
     let all: Set<Sym> = sources_of.values().flat_map(Set::iter).collect();
     let all = all.as_slice();
@@ -63,7 +67,9 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
         group_of[set_of(&touch)].map_or(&mut loose, |group| &mut groups[group].touches).push(touch);
     }
     for group in &mut groups {
-        let covering = fences.iter().filter(|(_, fence)| fence.covers_all || facts.points_to.may_overlap(&fence.locations, &group.targets));
+        let covering = fences
+            .iter()
+            .filter(|(_, fence)| fence.covers_all || facts.points_to.may_overlap(&fence.locations, &group.targets));
         let (root, usage) = (group.touches[0].root, Usage { barrier: true, host_reads: true, ..Usage::default() });
         group.touches.extend(covering.map(|&(stmt, _)| Touch { stmt, root, usage, source: Source::Other }));
         group.touches.sort_by_key(|touch| touch.stmt);
@@ -74,13 +80,16 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
 impl Group {
     /// Scalar variables are copied into each kernel by name, so they always live on the host.
     pub fn may_be_scalar(&self, facts: &Facts) -> bool {
-        self.targets.iter().any(|location| matches!(location, Location::Object(object) if facts.program.objects[object].scalar.is_some()))
+        self.targets.iter().any(
+            |location| matches!(location, Location::Object(object) if facts.program.objects[object].scalar.is_some()),
+        )
     }
 }
 
 /// Sections that name each of the blocks `wanted` exactly once, through pointers that may have been swapped.
 pub fn cover(facts: &Facts, wanted: &Set<Sym>, at: &Vantage) -> Option<Vec<Section>> {
-    let are_apart = |roots: &[Sym]| roots.iter().enumerate().all(|(at, &a)| roots[..at].iter().all(|&b| facts.are_distinct(a, b)));
+    let are_apart =
+        |roots: &[Sym]| roots.iter().enumerate().all(|(at, &a)| roots[..at].iter().all(|&b| facts.are_distinct(a, b)));
     are_apart(wanted.as_slice()).then_some(())?;
     let (mut roots, mut sections) = (Vec::new(), Vec::new());
     let is_wanted = |root: &Sym| facts.sources_of(*root, |sym, _| !wanted.contains(sym)).is_subset(wanted);
@@ -88,7 +97,9 @@ pub fn cover(facts: &Facts, wanted: &Set<Sym>, at: &Vantage) -> Option<Vec<Secti
     for direct_first in [true, false] {
         let direct = wanted.iter().filter(|_| direct_first);
         for root in direct.chain(merged.clone()).chain(wanted.iter()) {
-            if let Some(section) = roots.iter().all(|&other| facts.are_distinct(root, other)).then(|| facts.name_block(root, at)).flatten() {
+            if let Some(section) =
+                roots.iter().all(|&other| facts.are_distinct(root, other)).then(|| facts.name_block(root, at)).flatten()
+            {
                 roots.push(root);
                 sections.push(section);
             }

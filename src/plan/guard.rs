@@ -26,7 +26,11 @@ pub struct SizeTest {
 
 impl SizeTest {
     pub fn at(&self, at: &Vantage) -> Option<Test> {
-        Some(Test { left: at.formula(&self.product)?, comparison: self.comparison, right: Formula(vec![(self.bound, Vec::new())]) })
+        Some(Test {
+            left: at.formula(&self.product)?,
+            comparison: self.comparison,
+            right: Formula(vec![(self.bound, Vec::new())]),
+        })
     }
 }
 
@@ -39,7 +43,11 @@ pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {
         Constraint::NonZero(poly) => (Comparison::Unequal, poly.clone()),
     };
     let (left, right): (Vec<_>, Vec<_>) = at.formula(&difference)?.0.into_iter().partition(|term| term.0 > 0);
-    Some(Test { left: Formula(left), comparison, right: Formula(right.into_iter().map(|(factor, atoms)| (-factor, atoms)).collect()) })
+    Some(Test {
+        left: Formula(left),
+        comparison,
+        right: Formula(right.into_iter().map(|(factor, atoms)| (-factor, atoms)).collect()),
+    })
 }
 
 /// Two significant digits say all that the model knows.
@@ -71,7 +79,8 @@ impl Search<'_> {
         if factors.is_empty() {
             return FxHashMap::default();
         }
-        let (least, most) = rayon::join(|| self.break_even(outcome, assumptions), || self.largest_fit(outcome, assumptions));
+        let (least, most) =
+            rayon::join(|| self.break_even(outcome, assumptions), || self.largest_fit(outcome, assumptions));
         let test = |mut factors: Vec<Sym>, comparison, timing: &Timing| {
             if factors.iter().all(|&sym| sym == factors[0]) {
                 factors.truncate(1);
@@ -80,7 +89,9 @@ impl Search<'_> {
             SizeTest { bound: rounded(timing.profile.estimate(&product)), product, comparison }
         };
         let tests = |factors: Vec<Sym>| {
-            let fits = most.as_ref().map(|most| test(factors.iter().copied().filter(is_size).collect(), Comparison::Less, most));
+            let fits = most
+                .as_ref()
+                .map(|most| test(factors.iter().copied().filter(is_size).collect(), Comparison::Less, most));
             std::iter::once(test(factors, Comparison::Greater, &least)).chain(fits).collect()
         };
         factors.into_iter().map(|(cluster, factors)| (cluster, tests(factors))).collect()
@@ -90,29 +101,55 @@ impl Search<'_> {
     fn factors_of_work(&self, index: usize) -> Vec<Sym> {
         let (facts, inputs) = (self.context.facts, self.context.inputs);
         let executions = &self.timing.profile.executions;
-        let busiest = facts.program.subtree(self.candidates[index].stmt).map(|(id, _)| id).max_by(|&a, &b| executions[a].total_cmp(&executions[b]));
+        let busiest = facts
+            .program
+            .subtree(self.candidates[index].stmt)
+            .map(|(id, _)| id)
+            .max_by(|&a, &b| executions[a].total_cmp(&executions[b]));
         let scopes = busiest.into_iter().flat_map(|id| facts.values.scopes.chain(facts.values.visits[id].before.scope));
-        let indices = scopes.filter_map(|(_, scope)| if let ScopeKind::Loop(run) = scope.kind { facts.values.runs[run].index.as_ref() } else { None });
+        let indices = scopes.filter_map(|(_, scope)| {
+            if let ScopeKind::Loop(run) = scope.kind { facts.values.runs[run].index.as_ref() } else { None }
+        });
         let mut factors = Vec::new();
         for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
             let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());
-            factors.extend(leading.filter_map(|&sym| inputs.behind(facts, &[sym.into()]).into_iter().find(|&source| inputs.certainty(&source.into()) == Certainty::Input)));
+            factors.extend(leading.filter_map(|&sym| {
+                inputs
+                    .behind(facts, &[sym.into()])
+                    .into_iter()
+                    .find(|&source| inputs.certainty(&source.into()) == Certainty::Input)
+            }));
         }
         factors
     }
 
     /// The timing at the least run-time sizes at which a plan still beats the host.
     fn break_even(&self, outcome: &Outcome, assumptions: &Assumptions) -> Timing {
-        let timing_at = |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
+        let timing_at =
+            |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
         let (mut loses, mut pays) = (SMALLEST_SCALE, 1.0);
         for _ in 0..BISECTIONS {
             let middle = f64::sqrt(loses * pays);
             let timing = timing_at(middle);
             let scheduler = Scheduler { context: self.context, profile: &timing.profile };
             let launches = |index: usize| timing.profile.executions[self.candidates[index].stmt];
-            let kernels: f64 = outcome.selection.chosen.iter().map(|&index| scheduler.seconds(&self.schedules[index].0) * launches(index)).sum();
-            let saved: f64 = outcome.selection.chosen.iter().map(|&index| timing.seconds[self.candidates[index].stmt]).sum();
-            let transfers = super::residency::Residency::new(self.context, self.groundwork, &timing.profile, self.candidates, &outcome.selection).plan().seconds;
+            let kernels: f64 = outcome
+                .selection
+                .chosen
+                .iter()
+                .map(|&index| scheduler.seconds(&self.schedules[index].0) * launches(index))
+                .sum();
+            let saved: f64 =
+                outcome.selection.chosen.iter().map(|&index| timing.seconds[self.candidates[index].stmt]).sum();
+            let transfers = super::residency::Residency::new(
+                self.context,
+                self.groundwork,
+                &timing.profile,
+                self.candidates,
+                &outcome.selection,
+            )
+            .plan()
+            .seconds;
             let offloaded = self.context.machine.offloaded_cost((timing.total - saved).max(0.0), kernels, transfers);
             *if offloaded.seconds < timing.total { &mut pays } else { &mut loses } = middle;
         }
@@ -122,9 +159,17 @@ impl Search<'_> {
     /// The timing at the greatest run-time sizes whose data fits the device, if a larger run is conceivable.
     fn largest_fit(&self, outcome: &Outcome, assumptions: &Assumptions) -> Option<Timing> {
         let facts = self.context.facts;
-        let blocks: crate::analysis::set::Set<Sym> = outcome.selection.chosen.iter().flat_map(|&index| self.blocks_of(index).as_slice().to_vec()).collect();
-        let bytes = |timing: &Timing| blocks.iter().filter_map(|block| facts.extent(block)).map(|extent| timing.profile.estimate(&extent)).sum::<f64>();
-        let timing_at = |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
+        let blocks: crate::analysis::set::Set<Sym> =
+            outcome.selection.chosen.iter().flat_map(|&index| self.blocks_of(index).as_slice().to_vec()).collect();
+        let bytes = |timing: &Timing| {
+            blocks
+                .iter()
+                .filter_map(|block| facts.extent(block))
+                .map(|extent| timing.profile.estimate(&extent))
+                .sum::<f64>()
+        };
+        let timing_at =
+            |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
         // Memory grows as a power of the sizes; two points give the exponent.
         let (now, half) = (bytes(self.timing), bytes(&timing_at(0.5)));
         let scale = (0.9 * self.context.machine.device.memory_bytes / now).powf(1.0 / (now / half).log2());

@@ -8,6 +8,7 @@ mod candidates;
 mod decisions;
 mod groups;
 mod guard;
+mod pool;
 mod regions;
 mod residency;
 mod schedule;
@@ -46,6 +47,8 @@ pub struct Plan {
     pub moves: Vec<Move>,
     /// Each procedure that runs on the device, with a procedure that calls it there.
     pub routines: Vec<(ProcId, ProcId)>,
+    /// The scalars that are mapped only to keep launches cheap.
+    pub pool_keepers: Vec<(Point, VarId)>,
     /// Every loop, in source order.
     pub loops: Vec<LoopReport>,
     pub serial: Cost,
@@ -93,7 +96,10 @@ pub enum Level {
 /// What happens to a block as its time on the device starts and ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mapping {
-    Copied { to_device: bool, to_host: bool },
+    Copied {
+        to_device: bool,
+        to_host: bool,
+    },
     /// It is there already.
     Present,
 }
@@ -108,11 +114,18 @@ pub struct Move {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoveKind {
-    Enter { copies: bool },
-    Exit { copies: bool },
+    Enter {
+        copies: bool,
+    },
+    Exit {
+        copies: bool,
+    },
     /// Mapped for exactly the statement that follows.
     Scope(Mapping),
-    Update { direction: Direction, if_present: bool },
+    Update {
+        direction: Direction,
+        if_present: bool,
+    },
 }
 
 /// A run-time condition: `left` compared with `right`.
@@ -146,10 +159,19 @@ struct Context<'a> {
 
 impl Plan {
     pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
-        let (verdicts, workload) = rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
+        let (verdicts, workload) =
+            rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
         let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_some_and(Verdict::is_ok));
         let claims = crate::analysis::device::UserClaims::new(facts);
-        assemble::plan(Context { facts, verdicts: &verdicts, claims: &claims, workload: &workload, inputs: &inputs, machine, options })
+        assemble::plan(Context {
+            facts,
+            verdicts: &verdicts,
+            claims: &claims,
+            workload: &workload,
+            inputs: &inputs,
+            machine,
+            options,
+        })
     }
 }
 

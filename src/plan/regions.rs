@@ -13,31 +13,53 @@ impl Mover<'_> {
     /// The cheapest regions inside a statement.
     pub fn place(&self, part: Part) -> Motion {
         let own = part.touches.iter().filter(|touch| touch.stmt == part.stmt);
-        let alone = Motion { seconds: own.map(|touch| touch.usage.if_absent).sum::<f64>() * self.executions(part.stmt), ..Motion::default() };
+        let alone = Motion {
+            seconds: own.map(|touch| touch.usage.if_absent).sum::<f64>() * self.executions(part.stmt),
+            ..Motion::default()
+        };
         let facts = self.residency.context.facts;
         let parts = if part.uses_device() { self.parts(part) } else { Vec::new() };
         if !matches!(facts.program.stmts[part.stmt].kind, StmtKind::Block) || self.group.may_be_scalar(facts) {
             return parts.into_iter().fold(alone, |sofar, inner| sofar.then(self.place(inner)));
         }
         // A region ends at a statement that cannot be inside one, or that would cost more there.
-        let round_trip = self.group.sources.iter().filter_map(|root| facts.extent(root)).map(|bytes| self.residency.profile.estimate(&bytes));
-        let round_trip: f64 = round_trip.map(|bytes| self.residency.context.machine.mapping_seconds(bytes, true, true)).sum::<f64>() * self.executions(part.stmt);
+        let round_trip = self
+            .group
+            .sources
+            .iter()
+            .filter_map(|root| facts.extent(root))
+            .map(|bytes| self.residency.profile.estimate(&bytes));
+        let round_trip: f64 =
+            round_trip.map(|bytes| self.residency.context.machine.mapping_seconds(bytes, true, true)).sum::<f64>()
+                * self.executions(part.stmt);
         let may_be_stale = part.touches.iter().any(|touch| touch.usage.device_writes);
-        let placed: Vec<(Part, Motion, bool)> = parts.into_iter().map(|inner| {
-            let without = self.place(inner);
-            let fits = self.update(inner, &mut { may_be_stale }).is_some_and(|with| round_trip == 0.0 || with.seconds <= without.seconds + round_trip);
-            (inner, without, fits)
-        }).collect();
+        let placed: Vec<(Part, Motion, bool)> = parts
+            .into_iter()
+            .map(|inner| {
+                let without = self.place(inner);
+                let fits = self
+                    .update(inner, &mut { may_be_stale })
+                    .is_some_and(|with| round_trip == 0.0 || with.seconds <= without.seconds + round_trip);
+                (inner, without, fits)
+            })
+            .collect();
         placed.chunk_by(|a, b| a.2 && b.2).fold(alone, |sofar, stretch| sofar.then(self.place_stretch(stretch)))
     }
 
     fn place_stretch(&self, stretch: &[(Part, Motion, bool)]) -> Motion {
-        let apart = |stretch: &[(Part, Motion, bool)]| stretch.iter().fold(Motion::default(), |sofar, (_, motion, _)| sofar.then(motion.clone()));
-        let is_mapped = |entry: &(Part, Motion, bool)| entry.2 && entry.0.touches.iter().any(|touch| touch.usage.mapped);
-        let Some((first, last)) = stretch.iter().position(is_mapped).zip(stretch.iter().rposition(is_mapped)) else { return apart(stretch) };
+        let apart = |stretch: &[(Part, Motion, bool)]| {
+            stretch.iter().fold(Motion::default(), |sofar, (_, motion, _)| sofar.then(motion.clone()))
+        };
+        let is_mapped =
+            |entry: &(Part, Motion, bool)| entry.2 && entry.0.touches.iter().any(|touch| touch.usage.mapped);
+        let Some((first, last)) = stretch.iter().position(is_mapped).zip(stretch.iter().rposition(is_mapped)) else {
+            return apart(stretch);
+        };
         let parts: Vec<Part> = stretch[first..=last].iter().map(|entry| entry.0).collect();
         let inner = match self.region(&parts) {
-            Some(region) => [apart(&stretch[first..=last]), region].into_iter().reduce(|apart, region| if region.seconds < 0.99 * apart.seconds { region } else { apart }),
+            Some(region) => [apart(&stretch[first..=last]), region]
+                .into_iter()
+                .reduce(|apart, region| if region.seconds < 0.99 * apart.seconds { region } else { apart }),
             // Something at one end has no name or no room, so try without it.
             None if (1..=MAX_RETRIED_PARTS).contains(&(last - first)) => {
                 let middle = (first + last).div_ceil(2);
@@ -61,27 +83,65 @@ impl Mover<'_> {
         let touches = || parts.iter().flat_map(|part| part.touches);
         let start = facts.vantage(Point::Before(first));
         let mapped: Set<Sym> = touches().filter(|touch| touch.usage.mapped).map(|touch| touch.root).collect();
-        let blocks = |since| mapped.iter().flat_map(|root| facts.sources_of(root, |sym, kind| facts.values.symbols[sym].born >= since && !matches!(kind, crate::analysis::values::MergeKind::Calls(_))).as_slice().to_vec()).collect::<Set<Sym>>();
-        let (wanted, sections) = [start.state.time + 1, 0].into_iter().map(blocks).find_map(|wanted| Some((wanted.clone(), cover(facts, &wanted, &start)?)))?;
+        let blocks = |since| {
+            mapped
+                .iter()
+                .flat_map(|root| {
+                    facts
+                        .sources_of(root, |sym, kind| {
+                            facts.values.symbols[sym].born >= since
+                                && !matches!(kind, crate::analysis::values::MergeKind::Calls(_))
+                        })
+                        .as_slice()
+                        .to_vec()
+                })
+                .collect::<Set<Sym>>()
+        };
+        let (wanted, sections) = [start.state.time + 1, 0]
+            .into_iter()
+            .map(blocks)
+            .find_map(|wanted| Some((wanted.clone(), cover(facts, &wanted, &start)?)))?;
         let is_written = touches().any(|touch| touch.usage.device_writes);
-        let (to_device, to_host) = (!self.is_undefined_before(&wanted, range.start), is_written && !self.is_dead_after(&wanted, range.start, range.end));
+        let (to_device, to_host) = (
+            !self.is_undefined_before(&wanted, range.start),
+            is_written && !self.is_dead_after(&wanted, range.start, range.end),
+        );
         let is_constant = |location| matches!(location, Location::Object(object) if program.objects[object].read_only);
         if to_host && wanted.iter().any(|root| facts.values.symbols[root].targets.iter().any(is_constant)) {
             return None;
         }
         let mut motion = self.update_all(parts, &mut (is_written && !self.is_structured))?;
-        let mut jumps: Vec<StmtId> = if has_jumps { program.jumps_out(range.start, range.end).collect() } else { Vec::new() };
-        let is_scoped = first == last && jumps.is_empty() && program.stmts[first].as_loop().is_some() && self.group.sources.as_slice().len() == 1;
-        let kind = if is_scoped { MoveKind::Scope(Mapping::Copied { to_device, to_host }) } else { MoveKind::Enter { copies: to_device } };
+        let mut jumps: Vec<StmtId> =
+            if has_jumps { program.jumps_out(range.start, range.end).collect() } else { Vec::new() };
+        let is_scoped = first == last
+            && jumps.is_empty()
+            && program.stmts[first].as_loop().is_some()
+            && self.group.sources.as_slice().len() == 1;
+        let kind = if is_scoped {
+            MoveKind::Scope(Mapping::Copied { to_device, to_host })
+        } else {
+            MoveKind::Enter { copies: to_device }
+        };
         for section in sections {
-            let seconds = residency.context.machine.mapping_seconds(residency.profile.estimate(&section.bytes), to_device, to_host);
+            let seconds = residency.context.machine.mapping_seconds(
+                residency.profile.estimate(&section.bytes),
+                to_device,
+                to_host,
+            );
             motion.add(Point::Before(first), kind, section, seconds * self.executions(first));
         }
         // Nothing needs the data once the program ends.
-        jumps.retain(|&jump| !matches!(program.stmts[jump].kind, StmtKind::Return(_)) || !self.ends_program(jump) || !self.are_private(&wanted));
-        let exits: Vec<Point> = jumps.into_iter().map(|jump| self.room_at(jump).before.map(Point::Before)).collect::<Option<_>>()?;
+        jumps.retain(|&jump| {
+            !matches!(program.stmts[jump].kind, StmtKind::Return(_))
+                || !self.ends_program(jump)
+                || !self.are_private(&wanted)
+        });
+        let exits: Vec<Point> =
+            jumps.into_iter().map(|jump| self.room_at(jump).before.map(Point::Before)).collect::<Option<_>>()?;
         for point in exits.into_iter().chain([Point::After(last)]).filter(|_| !is_scoped) {
-            cover(facts, &wanted, &facts.vantage(point))?.into_iter().for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
+            cover(facts, &wanted, &facts.vantage(point))?
+                .into_iter()
+                .for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
         }
         motion.regions.push(range);
         Some(motion)
@@ -90,39 +150,67 @@ impl Mover<'_> {
     /// Whether no unknown code, such as an exit handler, can reach the blocks.
     fn are_private(&self, blocks: &Set<Sym>) -> bool {
         let facts = self.residency.context.facts;
-        blocks.iter().all(|root| facts.values.symbols.block(root).is_some() && !facts.values.symbols[root].targets.iter().any(|location| facts.points_to.has_escaped(location)))
+        blocks.iter().all(|root| {
+            facts.values.symbols.block(root).is_some()
+                && !facts.values.symbols[root].targets.iter().any(|location| facts.points_to.has_escaped(location))
+        })
     }
 
     /// Whether the program ends when a statement's procedure does.
     fn ends_program(&self, stmt: StmtId) -> bool {
         let facts = self.residency.context.facts;
-        facts.calls.main.is_some_and(|main| main == facts.program.stmts[stmt].proc && facts.calls.nodes[main].sites.is_empty())
+        facts
+            .calls
+            .main
+            .is_some_and(|main| main == facts.program.stmts[stmt].proc && facts.calls.nodes[main].sites.is_empty())
     }
 
     /// Whether the group's touches in this procedure run in source order, once, and are all there are.
     fn is_straight_line(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
-        self.is_structured && self.residency.context.facts.program.enclosing_loop(stmt).is_none() && self.are_private(blocks)
+        self.is_structured
+            && self.residency.context.facts.program.enclosing_loop(stmt).is_none()
+            && self.are_private(blocks)
     }
 
     fn is_undefined_before(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
         let facts = self.residency.context.facts;
         let (program, proc) = (facts.program, facts.program.stmts[stmt].proc);
-        let fills = |site: StmtId| program.known_callee(site).is_some_and(|callee| facts.effects.procs[callee].writes.iter().any(|cell| matches!(cell.0, Location::Heap(_))));
-        let is_blank = |root: Sym| {
-            facts.values.symbols.block(root).is_some_and(|block| {
-                let is_local = block.object.is_some_and(|object| program.objects[object].frame == Some(proc) && !program.procs[proc].params.iter().any(|&param| program.vars[param].object == object));
-                !block.is_filled && (is_local || block.site.is_some_and(|site| program.stmts[site].proc == proc && !fills(site)))
+        let fills = |site: StmtId| {
+            program.known_callee(site).is_some_and(|callee| {
+                facts.effects.procs[callee].writes.iter().any(|cell| matches!(cell.0, Location::Heap(_)))
             })
         };
-        self.is_straight_line(blocks, stmt) && blocks.iter().all(is_blank) && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
+        let is_blank = |root: Sym| {
+            facts.values.symbols.block(root).is_some_and(|block| {
+                let is_local = block.object.is_some_and(|object| {
+                    program.objects[object].frame == Some(proc)
+                        && !program.procs[proc].params.iter().any(|&param| program.vars[param].object == object)
+                });
+                !block.is_filled
+                    && (is_local || block.site.is_some_and(|site| program.stmts[site].proc == proc && !fills(site)))
+            })
+        };
+        self.is_straight_line(blocks, stmt)
+            && blocks.iter().all(is_blank)
+            && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
     }
 
     fn is_dead_after(&self, blocks: &Set<Sym>, first: StmtId, end: StmtId) -> bool {
         let facts = self.residency.context.facts;
         let proc = facts.program.stmts[first].proc;
-        let dies_here = |root: Sym| self.ends_program(first) || facts.values.symbols.block(root).and_then(|block| block.object).is_some_and(|object| facts.program.objects[object].frame == Some(proc));
+        let dies_here = |root: Sym| {
+            self.ends_program(first)
+                || facts
+                    .values
+                    .symbols
+                    .block(root)
+                    .and_then(|block| block.object)
+                    .is_some_and(|object| facts.program.objects[object].frame == Some(proc))
+        };
         let is_release = |touch: &Touch| touch.usage.barrier && !touch.usage.is_host() && !touch.usage.device;
-        self.is_straight_line(blocks, first) && blocks.iter().all(dies_here) && self.group.touches.iter().all(|touch| touch.stmt < end || is_release(touch))
+        self.is_straight_line(blocks, first)
+            && blocks.iter().all(dies_here)
+            && self.group.touches.iter().all(|touch| touch.stmt < end || is_release(touch))
     }
 }
 

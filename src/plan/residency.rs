@@ -60,6 +60,7 @@ pub struct DataPlan {
     pub moves: Vec<(Move, usize)>,
     /// For each kernel: its cluster, and for each of its names whether it is always resident.
     pub kernels: BTreeMap<usize, (usize, Vec<Presence>)>,
+    pub pool_keepers: Vec<(Point, crate::ir::VarId)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,13 +106,22 @@ impl Groundwork {
 }
 
 impl<'a> Residency<'a> {
-    pub fn new(context: Context<'a>, groundwork: &'a Groundwork, profile: &'a Profile, candidates: &'a [Candidate], selection: &'a Selection) -> Self {
+    pub fn new(
+        context: Context<'a>,
+        groundwork: &'a Groundwork,
+        profile: &'a Profile,
+        candidates: &'a [Candidate],
+        selection: &'a Selection,
+    ) -> Self {
         let facts = context.facts;
         let chosen = || selection.chosen.iter().map(|&index| (&candidates[index], index));
         let mut reaches_kernel: Arena<ProcId, bool> = facts.program.procs.table();
         chosen().for_each(|(candidate, _)| reaches_kernel[facts.program.stmts[candidate.stmt].proc] = true);
         for group in &facts.calls.groups {
-            let reaches = group.iter().flat_map(|proc| facts.calls.nodes[*proc].callees.iter().chain([proc])).any(|&proc| reaches_kernel[proc]);
+            let reaches = group
+                .iter()
+                .flat_map(|proc| facts.calls.nodes[*proc].callees.iter().chain([proc]))
+                .any(|&proc| reaches_kernel[proc]);
             group.iter().for_each(|&proc| reaches_kernel[proc] = reaches);
         }
         let written = chosen().flat_map(|(candidate, _)| &candidate.needs.data).filter(|name| name.is_written);
@@ -184,10 +194,19 @@ impl<'a> Residency<'a> {
     fn seen_by_caller(&self, proc: ProcId, root: Sym) -> impl Iterator<Item = Sym> {
         let (facts, entered) = (self.context.facts, self.context.facts.values.entered[proc]);
         let sources = facts.sources_since(root, entered).as_slice().to_vec();
-        sources.into_iter().filter(move |&source| facts.values.symbols.block(source).is_none() || facts.values.symbols[source].born < entered)
+        sources.into_iter().filter(move |&source| {
+            facts.values.symbols.block(source).is_none() || facts.values.symbols[source].born < entered
+        })
     }
 
-    fn summarize(&self, proc: ProcId, root: StmtId, plans: &[GroupPlan], loose: &[Touch], fences: Vec<(StmtId, Fence)>) -> Summary {
+    fn summarize(
+        &self,
+        proc: ProcId,
+        root: StmtId,
+        plans: &[GroupPlan],
+        loose: &[Touch],
+        fences: Vec<(StmtId, Fence)>,
+    ) -> Summary {
         let mut roots: BTreeMap<Sym, Usage> = BTreeMap::new();
         for touch in loose {
             self.seen_by_caller(proc, touch.root).for_each(|root| *roots.entry(root).or_default() |= touch.usage);
@@ -197,30 +216,49 @@ impl<'a> Residency<'a> {
             // The procedure does its own updates, so to a caller all of the group's touches are the device's.
             let mut own: BTreeMap<Sym, Usage> = BTreeMap::new();
             for Touch { root, usage, .. } in &plan.group.touches {
-                let seen = Usage { device: true, device_writes: usage.device_writes || usage.host_writes, mapped: usage.mapped, barrier: plan.if_present.is_none(), ..Usage::default() };
+                let seen = Usage {
+                    device: true,
+                    device_writes: usage.device_writes || usage.host_writes,
+                    mapped: usage.mapped,
+                    barrier: plan.if_present.is_none(),
+                    ..Usage::default()
+                };
                 self.seen_by_caller(proc, *root).for_each(|root| *own.entry(root).or_default() |= seen);
             }
             let share = calls * own.len() as f64;
-            let (if_present, if_absent) = (plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share), plan.if_absent.seconds / share);
-            own.into_iter().for_each(|(root, usage)| *roots.entry(root).or_default() |= Usage { if_present, if_absent, ..usage });
+            let (if_present, if_absent) =
+                (plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share), plan.if_absent.seconds / share);
+            own.into_iter()
+                .for_each(|(root, usage)| *roots.entry(root).or_default() |= Usage { if_present, if_absent, ..usage });
         }
         let covers_all = fences.iter().any(|(_, fence)| fence.covers_all);
-        Summary { roots: roots.into_iter().collect(), fence: Fence { locations: fences.iter().flat_map(|(_, fence)| fence.locations.iter()).collect(), covers_all } }
+        Summary {
+            roots: roots.into_iter().collect(),
+            fence: Fence {
+                locations: fences.iter().flat_map(|(_, fence)| fence.locations.iter()).collect(),
+                covers_all,
+            },
+        }
     }
 
     /// Goes down the call graph, and keeps the motion that each procedure's callers call for.
     fn settle(&self, mut plans: Arena<ProcId, Vec<GroupPlan>>) -> DataPlan {
         let facts = self.context.facts;
         let mut clusters = UnionFind::<usize>::new(0);
-        let mut result = DataPlan::default();
+        let (mut result, mut offers) = (DataPlan::default(), Vec::new());
         for &index in &self.selection.chosen {
-            result.kernels.insert(index, (clusters.new_set(), vec![Presence::NotAlways; self.candidates[index].needs.data.len()]));
+            result.kernels.insert(
+                index,
+                (clusters.new_set(), vec![Presence::NotAlways; self.candidates[index].needs.data.len()]),
+            );
         }
         let mut arrivals: FxHashMap<(ProcId, Sym), Arrivals> = FxHashMap::default();
         for proc in facts.calls.top_down() {
             for GroupPlan { group, if_present, if_absent } in std::mem::take(&mut plans[proc]) {
                 let (mut is_always, mut keepers) = (facts.calls.knows_all_calls_of(proc), Vec::new());
-                for (root, is_mapped) in group.touches.iter().map(|touch| (touch.root, touch.usage.mapped)).collect::<BTreeSet<_>>() {
+                for (root, is_mapped) in
+                    group.touches.iter().map(|touch| (touch.root, touch.usage.mapped)).collect::<BTreeSet<_>>()
+                {
                     for source in facts.sources_since(root, facts.values.entered[proc]).iter() {
                         let arrived = arrivals.get(&(proc, source));
                         is_always &= !is_mapped || arrived.is_some_and(|arrived| !arrived.is_ever_absent);
@@ -231,18 +269,24 @@ impl<'a> Residency<'a> {
                 keepers.windows(2).for_each(|pair| _ = clusters.union(pair[0], pair[1]));
                 let is_always = is_always && outer.is_some();
                 let own = if is_always { Motion::default() } else { if_absent };
-                let regions: Vec<_> = own.regions.iter().map(|range| (range.clone(), outer.unwrap_or_else(|| clusters.new_set()))).collect();
-                let region_at = |stmt: StmtId| regions.iter().find(|(range, _)| range.contains(&stmt)).map(|(_, cluster)| *cluster);
-                let is_certain = group.sources.as_slice().len() == 1 && group.touches.iter().any(|touch| touch.usage.mapped) && (is_always || outer.is_none());
+                let cluster = outer.unwrap_or_else(|| clusters.new_set());
+                offers.extend((!own.regions.is_empty()).then(|| self.offer(&own, cluster)));
+                let region_at = |stmt: StmtId| own.regions.iter().any(|range| range.contains(&stmt)).then_some(cluster);
+                let is_certain = group.sources.as_slice().len() == 1
+                    && group.touches.iter().any(|touch| touch.usage.mapped)
+                    && (is_always || outer.is_none());
                 let inherited = if_present.filter(|_| outer.is_some()).map(|motion| motion.moves);
-                let kept = own.moves.into_iter().filter(|(moved, _)| inherited.is_none() || !matches!(moved.kind, MoveKind::Update { .. }));
-                for (mut moved, seconds) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten()) {
-                    let (Point::Before(stmt) | Point::After(stmt)) = moved.point;
+                let kept = own
+                    .moves
+                    .into_iter()
+                    .filter(|(moved, _)| inherited.is_none() || !matches!(moved.kind, MoveKind::Update { .. }));
+                for (mut moved, seconds) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten())
+                {
                     if let MoveKind::Update { if_present, .. } = &mut moved.kind {
                         *if_present = !is_certain;
                     }
                     result.seconds += seconds;
-                    result.moves.extend(region_at(stmt).or(outer).map(|cluster| (moved, cluster)));
+                    result.moves.push((moved, cluster));
                 }
                 for touch in &group.touches {
                     let (region, keeper) = (region_at(touch.stmt), region_at(touch.stmt).or(outer));
@@ -258,7 +302,10 @@ impl<'a> Residency<'a> {
                             match (region, is_always) {
                                 (Some(_), _) => presence[position] = Presence::Here,
                                 (None, true) => presence[position] = Presence::ByCallers,
-                                (None, false) => result.seconds += touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6),
+                                (None, false) => {
+                                    result.seconds +=
+                                        touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6)
+                                }
                             }
                         }
                         _ => {}
@@ -268,6 +315,8 @@ impl<'a> Residency<'a> {
         }
         result.moves.iter_mut().for_each(|entry| entry.1 = clusters.find(entry.1));
         result.kernels.values_mut().for_each(|entry| entry.0 = clusters.find(entry.0));
+        offers.iter_mut().for_each(|offer| offer.cluster = clusters.find(offer.cluster));
+        self.keep_pools_alive(&offers, &mut result);
         result
     }
 }

@@ -37,7 +37,8 @@ impl<'a> Scheduler<'a> {
 
     fn options(&self, stmt: StmtId) -> Vec<Schedule> {
         let (machine, chain) = (self.context.machine, self.collapsible(stmt));
-        let (wide, workers) = (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
+        let (wide, workers) =
+            (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
         let reduces = |stmt: &StmtId| self.spreadable(*stmt).is_some_and(|proof| !proof.reductions.is_empty());
         let mut options = Vec::new();
         for depth in (0..=chain.len()).rev() {
@@ -51,14 +52,22 @@ impl<'a> Scheduler<'a> {
                     Schedule { loops: self.spread(stmt, levels, collapsed, &inner), gangs, workers, vector_length }
                 };
                 if reduces(&stmt) {
-                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang, Level::Worker], Some(gangs), Some(workers), None)));
+                    options.extend(
+                        REDUCTION_GANGS
+                            .map(|gangs| schedule(&[Level::Gang, Level::Worker], Some(gangs), Some(workers), None)),
+                    );
                     continue;
                 }
-                options.push(schedule(&[Level::Gang], None, has(Level::Worker).then_some(workers), None));
                 // Wide vectors reduce slowly, and cannot call routines.
                 let calls = self.context.facts.program.subtree(stmt).any(|(_, inner)| inner.as_call().is_some());
-                if !has(Level::Worker) && !calls && !inner.iter().any(|(stmt, _)| reduces(stmt)) {
-                    options.push(schedule(&[Level::Gang], None, None, Some(wide)));
+                let can_widen = !has(Level::Worker) && !calls && !inner.iter().any(|(stmt, _)| reduces(stmt));
+                let iterations: f64 = collapsed.iter().chain([&stmt]).map(|&stmt| self.profile.trips[stmt]).product();
+                let fills_device =
+                    !inner.is_empty() || iterations >= machine.device.resident_gangs * machine.device.lanes;
+                options.extend((can_widen && fills_device).then(|| schedule(&[Level::Gang], None, None, Some(wide))));
+                options.push(schedule(&[Level::Gang], None, has(Level::Worker).then_some(workers), None));
+                if !can_widen && has(Level::Vector) && !has(Level::Worker) {
+                    options.push(schedule(&[Level::Gang, Level::Worker], None, Some(workers), None));
                 }
             }
         }
@@ -73,16 +82,26 @@ impl<'a> Scheduler<'a> {
         let is_bounded = |stmt: StmtId| {
             values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
                 let span = index.bounds()[1] - index.bounds()[0];
-                let is_fixed = [&index.first, &index.last, &index.stride].iter().all(|bound| values.symbols.born(bound) < outer.start);
-                is_fixed && self.context.inputs.certainty(&span) == Certainty::Fixed && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
+                let is_fixed = [&index.first, &index.last, &index.stride]
+                    .iter()
+                    .all(|bound| values.symbols.born(bound) < outer.start);
+                is_fixed
+                    && self.context.inputs.certainty(&span) == Certainty::Fixed
+                    && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
             })
         };
         let (mut chain, mut trips, mut current) = (Vec::new(), self.profile.trips[stmt], stmt);
         while is_bounded(current) {
             let inner = current.next().next();
-            let is_only_child = inner < program.stmts[current].end && program.stmts[inner].end == program.stmts[current].end;
+            let is_only_child =
+                inner < program.stmts[current].end && program.stmts[inner].end == program.stmts[current].end;
             let Some(counter) = is_only_child.then(|| program.stmts[inner].counter()).flatten() else { break };
-            let changes = |var| var != counter.var && (proof.privates.contains(&var) || self.context.facts.is_declared_in(var, stmt) || program.stmts[stmt].assigned_scalar() == Some(var));
+            let changes = |var| {
+                var != counter.var
+                    && (proof.privates.contains(&var)
+                        || self.context.facts.is_declared_in(var, stmt)
+                        || program.stmts[stmt].assigned_scalar() == Some(var))
+            };
             let mut uses_changing = false;
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
             trips *= self.profile.trips[inner];
@@ -98,11 +117,18 @@ impl<'a> Scheduler<'a> {
     /// The ways to spread loops inside `outer`, the way without any first.
     fn inner_choices(&self, kernel: StmtId, outer: StmtId) -> Vec<Vec<(StmtId, Level)>> {
         let program = self.context.facts.program;
-        let all: Vec<StmtId> = program.subtree(outer.next()).filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(*id).is_some()).map(|(id, _)| id).collect();
-        let is_inside_another = |&stmt: &StmtId| program.ancestors(stmt).any(|around| all.binary_search(&around).is_ok());
-        let holds_another = |&(at, &stmt): &(usize, &StmtId)| all.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
+        let all: Vec<StmtId> = program
+            .subtree(outer.next())
+            .filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(*id).is_some())
+            .map(|(id, _)| id)
+            .collect();
+        let is_inside_another =
+            |&stmt: &StmtId| program.ancestors(stmt).any(|around| all.binary_search(&around).is_ok());
+        let holds_another =
+            |&(at, &stmt): &(usize, &StmtId)| all.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
         let shallow: Vec<StmtId> = all.iter().copied().filter(|stmt| !is_inside_another(stmt)).collect();
-        let deep: Vec<StmtId> = all.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
+        let deep: Vec<StmtId> =
+            all.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
         let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
         let mut choices = vec![Vec::new(), as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
         if deep.iter().all(is_inside_another) {
@@ -111,23 +137,43 @@ impl<'a> Scheduler<'a> {
         choices.dedup();
         // Storage that belongs to one outer iteration would not be shared by its lanes.
         let is_shared_by_lanes = |choice: &[(StmtId, Level)], id: StmtId| {
-            let var = if let StmtKind::Declare(var) = program.stmts[id].kind { Some(var) } else { program.stmts[id].assigned_scalar() };
+            let var = if let StmtKind::Declare(var) = program.stmts[id].kind {
+                Some(var)
+            } else {
+                program.stmts[id].assigned_scalar()
+            };
             let in_lane = choice.iter().any(|&(stmt, level)| level == Level::Vector && program.contains(stmt, id));
-            !in_lane && var.is_some_and(|var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
+            !in_lane
+                && var
+                    .is_some_and(|var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
         };
-        choices.retain(|choice| choice.is_empty() || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id)));
+        choices.retain(|choice| {
+            choice.is_empty() || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))
+        });
         choices
     }
 
-    fn spread(&self, stmt: StmtId, levels: Vec<Level>, collapsed: &[StmtId], inner: &[(StmtId, Level)]) -> Vec<SpreadLoop> {
+    fn spread(
+        &self,
+        stmt: StmtId,
+        levels: Vec<Level>,
+        collapsed: &[StmtId],
+        inner: &[(StmtId, Level)],
+    ) -> Vec<SpreadLoop> {
         let program = self.context.facts.program;
         let mut loops = vec![SpreadLoop { stmt, levels, collapsed: collapsed.to_vec(), ..SpreadLoop::default() }];
-        loops.extend(inner.iter().map(|&(stmt, level)| SpreadLoop { stmt, levels: vec![level], ..SpreadLoop::default() }));
+        loops.extend(inner.iter().map(|&(stmt, level)| SpreadLoop {
+            stmt,
+            levels: vec![level],
+            ..SpreadLoop::default()
+        }));
         for spread in &mut loops {
             let Some(proof) = self.spreadable(spread.stmt) else { continue };
             // A variable is listed on the innermost spread loop around each of its assignments.
-            let is_further_in = |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
-            let own = program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
+            let is_further_in =
+                |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
+            let own =
+                program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
             let assigned: Vec<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
             spread.privates = proof.privates.iter().copied().filter(|var| assigned.contains(var)).collect();
             spread.reductions.clone_from(&proof.reductions);
@@ -139,8 +185,13 @@ impl<'a> Scheduler<'a> {
     pub fn seconds(&self, schedule: &Schedule) -> f64 {
         let (device, trips) = (&self.context.machine.device, &self.profile.trips);
         let Some(outer) = schedule.loops.first() else { return 0.0 };
-        let (lanes, workers) = (schedule.vector_length.map_or(device.lanes, f64::from), schedule.workers.map_or(1.0, f64::from));
-        let gangs = schedule.gangs.map_or(f64::MAX, f64::from).min(device.resident_gangs).min(device.resident_threads / (lanes * workers));
+        let (lanes, workers) =
+            (schedule.vector_length.map_or(device.lanes, f64::from), schedule.workers.map_or(1.0, f64::from));
+        let gangs = schedule
+            .gangs
+            .map_or(f64::MAX, f64::from)
+            .min(device.resident_gangs)
+            .min(device.resident_threads / (lanes * workers));
         let width = |level: &Level| match level {
             Level::Gang => gangs,
             Level::Worker => workers,
@@ -150,7 +201,8 @@ impl<'a> Scheduler<'a> {
             let iterations: f64 = spread.collapsed.iter().chain([&spread.stmt]).map(|&stmt| trips[stmt]).product();
             iterations.min(spread.levels.iter().map(width).product()).max(1.0)
         };
-        let mut pricing = Pricing { scheduler: self, kernel: outer.stmt, load: KernelLoad::default(), touched: FxHashMap::default() };
+        let mut pricing =
+            Pricing { scheduler: self, kernel: outer.stmt, load: KernelLoad::default(), touched: FxHashMap::default() };
         let launches = self.profile.executions[outer.stmt];
         let program = self.context.facts.program;
         for (id, stmt) in program.subtree(outer.stmt.next()).filter(|_| launches > 0.0) {
@@ -197,19 +249,33 @@ impl Pricing<'_> {
         self.load.flops += executions * seat.idle * work.flops;
         self.load.integer_operations += executions * seat.idle * work.integer_operations;
         self.load.serial_operations += executions / seat.threads * (work.flops + work.integer_operations);
-        self.load.serial_loads += if work.streams.iter().all(|stream| stream.is_repeat) { 0.0 } else { executions / seat.threads };
+        self.load.serial_loads +=
+            if work.streams.iter().all(|stream| stream.is_repeat) { 0.0 } else { executions / seat.threads };
         for stream in &work.streams {
             let size = profile.estimate(&stream.size);
             let stride = seat.lane_loop.filter(|_| depth == 0).and_then(|stmt| stream.stride_in(stmt, profile));
             // Lanes that read one address share a sector; scattered ones each wait their turn.
-            let fetched = stride.unwrap_or(f64::MAX).clamp(device.sector_bytes / device.lanes, 4.0 * device.sector_bytes.max(size));
+            let fetched = stride
+                .unwrap_or(f64::MAX)
+                .clamp(device.sector_bytes / device.lanes, 4.0 * device.sector_bytes.max(size));
             self.load.cache_bytes += executions * fetched;
-            let entry = self.touched.entry(stream.root).or_insert((0.0, stream.extent.as_ref().map_or(f64::MAX, |extent| 2.0 * profile.estimate(extent))));
-            let distinct = stream.strides.iter().filter(|(_, stride)| stride.as_ref().is_some_and(|stride| stride.is_zero()));
-            let reuse: f64 = distinct.filter(|(stmt, _)| depth > 0 || *stmt >= self.kernel).map(|(stmt, _)| profile.trips[*stmt].max(1.0)).product();
+            let entry = self
+                .touched
+                .entry(stream.root)
+                .or_insert((0.0, stream.extent.as_ref().map_or(f64::MAX, |extent| 2.0 * profile.estimate(extent))));
+            let distinct =
+                stream.strides.iter().filter(|(_, stride)| stride.as_ref().is_some_and(|stride| stride.is_zero()));
+            let reuse: f64 = distinct
+                .filter(|(stmt, _)| depth > 0 || *stmt >= self.kernel)
+                .map(|(stmt, _)| profile.trips[*stmt].max(1.0))
+                .product();
             entry.0 += if stream.is_repeat { 0.0 } else { executions * size / reuse };
         }
-        if let Some(body) = program.known_callee(id).and_then(|callee| program.procs[callee].root()).filter(|&body| depth < MAX_CALL_DEPTH && profile.executions[body] > 0.0) {
+        if let Some(body) = program
+            .known_callee(id)
+            .and_then(|callee| program.procs[callee].root())
+            .filter(|&body| depth < MAX_CALL_DEPTH && profile.executions[body] > 0.0)
+        {
             for (inner, _) in program.subtree(body) {
                 self.add(inner, executions * profile.executions[inner] / profile.executions[body], seat, depth + 1);
             }

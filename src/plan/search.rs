@@ -47,7 +47,12 @@ pub struct Outcome {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(context: Context<'a>, groundwork: &'a Groundwork, candidates: &'a [Candidate], timing: &'a Timing) -> Self {
+    pub fn new(
+        context: Context<'a>,
+        groundwork: &'a Groundwork,
+        candidates: &'a [Candidate],
+        timing: &'a Timing,
+    ) -> Self {
         let scheduler = Scheduler { context, profile: &timing.profile };
         let schedules = candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
         let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
@@ -75,8 +80,13 @@ impl<'a> Search<'a> {
     fn copy_seconds(&self, index: usize) -> f64 {
         let (candidate, profile) = (&self.candidates[index], &self.timing.profile);
         let once = candidate.needs.data.iter().zip(&candidate.sections).map(|(name, section)| {
-            let bytes = section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
-            self.context.machine.mapping_seconds(bytes.map_or(0.0, |bytes| profile.estimate(&bytes)), true, name.is_written)
+            let bytes =
+                section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
+            self.context.machine.mapping_seconds(
+                bytes.map_or(0.0, |bytes| profile.estimate(&bytes)),
+                true,
+                name.is_written,
+            )
         });
         once.sum::<f64>() * profile.executions[candidate.stmt]
     }
@@ -106,17 +116,22 @@ impl<'a> Search<'a> {
         }
         let serial = self.price(Selection::default());
         let rest = self.context.options.objective.score(best.rest);
-        let pays = (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest && best.cost.seconds < serial.cost.seconds;
+        let pays =
+            (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest && best.cost.seconds < serial.cost.seconds;
         Outcome { unmappable, too_large, ..if pays { best } else { serial } }
     }
 
     fn refine(&self, mut best: Outcome, unmappable: &BTreeSet<usize>) -> Outcome {
         let objective = self.context.options.objective;
         let directive = WORTH_A_DIRECTIVE * (objective.score(best.cost) - objective.score(best.rest));
-        let score = |outcome: &Outcome| objective.score(outcome.cost) + directive * outcome.selection.chosen.len() as f64;
+        let score =
+            |outcome: &Outcome| objective.score(outcome.cost) + directive * outcome.selection.chosen.len() as f64;
         let mut order: Vec<usize> = (0..self.candidates.len()).filter(|index| !unmappable.contains(index)).collect();
-        order.sort_by(|&a, &b| (self.gain(b).abs() + self.copy_seconds(b)).total_cmp(&(self.gain(a).abs() + self.copy_seconds(a))));
-        let (mut pricings_left, mut since_improvement) = (SEARCH_BUDGET / self.context.facts.program.stmts.count().max(1), 0);
+        order.sort_by(|&a, &b| {
+            (self.gain(b).abs() + self.copy_seconds(b)).total_cmp(&(self.gain(a).abs() + self.copy_seconds(a)))
+        });
+        let (mut pricings_left, mut since_improvement) =
+            (SEARCH_BUDGET / self.context.facts.program.stmts.count().max(1), 0);
         for &index in order.iter().cycle() {
             if since_improvement >= order.len() || pricings_left == 0 {
                 break;
@@ -125,7 +140,11 @@ impl<'a> Search<'a> {
             for selection in self.changes_at(index, &best.selection, unmappable) {
                 pricings_left = pricings_left.saturating_sub(1);
                 let outcome = self.price(selection);
-                if !outcome.selection.chosen.is_empty() && self.faults(&outcome).is_empty() && self.overflow(&outcome.selection).is_empty() && score(&outcome) < score(&best) {
+                if !outcome.selection.chosen.is_empty()
+                    && self.faults(&outcome).is_empty()
+                    && self.overflow(&outcome.selection).is_empty()
+                    && score(&outcome) < score(&best)
+                {
                     (best, since_improvement) = (outcome, 0);
                 }
             }
@@ -138,7 +157,10 @@ impl<'a> Search<'a> {
         let (program, stmt) = (self.context.facts.program, self.candidates[index].stmt);
         let mut changed = current.clone();
         if !changed.chosen.remove(&index) {
-            changed.chosen.retain(|&other| !program.contains(stmt, self.candidates[other].stmt) && !program.contains(self.candidates[other].stmt, stmt));
+            changed.chosen.retain(|&other| {
+                !program.contains(stmt, self.candidates[other].stmt)
+                    && !program.contains(self.candidates[other].stmt, stmt)
+            });
             changed.chosen.insert(index);
             self.drop_routines(&mut changed.chosen);
             return if changed == *current { Vec::new() } else { vec![changed] };
@@ -178,19 +200,34 @@ impl<'a> Search<'a> {
         let facts = self.context.facts;
         let (mut chosen, mut totals): (_, Arena<ProcId, f64>) = (BTreeSet::new(), facts.program.procs.table());
         for (proc, root) in facts.calls.bottom_up().filter_map(|proc| Some((proc, facts.program.procs[proc].root()?))) {
-            totals[proc] = self.choose_in(root, value, outermost, &totals, &mut chosen) / self.timing.profile.executions[root].max(1e-9);
+            totals[proc] = self.choose_in(root, value, outermost, &totals, &mut chosen)
+                / self.timing.profile.executions[root].max(1e-9);
         }
         self.drop_routines(&mut chosen);
         chosen
     }
 
-    fn choose_in(&self, stmt: StmtId, value: &dyn Fn(usize) -> f64, outermost: bool, per_call: &Arena<ProcId, f64>, chosen: &mut BTreeSet<usize>) -> f64 {
+    fn choose_in(
+        &self,
+        stmt: StmtId,
+        value: &dyn Fn(usize) -> f64,
+        outermost: bool,
+        per_call: &Arena<ProcId, f64>,
+        chosen: &mut BTreeSet<usize>,
+    ) -> f64 {
         let program = self.context.facts.program;
         let own = self.index_of.get(&stmt).map(|&index| (index, value(index))).filter(|(_, value)| *value > 0.0);
-        let called = program.known_callee(stmt).map_or(0.0, |callee| per_call[callee] * self.timing.profile.executions[stmt]);
-        let inner = called + program.children(stmt).map(|child| self.choose_in(child, value, outermost, per_call, chosen)).sum::<f64>();
+        let called =
+            program.known_callee(stmt).map_or(0.0, |callee| per_call[callee] * self.timing.profile.executions[stmt]);
+        let inner = called
+            + program
+                .children(stmt)
+                .map(|child| self.choose_in(child, value, outermost, per_call, chosen))
+                .sum::<f64>();
         let Some((index, value)) = own.filter(|(_, value)| outermost || *value >= inner) else { return inner };
-        while let Some(&nested) = chosen.range(index..).next().filter(|&&other| program.contains(stmt, self.candidates[other].stmt)) {
+        while let Some(&nested) =
+            chosen.range(index..).next().filter(|&&other| program.contains(stmt, self.candidates[other].stmt))
+        {
             chosen.remove(&nested);
         }
         chosen.insert(index);
@@ -199,7 +236,8 @@ impl<'a> Search<'a> {
 
     /// A procedure that kernels call cannot launch kernels itself.
     fn drop_routines(&self, chosen: &mut BTreeSet<usize>) {
-        let routines: FxHashSet<ProcId> = chosen.iter().flat_map(|&index| &self.candidates[index].needs.routines).map(|entry| entry.0).collect();
+        let routines: FxHashSet<ProcId> =
+            chosen.iter().flat_map(|&index| &self.candidates[index].needs.routines).map(|entry| entry.0).collect();
         chosen.retain(|&index| !routines.contains(&self.context.facts.program.stmts[self.candidates[index].stmt].proc));
     }
 
@@ -208,8 +246,10 @@ impl<'a> Search<'a> {
         if selection.chosen.is_empty() {
             return Outcome { selection, cost: machine.serial_cost(self.timing.total), ..Outcome::default() };
         }
-        let data = Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
-        let sum = |seconds: fn(&Self, usize) -> f64| selection.chosen.iter().map(|&index| seconds(self, index)).sum::<f64>();
+        let data =
+            Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
+        let sum =
+            |seconds: fn(&Self, usize) -> f64| selection.chosen.iter().map(|&index| seconds(self, index)).sum::<f64>();
         let rest = machine.serial_cost((self.timing.total - sum(Self::host_seconds)).max(0.0));
         let cost = machine.offloaded_cost(rest.seconds, sum(Self::device_seconds), data.seconds);
         Outcome { selection, data, cost, rest, ..Outcome::default() }
@@ -218,7 +258,11 @@ impl<'a> Search<'a> {
     /// The kernels that cannot map some data themselves, and do not always find it on the device.
     fn faults(&self, outcome: &Outcome) -> Vec<usize> {
         let lacks_data = |index: usize, presence: &[Presence]| {
-            self.candidates[index].sections.iter().zip(presence).any(|(section, presence)| section.is_none() && *presence == Presence::NotAlways)
+            self.candidates[index]
+                .sections
+                .iter()
+                .zip(presence)
+                .any(|(section, presence)| section.is_none() && *presence == Presence::NotAlways)
         };
         let kernels = outcome.data.kernels.iter().filter(|(index, _)| !outcome.selection.guarded.contains(index));
         kernels.filter(|(index, (_, presence))| lacks_data(**index, presence)).map(|(index, _)| *index).collect()
@@ -226,7 +270,8 @@ impl<'a> Search<'a> {
 
     /// The blocks that a candidate uses.
     pub fn blocks_of(&self, index: usize) -> Set<Sym> {
-        let roots = self.candidates[index].needs.data.iter().map(|name| self.context.facts.sources_of(name.root, |_, _| true));
+        let roots =
+            self.candidates[index].needs.data.iter().map(|name| self.context.facts.sources_of(name.root, |_, _| true));
         roots.flat_map(|sources| sources.as_slice().to_vec()).collect()
     }
 
@@ -237,7 +282,11 @@ impl<'a> Search<'a> {
         let (mut counted, mut room) = (FxHashSet::default(), self.context.machine.device.memory_bytes);
         order.retain(|&index| {
             let new: Vec<Sym> = self.blocks_of(index).iter().filter(|block| !counted.contains(block)).collect();
-            let bytes: f64 = new.iter().filter_map(|&block| self.context.facts.extent(block)).map(|bytes| self.timing.profile.estimate(&bytes)).sum();
+            let bytes: f64 = new
+                .iter()
+                .filter_map(|&block| self.context.facts.extent(block))
+                .map(|bytes| self.timing.profile.estimate(&bytes))
+                .sum();
             let fits = bytes <= room;
             if fits {
                 room -= bytes;

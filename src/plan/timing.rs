@@ -27,7 +27,9 @@ impl Timing {
                     load.flops += work.flops * executions;
                     load.integer_operations += work.integer_operations * executions;
                     load.accumulations = load.accumulations.max(if work.accumulates { executions } else { 0.0 });
-                    work.streams.iter().for_each(|stream| machine.add_traffic(&mut load, stream.traffic(&profile), executions));
+                    work.streams
+                        .iter()
+                        .for_each(|stream| machine.add_traffic(&mut load, stream.traffic(&profile), executions));
                     if let Some(body) = program.known_callee(at).and_then(|callee| program.procs[callee].root()) {
                         nested += seconds[body] * (executions / profile.executions[body]).min(1.0).max(0.0);
                     }

@@ -91,7 +91,11 @@ pub fn accesses_by_statement(facts: &Facts) -> Arena<StmtId, Vec<AccessId>> {
 
 impl Residency<'_> {
     /// A procedure's touches and fences, in source order.
-    pub(super) fn touches_in(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<Touch>, Vec<(StmtId, Fence)>) {
+    pub(super) fn touches_in(
+        &self,
+        proc: ProcId,
+        summaries: &Arena<ProcId, Summary>,
+    ) -> (Vec<Touch>, Vec<(StmtId, Fence)>) {
         let facts = self.context.facts;
         let (mut touches, mut fences) = (Vec::new(), Vec::new());
         let Some(root) = facts.program.procs[proc].root() else { return (touches, fences) };
@@ -104,8 +108,15 @@ impl Residency<'_> {
             }
             for &access_id in &self.accesses[id] {
                 let access = &facts.values.accesses[access_id];
-                let host_reads = !access.is_write || access.size.is_none() && !access.is_release || access.is_release && self.keeps_contents(id);
-                let usage = Usage { host_reads, host_writes: access.is_write && !access.is_release, barrier: access.is_release, ..Usage::default() };
+                let host_reads = !access.is_write
+                    || access.size.is_none() && !access.is_release
+                    || access.is_release && self.keeps_contents(id);
+                let usage = Usage {
+                    host_reads,
+                    host_writes: access.is_write && !access.is_release,
+                    barrier: access.is_release,
+                    ..Usage::default()
+                };
                 touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });
             }
             let fence = match &facts.program.stmts[id].kind {
@@ -121,40 +132,69 @@ impl Residency<'_> {
 
     /// Whether a release copies the old contents, as `realloc` does.
     fn keeps_contents(&self, call: StmtId) -> bool {
-        self.context.facts.program.stmts[call].as_call().is_some_and(|call| matches!(call.callee, Callee::Library(routine) if routine.allocates()))
+        self.context.facts.program.stmts[call]
+            .as_call()
+            .is_some_and(|call| matches!(call.callee, Callee::Library(routine) if routine.allocates()))
     }
 
     fn add_kernel(&self, index: usize, candidate: &Candidate, touches: &mut Vec<Touch>) {
         let fallback = candidate.fallback.as_ref().filter(|_| self.selection.guarded.contains(&index));
         for (position, name) in candidate.needs.data.iter().enumerate() {
             let section = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
-            let if_absent = section.map_or(UNMAPPABLE, |section| self.context.machine.mapping_seconds(self.profile.estimate(&section.bytes), true, name.is_written));
+            let if_absent = section.map_or(UNMAPPABLE, |section| {
+                self.context.machine.mapping_seconds(self.profile.estimate(&section.bytes), true, name.is_written)
+            });
             // A kernel with a guard of its own may run on either side.
-            let usage = Usage { device: true, device_writes: name.is_written, mapped: true, barrier: fallback.is_some(), if_absent, ..Usage::default() };
-            touches.push(Touch { stmt: candidate.stmt, root: name.root, usage, source: Source::Kernel(index, position) });
+            let usage = Usage {
+                device: true,
+                device_writes: name.is_written,
+                mapped: true,
+                barrier: fallback.is_some(),
+                if_absent,
+                ..Usage::default()
+            };
+            touches.push(Touch {
+                stmt: candidate.stmt,
+                root: name.root,
+                usage,
+                source: Source::Kernel(index, position),
+            });
         }
     }
 
     fn all_effects_of(&self, proc: ProcId) -> Fence {
         let effects = &self.context.facts.effects.procs[proc];
-        Fence { locations: effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)).collect(), covers_all: effects.unwinds }
+        Fence {
+            locations: effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)).collect(),
+            covers_all: effects.unwinds,
+        }
     }
 
-    fn add_call(&self, id: StmtId, callee: &Callee, summaries: &Arena<ProcId, Summary>, touches: &mut Vec<Touch>) -> Fence {
+    fn add_call(
+        &self,
+        id: StmtId,
+        callee: &Callee,
+        summaries: &Arena<ProcId, Summary>,
+        touches: &mut Vec<Touch>,
+    ) -> Fence {
         let facts = self.context.facts;
         let outside = |covers_all| Fence { locations: Locations::one(Location::Outside), covers_all };
         let callee = match (facts.program.known_callee(id), callee) {
             (Some(callee), _) if facts.calls.nodes[callee].is_recursive => return self.all_effects_of(callee),
             (Some(callee), _) => callee,
-            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.has_callbacks => return outside(false),
+            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.has_callbacks => {
+                return outside(false);
+            }
             (None, Callee::Library(routine)) if !routine.is_unpredictable() => return Fence::default(),
             // Unreadable code may jump across calls if any code does.
             _ => return outside(self.has_unwinding),
         };
         for &(own, usage) in &summaries[callee].roots {
             let symbol = &facts.values.symbols[own];
-            let is_parameter = matches!(symbol.origin, Origin::Parameter) || matches!(symbol.origin, Origin::Merge(MergeKind::Calls(_), _));
-            let position = facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
+            let is_parameter = matches!(symbol.origin, Origin::Parameter)
+                || matches!(symbol.origin, Origin::Merge(MergeKind::Calls(_), _));
+            let position =
+                facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
             let root = match position.and_then(|position| facts.values.visits[id].args.get(position)) {
                 Some(arg) if arg.is_zero() => continue,
                 Some(arg) => facts.values.symbols.split(arg).map_or(own, |(root, _)| root),
@@ -175,9 +215,19 @@ impl Residency<'_> {
                 continue;
             }
             let written: Locations = facts.effects.procs[proc].writes.iter().map(|cell| cell.0).collect();
-            let is_array = |sym: Sym| facts.values.symbols.block(sym).is_some_and(|block| block.object.is_none_or(|object| facts.program.objects[object].scalar.is_none()));
-            for (root, symbol) in facts.values.symbols.iter().filter(|(sym, symbol)| is_array(*sym) && symbol.targets.intersects(&effects.locations)) {
-                let usage = Usage { host_reads: true, host_writes: symbol.targets.intersects(&written), ..Usage::default() };
+            let is_array = |sym: Sym| {
+                facts.values.symbols.block(sym).is_some_and(|block| {
+                    block.object.is_none_or(|object| facts.program.objects[object].scalar.is_none())
+                })
+            };
+            for (root, symbol) in facts
+                .values
+                .symbols
+                .iter()
+                .filter(|(sym, symbol)| is_array(*sym) && symbol.targets.intersects(&effects.locations))
+            {
+                let usage =
+                    Usage { host_reads: true, host_writes: symbol.targets.intersects(&written), ..Usage::default() };
                 touches.push(Touch { stmt: id, root, usage, source: Source::Other });
             }
         }

@@ -5,9 +5,9 @@
 //! whichever moves less.
 
 use super::groups::{Group, cover};
+use super::guard::test_for;
 use super::residency::Residency;
 use super::touches::{Source, Touch};
-use super::guard::test_for;
 use super::{Move, MoveKind};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::sections::Section;
@@ -82,7 +82,8 @@ impl<'a> Mover<'a> {
     pub fn room_at(&self, stmt: StmtId) -> Room {
         let context = self.residency.context;
         let site = context.facts.program.stmts[stmt].site;
-        let is_free = (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
+        let is_free =
+            (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
         let takes_braces = site.before.is_some() && site.after.is_some();
         Room {
             before: (is_free && site.before.is_some() && (site.slot == Slot::Listed || takes_braces)).then_some(stmt),
@@ -93,7 +94,8 @@ impl<'a> Mover<'a> {
     /// Splits a statement's touches among its children. A block lends its room to its outer ones.
     pub fn parts<'t>(&self, whole: Part<'t>) -> Vec<Part<'t>> {
         let program = self.residency.context.facts.program;
-        let lends = matches!(program.stmts[whole.stmt].kind, StmtKind::Block) && !self.residency.has_jumps(whole.stmt, program.stmts[whole.stmt].end);
+        let lends = matches!(program.stmts[whole.stmt].kind, StmtKind::Block)
+            && !self.residency.has_jumps(whole.stmt, program.stmts[whole.stmt].end);
         let mut rest = &whole.touches[whole.touches.partition_point(|touch| touch.stmt == whole.stmt)..];
         let mut parts: Vec<Part> = Vec::new();
         while let Some(first) = rest.first() {
@@ -103,7 +105,11 @@ impl<'a> Mover<'a> {
             (touches, rest) = rest.split_at(rest.partition_point(|touch| touch.stmt < program.stmts[stmt].end));
             let own = self.room_at(stmt);
             let before = own.before.or(whole.room.before.filter(|_| lends && parts.is_empty()));
-            parts.push(Part { stmt, touches, room: Room { before, after: own.after.or(whole.room.after.filter(|_| lends && rest.is_empty())) } });
+            parts.push(Part {
+                stmt,
+                touches,
+                room: Room { before, after: own.after.or(whole.room.after.filter(|_| lends && rest.is_empty())) },
+            });
         }
         parts
     }
@@ -121,30 +127,50 @@ impl<'a> Mover<'a> {
         let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
         let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
         let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
-        let conditional = outside.as_ref().filter(|_| inside.is_none()).and_then(|(motion, _)| self.only_when_taken(part, motion));
-        cheaper(outside, inside.map(|motion| (motion, stale_inside)).or(conditional.map(|motion| (motion, *stale))), stale)
+        let conditional =
+            outside.as_ref().filter(|_| inside.is_none()).and_then(|(motion, _)| self.only_when_taken(part, motion));
+        cheaper(
+            outside,
+            inside.map(|motion| (motion, stale_inside)).or(conditional.map(|motion| (motion, *stale))),
+            stale,
+        )
     }
 
     /// The updates around an `If` with no room inside, made only when the branch that needs them runs.
     fn only_when_taken(&self, part: Part, around: &Motion) -> Option<Motion> {
         let facts = self.residency.context.facts;
-        let branches = matches!(facts.program.stmts[part.stmt].kind, StmtKind::If(_)).then(|| facts.program.branches(part.stmt))?;
-        let branch = branches.into_iter().find(|&branch| part.touches.iter().all(|touch| facts.program.contains(branch, touch.stmt)))?;
-        let ScopeKind::Guard { constraints, .. } = &facts.values.scopes[facts.values.visits[branch].before.scope].kind else { return None };
+        let branches = matches!(facts.program.stmts[part.stmt].kind, StmtKind::If(_))
+            .then(|| facts.program.branches(part.stmt))?;
+        let branch = branches
+            .into_iter()
+            .find(|&branch| part.touches.iter().all(|touch| facts.program.contains(branch, touch.stmt)))?;
+        let ScopeKind::Guard { constraints, .. } = &facts.values.scopes[facts.values.visits[branch].before.scope].kind
+        else {
+            return None;
+        };
         // Both sides must make the same test, which need only follow from the branch's condition.
-        let can_test = |constraint: &&Constraint| around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some());
+        let can_test = |constraint: &&Constraint| {
+            around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some())
+        };
         let tested: Vec<&Constraint> = constraints.iter().filter(can_test).collect();
-        let share = if tested.len() == constraints.len() { self.executions(branch) / self.executions(part.stmt) } else { 0.5 };
+        let share =
+            if tested.len() == constraints.len() { self.executions(branch) / self.executions(part.stmt) } else { 0.5 };
         let guarded = |(moved, seconds): &(Move, f64)| {
-            let guard = tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(moved.point))).collect();
+            let guard =
+                tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(moved.point))).collect();
             (Move { guard, ..moved.clone() }, seconds * share)
         };
-        (!tested.is_empty()).then(|| Motion { seconds: around.seconds * share, moves: around.moves.iter().map(guarded).collect(), regions: Vec::new() })
+        (!tested.is_empty()).then(|| Motion {
+            seconds: around.seconds * share,
+            moves: around.moves.iter().map(guarded).collect(),
+            regions: Vec::new(),
+        })
     }
 
     fn inside(&self, part: Part, stale: &mut bool) -> Option<Motion> {
         let kind = &self.residency.context.facts.program.stmts[part.stmt].kind;
-        let own = Part { touches: &part.touches[..part.touches.partition_point(|touch| touch.stmt == part.stmt)], ..part };
+        let own =
+            Part { touches: &part.touches[..part.touches.partition_point(|touch| touch.stmt == part.stmt)], ..part };
         let device_writes = part.touches.iter().any(|touch| touch.usage.device_writes);
         let is_loop = matches!(kind, StmtKind::Loop(_)) && !own.uses_device();
         if is_loop && device_writes && !own.touches.is_empty() {
@@ -152,7 +178,8 @@ impl<'a> Mover<'a> {
             return None;
         }
         let mut motion = self.around(&[own], stale)?;
-        motion.seconds += own.touches.iter().map(|touch| touch.usage.if_present).sum::<f64>() * self.executions(part.stmt);
+        motion.seconds +=
+            own.touches.iter().map(|touch| touch.usage.if_present).sum::<f64>() * self.executions(part.stmt);
         *stale |= device_writes && (is_loop || own.uses_device());
         if matches!(kind, StmtKind::Block) {
             return Some(motion.then(self.update_all(&self.parts(part), stale)?));
@@ -171,13 +198,20 @@ impl<'a> Mover<'a> {
     /// The updates for some children of one block.
     pub fn update_all(&self, parts: &[Part], stale: &mut bool) -> Option<Motion> {
         let program = self.residency.context.facts.program;
-        let is_plain_host = |part: &Part| !part.uses_device() && !matches!(program.stmts[part.stmt].kind, StmtKind::Inactive { .. });
+        let is_plain_host =
+            |part: &Part| !part.uses_device() && !matches!(program.stmts[part.stmt].kind, StmtKind::Inactive { .. });
         let mut motion = Motion::default();
         for run in parts.chunk_by(|a, b| is_plain_host(a) && is_plain_host(b)) {
             let (mut stale_together, mut stale_apart) = (*stale, *stale);
             let together = (run.len() > 1).then(|| self.around(run, &mut stale_together)).flatten();
-            let apart = run.iter().try_fold(Motion::default(), |sofar, &part| Some(sofar.then(self.update(part, &mut stale_apart)?)));
-            motion = motion.then(cheaper(together.map(|motion| (motion, stale_together)), apart.map(|motion| (motion, stale_apart)), stale)?);
+            let apart = run
+                .iter()
+                .try_fold(Motion::default(), |sofar, &part| Some(sofar.then(self.update(part, &mut stale_apart)?)));
+            motion = motion.then(cheaper(
+                together.map(|motion| (motion, stale_together)),
+                apart.map(|motion| (motion, stale_apart)),
+                stale,
+            )?);
         }
         Some(motion)
     }
@@ -196,20 +230,30 @@ impl<'a> Mover<'a> {
         }
         let (first, last) = (run.first()?, run.last()?);
         let end = facts.program.stmts[last.stmt].end;
-        if residency.has_jumps(first.stmt, end) && (facts.program.is_jumped_into(first.stmt, end) || writes && facts.program.jumps_out(first.stmt, end).next().is_some()) {
+        if residency.has_jumps(first.stmt, end)
+            && (facts.program.is_jumped_into(first.stmt, end)
+                || writes && facts.program.jumps_out(first.stmt, end).next().is_some())
+        {
             return None;
         }
         let room = Room { before: first.room.before, after: last.room.after };
-        if writes && room.before.zip(room.after).is_some_and(|(before, after)| !residency.are_built_together(before, after)) {
+        if writes
+            && room.before.zip(room.after).is_some_and(|(before, after)| !residency.are_built_together(before, after))
+        {
             return None;
         }
         let (mut motion, mut refreshes_all) = (Motion::default(), false);
         for root in touches.iter().map(|touch| touch.root).collect::<Set<Sym>>().iter() {
             let own: Vec<&Touch> = touches.iter().copied().filter(|touch| touch.root == root).collect();
             let needs = [*stale, own.iter().any(|touch| touch.usage.host_writes)];
-            let Some(([fetched, sent], is_whole)) = self.pieces(root, &own, needs, room, first.stmt).or_else(|| self.whole(root, needs, room).map(|sections| (sections, true))) else {
+            let Some(([fetched, sent], is_whole)) = self
+                .pieces(root, &own, needs, room, first.stmt)
+                .or_else(|| self.whole(root, needs, room).map(|sections| (sections, true)))
+            else {
                 // A callee that also runs kernels may have changed the rest of the group.
-                return self.whole_group(room, [*stale, writes], first.stmt).filter(|_| !all().any(|touch| touch.usage.device));
+                return self
+                    .whole_group(room, [*stale, writes], first.stmt)
+                    .filter(|_| !all().any(|touch| touch.usage.device));
             };
             refreshes_all |= is_whole && self.group.sources.as_slice().len() == 1;
             motion = motion.then(self.motion(room, [fetched, sent], first.stmt));
@@ -224,7 +268,11 @@ impl<'a> Mover<'a> {
     }
 
     /// The sections for each needed side of a run.
-    fn on_each_side(room: Room, needs: [bool; 2], name: impl Fn(Point) -> Option<Vec<Section>>) -> Option<[Vec<Section>; 2]> {
+    fn on_each_side(
+        room: Room,
+        needs: [bool; 2],
+        name: impl Fn(Point) -> Option<Vec<Section>>,
+    ) -> Option<[Vec<Section>; 2]> {
         let side = |side: usize| if needs[side] { name(Self::points(room)[side]?) } else { Some(Vec::new()) };
         Some([side(0)?, side(1)?])
     }
@@ -232,17 +280,33 @@ impl<'a> Mover<'a> {
     fn whole(&self, root: Sym, needs: [bool; 2], room: Room) -> Option<[Vec<Section>; 2]> {
         // A pointer that the run itself changes has touched more than its last block.
         let facts = self.residency.context.facts;
-        let is_steady = facts.values.symbols.block(root).is_some() || room.before.is_some_and(|before| facts.values.symbols[root].born <= facts.values.visits[before].before.time);
-        Self::on_each_side(room, needs, |point| Some(vec![self.residency.name_block(root, point).filter(|_| is_steady)?]))
+        let is_steady = facts.values.symbols.block(root).is_some()
+            || room
+                .before
+                .is_some_and(|before| facts.values.symbols[root].born <= facts.values.visits[before].before.time);
+        Self::on_each_side(room, needs, |point| {
+            Some(vec![self.residency.name_block(root, point).filter(|_| is_steady)?])
+        })
     }
 
     fn whole_group(&self, room: Room, needs: [bool; 2], first: StmtId) -> Option<Motion> {
         let facts = self.residency.context.facts;
-        Some(self.motion(room, Self::on_each_side(room, needs, |point| cover(facts, &self.group.sources, &facts.vantage(point)))?, first))
+        Some(self.motion(
+            room,
+            Self::on_each_side(room, needs, |point| cover(facts, &self.group.sources, &facts.vantage(point)))?,
+            first,
+        ))
     }
 
     /// Just the elements that a run touches, if they are few and surely inside their block.
-    fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<([Vec<Section>; 2], bool)> {
+    fn pieces(
+        &self,
+        root: Sym,
+        touches: &[&Touch],
+        needs: [bool; 2],
+        room: Room,
+        first: StmtId,
+    ) -> Option<([Vec<Section>; 2], bool)> {
         let (facts, profile) = (self.residency.context.facts, self.residency.profile);
         let (values, start, extent) = (&facts.values, facts.vantage(Point::Before(room.before?)), facts.extent(root)?);
         let (var, offset) = start.names_of(root).into_iter().next()?;
@@ -253,14 +317,28 @@ impl<'a> Mover<'a> {
             let access = &values.accesses[access];
             let [low, high] = facts.reach(access, var, &offset, &start)?;
             let is_certain = [&low, &high].iter().all(|end| end.conditions.as_ref().is_some_and(Vec::is_empty));
-            let margins = [&low.element * &unit + &offset, &high.element - &low.element + 1, &extent - (&high.element + 1) * &unit - &offset];
+            let margins = [
+                &low.element * &unit + &offset,
+                &high.element - &low.element + 1,
+                &extent - (&high.element + 1) * &unit - &offset,
+            ];
             let is_single = low.element == high.element;
-            if !(is_certain && is_single) && !margins.iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin)) {
+            if !(is_certain && is_single)
+                && !margins.iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin))
+            {
                 return None;
             }
-            let is_overwritten = access.is_write && is_certain && is_single && access.size.as_ref() == Some(&unit) && access.stmt == first;
+            let is_overwritten = access.is_write
+                && is_certain
+                && is_single
+                && access.size.as_ref() == Some(&unit)
+                && access.stmt == first;
             let range = (low.element, high.element);
-            for side in [(!is_overwritten).then_some(0), access.is_write.then_some(1)].into_iter().flatten().filter(|&side| needs[side]) {
+            for side in [(!is_overwritten).then_some(0), access.is_write.then_some(1)]
+                .into_iter()
+                .flatten()
+                .filter(|&side| needs[side])
+            {
                 if !ranges[side].contains(&range) {
                     ranges[side].push(range.clone());
                 }
@@ -272,17 +350,23 @@ impl<'a> Mover<'a> {
             at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
             ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
         })?;
-        let is_small = |side: &Vec<Section>| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= profile.estimate(&extent) / 2.0;
+        let is_small = |side: &Vec<Section>| {
+            side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= profile.estimate(&extent) / 2.0
+        };
         sections.iter().all(is_small).then_some((sections, false))
     }
 
     fn motion(&self, room: Room, sections: [Vec<Section>; 2], first: StmtId) -> Motion {
         let (machine, mut motion) = (self.residency.context.machine, Motion::default());
-        for ((point, sections), direction) in Self::points(room).into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice]) {
+        for ((point, sections), direction) in
+            Self::points(room).into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice])
+        {
             for (point, section) in sections.into_iter().filter_map(|section| Some((point?, section))) {
-                let is_inactive = matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
+                let is_inactive =
+                    matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
                 let executions = if is_inactive { 0.0 } else { self.executions(first) };
-                let seconds = executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
+                let seconds =
+                    executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
                 motion.add(point, MoveKind::Update { direction, if_present: false }, section, seconds);
             }
         }
@@ -293,6 +377,9 @@ impl<'a> Mover<'a> {
 /// The first of two ways, unless the second is clearly cheaper.
 fn cheaper(first: Option<(Motion, bool)>, second: Option<(Motion, bool)>, stale: &mut bool) -> Option<Motion> {
     let motion;
-    (motion, *stale) = [first, second].into_iter().flatten().reduce(|first, second| if second.0.seconds < 0.99 * first.0.seconds { second } else { first })?;
+    (motion, *stale) = [first, second]
+        .into_iter()
+        .flatten()
+        .reduce(|first, second| if second.0.seconds < 0.99 * first.0.seconds { second } else { first })?;
     Some(motion)
 }

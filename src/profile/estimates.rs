@@ -53,15 +53,28 @@ impl Inputs {
         let (values, mut inputs) = (&facts.values, Self::default());
         for (sym, symbol) in values.symbols.iter() {
             let of = |polys: &[&Poly]| polys.iter().map(|poly| inputs.certainty(poly)).max().unwrap_or_default();
-            let is_argument_count = || symbol.var.and_then(|var| facts.program.object_of(var).frame).is_some_and(|proc| facts.program.procs[proc].is_main);
+            let is_argument_count = || {
+                symbol
+                    .var
+                    .and_then(|var| facts.program.object_of(var).frame)
+                    .is_some_and(|proc| facts.program.procs[proc].is_main)
+            };
             let certainty = match &symbol.origin {
                 _ if symbol.known.is_some() || symbol.ty == Type::Pointer => Certainty::Fixed,
-                Origin::Index(run) => values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds())),
+                Origin::Index(run) => {
+                    values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
+                }
                 Origin::Derived(_, a, b) => of(&[a, b]),
                 Origin::Merge(MergeKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
                 Origin::Merge(MergeKind::Iterations, _) => Certainty::Input,
                 Origin::Merge(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
-                Origin::Loaded(address) if address.symbols().any(|part| values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()) => Certainty::Data,
+                Origin::Loaded(address)
+                    if address.symbols().any(|part| {
+                        values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()
+                    }) =>
+                {
+                    Certainty::Data
+                }
                 Origin::Parameter if is_argument_count() => Certainty::Fixed,
                 _ => Certainty::Input,
             };
@@ -70,17 +83,27 @@ impl Inputs {
         let is_reachable = |stmt: StmtId| facts.calls.nodes[facts.program.stmts[stmt].proc].is_reachable;
         let bounds = |parallel: bool| {
             let loops = facts.program.loops().filter(|(id, _)| is_reachable(*id) && is_parallel(*id) == parallel);
-            loops.filter_map(|(id, _)| values.run_of(id)?.index.as_ref()).map(|index| &index.last - &index.first).collect::<Vec<Poly>>()
+            loops
+                .filter_map(|(id, _)| values.run_of(id)?.index.as_ref())
+                .map(|index| &index.last - &index.first)
+                .collect::<Vec<Poly>>()
         };
         let mut sized = bounds(true);
         // A wrapper's own block only stands for those that its callers get.
-        let is_real = |site: StmtId| is_reachable(site) && !facts.points_to.wrappers.contains(&facts.program.stmts[site].proc);
-        let blocks = values.symbols.iter().filter_map(|(sym, _)| values.symbols.block(sym)).filter(|block| block.site.is_none_or(is_real));
+        let is_real =
+            |site: StmtId| is_reachable(site) && !facts.points_to.wrappers.contains(&facts.program.stmts[site].proc);
+        let blocks = values
+            .symbols
+            .iter()
+            .filter_map(|(sym, _)| values.symbols.block(sym))
+            .filter(|block| block.site.is_none_or(is_real));
         inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
         sized.extend(inputs.block_sizes.iter().cloned());
         inputs.sizes = inputs.behind(facts, &sized);
         inputs.steps = inputs.behind(facts, &bounds(false));
-        inputs.steps.retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
+        inputs
+            .steps
+            .retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
         inputs
     }
 
@@ -99,7 +122,9 @@ impl Inputs {
         let is_input = self.certainty[sym] == Certainty::Input;
         match &facts.values.symbols[sym].origin {
             Origin::Constant(_) | Origin::Literal => true,
-            Origin::Derived(Operation::Wrap(_), inner, _) => is_input && inner.as_sym().is_some_and(|inner| facts.values.symbols[inner].var.is_none()),
+            Origin::Derived(Operation::Wrap(_), inner, _) => {
+                is_input && inner.as_sym().is_some_and(|inner| facts.values.symbols[inner].var.is_none())
+            }
             Origin::Merge(MergeKind::Iterations, incoming) => !shrinks(facts, sym, incoming),
             Origin::Merge(MergeKind::Branches, _) | Origin::Loaded(_) | Origin::Opaque | Origin::Parameter => is_input,
             _ => false,
@@ -108,14 +133,17 @@ impl Inputs {
 
     /// The sources of some values, in order.
     pub fn behind(&self, facts: &Facts, polys: &[Poly]) -> Vec<Sym> {
-        let (mut pending, mut seen, mut found): (Vec<Sym>, _, _) = (polys.iter().flat_map(Poly::symbols).collect(), FxHashSet::default(), Vec::new());
+        let (mut pending, mut seen, mut found): (Vec<Sym>, _, _) =
+            (polys.iter().flat_map(Poly::symbols).collect(), FxHashSet::default(), Vec::new());
         while let Some(sym) = pending.pop() {
             match &facts.values.symbols[sym].origin {
                 _ if !seen.insert(sym) => {}
                 _ if self.is_source(facts, sym) => found.push(sym),
                 Origin::Derived(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
                 Origin::Merge(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
-                Origin::Index(run) => pending.extend(facts.values.runs[*run].index.iter().flat_map(|index| index.bounds()).flat_map(Poly::symbols)),
+                Origin::Index(run) => pending.extend(
+                    facts.values.runs[*run].index.iter().flat_map(|index| index.bounds()).flat_map(Poly::symbols),
+                ),
                 _ => {}
             }
         }
@@ -124,22 +152,37 @@ impl Inputs {
     }
 
     /// A symbol's typical value, given those of older symbols and how often each call runs.
-    pub(super) fn estimate(&self, facts: &Facts, assumptions: &Assumptions, sym: Sym, older: &Arena<Sym, f64>, executions: &Arena<StmtId, f64>) -> f64 {
+    pub(super) fn estimate(
+        &self,
+        facts: &Facts,
+        assumptions: &Assumptions,
+        sym: Sym,
+        older: &Arena<Sym, f64>,
+        executions: &Arena<StmtId, f64>,
+    ) -> f64 {
         let symbol = &facts.values.symbols[sym];
         let of = |poly: &Poly| poly.evaluate(|part| if part < sym { older[part] } else { 0.0 });
         let is_size = || self.sizes.binary_search(&sym).is_ok();
         let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
         match (&symbol.origin, symbol.known) {
             (Origin::Derived(operation, a, b), _) if !self.is_source(facts, sym) => apply(*operation, of(a), of(b)),
-            (_, Some(known)) => known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 },
+            (_, Some(known)) => {
+                known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 }
+            }
             _ if symbol.ty == Type::Pointer => 0.0,
-            _ if self.is_source(facts, sym) && is_size() => (given.unwrap_or(assumptions.size) * assumptions.input_scale).clamp(symbol.range.0 as f64, symbol.range.1.max(symbol.range.0) as f64),
+            _ if self.is_source(facts, sym) && is_size() => (given.unwrap_or(assumptions.size)
+                * assumptions.input_scale)
+                .clamp(symbol.range.0 as f64, symbol.range.1.max(symbol.range.0) as f64),
             _ if self.is_source(facts, sym) => given.unwrap_or(DEFAULT_STEPS).min(symbol.range.1 as f64),
-            (Origin::Index(run), _) => facts.values.runs[*run].index.as_ref().map_or(0.0, |index| (of(&index.first) + of(&index.last)) / 2.0),
+            (Origin::Index(run), _) => {
+                facts.values.runs[*run].index.as_ref().map_or(0.0, |index| (of(&index.first) + of(&index.last)) / 2.0)
+            }
             (Origin::Merge(MergeKind::Calls(proc), incoming), _) => {
                 // Work grows faster than size, so the large calls count more than in a plain mean.
                 let weights = facts.calls.nodes[*proc].sites.iter().map(|&site| executions[site].max(1e-9));
-                let (sum, total) = weights.zip(incoming).fold((0.0, 0.0), |(sum, total), (weight, value)| (sum + weight * of(value) * of(value).abs(), total + weight));
+                let (sum, total) = weights.zip(incoming).fold((0.0, 0.0), |(sum, total), (weight, value)| {
+                    (sum + weight * of(value) * of(value).abs(), total + weight)
+                });
                 (sum / total).abs().sqrt().copysign(sum)
             }
             (Origin::Merge(MergeKind::Iterations, incoming), _) => of(&incoming[0]) / 2.0,

@@ -1,7 +1,7 @@
 //! Trip counts, branch probabilities and call frequencies.
 
-use super::estimates::{Assumptions, Certainty, Inputs, apply};
 use super::Profile;
+use super::estimates::{Assumptions, Certainty, Inputs, apply};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind};
@@ -20,7 +20,8 @@ const RARE: f64 = 1e-3;
 /// Keeps products of absurd trip counts finite.
 const MAX_COUNT: f64 = 1e30;
 /// Three-point Gauss quadrature on [-1, 1], exact for the nests of degree 5 and below.
-const SAMPLES: [(f64, f64); 3] = [(-0.774_596_669_241_483, 5.0 / 18.0), (0.0, 8.0 / 18.0), (0.774_596_669_241_483, 5.0 / 18.0)];
+const SAMPLES: [(f64, f64); 3] =
+    [(-0.774_596_669_241_483, 5.0 / 18.0), (0.0, 8.0 / 18.0), (0.774_596_669_241_483, 5.0 / 18.0)];
 const MAX_SAMPLED_LOOPS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +43,12 @@ pub(super) struct Estimator<'a> {
 impl<'a> Estimator<'a> {
     pub fn new(facts: &'a Facts<'a>, inputs: &'a Inputs, assumptions: &'a Assumptions) -> Self {
         let stmts = &facts.program.stmts;
-        let profile = Profile { estimates: Arena::default(), executions: stmts.table(), trips: stmts.table(), guesses: Vec::new() };
+        let profile = Profile {
+            estimates: Arena::default(),
+            executions: stmts.table(),
+            trips: stmts.table(),
+            guesses: Vec::new(),
+        };
         Self { facts, inputs, assumptions, profile, nest: Vec::new() }
     }
 
@@ -52,10 +58,18 @@ impl<'a> Estimator<'a> {
             let entries = |&proc: &crate::ir::ProcId| {
                 let node = &calls.nodes[proc];
                 let from_sites: f64 = node.sites.iter().map(|&site| self.profile.executions[site]).sum();
-                if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers) { from_sites + 1.0 } else { from_sites }
+                if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers) {
+                    from_sites + 1.0
+                } else {
+                    from_sites
+                }
             };
-            let count = group.iter().map(entries).sum::<f64>() * if calls.nodes[group[0]].is_recursive { RECURSIVE_CALLS } else { 1.0 };
-            group.iter().filter_map(|&proc| program.procs[proc].root()).for_each(|root| self.visit(root, count.min(MAX_COUNT)));
+            let count = group.iter().map(entries).sum::<f64>()
+                * if calls.nodes[group[0]].is_recursive { RECURSIVE_CALLS } else { 1.0 };
+            group
+                .iter()
+                .filter_map(|&proc| program.procs[proc].root())
+                .for_each(|root| self.visit(root, count.min(MAX_COUNT)));
         }
         self.estimate_up_to(self.facts.values.symbols.count());
         self.profile
@@ -76,7 +90,9 @@ impl<'a> Estimator<'a> {
         let facts = self.facts;
         poly.evaluate(|sym| match (indices.iter().find(|entry| entry.0 == sym), &facts.values.symbols[sym].origin) {
             (Some(&(_, value)), _) => value,
-            (None, Origin::Derived(operation, a, b)) if indices.iter().any(|entry| a.mentions(entry.0) || b.mentions(entry.0)) => {
+            (None, Origin::Derived(operation, a, b))
+                if indices.iter().any(|entry| a.mentions(entry.0) || b.mentions(entry.0)) =>
+            {
                 apply(*operation, self.value(a, indices), self.value(b, indices))
             }
             _ => self.profile.estimates[sym],
@@ -114,7 +130,8 @@ impl<'a> Estimator<'a> {
             Certainty::Input => self.mean_trips(index).min(self.room(run, index).unwrap_or(f64::MAX)),
             Certainty::Data => {
                 // Ranges that start where the data says are taken to tile their array, as a sparse matrix's rows do.
-                let enclosing = self.facts.program.enclosing_loop(run.stmt).map_or(1.0, |outer| self.profile.trips[outer]);
+                let enclosing =
+                    self.facts.program.enclosing_loop(run.stmt).map_or(1.0, |outer| self.profile.trips[outer]);
                 let outer = self.table_length(&index.first).unwrap_or(enclosing).max(1.0);
                 match self.room(run, index) {
                     Some(room) if self.inputs.certainty(&index.first) == Certainty::Data => (room / outer).max(1.0),
@@ -128,7 +145,9 @@ impl<'a> Estimator<'a> {
     fn table_length(&mut self, value: &Poly) -> Option<f64> {
         let facts = self.facts;
         let (extent, size) = value.symbols().find_map(|sym| match &facts.values.symbols[sym].origin {
-            Origin::Loaded(address) => facts.extent(facts.values.symbols.split(address)?.0).zip(facts.values.symbols[sym].ty.size()),
+            Origin::Loaded(address) => {
+                facts.extent(facts.values.symbols.split(address)?.0).zip(facts.values.symbols[sym].ty.size())
+            }
             _ => None,
         })?;
         Some(self.value(&extent, &[]) / size as f64)
@@ -139,9 +158,15 @@ impl<'a> Estimator<'a> {
         const MAX_ACCESSES: usize = 32;
         let facts = self.facts;
         let fits = facts.values.accesses_in(run).iter().take(MAX_ACCESSES).filter_map(|access| {
-            let row = access.bounds.iter().find(|(subscript, _)| subscript.mentions(index.sym)).map(|(_, extent)| (extent.clone(), Poly::from(1)));
-            let (extent, stride) = row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(index.sym)))?;
-            Some((self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0)).filter(|room| room.is_finite() && !stride.is_zero())
+            let row = access
+                .bounds
+                .iter()
+                .find(|(subscript, _)| subscript.mentions(index.sym))
+                .map(|(_, extent)| (extent.clone(), Poly::from(1)));
+            let (extent, stride) =
+                row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(index.sym)))?;
+            Some((self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0))
+                .filter(|room| room.is_finite() && !stride.is_zero())
         });
         fits.reduce(f64::min)
     }
@@ -152,7 +177,12 @@ impl<'a> Estimator<'a> {
         for &outer in self.nest.iter().rev() {
             let mut is_used = false;
             let bounds = chain.iter().flat_map(|inner| inner.bounds());
-            bounds.for_each(|bound| self.facts.values.symbols.for_each_part(bound, &mut |sym| { is_used |= sym == outer.sym; !is_used }));
+            bounds.for_each(|bound| {
+                self.facts.values.symbols.for_each_part(bound, &mut |sym| {
+                    is_used |= sym == outer.sym;
+                    !is_used
+                })
+            });
             if is_used && chain.len() <= MAX_SAMPLED_LOOPS {
                 chain.insert(0, outer);
             }
@@ -183,16 +213,26 @@ impl<'a> Estimator<'a> {
     /// Looks for a variable that steps towards a cap in one of the loop's tests.
     fn trips_without_counter(&mut self, run: &Run) -> f64 {
         let (program, values) = (self.facts.program, &self.facts.values);
-        let exits = program.jumps_out(run.stmt.next(), program.stmts[run.stmt].end).filter_map(|jump| program.stmts[program.stmts[jump].parent?].parent);
-        let scopes = exits.filter(|&test| matches!(program.stmts[test].kind, StmtKind::If(_))).map(|test| values.visits[program.branches(test)[1]].before.scope);
+        let exits = program
+            .jumps_out(run.stmt.next(), program.stmts[run.stmt].end)
+            .filter_map(|jump| program.stmts[program.stmts[jump].parent?].parent);
+        let scopes = exits
+            .filter(|&test| matches!(program.stmts[test].kind, StmtKind::If(_)))
+            .map(|test| values.visits[program.branches(test)[1]].before.scope);
         let mut caps = Vec::new();
         for scope in scopes {
             let ScopeKind::Guard { constraints, .. } = &values.scopes[scope].kind else { continue };
-            for (margin, sym) in constraints.iter().map(Constraint::poly).flat_map(|margin| margin.symbols().map(move |sym| (margin, sym))) {
+            for (margin, sym) in constraints
+                .iter()
+                .map(Constraint::poly)
+                .flat_map(|margin| margin.symbols().map(move |sym| (margin, sym)))
+            {
                 let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { continue };
                 let ([first, next], true) = (&incoming[..], values.symbols[sym].born == run.start) else { continue };
                 let at = |value: &Poly| margin.substitute(|other| (other == sym).then(|| value.clone()));
-                let is_geometric = |part: Sym| part == sym || matches!(&values.symbols[part].origin, Origin::Derived(_, a, _) if a.mentions(sym));
+                let is_geometric = |part: Sym| {
+                    part == sym || matches!(&values.symbols[part].origin, Origin::Derived(_, a, _) if a.mentions(sym))
+                };
                 caps.extend(match (margin - at(next)).as_const() {
                     Some(step) => (step != 0).then(|| (self.value(&at(first), &[]) / step as f64).abs() + 1.0),
                     None => (next.terms().len() == 1 && next.symbols().all(is_geometric)).then_some(GEOMETRIC_TRIPS),
@@ -213,9 +253,11 @@ impl<'a> Estimator<'a> {
             _ => None,
         };
         let mut likelihood = |(constraints, is_exact): (&Vec<Constraint>, bool)| {
-            constraints.iter().map(|constraint| self.likelihood(constraint)).product::<f64>() * if is_exact { 1.0 } else { 0.5 }
+            constraints.iter().map(|constraint| self.likelihood(constraint)).product::<f64>()
+                * if is_exact { 1.0 } else { 0.5 }
         };
-        let leaves = |block: StmtId| values.visits[block].after.is_dead && program.stmts[block].end.index() - block.index() < 12;
+        let leaves =
+            |block: StmtId| values.visits[block].after.is_dead && program.stmts[block].end.index() - block.index() < 12;
         let probability = match (guard(blocks[0]), guard(blocks[1])) {
             (Some(holds), _) => likelihood(holds),
             (None, Some(fails)) => 1.0 - likelihood(fails),
@@ -224,8 +266,15 @@ impl<'a> Estimator<'a> {
         };
         // A branch that ends its loop runs at most once in all of the loop's trips.
         let around = program.enclosing_loop(id);
-        let ends_loop = |around: &StmtId| values.visits[blocks[0]].after.is_dead && program.jumps_out(around.next(), program.stmts[*around].end).any(|jump| program.contains(blocks[0], jump));
-        probability.clamp(RARE, 1.0 - RARE).min(around.filter(ends_loop).map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))
+        let ends_loop = |around: &StmtId| {
+            values.visits[blocks[0]].after.is_dead
+                && program
+                    .jumps_out(around.next(), program.stmts[*around].end)
+                    .any(|jump| program.contains(blocks[0], jump))
+        };
+        probability
+            .clamp(RARE, 1.0 - RARE)
+            .min(around.filter(ends_loop).map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))
     }
 
     fn likelihood(&mut self, constraint: &Constraint) -> f64 {

@@ -9,7 +9,8 @@ use similar::{Algorithm, TextDiff};
 pub fn patch(out: &mut impl Write, path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let name = Vec::from_path_lossy(path);
     // Git reads a name with a blank in it up to a tab.
-    let name = BString::from([name.trim_start_with(|c| c == '/'), if name.contains(&b' ') { b"\t" } else { b"" }].concat());
+    let name =
+        BString::from([name.trim_start_with(|c| c == '/'), if name.contains(&b' ') { b"\t" } else { b"" }].concat());
     out.write_all(&[b"--- a/", name.as_slice(), b"\n+++ b/", &name, b"\n"].concat())?;
     // Git ends a line at LF only.
     let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<&[u8]>>());

@@ -10,9 +10,7 @@ const SCHEMA: u32 = 1;
 impl Report<'_> {
     pub fn json(&self) -> Value {
         let (plan, program) = (self.plan, self.facts.program);
-        let reason = |reason: &Reason| {
-            json!({"code": reason.code.id(), "message": reason.message, "file": self.path(reason.span), "line": reason.span.line, "help": reason.code.remedy()})
-        };
+        let reason = |reason: &Reason| json!({"code": reason.code.id(), "message": reason.message, "file": self.path(reason.span), "line": reason.span.line, "help": reason.code.remedy()});
         let loops = plan.loops.iter().map(|found| {
             json!({
                 "file": self.path(found.span),

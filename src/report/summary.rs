@@ -25,12 +25,21 @@ impl Report<'_> {
         let (total, parallel) = (plan.loops.len(), plan.loops.iter().filter(|found| found.parallel).count());
         let offloaded = plan.loops.iter().filter(|found| found.decision == Decision::Offload).count();
         let counts = format!("{total} loops, {parallel} parallel, {offloaded} offloaded.");
-        let (serial, machine) = (format!("{} s and {} J serial", rough(plan.serial.seconds), rough(plan.serial.joules)), &self.machine.name);
+        let (serial, machine) = (
+            format!("{} s and {} J serial", rough(plan.serial.seconds), rough(plan.serial.joules)),
+            &self.machine.name,
+        );
         if offloaded > 0 {
-            return format!("{counts} Predicted on {machine}: {serial}, {} s and {} J offloaded.", rough(plan.offloaded.seconds), rough(plan.offloaded.joules));
+            return format!(
+                "{counts} Predicted on {machine}: {serial}, {} s and {} J offloaded.",
+                rough(plan.offloaded.seconds),
+                rough(plan.offloaded.joules)
+            );
         }
         let outlook = match &plan.would_pay_at {
-            Some((_, sizes)) if !self.values(sizes).is_empty() => format!("; it would from about {}", self.values(sizes)),
+            Some((_, sizes)) if !self.values(sizes).is_empty() => {
+                format!("; it would from about {}", self.values(sizes))
+            }
             Some((scale, _)) => format!("; it would with sizes {scale} times as large"),
             None if parallel > 0 => ", and no larger size that genacc tried would".into(),
             None => String::new(),
@@ -45,7 +54,8 @@ impl Report<'_> {
             Origin::Constant(constant) => Some(&program.constants[constant].name),
             _ => self.facts.values.symbols[sym].var.map(|var| &program.vars[var].name),
         };
-        let named: std::collections::BTreeMap<&String, f64> = values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value))).collect();
+        let named: std::collections::BTreeMap<&String, f64> =
+            values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value))).collect();
         named.into_iter().map(|(name, value)| format!("{name} = {value:.0}")).collect::<Vec<_>>().join(", ")
     }
 
@@ -56,26 +66,53 @@ impl Report<'_> {
             Gap::NoMain => "there is no `main`".into(),
             Gap::SeveralMains => "there are several `main` functions; give one program at a time".into(),
             Gap::ForeignFiles => "some of its files are not C".into(),
-            Gap::Unresolved(proc, call) => format!("`{}`, called at {}, is not defined in the given files", program.procs[proc].name, self.place(program.stmts[call].span)),
+            Gap::Unresolved(proc, call) => format!(
+                "`{}`, called at {}, is not defined in the given files",
+                program.procs[proc].name,
+                self.place(program.stmts[call].span)
+            ),
         });
-        let mut notes: Vec<String> = gap.map(|gap| format!("the program is not whole, so unknown code may use whatever it exports: {gap}")).into_iter().collect();
+        let mut notes: Vec<String> = gap
+            .map(|gap| format!("the program is not whole, so unknown code may use whatever it exports: {gap}"))
+            .into_iter()
+            .collect();
         for proc in program.procs.values() {
             if let Body::Opaque { cause, at, .. } = &proc.body {
-                notes.push(format!("{}: genacc cannot read `{}` because of {cause}, and leaves it alone", self.place(*at), proc.name));
+                notes.push(format!(
+                    "{}: genacc cannot read `{}` because of {cause}, and leaves it alone",
+                    self.place(*at),
+                    proc.name
+                ));
             }
         }
         let assumed = self.values(&plan.assumed);
-        notes.extend((!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")));
-        let share = |stmt| plan.loops.binary_search_by_key(&program.stmts[stmt].span, |found| found.span).map_or(0.0, |at| plan.loops[at].share);
+        notes.extend(
+            (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),
+        );
+        let share = |stmt| {
+            plan.loops
+                .binary_search_by_key(&program.stmts[stmt].span, |found| found.span)
+                .map_or(0.0, |at| plan.loops[at].share)
+        };
         for &(stmt, guess, trips) in plan.guesses.iter().filter(|guess| share(guess.0) >= 0.05).take(MAX_GUESSES) {
             let basis = if guess == Guess::AtCap { ", its cap" } else { "" };
-            notes.push(format!("{}: the estimate takes this loop to run {trips:.0} times{basis}", self.place(program.stmts[stmt].span)));
+            notes.push(format!(
+                "{}: the estimate takes this loop to run {trips:.0} times{basis}",
+                self.place(program.stmts[stmt].span)
+            ));
+        }
+        for &(Point::Before(stmt) | Point::After(stmt), var) in &plan.pool_keepers {
+            let (place, name) = (self.place(program.stmts[stmt].span), &program.vars[var].name);
+            notes.push(format!("{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device"));
         }
         for moved in &plan.moves {
             let (Point::Before(stmt) | Point::After(stmt)) = moved.point;
             if matches!(program.stmts[stmt].kind, StmtKind::Inactive { .. }) {
                 let name = &program.vars[moved.section.var].name;
-                let note = format!("{}: this build leaves out code that may use `{name}` while it is on the device, so that code gets updates", self.place(program.stmts[stmt].span));
+                let note = format!(
+                    "{}: this build leaves out code that may use `{name}` while it is on the device, so that code gets updates",
+                    self.place(program.stmts[stmt].span)
+                );
                 notes.extend((!notes.contains(&note)).then_some(note));
             }
         }

@@ -15,7 +15,12 @@ impl Report<'_> {
     pub fn text(&self, out: &mut impl Write, top: usize) -> io::Result<()> {
         let mut ranked: Vec<&LoopReport> = self.plan.loops.iter().collect();
         ranked.sort_by(|a, b| b.share.total_cmp(&a.share));
-        let shown: Vec<&LoopReport> = ranked.iter().enumerate().filter(|(rank, found)| *rank < top || found.decision == Decision::Offload).map(|(_, found)| *found).collect();
+        let shown: Vec<&LoopReport> = ranked
+            .iter()
+            .enumerate()
+            .filter(|(rank, found)| *rank < top || found.decision == Decision::Offload)
+            .map(|(_, found)| *found)
+            .collect();
         self.table(out, &shown)?;
         if shown.len() < ranked.len() {
             writeln!(out, "and {} cooler loops; --top N shows more", ranked.len() - shown.len())?;
@@ -35,11 +40,19 @@ impl Report<'_> {
             let reason = found.reasons.first().map_or("", |reason| reason.code.id());
             let function = self.facts.program.procs[found.proc].name.clone();
             let parallel = if found.parallel { "yes" } else { "no" };
-            [format!("{:5.1}%", 100.0 * found.share), self.place(found.span), function, parallel.into(), decision_name(found.decision).into(), reason.into()]
+            [
+                format!("{:5.1}%", 100.0 * found.share),
+                self.place(found.span),
+                function,
+                parallel.into(),
+                decision_name(found.decision).into(),
+                reason.into(),
+            ]
         };
         let header = [" share", "loop", "function", "parallel", "decision", "reason"].map(String::from);
         let rows: Vec<[String; 6]> = std::iter::once(header).chain(loops.iter().map(row)).collect();
-        let widths: [usize; 6] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        let widths: [usize; 6] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
         rows.iter().try_for_each(|row| {
             let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
             writeln!(out, "{}", cells.join("  ").trim_end())
@@ -48,26 +61,39 @@ impl Report<'_> {
 
     fn diagnostic(&self, found: &LoopReport, reason: &Reason) -> String {
         let mut marks = vec![(reason.span, AnnotationKind::Primary, "")];
-        marks.extend(reason.related.filter(|related| *related != found.span).map(|related| (related, AnnotationKind::Context, "and here")));
+        marks.extend(
+            reason
+                .related
+                .filter(|related| *related != found.span)
+                .map(|related| (related, AnnotationKind::Context, "and here")),
+        );
         marks.extend((found.span != reason.span).then_some((found.span, AnnotationKind::Context, "in this loop")));
         let mut files: Vec<_> = marks.iter().map(|mark| mark.0.file).collect();
         files.dedup();
         let is_obstacle = found.decision == Decision::Host && reason.code != Code::AssumesMacro;
-        let title = if is_obstacle { Level::WARNING.with_name("host") } else { Level::NOTE }.primary_title(&reason.message).id(reason.code.id());
-        let snippets = files.into_iter().map(|file| self.snippet(marks.iter().copied().filter(|mark| mark.0.file == file).collect()));
+        let title = if is_obstacle { Level::WARNING.with_name("host") } else { Level::NOTE }
+            .primary_title(&reason.message)
+            .id(reason.code.id());
+        let snippets = files
+            .into_iter()
+            .map(|file| self.snippet(marks.iter().copied().filter(|mark| mark.0.file == file).collect()));
         let help = (!reason.code.remedy().starts_with("nothing")).then(|| Level::HELP.message(reason.code.remedy()));
         Renderer::styled().render(&[Group::with_title(title).elements(snippets).elements(help)])
     }
 
     /// The marked lines of one file, with those between them for the renderer to fold.
-    fn snippet(&self, marks: Vec<(Span, AnnotationKind, &'static str)>) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    fn snippet(
+        &self,
+        marks: Vec<(Span, AnnotationKind, &'static str)>,
+    ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
         let file = &self.sources[marks[0].0.file];
         let lines = marks.iter().map(|mark| mark.0.line);
         let (first, last) = (lines.clone().min().unwrap_or(1), lines.max().unwrap_or(1));
         let (mut text, mut annotations) = (String::new(), Vec::new());
         for number in first..=last.min(file.line_count().max(first)) {
             let line = file.line(number).to_str_lossy();
-            let code = text.len() + line.len() - line.trim_start().len()..text.len() + line.trim_end().len().max(line.len() - line.trim_start().len());
+            let code = text.len() + line.len() - line.trim_start().len()
+                ..text.len() + line.trim_end().len().max(line.len() - line.trim_start().len());
             for (_, kind, label) in marks.iter().filter(|mark| mark.0.line == number) {
                 annotations.push(kind.span(code.clone()).label(Some(*label).filter(|label| !label.is_empty())));
             }

@@ -28,9 +28,8 @@ pub struct Compiler {
 impl Compiler {
     pub fn new(program: &Path, flags: &Flags) -> Result<Self> {
         // The compiler runs in each file's folder, so relative paths would break.
-        let absolute = |path: &Path| {
-            std::path::absolute(path).map_err(|error| Error::new(error, "check the path").in_file(path))
-        };
+        let absolute =
+            |path: &Path| std::path::absolute(path).map_err(|error| Error::new(error, "check the path").in_file(path));
         let mut words = Vec::new();
         for dir in &flags.include_dirs {
             words.extend(["-I".into(), absolute(dir)?.into()]);
@@ -84,7 +83,8 @@ fn feed(command: &mut Command, text: &[u8]) -> std::io::Result<Output> {
 
 /// Turns the compiler's first `file:line:column: error: message` into an [`Error`].
 fn first_error(path: &Path, stderr: &[u8]) -> Error {
-    let found = stderr.lines().find_map(|line| line.split_once_str(": fatal error: ").or(line.split_once_str(": error: ")));
+    let found =
+        stderr.lines().find_map(|line| line.split_once_str(": fatal error: ").or(line.split_once_str(": error: ")));
     let Some((place, message)) = found else {
         let title = format!("the compiler failed: {}", stderr.trim().as_bstr());
         return Error::new(title, "check that --cc names GCC and that the file compiles").in_file(path);
@@ -96,7 +96,9 @@ fn first_error(path: &Path, stderr: &[u8]) -> Error {
     };
     let error = Error::new(message.as_bstr(), next_step);
     let (mut name, mut line) = (place, None);
-    while let Some((rest, number)) = name.rsplit_once_str(":").and_then(|(rest, tail)| Some((rest, tail.to_str().ok()?.parse().ok()?))) {
+    while let Some((rest, number)) =
+        name.rsplit_once_str(":").and_then(|(rest, tail)| Some((rest, tail.to_str().ok()?.parse().ok()?)))
+    {
         (name, line) = (rest, Some(number));
     }
     let file = Compiler::resolve(path, name);

@@ -23,7 +23,11 @@ impl Sources {
             if !is_folder && Language::of(root).is_none() {
                 return Err(Error::new("not a source file", "name .c and .h files, or their folder").in_file(root));
             }
-            let walk = ignore::WalkBuilder::new(root).standard_filters(false).hidden(true).sort_by_file_path(Path::cmp).build();
+            let walk = ignore::WalkBuilder::new(root)
+                .standard_filters(false)
+                .hidden(true)
+                .sort_by_file_path(Path::cmp)
+                .build();
             for entry in walk {
                 let path = entry.map_err(|error| unreadable(root, error))?.into_path();
                 if Language::of(&path).is_some() && !path.is_dir() {

@@ -21,13 +21,15 @@ pub fn write_all(replacements: &[Replacement]) -> Result<()> {
     for replacement in replacements {
         let (file, target) = stage(replacement).map_err(|error| {
             let title = format!("cannot write it: {error}; no file was changed");
-            Error::new(title, "check the permissions and the free space, or write elsewhere with --out").in_file(&replacement.target)
+            Error::new(title, "check the permissions and the free space, or write elsewhere with --out")
+                .in_file(&replacement.target)
         })?;
         staged.push((file.into_temp_path(), target));
     }
     for (done, (file, target)) in staged.into_iter().enumerate() {
         file.persist(&target).map_err(|error| {
-            let title = format!("cannot replace it: {}; {done} of {} files were written", error.error, replacements.len());
+            let title =
+                format!("cannot replace it: {}; {done} of {} files were written", error.error, replacements.len());
             Error::new(title, "remove the cause and run the same command again").in_file(&target)
         })?;
     }

@@ -72,7 +72,9 @@ impl Walker<'_> {
     fn as_parameters(&mut self, callee: ProcId, call: &Call, args: Vec<Poly>) -> Vec<Poly> {
         let program = self.program;
         let mut given = call.args.iter().zip(args);
-        let convert = |&param: &crate::ir::VarId| given.next().map_or(Poly::LOST, |(arg, value)| self.convert(value, arg.ty, program.vars[param].ty));
+        let convert = |&param: &crate::ir::VarId| {
+            given.next().map_or(Poly::LOST, |(arg, value)| self.convert(value, arg.ty, program.vars[param].ty))
+        };
         program.procs[callee].params.iter().map(convert).collect()
     }
 
@@ -86,12 +88,22 @@ impl Walker<'_> {
             let states = sites.iter().map(|&site| self.values.visits[site].before.clone()).collect();
             self.values.memory.callers.insert(proc, states);
         }
-        let at_sites: Vec<Vec<Poly>> = sites.iter().filter(|_| is_known).filter_map(|&site| {
-            Some(self.as_parameters(proc, program.stmts[site].as_call()?, self.values.visits[site].args.clone()))
-        }).collect();
+        let at_sites: Vec<Vec<Poly>> = sites
+            .iter()
+            .filter(|_| is_known)
+            .filter_map(|&site| {
+                Some(self.as_parameters(proc, program.stmts[site].as_call()?, self.values.visits[site].args.clone()))
+            })
+            .collect();
         let merge = |(position, &param): (usize, &crate::ir::VarId)| {
             let ty = program.vars[param].ty;
-            let merged = self.merge(MergeKind::Calls(proc), at_sites.iter().map(|args| args[position].clone()).collect(), ty, Some(param), entry);
+            let merged = self.merge(
+                MergeKind::Calls(proc),
+                at_sites.iter().map(|args| args[position].clone()).collect(),
+                ty,
+                Some(param),
+                entry,
+            );
             if !merged.is_lost() || !ty.is_tracked() {
                 return merged;
             }
@@ -105,8 +117,15 @@ impl Walker<'_> {
 
     /// Walks a procedure from the current state, and returns its result.
     pub fn walk_body(&mut self, proc: ProcId, root: StmtId, args: Vec<Poly>, is_home: bool) -> Poly {
-        let frame = Frame { is_home, depth: self.frame.depth + 1, scope: self.state.scope, counted_loops: self.frame.counted_loops, ..Frame::default() };
-        let (caller, registers, jumps) = (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.state.registers), self.jump_count);
+        let frame = Frame {
+            is_home,
+            depth: self.frame.depth + 1,
+            scope: self.state.scope,
+            counted_loops: self.frame.counted_loops,
+            ..Frame::default()
+        };
+        let (caller, registers, jumps) =
+            (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.state.registers), self.jump_count);
         if is_home {
             self.values.entered[proc] = self.tick();
         }
@@ -122,7 +141,11 @@ impl Walker<'_> {
         self.frame = caller;
         // A wrapper returns null only when memory has run out.
         let is_failure = |value: &Poly| value.is_zero() && self.points_to.wrappers.contains(&proc);
-        let results: Vec<Poly> = returns.iter().filter(|(state, value)| !state.is_dead && !is_failure(value)).map(|(_, value)| value.clone()).collect();
+        let results: Vec<Poly> = returns
+            .iter()
+            .filter(|(state, value)| !state.is_dead && !is_failure(value))
+            .map(|(_, value)| value.clone())
+            .collect();
         let ends_early = returns.iter().rev().skip(2).any(|(state, _)| state.is_dead);
         self.join(returns.into_iter().map(|(state, _)| state).collect(), ends_early);
         (self.state.registers, self.jump_count) = (registers, jumps);
@@ -132,8 +155,12 @@ impl Walker<'_> {
 
     fn call_library(&mut self, id: StmtId, routine: &Routine, call: &Call, args: &[Poly]) -> Poly {
         let factors: Option<Vec<&Poly>> = routine.size.iter().map(|&index| args.get(index)).collect();
-        let size = factors.and_then(|factors| factors.into_iter().cloned().reduce(|a, b| a * b)).filter(|size| !size.is_lost());
-        for (index, (arg, value)) in call.args.iter().zip(args).enumerate().filter(|(_, (arg, _))| arg.ty == Type::Pointer) {
+        let size = factors
+            .and_then(|factors| factors.into_iter().cloned().reduce(|a, b| a * b))
+            .filter(|size| !size.is_lost());
+        for (index, (arg, value)) in
+            call.args.iter().zip(args).enumerate().filter(|(_, (arg, _))| arg.ty == Type::Pointer)
+        {
             let used = routine.use_of(index);
             if used == ArgumentUse::Ignore || used == ArgumentUse::Allocation {
                 continue;
@@ -147,12 +174,20 @@ impl Walker<'_> {
         if routine.effect == SideEffect::Exit {
             self.leave();
         }
-        if routine.allocates() { self.allocate(id, size, routine.returns == Returns::FilledAllocation) } else { Poly::LOST }
+        if routine.allocates() {
+            self.allocate(id, size, routine.returns == Returns::FilledAllocation)
+        } else {
+            Poly::LOST
+        }
     }
 
     fn allocate(&mut self, site: StmtId, size: Option<Poly>, is_filled: bool) -> Poly {
         let born = self.tick();
-        let sym = self.values.symbols.add(Origin::Block(Block { size, object: None, site: Some(site), is_filled }), Type::Pointer, born);
+        let sym = self.values.symbols.add(
+            Origin::Block(Block { size, object: None, site: Some(site), is_filled }),
+            Type::Pointer,
+            born,
+        );
         self.values.symbols[sym].targets = Locations::one(Location::Heap(site));
         sym.into()
     }

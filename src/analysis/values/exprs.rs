@@ -34,7 +34,12 @@ impl Walker<'_> {
             ExprKind::Constant(id) => {
                 let (constant, symbols) = (&self.program.constants[*id], &mut self.values.symbols);
                 let known = Known { value: constant.value, configurable: constant.configurable };
-                (*self.values.constants.entry(*id).or_insert_with(|| symbols.add_known(Origin::Constant(*id), expr.ty, known))).into()
+                (*self
+                    .values
+                    .constants
+                    .entry(*id)
+                    .or_insert_with(|| symbols.add_known(Origin::Constant(*id), expr.ty, known)))
+                .into()
             }
             ExprKind::Load(place) => self.load(place),
             ExprKind::Address(place) => self.address(place).0,
@@ -46,16 +51,25 @@ impl Walker<'_> {
                 let value = self.value(inner);
                 self.wrapped(-&value, expr.ty)
             }
-            ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, _) => self.truth_value(expr),
+            ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, _) => {
+                self.truth_value(expr)
+            }
             ExprKind::Binary(op, _) if op.mirrored().is_some() => self.truth_value(expr),
             ExprKind::Binary(op, sides) => {
                 let (a, b) = (self.value(&sides[0]), self.value(&sides[1]));
                 self.arithmetic(*op, a, b, expr.ty)
             }
             ExprKind::Select(parts) => self.select(parts, expr.ty),
-            ExprKind::Intrinsic(routine, args) if expr.ty.is_integer() && args.len() == 2 && routine.meaning.is_some() => {
+            ExprKind::Intrinsic(routine, args)
+                if expr.ty.is_integer() && args.len() == 2 && routine.meaning.is_some() =>
+            {
                 let (a, b) = (self.value(&args[0]), self.value(&args[1]));
-                self.derive(if routine.meaning == Some(Meaning::Min) { Operation::Min } else { Operation::Max }, a, b, expr.ty)
+                self.derive(
+                    if routine.meaning == Some(Meaning::Min) { Operation::Min } else { Operation::Max },
+                    a,
+                    b,
+                    expr.ty,
+                )
             }
             _ => {
                 expr.for_each_operand(&mut |operand| drop(self.value(operand)));
@@ -111,8 +125,10 @@ impl Walker<'_> {
     /// A polynomial that equals the machine's value, not just modulo the type's size.
     pub fn exact(&mut self, value: Poly, ty: Type) -> Poly {
         let ((low, high), (least, greatest)) = (self.values.symbols.range(&value), type_range(ty));
-        let is_signed_value = !ty.is_unsigned() && value.symbols().all(|sym| ty.holds_all_of(self.values.symbols[sym].ty) && ty.size() >= Some(4));
-        let fits = least <= low && high <= greatest || is_signed_value && value.degree() > 0 && value.content() < 1 << 16;
+        let is_signed_value = !ty.is_unsigned()
+            && value.symbols().all(|sym| ty.holds_all_of(self.values.symbols[sym].ty) && ty.size() >= Some(4));
+        let fits =
+            least <= low && high <= greatest || is_signed_value && value.degree() > 0 && value.content() < 1 << 16;
         if fits { value } else { self.derive(Operation::Wrap(ty), value, 0.into(), ty) }
     }
 
@@ -121,12 +137,17 @@ impl Walker<'_> {
             _ if from == to => value,
             Type::Pointer if value.is_zero() => value,
             Type::Int { bytes: 8, signed: false } if from.is_integer() => value,
-            Type::Int { .. } if from.is_integer() && to.holds_all_of(from) && (from.size() < Some(8) || !from.is_unsigned()) => value,
+            Type::Int { .. }
+                if from.is_integer() && to.holds_all_of(from) && (from.size() < Some(8) || !from.is_unsigned()) =>
+            {
+                value
+            }
             Type::Int { .. } if from.is_integer() => {
                 let ((low, high), (least, greatest)) = (self.values.symbols.range(&value), type_range(to));
                 // Array sizes pass through `size_t` and back; a macro among them is taken to keep fitting.
                 let folded = self.values.symbols.fold(&value, Trust::ThisBuild).as_const();
-                let fits = least <= low && high <= greatest || folded.is_some_and(|value| value > 0 && i128::from(value) <= greatest) && to.size() >= Some(4);
+                let fits = least <= low && high <= greatest
+                    || folded.is_some_and(|value| value > 0 && i128::from(value) <= greatest) && to.size() >= Some(4);
                 if fits { value } else { self.derive(Operation::Wrap(to), value, 0.into(), to) }
             }
             _ => Poly::LOST,
@@ -235,13 +256,30 @@ impl Walker<'_> {
     fn access(&self, address: &Poly, name: Option<VarId>) -> Option<Access> {
         let (root, offset) = self.values.symbols.split(address)?;
         let (stmt, is_home, scope) = (self.stmt, self.frame.is_home, self.state.scope);
-        Some(Access { stmt, is_home, is_write: true, is_release: false, is_scalar: false, root, offset, size: None, bounds: Vec::new(), scope, name })
+        Some(Access {
+            stmt,
+            is_home,
+            is_write: true,
+            is_release: false,
+            is_scalar: false,
+            root,
+            offset,
+            size: None,
+            bounds: Vec::new(),
+            scope,
+            name,
+        })
     }
 
     pub fn record_library_access(&mut self, arg: &Expr, address: &Poly, size: Option<Poly>, used: ArgumentUse) {
         let name = Place::new(Base::Pointer(arg.clone()), Type::Aggregate).named_var();
         if let Some(access) = self.access(address, name).filter(|_| arg.kind != ExprKind::Text) {
-            self.values.accesses.push(Access { is_write: used != ArgumentUse::Read, is_release: used == ArgumentUse::Free, size, ..access });
+            self.values.accesses.push(Access {
+                is_write: used != ArgumentUse::Read,
+                is_release: used == ArgumentUse::Free,
+                size,
+                ..access
+            });
         }
     }
 
@@ -254,7 +292,11 @@ impl Walker<'_> {
 
     /// A pointer variable's value, or an aggregate's address.
     pub fn pointer_held_by(&mut self, var: VarId) -> Poly {
-        if self.program.vars[var].ty == Type::Pointer { self.variable(var) } else { self.address_of(self.program.vars[var].object).into() }
+        if self.program.vars[var].ty == Type::Pointer {
+            self.variable(var)
+        } else {
+            self.address_of(self.program.vars[var].object).into()
+        }
     }
 
     fn load(&mut self, place: &Place) -> Poly {
@@ -266,7 +308,8 @@ impl Walker<'_> {
             _ if !place.ty.is_tracked() || place.volatile => Poly::LOST,
             Some(var) => self.variable(var),
             None => {
-                let load = Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
+                let load =
+                    Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
                 self.read(&load, &self.snapshot())
             }
         }
@@ -292,11 +335,19 @@ impl Walker<'_> {
         let address = self.address_of(object);
         let load = self.values.scalar_load(object, address, ty);
         let (storage, location) = (&self.program.objects[object], Location::Object(object));
-        let never_changes = storage.frame.is_none() && storage.defined && !storage.leaked
+        let never_changes = storage.frame.is_none()
+            && storage.defined
+            && !storage.leaked
             && (storage.read_only || !self.written.contains(&location) && !self.points_to.has_escaped(location));
-        let value = match if never_changes { Content::Since(Time::MAX) } else { self.values.content(self.points_to, &load, state) } {
+        let value = match if never_changes {
+            Content::Since(Time::MAX)
+        } else {
+            self.values.content(self.points_to, &load, state)
+        } {
             Content::Value(value) => value,
-            Content::Since(time @ (0 | Time::MAX)) if storage.frame.is_none() && storage.defined && !storage.leaked => self.initial_value(var, &load, time),
+            Content::Since(time @ (0 | Time::MAX)) if storage.frame.is_none() && storage.defined && !storage.leaked => {
+                self.initial_value(var, &load, time)
+            }
             Content::Since(time) => self.unexplained(&load, time),
         };
         self.note_holder(var, &value);
@@ -353,17 +404,26 @@ impl Walker<'_> {
     fn write(&mut self, address: Poly, locations: &Locations, place: &Place, value: Poly) {
         let (time, scope) = (self.tick(), self.state.scope);
         let ty = if value.is_lost() { Type::Aggregate } else { place.ty };
-        let is_logged = |location: &Location| self.loaded.contains(location) || self.points_to.has_escaped(*location) || place.as_scalar().is_some();
+        let is_logged = |location: &Location| {
+            self.loaded.contains(location) || self.points_to.has_escaped(*location) || place.as_scalar().is_some()
+        };
         let mut cells = locations.iter().filter(is_logged).map(|location| (location, place.field)).peekable();
         if cells.peek().is_some() {
-            self.values.memory.record(self.points_to, time, cells, place.size.map(|size| Store { address, size, value, ty, scope }));
+            self.values.memory.record(
+                self.points_to,
+                time,
+                cells,
+                place.size.map(|size| Store { address, size, value, ty, scope }),
+            );
         }
     }
 
     /// Lets a size that a variable is set to once keep that variable's name.
     pub fn named(&mut self, var: VarId, value: Poly) -> Poly {
         let variable = &self.program.vars[var];
-        let is_size = |&value: &i64| value > 2 && variable.ty.is_integer() && !variable.name.is_empty() && self.assignments[variable.object] <= 1;
+        let is_size = |&value: &i64| {
+            value > 2 && variable.ty.is_integer() && !variable.name.is_empty() && self.assignments[variable.object] <= 1
+        };
         let Some(value) = value.as_const().filter(is_size) else { return value };
         self.values.symbols.add_known(Origin::Literal, variable.ty, Known { value, configurable: false }).into()
     }
@@ -375,7 +435,8 @@ impl Walker<'_> {
         }
         self.note_holder(var, &value);
         if self.program.is_register(var) {
-            let is_counter = value.as_sym().is_some_and(|sym| matches!(self.values.symbols[sym].origin, Origin::Index(_)));
+            let is_counter =
+                value.as_sym().is_some_and(|sym| matches!(self.values.symbols[sym].origin, Origin::Index(_)));
             let is_kept = ty.is_tracked() && (self.state.registers.len() < MAX_REGISTERS || is_counter);
             return self.state.set_register(var, is_kept.then_some(value));
         }

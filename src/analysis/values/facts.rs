@@ -78,7 +78,8 @@ impl Values {
         }
         let Origin::Derived(operation, a, b) = &symbol.origin else { return };
         let (a, b) = (self.symbols.fold(a, trust), self.symbols.fold(b, trust));
-        let proves = |facts: &Constraints, poly: &Poly| self.symbols.range(poly).0 >= 0 || facts.proves_non_negative(poly);
+        let proves =
+            |facts: &Constraints, poly: &Poly| self.symbols.range(poly).0 >= 0 || facts.proves_non_negative(poly);
         let implied = match (*operation, b.as_const()) {
             (Operation::Min, _) => vec![&a - &value, &b - &value],
             (Operation::Max, _) => vec![&value - &a, &value - &b],

@@ -23,7 +23,9 @@ impl Walker<'_> {
         for (var, value) in first.registers.iter().filter(|_| !others.is_empty()) {
             if others.iter().any(|other| other.register(*var) != Some(value)) {
                 let incoming: Option<Vec<Poly>> = states.iter().map(|state| state.register(*var).cloned()).collect();
-                let merged = incoming.map(|incoming| self.merge(MergeKind::Branches, incoming, self.program.vars[*var].ty, Some(*var), born));
+                let merged = incoming.map(|incoming| {
+                    self.merge(MergeKind::Branches, incoming, self.program.vars[*var].ty, Some(*var), born)
+                });
                 self.state.set_register(*var, merged);
             }
         }
@@ -44,35 +46,51 @@ impl Walker<'_> {
 
     fn merge_scalars_in_memory(&mut self, states: &[State], since: Time, born: Time) {
         // The earliest state's own branch starts at the first scope that is not shared.
-        let forks = states.iter().filter_map(|state| self.values.scopes.chain(state.scope).take_while(|(_, scope)| scope.created > since).last());
+        let forks = states.iter().filter_map(|state| {
+            self.values.scopes.chain(state.scope).take_while(|(_, scope)| scope.created > since).last()
+        });
         let fork = forks.map(|(_, scope)| scope.created).min().unwrap_or(born);
         let mut vars: Vec<VarId> = Vec::new();
-        for &(_, var) in self.scalar_writes.iter().rev().take_while(|(time, _)| *time >= fork).take(8 * MAX_MERGED_SCALARS) {
+        for &(_, var) in
+            self.scalar_writes.iter().rev().take_while(|(time, _)| *time >= fork).take(8 * MAX_MERGED_SCALARS)
+        {
             let object = self.program.vars[var].object;
-            let is_reachable = self.program.objects[object].frame.is_none() || self.frame.addresses.contains_key(&object);
-            if is_reachable && vars.len() < MAX_MERGED_SCALARS && vars.iter().all(|&other| self.program.vars[other].object != object) {
+            let is_reachable =
+                self.program.objects[object].frame.is_none() || self.frame.addresses.contains_key(&object);
+            if is_reachable
+                && vars.len() < MAX_MERGED_SCALARS
+                && vars.iter().all(|&other| self.program.vars[other].object != object)
+            {
                 vars.push(var);
             }
         }
-        let merged: Vec<Poly> = vars.iter().map(|&var| {
-            let incoming = states.iter().map(|state| self.scalar_in_memory(var, state)).collect();
-            self.merge(MergeKind::Branches, incoming, self.program.vars[var].ty, Some(var), born)
-        }).collect();
+        let merged: Vec<Poly> = vars
+            .iter()
+            .map(|&var| {
+                let incoming = states.iter().map(|state| self.scalar_in_memory(var, state)).collect();
+                self.merge(MergeKind::Branches, incoming, self.program.vars[var].ty, Some(var), born)
+            })
+            .collect();
         vars.into_iter().zip(merged).for_each(|(var, value)| self.set_variable(var, value));
     }
 
     /// The value that is one of `incoming`.
     pub fn merge(&mut self, kind: MergeKind, incoming: Vec<Poly>, ty: Type, var: Option<VarId>, born: Time) -> Poly {
         match incoming.split_first() {
-            Some((first, rest)) if rest.iter().all(|other| self.values.symbols.are_equal(first, other)) => first.clone(),
+            Some((first, rest)) if rest.iter().all(|other| self.values.symbols.are_equal(first, other)) => {
+                first.clone()
+            }
             _ if incoming.is_empty() || incoming.iter().any(Poly::is_lost) => Poly::LOST,
             _ => {
                 let symbols = &self.values.symbols;
-                let range = incoming.iter().map(|value| symbols.range(value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+                let range =
+                    incoming.iter().map(|value| symbols.range(value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
                 let sym = self.new_merge(kind, incoming, ty, var, born);
                 // A 64-bit unsigned polynomial may stand for its value modulo 2^64.
                 let symbol = &mut self.values.symbols[sym];
-                symbol.range = range.filter(|range| ty.is_integer() && range.0 >= symbol.range.0 && range.1 <= symbol.range.1).unwrap_or(symbol.range);
+                symbol.range = range
+                    .filter(|range| ty.is_integer() && range.0 >= symbol.range.0 && range.1 <= symbol.range.1)
+                    .unwrap_or(symbol.range);
                 sym.into()
             }
         }
@@ -83,7 +101,11 @@ impl Walker<'_> {
         let targets = match var {
             _ if ty != Type::Pointer => Default::default(),
             Some(var) if kind == MergeKind::Iterations => self.points_to.targets_of_var(var),
-            _ => incoming.iter().filter_map(|value| symbols.split(value)).flat_map(|(root, _)| symbols[root].targets.iter()).collect(),
+            _ => incoming
+                .iter()
+                .filter_map(|value| symbols.split(value))
+                .flat_map(|(root, _)| symbols[root].targets.iter())
+                .collect(),
         };
         let sym = symbols.add(Origin::Merge(kind, incoming), ty, born);
         symbols[sym].targets = targets;

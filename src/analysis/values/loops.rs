@@ -28,21 +28,27 @@ impl Walker<'_> {
         if let (Some(counter), Ok(index)) = (&found.counter, &index) {
             self.set_variable(counter.var, index.sym.into());
         }
-        let varies = |index: &Index| [&index.last, &index.stride].into_iter().any(|bound| self.values.symbols.born(bound) >= start);
-        let irregularity = index.as_ref().map_or_else(|cause| *cause, |index| varies(index).then_some(Irregularity::BoundsChange));
-        self.values.runs[run] = Run { stmt: id, start, scope: self.state.scope, index: index.ok(), irregularity, ..Run::default() };
+        let varies = |index: &Index| {
+            [&index.last, &index.stride].into_iter().any(|bound| self.values.symbols.born(bound) >= start)
+        };
+        let irregularity =
+            index.as_ref().map_or_else(|cause| *cause, |index| varies(index).then_some(Irregularity::BoundsChange));
+        self.values.runs[run] =
+            Run { stmt: id, start, scope: self.state.scope, index: index.ok(), irregularity, ..Run::default() };
         self.frame.counted_loops += exits.len();
         self.walk(id.next());
         self.frame.counted_loops -= exits.len();
         self.close_iteration(&carried);
         self.values.runs[run].accesses = first_access..self.values.accesses.count() as u32;
-        self.values.runs[run].unwalked_call = self.last_unwalked_call.filter(|(time, _)| *time > start).map(|(_, call)| call);
+        self.values.runs[run].unwalked_call =
+            self.last_unwalked_call.filter(|(time, _)| *time > start).map(|(_, call)| call);
         if self.frame.is_home {
             self.values.visits[id].run = Some(run);
         }
         exits.extend(self.frame.jumps.remove(&found.exit).unwrap_or_default());
         self.state.is_dead = true;
-        let leaves_otherwise = self.jump_count > jumps && self.program.jumps_out(id, self.program.stmts[id].end).next().is_some();
+        let leaves_otherwise =
+            self.jump_count > jumps && self.program.jumps_out(id, self.program.stmts[id].end).next().is_some();
         self.join(exits, leaves_otherwise);
         if leaves_otherwise {
             self.enter_partial_scope();
@@ -57,9 +63,11 @@ impl Walker<'_> {
             _ => None,
         };
         let pointers = changes.cells.iter().filter_map(|cell| is_pointer_variable(cell.0));
-        let in_memory: Vec<VarId> = pointers.filter_map(|object| self.last_written_as(object)).take(MAX_MERGED_SCALARS).collect();
+        let in_memory: Vec<VarId> =
+            pointers.filter_map(|object| self.last_written_as(object)).take(MAX_MERGED_SCALARS).collect();
         let before = self.snapshot();
-        let mut firsts: Vec<(VarId, Poly)> = in_memory.into_iter().map(|var| (var, self.scalar_in_memory(var, &before))).collect();
+        let mut firsts: Vec<(VarId, Poly)> =
+            in_memory.into_iter().map(|var| (var, self.scalar_in_memory(var, &before))).collect();
         let counter = program.stmts[id].counter().map(|counter| counter.var);
         firsts.extend(changes.registers.iter().filter_map(|&var| Some((var, before.register(var)?.clone()))));
         self.clobber(changes.cells.iter().copied());
@@ -90,7 +98,8 @@ impl Walker<'_> {
         let var = &self.program.vars[counter.var];
         let (limit, step) = (self.value(&counter.limit), self.value(&counter.step));
         let own_cell = Location::Object(var.object);
-        let is_written = |location| location == own_cell || location == Location::Outside && self.points_to.has_escaped(own_cell);
+        let is_written =
+            |location| location == own_cell || location == Location::Outside && self.points_to.has_escaped(own_cell);
         if changes.registers.contains(&counter.var) || changes.cells.iter().any(|cell| is_written(cell.0)) {
             return Err(Irregularity::CounterAssigned);
         }
@@ -116,15 +125,22 @@ impl Walker<'_> {
         // A 64-bit limit that wrapped would never be reached.
         let limit = if ascending && is_complete { limit } else { self.exact(limit, counter.limit.ty) };
         let first = self.exact(first, var.ty);
-        let last = if matches!(counter.test, BinaryOp::LessEqual | BinaryOp::GreaterEqual) { limit } else { limit - sign };
+        let last =
+            if matches!(counter.test, BinaryOp::LessEqual | BinaryOp::GreaterEqual) { limit } else { limit - sign };
         let symbols = &mut self.values.symbols;
         let (low, high) = if ascending { (&first, &last) } else { (&last, &first) };
         let range = (symbols.range(low).0, symbols.range(high).1);
         let (past_low, past_high) = symbols.range(&symbols.fold(&(&last + &stride * sign), Trust::ThisBuild));
         let (least, greatest) = type_range(var.ty);
-        let wraps = (var.ty.is_unsigned() || var.ty.size() < Some(4)) && if ascending { var.ty.size() < Some(8) && past_high > greatest } else { past_low < least };
-        let changes_sign = counter.limit.ty.is_unsigned() && !var.ty.is_unsigned() && (!ascending || symbols.range(&first).0 < 0);
-        if wraps && !(ascending && is_complete && stride.as_const() == Some(1) && var.ty.size() >= Some(4)) || changes_sign || last.is_lost() || first.is_lost() {
+        let wraps = (var.ty.is_unsigned() || var.ty.size() < Some(4))
+            && if ascending { var.ty.size() < Some(8) && past_high > greatest } else { past_low < least };
+        let changes_sign =
+            counter.limit.ty.is_unsigned() && !var.ty.is_unsigned() && (!ascending || symbols.range(&first).0 < 0);
+        if wraps && !(ascending && is_complete && stride.as_const() == Some(1) && var.ty.size() >= Some(4))
+            || changes_sign
+            || last.is_lost()
+            || first.is_lost()
+        {
             return Err(Irregularity::MayWrap);
         }
         let born = self.tick();

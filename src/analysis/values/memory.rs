@@ -64,7 +64,13 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn record(&mut self, points_to: &PointsTo, time: Time, cells: impl Iterator<Item = (Location, Option<u32>)>, store: Option<Store>) {
+    pub fn record(
+        &mut self,
+        points_to: &PointsTo,
+        time: Time,
+        cells: impl Iterator<Item = (Location, Option<u32>)>,
+        store: Option<Store>,
+    ) {
         let store = store.map(|store| {
             self.stores.push(store);
             self.stores.len() as u32 - 1
@@ -87,7 +93,9 @@ impl Memory {
             let earlier = entries[..entries.partition_point(|entry| entry.time < times.end)].iter().rev();
             let is_other_field = |entry: &Entry| entry.field.zip(load.field).is_some_and(|(a, b)| a != b);
             let mut candidates = earlier.take_while(|entry| entry.time >= times.start).enumerate();
-            candidates.find(|(skipped, entry)| !is_other_field(entry) || *skipped > MAX_SKIPPED_WRITES).map(|(_, entry)| *entry)
+            candidates
+                .find(|(skipped, entry)| !is_other_field(entry) || *skipped > MAX_SKIPPED_WRITES)
+                .map(|(_, entry)| *entry)
         };
         logs.flatten().filter_map(|log| last_in(self.logs.get(&log)?)).max_by_key(|entry| entry.time)
     }
@@ -106,7 +114,9 @@ impl Values {
                 before = start;
                 continue;
             }
-            let Some(store) = entry.store.map(|index| &self.memory.stores[index as usize]) else { return Content::Since(entry.time) };
+            let Some(store) = entry.store.map(|index| &self.memory.stores[index as usize]) else {
+                return Content::Since(entry.time);
+            };
             if store.address == load.address && store.ty == load.ty && self.scopes.dominates(store.scope, state.scope) {
                 return Content::Value(store.value.clone());
             }
@@ -123,7 +133,9 @@ impl Values {
 
     fn misses(&self, store: &Store, load: &Load) -> bool {
         let distance = self.symbols.fold(&(&store.address - &load.address), Trust::AnyBuild).as_const();
-        let block = |address: &Poly| self.symbols.split(address).map(|(root, _)| root).filter(|&root| self.symbols.block(root).is_some());
+        let block = |address: &Poly| {
+            self.symbols.split(address).map(|(root, _)| root).filter(|&root| self.symbols.block(root).is_some())
+        };
         distance.is_some_and(|distance| distance <= -store.size || load.ty.size().is_some_and(|size| distance >= size))
             || block(&store.address).zip(block(&load.address)).is_some_and(|(a, b)| a != b)
     }

@@ -25,7 +25,10 @@ pub enum ScopeKind {
     Entry(ProcId),
     Loop(RunId),
     /// `is_exact` if the constraints are the whole condition.
-    Guard { constraints: Vec<Constraint>, is_exact: bool },
+    Guard {
+        constraints: Vec<Constraint>,
+        is_exact: bool,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -40,7 +43,13 @@ impl std::ops::Index<ScopeId> for Scopes {
 }
 
 impl Scopes {
-    pub(super) fn add(&mut self, kind: ScopeKind, parent: Option<ScopeId>, created: Time, sibling: Range<Time>) -> ScopeId {
+    pub(super) fn add(
+        &mut self,
+        kind: ScopeKind,
+        parent: Option<ScopeId>,
+        created: Time,
+        sibling: Range<Time>,
+    ) -> ScopeId {
         let top = parent.map_or(self.0.next_id(), |parent| self[parent].top);
         self.0.push(Scope { kind, parent, top, created, sibling })
     }

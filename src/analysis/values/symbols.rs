@@ -118,7 +118,15 @@ impl Symbols {
     }
 
     pub(super) fn add(&mut self, origin: Origin, ty: Type, born: Time) -> Sym {
-        self.table.push(Symbol { origin, ty, born, known: None, range: type_range(ty), targets: Locations::default(), var: None })
+        self.table.push(Symbol {
+            origin,
+            ty,
+            born,
+            known: None,
+            range: type_range(ty),
+            targets: Locations::default(),
+            var: None,
+        })
     }
 
     pub(super) fn add_known(&mut self, origin: Origin, ty: Type, known: Known) -> Sym {
@@ -126,7 +134,11 @@ impl Symbols {
         let (value, symbol) = (i128::from(known.value), &mut self.table[sym]);
         symbol.known = Some(known);
         // Another build may change a size, but is taken to keep it positive.
-        symbol.range = if known.configurable { (if value > 0 { 1 } else { symbol.range.0 }, symbol.range.1) } else { (value, value) };
+        symbol.range = if known.configurable {
+            (if value > 0 { 1 } else { symbol.range.0 }, symbol.range.1)
+        } else {
+            (value, value)
+        };
         sym
     }
 
@@ -138,12 +150,15 @@ impl Symbols {
         }
         let (_, a, b) = &key;
         let folded = self.fold(a, Trust::ThisBuild).as_const().zip(self.fold(b, Trust::ThisBuild).as_const());
-        let value = folded.and_then(|(a, b)| operation.apply(a, b)).filter(|value| (ty.range().0..=ty.range().1).contains(value));
+        let value = folded
+            .and_then(|(a, b)| operation.apply(a, b))
+            .filter(|value| (ty.range().0..=ty.range().1).contains(value));
         if let Some(value) = value.filter(|_| a.degree() + b.degree() == 0) {
             return value.into();
         }
         let (bounds, limits) = (self.range_of(operation, a, b), type_range(ty));
-        let configurable = a.symbols().chain(b.symbols()).any(|sym| self[sym].known.is_some_and(|known| known.configurable));
+        let configurable =
+            a.symbols().chain(b.symbols()).any(|sym| self[sym].known.is_some_and(|known| known.configurable));
         let born = self.born(a).max(self.born(b));
         let sym = self.add(Origin::Derived(operation, a.clone(), b.clone()), ty, born);
         self.table[sym].known = value.map(|value| Known { value, configurable });
@@ -167,7 +182,9 @@ impl Symbols {
             Operation::Min => (a_low.min(b_low), a_high.min(b_high)),
             Operation::Max => (a_low.max(b_low), a_high.max(b_high)),
             Operation::Binary(BinaryOp::Divide) if a_low >= 0 && b_low > 0 => (a_low / b_high, a_high / b_low),
-            Operation::Binary(BinaryOp::Remainder) if b_low > 0 => (if a_low >= 0 { 0 } else { 1 - b_high }, b_high - 1),
+            Operation::Binary(BinaryOp::Remainder) if b_low > 0 => {
+                (if a_low >= 0 { 0 } else { 1 - b_high }, b_high - 1)
+            }
             Operation::Binary(BinaryOp::ShiftRight) if a_low >= 0 => (0, a_high),
             Operation::Binary(BinaryOp::ShiftLeft) if a_low >= 0 && b_low >= 0 => (0, i128::MAX),
             Operation::Binary(BinaryOp::BitAnd) if b_low >= 0 => (0, b_high),
@@ -184,10 +201,15 @@ impl Symbols {
         };
         const HUGE: i128 = 1 << 110;
         let terms = poly.terms().iter().map(|(monomial, coefficient)| {
-            monomial.iter().fold(((*coefficient).into(), (*coefficient).into()), |product, &sym| multiply(product, self[sym].range))
+            monomial.iter().fold(((*coefficient).into(), (*coefficient).into()), |product, &sym| {
+                multiply(product, self[sym].range)
+            })
         });
-        let widen = |sum: i128, term: i128, unbounded: i128| if sum == unbounded || term.saturating_abs() > HUGE { unbounded } else { sum + term };
-        let sum = terms.fold((0, 0), |(low, high), term| (widen(low, term.0, i128::MIN), widen(high, term.1, i128::MAX)));
+        let widen = |sum: i128, term: i128, unbounded: i128| {
+            if sum == unbounded || term.saturating_abs() > HUGE { unbounded } else { sum + term }
+        };
+        let sum =
+            terms.fold((0, 0), |(low, high), term| (widen(low, term.0, i128::MIN), widen(high, term.1, i128::MAX)));
         if poly.is_lost() { (i128::MIN, i128::MAX) } else { sum }
     }
 

@@ -75,7 +75,13 @@ impl Values {
             written_as: FxHashMap::default(),
             last_unwalked_call: None,
             assignments: program.objects.table(),
-            written: effects.procs.values().iter().flat_map(|summary| summary.writes.iter()).map(|cell| cell.0).collect(),
+            written: effects
+                .procs
+                .values()
+                .iter()
+                .flat_map(|summary| summary.writes.iter())
+                .map(|cell| cell.0)
+                .collect(),
             loaded: FxHashSet::from_iter([Location::Outside]),
             backward_targets: FxHashSet::default(),
             changes: FxHashMap::default(),
@@ -100,7 +106,9 @@ impl Walker<'_> {
                 self.backward_targets.insert(*label);
             }
             stmt.walk_exprs(&mut |expr| match &expr.kind {
-                ExprKind::Load(place) if place.ty.is_tracked() && !place.base_var().is_some_and(|var| self.program.is_register(var)) => {
+                ExprKind::Load(place)
+                    if place.ty.is_tracked() && !place.base_var().is_some_and(|var| self.program.is_register(var)) =>
+                {
                     self.loaded.extend(self.points_to.locations(place).iter());
                 }
                 _ => {}
@@ -183,7 +191,11 @@ impl Walker<'_> {
             if let StmtKind::Declare(declared) = program.stmts[child].kind {
                 let var = &program.vars[declared];
                 let may_be_array_size = var.ty == Type::LONG;
-                if if var.name.is_empty() { !may_be_array_size } else { var.scope.end <= program.stmts[id].positions.end } {
+                if if var.name.is_empty() {
+                    !may_be_array_size
+                } else {
+                    var.scope.end <= program.stmts[id].positions.end
+                } {
                     self.state.set_register(declared, None);
                 }
             }
@@ -252,8 +264,13 @@ impl Walker<'_> {
         let changes = self.changes_in(body);
         changes.registers.iter().for_each(|&var| self.state.set_register(var, None));
         let is_body = |kind: &ScopeKind| matches!(kind, ScopeKind::Loop(_)) && enclosing.is_some();
-        let outer = self.values.scopes.chain(self.state.scope).find(|(scope, entry)| *scope == self.frame.scope || is_body(&entry.kind));
-        self.state = State { scope: outer.map_or(self.frame.scope, |(scope, _)| scope), is_dead: false, ..self.snapshot() };
+        let outer = self
+            .values
+            .scopes
+            .chain(self.state.scope)
+            .find(|(scope, entry)| *scope == self.frame.scope || is_body(&entry.kind));
+        self.state =
+            State { scope: outer.map_or(self.frame.scope, |(scope, _)| scope), is_dead: false, ..self.snapshot() };
         self.enter_partial_scope();
         self.clobber(changes.cells.iter().copied());
     }
@@ -261,7 +278,8 @@ impl Walker<'_> {
     pub fn changes_in(&mut self, root: StmtId) -> Rc<Changes> {
         let program = self.program;
         let compute = || {
-            let mut registers: Vec<VarId> = program.subtree(root).filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            let mut registers: Vec<VarId> =
+                program.subtree(root).filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
             registers.retain(|&var| program.is_register(var) && program.vars[var].ty.is_tracked());
             registers.sort();
             registers.dedup();

@@ -32,7 +32,9 @@ pub fn without_decorations(tokens: &Tokens, files: &[Included]) -> Tokens {
     while at < tokens.count() {
         let text = tokens.text(at);
         let is_decoration = match text {
-            b"__attribute__" | b"__attribute" => !(at..tokens.after_group(at + 1)).any(|inner| is_meaningful(tokens.text(inner))),
+            b"__attribute__" | b"__attribute" => {
+                !(at..tokens.after_group(at + 1)).any(|inner| is_meaningful(tokens.text(inner)))
+            }
             b"__asm__" => files[tokens[at].file as usize].is_system,
             _ => matches!(text, b"_Alignas" | b"_Static_assert"),
         };
@@ -57,7 +59,9 @@ pub fn split(tokens: &Tokens, files: &[Included]) -> Vec<Item> {
         while at < tokens.count() {
             let follows_parameters = at > start && tokens.previous_text(at) == b")" && !initialized;
             match tokens.text(at) {
-                b"{" if follows_parameters || item.old_style_parameters.is_some() && tokens.previous_text(at) == b";" => {
+                b"{" if follows_parameters
+                    || item.old_style_parameters.is_some() && tokens.previous_text(at) == b";" =>
+                {
                     item.body = Some(at);
                     item.tokens.end = tokens.after_group(at);
                     break;
@@ -67,7 +71,10 @@ pub fn split(tokens: &Tokens, files: &[Included]) -> Vec<Item> {
                     break;
                 }
                 b"=" => initialized = true,
-                _ if follows_parameters && item.old_style_parameters.is_none() && starts_parameter_declarations(tokens, at) => {
+                _ if follows_parameters
+                    && item.old_style_parameters.is_none()
+                    && starts_parameter_declarations(tokens, at) =>
+                {
                     item.old_style_parameters = Some(at);
                 }
                 _ => {}
@@ -82,19 +89,31 @@ pub fn split(tokens: &Tokens, files: &[Included]) -> Vec<Item> {
 
 /// Whether the word at `at` follows `name(a, b, c)`.
 fn starts_parameter_declarations(tokens: &Tokens, at: u32) -> bool {
-    let is_name = |index: u32| tokens.is_word(index) && keyword(tokens.text(index)).is_none() && !tokens.text(index).starts_with(b"__");
+    let is_name = |index: u32| {
+        tokens.is_word(index) && keyword(tokens.text(index)).is_none() && !tokens.text(index).starts_with(b"__")
+    };
     let mut name = at.wrapping_sub(2);
     while is_name(name) && tokens.previous_text(name) == b"," {
         name = name.wrapping_sub(2);
     }
     let function = name.wrapping_sub(2);
     let is_declaration = keyword(tokens.text(at)).is_some() || is_name(at) && tokens.text(at) != b"asm";
-    is_declaration && is_name(name) && tokens.previous_text(name) == b"(" && is_name(function) && tokens.text(function) != b"typeof"
+    is_declaration
+        && is_name(name)
+        && tokens.previous_text(name) == b"("
+        && is_name(function)
+        && tokens.text(function) != b"typeof"
 }
 
 /// Keeps the user's items, and the system's that declare a name in use.
 pub fn drop_unused_system_items(tokens: &Tokens, items: &mut Vec<Item>) {
-    let names = |item: &Item| item.tokens.clone().filter(|&at| tokens.is_word(at)).map(|at| tokens.text(at)).filter(|word| keyword(word).is_none());
+    let names = |item: &Item| {
+        item.tokens
+            .clone()
+            .filter(|&at| tokens.is_word(at))
+            .map(|at| tokens.text(at))
+            .filter(|word| keyword(word).is_none())
+    };
     let mut used: FxHashSet<&[u8]> = items.iter().filter(|item| !item.is_system).flat_map(names).collect();
     items.reverse();
     items.retain(|item| {
@@ -115,9 +134,16 @@ pub fn declared_names<'a>(tokens: &'a Tokens, item: &Item) -> impl Iterator<Item
         while at < end {
             let (index, text) = (at, tokens.text(at));
             let is_enumerators = (1..=2).any(|back| tokens.text(index.wrapping_sub(back)) == b"enum");
-            let is_parameters = text == b"(" && tokens.text(index + 1) != b"*" && keyword(tokens.previous_text(index)) != Some(Keyword::Type);
-            at = if text == b"{" && !is_enumerators || text == b"[" || is_parameters { tokens.after_group(index) } else { index + 1 };
-            let ends_declarator = matches!(tokens.text(index + 1), b"(" | b")" | b"[" | b";" | b"," | b"=" | b"{" | b"}");
+            let is_parameters = text == b"("
+                && tokens.text(index + 1) != b"*"
+                && keyword(tokens.previous_text(index)) != Some(Keyword::Type);
+            at = if text == b"{" && !is_enumerators || text == b"[" || is_parameters {
+                tokens.after_group(index)
+            } else {
+                index + 1
+            };
+            let ends_declarator =
+                matches!(tokens.text(index + 1), b"(" | b")" | b"[" | b";" | b"," | b"=" | b"{" | b"}");
             if ends_declarator && tokens.is_word(index) && keyword(text).is_none() {
                 return Some(text);
             }

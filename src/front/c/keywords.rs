@@ -12,12 +12,13 @@ pub enum Keyword {
 
 pub fn keyword(word: &[u8]) -> Option<Keyword> {
     Some(match word {
-        b"void" | b"char" | b"short" | b"int" | b"long" | b"float" | b"double" | b"signed" | b"unsigned" | b"_Bool" | b"_Complex"
-        | b"__int128" | b"_Float32" | b"_Float64" | b"_Float128" | b"__builtin_va_list" => Keyword::Type,
-        b"const" | b"volatile" | b"restrict" | b"static" | b"extern" | b"auto" | b"register" | b"inline" | b"typedef" => Keyword::Modifier,
+        b"void" | b"char" | b"short" | b"int" | b"long" | b"float" | b"double" | b"signed" | b"unsigned" | b"_Bool"
+        | b"_Complex" | b"__int128" | b"_Float32" | b"_Float64" | b"_Float128" | b"__builtin_va_list" => Keyword::Type,
+        b"const" | b"volatile" | b"restrict" | b"static" | b"extern" | b"auto" | b"register" | b"inline"
+        | b"typedef" => Keyword::Modifier,
         b"struct" | b"union" | b"enum" => Keyword::Tag,
-        b"if" | b"else" | b"for" | b"while" | b"do" | b"switch" | b"case" | b"default" | b"break" | b"continue" | b"goto" | b"return"
-        | b"sizeof" | b"_Alignof" => Keyword::Other,
+        b"if" | b"else" | b"for" | b"while" | b"do" | b"switch" | b"case" | b"default" | b"break" | b"continue"
+        | b"goto" | b"return" | b"sizeof" | b"_Alignof" => Keyword::Other,
         _ => return None,
     })
 }

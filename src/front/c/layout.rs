@@ -69,7 +69,9 @@ impl Layout {
         let count = file.line_count() as usize + 2;
         let mut layout = Self { open: vec![false; count], groups: vec![0; count], ..Self::default() };
         // Only a compiled file has its `#line` directives taken out; a header's numbers would lie.
-        if file.language() != Some(Language::C) && (1..=file.line_count()).any(|line| is_line_directive(file.line(line))) {
+        if file.language() != Some(Language::C)
+            && (1..=file.line_count()).any(|line| is_line_directive(file.line(line)))
+        {
             return layout;
         }
         let lines = logical_lines(file);
@@ -82,7 +84,8 @@ impl Layout {
             layout.for_lines.extend((line.tokens.first() == Some(&&b"for"[..])).then_some(line.lines.start));
             let directive = line.directive();
             if directive.is_none() && is_active(line) {
-                parentheses += line.tokens.iter().map(|&token| i32::from(token == b"(") - i32::from(token == b")")).sum::<i32>();
+                parentheses +=
+                    line.tokens.iter().map(|&token| i32::from(token == b"(") - i32::from(token == b")")).sum::<i32>();
             }
             if let Some(opener) = openers.pop_if(|_| matches!(directive, Some(b"elif" | b"else" | b"endif")))
                 && !lines[opener + 1..at].iter().any(is_active)
@@ -101,7 +104,8 @@ impl Layout {
         if opener.tokens[2..] == [b"0"] {
             return;
         }
-        let code: Vec<&[u8]> = body.iter().filter(|line| line.directive().is_none()).flat_map(|line| line.tokens.clone()).collect();
+        let code: Vec<&[u8]> =
+            body.iter().filter(|line| line.directive().is_none()).flat_map(|line| line.tokens.clone()).collect();
         let count = |brace: &[u8]| code.iter().filter(|&&token| token == brace).count();
         let jumps = code.iter().any(|&token| matches!(token, b"return" | b"goto" | b"case" | b"free" | b"realloc"));
         let pragmas = body.iter().filter(|line| line.directive() == Some(b"pragma"));

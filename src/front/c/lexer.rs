@@ -15,8 +15,8 @@ pub enum Lexeme {
 }
 
 const OPERATORS: [&[u8]; 22] = [
-    b"<<=", b">>=", b"...", b"->", b"++", b"--", b"<<", b">>", b"<=", b">=", b"==", b"!=", b"&&", b"||", b"+=", b"-=", b"*=", b"/=",
-    b"%=", b"&=", b"|=", b"^=",
+    b"<<=", b">>=", b"...", b"->", b"++", b"--", b"<<", b">>", b"<=", b">=", b"==", b"!=", b"&&", b"||", b"+=", b"-=",
+    b"*=", b"/=", b"%=", b"&=", b"|=", b"^=",
 ];
 
 pub fn is_word_byte(byte: u8) -> bool {
@@ -55,14 +55,18 @@ fn first_token(text: &[u8]) -> Option<(Lexeme, usize)> {
         }
         [first, ..] if is_word_byte(*first) => {
             let length = text.iter().take_while(|&&byte| is_word_byte(byte)).count();
-            let is_prefix = matches!(&text[..length], b"L" | b"u" | b"U" | b"u8") && matches!(text.get(length), Some(b'"' | b'\''));
+            let is_prefix =
+                matches!(&text[..length], b"L" | b"u" | b"U" | b"u8") && matches!(text.get(length), Some(b'"' | b'\''));
             match is_prefix.then(|| first_token(&text[length..])).flatten() {
                 Some((lexeme, rest)) => (lexeme, length + rest),
                 None => (Lexeme::Word, length),
             }
         }
         [b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}', ..] => (Lexeme::Punctuation, 1),
-        _ => (Lexeme::Punctuation, OPERATORS.iter().find(|operator| text.starts_with(operator)).map_or(1, |operator| operator.len())),
+        _ => (
+            Lexeme::Punctuation,
+            OPERATORS.iter().find(|operator| text.starts_with(operator)).map_or(1, |operator| operator.len()),
+        ),
     })
 }
 

@@ -20,8 +20,10 @@ use crate::ir::Program;
 use crate::source::{Compiler, FileId, Language, Result, Sources};
 
 pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
-    let files: Vec<FileId> = sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
-    let parsed: Vec<Result<ParsedUnit>> = files.par_iter().map(|&file| ParsedUnit::new(file, sources, compiler)).collect();
+    let files: Vec<FileId> =
+        sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
+    let parsed: Vec<Result<ParsedUnit>> =
+        files.par_iter().map(|&file| ParsedUnit::new(file, sources, compiler)).collect();
     // A `.c` file that another one includes is part of that unit, and need not compile alone.
     let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));

@@ -28,7 +28,9 @@ impl Normalizer {
             // A system function's body says nothing that the routine table does not.
             (Some(body), _) if item.is_system => (tokens.start..body).collect(),
             // K&R parameter declarations become the first lines of the body.
-            (Some(body), Some(first)) => (tokens.start..first).chain([body]).chain(first..body).chain(body + 1..tokens.end).collect(),
+            (Some(body), Some(first)) => {
+                (tokens.start..first).chain([body]).chain(first..body).chain(body + 1..tokens.end).collect()
+            }
             _ => tokens.collect(),
         };
         let mut reader = Reader::default();
@@ -59,9 +61,14 @@ impl Normalizer {
         let is_tag = keyword(previous) == Some(Keyword::Tag);
         let is_name = source.is_word(at) && kind.is_none();
         let can_be_type = !reader.has_type && !is_tag && !matches!(previous, b"." | b"->" | b"goto" | b"*");
-        let names_type = is_name && self.typedefs.contains(text) && !reader.shadowed.iter().any(|(name, _)| name == text);
+        let names_type =
+            is_name && self.typedefs.contains(text) && !reader.shadowed.iter().any(|(name, _)| name == text);
         let is_typedef = names_type && can_be_type;
-        if names_type && (reader.has_type || previous == b"*") && reader.typedef.is_none() && reader.records.last() != Some(&true) {
+        if names_type
+            && (reader.has_type || previous == b"*")
+            && reader.typedef.is_none()
+            && reader.records.last() != Some(&true)
+        {
             reader.shadowed.push((text.to_vec(), reader.records.len()));
         }
         let is_specifier = is_typedef || matches!(kind, Some(Keyword::Type | Keyword::Modifier | Keyword::Tag));
@@ -72,7 +79,9 @@ impl Normalizer {
             _ if is_typedef || kind == Some(Keyword::Type) => Some(if reader.has_type { b"const" } else { b"int" }),
             _ if kind == Some(Keyword::Modifier) => Some(b"const"),
             // A literal cannot start a type name, so `(a[i]) - b` is no cast.
-            _ if is_name && is_expression && previous == b"(" && matches!(next, b")" | b"[" | b"(" | b"*") => Some(b"0"),
+            _ if is_name && is_expression && previous == b"(" && matches!(next, b")" | b"[" | b"(" | b"*") => {
+                Some(b"0")
+            }
             _ if is_name => Some(b"x"),
             _ => None,
         };
@@ -82,7 +91,11 @@ impl Normalizer {
             self.tokens.push_implicit(&source[at], b"int");
             self.stand_ins.push(Some(b"int"));
         }
-        if is_name && !is_typedef && !is_tag && reader.typedef.is_some_and(|state| state.wants_name && state.braces == reader.records.len()) {
+        if is_name
+            && !is_typedef
+            && !is_tag
+            && reader.typedef.is_some_and(|state| state.wants_name && state.braces == reader.records.len())
+        {
             self.typedefs.insert(text.to_vec());
             reader.typedef = reader.typedef.map(|state| Typedef { wants_name: false, ..state });
         }
@@ -135,7 +148,9 @@ impl Reader {
             }
             b"[" | b"]" => self.brackets += nesting(text),
             b"=" => self.initialized = true,
-            b"typedef" => self.typedef = Some(Typedef { depth: self.depth, braces: self.records.len(), wants_name: true }),
+            b"typedef" => {
+                self.typedef = Some(Typedef { depth: self.depth, braces: self.records.len(), wants_name: true })
+            }
             b"," if at_typedef_level => self.typedef = self.typedef.map(|state| Typedef { wants_name: true, ..state }),
             b";" if at_typedef_level => self.typedef = None,
             _ => {}

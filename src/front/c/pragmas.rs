@@ -23,12 +23,20 @@ pub fn classify(text: &[u8]) -> Pragma {
     let words: Vec<&[u8]> = words(text).take(3).collect();
     match words[..] {
         [b"acc", b"routine", ..] => Pragma::Routine,
-        [b"acc", b"update" | b"enter" | b"exit" | b"declare" | b"wait" | b"init" | b"shutdown" | b"set" | b"cache", ..]
+        [
+            b"acc",
+            b"update" | b"enter" | b"exit" | b"declare" | b"wait" | b"init" | b"shutdown" | b"set" | b"cache",
+            ..,
+        ]
         | [b"omp", b"target", b"update" | b"enter" | b"exit"]
-        | [b"omp", b"barrier" | b"flush" | b"taskwait" | b"taskyield" | b"threadprivate" | b"declare" | b"end", ..] => Pragma::Standalone,
+        | [b"omp", b"barrier" | b"flush" | b"taskwait" | b"taskyield" | b"threadprivate" | b"declare" | b"end", ..] => {
+            Pragma::Standalone
+        }
         [b"acc", ..] | [b"omp", b"target", ..] => Pragma::Construct(UserDirective::Device),
         [b"omp", ..] => Pragma::Construct(UserDirective::Threads),
-        [b"GCC", b"ivdep" | b"unroll", ..] | [b"clang", b"loop", ..] | [b"ivdep" | b"unroll" | b"simd" | b"vector", ..] => Pragma::LoopHint,
+        [b"GCC", b"ivdep" | b"unroll", ..]
+        | [b"clang", b"loop", ..]
+        | [b"ivdep" | b"unroll" | b"simd" | b"vector", ..] => Pragma::LoopHint,
         _ => Pragma::Other,
     }
 }
@@ -50,8 +58,12 @@ pub fn named_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The lines of every OpenACC and OpenMP pragma in a file.
 pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
     let starts_directive = |line: u32| {
-        let pragma = file.line(line).trim_start().strip_prefix(b"#").and_then(|rest| rest.trim_start().strip_prefix(b"pragma"));
+        let pragma =
+            file.line(line).trim_start().strip_prefix(b"#").and_then(|rest| rest.trim_start().strip_prefix(b"pragma"));
         !file.is_continued(line - 1) && pragma.is_some_and(|text| matches!(words(text).next(), Some(b"acc" | b"omp")))
     };
-    (1..=file.line_count()).filter(|&line| starts_directive(line)).flat_map(|line| line..=file.end_of_logical_line(line)).collect()
+    (1..=file.line_count())
+        .filter(|&line| starts_directive(line))
+        .flat_map(|line| line..=file.end_of_logical_line(line))
+        .collect()
 }

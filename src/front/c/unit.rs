@@ -39,9 +39,15 @@ impl ParsedUnit {
         let mut items = items::split(&tokens, &unit.files);
         items::drop_unused_system_items(&tokens, &mut items);
         let mut normalizer = Normalizer::default();
-        let items: Vec<Item> = items.iter().filter(|item| item.tokens.len() > 1 || tokens.text(item.tokens.start) != b";").map(|item| normalizer.add(&tokens, item)).collect();
+        let items: Vec<Item> = items
+            .iter()
+            .filter(|item| item.tokens.len() > 1 || tokens.text(item.tokens.start) != b";")
+            .map(|item| normalizer.add(&tokens, item))
+            .collect();
         let parse = |parser: &mut Option<tree_sitter::Parser>, item: Item| {
-            let parser = parser.as_mut().ok_or_else(|| Error::new("the C grammar does not match tree-sitter", "rebuild genacc"))?;
+            let parser = parser
+                .as_mut()
+                .ok_or_else(|| Error::new("the C grammar does not match tree-sitter", "rebuild genacc"))?;
             let tree = Tree::parse(parser, &normalizer.spellings(&item), item.tokens.start);
             Ok((item, tree))
         };
@@ -51,7 +57,15 @@ impl ParsedUnit {
             let given = real_path.as_ref().and_then(|path| sources.find(path));
             UnitFile { real_path, given: given.map(|id| (id, Layout::new(&sources[id], &file.active_lines))) }
         });
-        Ok(Self { main_file, files: files.collect(), tokens: normalizer.tokens, items, macros: unit.macros, pragmas: unit.pragmas, clashing_macro: unit.clashing_macro })
+        Ok(Self {
+            main_file,
+            files: files.collect(),
+            tokens: normalizer.tokens,
+            items,
+            macros: unit.macros,
+            pragmas: unit.pragmas,
+            clashing_macro: unit.clashing_macro,
+        })
     }
 
     pub fn included_given_files(&self) -> impl Iterator<Item = FileId> + '_ {

@@ -11,7 +11,8 @@ use crate::front::tree::Node;
 use crate::ir::{ArgumentUse, Base, Call, Callee, Expr, ExprKind, Library, Place, Returns, Routine, StmtKind, Type};
 
 // A test checks that the table parses.
-static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::parse(include_str!("../../../../grammars/c/library.json")).unwrap_or_default());
+static LIBRARY: LazyLock<Library> =
+    LazyLock::new(|| Library::parse(include_str!("../../../../grammars/c/library.json")).unwrap_or_default());
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: Node<'a>, value_is_used: bool) -> Lowered<Value> {
@@ -19,8 +20,12 @@ impl<'a> Lowerer<'a> {
         let args = required(node, "arguments")?.children().map(|arg| Ok(self.value(arg)?.expr));
         let mut args: Vec<Expr> = args.collect::<Lowered<_>>()?;
         match callee {
-            Callee::Library(routine) if routine.is_pure() => return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty }),
-            Callee::Library(routine) if routine.name.ends_with("setjmp") => return unreadable(node, "`setjmp`, which can return twice"),
+            Callee::Library(routine) if routine.is_pure() => {
+                return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty });
+            }
+            Callee::Library(routine) if routine.name.ends_with("setjmp") => {
+                return unreadable(node, "`setjmp`, which can return twice");
+            }
             Callee::Library(routine) if routine.use_of(0) == ArgumentUse::Allocation && !args.is_empty() => {
                 let result = Some(pointee(std::mem::replace(&mut args[0], Expr::int(0))));
                 self.emit(StmtKind::Call(Box::new(Call { callee, args, result })), node)?;
@@ -42,16 +47,27 @@ impl<'a> Lowerer<'a> {
             None if is_name => None,
             _ => {
                 let pointer = self.value(node)?;
-                let Some(CType::Function(result)) = pointer.ty.element() else { return unreadable(node, "a call of something that is not a function") };
+                let Some(CType::Function(result)) = pointer.ty.element() else {
+                    return unreadable(node, "a call of something that is not a function");
+                };
                 return Ok((Callee::Indirect(pointer.expr), CType::clone(result)));
             }
         };
-        let is_users = self.linker.definitions.contains_key(name) || declared.as_ref().is_some_and(|(proc, _)| !self.linker.program.procs[*proc].exported);
-        let routine = name.to_str().ok().and_then(|name| LIBRARY.get(name.trim_start_matches("__builtin_"))).filter(|_| !is_users);
+        let is_users = self.linker.definitions.contains_key(name)
+            || declared.as_ref().is_some_and(|(proc, _)| !self.linker.program.procs[*proc].exported);
+        let routine = name
+            .to_str()
+            .ok()
+            .and_then(|name| LIBRARY.get(name.trim_start_matches("__builtin_")))
+            .filter(|_| !is_users);
         match (routine, declared) {
-            (Some(routine), declared) => Ok((Callee::Library(routine), declared.map_or_else(|| built_in_result(routine), |(_, ty)| ty))),
+            (Some(routine), declared) => {
+                Ok((Callee::Library(routine), declared.map_or_else(|| built_in_result(routine), |(_, ty)| ty)))
+            }
             (None, Some((proc, result))) => Ok((Callee::Procedure(proc), result)),
-            (None, None) if name.starts_with(b"__") || matches!(name, b"asm" | b"typeof" | b"_Generic") => unreadable(node, format!("`{}`", name.as_bstr())),
+            (None, None) if name.starts_with(b"__") || matches!(name, b"asm" | b"typeof" | b"_Generic") => {
+                unreadable(node, format!("`{}`", name.as_bstr()))
+            }
             // C89 declares an unknown function by calling it.
             (None, None) => Ok((Callee::Procedure(self.proc_named(name, false)), CType::INT)),
         }
@@ -69,7 +85,9 @@ fn pointee(pointer: Expr) -> Place {
 /// The result type of a routine that the compiler knows without a declaration.
 fn built_in_result(routine: &Routine) -> CType {
     let name = routine.name.as_str();
-    let is_maths = routine.is_pure() && !name.starts_with("is") && !["abs", "signbit", "fpclassify", "popcount", "clz", "ctz"].contains(&name);
+    let is_maths = routine.is_pure()
+        && !name.starts_with("is")
+        && !["abs", "signbit", "fpclassify", "popcount", "clz", "ctz"].contains(&name);
     match () {
         _ if routine.returns != Returns::Value => CType::pointer(CType::Void),
         _ if name == "expect" || name == "labs" => CType::Arithmetic(Type::LONG),

@@ -39,7 +39,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn declare_variable(&mut self, token: u32, mut declared: Declared<'a>, specifiers: &Specifiers, declarator: Node<'a>) -> Lowered<()> {
+    fn declare_variable(
+        &mut self,
+        token: u32,
+        mut declared: Declared<'a>,
+        specifiers: &Specifiers,
+        declarator: Node<'a>,
+    ) -> Lowered<()> {
         let (name, initializer) = (self.text(token), declarator.field("value"));
         if let (CType::Array(element, extent @ None), Some(list)) = (&mut declared.ty, initializer) {
             *extent = self.element_count(list, element);
@@ -47,7 +53,9 @@ impl<'a> Lowerer<'a> {
         let at_file_scope = self.scopes.len() == 1;
         let is_automatic = !at_file_scope && !specifiers.is_static && !specifiers.is_extern;
         let object = match self.scopes[0].names.get(name) {
-            Some(Binding::Var(earlier, _)) if at_file_scope || specifiers.is_extern => self.linker.program.vars[*earlier].object,
+            Some(Binding::Var(earlier, _)) if at_file_scope || specifiers.is_extern => {
+                self.linker.program.vars[*earlier].object
+            }
             _ if is_automatic || specifiers.is_static => self.new_object(name, is_automatic),
             _ => self.linked_object(name),
         };
@@ -75,7 +83,8 @@ impl<'a> Lowerer<'a> {
         let program = &mut self.linker.program;
         program.vars[var].restricted = declared.restricted;
         program.vars[var].name.clone_from(&program.objects[object].name);
-        let Qualifiers { constant, volatile } = declared.qualifiers;
+        let Qualifiers { constant, volatile, register } = declared.qualifiers;
+        program.vars[var].has_no_address = register;
         program.objects[object].read_only |= constant && declared.ty.ir() != Type::Pointer;
         program.objects[object].leaked |= volatile || self.in_system_header;
         if volatile {
@@ -103,6 +112,7 @@ impl<'a> Lowerer<'a> {
             element_size: ty.element().and_then(|element| self.size_of(element)),
             scope: self.position(token)..u32::MAX,
             restricted: false,
+            has_no_address: false,
         };
         let var = self.linker.program.vars.push(var);
         let storage = &mut self.linker.program.objects[object];
@@ -122,20 +132,29 @@ impl<'a> Lowerer<'a> {
         let is_one_element = |child: Node| match child.kind() {
             "initializer_pair" => false,
             "initializer_list" => true,
-            _ => element.ir() != Type::Aggregate && self.unit.tokens[child.start()].lexeme != crate::front::c::lexer::Lexeme::Text,
+            _ => {
+                element.ir() != Type::Aggregate
+                    && self.unit.tokens[child.start()].lexeme != crate::front::c::lexer::Lexeme::Text
+            }
         };
-        (list.kind() == "initializer_list" && list.children().all(is_one_element)).then(|| Expr::int(list.children().count() as i64))
+        (list.kind() == "initializer_list" && list.children().all(is_one_element))
+            .then(|| Expr::int(list.children().count() as i64))
     }
 
     pub(super) fn initial_value(&mut self, node: Node<'a>, ty: &CType) -> Lowered<Expr> {
         if node.kind() != "initializer_list" {
             let value = self.value(node)?.expr;
-            return Ok(if ty.ir() == Type::Aggregate { Expr::new(ExprKind::Unknown(vec![value]), ty.ir()) } else { value.converted(ty.ir()) });
+            return Ok(if ty.ir() == Type::Aggregate {
+                Expr::new(ExprKind::Unknown(vec![value]), ty.ir())
+            } else {
+                value.converted(ty.ir())
+            });
         }
         let mut parts = Vec::new();
         for child in node.children() {
             let part = if child.kind() == "initializer_pair" { required(child, "value")? } else { child };
-            let part = if part.kind() == "initializer_list" { self.initial_value(part, ty)? } else { self.value(part)?.expr };
+            let part =
+                if part.kind() == "initializer_list" { self.initial_value(part, ty)? } else { self.value(part)?.expr };
             // Tables of plain numbers can be huge, and tell the analyses nothing.
             if !matches!(part.kind, ExprKind::Int(_) | ExprKind::Real(_)) {
                 parts.push(part);
@@ -147,7 +166,9 @@ impl<'a> Lowerer<'a> {
     pub(super) fn function_definition(&mut self, node: Node<'a>, item: &Item) -> Lowered<()> {
         let specifiers = self.specifiers(node)?;
         let declared = self.declarator(node.field("declarator"), &specifiers)?;
-        let (Some(token), Some(parameters), CType::Function(result)) = (declared.name, declared.parameters, declared.ty.clone()) else {
+        let (Some(token), Some(parameters), CType::Function(result)) =
+            (declared.name, declared.parameters, declared.ty.clone())
+        else {
             return unreadable(node, "an unusual function header");
         };
         if declared_names(&self.unit.tokens, item).next() != Some(self.text(token)) {
@@ -157,7 +178,10 @@ impl<'a> Lowerer<'a> {
         if matches!(self.linker.program.procs[proc].body, Body::Statements(_)) {
             return unreadable(node, "a second definition of the function");
         }
-        self.scopes[0].names.entry(self.unit.tokens.text(token)).or_insert(Binding::Function(proc, declared.ty.clone()));
+        self.scopes[0]
+            .names
+            .entry(self.unit.tokens.text(token))
+            .or_insert(Binding::Function(proc, declared.ty.clone()));
         self.declare_function(token, declared.ty.clone(), specifiers.is_static);
         self.linker.program.units[self.unit_id].declarations.push((proc, self.unit.tokens[token].origin));
         self.function = Some(Function::new(proc, result.ir()));
@@ -178,7 +202,8 @@ impl<'a> Lowerer<'a> {
         }
         let (directive_line, is_user_routine) = (self.line_above_function(node), self.has_routine_pragma(node));
         let proc = &mut self.linker.program.procs[proc];
-        (proc.body, proc.params, proc.locals, proc.directive_line) = (Body::Statements(root), params, locals, directive_line);
+        (proc.body, proc.params, proc.locals, proc.directive_line) =
+            (Body::Statements(root), params, locals, directive_line);
         proc.result = (*result != CType::Void).then(|| result.ir());
         proc.is_user_routine |= is_user_routine;
         Ok(())
@@ -186,7 +211,11 @@ impl<'a> Lowerer<'a> {
 
     /// Declares the parameters, and counts the body's leading declarations that are K&R's.
     fn parameters(&mut self, list: Node<'a>, body: Node<'a>) -> Lowered<(Vec<VarId>, usize)> {
-        let is_bare_name = |node: Node| node.tokens().len() == 1 && self.unit.tokens.is_word(node.start()) && node.children().all(|ty| ty.kind() == "type_identifier");
+        let is_bare_name = |node: Node| {
+            node.tokens().len() == 1
+                && self.unit.tokens.is_word(node.start())
+                && node.children().all(|ty| ty.kind() == "type_identifier")
+        };
         let old_style: Vec<u32> = list.children().filter(|&child| is_bare_name(child)).map(Node::start).collect();
         // K&R declarations were moved behind the brace, so they come from before it.
         let brace = self.position(body.start());
@@ -207,9 +236,20 @@ impl<'a> Lowerer<'a> {
         if old_style.is_empty() {
             return Ok((params, 0));
         }
-        let in_order = old_style.into_iter().map(|token| match self.scopes.last().and_then(|scope| scope.names.get(self.text(token))) {
-            Some(Binding::Var(var, _)) => *var,
-            _ => self.add_parameter(token, Declared { name: None, ty: CType::INT, qualifiers: Qualifiers::default(), restricted: false, parameters: None }),
+        let in_order = old_style.into_iter().map(|token| {
+            match self.scopes.last().and_then(|scope| scope.names.get(self.text(token))) {
+                Some(Binding::Var(var, _)) => *var,
+                _ => self.add_parameter(
+                    token,
+                    Declared {
+                        name: None,
+                        ty: CType::INT,
+                        qualifiers: Qualifiers::default(),
+                        restricted: false,
+                        parameters: None,
+                    },
+                ),
+            }
         });
         Ok((in_order.collect(), moved.len()))
     }

@@ -55,11 +55,14 @@ impl<'a> Lowerer<'a> {
 
     fn operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
         let operand = self.plain_operand(node)?;
-        let expansion = self.unit.tokens[node.start()].expansion.filter(|&(_, length)| node.tokens().len() == length as usize);
+        let expansion =
+            self.unit.tokens[node.start()].expansion.filter(|&(_, length)| node.tokens().len() == length as usize);
         let (Some((number, _)), Operand::Value(value)) = (expansion, &operand) else { return Ok(operand) };
         let definition = &self.unit.macros[number as usize];
         let known = self.linker.program.constant_value(&value.expr);
-        let Some(known) = known.filter(|_| known == literals::macro_value(&definition.body)) else { return Ok(operand) };
+        let Some(known) = known.filter(|_| known == literals::macro_value(&definition.body)) else {
+            return Ok(operand);
+        };
         let constant = self.constant(definition.name.clone(), known, true);
         Ok(Operand::Value(Value::arithmetic(Expr::new(ExprKind::Constant(constant), value.expr.ty))))
     }
@@ -101,7 +104,9 @@ impl<'a> Lowerer<'a> {
     pub(super) fn discard(&mut self, node: Node<'a>) -> Lowered<()> {
         match node.kind() {
             "comma_expression" => node.children().try_for_each(|part| self.discard(part)),
-            "parenthesized_expression" if self.text(node.start() + 1) != b"{" => node.children().try_for_each(|inner| self.discard(inner)),
+            "parenthesized_expression" if self.text(node.start() + 1) != b"{" => {
+                node.children().try_for_each(|inner| self.discard(inner))
+            }
             "assignment_expression" | "update_expression" => self.assignment(node, false).map(drop),
             "call_expression" => self.call(node, false).map(drop),
             _ => self.operand(node).map(drop),
@@ -119,16 +124,21 @@ impl<'a> Lowerer<'a> {
             (Some(literal), _) => Operand::Value(Value::arithmetic(literal)),
             (_, Some(Binding::Var(var, ty))) => Operand::Place(self.var_place(*var, ty), ty.clone()),
             (_, Some(Binding::Enumerator(value))) => Operand::Value(Value::arithmetic(value.clone())),
-            (_, Some(Binding::Function(proc, ty))) => {
-                Operand::Value(Value { expr: Expr::new(ExprKind::Procedure(*proc), Type::Pointer), ty: ty.clone().decayed() })
-            }
+            (_, Some(Binding::Function(proc, ty))) => Operand::Value(Value {
+                expr: Expr::new(ExprKind::Procedure(*proc), Type::Pointer),
+                ty: ty.clone().decayed(),
+            }),
             _ if matches!(word, b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => Operand::Value(text()),
             _ => return unreadable(node, format!("`{}`", word.as_bstr())),
         })
     }
 
     pub(super) fn var_place(&self, var: VarId, ty: &CType) -> Place {
-        Place { size: self.constant_size(ty), volatile: self.volatile_vars.contains(&var), ..Place::new(Base::Var(var), ty.ir()) }
+        Place {
+            size: self.constant_size(ty),
+            volatile: self.volatile_vars.contains(&var),
+            ..Place::new(Base::Var(var), ty.ir())
+        }
     }
 
     /// A part of `place` that has the type `ty`.
@@ -138,7 +148,9 @@ impl<'a> Lowerer<'a> {
 
     /// The place `pointer[index]`.
     pub(super) fn element(&self, pointer: Value, index: Option<Expr>, node: Node) -> Lowered<(Place, CType)> {
-        let Some(target) = pointer.ty.element().cloned() else { return unreadable(node, "a subscript on something that is not an array") };
+        let Some(target) = pointer.ty.element().cloned() else {
+            return unreadable(node, "a subscript on something that is not an array");
+        };
         let mut place = self.part(Place::new(Base::Pointer(pointer.expr), target.ir()), &target);
         if let Some(index) = index {
             // GNU C steps through `void` by bytes.
@@ -153,9 +165,13 @@ impl<'a> Lowerer<'a> {
         let (array, index) = (self.operand(required(node, "argument")?)?, self.value(required(node, "index")?)?);
         let (place, ty) = match array {
             Operand::Place(mut place, CType::Array(element, extent)) => {
-                let Some(stride) = self.size_of(&element) else { return unreadable(node, "an array of an incomplete type") };
+                let Some(stride) = self.size_of(&element) else {
+                    return unreadable(node, "an array of an incomplete type");
+                };
                 // Old code runs past a trailing member declared `[1]`, so only real rows promise their bounds.
-                let is_row = |extent: &Expr| !place.is_whole && self.linker.program.constant_value(extent).is_none_or(|value| value > 1);
+                let is_row = |extent: &Expr| {
+                    !place.is_whole && self.linker.program.constant_value(extent).is_none_or(|value| value > 1)
+                };
                 let extent = extent.filter(is_row);
                 place.subscripts.push(Subscript { index: index.expr, stride, extent });
                 (self.part(place, &element), CType::clone(&element))
@@ -173,7 +189,9 @@ impl<'a> Lowerer<'a> {
             Operand::Place(place, ty) => (place, ty),
             Operand::Value(value) => (self.stored(value.expr, &value.ty, node)?, value.ty),
         };
-        let CType::Record(record) = ty else { return unreadable(node, "a member of something that is not a structure") };
+        let CType::Record(record) = ty else {
+            return unreadable(node, "a member of something that is not a structure");
+        };
         let Some(member) = self.records[record].members.iter().find(|member| member.name == name) else {
             return unreadable(node, format!("the member `{}`", name.as_bstr()));
         };
@@ -217,7 +235,8 @@ impl<'a> Lowerer<'a> {
                 Operand::Place(_, ty) | Operand::Value(Value { ty, .. }) => ty,
             },
         };
-        let size = if node.kind() == "sizeof_expression" { self.size_of(&ty) } else { Some(Expr::int(self.alignment(&ty))) };
+        let size =
+            if node.kind() == "sizeof_expression" { self.size_of(&ty) } else { Some(Expr::int(self.alignment(&ty))) };
         Ok(Value::arithmetic(size.map_or(Expr::new(ExprKind::Unknown(Vec::new()), SIZE), |size| size.converted(SIZE))))
     }
 
@@ -243,7 +262,10 @@ impl<'a> Lowerer<'a> {
 }
 
 fn text() -> Value {
-    Value { expr: Expr::new(ExprKind::Text, Type::Pointer), ty: CType::pointer(CType::Arithmetic(Type::Int { bytes: 1, signed: true })) }
+    Value {
+        expr: Expr::new(ExprKind::Text, Type::Pointer),
+        ty: CType::pointer(CType::Arithmetic(Type::Int { bytes: 1, signed: true })),
+    }
 }
 
 /// A member that holds records covers all of their fields.

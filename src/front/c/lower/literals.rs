@@ -11,9 +11,17 @@ pub fn number(text: &[u8]) -> Option<Expr> {
     if text.contains(if is_hex { ['.', 'p'] } else { ['.', 'e'] }) {
         let digits = text.trim_end_matches(['f', 'l', 'i', 'j']);
         let suffix = &text[digits.len()..];
-        let bytes = if suffix.contains('f') { 4 } else if suffix.contains('l') { 16 } else { 8 };
+        let bytes = if suffix.contains('f') {
+            4
+        } else if suffix.contains('l') {
+            16
+        } else {
+            8
+        };
         return Some(match digits.parse() {
-            _ if suffix.contains(['i', 'j']) => Expr::new(ExprKind::Unknown(Vec::new()), Type::Complex { bytes: 2 * bytes }),
+            _ if suffix.contains(['i', 'j']) => {
+                Expr::new(ExprKind::Unknown(Vec::new()), Type::Complex { bytes: 2 * bytes })
+            }
             Ok(value) => Expr::new(ExprKind::Real(value), Type::Real { bytes }),
             Err(_) => Expr::new(ExprKind::Unknown(Vec::new()), Type::Real { bytes }),
         });
@@ -30,7 +38,8 @@ pub fn number(text: &[u8]) -> Option<Expr> {
         return Some(Expr::new(ExprKind::Unknown(Vec::new()), Type::Int { bytes: 8, signed: false }));
     };
     let is_allowed = |&(bytes, signed): &(u8, bool)| {
-        (bytes == 8 || !suffix.contains('l')) && if signed { !suffix.contains('u') } else { radix != 10 || suffix.contains('u') }
+        (bytes == 8 || !suffix.contains('l'))
+            && if signed { !suffix.contains('u') } else { radix != 10 || suffix.contains('u') }
     };
     let types = [(4, true), (4, false), (8, true), (8, false)].into_iter().filter(is_allowed);
     let ty = types.map(|(bytes, signed)| Type::Int { bytes, signed }).find(|ty| value <= ty.range().1)?;

@@ -13,8 +13,10 @@ impl<'a> Lowerer<'a> {
             other => other.map_or(Ok(()), |expression| this.discard(expression)),
         })?;
         let condition_node = node.field("condition");
-        let (condition, test) = self.detached(|this| condition_node.map(|node| Ok(this.value(node)?.expr)).transpose())?;
-        let ((), mut advance) = self.detached(|this| node.field("update").map_or(Ok(()), |update| this.discard(update)))?;
+        let (condition, test) =
+            self.detached(|this| condition_node.map(|node| Ok(this.value(node)?.expr)).transpose())?;
+        let ((), mut advance) =
+            self.detached(|this| node.field("update").map_or(Ok(()), |update| this.discard(update)))?;
         let exit = self.new_label();
         let mut body = self.loop_body(required(node, "body")?, exit)?;
         let is_do = node.kind() == "do_statement";
@@ -23,13 +25,21 @@ impl<'a> Lowerer<'a> {
             body.push(self.draft(StmtKind::Label(exit), node, Vec::new()));
             return self.push(self.draft(StmtKind::Block, node, body), node);
         }
-        let counted = condition.as_ref().filter(|_| test.is_empty()).and_then(|condition| take_counter(condition, &mut start, &mut advance));
+        let counted = condition
+            .as_ref()
+            .filter(|_| test.is_empty())
+            .and_then(|condition| take_counter(condition, &mut start, &mut advance));
         let (counter, irregularity) = match counted {
             Some((counter, was_initialized)) => {
-                let is_plain = was_initialized && start.iter().all(|rest| declares(rest, counter.var)) && advance.is_empty();
-                let has_bare_counter = condition_node.is_some_and(|test| test.children().any(|side| side.tokens().len() == 1 && self.names(side, counter.var)));
+                let is_plain =
+                    was_initialized && start.iter().all(|rest| declares(rest, counter.var)) && advance.is_empty();
+                let has_bare_counter = condition_node.is_some_and(|test| {
+                    test.children().any(|side| side.tokens().len() == 1 && self.names(side, counter.var))
+                });
                 let irregularity = match () {
-                    _ if counter.test == BinaryOp::NotEqual => Some("it tests its counter with `!=`, where the compiler needs `<` or `>`"),
+                    _ if counter.test == BinaryOp::NotEqual => {
+                        Some("it tests its counter with `!=`, where the compiler needs `<` or `>`")
+                    }
                     _ if self.is_loop_from_macro(node) => Some("a macro writes its header"),
                     _ if !is_plain || !has_bare_counter => Some(IRREGULAR_HEADER),
                     _ => None,
@@ -42,7 +52,9 @@ impl<'a> Lowerer<'a> {
         let ((), mut leave) = self.detached(|this| {
             let at = condition_node.unwrap_or(node);
             test.into_iter().try_for_each(|draft| this.push(draft, at))?;
-            let failed = condition.filter(|_| counter.is_none()).map(|condition| Expr::unary(UnaryOp::Not, condition, Type::INT));
+            let failed = condition
+                .filter(|_| counter.is_none())
+                .map(|condition| Expr::unary(UnaryOp::Not, condition, Type::INT));
             failed.map_or(Ok(()), |failed| this.emit_jump_if(failed, exit, at))
         })?;
         if !is_do {
@@ -54,7 +66,8 @@ impl<'a> Lowerer<'a> {
         }
         start.into_iter().try_for_each(|draft| self.push(draft, node))?;
         // What a counted loop's header declares outlives an iteration, so the block starts after it.
-        let block = self.draft(StmtKind::Block, if counter.is_some() { required(node, "body")? } else { node }, children);
+        let block =
+            self.draft(StmtKind::Block, if counter.is_some() { required(node, "body")? } else { node }, children);
         self.push(self.draft(StmtKind::Loop(Box::new(Loop { counter, exit, irregularity })), node, vec![block]), node)
     }
 
@@ -83,11 +96,15 @@ fn declares(draft: &Draft, var: VarId) -> bool {
 /// The variable under at most one implicit conversion.
 fn counter_in(expr: &Expr) -> Option<VarId> {
     let inner = if let ExprKind::Convert(inner) = &expr.kind { inner } else { expr };
-    inner.as_scalar().filter(|_| matches!(inner.ty, Type::Int { .. }) && expr.ty.is_integer() && expr.ty.size() >= inner.ty.size())
+    inner
+        .as_scalar()
+        .filter(|_| matches!(inner.ty, Type::Int { .. }) && expr.ty.is_integer() && expr.ty.size() >= inner.ty.size())
 }
 
 fn mentions(expr: &Expr, var: VarId) -> bool {
-    expr.any(|part| matches!(&part.kind, ExprKind::Load(place) | ExprKind::Address(place) if place.base_var() == Some(var)))
+    expr.any(
+        |part| matches!(&part.kind, ExprKind::Load(place) | ExprKind::Address(place) if place.base_var() == Some(var)),
+    )
 }
 
 /// Whether a header statement can change places with the counter's own.
@@ -106,7 +123,9 @@ fn step_of(draft: &Draft, var: VarId) -> Option<(Expr, Type)> {
     let step = match (op, sides.each_ref().map(|side| counter_in(side) == Some(var))) {
         (BinaryOp::Add, [true, _]) => sides[1].clone(),
         (BinaryOp::Add, [_, true]) => sides[0].clone(),
-        (BinaryOp::Subtract, [true, _]) => Expr::unary(UnaryOp::Negate, sides[1].clone().converted(Type::LONG), Type::LONG),
+        (BinaryOp::Subtract, [true, _]) => {
+            Expr::unary(UnaryOp::Negate, sides[1].clone().converted(Type::LONG), Type::LONG)
+        }
         _ => return None,
     };
     (place.as_scalar() == Some(var) && !place.volatile && !mentions(&step, var)).then_some((step, place.ty))
@@ -116,13 +135,22 @@ fn step_of(draft: &Draft, var: VarId) -> Option<(Expr, Type)> {
 fn take_counter(condition: &Expr, start: &mut Vec<Draft>, advance: &mut Vec<Draft>) -> Option<(Counter, bool)> {
     let ExprKind::Binary(op, sides) = &condition.kind else { return None };
     let mirrored = op.mirrored().filter(|_| *op != BinaryOp::Equal)?;
-    let (var, test, limit, at, (step, ty)) = [(*op, &sides[0], &sides[1]), (mirrored, &sides[1], &sides[0])].into_iter().find_map(|(test, side, limit)| {
-        let var = counter_in(side).filter(|&var| !mentions(limit, var))?;
-        let (at, step) = advance.iter().enumerate().find_map(|(at, draft)| Some((at, step_of(draft, var)?)))?;
-        advance[at + 1..].iter().all(|later| is_independent_of(later, var)).then_some((var, test, limit.clone(), at, step))
-    })?;
+    let (var, test, limit, at, (step, ty)) = [(*op, &sides[0], &sides[1]), (mirrored, &sides[1], &sides[0])]
+        .into_iter()
+        .find_map(|(test, side, limit)| {
+            let var = counter_in(side).filter(|&var| !mentions(limit, var))?;
+            let (at, step) = advance.iter().enumerate().find_map(|(at, draft)| Some((at, step_of(draft, var)?)))?;
+            advance[at + 1..].iter().all(|later| is_independent_of(later, var)).then_some((
+                var,
+                test,
+                limit.clone(),
+                at,
+                step,
+            ))
+        })?;
     advance.remove(at);
-    let initial = start.pop_if(|last| matches!(&last.kind, StmtKind::Assign(place, _) if place.as_scalar() == Some(var)));
+    let initial =
+        start.pop_if(|last| matches!(&last.kind, StmtKind::Assign(place, _) if place.as_scalar() == Some(var)));
     let (start, was_initialized) = match initial.map(|draft| draft.kind) {
         Some(StmtKind::Assign(_, value)) => (value, true),
         _ => (Expr::load(Place::new(Base::Var(var), ty)), false),

@@ -97,7 +97,10 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
     }
     let mut doubtful = Vec::new();
     for unit in units {
-        let files = unit.files.iter().map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
+        let files = unit
+            .files
+            .iter()
+            .map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
         let mut lowerer = Lowerer {
             unit_id: linker.program.units.push(Unit { clashing_macro: unit.clashing_macro.clone(), ..Unit::default() }),
             linker: &mut linker,
@@ -126,7 +129,8 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
 
 /// Whether a function definition is for its own unit only.
 fn is_internal(unit: &ParsedUnit, item: &Item) -> bool {
-    let has = |word: &[u8]| (item.tokens.start..item.body.unwrap_or(item.tokens.end)).any(|at| unit.tokens.text(at) == word);
+    let has =
+        |word: &[u8]| (item.tokens.start..item.body.unwrap_or(item.tokens.end)).any(|at| unit.tokens.text(at) == word);
     has(b"static") || has(b"inline") && !has(b"extern") && unit.tokens[item.tokens.start].file != 0
 }
 
@@ -151,8 +155,12 @@ impl<'a> Lowerer<'a> {
 
     fn lower_item(&mut self, item: &Item, tree: &'a Result<Tree, Failure>) -> Lowered<()> {
         let tree = tree.as_ref().map_err(|failure| match *failure {
-            Failure::Syntax(token) => Unreadable { token, cause: format!("the syntax near `{}`", self.text(token).as_bstr()) },
-            Failure::TooDeep(token) => Unreadable { token, cause: format!("nesting more than {MAX_DEPTH} levels deep") },
+            Failure::Syntax(token) => {
+                Unreadable { token, cause: format!("the syntax near `{}`", self.text(token).as_bstr()) }
+            }
+            Failure::TooDeep(token) => {
+                Unreadable { token, cause: format!("nesting more than {MAX_DEPTH} levels deep") }
+            }
         })?;
         for node in tree.root().children() {
             match node.kind() {
@@ -170,7 +178,9 @@ impl<'a> Lowerer<'a> {
         let tokens = &self.unit.tokens;
         let own_name = item.body.and_then(|_| declared_names(tokens, item).next());
         let first_use = item.body.unwrap_or(item.tokens.start);
-        for name in (first_use..item.tokens.end).filter(|&at| tokens.is_word(at) && !item.is_system).map(|at| tokens.text(at)) {
+        for name in
+            (first_use..item.tokens.end).filter(|&at| tokens.is_word(at) && !item.is_system).map(|at| tokens.text(at))
+        {
             match self.lookup(name) {
                 Some(&Binding::Var(var, _)) => {
                     let object = self.linker.program.vars[var].object;
@@ -227,14 +237,19 @@ impl<'a> Lowerer<'a> {
 
     fn linked_object(&mut self, name: &[u8]) -> ObjectId {
         let objects = &mut self.linker.program.objects;
-        let new = || objects.push(Object { name: name.to_str_lossy().into_owned(), exported: true, ..Object::default() });
+        let new =
+            || objects.push(Object { name: name.to_str_lossy().into_owned(), exported: true, ..Object::default() });
         *self.linker.objects.entry(name.to_vec()).or_insert_with(new)
     }
 
     /// One name with one value is the same constant in every unit.
     fn constant(&mut self, name: String, value: i64, configurable: bool) -> ConstantId {
         let constants = &mut self.linker.program.constants;
-        *self.linker.constants.entry((name.clone(), value)).or_insert_with(|| constants.push(Constant { name, value, configurable }))
+        *self
+            .linker
+            .constants
+            .entry((name.clone(), value))
+            .or_insert_with(|| constants.push(Constant { name, value, configurable }))
     }
 
     fn record_macros(&mut self) {
@@ -272,7 +287,10 @@ impl<'a> Lowerer<'a> {
 
     fn span(&self, token: u32) -> Span {
         let token = self.unit.tokens.get(token);
-        token.map_or(Span { file: self.unit.main_file, line: 1 }, |token| Span { file: self.files[token.file as usize], line: token.line })
+        token.map_or(Span { file: self.unit.main_file, line: 1 }, |token| Span {
+            file: self.files[token.file as usize],
+            line: token.line,
+        })
     }
 
     fn position(&self, token: u32) -> u32 {

@@ -77,7 +77,12 @@ impl<'a> Lowerer<'a> {
         let truth = |value: Expr| Expr::unary(UnaryOp::Not, Expr::unary(UnaryOp::Not, value, Type::INT), Type::INT);
         let evaluated = (effects, truth(right.expr));
         let skipped = (Vec::new(), Expr::new(ExprKind::Int((op == BinaryOp::Or).into()), Type::INT));
-        self.choose(left.expr, if op == BinaryOp::And { [evaluated, skipped] } else { [skipped, evaluated] }, CType::INT, node)
+        self.choose(
+            left.expr,
+            if op == BinaryOp::And { [evaluated, skipped] } else { [skipped, evaluated] },
+            CType::INT,
+            node,
+        )
     }
 
     fn apply(&mut self, op: BinaryOp, left: Value, right: Value, node: Node) -> Lowered<Value> {
@@ -85,8 +90,12 @@ impl<'a> Lowerer<'a> {
         let (pointer, index) = match (op, is_pointer(&left), is_pointer(&right)) {
             (BinaryOp::Add, true, false) => (left, right.expr),
             (BinaryOp::Add, false, true) => (right, left.expr),
-            (BinaryOp::Subtract, true, false) => (left, Expr::unary(UnaryOp::Negate, right.expr.converted(Type::LONG), Type::LONG)),
-            (BinaryOp::Subtract, true, true) => return Ok(Value::arithmetic(Expr::new(ExprKind::Unknown(vec![left.expr, right.expr]), Type::LONG))),
+            (BinaryOp::Subtract, true, false) => {
+                (left, Expr::unary(UnaryOp::Negate, right.expr.converted(Type::LONG), Type::LONG))
+            }
+            (BinaryOp::Subtract, true, true) => {
+                return Ok(Value::arithmetic(Expr::new(ExprKind::Unknown(vec![left.expr, right.expr]), Type::LONG)));
+            }
             (BinaryOp::ShiftLeft | BinaryOp::ShiftRight, ..) => {
                 let ty = promoted(left.expr.ty);
                 return Ok(Value::arithmetic(Expr::binary(op, left.expr.converted(ty), right.expr, ty)));
@@ -94,7 +103,12 @@ impl<'a> Lowerer<'a> {
             _ => {
                 let ty = common_type(left.expr.ty, right.expr.ty);
                 let result = if op.mirrored().is_some() { Type::INT } else { ty };
-                return Ok(Value::arithmetic(Expr::binary(op, left.expr.converted(ty), right.expr.converted(ty), result)));
+                return Ok(Value::arithmetic(Expr::binary(
+                    op,
+                    left.expr.converted(ty),
+                    right.expr.converted(ty),
+                    result,
+                )));
             }
         };
         let ty = pointer.ty.clone();
@@ -119,7 +133,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Runs one of two lists of statements, and gives the value that goes with it.
-    fn choose(&mut self, condition: Expr, sides: [(Vec<crate::ir::Draft>, Expr); 2], ty: CType, node: Node) -> Lowered<Value> {
+    fn choose(
+        &mut self,
+        condition: Expr,
+        sides: [(Vec<crate::ir::Draft>, Expr); 2],
+        ty: CType,
+        node: Node,
+    ) -> Lowered<Value> {
         let result = self.temporary(&ty, node)?;
         let [yes, no] = sides.map(|(mut effects, value)| {
             effects.push(self.draft(StmtKind::Assign(Box::new(result.clone()), value), node, Vec::new()));

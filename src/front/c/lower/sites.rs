@@ -17,12 +17,16 @@ impl<'a> Lowerer<'a> {
     /// The line of the token before `token`, if it is in the same file; otherwise 0.
     fn previous_line(&self, token: u32) -> u32 {
         let tokens = &self.unit.tokens;
-        tokens.get(token.wrapping_sub(1)).filter(|previous| previous.file == tokens[token].file).map_or(0, |previous| previous.line)
+        tokens
+            .get(token.wrapping_sub(1))
+            .filter(|previous| previous.file == tokens[token].file)
+            .map_or(0, |previous| previous.line)
     }
 
     fn line_above(&self, token: u32) -> Option<u32> {
         let line = self.unit.tokens.get(token)?.line;
-        let is_free = self.pragmas_before(token).all(|text| matches!(classify(text), Pragma::Other | Pragma::Standalone));
+        let is_free =
+            self.pragmas_before(token).all(|text| matches!(classify(text), Pragma::Other | Pragma::Standalone));
         (self.layout(token)?.1.is_open(line) && self.previous_line(token) < line && is_free).then_some(line)
     }
 
@@ -34,7 +38,9 @@ impl<'a> Lowerer<'a> {
 
     /// Whether a statement starts its line, but the text there is a macro.
     pub(super) fn is_loop_from_macro(&self, node: Node) -> bool {
-        self.line_above(node.start()).zip(self.layout(node.start())).is_some_and(|(line, (_, layout))| !layout.starts_with_for(line))
+        self.line_above(node.start())
+            .zip(self.layout(node.start()))
+            .is_some_and(|(line, (_, layout))| !layout.starts_with_for(line))
     }
 
     /// Each unit that includes a file plans for itself, and their plans need not agree.
@@ -58,7 +64,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn inactive_before(&self, token: u32) -> &'a [Inactive] {
-        self.layout(token).map_or(&[], |(_, layout)| layout.inactive_between(self.previous_line(token), self.unit.tokens[token].line))
+        self.layout(token)
+            .map_or(&[], |(_, layout)| layout.inactive_between(self.previous_line(token), self.unit.tokens[token].line))
     }
 
     /// The pragmas just before a token, those that only another build sees included.
@@ -66,26 +73,33 @@ impl<'a> Lowerer<'a> {
         let (all, here) = (&self.unit.pragmas, self.position(token));
         let after = token.checked_sub(1).map_or(0, |previous| self.position(previous).saturating_add(1)).min(here);
         let active = all[all.partition_point(|(at, _)| *at < after)..].iter().take_while(move |(at, _)| *at <= here);
-        let inactive = self.inactive_before(token).iter().filter(|block| block.names.is_empty()).flat_map(|block| &block.pragmas);
+        let inactive =
+            self.inactive_before(token).iter().filter(|block| block.names.is_empty()).flat_map(|block| &block.pragmas);
         active.map(|(_, text)| text).chain(inactive).map(Vec::as_slice)
     }
 
     pub(super) fn user_directive(&self, node: Node) -> Option<UserDirective> {
-        self.pragmas_before(node.start()).find_map(|text| if let Pragma::Construct(directive) = classify(text) { Some(directive) } else { None })
+        self.pragmas_before(node.start())
+            .find_map(|text| if let Pragma::Construct(directive) = classify(text) { Some(directive) } else { None })
     }
 
     pub(super) fn has_routine_pragma(&self, node: Node) -> bool {
-        self.pragmas_before(node.start()).any(|text| classify(text) == Pragma::Routine && named_in(text).next().is_none())
+        self.pragmas_before(node.start())
+            .any(|text| classify(text) == Pragma::Routine && named_in(text).next().is_none())
     }
 
     /// Records what the user's data directives and routine directives name.
     pub(super) fn note_pragmas_before(&mut self, token: u32) {
         for text in self.pragmas_before(token) {
             let pragma = classify(text);
-            for name in named_in(text).filter(|_| matches!(pragma, Pragma::Standalone | Pragma::Routine | Pragma::Construct(UserDirective::Device))) {
+            for name in named_in(text).filter(|_| {
+                matches!(pragma, Pragma::Standalone | Pragma::Routine | Pragma::Construct(UserDirective::Device))
+            }) {
                 match self.lookup(name) {
                     Some(&Binding::Var(var, _)) => self.linker.program.user_managed.push(var),
-                    Some(&Binding::Function(proc, _)) => self.linker.program.procs[proc].is_user_routine |= pragma == Pragma::Routine,
+                    Some(&Binding::Function(proc, _)) => {
+                        self.linker.program.procs[proc].is_user_routine |= pragma == Pragma::Routine
+                    }
                     _ => {}
                 }
             }
@@ -116,8 +130,10 @@ impl<'a> Lowerer<'a> {
                 continue;
             }
             let lines = block.lines.clone();
-            let has_room = is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
-            let site = Site { before: Some(lines.start), after: Some(lines.end), slot: Slot::Listed, group: lines.start - 1 };
+            let has_room =
+                is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
+            let site =
+                Site { before: Some(lines.start), after: Some(lines.end), slot: Slot::Listed, group: lines.start - 1 };
             let here = self.position(token).saturating_sub(1);
             let draft = Draft {
                 kind: StmtKind::Inactive { vars, procs },

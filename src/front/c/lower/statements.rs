@@ -72,7 +72,9 @@ impl<'a> Lowerer<'a> {
 
     /// Runs `lower`, and returns the statements that it emits instead of keeping them.
     pub(super) fn detached<T>(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<(T, Vec<Draft>)> {
-        let swap = |this: &mut Self, drafts| this.function.as_mut().map(|function| std::mem::replace(&mut function.drafts, drafts)).unwrap_or_default();
+        let swap = |this: &mut Self, drafts| {
+            this.function.as_mut().map(|function| std::mem::replace(&mut function.drafts, drafts)).unwrap_or_default()
+        };
         let outer = swap(self, Vec::new());
         let result = lower(self)?;
         Ok((result, swap(self, outer)))
@@ -83,7 +85,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn finish_function(&mut self, body: Node) -> Lowered<(Vec<VarId>, Draft)> {
-        let Some(function) = self.function.take().filter(|function| function.named_labels.len() == function.placed_labels.len()) else {
+        let Some(function) =
+            self.function.take().filter(|function| function.named_labels.len() == function.placed_labels.len())
+        else {
             return unreadable(body, "a jump to a missing label");
         };
         Ok((function.locals, self.draft(StmtKind::Block, body, function.drafts)))
@@ -100,7 +104,13 @@ impl<'a> Lowerer<'a> {
     /// The statements of a branch or of a loop's body.
     pub(super) fn body(&mut self, node: Node<'a>) -> Lowered<Vec<Draft>> {
         let is_plain_block = node.kind() == "compound_statement" && self.user_directive(node).is_none();
-        let lower = |this: &mut Self| if is_plain_block { this.scoped(node, |this| this.block_items(node, 0)) } else { this.statement(node, Slot::Sole) };
+        let lower = |this: &mut Self| {
+            if is_plain_block {
+                this.scoped(node, |this| this.block_items(node, 0))
+            } else {
+                this.statement(node, Slot::Sole)
+            }
+        };
         Ok(self.detached(lower)?.1)
     }
 
@@ -155,7 +165,11 @@ impl<'a> Lowerer<'a> {
             "if_statement" => {
                 let condition = self.value(required(node, "condition")?)?.expr;
                 let yes = self.body(required(node, "consequence")?)?;
-                let no = node.field("alternative").and_then(|clause| clause.children().next()).map(|no| self.body(no)).transpose()?;
+                let no = node
+                    .field("alternative")
+                    .and_then(|clause| clause.children().next())
+                    .map(|no| self.body(no))
+                    .transpose()?;
                 self.emit_if(condition, yes, no.unwrap_or_default(), node)
             }
             "switch_statement" => self.switch(node),
@@ -171,7 +185,9 @@ impl<'a> Lowerer<'a> {
             }
             kind @ ("break_statement" | "continue_statement") => {
                 let function = self.current(node)?;
-                let Some(label) = (if kind == "break_statement" { function.break_label } else { function.continue_label }) else {
+                let Some(label) =
+                    (if kind == "break_statement" { function.break_label } else { function.continue_label })
+                else {
                     return unreadable(node, "a jump outside any loop");
                 };
                 function.used_labels.insert(label);
@@ -193,7 +209,11 @@ impl<'a> Lowerer<'a> {
         let mut default = end;
         for (value, label) in std::mem::replace(&mut function.cases, outer_cases) {
             match value {
-                Some(value) => self.emit_jump_if(Expr::binary(BinaryOp::Equal, selector.clone(), value.converted(ty), Type::INT), label, node)?,
+                Some(value) => self.emit_jump_if(
+                    Expr::binary(BinaryOp::Equal, selector.clone(), value.converted(ty), Type::INT),
+                    label,
+                    node,
+                )?,
                 None => default = label,
             }
         }
@@ -204,7 +224,11 @@ impl<'a> Lowerer<'a> {
 
     /// GNU's `({ ... })`. No directive may go inside one.
     pub(super) fn statement_expression(&mut self, block: Node<'a>) -> Lowered<Value> {
-        let last = block.children().last().filter(|last| last.kind() == "expression_statement").and_then(|last| last.children().next());
+        let last = block
+            .children()
+            .last()
+            .filter(|last| last.kind() == "expression_statement")
+            .and_then(|last| last.children().next());
         let count = block.children().count() - usize::from(last.is_some());
         let (value, drafts) = self.detached(|this| {
             this.scoped(block, |this| {

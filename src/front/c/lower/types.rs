@@ -58,6 +58,7 @@ impl CType {
 pub struct Qualifiers {
     pub constant: bool,
     pub volatile: bool,
+    pub register: bool,
 }
 
 #[derive(Debug, Default)]
@@ -105,7 +106,8 @@ fn arithmetic_type(words: &[&[u8]]) -> CType {
         _ if has(b"double") || has(b"_Float64") || has(b"_Complex") => Some(8),
         _ => None,
     };
-    let integer_bytes = [(&b"char"[..], 1), (b"short", 2), (b"long", 8), (b"__int128", 16)].into_iter().find(|(word, _)| has(word));
+    let integer_bytes =
+        [(&b"char"[..], 1), (b"short", 2), (b"long", 8), (b"__int128", 16)].into_iter().find(|(word, _)| has(word));
     CType::Arithmetic(match real_bytes {
         _ if has(b"void") => return CType::Void,
         _ if has(b"__builtin_va_list") => return CType::pointer(CType::Void),
@@ -122,9 +124,15 @@ impl<'a> Lowerer<'a> {
         for child in node.children().filter(|child| matches!(child.field_name(), None | Some("type"))) {
             let word = self.text(child.start());
             match (child.kind(), self.lookup(word)) {
-                ("struct_specifier" | "union_specifier" | "enum_specifier", _) => named = Some(self.tagged_type(child)?),
-                ("primitive_type", Some(Binding::Typedef(ty, inherited))) => (named, qualifiers) = (Some(ty.clone()), *inherited),
-                ("primitive_type" | "type_qualifier", _) if crate::front::c::keywords::keyword(word).is_some() => words.push(word),
+                ("struct_specifier" | "union_specifier" | "enum_specifier", _) => {
+                    named = Some(self.tagged_type(child)?)
+                }
+                ("primitive_type", Some(Binding::Typedef(ty, inherited))) => {
+                    (named, qualifiers) = (Some(ty.clone()), *inherited)
+                }
+                ("primitive_type" | "type_qualifier", _) if crate::front::c::keywords::keyword(word).is_some() => {
+                    words.push(word)
+                }
                 ("bitfield_clause", _) => {}
                 _ => return unreadable(child, format!("the type `{}`", bstr::BStr::new(word))),
             }
@@ -132,7 +140,11 @@ impl<'a> Lowerer<'a> {
         let has = |word: &[u8]| words.contains(&word);
         Ok(Specifiers {
             ty: named.unwrap_or_else(|| arithmetic_type(&words)),
-            qualifiers: Qualifiers { constant: qualifiers.constant || has(b"const"), volatile: qualifiers.volatile || has(b"volatile") },
+            qualifiers: Qualifiers {
+                constant: qualifiers.constant || has(b"const"),
+                volatile: qualifiers.volatile || has(b"volatile"),
+                register: has(b"register"),
+            },
             is_typedef: has(b"typedef"),
             is_static: has(b"static"),
             is_extern: has(b"extern"),
@@ -142,9 +154,12 @@ impl<'a> Lowerer<'a> {
     /// Applies a declarator, from the outside in. A run-time array size is evaluated here.
     pub(super) fn declarator(&mut self, mut next: Option<Node<'a>>, specifiers: &Specifiers) -> Lowered<Declared<'a>> {
         let Specifiers { ty, qualifiers, .. } = specifiers;
-        let mut declared = Declared { name: None, ty: ty.clone(), qualifiers: *qualifiers, restricted: false, parameters: None };
+        let mut declared =
+            Declared { name: None, ty: ty.clone(), qualifiers: *qualifiers, restricted: false, parameters: None };
         while let Some(node) = next {
-            let has = |word: &[u8]| node.children().any(|child| child.kind() == "type_qualifier" && self.text(child.start()) == word);
+            let has = |word: &[u8]| {
+                node.children().any(|child| child.kind() == "type_qualifier" && self.text(child.start()) == word)
+            };
             let restricted = has(b"restrict");
             declared.qualifiers.volatile |= has(b"volatile");
             declared.qualifiers.constant |= has(b"const");
@@ -154,7 +169,9 @@ impl<'a> Lowerer<'a> {
                 "parenthesized_declarator" => next = node.children().next(),
                 "init_declarator" => {}
                 "pointer_declarator" => (declared.ty, declared.restricted) = (CType::pointer(declared.ty), restricted),
-                "function_declarator" => (declared.ty, declared.parameters) = (CType::function(declared.ty), node.field("parameters")),
+                "function_declarator" => {
+                    (declared.ty, declared.parameters) = (CType::function(declared.ty), node.field("parameters"))
+                }
                 "array_declarator" => {
                     let extent = node.field("size").map(|size| self.array_extent(size)).transpose()?;
                     (declared.ty, declared.restricted) = (CType::Array(Rc::new(declared.ty), extent), restricted);
@@ -184,7 +201,8 @@ impl<'a> Lowerer<'a> {
         }
         let (tag, body) = (node.field("name").map(|name| self.text(name.start())), node.field("body"));
         let searched = if body.is_some() { 1 } else { self.scopes.len() };
-        let known = tag.and_then(|tag| self.scopes.iter().rev().take(searched).find_map(|scope| scope.tags.get(tag).copied()));
+        let known =
+            tag.and_then(|tag| self.scopes.iter().rev().take(searched).find_map(|scope| scope.tags.get(tag).copied()));
         let index = known.unwrap_or(self.records.len());
         if known.is_none() {
             self.records.push(Record::default());
@@ -209,12 +227,16 @@ impl<'a> Lowerer<'a> {
                 (size, alignment) = (size.max(offset.saturating_add(bytes)), alignment.max(boundary));
                 let (overlaps, volatile) = (is_union || is_bit_field, qualifiers.volatile);
                 match (name, &ty) {
-                    (Some(name), _) => members.push(Member { name: self.text(name), ty, offset, overlaps, is_bit_field, volatile }),
-                    (None, CType::Record(inner)) => members.extend(self.records[*inner].members.iter().map(|member| Member {
-                        offset: offset.saturating_add(member.offset),
-                        overlaps: overlaps || member.overlaps,
-                        ..member.clone()
-                    })),
+                    (Some(name), _) => {
+                        members.push(Member { name: self.text(name), ty, offset, overlaps, is_bit_field, volatile })
+                    }
+                    (None, CType::Record(inner)) => {
+                        members.extend(self.records[*inner].members.iter().map(|member| Member {
+                            offset: offset.saturating_add(member.offset),
+                            overlaps: overlaps || member.overlaps,
+                            ..member.clone()
+                        }))
+                    }
                     (None, _) => {}
                 }
             }
@@ -248,7 +270,9 @@ impl<'a> Lowerer<'a> {
         match ty {
             CType::Void | CType::Function(_) => None,
             CType::Record(index) => self.records[*index].size.map(Expr::int),
-            CType::Array(element, extent) => Some(Expr::binary(BinaryOp::Multiply, extent.clone()?, self.size_of(element)?, Type::LONG)),
+            CType::Array(element, extent) => {
+                Some(Expr::binary(BinaryOp::Multiply, extent.clone()?, self.size_of(element)?, Type::LONG))
+            }
             _ => ty.ir().size().map(Expr::int),
         }
     }

@@ -1,0 +1,111 @@
+//! Keeping launches cheap.
+//!
+//! GCC's runtime allocates a small block for each launch's arguments. While any other small block
+//! is alive, the driver serves that from a pool; otherwise each launch pays for a whole page.
+//! A region of large arrays therefore also maps one scalar, which no kernel uses through that mapping.
+
+use super::residency::{DataPlan, Residency};
+use super::updates::Motion;
+use super::{Move, MoveKind};
+use crate::analysis::sections::Section;
+use crate::ir::{Point, StmtId, VarId};
+
+/// The least saving, as a share of the device's start-up, that is worth a clause.
+const WORTHWHILE: f64 = 0.05;
+/// How many scalars are compared.
+const MAX_TRIED: usize = 8;
+
+/// What one group's regions could do for the pool.
+pub struct Offer {
+    pub cluster: usize,
+    has_small_block: bool,
+    /// The statements that the regions span.
+    span: u32,
+    /// Where a scalar would enter and leave.
+    edges: Vec<(Point, MoveKind)>,
+}
+
+impl Residency<'_> {
+    pub(super) fn offer(&self, motion: &Motion, cluster: usize) -> Offer {
+        let (enter, exit) = (MoveKind::Enter { copies: false }, MoveKind::Exit { copies: false });
+        let mut offer = Offer {
+            cluster,
+            has_small_block: false,
+            span: motion.regions.iter().map(|range| range.end.0 - range.start.0).sum(),
+            edges: Vec::new(),
+        };
+        for (moved, _) in &motion.moves {
+            let edges = match (moved.kind, moved.point) {
+                (MoveKind::Scope(_), Point::Before(stmt)) => vec![(moved.point, enter), (Point::After(stmt), exit)],
+                (MoveKind::Enter { .. }, _) => vec![(moved.point, enter)],
+                (MoveKind::Exit { .. }, _) => vec![(moved.point, exit)],
+                _ => continue,
+            };
+            offer.has_small_block |=
+                self.profile.estimate(&moved.section.bytes) <= self.context.machine.compiler.pooled_block_bytes;
+            offer.edges.extend(edges);
+        }
+        offer.edges.dedup();
+        offer
+    }
+
+    /// Gives each cluster its scalar, or charges its launches for the lack of one.
+    pub(super) fn keep_pools_alive(&self, offers: &[Offer], plan: &mut DataPlan) {
+        let runtime = &self.context.machine.compiler;
+        let mut penalties = std::collections::BTreeMap::new();
+        for (&index, (cluster, _)) in &plan.kernels {
+            *penalties.entry(*cluster).or_insert(0.0) +=
+                self.profile.executions[self.candidates[index].stmt] * runtime.unpooled_launch_s;
+        }
+        offers.iter().filter(|offer| offer.has_small_block).for_each(|offer| _ = penalties.remove(&offer.cluster));
+        for (cluster, penalty) in penalties {
+            let own =
+                offers.iter().filter(|offer| penalty > WORTHWHILE * runtime.start_up_s && offer.cluster == cluster);
+            let Some((offer, var)) =
+                own.rev().max_by_key(|offer| offer.span).and_then(|offer| Some((offer, self.idle_scalar(offer)?)))
+            else {
+                plan.seconds += penalty;
+                continue;
+            };
+            let section = Section { var, range: None, bytes: 0.into() };
+            plan.moves.extend(
+                offer
+                    .edges
+                    .iter()
+                    .map(|&(point, kind)| (Move { point, kind, section: section.clone(), guard: Vec::new() }, cluster)),
+            );
+            plan.pool_keepers.extend(offer.edges.first().map(|&(point, _)| (point, var)));
+        }
+    }
+
+    /// A local that is in scope at all edges, that no reduction maps, and that the host uses least.
+    fn idle_scalar(&self, offer: &Offer) -> Option<VarId> {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        let (Point::Before(stmt) | Point::After(stmt)) = offer.edges.first()?.0;
+        let proc = program.stmts[stmt].proc;
+        let proofs = || program.statements_of(proc).filter_map(|(id, _)| self.context.verdicts.get(&id)?.as_ref().ok());
+        let is_usable = |&var: &VarId| {
+            let is_plain =
+                program.is_register(var) && program.vars[var].ty.is_integer() && !program.vars[var].has_no_address;
+            is_plain
+                && offer.edges.iter().all(|&(point, _)| facts.vantage(point).can_name(var))
+                && !proofs().any(|proof| proof.reductions.iter().any(|entry| entry.0 == var))
+        };
+        // Mapping a variable takes its address, which keeps it out of the host's registers.
+        let writes = |var: VarId| {
+            let assignments = program.statements_of(proc).filter(|(_, stmt)| stmt.assigned_scalar() == Some(var));
+            assignments
+                .map(|(id, stmt): (StmtId, _)| {
+                    self.profile.executions[if stmt.as_loop().is_some() { id.next() } else { id }]
+                })
+                .sum::<f64>()
+        };
+        program.procs[proc]
+            .locals
+            .iter()
+            .copied()
+            .filter(is_usable)
+            .take(MAX_TRIED)
+            .min_by(|&a, &b| writes(a).total_cmp(&writes(b)))
+    }
+}
