@@ -4,6 +4,8 @@ mod constraints;
 mod delinearize;
 mod poly;
 pub mod solver;
+#[cfg(test)]
+mod tests;
 
 pub use constraints::{Constraint, Constraints};
 pub use delinearize::can_fall_within;
