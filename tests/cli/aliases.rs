@@ -1,0 +1,106 @@
+//! Which pointers are known to differ.
+
+use crate::support::check;
+
+#[test]
+fn unknown_callers_may_pass_anything_but_restrict() {
+    check(
+        "void promised(int n, double *restrict a, const double *restrict b) {
+            for (int i = 0; i < n; i++) a[i] = b[i + 1]; // parallel
+        }
+        void plain(int n, double *a, const double *b) {
+            for (int i = 0; i < n; i++) a[i] = b[i + 1]; // serial: may-alias
+        }",
+    );
+}
+
+#[test]
+fn call_sites_decide() {
+    check(
+        "static double x[101], y[101];
+        static void apart(double *a, double *b) {
+            for (int i = 0; i < 100; i++) a[i] = b[i + 1]; // offload
+        }
+        static void once_together(double *a, double *b) {
+            for (int i = 0; i < 100; i++) a[i] = b[i + 1]; // serial
+        }
+        int main(void) {
+            apart(x, y);
+            apart(y, x);
+            once_together(x, y);
+            once_together(x, x);
+            return x[0];
+        }",
+    );
+}
+
+#[test]
+fn a_wrapper_returns_fresh_blocks_unless_it_caches() {
+    check(
+        "void *malloc(unsigned long);
+        static double *fresh(int n) { return malloc(n * sizeof(double)); }
+        static double *cached(int n) { static double *kept; if (!kept) kept = fresh(n); return kept; }
+        int main(void) {
+            double *a = fresh(101), *b = fresh(101), *c = cached(101), *d = cached(101);
+            for (int i = 0; i < 100; i++) a[i] = b[i + 1]; // offload
+            for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // serial
+            return a[0] + c[0];
+        }",
+    );
+}
+
+#[test]
+fn swapped_buffers_stay_apart_unless_the_swap_is_broken() {
+    check(
+        "static double w[101], x[101], y[101], z[101];
+        int main(void) {
+            double *a = w, *b = x, *c = y, *d = z, *held;
+            for (int t = 0; t < 9; t++) {
+                for (int i = 0; i < 100; i++) a[i] = b[i + 1]; // offload
+                held = a; a = b; b = held;
+            }
+            for (int t = 0; t < 9; t++) {
+                for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // serial
+                c = d; d = c;
+            }
+            return a[0] + c[0];
+        }",
+    );
+}
+
+#[test]
+fn members_of_a_union_overlap() {
+    check(
+        "struct { double a[101], b[101]; } apart;
+        union { double a[101], b[101]; } together;
+        void f(void) {
+            for (int i = 0; i < 100; i++) apart.a[i] = apart.b[i + 1]; // parallel
+            for (int i = 0; i < 100; i++) together.a[i] = together.b[i + 1]; // serial
+        }",
+    );
+}
+
+#[test]
+fn pointers_stored_in_arrays_are_not_mapped() {
+    check(
+        "static double sums[2], first[9], second[9], *rows[2] = {first, second};
+        int main(void) {
+            for (int i = 0; i < 2; i++) sums[i] = first[i]; // offload
+            for (int i = 0; i < 2; i++) sums[i] += rows[i][0]; // host: indirect-data
+            return sums[0];
+        }",
+    );
+}
+
+#[test]
+fn a_gather_needs_the_extent_of_its_source() {
+    check(
+        "double table[100];
+        void known(int n, double *restrict a, const int *restrict at) {
+            for (int i = 0; i < n; i++) a[i] = table[at[i]]; // offload
+        }
+        void unknown(int n, double *restrict a, const int *restrict at, const double *restrict from) {
+            for (int i = 0; i < n; i++) a[i] = from[at[i]]; // host: unknown-extent
+        }",
+    );
+}

@@ -1,0 +1,56 @@
+//! The loop headers and bodies that a device can run.
+
+use crate::support::check;
+
+#[test]
+fn the_trip_count_must_be_known_at_the_start() {
+    check(
+        "double a[1000];
+        void f(int n) {
+            for (int i = 0; i < n; i++) a[i] = 0; // offload
+            for (int i = 0; i < n; i++) { a[i] = 0; n--; } // serial: not-counted
+            for (int i = 0; i < n; i++) if (a[i] > 0) i++; // serial: not-counted
+            while (a[0] > 1) a[0] /= 2; // serial: not-counted
+            for (unsigned char i = 0; i < 200; i++) a[i] = 0; // parallel
+            for (unsigned char i = 0; i < n; i++) a[i] = 0; // serial: not-counted
+        }",
+    );
+}
+
+#[test]
+fn jumps_may_not_leave_the_loop() {
+    check(
+        "double a[100];
+        void f(void) {
+            for (int i = 0; i < 100; i++) { if (a[i] < 0) continue; a[i] = 1; } // offload
+            for (int i = 0; i < 100; i++) { if (a[i] < 0) break; a[i] = 1; } // serial: early-exit
+            for (int i = 0; i < 100; i++) switch (i % 2) { case 0: a[i] = 1; break; } // offload
+            for (int i = 0; i < 100; i++) if (a[i] < 0) goto done; // serial: early-exit
+            for (int i = 0; i < 100; i++) if (a[i] > 9) return; // serial: early-exit
+            done: a[0] = 0;
+        }",
+    );
+}
+
+#[test]
+fn the_header_must_have_a_form_that_openacc_accepts() {
+    check(
+        "double a[100];
+        void f(int start) {
+            for (int i = start; i < 100; i++) a[i] = 0; // offload
+            for (start = start + 1; start < 100; start++) a[start] = 0; // host: loop-form
+        }",
+    );
+}
+
+#[test]
+fn volatile_data_and_long_double_stay_on_the_host() {
+    check(
+        "double a[100], plain; volatile double port; long double wide[100];
+        void f(void) {
+            for (int i = 0; i < 100; i++) a[i] = plain; // offload
+            for (int i = 0; i < 100; i++) a[i] = port; // serial: volatile
+            for (int i = 0; i < 100; i++) wide[i] = plain; // host: not-on-device
+        }",
+    );
+}

@@ -1,0 +1,119 @@
+//! Which subscripts keep iterations apart.
+
+use crate::support::check;
+
+#[test]
+fn linear_subscripts() {
+    check(
+        "double a[400], b[400];
+        void f(void) {
+            for (int i = 1; i < 100; i++) a[i] = b[i - 1] + a[i]; // offload: offloaded
+            for (int i = 1; i < 100; i++) a[i] = a[i - 1]; // serial: dependence
+            for (int i = 0; i < 100; i++) a[i] = a[i + 1]; // serial: dependence
+            for (int i = 0; i < 100; i++) a[2 * i] = a[2 * i + 1]; // parallel
+            for (int i = 0; i < 100; i++) a[2 * i] = a[2 * i + 2]; // serial: dependence
+            for (int i = 0; i < 100; i++) a[i] = a[i + 100]; // parallel
+            for (int i = 0; i <= 100; i++) a[i] = a[i + 100]; // serial: dependence
+            for (int i = 0; i < 50; i++) a[i] = a[99 - i]; // parallel
+            for (int i = 0; i < 51; i++) a[i] = a[99 - i]; // serial: dependence
+            for (int i = 98; i > 0; i -= 2) a[i] = a[i - 1]; // parallel
+            for (int i = 98; i > 1; i -= 2) a[i] = a[i - 2]; // serial: dependence
+        }",
+    );
+}
+
+#[test]
+fn each_level_of_a_nest_has_its_own_verdict() {
+    check(
+        "double a[64][64];
+        void f(void) {
+            for (int i = 1; i < 64; i++) // serial: dependence
+                for (int j = 0; j < 64; j++) a[i][j] = a[i - 1][j]; // offload
+            for (int i = 0; i < 64; i++) // offload
+                for (int j = 1; j < 64; j++) a[i][j] = a[i][j - 1]; // serial: inside
+            for (int i = 0; i < 64; i++) // offload
+                for (int j = 0; j < i; j++) a[i][j] = a[j][i]; // inside: inside
+            for (int i = 0; i < 64; i++) // serial: dependence
+                for (int j = 0; j < 64; j++) a[i][j] = a[j][i];
+        }",
+    );
+}
+
+#[test]
+fn branches_and_temporaries_enter_the_proof() {
+    check(
+        "double a[400];
+        void f(void) {
+            for (int i = 0; i < 100; i++) if (i != 7) a[i] = a[7]; // parallel
+            for (int i = 0; i < 100; i++) if (i != 8) a[i] = a[7]; // serial: dependence
+            for (int i = 0; i < 100; i++) { int k = 2 * i; a[k] = a[k + 1]; } // parallel
+            for (int i = 0; i < 100; i++) { int k = 2 * i; a[k] = a[k + 2]; } // serial: dependence
+        }",
+    );
+}
+
+#[test]
+fn a_gather_is_parallel_and_a_scatter_is_not() {
+    check(
+        "double a[100], b[100]; int at[100];
+        void f(void) {
+            for (int i = 0; i < 100; i++) a[i] = b[at[i]]; // parallel
+            for (int i = 0; i < 100; i++) a[at[i]] = b[i]; // serial: unknown-subscript
+            for (int i = 0; i < 100; i++) a[i] = b[i / 2]; // parallel
+            for (int i = 0; i < 100; i++) a[i / 2] = b[i]; // serial
+            for (int i = 0; i < 100; i++) a[i % 10] = b[i]; // serial
+        }",
+    );
+}
+
+#[test]
+fn flat_subscripts_are_delinearized() {
+    check(
+        "void f(int n, int m, double *a) {
+            for (int i = 0; i < m; i++) // parallel
+                for (int j = 0; j < n; j++) a[i * n + j] += 1;
+            for (int i = 0; i < m; i++) // serial: dependence
+                for (int j = 0; j <= n; j++) a[i * n + j] += 1;
+            for (int i = 0; i < m; i++) // serial: dependence
+                for (int j = 0; j < m; j++) a[i * n + j] += 1;
+            for (int i = 0; i < m; i++) // parallel
+                for (int j = 0; j <= n; j++) a[i * (n + 1) + j] += 1;
+            for (int i = 0; i < m; i++) // parallel
+                for (int j = 0; j < n; j++)
+                    for (int k = 0; k < m; k++) a[(i * n + j) * m + k] += 1;
+            for (int i = 0; i < m; i++) // serial: dependence
+                for (int j = 0; j < n; j++)
+                    for (int k = 0; k < m; k++) a[(i * m + j) * m + k] += 1;
+        }",
+    );
+}
+
+#[test]
+fn narrowing_and_wrap_fold_subscripts_together() {
+    check(
+        "double a[1000];
+        void f(void) {
+            for (int i = 0; i < 256; i++) a[(unsigned char)i] += i; // parallel
+            for (int i = 0; i < 257; i++) a[(unsigned char)i] += i; // serial
+            for (int i = 0; i < 1000; i++) { short k = i; a[k] += i; } // parallel
+            for (int i = 0; i < 1000; i++) { unsigned char k = i; a[k] += i; } // serial
+            for (unsigned i = 0; i < 100; i++) a[i * 4u] += i; // parallel
+            for (unsigned i = 0; i < 100; i += 2) a[i * 0x80000000u] += i; // serial
+        }",
+    );
+}
+
+#[test]
+fn a_proof_that_needs_a_macro_says_so() {
+    let shift_by = |gap: u32, mark: &str| {
+        format!(
+            "#define GAP {gap}
+            double a[400];
+            void f(void) {{
+                for (int i = 0; i < 100; i++) a[i] = a[i + GAP]; // {mark}
+            }}"
+        )
+    };
+    check(&shift_by(100, "parallel: assumes-macro"));
+    check(&shift_by(99, "serial: dependence"));
+}

@@ -1,0 +1,73 @@
+//! Building a project with GCC, and running it on the host or on `tests/device`.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::{Project, Run, repository};
+
+/// Reductions are reordered, so the last printed digits may differ.
+const RELATIVE_TOLERANCE: f64 = 1e-8;
+const ABSOLUTE_TOLERANCE: f64 = 1e-12;
+
+static PLUGIN_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    // Built aside and renamed, because another test process may have the plugin loaded.
+    let scratch = tempfile::tempdir_in(folder).unwrap();
+    let plugin = scratch.path().join("plugin");
+    let mut gcc = std::process::Command::new("gcc");
+    Run::of(gcc.args(["-O1", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(repository("tests/device/device.c")))
+        .succeeds();
+    std::fs::rename(plugin, folder.join("libgomp-plugin-nvptx.so.1")).unwrap();
+    folder.to_owned()
+});
+
+#[derive(Debug)]
+pub struct DeviceRun {
+    pub run: Run,
+    pub launches: u64,
+    pub bytes_moved: u64,
+}
+
+impl Project {
+    #[track_caller]
+    pub fn compile(&self, flags: &str) -> PathBuf {
+        let program = self.path("build/program");
+        std::fs::create_dir_all(self.path("build")).unwrap();
+        let sources = self.files().into_iter().map(|(name, _)| name).filter(|name| name.ends_with(".c"));
+        Run::of(self.command("gcc", flags).args(sources).args(["-w", "-lm", "-o"]).arg(&program)).succeeds();
+        program
+    }
+
+    #[track_caller]
+    pub fn run_on_host(&self, flags: &str, args: &str) -> Run {
+        Run::of(&mut self.command(self.compile(flags), args)).succeeds()
+    }
+
+    #[track_caller]
+    pub fn run_on_device(&self, flags: &str, args: &str) -> DeviceRun {
+        let program = self.compile(&format!("{flags} -fopenacc -foffload=disable -Wl,-z,now"));
+        let mut command = self.command(program, args);
+        command.env("LD_LIBRARY_PATH", &*PLUGIN_FOLDER).env("ACC_DEVICE_TYPE", "nvidia").env("MALLOC_MMAP_MAX_", "0");
+        let run = Run::of(command.env_remove("ACC_DEVICE_NUM"));
+        // A program without directives never loads the device.
+        let traffic = run.stderr.lines().find_map(|line| line.strip_prefix("device traffic: ")?.split_once(' '));
+        let (launches, bytes_moved) = traffic.map_or((0, 0), |(a, b)| (a.parse().unwrap(), b.parse().unwrap()));
+        DeviceRun { run, launches, bytes_moved }
+    }
+}
+
+impl DeviceRun {
+    pub fn agrees_with(&self, serial: &Run) -> bool {
+        let words = |run: &Run| run.stdout.to_string().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+        let (expected, actual) = (words(serial), words(&self.run));
+        self.run.code == serial.code
+            && expected.len() == actual.len()
+            && expected.iter().zip(&actual).all(|(a, b)| a == b || are_close_fractions(a, b))
+    }
+}
+
+/// Integers get no tolerance.
+fn are_close_fractions(expected: &str, actual: &str) -> bool {
+    let (Ok(a), Ok(b)) = (expected.parse::<f64>(), actual.parse::<f64>()) else { return false };
+    expected.contains('.') && a.is_finite() && (a - b).abs() <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * a.abs()
+}

@@ -1,0 +1,32 @@
+//! What the tests share: a scratch project, the verdict check and the test device.
+
+pub mod device;
+mod project;
+mod verdicts;
+
+pub use project::{Project, Run, repository};
+pub use verdicts::{check, check_with};
+
+/// A program that is worth offloading, with a kernel, resident data and an `update`.
+pub const SMOOTHING: &str = "\
+int printf(const char *, ...);
+#ifndef N
+#define N 4000000
+#endif
+#ifndef STEPS
+#define STEPS 5000
+#endif
+static double a[N], b[N];
+int main(void) {
+    for (int i = 0; i < N; i++)
+        a[i] = i % 7;
+    for (int t = 0; t < STEPS; t++) {
+        for (int i = 1; i < N - 1; i++)
+            b[i] = 0.5 * (a[i - 1] + a[i + 1]);
+        for (int i = 1; i < N - 1; i++)
+            a[i] = b[i] + 1;
+        printf(\"%f\\n\", a[5]);
+    }
+    return 0;
+}
+";
