@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::{Access, Index, Origin, Run, ScopeKind, Trust};
+use super::values::{Access, Index, Origin, Run, Trust};
 use super::{Code, Facts, Reason};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
 use crate::ir::{ConstantId, StmtKind};
@@ -274,11 +274,10 @@ impl Facts<'_> {
     fn breaks_its_row(&self, access: &Access, margin: &Poly) -> bool {
         let values = &self.values;
         let mut least = values.symbols.fold(margin, Trust::ThisBuild);
-        for (_, scope) in values.scopes.chain(access.scope) {
-            let ScopeKind::Loop(run) = scope.kind else { continue };
-            let Some(index) = values.runs[run].index.as_ref().filter(|index| least.mentions(index.sym)) else {
+        for index in values.indices_around(access.scope) {
+            if !least.mentions(index.sym) {
                 continue;
-            };
+            }
             let Some(slope) = least.coefficient_of(index.sym).and_then(|slope| slope.as_const()) else { return false };
             let bound = values.symbols.fold(index.bounds()[usize::from(slope < 0)], Trust::ThisBuild);
             least = least.substitute(|sym| (sym == index.sym).then(|| bound.clone()));

@@ -2,7 +2,8 @@
 
 use super::candidates::{self, Candidate};
 use super::guard::{SizeTest, test_for};
-use super::residency::{Groundwork, Presence};
+use super::groundwork::Groundwork;
+use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Context, Kernel, Mapping, Move, Plan, Test};
@@ -17,7 +18,7 @@ use crate::source::{Error, Result};
 const LONG_RUN_S: f64 = 100.0;
 const LARGE_RUN_BYTES: f64 = 2e9;
 /// The statements that the search for a size that would pay may visit.
-const WHAT_IF_BUDGET: usize = 200_000;
+const WHAT_IF_BUDGET: usize = 60_000;
 
 pub(super) fn plan(context: Context) -> Result<Plan> {
     check_params(context)?;

@@ -8,7 +8,6 @@ use super::timing::Timing;
 use super::{Comparison, Test};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::naming::{Formula, Vantage};
-use crate::analysis::values::ScopeKind;
 use crate::ir::Point;
 use crate::profile::{Assumptions, Certainty};
 
@@ -106,10 +105,7 @@ impl Search<'_> {
             .subtree(self.candidates[index].stmt)
             .map(|(id, _)| id)
             .max_by(|&a, &b| executions[a].total_cmp(&executions[b]));
-        let scopes = busiest.into_iter().flat_map(|id| facts.values.scopes.chain(facts.values.visits[id].before.scope));
-        let indices = scopes.filter_map(|(_, scope)| {
-            if let ScopeKind::Loop(run) = scope.kind { facts.values.runs[run].index.as_ref() } else { None }
-        });
+        let indices = busiest.into_iter().flat_map(|id| facts.values.indices_around(facts.values.visits[id].before.scope));
         let mut factors = Vec::new();
         for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
             let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());

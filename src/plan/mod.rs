@@ -6,8 +6,11 @@
 mod assemble;
 mod candidates;
 mod decisions;
+mod groundwork;
 mod groups;
 mod guard;
+mod memo;
+mod pieces;
 mod pool;
 mod regions;
 mod residency;

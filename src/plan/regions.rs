@@ -1,6 +1,5 @@
 //! Where a group that no caller keeps on the device should enter and leave it.
 
-use super::groups::cover;
 use super::touches::Touch;
 use super::updates::{Motion, Mover, Part};
 use super::{Mapping, MoveKind};
@@ -76,7 +75,7 @@ impl Mover<'_> {
         let program = facts.program;
         let (first, last) = (parts.first()?.room.before?, parts.last()?.room.after?);
         let range = first.min(last)..program.stmts[first].end.max(program.stmts[last].end);
-        let has_jumps = residency.has_jumps(range.start, range.end);
+        let has_jumps = residency.groundwork.has_jumps(range.start, range.end);
         if !residency.are_built_together(first, last) || has_jumps && program.is_jumped_into(range.start, range.end) {
             return None;
         }
@@ -100,7 +99,7 @@ impl Mover<'_> {
         let (wanted, sections) = [start.state.time + 1, 0]
             .into_iter()
             .map(blocks)
-            .find_map(|wanted| Some((wanted.clone(), cover(facts, &wanted, &start)?)))?;
+            .find_map(|wanted| Some((wanted.clone(), residency.cover(&wanted, Point::Before(first))?)))?;
         let is_written = touches().any(|touch| touch.usage.device_writes);
         let (to_device, to_host) = (
             !self.is_undefined_before(&wanted, range.start),
@@ -122,7 +121,7 @@ impl Mover<'_> {
         } else {
             MoveKind::Enter { copies: to_device }
         };
-        for section in sections {
+        for section in sections.iter().cloned() {
             let seconds = residency.context.machine.mapping_seconds(
                 residency.profile.estimate(&section.bytes),
                 to_device,
@@ -137,10 +136,9 @@ impl Mover<'_> {
                 || !self.are_private(&wanted)
         });
         let exits: Vec<Point> =
-            jumps.into_iter().map(|jump| self.room_at(jump).before.map(Point::Before)).collect::<Option<_>>()?;
+            jumps.into_iter().map(|jump| residency.groundwork.rooms[jump].before.map(Point::Before)).collect::<Option<_>>()?;
         for point in exits.into_iter().chain([Point::After(last)]).filter(|_| !is_scoped) {
-            cover(facts, &wanted, &facts.vantage(point))?
-                .into_iter()
+            residency.cover(&wanted, point)?.iter().cloned()
                 .for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
         }
         motion.regions.push(range);

@@ -4,20 +4,23 @@
 //! each learns from its callers which of the two happens.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::candidates::Candidate;
+use super::groundwork::{Groundwork, Room};
 use super::groups::{self, Group};
 use super::touches::{Fence, Source, Summary, Touch, Usage};
-use super::updates::{Motion, Mover, Part, Room};
+use super::updates::{Motion, Mover, Part};
 use super::{Context, Move, MoveKind};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Locations;
 use crate::analysis::sections::Section;
-use crate::analysis::values::AccessId;
-use crate::ir::{Arena, Callee, Id, Point, ProcId, SideEffect, StmtId, StmtKind};
+use crate::analysis::set::Set;
+use crate::ir::{Arena, Point, ProcId, StmtId};
 use crate::profile::Profile;
 
 /// Which candidates are kernels, by index.
@@ -28,26 +31,14 @@ pub struct Selection {
     pub guarded: BTreeSet<usize>,
 }
 
-/// What does not depend on the choice of kernels.
-pub struct Groundwork {
-    accesses: Arena<StmtId, Vec<AccessId>>,
-    /// How many jumps and labels come before each statement.
-    jumps_before: Vec<u32>,
-    has_callbacks: bool,
-    has_unwinding: bool,
-}
-
 pub struct Residency<'a> {
     pub context: Context<'a>,
     pub profile: &'a Profile,
     pub candidates: &'a [Candidate],
     pub selection: &'a Selection,
-    pub accesses: &'a Arena<StmtId, Vec<AccessId>>,
-    pub has_callbacks: bool,
-    pub has_unwinding: bool,
+    pub groundwork: &'a Groundwork,
     pub kernel_at: FxHashMap<StmtId, usize>,
     pub reaches_kernel: Arena<ProcId, bool>,
-    jumps_before: &'a [u32],
     /// Everything that some kernel writes.
     written: Locations,
 }
@@ -87,24 +78,6 @@ struct Arrivals {
     clusters: Vec<usize>,
 }
 
-impl Groundwork {
-    pub fn new(context: Context) -> Self {
-        let program = context.facts.program;
-        let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Return(_));
-        let counts = program.stmts.values().iter().scan(0, |count, stmt| {
-            *count += u32::from(is_jump(&stmt.kind));
-            Some(*count)
-        });
-        let unwinds = |call: &crate::ir::Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
-        Self {
-            accesses: super::touches::accesses_by_statement(context.facts),
-            jumps_before: std::iter::once(0).chain(counts).collect(),
-            has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
-            has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
-        }
-    }
-}
-
 impl<'a> Residency<'a> {
     pub fn new(
         context: Context<'a>,
@@ -130,18 +103,11 @@ impl<'a> Residency<'a> {
             profile,
             candidates,
             selection,
-            accesses: &groundwork.accesses,
-            has_callbacks: groundwork.has_callbacks,
-            has_unwinding: groundwork.has_unwinding,
+            groundwork,
             kernel_at: chosen().map(|(candidate, index)| (candidate.stmt, index)).collect(),
             reaches_kernel,
-            jumps_before: &groundwork.jumps_before,
             written: written.flat_map(|name| facts.values.symbols[name.root].targets.iter()).collect(),
         }
-    }
-
-    pub fn has_jumps(&self, first: StmtId, end: StmtId) -> bool {
-        self.jumps_before[first.index()] != self.jumps_before[end.index()]
     }
 
     /// Whether every build that compiles one of two statements compiles the other.
@@ -154,40 +120,42 @@ impl<'a> Residency<'a> {
         self.context.facts.program.stmts[stmt].site.group == 0
     }
 
-    pub fn name_block(&self, root: Sym, point: Point) -> Option<Section> {
-        self.context.facts.name_block(root, &self.context.facts.vantage(point))
+    /// Sections that name each of some blocks exactly once.
+    pub fn cover(&self, blocks: &Set<Sym>, point: Point) -> Option<Arc<[Section]>> {
+        let (facts, Point::Before(stmt) | Point::After(stmt)) = (self.context.facts, point);
+        let name = || groups::cover(facts, blocks, &facts.vantage(point)).map(Arc::from);
+        self.groundwork.covers.get(facts.program.stmts[stmt].proc, (point, blocks.clone()), name)
     }
 
     pub fn plan(&self) -> DataPlan {
-        let facts = self.context.facts;
-        let mut summaries: Arena<ProcId, Summary> = facts.program.procs.table();
-        let mut plans: Arena<ProcId, Vec<GroupPlan>> = facts.program.procs.table();
-        for proc in facts.calls.bottom_up().filter(|&proc| facts.calls.nodes[proc].is_reachable) {
-            let Some(root) = facts.program.procs[proc].root() else { continue };
-            let (touches, fences) = self.touches_in(proc, &summaries);
-            let (groups, loose) = groups::form(facts, touches, &fences);
-            let is_structured = groups.is_empty() || self.is_structured(root);
-            plans[proc] = groups.into_iter().map(|group| self.plan_group(root, group, is_structured)).collect();
-            summaries[proc] = self.summarize(proc, root, &plans[proc], &loose, fences);
+        let program = self.context.facts.program;
+        let mut summaries: Arena<ProcId, Summary> = program.procs.table();
+        let mut plans: Arena<ProcId, Vec<GroupPlan>> = program.procs.table();
+        for layer in &self.groundwork.layers {
+            let planned: Vec<_> = layer.par_iter().map(|&proc| self.plan_procedure(proc, &summaries)).collect();
+            for (&proc, (groups, summary)) in layer.iter().zip(planned) {
+                (plans[proc], summaries[proc]) = (groups, summary);
+            }
         }
         self.settle(plans)
     }
 
-    /// Whether a procedure's only labels are those that `continue` jumps to.
-    fn is_structured(&self, root: StmtId) -> bool {
-        let program = self.context.facts.program;
-        let mut labels = program.subtree(root).filter(|(_, stmt)| matches!(stmt.kind, StmtKind::Label(_)));
-        labels.all(|(id, stmt)| program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end))
-    }
-
-    fn plan_group(&self, root: StmtId, group: Group, is_structured: bool) -> GroupPlan {
+    fn plan_procedure(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<GroupPlan>, Summary) {
         let facts = self.context.facts;
-        let mover = Mover { residency: self, group: &group, is_structured };
-        let body = Part { stmt: root, touches: &group.touches, room: Room::default() };
-        let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
-        let is_called = !facts.calls.nodes[facts.program.stmts[root].proc].sites.is_empty();
-        let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
-        GroupPlan { if_present, if_absent: mover.place(body), group }
+        let Some(root) = facts.program.procs[proc].root() else { return Default::default() };
+        let (touches, fences) = self.touches_in(proc, summaries);
+        let (groups, loose) = groups::form(facts, touches, &fences);
+        let plan_group = |group: Group| {
+            let mover = Mover { residency: self, group: &group, is_structured: self.groundwork.is_structured[proc] };
+            let body = Part { stmt: root, touches: &group.touches, room: Room::default() };
+            let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
+            let is_called = !facts.calls.nodes[proc].sites.is_empty();
+            let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
+            GroupPlan { if_present, if_absent: mover.place(body), group }
+        };
+        let plans: Vec<GroupPlan> = groups.into_iter().map(plan_group).collect();
+        let summary = self.summarize(proc, root, &plans, &loose, fences);
+        (plans, summary)
     }
 
     /// The roots that a caller knows `root` by. What the call itself creates is not among them.

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidate;
-use super::residency::{DataPlan, Groundwork, Presence, Residency, Selection};
+use super::groundwork::Groundwork;
+use super::residency::{DataPlan, Presence, Residency, Selection};
 use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Schedule};
@@ -16,7 +17,7 @@ use crate::cost::Cost;
 use crate::ir::{Arena, ProcId, StmtId};
 
 /// The statements that all pricings of single changes together may visit.
-const SEARCH_BUDGET: usize = 400_000;
+const SEARCH_BUDGET: usize = 60_000;
 /// How much cheaper the offloaded part must get, start-up and transfers included, as the model is rough.
 const REQUIRED_GAIN: f64 = 1.25;
 /// The share of the offloaded part that one more kernel must save to be worth its lines in the diff.
@@ -98,14 +99,21 @@ impl<'a> Search<'a> {
 
     /// The best selection that a few starts and single changes to them find.
     pub fn best(&self, refines: bool) -> Outcome {
-        let values: [&(dyn Fn(usize) -> f64 + Sync); 3] = [
+        let values: [&dyn Fn(usize) -> f64; 3] = [
             &|index| self.gain(index),
             // Cold loops too, where they cost less than moving their data would.
             &|index| self.gain(index).max((self.gain(index) + self.copy_seconds(index)).min(f64::MIN_POSITIVE)),
             &|index| self.gain(index) - self.copy_seconds(index),
         ];
         let score = |outcome: &Outcome| self.context.options.objective.score(outcome.cost);
-        let starts: Vec<Outcome> = values.par_iter().map(|value| self.repaired(*value, false)).collect();
+        let mut tried = Vec::new();
+        let is_new = |value: &&dyn Fn(usize) -> f64| {
+            let chosen = self.choose(value, false);
+            let is_new = !tried.contains(&chosen);
+            tried.push(chosen);
+            is_new
+        };
+        let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.repaired(value, false)).collect();
         let unmappable: BTreeSet<usize> = starts.iter().flat_map(|start| start.unmappable.iter().copied()).collect();
         let too_large: BTreeSet<usize> = starts.iter().flat_map(|start| start.too_large.iter().copied()).collect();
         let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();

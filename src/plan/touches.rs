@@ -5,7 +5,6 @@ use std::ops::BitOrAssign;
 use super::candidates::Candidate;
 use super::residency::Residency;
 use crate::algebra::Sym;
-use crate::analysis::Facts;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::values::{AccessId, MergeKind, Origin};
 use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind};
@@ -80,15 +79,6 @@ pub struct Summary {
 /// The price of a kernel whose data is not resident though it has to be. Any plan without one is cheaper.
 pub const UNMAPPABLE: f64 = 1e40;
 
-/// The accesses of each statement that matter to data motion.
-pub fn accesses_by_statement(facts: &Facts) -> Arena<StmtId, Vec<AccessId>> {
-    let mut table: Arena<StmtId, Vec<AccessId>> = facts.program.stmts.table();
-    for (id, access) in facts.values.accesses.iter().filter(|(_, access)| access.is_home && !access.is_scalar) {
-        table[access.stmt].push(id);
-    }
-    table
-}
-
 impl Residency<'_> {
     /// A procedure's touches and fences, in source order.
     pub(super) fn touches_in(
@@ -106,7 +96,7 @@ impl Residency<'_> {
                 id = facts.program.stmts[id].end;
                 continue;
             }
-            for &access_id in &self.accesses[id] {
+            for &access_id in &self.groundwork.accesses[id] {
                 let access = &facts.values.accesses[access_id];
                 let host_reads = !access.is_write
                     || access.size.is_none() && !access.is_release
@@ -182,12 +172,12 @@ impl Residency<'_> {
         let callee = match (facts.program.known_callee(id), callee) {
             (Some(callee), _) if facts.calls.nodes[callee].is_recursive => return self.all_effects_of(callee),
             (Some(callee), _) => callee,
-            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.has_callbacks => {
+            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.groundwork.has_callbacks => {
                 return outside(false);
             }
             (None, Callee::Library(routine)) if !routine.is_unpredictable() => return Fence::default(),
             // Unreadable code may jump across calls if any code does.
-            _ => return outside(self.has_unwinding),
+            _ => return outside(self.groundwork.has_unwinding),
         };
         for &(own, usage) in &summaries[callee].roots {
             let symbol = &facts.values.symbols[own];

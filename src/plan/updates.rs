@@ -4,20 +4,19 @@
 //! `update device` after it if it writes. The run is widened over loops or sunk into branches,
 //! whichever moves less.
 
-use super::groups::{Group, cover};
+use super::groundwork::{Room, Sides};
+use super::groups::Group;
+use super::pieces::pieces;
 use super::guard::test_for;
 use super::residency::Residency;
 use super::touches::{Source, Touch};
 use super::{Move, MoveKind};
-use crate::algebra::{Constraint, Poly, Sym};
+use crate::algebra::{Constraint, Sym};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::analysis::values::{ScopeKind, Trust};
+use crate::analysis::values::{AccessId, ScopeKind};
 use crate::cost::Direction;
-use crate::ir::{Point, Slot, StmtId, StmtKind};
-
-/// How many separate pieces of one block an update may list.
-const MAX_PIECES: usize = 4;
+use crate::ir::{Point, StmtId, StmtKind};
 
 /// Data motion for some statements.
 #[derive(Clone, Debug, Default)]
@@ -42,13 +41,6 @@ impl Motion {
         self.seconds += seconds;
         self.moves.push((Move { point, kind, section, guard: Vec::new() }, seconds));
     }
-}
-
-/// The statements on which directives before and after some code can hang.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Room {
-    pub before: Option<StmtId>,
-    pub after: Option<StmtId>,
 }
 
 /// One child of a block, with its touches.
@@ -78,24 +70,11 @@ impl<'a> Mover<'a> {
         self.residency.profile.executions[stmt].max(1e-6)
     }
 
-    /// The room at a statement itself.
-    pub fn room_at(&self, stmt: StmtId) -> Room {
-        let context = self.residency.context;
-        let site = context.facts.program.stmts[stmt].site;
-        let is_free =
-            (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
-        let takes_braces = site.before.is_some() && site.after.is_some();
-        Room {
-            before: (is_free && site.before.is_some() && (site.slot == Slot::Listed || takes_braces)).then_some(stmt),
-            after: (is_free && site.after.is_some() && (site.slot != Slot::Sole || takes_braces)).then_some(stmt),
-        }
-    }
-
     /// Splits a statement's touches among its children. A block lends its room to its outer ones.
     pub fn parts<'t>(&self, whole: Part<'t>) -> Vec<Part<'t>> {
         let program = self.residency.context.facts.program;
         let lends = matches!(program.stmts[whole.stmt].kind, StmtKind::Block)
-            && !self.residency.has_jumps(whole.stmt, program.stmts[whole.stmt].end);
+            && !self.residency.groundwork.has_jumps(whole.stmt, program.stmts[whole.stmt].end);
         let mut rest = &whole.touches[whole.touches.partition_point(|touch| touch.stmt == whole.stmt)..];
         let mut parts: Vec<Part> = Vec::new();
         while let Some(first) = rest.first() {
@@ -103,7 +82,7 @@ impl<'a> Mover<'a> {
             let Some(stmt) = around.find(|&id| program.stmts[id].parent == Some(whole.stmt)) else { break };
             let touches;
             (touches, rest) = rest.split_at(rest.partition_point(|touch| touch.stmt < program.stmts[stmt].end));
-            let own = self.room_at(stmt);
+            let own = self.residency.groundwork.rooms[stmt];
             let before = own.before.or(whole.room.before.filter(|_| lends && parts.is_empty()));
             parts.push(Part {
                 stmt,
@@ -230,7 +209,7 @@ impl<'a> Mover<'a> {
         }
         let (first, last) = (run.first()?, run.last()?);
         let end = facts.program.stmts[last.stmt].end;
-        if residency.has_jumps(first.stmt, end)
+        if residency.groundwork.has_jumps(first.stmt, end)
             && (facts.program.is_jumped_into(first.stmt, end)
                 || writes && facts.program.jumps_out(first.stmt, end).next().is_some())
         {
@@ -246,122 +225,51 @@ impl<'a> Mover<'a> {
         for root in touches.iter().map(|touch| touch.root).collect::<Set<Sym>>().iter() {
             let own: Vec<&Touch> = touches.iter().copied().filter(|touch| touch.root == root).collect();
             let needs = [*stale, own.iter().any(|touch| touch.usage.host_writes)];
-            let Some(([fetched, sent], is_whole)) = self
-                .pieces(root, &own, needs, room, first.stmt)
-                .or_else(|| self.whole(root, needs, room).map(|sections| (sections, true)))
-            else {
+            let narrowed = self.pieces(root, &own, needs, room);
+            let is_whole = narrowed.is_none();
+            let Some(sides) = narrowed.or_else(|| self.whole(root, needs, room)) else {
                 // A callee that also runs kernels may have changed the rest of the group.
                 return self
                     .whole_group(room, [*stale, writes], first.stmt)
                     .filter(|_| !all().any(|touch| touch.usage.device));
             };
             refreshes_all |= is_whole && self.group.sources.as_slice().len() == 1;
-            motion = motion.then(self.motion(room, [fetched, sent], first.stmt));
+            motion = motion.then(self.motion(room, sides, first.stmt));
         }
         let is_in_every_build = room.before.is_some_and(|before| residency.is_in_every_build(before));
         *stale &= !(refreshes_all && self.is_structured && is_in_every_build);
         Some(motion)
     }
 
-    fn points(room: Room) -> [Option<Point>; 2] {
-        [room.before.map(Point::Before), room.after.map(Point::After)]
-    }
-
-    /// The sections for each needed side of a run.
-    fn on_each_side(
-        room: Room,
-        needs: [bool; 2],
-        name: impl Fn(Point) -> Option<Vec<Section>>,
-    ) -> Option<[Vec<Section>; 2]> {
-        let side = |side: usize| if needs[side] { name(Self::points(room)[side]?) } else { Some(Vec::new()) };
-        Some([side(0)?, side(1)?])
-    }
-
-    fn whole(&self, root: Sym, needs: [bool; 2], room: Room) -> Option<[Vec<Section>; 2]> {
+    fn whole(&self, root: Sym, needs: [bool; 2], room: Room) -> Option<Sides> {
         // A pointer that the run itself changes has touched more than its last block.
-        let facts = self.residency.context.facts;
-        let is_steady = facts.values.symbols.block(root).is_some()
-            || room
-                .before
-                .is_some_and(|before| facts.values.symbols[root].born <= facts.values.visits[before].before.time);
-        Self::on_each_side(room, needs, |point| {
-            Some(vec![self.residency.name_block(root, point).filter(|_| is_steady)?])
-        })
+        let values = &self.residency.context.facts.values;
+        let is_older = |before: StmtId| values.symbols[root].born <= values.visits[before].before.time;
+        let is_steady = values.symbols.block(root).is_some() || room.before.is_some_and(is_older);
+        room.on_each_side(needs, |point| self.residency.cover(&Set::one(root), point).filter(|_| is_steady))
     }
 
     fn whole_group(&self, room: Room, needs: [bool; 2], first: StmtId) -> Option<Motion> {
-        let facts = self.residency.context.facts;
-        Some(self.motion(
-            room,
-            Self::on_each_side(room, needs, |point| cover(facts, &self.group.sources, &facts.vantage(point)))?,
-            first,
-        ))
+        Some(self.motion(room, room.on_each_side(needs, |point| self.residency.cover(&self.group.sources, point))?, first))
     }
 
-    /// Just the elements that a run touches, if they are few and surely inside their block.
-    fn pieces(
-        &self,
-        root: Sym,
-        touches: &[&Touch],
-        needs: [bool; 2],
-        room: Room,
-        first: StmtId,
-    ) -> Option<([Vec<Section>; 2], bool)> {
+    /// Just the elements that a run touches through one root, if they are a small part of its block.
+    fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room) -> Option<Sides> {
         let (facts, profile) = (self.residency.context.facts, self.residency.profile);
-        let (values, start, extent) = (&facts.values, facts.vantage(Point::Before(room.before?)), facts.extent(root)?);
-        let (var, offset) = start.names_of(root).into_iter().next()?;
-        let unit = facts.element_size(var, &start)?;
-        let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
-        for touch in touches {
-            let Source::Access(access) = touch.source else { return None };
-            let access = &values.accesses[access];
-            let [low, high] = facts.reach(access, var, &offset, &start)?;
-            let is_certain = [&low, &high].iter().all(|end| end.conditions.as_ref().is_some_and(Vec::is_empty));
-            let margins = [
-                &low.element * &unit + &offset,
-                &high.element - &low.element + 1,
-                &extent - (&high.element + 1) * &unit - &offset,
-            ];
-            let is_single = low.element == high.element;
-            if !(is_certain && is_single)
-                && !margins.iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin))
-            {
-                return None;
-            }
-            let is_overwritten = access.is_write
-                && is_certain
-                && is_single
-                && access.size.as_ref() == Some(&unit)
-                && access.stmt == first;
-            let range = (low.element, high.element);
-            for side in [(!is_overwritten).then_some(0), access.is_write.then_some(1)]
-                .into_iter()
-                .flatten()
-                .filter(|&side| needs[side])
-            {
-                if !ranges[side].contains(&range) {
-                    ranges[side].push(range.clone());
-                }
-            }
-            (ranges.iter().map(Vec::len).max() <= Some(MAX_PIECES)).then_some(())?;
-        }
-        let sections = Self::on_each_side(room, needs, |point| {
-            let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
-            at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
-            ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
-        })?;
-        let is_small = |side: &Vec<Section>| {
-            side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= profile.estimate(&extent) / 2.0
-        };
-        sections.iter().all(is_small).then_some((sections, false))
+        let accesses = touches.iter().map(|touch| if let Source::Access(access) = touch.source { Some(access) } else { None });
+        let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
+        let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
+        let sides = self.residency.groundwork.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
+        let half = profile.estimate(&facts.extent(root)?) / 2.0;
+        sides.iter().all(|side| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= half).then_some(sides)
     }
 
-    fn motion(&self, room: Room, sections: [Vec<Section>; 2], first: StmtId) -> Motion {
+    fn motion(&self, room: Room, sections: Sides, first: StmtId) -> Motion {
         let (machine, mut motion) = (self.residency.context.machine, Motion::default());
         for ((point, sections), direction) in
-            Self::points(room).into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice])
+            room.points().into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice])
         {
-            for (point, section) in sections.into_iter().filter_map(|section| Some((point?, section))) {
+            for (point, section) in sections.iter().filter_map(|section| Some((point?, section.clone()))) {
                 let is_inactive =
                     matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
                 let executions = if is_inactive { 0.0 } else { self.executions(first) };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::symbols::type_range;
-use super::{Index, Operation, Origin, ScopeId, ScopeKind, Values};
+use super::{Index, Operation, Origin, ScopeId, Values};
 use crate::algebra::{Constraint, Constraints, Poly, Sym};
 use crate::ir::BinaryOp;
 
@@ -24,20 +24,8 @@ pub enum Trust {
 impl Values {
     /// What is known in a scope, about its own symbols and those of `topics`.
     pub fn facts<'p>(&self, scope: ScopeId, trust: Trust, topics: impl IntoIterator<Item = &'p Poly>) -> Constraints {
-        let (mut all, mut guards, mut loops) = (Vec::new(), 0, 0);
-        for (_, entry) in self.scopes.chain(scope) {
-            match &entry.kind {
-                ScopeKind::Guard { constraints, .. } if guards < MAX_GUARDS => {
-                    guards += constraints.len();
-                    all.extend(constraints.iter().cloned());
-                }
-                ScopeKind::Loop(run) if loops < MAX_LOOPS => {
-                    loops += 1;
-                    all.extend(self.runs[*run].index.iter().flat_map(|index| self.index_constraints(index, trust)));
-                }
-                _ => {}
-            }
-        }
+        let indices = self.indices_around(scope).take(MAX_LOOPS).flat_map(|index| self.index_constraints(index, trust));
+        let all: Vec<Constraint> = indices.chain(self.scopes.conditions(scope).take(MAX_GUARDS).cloned()).collect();
         let mut facts = Constraints::default();
         all.iter().for_each(|constraint| facts.add(constraint.map(|poly| self.symbols.fold(poly, trust))));
         let mut symbols = BTreeSet::new();
@@ -47,6 +35,11 @@ impl Values {
         // Operands are older than what is derived from them, so they are defined first.
         symbols.into_iter().for_each(|sym| self.define(sym, trust, &mut facts));
         facts
+    }
+
+    /// The counters of the loops around a scope, the innermost first.
+    pub fn indices_around(&self, scope: ScopeId) -> impl Iterator<Item = &Index> {
+        self.scopes.loops(scope).filter_map(|run| self.runs[run].index.as_ref())
     }
 
     /// Whether `poly >= 0` wherever a scope is reached.

@@ -31,7 +31,7 @@ impl Walker<'_> {
         }
         self.state.scope = scope;
         // Writes on paths that did not lead here come after the surviving state's time.
-        let has_later_code = others.is_empty() && first.time + 1 < born;
+        let has_later_code = others.is_empty() && (is_partial || self.values.memory.last_write > first.time);
         if has_later_code {
             let exact = super::ScopeKind::Guard { constraints: Vec::new(), is_exact: true };
             self.enter_scope(exact, first.time + 1..born);

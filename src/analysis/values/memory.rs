@@ -56,6 +56,7 @@ pub(super) enum Content {
 pub(super) struct Memory {
     logs: FxHashMap<Log, Vec<Entry>>,
     stores: Vec<Store>,
+    pub last_write: Time,
     /// The states at a procedure's call sites, if those are all of its calls.
     pub callers: FxHashMap<ProcId, Vec<State>>,
     at_entry: Mutex<FxHashMap<(ProcId, Load), Content>>,
@@ -76,6 +77,7 @@ impl Memory {
             self.stores.len() as u32 - 1
         });
         for (location, field) in cells {
+            self.last_write = time;
             let escaped = points_to.has_escaped(location).then_some(Log::Escaped);
             for log in [Log::Of(location)].into_iter().chain(escaped) {
                 self.logs.entry(log).or_default().push(Entry { time, field, store });

@@ -14,6 +14,9 @@ pub struct Scope {
     pub parent: Option<ScopeId>,
     /// The scope at the top of its tree.
     pub top: ScopeId,
+    /// The nearest loop and the nearest guard with constraints around it. Chains of scopes get long.
+    outer_loop: Option<ScopeId>,
+    outer_guard: Option<ScopeId>,
     pub(super) created: Time,
     /// The times of a sibling branch, which never runs before this one.
     pub(super) sibling: Range<Time>,
@@ -29,6 +32,12 @@ pub enum ScopeKind {
         constraints: Vec<Constraint>,
         is_exact: bool,
     },
+}
+
+impl Scope {
+    pub fn constraints(&self) -> &[Constraint] {
+        if let ScopeKind::Guard { constraints, .. } = &self.kind { constraints } else { &[] }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -51,7 +60,27 @@ impl Scopes {
         sibling: Range<Time>,
     ) -> ScopeId {
         let top = parent.map_or(self.0.next_id(), |parent| self[parent].top);
-        self.0.push(Scope { kind, parent, top, created, sibling })
+        let (outer_loop, outer_guard) = (parent.and_then(|parent| self.nearest_loop(parent)), parent.and_then(|parent| self.nearest_guard(parent)));
+        self.0.push(Scope { kind, parent, top, outer_loop, outer_guard, created, sibling })
+    }
+
+    fn nearest_loop(&self, scope: ScopeId) -> Option<ScopeId> {
+        if matches!(self[scope].kind, ScopeKind::Loop(_)) { Some(scope) } else { self[scope].outer_loop }
+    }
+
+    fn nearest_guard(&self, scope: ScopeId) -> Option<ScopeId> {
+        if self[scope].constraints().is_empty() { self[scope].outer_guard } else { Some(scope) }
+    }
+
+    /// The loops around a scope, the innermost first.
+    pub fn loops(&self, scope: ScopeId) -> impl Iterator<Item = RunId> {
+        let scopes = std::iter::successors(self.nearest_loop(scope), |&id| self[id].outer_loop);
+        scopes.filter_map(|id| if let ScopeKind::Loop(run) = self[id].kind { Some(run) } else { None })
+    }
+
+    /// The conditions that hold in a scope, the nearest first.
+    pub fn conditions(&self, scope: ScopeId) -> impl Iterator<Item = &Constraint> {
+        std::iter::successors(self.nearest_guard(scope), |&id| self[id].outer_guard).flat_map(|id| self[id].constraints())
     }
 
     /// A scope and its ancestors, the nearest first.

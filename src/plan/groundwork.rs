@@ -1,0 +1,106 @@
+//! What data motion needs to know that does not depend on the choice of kernels, or on sizes.
+
+use std::sync::Arc;
+
+use super::Context;
+use super::memo::Memo;
+use crate::algebra::Sym;
+use crate::analysis::sections::Section;
+use crate::analysis::set::Set;
+use crate::analysis::values::AccessId;
+use crate::ir::{Arena, Call, Callee, Id, Point, ProcId, SideEffect, Slot, StmtId, StmtKind};
+
+/// The statements on which directives before and after some code can hang.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Room {
+    pub before: Option<StmtId>,
+    pub after: Option<StmtId>,
+}
+
+/// Sections for the updates before and after a run of statements.
+pub type Sides = [Arc<[Section]>; 2];
+
+pub struct Groundwork {
+    /// The accesses of each statement that matter to data motion.
+    pub accesses: Arena<StmtId, Vec<AccessId>>,
+    pub rooms: Arena<StmtId, Room>,
+    /// Whether a procedure's only labels are those that `continue` jumps to.
+    pub is_structured: Arena<ProcId, bool>,
+    /// The reachable procedures, in layers that call only into earlier ones.
+    pub layers: Vec<Vec<ProcId>>,
+    pub has_callbacks: bool,
+    pub has_unwinding: bool,
+    pub covers: Memo<(Point, Set<Sym>), Option<Arc<[Section]>>>,
+    pub pieces: Memo<(Room, Set<AccessId>, [bool; 2]), Option<Sides>>,
+    /// How many jumps and labels come before each statement.
+    jumps_before: Vec<u32>,
+}
+
+impl Groundwork {
+    pub fn new(context: Context) -> Self {
+        let (facts, program) = (context.facts, context.facts.program);
+        let mut accesses: Arena<StmtId, Vec<AccessId>> = program.stmts.table();
+        for (id, access) in facts.values.accesses.iter().filter(|(_, access)| access.is_home && !access.is_scalar) {
+            accesses[access.stmt].push(id);
+        }
+        let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Return(_));
+        let counts = program.stmts.values().iter().scan(0, |count, stmt| {
+            *count += u32::from(is_jump(&stmt.kind));
+            Some(*count)
+        });
+        let is_structured = |proc: ProcId| {
+            let mut labels = program.statements_of(proc).filter(|(_, stmt)| matches!(stmt.kind, StmtKind::Label(_)));
+            labels.all(|(id, stmt)| program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end))
+        };
+        let unwinds = |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
+        Self {
+            accesses,
+            rooms: program.stmts.ids().map(|stmt| room_at(context, stmt)).collect(),
+            is_structured: program.procs.ids().map(is_structured).collect(),
+            layers: layers(context),
+            has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
+            has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
+            covers: Memo::new(program),
+            pieces: Memo::new(program),
+            jumps_before: std::iter::once(0).chain(counts).collect(),
+        }
+    }
+
+    pub fn has_jumps(&self, first: StmtId, end: StmtId) -> bool {
+        self.jumps_before[first.index()] != self.jumps_before[end.index()]
+    }
+}
+
+impl Room {
+    pub fn points(self) -> [Option<Point>; 2] {
+        [self.before.map(Point::Before), self.after.map(Point::After)]
+    }
+
+    /// Names sections on each side that `needs` asks for.
+    pub fn on_each_side(self, needs: [bool; 2], name: impl Fn(Point) -> Option<Arc<[Section]>>) -> Option<Sides> {
+        let side = |side: usize| if needs[side] { name(self.points()[side]?) } else { Some(Arc::default()) };
+        Some([side(0)?, side(1)?])
+    }
+}
+
+fn room_at(context: Context, stmt: StmtId) -> Room {
+    let site = context.facts.program.stmts[stmt].site;
+    let is_free = (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
+    let takes_braces = site.before.is_some() && site.after.is_some();
+    Room {
+        before: (is_free && site.before.is_some() && (site.slot == Slot::Listed || takes_braces)).then_some(stmt),
+        after: (is_free && site.after.is_some() && (site.slot != Slot::Sole || takes_braces)).then_some(stmt),
+    }
+}
+
+fn layers(context: Context) -> Vec<Vec<ProcId>> {
+    let (program, calls) = (context.facts.program, &context.facts.calls);
+    let (mut heights, mut layers): (Arena<ProcId, usize>, Vec<Vec<ProcId>>) = (program.procs.table(), Vec::new());
+    for proc in calls.bottom_up().filter(|&proc| calls.nodes[proc].is_reachable && program.procs[proc].root().is_some()) {
+        let layer = calls.nodes[proc].callees.iter().map(|&callee| heights[callee]).max().unwrap_or(0);
+        heights[proc] = layer + 1;
+        layers.resize(layers.len().max(layer + 1), Vec::new());
+        layers[layer].push(proc);
+    }
+    layers
+}

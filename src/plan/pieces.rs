@@ -1,0 +1,41 @@
+//! The few elements that a run of host statements touches, where those are surely inside their block.
+
+use super::groundwork::{Room, Sides};
+use crate::algebra::Poly;
+use crate::analysis::Facts;
+use crate::analysis::set::Set;
+use crate::analysis::values::{AccessId, Trust};
+use crate::ir::Point;
+
+/// How many separate pieces of one block an update may list.
+const MAX_PIECES: usize = 4;
+
+/// The sections to fetch before some accesses through one root, and to send after them, as far as `needs` says.
+pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: Room) -> Option<Sides> {
+    let (values, start) = (&facts.values, facts.vantage(Point::Before(room.before?)));
+    let root = values.accesses[*accesses.as_slice().first()?].root;
+    let (var, offset) = start.names_of(root).into_iter().next()?;
+    let (extent, unit) = (facts.extent(root)?, facts.element_size(var, &start)?);
+    let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
+    for access in accesses.iter().map(|access| &values.accesses[access]) {
+        let [low, high] = facts.reach(access, var, &offset, &start)?;
+        let is_sure_element = low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
+        let margins = || [&low.element * &unit + &offset, &high.element - &low.element + 1, &extent - (&high.element + 1) * &unit - &offset];
+        if !is_sure_element && !margins().iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin)) {
+            return None;
+        }
+        let is_overwritten = access.is_write && is_sure_element && access.size.as_ref() == Some(&unit) && Some(access.stmt) == room.before;
+        let range = (low.element, high.element);
+        for (side, is_touched) in [!is_overwritten, access.is_write].into_iter().enumerate() {
+            if is_touched && needs[side] && !ranges[side].contains(&range) {
+                ranges[side].push(range.clone());
+            }
+        }
+        ranges.iter().all(|side| side.len() <= MAX_PIECES).then_some(())?;
+    }
+    room.on_each_side(needs, |point| {
+        let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
+        at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
+        ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
+    })
+}
