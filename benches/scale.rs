@@ -25,7 +25,12 @@ const SHAPES: [Shape; 4] = [
     Shape { name: "2 calls each, 16 arrays", functions_per_file: 50, calls: 2, arrays: |_| 16 },
     Shape { name: "1 call each, 16 arrays", functions_per_file: 50, calls: 1, arrays: |_| 16 },
     Shape { name: "2 calls each, one file", functions_per_file: usize::MAX, calls: 2, arrays: |_| 16 },
-    Shape { name: "2 calls each, an array per 25 functions", functions_per_file: 50, calls: 2, arrays: |count| count / 25 },
+    Shape {
+        name: "2 calls each, an array per 25 functions",
+        functions_per_file: 50,
+        calls: 2,
+        arrays: |count| count / 25,
+    },
 ];
 
 fn function(shape: &Shape, index: usize, width: usize) -> String {
@@ -66,7 +71,10 @@ fn function(shape: &Shape, index: usize, width: usize) -> String {
 fn generate(shape: &Shape, lines: usize, folder: &Path) -> Result<(), Box<dyn Error>> {
     let width = lines / LINES_PER_FUNCTION / DEPTH;
     let (count, arrays) = (width * DEPTH, (shape.arrays)(width * DEPTH));
-    let (mut header, mut main) = (String::from("#define N 1024\n"), String::from("#include <stdio.h>\n#include <stdlib.h>\n#include \"all.h\"\n"));
+    let (mut header, mut main) = (
+        String::from("#define N 1024\n"),
+        String::from("#include <stdio.h>\n#include <stdlib.h>\n#include \"all.h\"\n"),
+    );
     for array in 0..arrays {
         writeln!(header, "extern double g{array}[N][N];")?;
         writeln!(main, "double g{array}[N][N];")?;
@@ -80,7 +88,10 @@ fn generate(shape: &Shape, lines: usize, folder: &Path) -> Result<(), Box<dyn Er
         let bodies: String = indices.iter().map(|&index| function(shape, index, width)).collect();
         let mut text = String::from("#include <math.h>\n#include \"all.h\"\n");
         let called = bodies.split("+= f").skip(1).filter_map(|rest| rest.split('(').next()?.parse().ok());
-        called.collect::<std::collections::BTreeSet<usize>>().into_iter().try_for_each(|index| declare(&mut text, index))?;
+        called
+            .collect::<std::collections::BTreeSet<usize>>()
+            .into_iter()
+            .try_for_each(|index| declare(&mut text, index))?;
         std::fs::write(folder.join(format!("part{file}.c")), text + &bodies)?;
     }
     std::fs::write(folder.join("all.h"), header)?;
@@ -94,7 +105,9 @@ fn measure(folder: &Path) -> Result<(f64, f64), Box<dyn Error>> {
     let output = command.stdout(Stdio::null()).output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     match messages.lines().last().and_then(|line| line.split_once(' ')) {
-        Some((seconds, kibibytes)) if output.status.success() => Ok((seconds.parse()?, kibibytes.parse::<f64>()? / 1024.0)),
+        Some((seconds, kibibytes)) if output.status.success() => {
+            Ok((seconds.parse()?, kibibytes.parse::<f64>()? / 1024.0))
+        }
         _ => Err(messages.into()),
     }
 }
@@ -114,7 +127,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             runs.sort_by(|a, b| a.0.total_cmp(&b.0));
             results.push(runs[RUNS / 2]);
         }
-        let cells: Vec<String> = results.iter().map(|(seconds, memory)| format!("{seconds:.2} s, {memory:.0} MiB")).collect();
+        let cells: Vec<String> =
+            results.iter().map(|(seconds, memory)| format!("{seconds:.2} s, {memory:.0} MiB")).collect();
         println!("| {} | {} | {:.1} |", shape.name, cells.join(" | "), results[1].0 / results[0].0);
     }
     Ok(())

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::points_to::{Location, Locations};
-use super::values::Trust;
+use super::values::{Access, Index, Trust};
 use super::{Code, Facts, Proof, Reason};
 use crate::algebra::{Poly, Sym};
 use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, UserDirective, VarId};
@@ -87,9 +87,19 @@ impl Facts<'_> {
             .is_some_and(|index| self.values.proves(run.scope, Trust::AnyBuild, &(&index.stride - 1)));
         // The compiler counts the trips in the counter's own type.
         let ty = self.program.vars[counter.var].ty;
-        let limit_fits = |index: &super::values::Index| {
+        let limit_fits = |index: &Index| {
             let (low, high) = self.values.symbols.range(&self.values.symbols.fold(&index.last, Trust::ThisBuild));
-            ty.size() >= Some(4) && (ty.is_unsigned() == counter.limit.ty.is_unsigned() || low >= -1)
+            // A limit that an array's size is made of is not hugely negative.
+            let is_size = |sym| {
+                self.values
+                    .accesses_in(run)
+                    .iter()
+                    .filter_map(|access| self.extent(access.root))
+                    .any(|size| size.mentions(sym))
+            };
+            let is_same_kind = ty.is_unsigned() == counter.limit.ty.is_unsigned()
+                && (ty.size() >= counter.limit.ty.size() || index.last.symbols().all(is_size));
+            ty.size() >= Some(4) && (is_same_kind || low >= ty.range().0.min(-1).into())
                 || low >= 0 && high < ty.range().1.into()
         };
         match found.irregularity {
@@ -206,6 +216,9 @@ impl Facts<'_> {
                 let proc = &program.procs[callee];
                 let problem = match () {
                     _ if self.calls.nodes[callee].is_recursive => Some("is recursive"),
+                    _ if !proc.is_user_routine && program.units[proc.unit].early_uses.get(&callee) == Some(&None) => {
+                        Some("is used before a line where a directive could declare it")
+                    }
                     _ if proc.directive_line.is_none() && !proc.is_user_routine => {
                         Some("has no room for a directive above it, in a given file")
                     }
@@ -310,6 +323,14 @@ impl Facts<'_> {
                 written.extend((!is_local && access.is_write).then_some(root));
             }
         }
+        // A scalar that the kernel names is a copy, which a write through a pointer would miss.
+        let is_overwritten =
+            |access: &&Access| access.is_scalar && written.iter().any(|&root| !self.are_distinct(root, access.root));
+        if let Some(access) = accesses.iter().find(is_overwritten) {
+            let message =
+                format!("{} is used by name, and may also be written through a pointer", self.quoted(access.name));
+            return Err(Reason::new(Code::MayAlias, program.stmts[access.stmt].span, message));
+        }
         // The body's state also knows the pointers that nothing read before the loop.
         let value = |var: VarId| {
             self.pointer_value(var, &values.visits[id].before)
@@ -317,8 +338,9 @@ impl Facts<'_> {
         };
         let mut names = Vec::new();
         for var in vars {
-            let Some((root, offset)) =
-                value(var).and_then(|value| values.symbols.split(&value)).filter(|(root, _)| touched.contains(root))
+            let Some((root, offset)) = value(var)
+                .and_then(|value| values.symbols.split(&value))
+                .filter(|(root, _)| touched.contains(root) || program.vars[var].ty == Type::Aggregate)
             else {
                 continue;
             };

@@ -27,6 +27,7 @@ pub enum Atom {
 pub(super) struct NameIndex<'a> {
     locals: Arena<ProcId, FxHashMap<&'a str, Vec<VarId>>>,
     globals: Arena<UnitId, FxHashMap<&'a str, Vec<VarId>>>,
+    hidden: Arena<UnitId, FxHashMap<&'a str, Vec<&'a crate::ir::Positions>>>,
     constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a crate::ir::Positions>>>,
 }
 
@@ -44,7 +45,13 @@ impl<'a> NameIndex<'a> {
             unit.constants.iter().for_each(|(constant, visible)| index.entry(*constant).or_default().push(visible));
             index
         };
+        let by_hidden_name = |unit: &'a crate::ir::Unit| {
+            let mut index: FxHashMap<&str, Vec<_>> = FxHashMap::default();
+            unit.hidden.iter().for_each(|(name, range)| index.entry(name).or_default().push(range));
+            index
+        };
         Self {
+            hidden: program.units.values().iter().map(by_hidden_name).collect(),
             locals: program.procs.values().iter().map(|proc| by_name(&proc.locals)).collect(),
             globals: program.units.values().iter().map(|unit| by_name(&unit.globals)).collect(),
             constants: program.units.values().iter().map(by_constant).collect(),
@@ -93,6 +100,10 @@ impl Vantage<'_> {
             };
             index.get(name)?.iter().copied().rfind(is_in_scope)
         };
+        let hiding = names.hidden[program.procs[self.proc].unit].get(name);
+        if hiding.is_some_and(|ranges| ranges.iter().any(|range| range.contains(&self.position))) {
+            return None;
+        }
         innermost(&names.locals[self.proc]).or_else(|| innermost(&names.globals[program.procs[self.proc].unit]))
     }
 

@@ -25,9 +25,6 @@ macro_rules! codes {
         }
 
         impl Code {
-            #[cfg(test)]
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
             pub fn id(self) -> &'static str {
                 match self {
                     $(Self::$variant => $id),*

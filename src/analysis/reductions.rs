@@ -164,7 +164,7 @@ impl Matcher<'_> {
             (op.mirrored().filter(|_| self.is_var(&sides[0]))?, &sides[1])
         };
         let same_order = if self.ty.is_integer() {
-            self.ty.holds_all_of(value.unconverted().ty) && rival.ty.holds_all_of(self.ty)
+            self.ty.holds_all_of(self.widened(value).ty) && rival.ty.holds_all_of(self.ty)
         } else {
             matches!(self.ty, Type::Real { .. })
         };

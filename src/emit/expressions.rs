@@ -39,16 +39,23 @@ impl Printer<'_> {
         if let Some(first) = terms.iter().position(|term| term.0 > 0) {
             terms[..=first].rotate_right(1);
         }
-        let mut text = String::new();
+        let (mut text, has_difference) = (String::new(), terms.iter().any(|term| term.0 < 0));
         for (factor, atoms) in terms {
             let is_alone = formula.0.len() == 1 && *factor == 1 && atoms.len() == 1;
-            let mut parts: Vec<String> = atoms.iter().map(|atom| self.atom(atom, is_alone)).collect();
+            let signed = |atom: &Atom| match self.unsigned_bytes(atom) {
+                // Sums and products of sizes are right as they stand.
+                Some(bytes) if wide == "double" || has_difference || bytes < 8 && !is_alone => {
+                    format!("(long){}", self.atom(atom, false))
+                }
+                _ => self.atom(atom, is_alone),
+            };
+            let mut parts: Vec<String> = atoms.iter().map(signed).collect();
             if factor.abs() != 1 || parts.is_empty() {
                 parts.insert(0, factor.unsigned_abs().to_string());
             }
-            let is_unsigned = |atom: &Atom| matches!(atom, Atom::Var(var) if self.0.vars[*var].ty.is_unsigned() && self.0.vars[*var].ty.size() < Some(8));
-            let needs_cast =
-                parts.len() > 1 && !self.is_small(*factor, atoms) || !is_alone && atoms.iter().any(is_unsigned);
+            let needs_cast = parts.len() > 1
+                && !self.is_small(*factor, atoms)
+                && (wide == "double" || !parts[0].starts_with("(long)"));
             text += if *factor < 0 {
                 "-"
             } else if text.is_empty() {
@@ -59,6 +66,19 @@ impl Printer<'_> {
             text += &if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") };
         }
         if text.is_empty() { "0".into() } else { text }
+    }
+
+    /// The width of an atom that C would compute with as unsigned.
+    fn unsigned_bytes(self, atom: &Atom) -> Option<i64> {
+        let of = |ty: Type| ty.size().filter(|_| ty.is_unsigned());
+        match atom {
+            Atom::Var(var) => of(self.0.vars[*var].ty),
+            Atom::Constant(constant) => of(self.0.constants[*constant].ty),
+            Atom::Operation(Operation::Wrap(ty), ..) => of(*ty),
+            Atom::Operation(_, a, b) => {
+                a.0.iter().chain(&b.0).flat_map(|term| &term.1).filter_map(|atom| self.unsigned_bytes(atom)).max()
+            }
+        }
     }
 
     fn is_small(self, factor: i64, atoms: &[Atom]) -> bool {
@@ -92,7 +112,15 @@ impl Printer<'_> {
 
     fn operand(self, formula: &Formula) -> String {
         let text = self.formula(formula, "long");
-        if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') { text } else { format!("({text})") }
+        let is_unsigned =
+            matches!(&formula.0[..], [(1, atoms)] if atoms.iter().any(|atom| self.unsigned_bytes(atom).is_some()));
+        if is_unsigned {
+            format!("((long)({text}))")
+        } else if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            text
+        } else {
+            format!("({text})")
+        }
     }
 }
 

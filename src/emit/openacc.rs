@@ -9,6 +9,7 @@ use crate::analysis::Reduction;
 use crate::cost::Direction;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Level, Mapping, Move, MoveKind, Plan, SpreadLoop, Test};
+use crate::source::Span;
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -188,19 +189,19 @@ fn operator(reduction: Reduction) -> &'static str {
     }
 }
 
-/// The directive on a routine's definition, and the one that tells a caller that comes before it or in another unit.
+/// The directive on a routine's definition, and those that name it before a unit first uses it.
 fn routine_directives(program: &Program, callee: ProcId, caller: ProcId) -> Vec<Insertion> {
-    let above = |proc: ProcId, words: Vec<String>| {
-        let proc = &program.procs[proc];
-        proc.directive_line.map(|line| Insertion { file: proc.span.file, line, indent_like: line, words })
+    let above = |span: Span, name: String| Insertion {
+        file: span.file,
+        line: span.line,
+        indent_like: span.line,
+        words: vec![name, "seq".into()],
     };
-    let (routine, user) = (&program.procs[callee], &program.procs[caller]);
-    let start = |proc: &crate::ir::Proc| proc.root().map_or(0, |root| program.stmts[root].positions.start);
-    let is_defined_above = routine.unit == user.unit && start(routine) < start(user);
-    let is_declared_above =
-        program.units[user.unit].declarations.iter().any(|&(proc, position)| proc == callee && position < start(user));
-    let named = (!is_defined_above && is_declared_above)
-        .then(|| above(caller, vec![format!("#pragma acc routine({})", routine.name), "seq".into()]));
-    let own = above(callee, vec!["#pragma acc routine".into(), "seq".into()]);
-    if routine.is_user_routine { Vec::new() } else { named.flatten().into_iter().chain(own).collect() }
+    let routine = &program.procs[callee];
+    let early_uses =
+        [routine.unit, program.procs[caller].unit].map(|unit| *program.units[unit].early_uses.get(&callee)?);
+    let named =
+        early_uses.into_iter().flatten().map(|span| above(span, format!("#pragma acc routine({})", routine.name)));
+    let own = routine.directive_line.map(|line| above(Span { line, ..routine.span }, "#pragma acc routine".into()));
+    named.chain(own).filter(|_| !routine.is_user_routine).collect()
 }

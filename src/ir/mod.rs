@@ -10,6 +10,8 @@ mod stmt;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 pub(crate) use arena::ids;
 pub use arena::{Arena, Id};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
@@ -49,8 +51,11 @@ pub type Positions = Range<u32>;
 pub struct Unit {
     pub globals: Vec<VarId>,
     pub constants: Vec<(ConstantId, Positions)>,
-    /// Where each procedure is first declared for the rest of the unit.
-    pub declarations: Vec<(ProcId, u32)>,
+    /// The names that stand for something other than a variable, and where.
+    pub hidden: Vec<(String, Positions)>,
+    /// Where each procedure is first used above its definition, or without one in this unit:
+    /// the line above which a directive can name it, if there is one.
+    pub early_uses: FxHashMap<ProcId, Option<Span>>,
     /// A macro named like a word of a directive. No directive can go in such a unit.
     pub clashing_macro: Option<String>,
 }
@@ -60,6 +65,7 @@ pub struct Unit {
 pub struct Constant {
     pub name: String,
     pub value: i64,
+    pub ty: Type,
     /// Whether another build may give it another value, as `-D` does for a macro.
     pub configurable: bool,
 }

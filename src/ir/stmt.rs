@@ -34,6 +34,7 @@ pub enum StmtKind {
     Inactive {
         vars: Vec<VarId>,
         procs: Vec<ProcId>,
+        assigned: Vec<VarId>,
     },
 }
 
@@ -82,6 +83,8 @@ pub struct Site {
     pub slot: Slot,
     /// Two sites with one group are in the same builds, whatever the `#if` conditions.
     pub group: u32,
+    /// Whether a pragma of any kind stands beside it, within the statement around it.
+    pub adjoins_pragma: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

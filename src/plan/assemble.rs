@@ -1,15 +1,13 @@
 //! Runs the planner's stages, and puts their results together as a [`Plan`].
 
 use super::candidates::{self, Candidate};
-use super::guard::{SizeTest, test_for};
 use super::groundwork::Groundwork;
+use super::guard::{SizeTest, test_for};
 use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Context, Kernel, Mapping, Move, Plan, Test};
 use crate::algebra::Sym;
-use crate::analysis::naming::Formula;
-use crate::analysis::sections::Section;
 use crate::ir::Point;
 use crate::profile::Assumptions;
 use crate::source::{Error, Result};
@@ -136,19 +134,11 @@ fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence
     let facts = search.context.facts;
     let at = facts.vantage(Point::Before(candidate.stmt));
     let fallback = candidate.fallback.as_ref().filter(|_| outcome.selection.guarded.contains(&index));
-    let data = candidate.needs.data.iter().enumerate().map(|(position, name)| {
-        match (
-            fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref()),
-            presence[position],
-        ) {
-            (Some(section), Presence::Here) => (Mapping::Present, section.clone()),
-            (Some(section), _) => (Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone()),
-            // An empty section only translates the pointer to the block that a region has mapped.
-            (None, _) => {
-                let empty =
-                    Section { var: name.var, range: Some((Formula(Vec::new()), Formula(Vec::new()))), bytes: 0.into() };
-                (Mapping::Present, facts.whole_section(name.var, name.root, &name.offset, &at).unwrap_or(empty))
-            }
+    let data = candidate.needs.data.iter().enumerate().filter_map(|(position, name)| {
+        let own = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
+        match own.filter(|_| presence[position] != Presence::Here) {
+            Some(section) => Some((Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone())),
+            None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
         }
     });
     let mut guard: Vec<Test> = Vec::new();

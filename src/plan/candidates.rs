@@ -8,7 +8,7 @@ use crate::analysis::device::{DataName, Needs};
 use crate::analysis::naming::Vantage;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::{Reach, Section};
-use crate::analysis::values::{Access, Trust};
+use crate::analysis::values::{Access, Origin, Trust};
 use crate::analysis::{Facts, Reason};
 use crate::ir::{Point, StmtId};
 
@@ -18,6 +18,8 @@ pub struct Candidate {
     pub needs: Needs,
     /// For each name, a section that is right whether or not its block is on the device.
     pub sections: Vec<Option<Section>>,
+    /// For each name, a section that is right while its block is on the device.
+    pub resident_sections: Vec<Option<Section>>,
     /// Sections for all names that are right when some conditions hold, where `sections` has gaps.
     pub fallback: Option<(Vec<Section>, Vec<Constraint>)>,
 }
@@ -65,8 +67,33 @@ impl Candidate {
         let is_testable = |(_, conditions): &(_, Vec<Constraint>)| {
             !conditions.is_empty() && conditions.iter().all(|condition| at.formula(condition.poly()).is_some())
         };
-        Self { stmt, sections, fallback: fallback.filter(is_testable), needs }
+        let resident = |((own, whole), name): ((&Option<Section>, Option<Section>), &DataName)| {
+            whole.or(own.clone()).or_else(|| anchor(facts, stmt, name, &at))
+        };
+        let resident_sections = sections.iter().zip(whole).zip(names).map(resident).collect();
+        Self { stmt, sections, resident_sections, fallback: fallback.filter(is_testable), needs }
     }
+}
+
+/// Whether a name's element 0 is in its block. Code that counts from 1 passes `a - 1`.
+fn starts_inside(facts: &Facts, name: &DataName) -> bool {
+    let symbols = &facts.values.symbols;
+    let is_forward = |offset: &Poly| symbols.range(&symbols.fold(offset, Trust::ThisBuild)).0 >= 0;
+    let only_adds = |sym| matches!(&symbols[sym].origin, Origin::Merge(_, incoming) if incoming.iter().filter_map(|value| symbols.split(value)).all(|(_, offset)| is_forward(&offset)));
+    is_forward(&name.offset)
+        && facts.sources_of(name.root, |sym, _| only_adds(sym)).iter().all(|source| symbols.block(source).is_some())
+}
+
+/// An empty section at an element in the name's block. It only translates the pointer, once the block is mapped.
+fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<Section> {
+    let touched = || {
+        let accesses =
+            facts.values.accesses_in(facts.values.run_of(stmt)?).iter().filter(|access| access.root == name.root);
+        let lows = accesses.filter_map(|access| facts.reach(access, name.var, &name.offset, at)).map(|[low, _]| low);
+        lows.filter(|low| low.conditions.is_some()).map(|low| low.element).next()
+    };
+    let element = starts_inside(facts, name).then(|| Poly::from(0)).or_else(touched)?;
+    facts.section(name.var, &element, &(&element - 1), at)
 }
 
 /// The elements of a name that a kernel touches, and the conditions under which all of them exist.
@@ -87,7 +114,7 @@ fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> O
         let touched = reaches
             .iter()
             .filter_map(|(_, reach)| Some((reach[side].element.clone(), reach[side].conditions.clone()?)));
-        let start = (side == 0).then(|| (Poly::from(0), Vec::new()));
+        let start = (side == 0 && starts_inside(facts, name)).then(|| (Poly::from(0), Vec::new()));
         let mut ends: Vec<_> = start.into_iter().chain(touched).collect();
         ends.sort_by_key(|(_, conditions)| conditions.len());
         ends.into_iter().find(|(end, _)| covers(end))

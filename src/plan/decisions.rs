@@ -95,7 +95,7 @@ impl Search<'_> {
                     format!("the proof holds for `{}` = {}", constant.name, constant.value),
                 ));
             }
-            let share = (self.timing.seconds[id] / self.timing.total).min(1.0).max(0.0);
+            let share = (self.timing.seconds[id] / self.timing.total).clamp(0.0, 1.0);
             reports.push(LoopReport {
                 span,
                 proc,

@@ -50,9 +50,12 @@ impl Groundwork {
         });
         let is_structured = |proc: ProcId| {
             let mut labels = program.statements_of(proc).filter(|(_, stmt)| matches!(stmt.kind, StmtKind::Label(_)));
-            labels.all(|(id, stmt)| program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end))
+            labels.all(|(id, stmt)| {
+                program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end)
+            })
         };
-        let unwinds = |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
+        let unwinds =
+            |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
         Self {
             accesses,
             rooms: program.stmts.ids().map(|stmt| room_at(context, stmt)).collect(),
@@ -85,7 +88,8 @@ impl Room {
 
 fn room_at(context: Context, stmt: StmtId) -> Room {
     let site = context.facts.program.stmts[stmt].site;
-    let is_free = (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
+    let is_free =
+        (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();
     let takes_braces = site.before.is_some() && site.after.is_some();
     Room {
         before: (is_free && site.before.is_some() && (site.slot == Slot::Listed || takes_braces)).then_some(stmt),
@@ -96,7 +100,8 @@ fn room_at(context: Context, stmt: StmtId) -> Room {
 fn layers(context: Context) -> Vec<Vec<ProcId>> {
     let (program, calls) = (context.facts.program, &context.facts.calls);
     let (mut heights, mut layers): (Arena<ProcId, usize>, Vec<Vec<ProcId>>) = (program.procs.table(), Vec::new());
-    for proc in calls.bottom_up().filter(|&proc| calls.nodes[proc].is_reachable && program.procs[proc].root().is_some()) {
+    for proc in calls.bottom_up().filter(|&proc| calls.nodes[proc].is_reachable && program.procs[proc].root().is_some())
+    {
         let layer = calls.nodes[proc].callees.iter().map(|&callee| heights[callee]).max().unwrap_or(0);
         heights[proc] = layer + 1;
         layers.resize(layers.len().max(layer + 1), Vec::new());

@@ -105,7 +105,8 @@ impl Search<'_> {
             .subtree(self.candidates[index].stmt)
             .map(|(id, _)| id)
             .max_by(|&a, &b| executions[a].total_cmp(&executions[b]));
-        let indices = busiest.into_iter().flat_map(|id| facts.values.indices_around(facts.values.visits[id].before.scope));
+        let indices =
+            busiest.into_iter().flat_map(|id| facts.values.indices_around(facts.values.visits[id].before.scope));
         let mut factors = Vec::new();
         for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
             let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());

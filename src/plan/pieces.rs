@@ -1,7 +1,7 @@
 //! The few elements that a run of host statements touches, where those are surely inside their block.
 
 use super::groundwork::{Room, Sides};
-use crate::algebra::Poly;
+use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
 use crate::analysis::set::Set;
 use crate::analysis::values::{AccessId, Trust};
@@ -20,11 +20,25 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
     for access in accesses.iter().map(|access| &values.accesses[access]) {
         let [low, high] = facts.reach(access, var, &offset, &start)?;
         let is_sure_element = low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
-        let margins = || [&low.element * &unit + &offset, &high.element - &low.element + 1, &extent - (&high.element + 1) * &unit - &offset];
-        if !is_sure_element && !margins().iter().all(|margin| values.proves(start.state.scope, Trust::ThisBuild, margin)) {
+        let margins = || {
+            [
+                &low.element * &unit + &offset,
+                &high.element - &low.element + 1,
+                &extent - (&high.element + 1) * &unit - &offset,
+            ]
+        };
+        // Another build keeps within the block only what it really touches.
+        let holds = |condition: &Constraint| matches!(condition, Constraint::NonNegative(margin) if values.proves(start.state.scope, Trust::ThisBuild, margin));
+        let is_touched =
+            [&low, &high].iter().all(|end| end.conditions.as_ref().is_some_and(|all| all.iter().all(holds)));
+        let trust = if is_touched { Trust::ThisBuild } else { Trust::AnyBuild };
+        if !is_sure_element && !margins().iter().all(|margin| values.proves(start.state.scope, trust, margin)) {
             return None;
         }
-        let is_overwritten = access.is_write && is_sure_element && access.size.as_ref() == Some(&unit) && Some(access.stmt) == room.before;
+        let is_overwritten = access.is_write
+            && is_sure_element
+            && access.size.as_ref() == Some(&unit)
+            && Some(access.stmt) == room.before;
         let range = (low.element, high.element);
         for (side, is_touched) in [!is_overwritten, access.is_write].into_iter().enumerate() {
             if is_touched && needs[side] && !ranges[side].contains(&range) {

@@ -2,13 +2,13 @@
 //!
 //! GCC's runtime allocates a small block for each launch's arguments. While any other small block
 //! is alive, the driver serves that from a pool; otherwise each launch pays for a whole page.
-//! A region of large arrays therefore also maps one scalar, which no kernel uses through that mapping.
+//! A region of large arrays therefore also maps one scalar, which no kernel uses.
 
 use super::residency::{DataPlan, Residency};
 use super::updates::Motion;
 use super::{Move, MoveKind};
 use crate::analysis::sections::Section;
-use crate::ir::{Point, StmtId, VarId};
+use crate::ir::{Point, StmtId, Type, VarId};
 
 /// The least saving, as a share of the device's start-up, that is worth a clause.
 const WORTHWHILE: f64 = 0.05;
@@ -78,18 +78,26 @@ impl Residency<'_> {
         }
     }
 
-    /// A local that is in scope at all edges, that no reduction maps, and that the host uses least.
+    /// A local that is in scope at all edges, that no kernel names, and that the host uses least.
     fn idle_scalar(&self, offer: &Offer) -> Option<VarId> {
         let (facts, program) = (self.context.facts, self.context.facts.program);
         let (Point::Before(stmt) | Point::After(stmt)) = offer.edges.first()?.0;
         let proc = program.stmts[stmt].proc;
-        let proofs = || program.statements_of(proc).filter_map(|(id, _)| self.context.verdicts.get(&id)?.as_ref().ok());
+        // A kernel that names a mapped scalar would get the device's copy.
+        let mut in_kernels = rustc_hash::FxHashSet::default();
+        for (_, inner) in program
+            .statements_of(proc)
+            .filter(|(id, _)| self.kernel_at.contains_key(id))
+            .flat_map(|(id, _)| program.subtree(id))
+        {
+            inner.for_each_var(&mut |var| _ = in_kernels.insert(var));
+        }
         let is_usable = |&var: &VarId| {
             let is_plain =
-                program.is_register(var) && program.vars[var].ty.is_integer() && !program.vars[var].has_no_address;
+                program.is_register(var) && program.vars[var].ty != Type::Pointer && !program.vars[var].has_no_address;
             is_plain
+                && !in_kernels.contains(&var)
                 && offer.edges.iter().all(|&(point, _)| facts.vantage(point).can_name(var))
-                && !proofs().any(|proof| proof.reductions.iter().any(|entry| entry.0 == var))
         };
         // Mapping a variable takes its address, which keeps it out of the host's registers.
         let writes = |var: VarId| {

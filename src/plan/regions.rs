@@ -135,10 +135,15 @@ impl Mover<'_> {
                 || !self.ends_program(jump)
                 || !self.are_private(&wanted)
         });
-        let exits: Vec<Point> =
-            jumps.into_iter().map(|jump| residency.groundwork.rooms[jump].before.map(Point::Before)).collect::<Option<_>>()?;
+        let exits: Vec<Point> = jumps
+            .into_iter()
+            .map(|jump| residency.groundwork.rooms[jump].before.map(Point::Before))
+            .collect::<Option<_>>()?;
         for point in exits.into_iter().chain([Point::After(last)]).filter(|_| !is_scoped) {
-            residency.cover(&wanted, point)?.iter().cloned()
+            residency
+                .cover(&wanted, point)?
+                .iter()
+                .cloned()
                 .for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
         }
         motion.regions.push(range);

@@ -105,7 +105,12 @@ impl<'a> Scheduler<'a> {
             let mut uses_changing = false;
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
             trips *= self.profile.trips[inner];
-            if uses_changing || trips > MAX_COLLAPSED_TRIPS || self.spreadable(inner).is_none() || !is_bounded(inner) {
+            if uses_changing
+                || program.stmts[inner].site.adjoins_pragma
+                || trips > MAX_COLLAPSED_TRIPS
+                || self.spreadable(inner).is_none()
+                || !is_bounded(inner)
+            {
                 break;
             }
             chain.push(inner);

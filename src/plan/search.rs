@@ -266,11 +266,14 @@ impl<'a> Search<'a> {
     /// The kernels that cannot map some data themselves, and do not always find it on the device.
     fn faults(&self, outcome: &Outcome) -> Vec<usize> {
         let lacks_data = |index: usize, presence: &[Presence]| {
-            self.candidates[index]
-                .sections
-                .iter()
-                .zip(presence)
-                .any(|(section, presence)| section.is_none() && *presence == Presence::NotAlways)
+            let Candidate { sections, resident_sections, .. } = &self.candidates[index];
+            (0..presence.len()).any(|at| {
+                if presence[at] == Presence::NotAlways {
+                    sections[at].is_none()
+                } else {
+                    resident_sections[at].is_none()
+                }
+            })
         };
         let kernels = outcome.data.kernels.iter().filter(|(index, _)| !outcome.selection.guarded.contains(index));
         kernels.filter(|(index, (_, presence))| lacks_data(**index, presence)).map(|(index, _)| *index).collect()

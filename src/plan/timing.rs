@@ -31,7 +31,8 @@ impl Timing {
                         .iter()
                         .for_each(|stream| machine.add_traffic(&mut load, stream.traffic(&profile), executions));
                     if let Some(body) = program.known_callee(at).and_then(|callee| program.procs[callee].root()) {
-                        nested += seconds[body] * (executions / profile.executions[body]).min(1.0).max(0.0);
+                        nested += seconds[body] * executions
+                            / profile.executions[body].max(executions).max(f64::MIN_POSITIVE);
                     }
                     let is_loop = program.stmts[at].as_loop().is_some();
                     nested += if is_loop { seconds[at] } else { 0.0 };

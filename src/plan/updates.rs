@@ -6,8 +6,8 @@
 
 use super::groundwork::{Room, Sides};
 use super::groups::Group;
-use super::pieces::pieces;
 use super::guard::test_for;
+use super::pieces::pieces;
 use super::residency::Residency;
 use super::touches::{Source, Touch};
 use super::{Move, MoveKind};
@@ -250,18 +250,26 @@ impl<'a> Mover<'a> {
     }
 
     fn whole_group(&self, room: Room, needs: [bool; 2], first: StmtId) -> Option<Motion> {
-        Some(self.motion(room, room.on_each_side(needs, |point| self.residency.cover(&self.group.sources, point))?, first))
+        Some(self.motion(
+            room,
+            room.on_each_side(needs, |point| self.residency.cover(&self.group.sources, point))?,
+            first,
+        ))
     }
 
     /// Just the elements that a run touches through one root, if they are a small part of its block.
     fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room) -> Option<Sides> {
         let (facts, profile) = (self.residency.context.facts, self.residency.profile);
-        let accesses = touches.iter().map(|touch| if let Source::Access(access) = touch.source { Some(access) } else { None });
+        let accesses =
+            touches.iter().map(|touch| if let Source::Access(access) = touch.source { Some(access) } else { None });
         let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
         let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
         let sides = self.residency.groundwork.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
         let half = profile.estimate(&facts.extent(root)?) / 2.0;
-        sides.iter().all(|side| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= half).then_some(sides)
+        sides
+            .iter()
+            .all(|side| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= half)
+            .then_some(sides)
     }
 
     fn motion(&self, room: Room, sections: Sides, first: StmtId) -> Motion {

@@ -155,9 +155,7 @@ fn check_corpus_program_both_ways(name: &str) {
 }
 
 programs!(corpus, "corpus/c", check_corpus_program_both_ways, [
-    mandelbrot matmul monte_carlo multigrid nbody recurrence wave3d
-    #[ignore = "kernels read the uninitialized device copy that `create(n)` makes"] heat2d
-    #[ignore = "kernels read the uninitialized device copy that `create(n)` makes"] sparse_cg
+    heat2d mandelbrot matmul monte_carlo multigrid nbody recurrence sparse_cg wave3d
 ]);
 
 programs!(programs, "tests/programs", check_test_program, [

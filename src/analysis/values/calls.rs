@@ -1,7 +1,7 @@
 //! The walk through calls.
 
 use super::walk::{Frame, Walker};
-use super::{Block, MergeKind, Origin, Time};
+use super::{Block, MergeKind, Origin, State, Time};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{ArgumentUse, Call, Callee, Id, ProcId, Returns, Routine, SideEffect, StmtId, Type};
@@ -126,6 +126,7 @@ impl Walker<'_> {
         };
         let (caller, registers, jumps) =
             (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.state.registers), self.jump_count);
+        let first_symbol = self.values.symbols.count();
         if is_home {
             self.values.entered[proc] = self.tick();
         }
@@ -139,11 +140,24 @@ impl Walker<'_> {
         returns.push((self.snapshot(), Poly::LOST));
         returns.iter_mut().for_each(|(state, _)| state.registers = Default::default());
         self.frame = caller;
-        // A wrapper returns null only when memory has run out.
-        let is_failure = |value: &Poly| value.is_zero() && self.points_to.wrappers.contains(&proc);
+        // A wrapper that allocates, and then returns null without freeing, has run out of memory.
+        let allocations = (first_symbol..self.values.symbols.count())
+            .map(Sym::new)
+            .filter(|&sym| self.values.symbols.block(sym).is_some_and(|block| block.site.is_some()));
+        let frees = || {
+            self.program
+                .statements_of(proc)
+                .filter_map(|(_, stmt)| stmt.as_call())
+                .any(|call| matches!(call.callee, Callee::Library(routine) if routine.use_of(0) == ArgumentUse::Free))
+        };
+        let allocated = (self.points_to.wrappers.contains(&proc) && !frees())
+            .then(|| allocations.map(|sym| self.values.symbols[sym].born).min())
+            .flatten();
+        let is_failure =
+            |state: &State, value: &Poly| value.is_zero() && allocated.is_some_and(|time| time < state.time);
         let results: Vec<Poly> = returns
             .iter()
-            .filter(|(state, value)| !state.is_dead && !is_failure(value))
+            .filter(|(state, value)| !state.is_dead && !is_failure(state, value))
             .map(|(_, value)| value.clone())
             .collect();
         let ends_early = returns.iter().rev().skip(2).any(|(state, _)| state.is_dead);

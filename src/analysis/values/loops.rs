@@ -119,7 +119,8 @@ impl Walker<'_> {
             BinaryOp::NotEqual => cannot_overflow && stride.as_const() == Some(1),
             _ => constant_step.is_none_or(|step| step * sign > 0) && (symbols.range(&stride).0 > 0 || cannot_overflow),
         };
-        if !has_direction {
+        let is_steady = symbols.born(&stride) < self.values.runs[run].start || symbols.range(&stride).0 > 0;
+        if !has_direction || !is_steady {
             return Err(Irregularity::UnknownDirection);
         }
         // A 64-bit limit that wrapped would never be reached.

@@ -60,7 +60,8 @@ impl Scopes {
         sibling: Range<Time>,
     ) -> ScopeId {
         let top = parent.map_or(self.0.next_id(), |parent| self[parent].top);
-        let (outer_loop, outer_guard) = (parent.and_then(|parent| self.nearest_loop(parent)), parent.and_then(|parent| self.nearest_guard(parent)));
+        let (outer_loop, outer_guard) =
+            (parent.and_then(|parent| self.nearest_loop(parent)), parent.and_then(|parent| self.nearest_guard(parent)));
         self.0.push(Scope { kind, parent, top, outer_loop, outer_guard, created, sibling })
     }
 
@@ -80,7 +81,8 @@ impl Scopes {
 
     /// The conditions that hold in a scope, the nearest first.
     pub fn conditions(&self, scope: ScopeId) -> impl Iterator<Item = &Constraint> {
-        std::iter::successors(self.nearest_guard(scope), |&id| self[id].outer_guard).flat_map(|id| self[id].constraints())
+        std::iter::successors(self.nearest_guard(scope), |&id| self[id].outer_guard)
+            .flat_map(|id| self[id].constraints())
     }
 
     /// A scope and its ancestors, the nearest first.

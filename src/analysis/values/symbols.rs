@@ -7,6 +7,9 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Locations;
 use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, ProcId, StmtId, Type, VarId};
 
+/// Every walk over a derived symbol's parts can branch at each level, so the levels are few.
+const MAX_DERIVATION: u8 = 6;
+
 #[derive(Debug)]
 pub struct Symbol {
     pub origin: Origin,
@@ -20,6 +23,8 @@ pub struct Symbol {
     pub targets: Locations,
     /// The first named variable that held it.
     pub var: Option<VarId>,
+    /// How many derived symbols lie on the longest path below it.
+    depth: u8,
 }
 
 /// A symbol's value in the analysed build.
@@ -126,6 +131,7 @@ impl Symbols {
             range: type_range(ty),
             targets: Locations::default(),
             var: None,
+            depth: 0,
         })
     }
 
@@ -160,7 +166,12 @@ impl Symbols {
         let configurable =
             a.symbols().chain(b.symbols()).any(|sym| self[sym].known.is_some_and(|known| known.configurable));
         let born = self.born(a).max(self.born(b));
+        let depth = 1 + a.symbols().chain(b.symbols()).map(|sym| self[sym].depth).max().unwrap_or(0);
+        if depth > MAX_DERIVATION {
+            return Poly::LOST;
+        }
         let sym = self.add(Origin::Derived(operation, a.clone(), b.clone()), ty, born);
+        self.table[sym].depth = depth;
         self.table[sym].known = value.map(|value| Known { value, configurable });
         self.table[sym].range = (bounds.0.max(limits.0), bounds.1.min(limits.1));
         if operation == Operation::Binary(BinaryOp::Remainder) {

@@ -161,12 +161,16 @@ impl Walker<'_> {
                 let state = self.leave();
                 self.frame.returns.push((state, value));
             }
-            StmtKind::Inactive { vars, .. } => {
+            StmtKind::Inactive { vars, assigned, .. } => {
                 // Give the pointers that it names a value, so that the planner can follow them.
                 for &var in vars.iter().filter(|&&var| program.vars[var].ty.may_hold_pointers()) {
                     let address = self.pointer_held_by(var);
                     self.record_unsized_access(address, var);
                 }
+                assigned
+                    .iter()
+                    .filter(|&&var| program.vars[var].ty.is_tracked())
+                    .for_each(|&var| self.set_variable(var, Poly::LOST));
             }
         }
         if self.frame.is_home {

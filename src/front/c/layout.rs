@@ -5,8 +5,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
+use super::keywords::keyword;
 use super::lexer::{Lexeme, lex, words};
 use super::preprocess::is_line_directive;
+use super::tokens::nesting;
 use crate::source::{Language, SourceFile};
 
 #[derive(Debug, Default)]
@@ -27,6 +29,10 @@ pub struct Inactive {
     /// From the line after the opening directive up to the closing one.
     pub lines: Range<u32>,
     pub names: Vec<Vec<u8>>,
+    /// The functions that it defines.
+    pub functions: Vec<Vec<u8>>,
+    /// The names that it may assign to.
+    pub assigned: Vec<Vec<u8>>,
     pub pragmas: Vec<Vec<u8>>,
     /// Whether it holds whole statements that run straight through.
     pub is_self_contained: bool,
@@ -62,6 +68,29 @@ fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
         all.push(current);
     }
     all
+}
+
+/// The words in `word(...) {` outside any brackets.
+fn defined_functions(code: &[&[u8]]) -> Vec<Vec<u8>> {
+    let (mut depth, mut name, mut found) = (0, None, Vec::new());
+    for pair in code.windows(2) {
+        depth += nesting(pair[0]);
+        match pair {
+            [word, b"("] if depth == 0 && keyword(word).is_none() => name = Some(word.to_vec()),
+            [_, b"{"] if depth == 0 => found.extend(name.take()),
+            [_, b";"] if depth == 0 => name = None,
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The name that a pair of tokens may change.
+fn assigned_name<'a>(pair: &[&'a [u8]]) -> Option<&'a [u8]> {
+    let assigns = |token: &[u8]| {
+        matches!(token, b"++" | b"--") || token.ends_with(b"=") && !matches!(token, b"==" | b"!=" | b"<=" | b">=")
+    };
+    if assigns(pair[1]) { Some(pair[0]) } else { matches!(pair[0], b"++" | b"--" | b"&").then_some(pair[1]) }
 }
 
 impl Layout {
@@ -112,6 +141,8 @@ impl Layout {
         self.inactive.push(Inactive {
             lines: opener.lines.end..closing_line,
             names: code.iter().flat_map(|token| words(token)).map(<[u8]>::to_vec).collect(),
+            functions: defined_functions(&code),
+            assigned: code.windows(2).filter_map(assigned_name).map(<[u8]>::to_vec).collect(),
             pragmas: pragmas.map(|line| bstr::join(" ", &line.tokens[2..]).replace("\\", "")).collect(),
             is_self_contained: count(b"{") == count(b"}")
                 && matches!(code.last().copied(), Some(b";" | b"}"))

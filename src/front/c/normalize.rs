@@ -82,6 +82,10 @@ impl Normalizer {
             _ if is_name && is_expression && previous == b"(" && matches!(next, b")" | b"[" | b"(" | b"*") => {
                 Some(b"0")
             }
+            // That also spares the grammar from trying each statement as a declaration.
+            _ if is_name && reader.in_body && matches!(previous, b";" | b"{" | b")") && matches!(next, b"[" | b"(") => {
+                Some(b"0")
+            }
             _ if is_name => Some(b"x"),
             _ => None,
         };

@@ -43,7 +43,7 @@ pub fn classify(text: &[u8]) -> Pragma {
 
 /// The name in a macro's definition, if it would replace a word of genacc's directives.
 pub fn clashing_name(definition: &[u8]) -> Option<&'static str> {
-    const PLAIN: &str = "data loop gang worker vector seq if_present min max";
+    const PLAIN: &str = "parallel update enter exit routine data loop gang worker vector seq if_present min max";
     const CALLED: &str = "copy copyin copyout create delete present self device private reduction collapse num_gangs num_workers vector_length";
     let name = words(definition).next()?;
     let takes_arguments = definition.get(name.len()) == Some(&b'(');

@@ -39,6 +39,8 @@ pub struct Preprocessed {
     pub macros: Vec<Macro>,
     /// Each pragma's text, after the origin of the token that follows it.
     pub pragmas: Vec<(u32, Vec<u8>)>,
+    /// Each macro without arguments, with the origin of the first token after its definition.
+    pub macro_names: Vec<(String, u32)>,
     /// A macro that the compiler would expand inside a directive.
     pub clashing_macro: Option<String>,
 }
@@ -77,7 +79,7 @@ pub fn preprocess(file: &SourceFile, compiler: &Compiler) -> Result<Preprocessed
     for _attempt in 0..2 {
         let mut unit = Preprocessed::default();
         let marked = unit.mark_macros(&file.path, &resolved, &pasted);
-        let options = ["-E", "-dD", "-fpreprocessed", "-fdirectives-only"];
+        let options = ["-E", "-dD", "-fpreprocessed", "-fdirectives-only", "-ftrack-macro-expansion=0"];
         let Ok(expanded) = compiler.run_without_flags(&file.path, &options, &marked) else { break };
         pasted = unit.read_tokens(&file.path, &expanded, false);
         if pasted.is_empty() {
@@ -215,6 +217,7 @@ impl Preprocessed {
         if let Some(name) = line.strip_prefix(b"#define ").and_then(clashing_name) {
             self.clashing_macro = Some(name.to_owned());
         }
+        self.macro_names.extend(object_macro(line).map(|(name, _)| (name.to_str_lossy().into_owned(), here)));
         if let Some(text) = line.strip_prefix(b"#pragma") {
             self.pragmas.push((here, text.to_vec()));
         } else if let Some(name) = line.strip_prefix(b"#undef ").or(object_macro(line).map(|(name, _)| name)) {

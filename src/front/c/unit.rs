@@ -21,6 +21,10 @@ pub struct ParsedUnit {
     pub macros: Vec<Macro>,
     /// Each pragma's text, after the origin of the token that follows it.
     pub pragmas: Vec<(u32, Vec<u8>)>,
+    /// Whether the user's code packs or aligns anything.
+    pub controls_layout: bool,
+    /// Each macro without arguments, with the origin of the first token after its definition.
+    pub macro_names: Vec<(String, u32)>,
     pub clashing_macro: Option<String>,
 }
 
@@ -35,6 +39,12 @@ pub struct UnitFile {
 impl ParsedUnit {
     pub fn new(main_file: FileId, sources: &Sources, compiler: &Compiler) -> Result<Self> {
         let unit = preprocess(&sources[main_file], compiler)?;
+        let aligns = |at: u32| {
+            matches!(unit.tokens.text(at), b"aligned" | b"__aligned__" | b"_Alignas")
+                && !unit.files[unit.tokens[at].file as usize].is_system
+        };
+        let controls_layout = (0..unit.tokens.count()).any(aligns)
+            || unit.pragmas.iter().any(|(_, text)| text.trim_ascii_start().starts_with(b"pack"));
         let tokens = items::without_decorations(&unit.tokens, &unit.files);
         let mut items = items::split(&tokens, &unit.files);
         items::drop_unused_system_items(&tokens, &mut items);
@@ -64,6 +74,8 @@ impl ParsedUnit {
             items,
             macros: unit.macros,
             pragmas: unit.pragmas,
+            controls_layout,
+            macro_names: unit.macro_names,
             clashing_macro: unit.clashing_macro,
         })
     }

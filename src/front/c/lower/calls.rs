@@ -20,6 +20,7 @@ impl<'a> Lowerer<'a> {
         let args = required(node, "arguments")?.children().map(|arg| Ok(self.value(arg)?.expr));
         let mut args: Vec<Expr> = args.collect::<Lowered<_>>()?;
         match callee {
+            Callee::Procedure(proc) => self.note_use(proc),
             Callee::Library(routine) if routine.is_pure() => {
                 return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty });
             }

@@ -19,6 +19,7 @@ impl<'a> Lowerer<'a> {
             let Some(token) = declared.name else { return unreadable(declarator, "a declaration without a name") };
             let name = self.text(token);
             if specifiers.is_typedef {
+                self.hide(token);
                 self.scope().names.insert(name, Binding::Typedef(declared.ty, declared.qualifiers));
             } else if matches!(declared.ty, CType::Function(_)) {
                 self.declare_function(token, declared.ty, specifiers.is_static);
@@ -32,10 +33,9 @@ impl<'a> Lowerer<'a> {
     fn declare_function(&mut self, token: u32, ty: CType, is_static: bool) {
         let name = self.text(token);
         let proc = self.proc_named(name, is_static);
-        let is_new = self.scope().names.insert(name, Binding::Function(proc, ty)).is_none();
-        if is_new && self.scopes.len() == 1 {
-            let position = self.position(token);
-            self.linker.program.units[self.unit_id].declarations.push((proc, position));
+        self.scope().names.insert(name, Binding::Function(proc, ty));
+        if self.scopes.len() == 1 {
+            self.declared_at.entry(proc).or_insert(token);
         }
     }
 
@@ -83,10 +83,11 @@ impl<'a> Lowerer<'a> {
         let program = &mut self.linker.program;
         program.vars[var].restricted = declared.restricted;
         program.vars[var].name.clone_from(&program.objects[object].name);
-        let Qualifiers { constant, volatile, register } = declared.qualifiers;
+        let Qualifiers { constant, volatile, register, is_enum } = declared.qualifiers;
         program.vars[var].has_no_address = register;
         program.objects[object].read_only |= constant && declared.ty.ir() != Type::Pointer;
         program.objects[object].leaked |= volatile || self.in_system_header;
+        self.enum_vars.extend(is_enum.then_some(var));
         if volatile {
             self.volatile_vars.insert(var);
         }
@@ -183,7 +184,6 @@ impl<'a> Lowerer<'a> {
             .entry(self.unit.tokens.text(token))
             .or_insert(Binding::Function(proc, declared.ty.clone()));
         self.declare_function(token, declared.ty.clone(), specifiers.is_static);
-        self.linker.program.units[self.unit_id].declarations.push((proc, self.unit.tokens[token].origin));
         self.function = Some(Function::new(proc, result.ir()));
         let body = required(node, "body")?;
         let params = self.scoped(node, |this| {
@@ -200,7 +200,7 @@ impl<'a> Lowerer<'a> {
             let token = node.tokens().find(|&at| self.unit.tokens[at].line == line).unwrap_or(token);
             return Err(Unreadable { token, cause: "a jump into the middle of a loop".into() });
         }
-        let (directive_line, is_user_routine) = (self.line_above_function(node), self.has_routine_pragma(node));
+        let (directive_line, is_user_routine) = (self.line_above_item(node.start()), self.has_routine_pragma(node));
         let proc = &mut self.linker.program.procs[proc];
         (proc.body, proc.params, proc.locals, proc.directive_line) =
             (Body::Statements(root), params, locals, directive_line);

@@ -64,6 +64,9 @@ impl<'a> Lowerer<'a> {
             return Ok(operand);
         };
         let constant = self.constant(definition.name.clone(), known, true);
+        if value.expr.ty != Type::INT {
+            self.linker.program.constants[constant].ty = value.expr.ty;
+        }
         Ok(Operand::Value(Value::arithmetic(Expr::new(ExprKind::Constant(constant), value.expr.ty))))
     }
 
@@ -120,6 +123,9 @@ impl<'a> Lowerer<'a> {
             Lexeme::Character => Some(literals::character(word)),
             _ => None,
         };
+        if let Some(&Binding::Function(proc, _)) = self.lookup(word) {
+            self.note_use(proc);
+        }
         Ok(match (literal, self.lookup(word)) {
             (Some(literal), _) => Operand::Value(Value::arithmetic(literal)),
             (_, Some(Binding::Var(var, ty))) => Operand::Place(self.var_place(*var, ty), ty.clone()),
@@ -237,6 +243,7 @@ impl<'a> Lowerer<'a> {
         };
         let size =
             if node.kind() == "sizeof_expression" { self.size_of(&ty) } else { Some(Expr::int(self.alignment(&ty))) };
+        let size = size.filter(|_| !self.is_approximate(&ty));
         Ok(Value::arithmetic(size.map_or(Expr::new(ExprKind::Unknown(Vec::new()), SIZE), |size| size.converted(SIZE))))
     }
 

@@ -36,12 +36,17 @@ impl<'a> Lowerer<'a> {
                 let has_bare_counter = condition_node.is_some_and(|test| {
                     test.children().any(|side| side.tokens().len() == 1 && self.names(side, counter.var))
                 });
+                let has_parentheses = ["initializer", "update"]
+                    .into_iter()
+                    .filter_map(|part| node.field(part))
+                    .any(|part| self.text(part.start()) == b"(" || self.text(part.start() + 1) == b"(");
                 let irregularity = match () {
                     _ if counter.test == BinaryOp::NotEqual => {
                         Some("it tests its counter with `!=`, where the compiler needs `<` or `>`")
                     }
                     _ if self.is_loop_from_macro(node) => Some("a macro writes its header"),
-                    _ if !is_plain || !has_bare_counter => Some(IRREGULAR_HEADER),
+                    _ if self.enum_vars.contains(&counter.var) => Some("its counter is of an `enum` type"),
+                    _ if !is_plain || has_parentheses || !has_bare_counter => Some(IRREGULAR_HEADER),
                     _ => None,
                 };
                 (Some(counter), irregularity)

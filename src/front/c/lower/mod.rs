@@ -18,7 +18,7 @@ use self::types::{CType, Qualifiers, Record};
 use super::items::{Item, declared_names};
 use super::unit::ParsedUnit;
 use crate::front::tree::{Failure, MAX_DEPTH, Node, Tree};
-use crate::ir::{Body, Constant, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Unit, UnitId, VarId};
+use crate::ir::{Body, Constant, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
 use crate::source::{FileId, Sources, Span};
 
 /// A construct that genacc does not read.
@@ -79,7 +79,12 @@ struct Lowerer<'a> {
     scopes: Vec<Scope<'a>>,
     records: Vec<Record<'a>>,
     function: Option<Function<'a>>,
+    /// The tokens of the top-level item being lowered.
+    item: std::ops::Range<u32>,
     in_system_header: bool,
+    /// The token that first declares each function at file scope.
+    declared_at: FxHashMap<ProcId, u32>,
+    enum_vars: FxHashSet<VarId>,
     volatile_vars: FxHashSet<VarId>,
 }
 
@@ -109,7 +114,10 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             scopes: vec![Scope::default()],
             records: Vec::new(),
             function: None,
+            item: 0..0,
             in_system_header: false,
+            declared_at: FxHashMap::default(),
+            enum_vars: FxHashSet::default(),
             volatile_vars: FxHashSet::default(),
         };
         if !lowerer.lower_unit() {
@@ -139,7 +147,7 @@ impl<'a> Lowerer<'a> {
     fn lower_unit(&mut self) -> bool {
         let mut readable = true;
         for (item, tree) in &self.unit.items {
-            self.in_system_header = item.is_system;
+            (self.item, self.in_system_header) = (item.tokens.clone(), item.is_system);
             if let Err(problem) = self.lower_item(item, tree) {
                 self.scopes.truncate(1);
                 self.function = None;
@@ -186,7 +194,10 @@ impl<'a> Lowerer<'a> {
                     let object = self.linker.program.vars[var].object;
                     self.linker.program.objects[object].leaked = true;
                 }
-                Some(&Binding::Function(proc, _)) => self.linker.program.procs[proc].address_taken = true,
+                Some(&Binding::Function(proc, _)) => {
+                    self.linker.program.procs[proc].address_taken = true;
+                    self.note_use(proc);
+                }
                 _ => drop(self.linker.leaked_names.insert(name.to_vec())),
             }
         }
@@ -249,10 +260,32 @@ impl<'a> Lowerer<'a> {
             .linker
             .constants
             .entry((name.clone(), value))
-            .or_insert_with(|| constants.push(Constant { name, value, configurable }))
+            .or_insert_with(|| constants.push(Constant { name, value, ty: Type::INT, configurable }))
+    }
+
+    /// Notes that a local name hides any variable called the same, for the rest of its function.
+    fn hide(&mut self, token: u32) {
+        if self.scopes.len() > 1 {
+            let range = self.position(token)..self.position(self.item.end - 1);
+            let name = self.text(token).to_str_lossy().into_owned();
+            self.linker.program.units[self.unit_id].hidden.push((name, range));
+        }
+    }
+
+    /// Notes a use of a function. The compiler wants to know that it is a device routine before the first one.
+    fn note_use(&mut self, proc: ProcId) {
+        let (found, start) = (&self.linker.program.procs[proc], self.item.start);
+        let is_defined_above = found.unit == self.unit_id && found.root().is_some();
+        let is_declared_above = self.declared_at.get(&proc).is_some_and(|&token| token < start);
+        if !is_defined_above && !self.linker.program.units[self.unit_id].early_uses.contains_key(&proc) {
+            let line = self.line_above_item(start).filter(|_| is_declared_above).map(|_| self.span(start));
+            self.linker.program.units[self.unit_id].early_uses.insert(proc, line);
+        }
     }
 
     fn record_macros(&mut self) {
+        let hidden = self.unit.macro_names.iter().map(|(name, start)| (name.clone(), *start..u32::MAX));
+        self.linker.program.units[self.unit_id].hidden.extend(hidden);
         for definition in &self.unit.macros {
             if let Some(value) = literals::macro_value(&definition.body) {
                 let constant = self.constant(definition.name.clone(), value, true);

@@ -1,5 +1,7 @@
 //! What lies between statements in the original text: room for directives, pragmas, inactive code.
 
+use std::collections::BTreeSet;
+
 use super::{Binding, Lowered, Lowerer};
 use crate::front::c::items::Item;
 use crate::front::c::layout::{Inactive, Layout};
@@ -48,8 +50,8 @@ impl<'a> Lowerer<'a> {
         self.unit.clashing_macro.is_none() && self.linker.inclusions.get(&file).is_none_or(|&units| units == 1)
     }
 
-    pub(super) fn line_above_function(&self, node: Node) -> Option<u32> {
-        self.line_above(node.start()).filter(|_| self.unit.clashing_macro.is_none())
+    pub(super) fn line_above_item(&self, token: u32) -> Option<u32> {
+        self.line_above(token).filter(|_| self.unit.clashing_macro.is_none())
     }
 
     pub(super) fn site(&self, node: Node, slot: Slot) -> Site {
@@ -60,7 +62,17 @@ impl<'a> Lowerer<'a> {
         };
         let group = layout.group(start.line);
         let is_balanced = start.file == end.file && group == layout.group(end.line);
-        Site { before: self.line_above(first), after: self.line_below(last).filter(|_| is_balanced), slot, group }
+        Site {
+            adjoins_pragma: self
+                .pragmas_before(first)
+                .chain(self.pragmas_before(last + 1).filter(|_| slot == Slot::Listed))
+                .next()
+                .is_some(),
+            before: self.line_above(first),
+            after: self.line_below(last).filter(|_| is_balanced),
+            slot,
+            group,
+        }
     }
 
     fn inactive_before(&self, token: u32) -> &'a [Inactive] {
@@ -117,34 +129,64 @@ impl<'a> Lowerer<'a> {
         if self.text(token) == b"}" {
             self.note_pragmas_before(token);
         }
-        for block in self.inactive_before(token) {
-            let (mut vars, mut procs) = (Vec::new(), Vec::new());
-            for name in &block.names {
-                match self.lookup(name) {
-                    Some(Binding::Var(var, _)) if !vars.contains(var) => vars.push(*var),
-                    Some(Binding::Function(proc, _)) if !procs.contains(proc) => procs.push(*proc),
-                    _ => {}
-                }
-            }
-            if block.names.is_empty() {
-                continue;
-            }
-            let lines = block.lines.clone();
-            let has_room =
-                is_listed && block.is_self_contained && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
-            let site =
-                Site { before: Some(lines.start), after: Some(lines.end), slot: Slot::Listed, group: lines.start - 1 };
-            let here = self.position(token).saturating_sub(1);
-            let draft = Draft {
-                kind: StmtKind::Inactive { vars, procs },
-                span: Span { line: lines.start, ..self.span(token) },
-                site: if has_room { site } else { Site::default() },
-                positions: here..here,
-                user_directive: None,
-                children: Vec::new(),
-            };
-            self.push(draft, node)?;
+        let has_room = is_listed && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
+        self.inactive_before(token).iter().try_for_each(|block| self.emit_inactive_code(block, token, has_room, node))
+    }
+
+    /// The same for the branches that lie inside a statement, and not between the statements in it.
+    pub(super) fn emit_inactive_code_within(&mut self, node: Node) -> Lowered<()> {
+        let (first, last) = (self.span(node.start()), self.span(node.end() - 1));
+        let blocks = self
+            .layout(node.start())
+            .filter(|_| first.file == last.file)
+            .map_or(&[][..], |(_, layout)| layout.inactive_between(first.line, last.line));
+        blocks.iter().try_for_each(|block| self.emit_inactive_code(block, node.start(), false, node))
+    }
+
+    fn emit_inactive_code(&mut self, block: &'a Inactive, token: u32, has_room: bool, node: Node) -> Lowered<()> {
+        let span = Span { line: block.lines.start, ..self.span(token) };
+        if block.names.is_empty() || !self.current(node)?.inactive_lines.insert(span) {
+            return Ok(());
         }
-        Ok(())
+        let (mut vars, mut procs, mut assigned) = (Vec::new(), Vec::new(), Vec::new());
+        for name in self.names_reached_from(block) {
+            match self.lookup(name) {
+                Some(&Binding::Var(var, _)) => {
+                    vars.push(var);
+                    assigned.extend(block.assigned.iter().any(|other| other == name).then_some(var));
+                }
+                Some(&Binding::Function(proc, _)) => procs.push(proc),
+                _ => {}
+            }
+        }
+        let site = Site {
+            before: Some(block.lines.start),
+            after: Some(block.lines.end),
+            group: block.lines.start - 1,
+            ..Site::default()
+        };
+        let here = self.position(token).saturating_sub(1);
+        let draft = Draft {
+            kind: StmtKind::Inactive { vars, procs, assigned },
+            span,
+            site: if has_room && block.is_self_contained { site } else { Site::default() },
+            positions: here..here,
+            user_directive: None,
+            children: Vec::new(),
+        };
+        self.push(draft, node)
+    }
+
+    /// A branch's names, with those in the functions that it calls and that this build leaves out too.
+    fn names_reached_from(&self, block: &'a Inactive) -> BTreeSet<&'a [u8]> {
+        let layouts = self.unit.files.iter().filter_map(|file| file.given.as_ref());
+        let others: Vec<&Inactive> = layouts.flat_map(|(_, layout)| &layout.inactive).collect();
+        let (mut names, mut pending) = (BTreeSet::new(), vec![block]);
+        while let Some(next) = pending.pop() {
+            for name in next.names.iter().filter(|name| names.insert(name.as_slice())) {
+                pending.extend(others.iter().filter(|other| other.functions.contains(name)));
+            }
+        }
+        names
     }
 }

@@ -7,6 +7,7 @@ use super::expressions::Value;
 use super::{Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
 use crate::ir::{BinaryOp, Draft, Expr, ExprKind, LabelId, ProcId, Site, Slot, StmtId, StmtKind, Type, VarId};
+use crate::source::Span;
 
 /// The function being lowered.
 pub struct Function<'a> {
@@ -18,6 +19,8 @@ pub struct Function<'a> {
     named_labels: FxHashMap<&'a [u8], LabelId>,
     placed_labels: FxHashSet<&'a [u8]>,
     pub used_labels: FxHashSet<LabelId>,
+    /// The inactive branches that have their statement.
+    pub inactive_lines: FxHashSet<Span>,
     pub break_label: Option<LabelId>,
     pub continue_label: Option<LabelId>,
     /// The innermost `switch`'s cases; `default` has no value.
@@ -34,6 +37,7 @@ impl Function<'_> {
             named_labels: FxHashMap::default(),
             placed_labels: FxHashSet::default(),
             used_labels: FxHashSet::default(),
+            inactive_lines: FxHashSet::default(),
             break_label: None,
             continue_label: None,
             cases: Vec::new(),
@@ -120,7 +124,8 @@ impl<'a> Lowerer<'a> {
             return self.labeled(node, slot);
         }
         self.note_pragmas_before(node.start());
-        let ((), mut drafts) = self.detached(|this| this.unlabeled(node))?;
+        let ((), mut drafts) =
+            self.detached(|this| this.unlabeled(node).and_then(|()| this.emit_inactive_code_within(node)))?;
         let single = (drafts.len() == 1).then(|| drafts.pop()).flatten();
         let draft = single.unwrap_or_else(|| self.draft(StmtKind::Block, node, drafts));
         let whole = self.draft(draft.kind, node, draft.children);

@@ -59,13 +59,16 @@ pub struct Qualifiers {
     pub constant: bool,
     pub volatile: bool,
     pub register: bool,
+    pub is_enum: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Record<'a> {
     pub members: Vec<Member<'a>>,
     /// `None` until the members are known.
-    size: Option<i64>,
+    size: Option<Expr>,
+    /// Whether the compiler may lay it out differently, so that only its members' order is known.
+    is_approximate: bool,
     alignment: i64,
 }
 
@@ -144,6 +147,7 @@ impl<'a> Lowerer<'a> {
                 constant: qualifiers.constant || has(b"const"),
                 volatile: qualifiers.volatile || has(b"volatile"),
                 register: has(b"register"),
+                is_enum: qualifiers.is_enum || node.field("type").is_some_and(|ty| ty.kind() == "enum_specifier"),
             },
             is_typedef: has(b"typedef"),
             is_static: has(b"static"),
@@ -241,7 +245,18 @@ impl<'a> Lowerer<'a> {
                 }
             }
         }
-        Ok(Record { members, size: Some(size.saturating_add(alignment - 1) / alignment * alignment), alignment })
+        let size = size.saturating_add(alignment - 1) / alignment * alignment;
+        let is_configurable = |member: &Member| {
+            self.size_of(&member.ty).is_some_and(|size| size.any(|part| matches!(part.kind, ExprKind::Constant(_))))
+        };
+        let is_approximate = self.unit.controls_layout
+            || members.iter().any(|member| member.is_bit_field || self.is_approximate(&member.ty));
+        // A size that follows a macro is a constant that no directive can name.
+        let kind = match members.iter().any(is_configurable) {
+            true => ExprKind::Constant(self.constant("sizeof(struct)".into(), size, true)),
+            false => ExprKind::Int(size),
+        };
+        Ok(Record { members, size: Some(Expr::new(kind, Type::LONG)), is_approximate, alignment })
     }
 
     fn enumerators(&mut self, body: Node<'a>) -> Lowered<()> {
@@ -258,18 +273,28 @@ impl<'a> Lowerer<'a> {
                     self.linker.program.units[self.unit_id].constants.push((constant, visible));
                     ExprKind::Constant(constant)
                 }
+                (Some(_), Some(given)) => given.converted(Type::INT).kind,
                 _ => value.map_or(ExprKind::Unknown(Vec::new()), ExprKind::Int),
             };
+            self.hide(enumerator.start());
             self.scope().names.insert(name, Binding::Enumerator(Expr::new(kind, Type::INT)));
             next = value.and_then(|value| value.checked_add(1));
         }
         Ok(())
     }
 
+    pub(super) fn is_approximate(&self, ty: &CType) -> bool {
+        match ty {
+            CType::Array(element, _) => self.is_approximate(element),
+            CType::Record(index) => self.records[*index].is_approximate,
+            _ => false,
+        }
+    }
+
     pub(super) fn size_of(&self, ty: &CType) -> Option<Expr> {
         match ty {
             CType::Void | CType::Function(_) => None,
-            CType::Record(index) => self.records[*index].size.map(Expr::int),
+            CType::Record(index) => self.records[*index].size.clone(),
             CType::Array(element, extent) => {
                 Some(Expr::binary(BinaryOp::Multiply, extent.clone()?, self.size_of(element)?, Type::LONG))
             }
