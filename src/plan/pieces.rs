@@ -3,6 +3,7 @@
 use super::groundwork::{Room, Sides};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
+use crate::analysis::sections::Reach;
 use crate::analysis::set::Set;
 use crate::analysis::values::{AccessId, Trust};
 use crate::ir::Point;
@@ -20,21 +21,12 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
     for access in accesses.iter().map(|access| &values.accesses[access]) {
         let [low, high] = facts.reach(access, var, &offset, &start)?;
         let is_sure_element = low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
-        let margins = || {
-            [
-                &low.element * &unit + &offset,
-                &high.element - &low.element + 1,
-                &extent - (&high.element + 1) * &unit - &offset,
-            ]
-        };
-        // Another build keeps within the block only what it really touches.
-        let holds = |condition: &Constraint| matches!(condition, Constraint::NonNegative(margin) if values.proves(start.state.scope, Trust::ThisBuild, margin));
-        let is_touched =
-            [&low, &high].iter().all(|end| end.conditions.as_ref().is_some_and(|all| all.iter().all(holds)));
-        let trust = if is_touched { Trust::ThisBuild } else { Trust::AnyBuild };
-        if !is_sure_element && !margins().iter().all(|margin| values.proves(start.state.scope, trust, margin)) {
-            return None;
-        }
+        let proves = |trust: Trust, margin: &Poly| values.proves(start.state.scope, trust, margin);
+        let always_holds = |condition: &Constraint| matches!(condition, Constraint::NonNegative(margin) if proves(Trust::AnyBuild, margin));
+        let is_touched = |end: &Reach| end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
+        let is_inside = (is_touched(&low) || proves(Trust::AnyBuild, &(&low.element * &unit + &offset)))
+            && (is_touched(&high) || proves(Trust::AnyBuild, &(&extent - (&high.element + 1) * &unit - &offset)));
+        (is_inside && proves(Trust::ThisBuild, &(&high.element - &low.element + 1))).then_some(())?;
         let is_overwritten = access.is_write
             && is_sure_element
             && access.size.as_ref() == Some(&unit)

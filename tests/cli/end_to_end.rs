@@ -123,12 +123,11 @@ fn check_corpus_program(name: &str, by_cost: bool) {
 
 /// A module with one test for each program in a folder.
 macro_rules! programs {
-    ($module:ident, $folder:literal, $check:expr, [$($(#[$attribute:meta])* $name:ident)*]) => {
+    ($module:ident, $folder:literal, $check:expr, [$($name:ident)*]) => {
         mod $module {
             use super::*;
 
             $(#[test]
-            $(#[$attribute])*
             fn $name() {
                 $check(stringify!($name));
             })*

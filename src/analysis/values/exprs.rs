@@ -444,7 +444,6 @@ impl Walker<'_> {
         self.write(address, &Locations::one(Location::Object(object)), &place, value);
         if ty.is_tracked() {
             self.scalar_writes.push((self.clock, var));
-            self.written_as.insert(object, var);
         }
     }
 

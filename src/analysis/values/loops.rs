@@ -6,7 +6,7 @@ use super::walk::{Changes, Walker};
 use super::{Index, Irregularity, MergeKind, Origin, Run, RunId, ScopeKind, Time, Trust};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
-use crate::ir::{BinaryOp, Counter, Loop, StmtId, Type, VarId};
+use crate::ir::{BinaryOp, Counter, Loop, ObjectId, StmtId, Type, VarId};
 
 impl Walker<'_> {
     pub fn walk_loop(&mut self, id: StmtId, found: &Loop) {
@@ -58,13 +58,9 @@ impl Walker<'_> {
     /// Gives what the iterations change new symbols. Returns those that stand for a known first value.
     fn forget(&mut self, id: StmtId, changes: &Changes, start: Time) -> Vec<(VarId, Sym)> {
         let program = self.program;
-        let is_pointer_variable = |location: Location| match location {
-            Location::Object(object) if program.objects[object].scalar == Some(Type::Pointer) => Some(object),
-            _ => None,
-        };
-        let pointers = changes.cells.iter().filter_map(|cell| is_pointer_variable(cell.0));
-        let in_memory: Vec<VarId> =
-            pointers.filter_map(|object| self.last_written_as(object)).take(MAX_MERGED_SCALARS).collect();
+        let is_reachable = |object: &ObjectId| program.objects[*object].frame.is_none() || self.frame.addresses.contains_key(object);
+        let objects = changes.cells.iter().filter_map(|cell| if let Location::Object(object) = cell.0 { Some(object) } else { None });
+        let in_memory: Vec<VarId> = objects.filter(is_reachable).filter_map(|object| self.pointer_vars.get(&object).copied()).take(MAX_MERGED_SCALARS).collect();
         let before = self.snapshot();
         let mut firsts: Vec<(VarId, Poly)> =
             in_memory.into_iter().map(|var| (var, self.scalar_in_memory(var, &before))).collect();
@@ -77,12 +73,6 @@ impl Walker<'_> {
             (var, sym)
         };
         firsts.into_iter().filter(|(var, _)| Some(*var) != counter).map(carry).collect()
-    }
-
-    /// A variable of an object in memory that this walk can reach.
-    fn last_written_as(&self, object: crate::ir::ObjectId) -> Option<VarId> {
-        let is_reachable = self.program.objects[object].frame.is_none() || self.frame.addresses.contains_key(&object);
-        self.written_as.get(&object).copied().filter(|_| is_reachable)
     }
 
     fn close_iteration(&mut self, carried: &[(VarId, Sym)]) {

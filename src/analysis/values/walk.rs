@@ -46,8 +46,8 @@ pub(super) struct Walker<'a> {
     pub jump_count: usize,
     /// Each write to a scalar variable in memory, in order.
     pub scalar_writes: Vec<(Time, VarId)>,
-    /// A variable through which each scalar in memory was written.
-    pub written_as: FxHashMap<ObjectId, VarId>,
+    /// A variable for each pointer that lives in memory.
+    pub pointer_vars: FxHashMap<ObjectId, VarId>,
     pub last_unwalked_call: Option<(Time, StmtId)>,
     pub assignments: Arena<ObjectId, u32>,
     /// The locations that anything writes.
@@ -72,7 +72,7 @@ impl Values {
             clock: 0,
             jump_count: 0,
             scalar_writes: Vec::new(),
-            written_as: FxHashMap::default(),
+            pointer_vars: program.vars.iter().filter(|(id, var)| var.ty == Type::Pointer && !program.is_register(*id)).map(|(id, var)| (var.object, id)).collect(),
             last_unwalked_call: None,
             assignments: program.objects.table(),
             written: effects
