@@ -82,7 +82,11 @@ fn with_plan(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<ExitCode>
         params: args.params.iter().cloned().collect(),
     };
     let plan = Plan::new(&facts, &machine, &options)?;
-    finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan })
+    let status = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan });
+    // The process ends next, which frees millions of small blocks much faster.
+    std::mem::forget(facts);
+    std::mem::forget((program, plan));
+    status
 }
 
 fn machines(wanted: Option<&Path>) -> Result<ExitCode> {

@@ -23,6 +23,10 @@ use crate::analysis::set::Set;
 use crate::ir::{Arena, Point, ProcId, StmtId};
 use crate::profile::Profile;
 
+/// Beyond this many statements, a callee is priced without regions of its own, and gets them
+/// only if its callers keep nothing on the device.
+const LARGE_PROGRAM: usize = 10_000;
+
 /// Which candidates are kernels, by index.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
@@ -67,7 +71,8 @@ pub enum Presence {
 struct GroupPlan {
     group: Group,
     if_present: Option<Motion>,
-    if_absent: Motion,
+    /// `None` if it is left until a caller turns out to need it.
+    if_absent: Option<Motion>,
 }
 
 /// What the calls of a procedure say about one of its roots.
@@ -140,18 +145,26 @@ impl<'a> Residency<'a> {
         self.settle(plans)
     }
 
+    fn mover<'g>(&'g self, root: StmtId, group: &'g Group) -> (Mover<'g>, Part<'g>) {
+        let is_structured = self.groundwork.is_structured[self.context.facts.program.stmts[root].proc];
+        (
+            Mover { residency: self, group, is_structured },
+            Part { stmt: root, touches: &group.touches, room: Room::default() },
+        )
+    }
+
     fn plan_procedure(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<GroupPlan>, Summary) {
         let facts = self.context.facts;
         let Some(root) = facts.program.procs[proc].root() else { return Default::default() };
         let (touches, fences) = self.touches_in(proc, summaries);
         let (groups, loose) = groups::form(facts, touches, &fences);
         let plan_group = |group: Group| {
-            let mover = Mover { residency: self, group: &group, is_structured: self.groundwork.is_structured[proc] };
-            let body = Part { stmt: root, touches: &group.touches, room: Room::default() };
+            let (mover, body) = self.mover(root, &group);
             let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
             let is_called = !facts.calls.nodes[proc].sites.is_empty();
             let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
-            GroupPlan { if_present, if_absent: mover.place(body), group }
+            let can_wait = if_present.is_some() && facts.program.stmts.count() > LARGE_PROGRAM;
+            GroupPlan { if_present, if_absent: (!can_wait).then(|| mover.place(body)), group }
         };
         let plans: Vec<GroupPlan> = groups.into_iter().map(plan_group).collect();
         let summary = self.summarize(proc, root, &plans, &loose, fences);
@@ -194,8 +207,15 @@ impl<'a> Residency<'a> {
                 self.seen_by_caller(proc, *root).for_each(|root| *own.entry(root).or_default() |= seen);
             }
             let share = calls * own.len() as f64;
-            let (if_present, if_absent) =
-                (plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share), plan.if_absent.seconds / share);
+            let without_regions = || {
+                plan.group
+                    .touches
+                    .iter()
+                    .map(|touch| touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6))
+                    .sum()
+            };
+            let if_absent = plan.if_absent.as_ref().map_or_else(without_regions, |motion| motion.seconds) / share;
+            let if_present = plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share);
             own.into_iter()
                 .for_each(|(root, usage)| *roots.entry(root).or_default() |= Usage { if_present, if_absent, ..usage });
         }
@@ -221,7 +241,7 @@ impl<'a> Residency<'a> {
             );
         }
         let mut arrivals: FxHashMap<(ProcId, Sym), Arrivals> = FxHashMap::default();
-        for proc in facts.calls.top_down() {
+        for (proc, body) in facts.calls.top_down().filter_map(|proc| Some((proc, facts.program.procs[proc].root()?))) {
             for GroupPlan { group, if_present, if_absent } in std::mem::take(&mut plans[proc]) {
                 let (mut is_always, mut keepers) = (facts.calls.knows_all_calls_of(proc), Vec::new());
                 for (root, is_mapped) in
@@ -236,7 +256,11 @@ impl<'a> Residency<'a> {
                 let outer = keepers.first().copied();
                 keepers.windows(2).for_each(|pair| _ = clusters.union(pair[0], pair[1]));
                 let is_always = is_always && outer.is_some();
-                let own = if is_always { Motion::default() } else { if_absent };
+                let place = || {
+                    let (mover, body) = self.mover(body, &group);
+                    mover.place(body)
+                };
+                let own = if is_always { Motion::default() } else { if_absent.unwrap_or_else(place) };
                 let cluster = outer.unwrap_or_else(|| clusters.new_set());
                 offers.extend((!own.regions.is_empty()).then(|| self.offer(&own, cluster)));
                 let region_at = |stmt: StmtId| own.regions.iter().any(|range| range.contains(&stmt)).then_some(cluster);

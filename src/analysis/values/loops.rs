@@ -58,9 +58,17 @@ impl Walker<'_> {
     /// Gives what the iterations change new symbols. Returns those that stand for a known first value.
     fn forget(&mut self, id: StmtId, changes: &Changes, start: Time) -> Vec<(VarId, Sym)> {
         let program = self.program;
-        let is_reachable = |object: &ObjectId| program.objects[*object].frame.is_none() || self.frame.addresses.contains_key(object);
-        let objects = changes.cells.iter().filter_map(|cell| if let Location::Object(object) = cell.0 { Some(object) } else { None });
-        let in_memory: Vec<VarId> = objects.filter(is_reachable).filter_map(|object| self.pointer_vars.get(&object).copied()).take(MAX_MERGED_SCALARS).collect();
+        let is_reachable =
+            |object: &ObjectId| program.objects[*object].frame.is_none() || self.frame.addresses.contains_key(object);
+        let objects = changes
+            .cells
+            .iter()
+            .filter_map(|cell| if let Location::Object(object) = cell.0 { Some(object) } else { None });
+        let in_memory: Vec<VarId> = objects
+            .filter(is_reachable)
+            .filter_map(|object| self.pointer_vars.get(&object).copied())
+            .take(MAX_MERGED_SCALARS)
+            .collect();
         let before = self.snapshot();
         let mut firsts: Vec<(VarId, Poly)> =
             in_memory.into_iter().map(|var| (var, self.scalar_in_memory(var, &before))).collect();

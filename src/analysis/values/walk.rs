@@ -72,7 +72,12 @@ impl Values {
             clock: 0,
             jump_count: 0,
             scalar_writes: Vec::new(),
-            pointer_vars: program.vars.iter().filter(|(id, var)| var.ty == Type::Pointer && !program.is_register(*id)).map(|(id, var)| (var.object, id)).collect(),
+            pointer_vars: program
+                .vars
+                .iter()
+                .filter(|(id, var)| var.ty == Type::Pointer && !program.is_register(*id))
+                .map(|(id, var)| (var.object, id))
+                .collect(),
             last_unwalked_call: None,
             assignments: program.objects.table(),
             written: effects

@@ -19,11 +19,18 @@ use unit::ParsedUnit;
 use crate::ir::Program;
 use crate::source::{Compiler, FileId, Language, Result, Sources};
 
+/// How many files share one run of the compiler.
+const MAX_BATCH: usize = 8;
+
 pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
     let files: Vec<FileId> =
         sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
-    let parsed: Vec<Result<ParsedUnit>> =
-        files.par_iter().map(|&file| ParsedUnit::new(file, sources, compiler)).collect();
+    let parse = |batch: &[FileId]| {
+        let units = preprocess::preprocess(&batch.iter().map(|&file| &sources[file]).collect::<Vec<_>>(), compiler);
+        batch.iter().zip(units).map(|(&file, unit)| ParsedUnit::new(file, unit?, sources)).collect::<Vec<_>>()
+    };
+    let batch_size = (files.len() / (2 * rayon::current_num_threads())).clamp(1, MAX_BATCH);
+    let parsed: Vec<Result<ParsedUnit>> = files.par_chunks(batch_size).flat_map_iter(parse).collect();
     // A `.c` file that another one includes is part of that unit, and need not compile alone.
     let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));

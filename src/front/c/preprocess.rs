@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lexer::{Lexeme, lex};
+use super::lexer::{Lexeme, lex, words};
 use super::pragmas::clashing_name;
 use super::tokens::{Token, Tokens};
 use crate::source::{Compiler, Result, SourceFile};
 
 const OPEN: &str = "__genacc_open";
 const CLOSE: &str = "__genacc_close";
+const UNIT_START: &str = "#pragma genacc_unit_start\n";
+const UNIT_END: &str = "#pragma genacc_unit_end\n";
 
 #[derive(Debug, Default)]
 pub struct Included {
@@ -66,29 +68,60 @@ pub fn is_line_directive(line: &[u8]) -> bool {
     number.is_some_and(|text| text.first().is_some_and(u8::is_ascii_digit)) && !line.contains_str("*/")
 }
 
-pub fn preprocess(file: &SourceFile, compiler: &Compiler) -> Result<Preprocessed> {
-    let input = compiler_input(file);
-    let plain = || compiler.run(&file.path, &["-E", "-dD"], &input);
-    let Ok(resolved) = compiler.run(&file.path, &["-E", "-fdirectives-only"], &input) else {
-        // Some valid uses of `__COUNTER__` fail above; a real error fails here too.
-        let mut unit = Preprocessed::default();
-        unit.read_tokens(&file.path, &plain()?, true);
-        return Ok(unit);
-    };
-    let mut pasted = FxHashSet::default();
-    for _attempt in 0..2 {
-        let mut unit = Preprocessed::default();
-        let marked = unit.mark_macros(&file.path, &resolved, &pasted);
-        let options = ["-E", "-dD", "-fpreprocessed", "-fdirectives-only", "-ftrack-macro-expansion=0"];
-        let Ok(expanded) = compiler.run_without_flags(&file.path, &options, &marked) else { break };
-        pasted = unit.read_tokens(&file.path, &expanded, false);
-        if pasted.is_empty() {
+/// Preprocesses some files. They share one run of the second pass, as starting a compiler takes as long as using it.
+pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Preprocessed>> {
+    let resolve = |file: &&SourceFile| compiler.run(&file.path, &["-E", "-fdirectives-only"], &compiler_input(file));
+    let resolved: Vec<Vec<u8>> = files.iter().map(resolve).map(Result::unwrap_or_default).collect();
+    let together =
+        expand(files.iter().zip(&resolved).map(|(file, text)| (*file, text.as_slice())), &Default::default(), compiler);
+    let mut together = together.into_iter().flatten();
+    let finish = |(file, resolved): (&&SourceFile, &Vec<u8>)| {
+        let alone = |skipped: &Pasted| expand(std::iter::once((*file, resolved.as_slice())), skipped, compiler)?.pop();
+        let marked = match together.next().filter(|_| !resolved.is_empty()).or_else(|| alone(&Default::default())) {
+            Some((_, pasted)) if !pasted.is_empty() => alone(&pasted),
+            first => first,
+        };
+        if let Some((unit, _)) = marked.filter(|(_, pasted)| pasted.is_empty() && !resolved.is_empty()) {
             return Ok(unit);
         }
+        // Some valid uses of `__COUNTER__` and `##` fail above; a real error fails here too.
+        let mut unit = Preprocessed::default();
+        unit.read_tokens(&file.path, &compiler.run(&file.path, &["-E", "-dD"], &compiler_input(file))?, true);
+        Ok(unit)
+    };
+    files.iter().zip(&resolved).map(finish).collect()
+}
+
+/// The macros whose markers `##` glued to something.
+type Pasted = FxHashSet<usize>;
+
+/// The second pass over the first one's output, with all integer macros marked but the `skipped`.
+fn expand<'a>(
+    units: impl Iterator<Item = (&'a SourceFile, &'a [u8])>,
+    skipped: &Pasted,
+    compiler: &Compiler,
+) -> Option<Vec<(Preprocessed, Pasted)>> {
+    let (mut text, mut marked, mut previous) = (Vec::new(), Vec::new(), &[][..]);
+    for (file, resolved) in units {
+        for name in previous.lines().filter_map(|line| words(line.strip_prefix(b"#define ")?).next()) {
+            text.extend([b"#undef ", name, b"\n"].concat());
+        }
+        let mut unit = Preprocessed::default();
+        text.extend_from_slice(if marked.is_empty() { b"" } else { UNIT_START.as_bytes() });
+        text.extend(unit.mark_macros(&file.path, resolved, skipped));
+        text.extend_from_slice(UNIT_END.as_bytes());
+        marked.push((file, unit));
+        previous = resolved;
     }
-    let mut unit = Preprocessed::default();
-    unit.read_tokens(&file.path, &plain()?, true);
-    Ok(unit)
+    let options = ["-E", "-dD", "-fpreprocessed", "-fdirectives-only", "-ftrack-macro-expansion=0"];
+    let expanded = compiler.run_without_flags(&marked.first()?.0.path, &options, &text).ok()?;
+    let parts: Vec<&[u8]> =
+        expanded.split_str(UNIT_START).filter_map(|part| Some(part.split_once_str(UNIT_END)?.0)).collect();
+    let read = |((file, mut unit), part): ((&SourceFile, Preprocessed), &&[u8])| {
+        let pasted = unit.read_tokens(&file.path, part, false);
+        (unit, pasted)
+    };
+    (parts.len() == marked.len()).then(|| marked.into_iter().zip(&parts).map(read).collect())
 }
 
 /// Follows the line markers in the preprocessor's output.
@@ -152,7 +185,7 @@ fn marker_numbers<'a>(word: &'a [u8], marker: &'static str) -> impl Iterator<Ite
 }
 
 impl Preprocessed {
-    fn mark_macros(&mut self, main: &Path, resolved: &[u8], skipped: &FxHashSet<usize>) -> Vec<u8> {
+    fn mark_macros(&mut self, main: &Path, resolved: &[u8], skipped: &Pasted) -> Vec<u8> {
         let mut origin = Origin::new(main, &mut self.files);
         let mut marked = Vec::with_capacity(resolved.len());
         for line in resolved.lines() {
@@ -174,8 +207,7 @@ impl Preprocessed {
         marked
     }
 
-    /// Returns the macros whose markers `##` glued to something.
-    fn read_tokens(&mut self, main: &Path, expanded: &[u8], note_active_lines: bool) -> FxHashSet<usize> {
+    fn read_tokens(&mut self, main: &Path, expanded: &[u8], note_active_lines: bool) -> Pasted {
         let mut origin = Origin::new(main, &mut self.files);
         let (mut pasted, mut opened) = (FxHashSet::default(), None);
         for line in expanded.lines() {

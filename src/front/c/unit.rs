@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::items::{self, Item};
 use super::layout::Layout;
 use super::normalize::Normalizer;
-use super::preprocess::{Macro, preprocess};
+use super::preprocess::{Macro, Preprocessed};
 use super::tokens::Tokens;
 use crate::front::tree::{Failure, Tree};
-use crate::source::{Compiler, Error, FileId, Result, Sources};
+use crate::source::{Error, FileId, Result, Sources};
 
 #[derive(Debug)]
 pub struct ParsedUnit {
@@ -37,8 +37,7 @@ pub struct UnitFile {
 }
 
 impl ParsedUnit {
-    pub fn new(main_file: FileId, sources: &Sources, compiler: &Compiler) -> Result<Self> {
-        let unit = preprocess(&sources[main_file], compiler)?;
+    pub fn new(main_file: FileId, unit: Preprocessed, sources: &Sources) -> Result<Self> {
         let aligns = |at: u32| {
             matches!(unit.tokens.text(at), b"aligned" | b"__aligned__" | b"_Alignas")
                 && !unit.files[unit.tokens[at].file as usize].is_system
