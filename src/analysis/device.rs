@@ -2,74 +2,21 @@
 
 use rustc_hash::FxHashSet;
 
-use super::points_to::{Location, Locations};
-use super::values::{Access, Index, Trust};
+use super::claims::UserClaims;
+use super::data_names::DataName;
+use super::points_to::Locations;
+use super::values::{Index, Trust};
 use super::{Code, Facts, Proof, Reason};
-use crate::algebra::{Poly, Sym};
-use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, UserDirective, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type};
 
-/// A name through which a kernel reaches data that lives outside it.
-#[derive(Clone, Debug)]
-pub struct DataName {
-    pub var: VarId,
-    pub root: Sym,
-    /// From the root to where the name points, in bytes.
-    pub offset: Poly,
-    pub is_written: bool,
-}
+/// Each of a device's many threads gets its own copy of a local array.
+const MAX_LOCAL_BYTES: i64 = 16 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub data: Vec<DataName>,
     /// Each procedure that it calls, with the procedure that makes the call.
     pub routines: Vec<(ProcId, ProcId)>,
-}
-
-/// What the user's own directives claim.
-#[derive(Debug, Default)]
-pub struct UserClaims {
-    data: Locations,
-    /// The procedures that run under one, each with such a directive.
-    procs: rustc_hash::FxHashMap<ProcId, StmtId>,
-}
-
-impl UserClaims {
-    pub fn new(facts: &Facts) -> Self {
-        let (program, mut claims) = (facts.program, Self::default());
-        let mut data: Vec<Location> = Vec::new();
-        for &var in &program.user_managed {
-            data.push(Location::Object(program.vars[var].object));
-            data.extend(facts.points_to.targets_of_var(var).iter());
-        }
-        for (id, stmt) in program.stmts.iter().filter(|(_, stmt)| stmt.user_directive.is_some()) {
-            let inside = || program.subtree(id).map(|(inner, _)| inner);
-            // A data construct manages what it names. A compute construct also maps what it touches.
-            if stmt.user_directive == Some(UserDirective::Device) {
-                let effects = facts.effects.of(program, &facts.points_to, inside());
-                data.extend(effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)));
-            }
-            claims.procs.extend(inside().filter_map(|call| Some((program.known_callee(call)?, id))));
-        }
-        for proc in facts.calls.top_down() {
-            let own = program.procs[proc].root().filter(|_| program.procs[proc].is_user_routine);
-            if let Some(directive) = claims.procs.get(&proc).copied().or(own) {
-                claims
-                    .procs
-                    .extend(facts.calls.nodes[proc].callees.iter().chain([&proc]).map(|&callee| (callee, directive)));
-            }
-        }
-        claims.data = data.into_iter().filter(|&location| location != Location::Text).collect();
-        claims
-    }
-
-    /// The statement with the user's directive under which a statement runs.
-    pub fn governing(&self, facts: &Facts, stmt: StmtId) -> Option<StmtId> {
-        let program = facts.program;
-        let mut around = std::iter::once(stmt).chain(program.ancestors(stmt));
-        around
-            .find(|&id| program.stmts[id].user_directive.is_some())
-            .or(self.procs.get(&program.stmts[stmt].proc).copied())
-    }
 }
 
 impl Facts<'_> {
@@ -293,84 +240,4 @@ impl Facts<'_> {
         });
         problem.map_or(Ok(()), |(code, message)| Err(Reason::new(code, stmt.span, message)))
     }
-
-    fn data_names(&self, id: StmtId, proof: &Proof) -> Result<Vec<DataName>, Reason> {
-        let (program, values) = (self.program, &self.values);
-        let mut vars: Vec<VarId> = Vec::new();
-        for (_, stmt) in program.subtree(id) {
-            stmt.for_each_var(&mut |var| {
-                if program.vars[var].ty.may_hold_pointers()
-                    && !vars.contains(&var)
-                    && !proof.privates.contains(&var)
-                    && !self.is_declared_in(var, id)
-                {
-                    vars.push(var);
-                }
-            });
-        }
-        let accesses = values.run_of(id).map_or(&[][..], |run| values.accesses_in(run));
-        let start = values.run_of(id).map_or(0, |run| run.start);
-        let (mut touched, mut written) = (FxHashSet::default(), FxHashSet::default());
-        for access in accesses.iter().filter(|access| !access.is_scalar) {
-            for root in self.sources_since(access.root, start).iter() {
-                let object = values.symbols.block(root).and_then(|block| block.object);
-                let is_local = values.symbols[root].born >= start;
-                if is_local && object.is_none() {
-                    let message = format!("genacc cannot tell which array {} points into", self.quoted(access.name));
-                    return Err(Reason::new(Code::IndirectData, program.stmts[access.stmt].span, message));
-                }
-                touched.extend((!is_local).then_some(root));
-                written.extend((!is_local && access.is_write).then_some(root));
-            }
-        }
-        // A scalar that the kernel names is a copy, which a write through a pointer would miss.
-        let is_overwritten =
-            |access: &&Access| access.is_scalar && written.iter().any(|&root| !self.are_distinct(root, access.root));
-        if let Some(access) = accesses.iter().find(is_overwritten) {
-            let message =
-                format!("{} is used by name, and may also be written through a pointer", self.quoted(access.name));
-            return Err(Reason::new(Code::MayAlias, program.stmts[access.stmt].span, message));
-        }
-        // The body's state also knows the pointers that nothing read before the loop.
-        let value = |var: VarId| {
-            self.pointer_value(var, &values.visits[id].before)
-                .or_else(|| self.pointer_value(var, &values.visits[id.next()].after))
-        };
-        let mut names = Vec::new();
-        for var in vars {
-            let Some((root, offset)) = value(var)
-                .and_then(|value| values.symbols.split(&value))
-                .filter(|(root, _)| touched.contains(root) || program.vars[var].ty == Type::Aggregate)
-            else {
-                continue;
-            };
-            names.push(DataName {
-                var,
-                root,
-                offset,
-                is_written: written.iter().any(|&other| other == root || !self.are_distinct(root, other)),
-            });
-        }
-        let is_scalar = |root: Sym| {
-            values
-                .symbols
-                .block(root)
-                .and_then(|block| block.object)
-                .is_some_and(|object| program.objects[object].scalar.is_some())
-        };
-        match touched
-            .iter()
-            .all(|&root| names.iter().any(|name| name.root == root) || is_scalar(root) && !written.contains(&root))
-        {
-            true => Ok(names),
-            false => Err(Reason::new(
-                Code::IndirectData,
-                program.stmts[id].span,
-                "genacc cannot tell which arrays its pointers reach",
-            )),
-        }
-    }
 }
-
-/// Each of a device's many threads gets its own copy of a local array.
-const MAX_LOCAL_BYTES: i64 = 16 << 10;

@@ -2,6 +2,8 @@
 
 mod alias;
 pub mod calls;
+pub mod claims;
+pub mod data_names;
 mod dependence;
 pub mod device;
 pub mod effects;

@@ -20,6 +20,7 @@ pub enum Atom {
     Var(VarId),
     Constant(ConstantId),
     Operation(Operation, Formula, Formula),
+    Bracketed(Formula),
 }
 
 /// Finds variables by name and by storage.

@@ -65,6 +65,7 @@ codes! {
     Threads "threads" "run genacc on the serial version of the program"
     Unreachable "unreachable" "pass the file that calls it, or leave out the one with `main`"
     DeviceMemory "device-memory" "choose a machine with more memory, or a smaller size"
+    UnknownSize "unknown-size" "give the real size with --param, or use --all-safe"
     TooSmall "too-small" "give the real size with -D or --param, or use --all-safe"
     TransfersDominate "transfers-dominate" "make the loops around it parallel too, so that its data can stay on the device"
     InnerIsBetter "inner-is-better" "nothing: the loops inside it are offloaded instead"

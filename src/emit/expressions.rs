@@ -74,6 +74,7 @@ impl Printer<'_> {
         match atom {
             Atom::Var(var) => of(self.0.vars[*var].ty),
             Atom::Constant(constant) => of(self.0.constants[*constant].ty),
+            Atom::Bracketed(_) => None,
             Atom::Operation(Operation::Wrap(ty), ..) => of(*ty),
             Atom::Operation(_, a, b) => {
                 a.0.iter().chain(&b.0).flat_map(|term| &term.1).filter_map(|atom| self.unsigned_bytes(atom)).max()
@@ -95,6 +96,7 @@ impl Printer<'_> {
         let (operation, a, b) = match atom {
             Atom::Var(var) => return self.0.vars[*var].name.clone(),
             Atom::Constant(constant) => return self.0.constants[*constant].name.clone(),
+            Atom::Bracketed(inner) => return self.operand(inner),
             Atom::Operation(operation, a, b) => (operation, self.operand(a), self.operand(b)),
         };
         let text = match operation {
@@ -112,10 +114,9 @@ impl Printer<'_> {
 
     fn operand(self, formula: &Formula) -> String {
         let text = self.formula(formula, "long");
-        let is_unsigned =
-            matches!(&formula.0[..], [(1, atoms)] if atoms.iter().any(|atom| self.unsigned_bytes(atom).is_some()));
+        let is_unsigned = matches!(&formula.0[..], [(1, atoms)] if matches!(&atoms[..], [atom] if self.unsigned_bytes(atom).is_some()));
         if is_unsigned {
-            format!("((long)({text}))")
+            format!("(long){}", self.atom(&formula.0[0].1[0], false))
         } else if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             text
         } else {

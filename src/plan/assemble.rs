@@ -23,8 +23,8 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let ((candidates, refused), groundwork) = rayon::join(|| candidates::find(context), || Groundwork::new(context));
     let assumptions = assume_sizes(context);
     let timing = Timing::new(context, &assumptions);
-    let search = Search::new(context, &groundwork, &candidates, &timing);
-    let outcome = if context.options.all_safe { search.all_safe() } else { search.best(true) };
+    let mut search = Search::new(context, &groundwork, &candidates, &timing);
+    let outcome = if context.options.all_safe { search.all_safe() } else { search.best_guarded() };
     let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };
     let guard_at = |cluster: usize, point: Point| -> Vec<Test> {
         guards
@@ -113,20 +113,22 @@ fn assume_sizes(context: Context) -> Assumptions {
 fn size_that_would_pay(search: &Search, assumptions: &Assumptions) -> Option<(f64, Vec<(Sym, f64)>)> {
     let context = search.context;
     let attempts = (WHAT_IF_BUDGET / context.facts.program.stmts.count().max(1)).min(16);
-    (1..=attempts as i32).filter(|_| !search.candidates.is_empty() && !context.options.all_safe).find_map(|power| {
-        let scale = 2_f64.powi(power);
-        let timing =
-            Timing::new(context, &Assumptions { input_scale: scale, fixed_scale: scale, ..assumptions.clone() });
-        let pays = !Search::new(context, search.groundwork, search.candidates, &timing)
-            .best(false)
-            .selection
-            .chosen
-            .is_empty();
-        let sizes = context.inputs.sizes.iter().map(|&sym| (sym, timing.profile.estimate(&sym.into())));
-        pays.then(|| {
-            (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect())
+    (1..=attempts as i32)
+        .filter(|_| !search.candidates.is_empty() && search.unguardable.is_empty() && !context.options.all_safe)
+        .find_map(|power| {
+            let scale = 2_f64.powi(power);
+            let timing =
+                Timing::new(context, &Assumptions { input_scale: scale, fixed_scale: scale, ..assumptions.clone() });
+            let pays = !Search::new(context, search.groundwork, search.candidates, &timing)
+                .best(false)
+                .selection
+                .chosen
+                .is_empty();
+            let sizes = context.inputs.sizes.iter().map(|&sym| (sym, timing.profile.estimate(&sym.into())));
+            pays.then(|| {
+                (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect())
+            })
         })
-    })
 }
 
 fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence], size_guard: Vec<Test>) -> Kernel {

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::Context;
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::device::{DataName, Needs};
+use crate::analysis::data_names::DataName;
+use crate::analysis::device::Needs;
 use crate::analysis::naming::Vantage;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::{Reach, Section};

@@ -177,6 +177,9 @@ impl Search<'_> {
             _ if outcome.unmappable.contains(&index) => {
                 (Code::UnknownExtent, format!("no directive can name the storage behind {} with its size", names(true)))
             }
+            _ if self.unguardable.contains(&index) => {
+                (Code::UnknownSize, "whether it pays depends on a run-time size that no guard can test here".into())
+            }
             _ if outcome.too_large.contains(&index) => {
                 (Code::DeviceMemory, format!("{} would not fit in the device's memory", names(false)))
             }

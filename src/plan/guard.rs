@@ -1,13 +1,16 @@
 //! Run-time tests that keep small runs on the host, and those that a kernel's sections need.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::schedule::Scheduler;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Comparison, Test};
-use crate::algebra::{Constraint, Poly, Sym};
-use crate::analysis::naming::{Formula, Vantage};
+use crate::algebra::{Constraint, Sym};
+use crate::analysis::naming::{Atom, Formula, Vantage};
+use crate::analysis::values::{MergeKind, Origin};
 use crate::ir::Point;
 use crate::profile::{Assumptions, Certainty};
 
@@ -18,15 +21,16 @@ const SMALLEST_SCALE: f64 = 1.0 / (1_u64 << 28) as f64;
 /// `product of symbols  <comparison>  bound`.
 #[derive(Clone, Debug)]
 pub struct SizeTest {
-    product: Poly,
+    factors: Vec<Sym>,
     comparison: Comparison,
     bound: i64,
 }
 
 impl SizeTest {
     pub fn at(&self, at: &Vantage) -> Option<Test> {
+        let factors: Vec<Formula> = self.factors.iter().map(|&sym| at.formula(&sym.into())).collect::<Option<_>>()?;
         Some(Test {
-            left: at.formula(&self.product)?,
+            left: Formula(vec![(1, factors.into_iter().map(Atom::Bracketed).collect())]),
             comparison: self.comparison,
             right: Formula(vec![(self.bound, Vec::new())]),
         })
@@ -56,10 +60,9 @@ fn rounded(value: f64) -> i64 {
 }
 
 impl Search<'_> {
-    /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.
-    pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
-        let facts = self.context.facts;
-        let mut clusters: FxHashMap<usize, (Vec<Point>, usize)> = FxHashMap::default();
+    /// For each cluster: where its directives stand, and its hottest kernel.
+    fn clusters(&self, outcome: &Outcome) -> BTreeMap<usize, (Vec<Point>, usize)> {
+        let mut clusters = BTreeMap::new();
         for (&index, (cluster, _)) in &outcome.data.kernels {
             let (points, hottest) = clusters.entry(*cluster).or_insert((Vec::new(), index));
             points.push(Point::Before(self.candidates[index].stmt));
@@ -68,9 +71,43 @@ impl Search<'_> {
         for (moved, cluster) in &outcome.data.moves {
             clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(moved.point));
         }
-        let factors = clusters.into_iter().map(|(cluster, (points, hottest))| {
-            let mut factors = self.factors_of_work(hottest);
-            factors.retain(|&sym| points.iter().all(|&point| facts.vantage(point).formula(&sym.into()).is_some()));
+        clusters
+    }
+
+    fn can_name(&self, sym: Sym, point: Point) -> bool {
+        self.context.facts.vantage(point).formula(&sym.into()).is_some()
+    }
+
+    /// The kernels that must go, because their gain rests on a guessed size that no guard can test.
+    pub fn unguardable(&self, outcome: &Outcome) -> Vec<usize> {
+        let facts = self.context.facts;
+        let is_given = |sym: Sym| {
+            facts.values.symbols[sym]
+                .var
+                .is_some_and(|var| self.context.options.params.contains_key(&facts.program.vars[var].name))
+        };
+        let mut doomed = Vec::new();
+        for (cluster, (points, hottest)) in self.clusters(outcome) {
+            let mut sizes = self.factors_of_work(hottest, &points);
+            sizes.retain(|sym| self.context.inputs.steps.binary_search(sym).is_err());
+            if sizes.iter().all(|&sym| is_given(sym))
+                || sizes.iter().any(|&sym| points.iter().all(|&point| self.can_name(sym, point)))
+            {
+                continue;
+            }
+            let members = outcome.data.kernels.iter().filter(|(_, entry)| entry.0 == cluster).map(|(index, _)| *index);
+            let blind: Vec<usize> =
+                members.filter(|&index| !self.can_name(sizes[0], Point::Before(self.candidates[index].stmt))).collect();
+            doomed.extend(if blind.is_empty() { vec![hottest] } else { blind });
+        }
+        doomed
+    }
+
+    /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.
+    pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
+        let factors = self.clusters(outcome).into_iter().map(|(cluster, (points, hottest))| {
+            let mut factors = self.factors_of_work(hottest, &points);
+            factors.retain(|&sym| points.iter().all(|&point| self.can_name(sym, point)));
             (cluster, factors)
         });
         let is_size = |sym: &Sym| self.context.inputs.steps.binary_search(sym).is_err();
@@ -84,8 +121,8 @@ impl Search<'_> {
             if factors.iter().all(|&sym| sym == factors[0]) {
                 factors.truncate(1);
             }
-            let product = factors.into_iter().fold(Poly::from(1), |product, sym| product * Poly::from(sym));
-            SizeTest { bound: rounded(timing.profile.estimate(&product)), product, comparison }
+            let product = factors.iter().map(|&sym| timing.profile.estimate(&sym.into())).product();
+            SizeTest { bound: rounded(product), factors, comparison }
         };
         let tests = |factors: Vec<Sym>| {
             let fits = most
@@ -97,7 +134,7 @@ impl Search<'_> {
     }
 
     /// The run-time values whose product a kernel's total work grows with.
-    fn factors_of_work(&self, index: usize) -> Vec<Sym> {
+    fn factors_of_work(&self, index: usize, points: &[Point]) -> Vec<Sym> {
         let (facts, inputs) = (self.context.facts, self.context.inputs);
         let executions = &self.timing.profile.executions;
         let busiest = facts
@@ -110,12 +147,19 @@ impl Search<'_> {
         let mut factors = Vec::new();
         for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
             let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());
-            factors.extend(leading.filter_map(|&sym| {
-                inputs
-                    .behind(facts, &[sym.into()])
-                    .into_iter()
-                    .find(|&source| inputs.certainty(&source.into()) == Certainty::Input)
-            }));
+            for &sym in leading {
+                let mut sources = inputs.behind(facts, &[sym.into()]).into_iter();
+                let Some(source) = sources.find(|&source| inputs.certainty(&source.into()) == Certainty::Input) else {
+                    continue;
+                };
+                // A procedure that does all of the data motion can test its own parameter.
+                let is_parameter = matches!(facts.values.symbols[sym].origin, Origin::Merge(MergeKind::Calls(_), _));
+                factors.push(if is_parameter && points.iter().all(|&point| self.can_name(sym, point)) {
+                    sym
+                } else {
+                    source
+                });
+            }
         }
         factors
     }

@@ -26,6 +26,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::decisions::{Decision, LoopReport};
 use crate::algebra::Sym;
+use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
 use crate::analysis::{Facts, Reduction, Verdict};
@@ -153,7 +154,7 @@ pub enum Comparison {
 struct Context<'a> {
     facts: &'a Facts<'a>,
     verdicts: &'a FxHashMap<StmtId, Verdict>,
-    claims: &'a crate::analysis::device::UserClaims,
+    claims: &'a UserClaims,
     workload: &'a crate::profile::Workload,
     inputs: &'a crate::profile::Inputs,
     machine: &'a Machine,
@@ -165,7 +166,7 @@ impl Plan {
         let (verdicts, workload) =
             rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
         let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_some_and(Verdict::is_ok));
-        let claims = crate::analysis::device::UserClaims::new(facts);
+        let claims = UserClaims::new(facts);
         assemble::plan(Context {
             facts,
             verdicts: &verdicts,

@@ -31,6 +31,8 @@ pub struct Search<'a> {
     pub timing: &'a Timing,
     /// Each candidate's schedule, and the seconds of one launch.
     pub schedules: Vec<(Schedule, f64)>,
+    /// The candidates that no selection may hold, for want of a guard.
+    pub unguardable: BTreeSet<usize>,
     index_of: FxHashMap<StmtId, usize>,
 }
 
@@ -57,7 +59,7 @@ impl<'a> Search<'a> {
         let scheduler = Scheduler { context, profile: &timing.profile };
         let schedules = candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
         let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
-        Self { context, groundwork, candidates, timing, schedules, index_of }
+        Self { context, groundwork, candidates, timing, schedules, unguardable: BTreeSet::new(), index_of }
     }
 
     pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
@@ -97,6 +99,19 @@ impl<'a> Search<'a> {
         self.repaired(&|_| 1.0, true)
     }
 
+    /// The best selection whose gain does not rest on sizes that no guard can test.
+    pub fn best_guarded(&mut self) -> Outcome {
+        for _ in 0..MAX_REPAIRS {
+            let outcome = self.best(true);
+            let doomed = self.unguardable(&outcome);
+            if doomed.is_empty() {
+                return outcome;
+            }
+            self.unguardable.extend(doomed);
+        }
+        self.price(Selection::default())
+    }
+
     /// The best selection that a few starts and single changes to them find.
     pub fn best(&self, refines: bool) -> Outcome {
         let values: [&dyn Fn(usize) -> f64; 3] = [
@@ -120,7 +135,7 @@ impl<'a> Search<'a> {
         starts.sort_by(|a, b| score(a).total_cmp(&score(b)));
         let mut best = starts.into_iter().next().unwrap_or_else(|| self.price(Selection::default()));
         if refines {
-            best = self.refine(best, &unmappable);
+            best = self.refine(best, &(&unmappable | &self.unguardable));
         }
         let serial = self.price(Selection::default());
         let rest = self.context.options.objective.score(best.rest);
@@ -187,7 +202,8 @@ impl<'a> Search<'a> {
             // The last round only takes kernels that need no help.
             let is_allowed = |index: usize| {
                 let is_safe = guarded.contains(&index) || self.candidates[index].sections.iter().all(Option::is_some);
-                !unmappable.contains(&index) && !too_large.contains(&index) && (repairs < MAX_REPAIRS || is_safe)
+                [&unmappable, &too_large, &self.unguardable].iter().all(|barred| !barred.contains(&index))
+                    && (repairs < MAX_REPAIRS || is_safe)
             };
             let chosen = self.choose(&|index| if is_allowed(index) { value(index) } else { 0.0 }, outermost);
             let outcome = self.price(Selection { chosen, guarded: guarded.clone() });

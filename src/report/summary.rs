@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::algebra::Sym;
+use crate::analysis::Code;
 use crate::analysis::calls::Gap;
 use crate::analysis::values::Origin;
 use crate::ir::{Body, Point, StmtKind};
@@ -41,6 +42,14 @@ impl Report<'_> {
                 format!("; it would from about {}", self.values(sizes))
             }
             Some((scale, _)) => format!("; it would with sizes {scale} times as large"),
+            None if plan
+                .loops
+                .iter()
+                .flat_map(|found| &found.reasons)
+                .any(|reason| reason.code == Code::UnknownSize) =>
+            {
+                " for sure; --param gives the sizes that decide it".into()
+            }
             None if parallel > 0 => ", and no larger size that genacc tried would".into(),
             None => String::new(),
         };

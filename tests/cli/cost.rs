@@ -64,6 +64,32 @@ fn a_run_time_size_gets_a_guard_that_keeps_small_runs_on_the_host() {
     assert!(device.agrees_with(&serial) && (device.launches, device.bytes_moved) == (0, 0), "{device:?}");
 }
 
+/// The kernel sees two sizes, and only its caller can keep their arrays on the device.
+const TWO_RUN_TIME_SIZES: &str = "#include <stdio.h>
+#include <stdlib.h>
+static void damp(int count, double *x) {
+  for (int i = 0; i < count; i++)
+    x[i] = 0.5 * x[i] + 1;
+}
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]);
+  double *fine = calloc(n, sizeof *fine), *coarse = calloc(n / 2, sizeof *coarse);
+  for (int t = 0; t < 5000; t++) {
+    damp(n, fine);
+    damp(n / 2, coarse);
+  }
+  printf(\"%g\\n\", fine[0] + coarse[0]);
+}
+";
+
+#[test]
+fn a_size_that_no_guard_can_test_must_be_given() {
+    let project = Project::new(TWO_RUN_TIME_SIZES);
+    assert!(project.explain("").loop_at("main.c", 4).has_reason("unknown-size"));
+    assert_eq!(project.explain("--param n=1e7").loop_at("main.c", 4).decision, "offload");
+    assert_eq!(project.explain("--param n=100").loop_at("main.c", 4).decision, "host");
+}
+
 #[test]
 fn all_safe_needs_no_guard() {
     let annotated = Project::new(SIZED_AT_RUN_TIME).annotate("--all-safe");

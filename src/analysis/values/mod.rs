@@ -15,6 +15,7 @@ mod joins;
 mod loops;
 mod memory;
 mod scopes;
+mod storage;
 mod symbols;
 mod walk;
 

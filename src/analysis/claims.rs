@@ -1,0 +1,52 @@
+//! The code and data that the user's own OpenACC and OpenMP directives govern.
+
+use super::Facts;
+use super::points_to::{Location, Locations};
+use crate::ir::{ProcId, StmtId, UserDirective};
+
+/// What the user's own directives claim.
+#[derive(Debug, Default)]
+pub struct UserClaims {
+    pub data: Locations,
+    /// The procedures that run under one, each with such a directive.
+    procs: rustc_hash::FxHashMap<ProcId, StmtId>,
+}
+
+impl UserClaims {
+    pub fn new(facts: &Facts) -> Self {
+        let (program, mut claims) = (facts.program, Self::default());
+        let mut data: Vec<Location> = Vec::new();
+        for &var in &program.user_managed {
+            data.push(Location::Object(program.vars[var].object));
+            data.extend(facts.points_to.targets_of_var(var).iter());
+        }
+        for (id, stmt) in program.stmts.iter().filter(|(_, stmt)| stmt.user_directive.is_some()) {
+            let inside = || program.subtree(id).map(|(inner, _)| inner);
+            // A data construct manages what it names. A compute construct also maps what it touches.
+            if stmt.user_directive == Some(UserDirective::Device) {
+                let effects = facts.effects.of(program, &facts.points_to, inside());
+                data.extend(effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)));
+            }
+            claims.procs.extend(inside().filter_map(|call| Some((program.known_callee(call)?, id))));
+        }
+        for proc in facts.calls.top_down() {
+            let own = program.procs[proc].root().filter(|_| program.procs[proc].is_user_routine);
+            if let Some(directive) = claims.procs.get(&proc).copied().or(own) {
+                claims
+                    .procs
+                    .extend(facts.calls.nodes[proc].callees.iter().chain([&proc]).map(|&callee| (callee, directive)));
+            }
+        }
+        claims.data = data.into_iter().filter(|&location| location != Location::Text).collect();
+        claims
+    }
+
+    /// The statement with the user's directive under which a statement runs.
+    pub fn governing(&self, facts: &Facts, stmt: StmtId) -> Option<StmtId> {
+        let program = facts.program;
+        let mut around = std::iter::once(stmt).chain(program.ancestors(stmt));
+        around
+            .find(|&id| program.stmts[id].user_directive.is_some())
+            .or(self.procs.get(&program.stmts[stmt].proc).copied())
+    }
+}

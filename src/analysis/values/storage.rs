@@ -1,0 +1,248 @@
+//! The walk through loads and stores, of variables and of memory.
+
+use super::memory::{Content, Load, Store};
+use super::walk::Walker;
+use super::{Access, Known, Origin, State, Time};
+use crate::algebra::Poly;
+use crate::analysis::points_to::{Location, Locations};
+use crate::ir::{ArgumentUse, Base, Expr, ExprKind, Place, Type, VarId};
+
+/// A bound on the registers that one state follows, as each statement keeps a copy.
+const MAX_REGISTERS: usize = 400;
+
+impl Walker<'_> {
+    /// A place's address, and its subscripts that have an extent.
+    pub fn address(&mut self, place: &Place) -> (Poly, Vec<(Poly, Poly)>) {
+        let mut address = match &place.base {
+            Base::Var(var) => self.address_of(self.program.vars[*var].object).into(),
+            Base::Pointer(pointer) => self.value(pointer),
+        };
+        let mut bounds = Vec::new();
+        for subscript in &place.subscripts {
+            let index = self.value(&subscript.index);
+            address = address + &index * self.value(&subscript.stride);
+            bounds.extend(subscript.extent.as_ref().map(|extent| (index, self.value(extent))));
+        }
+        address = address + place.offset;
+        if self.values.symbols.split(&address).is_none() {
+            address = self.opaque(Type::Pointer, self.points_to.locations(place));
+        }
+        (address, bounds)
+    }
+
+    fn record_access(&mut self, place: &Place, is_write: bool) -> Poly {
+        let (address, bounds) = self.address(place);
+        let (size, is_scalar) = (place.size.map(Poly::from), place.as_scalar().is_some());
+        if let Some(access) = self.access(&address, place.named_var()) {
+            self.values.accesses.push(Access { is_write, is_scalar, size, bounds, ..access });
+        }
+        address
+    }
+
+    fn access(&self, address: &Poly, name: Option<VarId>) -> Option<Access> {
+        let (root, offset) = self.values.symbols.split(address)?;
+        let (stmt, is_home, scope) = (self.stmt, self.frame.is_home, self.state.scope);
+        Some(Access {
+            stmt,
+            is_home,
+            is_write: true,
+            is_release: false,
+            is_scalar: false,
+            root,
+            offset,
+            size: None,
+            bounds: Vec::new(),
+            scope,
+            name,
+        })
+    }
+
+    pub fn record_library_access(&mut self, arg: &Expr, address: &Poly, size: Option<Poly>, used: ArgumentUse) {
+        let name = Place::new(Base::Pointer(arg.clone()), Type::Aggregate).named_var();
+        if let Some(access) = self.access(address, name).filter(|_| arg.kind != ExprKind::Text) {
+            self.values.accesses.push(Access {
+                is_write: used != ArgumentUse::Read,
+                is_release: used == ArgumentUse::Free,
+                size,
+                ..access
+            });
+        }
+    }
+
+    /// Records that anything behind a pointer may be read and written.
+    pub fn record_unsized_access(&mut self, address: Poly, name: VarId) {
+        if let Some(access) = self.access(&address, Some(name)) {
+            self.values.accesses.push(access);
+        }
+    }
+
+    /// A pointer variable's value, or an aggregate's address.
+    pub fn pointer_held_by(&mut self, var: VarId) -> Poly {
+        if self.program.vars[var].ty == Type::Pointer {
+            self.variable(var)
+        } else {
+            self.address_of(self.program.vars[var].object).into()
+        }
+    }
+
+    pub fn load(&mut self, place: &Place) -> Poly {
+        if let Some(var) = place.as_scalar().filter(|&var| self.program.is_register(var)) {
+            return self.variable(var);
+        }
+        let address = self.record_access(place, false);
+        match place.as_scalar() {
+            _ if !place.ty.is_tracked() || place.volatile => Poly::LOST,
+            Some(var) => self.variable(var),
+            None => {
+                let load =
+                    Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
+                self.read(&load, &self.snapshot())
+            }
+        }
+    }
+
+    /// The current value of a scalar variable.
+    pub fn variable(&mut self, var: VarId) -> Poly {
+        if !self.program.vars[var].ty.is_tracked() {
+            return Poly::LOST;
+        }
+        if !self.program.is_register(var) {
+            return self.scalar_in_memory(var, &self.snapshot());
+        }
+        self.state.register(var).cloned().unwrap_or_else(|| {
+            let value = self.opaque_for(var);
+            self.set_variable(var, value.clone());
+            value
+        })
+    }
+
+    pub fn scalar_in_memory(&mut self, var: VarId, state: &State) -> Poly {
+        let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
+        let address = self.address_of(object);
+        let load = self.values.scalar_load(object, address, ty);
+        let (storage, location) = (&self.program.objects[object], Location::Object(object));
+        let never_changes = storage.frame.is_none()
+            && storage.defined
+            && !storage.leaked
+            && (storage.read_only || !self.written.contains(&location) && !self.points_to.has_escaped(location));
+        let value = match if never_changes {
+            Content::Since(Time::MAX)
+        } else {
+            self.values.content(self.points_to, &load, state)
+        } {
+            Content::Value(value) => value,
+            Content::Since(time @ (0 | Time::MAX)) if storage.frame.is_none() && storage.defined && !storage.leaked => {
+                self.initial_value(var, &load, time)
+            }
+            Content::Since(time) => self.unexplained(&load, time),
+        };
+        self.note_holder(var, &value);
+        value
+    }
+
+    fn initial_value(&mut self, var: VarId, load: &Load, time: Time) -> Poly {
+        let key = (load.address.clone(), load.ty, time);
+        if let Some(value) = self.values.memory.named.get(&key) {
+            return value.clone();
+        }
+        // An initializer that names its own variable must not come back here.
+        let value = self.unexplained(load, 0);
+        self.values.memory.named.insert(key.clone(), value.clone());
+        let initial = self.program.object_of(var).initial.first().map_or(0.into(), |initial| self.value(initial));
+        let is_constant = self.values.symbols.born(&initial) == 0;
+        let value = if is_constant { self.named(var, initial) } else { value };
+        self.values.memory.named.insert(key, value.clone());
+        value
+    }
+
+    fn read(&mut self, load: &Load, state: &State) -> Poly {
+        match self.values.content(self.points_to, load, state) {
+            Content::Value(value) => value,
+            Content::Since(time) => self.unexplained(load, time),
+        }
+    }
+
+    /// The one symbol for what an address has held since a time.
+    fn unexplained(&mut self, load: &Load, time: Time) -> Poly {
+        let symbols = &mut self.values.symbols;
+        let new = || {
+            let sym = symbols.add(Origin::Loaded(load.address.clone()), load.ty, time.max(symbols.born(&load.address)));
+            if load.ty == Type::Pointer {
+                symbols[sym].targets = self.points_to.held_in(&load.locations, load.field);
+            }
+            sym.into()
+        };
+        self.values.memory.named.entry((load.address.clone(), load.ty, time)).or_insert_with(new).clone()
+    }
+
+    pub fn store(&mut self, place: &Place, value: Poly) {
+        if let Some(var) = place.as_scalar() {
+            if !self.program.is_register(var) {
+                self.record_access(place, true);
+            }
+            let value = self.named(var, value);
+            return self.set_variable(var, value);
+        }
+        let address = self.record_access(place, true);
+        self.write(address, &self.points_to.locations(place), place, value);
+    }
+
+    fn write(&mut self, address: Poly, locations: &Locations, place: &Place, value: Poly) {
+        let (time, scope) = (self.tick(), self.state.scope);
+        let ty = if value.is_lost() { Type::Aggregate } else { place.ty };
+        let is_logged = |location: &Location| {
+            self.loaded.contains(location) || self.points_to.has_escaped(*location) || place.as_scalar().is_some()
+        };
+        let mut cells = locations.iter().filter(is_logged).map(|location| (location, place.field)).peekable();
+        if cells.peek().is_some() {
+            self.values.memory.record(
+                self.points_to,
+                time,
+                cells,
+                place.size.map(|size| Store { address, size, value, ty, scope }),
+            );
+        }
+    }
+
+    /// Lets a size that a variable is set to once keep that variable's name.
+    pub fn named(&mut self, var: VarId, value: Poly) -> Poly {
+        let variable = &self.program.vars[var];
+        let is_size = |&value: &i64| {
+            value > 2 && variable.ty.is_integer() && !variable.name.is_empty() && self.assignments[variable.object] <= 1
+        };
+        let Some(value) = value.as_const().filter(is_size) else { return value };
+        self.values.symbols.add_known(Origin::Literal, variable.ty, Known { value, configurable: false }).into()
+    }
+
+    pub fn set_variable(&mut self, var: VarId, mut value: Poly) {
+        let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
+        if value.is_lost() && ty.is_tracked() {
+            value = self.opaque_for(var);
+        }
+        self.note_holder(var, &value);
+        if self.program.is_register(var) {
+            let is_counter =
+                value.as_sym().is_some_and(|sym| matches!(self.values.symbols[sym].origin, Origin::Index(_)));
+            let is_kept = ty.is_tracked() && (self.state.registers.len() < MAX_REGISTERS || is_counter);
+            return self.state.set_register(var, is_kept.then_some(value));
+        }
+        let (address, place) = (self.address_of(object).into(), Place::new(Base::Var(var), ty));
+        self.write(address, &Locations::one(Location::Object(object)), &place, value);
+        if ty.is_tracked() {
+            self.scalar_writes.push((self.clock, var));
+        }
+    }
+
+    fn note_holder(&mut self, var: VarId, value: &Poly) {
+        let variable = &self.program.vars[var];
+        if let Some(sym) = value.as_sym().filter(|_| !variable.name.is_empty()) {
+            self.values.symbols[sym].var.get_or_insert(var);
+        }
+        for sym in value.symbols().filter(|_| !self.program.is_register(var)) {
+            let holders = self.values.holders.entry(sym).or_default();
+            if holders.len() < MAX_REGISTERS && !holders.contains(&variable.object) {
+                holders.push(variable.object);
+            }
+        }
+    }
+}

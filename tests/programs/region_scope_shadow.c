@@ -1,0 +1,19 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <math.h>
+#ifndef N
+#define N 1000
+#endif
+int main(int argc, char **argv) {
+  int n = N * argc;
+  double *a = malloc(n * 8);
+  for (int i = 0; i < N; i++)
+    a[i] = i;
+  for (int i = 0; i < N; i++)
+    a[i] += 1;
+#define n 5
+  for (int i = 0; i < N; i++)
+    a[i] += 1;
+  printf("%g %g %g\n", (double)a[0], (double)a[5], (double)a[N-1]);
+}

@@ -1,0 +1,16 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <math.h>
+#ifndef N
+#define N 1000
+#endif
+int main(int argc, char **argv) {
+  double *a = malloc(N * sizeof *a);
+  double x = 1, *p = &x;
+  for (int i = 0; i < N; i++) {
+    a[i] = i;
+    if (i == 5) { *p = 77; a[i] = x; }
+  }
+  printf("%g %g %g\n", (double)a[0], (double)a[5], (double)a[N-1]);
+}
