@@ -9,6 +9,8 @@ use crate::ir::{ConstantId, StmtKind};
 
 /// The most pairs of accesses that one loop's proof may put to the solver.
 const MAX_TESTS: usize = 20_000;
+/// Each margin is one more constraint in every test of a loop.
+const MAX_MARGINS: usize = 16;
 /// Added to a symbol's number to name its value in the other iteration.
 const OTHER_ITERATION: u32 = 1 << 31;
 
@@ -19,6 +21,8 @@ pub(super) struct DependenceTest<'a> {
     accesses: Vec<&'a Access>,
     /// What is known at each access, by its position and whether macros' values are trusted.
     known: FxHashMap<(usize, bool), Constraints>,
+    /// What is not negative because the first and the last iteration stay inside their arrays.
+    margins: Vec<Poly>,
     tests: usize,
     /// The macros whose values the proof needed.
     pub assumed: Vec<ConstantId>,
@@ -36,6 +40,7 @@ impl<'a> DependenceTest<'a> {
             index,
             accesses: Vec::new(),
             known: FxHashMap::default(),
+            margins: Vec::new(),
             tests: 0,
             assumed: Vec::new(),
         };
@@ -53,7 +58,27 @@ impl<'a> DependenceTest<'a> {
                 ))
             })
             .collect();
+        test.margins =
+            test.accesses.iter().filter_map(|access| test.margins_of(access)).flatten().take(MAX_MARGINS).collect();
         test
+    }
+
+    /// Walking a column, as in `a[i*n + 1]` over all rows of an `m*n` block, shows that `n` is at least 2.
+    fn margins_of(&self, access: &Access) -> Option<Vec<Poly>> {
+        let (values, index) = (&self.facts.values, self.index);
+        let is_steady = access
+            .offset
+            .symbols()
+            .chain([access.root])
+            .all(|sym| sym == index.sym || !values.varies_in(sym, self.run));
+        (is_steady
+            && access.scope == self.run.scope
+            && access.offset.degree() > 1
+            && index.stride.as_const() == Some(1))
+        .then_some(())?;
+        let room = self.facts.extent(access.root)? - access.size.as_ref()?;
+        let ends = index.bounds().map(|end| access.offset.substitute(|sym| (sym == index.sym).then(|| end.clone())));
+        Some(ends.into_iter().flat_map(|offset| [&room - &offset, offset]).collect())
     }
 
     /// A scalar that the loop's own statements name. Privatization and reductions deal with those.
@@ -184,6 +209,9 @@ impl<'a> DependenceTest<'a> {
         let rename = |poly: &Poly| poly.substitute(|sym| varies(sym).then(|| Sym(sym.0 + OTHER_ITERATION).into()));
         let mut both = self.known_at(write, trust).clone();
         self.known_at(other, trust).iter().for_each(|constraint| both.add(constraint.map(rename)));
+        if offset.degree() > 1 {
+            self.margins.iter().for_each(|margin| both.at_least_zero(fold(margin)));
+        }
         let difference = offset - rename(&other_offset);
         let distance = Poly::from(self.index.sym) - rename(&self.index.sym.into());
         let stride = Some(fold(&self.index.stride))

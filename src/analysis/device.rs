@@ -204,7 +204,7 @@ impl Facts<'_> {
                 _ => None,
             },
             StmtKind::Inactive { .. } => {
-                Some((Code::InactiveCode, "another build compiles this code, which the proof does not cover".into()))
+                Some((Code::Inactive, "another build compiles this code, which the proof does not cover".into()))
             }
             StmtKind::Declare(var)
                 if self.program.object_of(*var).size.as_ref().is_none_or(|size| {

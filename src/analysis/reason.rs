@@ -57,7 +57,7 @@ codes! {
     LoopForm "loop-form" "write the header as `for (i = a; i < b; i++)`, with the counter alone in it"
     NoRoom "no-room" "start the loop on a line of its own, in a file that genacc is given and only one unit includes"
     MacroClash "macro-clash" "rename the macro"
-    InactiveCode "inactive-code" "move the `#if` out of the loop, or make it an ordinary `if`"
+    Inactive "inactive-code" "move the `#if` out of the loop, or make it an ordinary `if`"
     NotOnDevice "not-on-device" "use types and library routines that the device has"
     Routine "routine" "pass the callee everything that it uses as arguments"
     IndirectData "indirect-data" "copy the pointer to a local variable before the loop, or use one flat array"

@@ -56,6 +56,8 @@ pub struct Unit {
     /// Where each procedure is first used above its definition, or without one in this unit:
     /// the line above which a directive can name it, if there is one.
     pub early_uses: FxHashMap<ProcId, Option<Span>>,
+    /// Its file, if the values of some integer macros stand in place of their names.
+    pub lost_macro_names: Option<Span>,
     /// A macro named like a word of a directive. No directive can go in such a unit.
     pub clashing_macro: Option<String>,
 }

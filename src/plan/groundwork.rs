@@ -20,6 +20,9 @@ pub struct Room {
 /// Sections for the updates before and after a run of statements.
 pub type Sides = [Arc<[Section]>; 2];
 
+/// Where a run's updates go, its accesses through one root, and which sides need an update.
+type HostRun = (Room, Set<AccessId>, [bool; 2]);
+
 pub struct Groundwork {
     /// The accesses of each statement that matter to data motion.
     pub accesses: Arena<StmtId, Vec<AccessId>>,
@@ -31,7 +34,7 @@ pub struct Groundwork {
     pub has_callbacks: bool,
     pub has_unwinding: bool,
     pub covers: Memo<(Point, Set<Sym>), Option<Arc<[Section]>>>,
-    pub pieces: Memo<(Room, Set<AccessId>, [bool; 2]), Option<Sides>>,
+    pub pieces: Memo<HostRun, Option<Sides>>,
     /// How many jumps and labels come before each statement.
     jumps_before: Vec<u32>,
 }

@@ -128,6 +128,8 @@ impl Search<'_> {
             let fits = most
                 .as_ref()
                 .map(|most| test(factors.iter().copied().filter(is_size).collect(), Comparison::Less, most));
+            // No `int` gets much past this.
+            let fits = fits.filter(|test| test.factors.len() > 1 || test.bound < 2_000_000_000);
             std::iter::once(test(factors, Comparison::Greater, &least)).chain(fits).collect()
         };
         factors.into_iter().map(|(cluster, factors)| (cluster, tests(factors))).collect()

@@ -15,6 +15,7 @@ const MAX_GUESSES: usize = 5;
 /// Three significant digits.
 fn rough(value: f64) -> String {
     match value {
+        0.0 => "0".into(),
         1e-3..1e7 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
         _ => format!("{value:.2e}"),
     }
@@ -25,7 +26,8 @@ impl Report<'_> {
         let plan = self.plan;
         let (total, parallel) = (plan.loops.len(), plan.loops.iter().filter(|found| found.parallel).count());
         let offloaded = plan.loops.iter().filter(|found| found.decision == Decision::Offload).count();
-        let counts = format!("{total} loops, {parallel} parallel, {offloaded} offloaded.");
+        let noun = if total == 1 { "loop" } else { "loops" };
+        let counts = format!("{total} {noun}, {parallel} parallel, {offloaded} offloaded.");
         let (serial, machine) = (
             format!("{} s and {} J serial", rough(plan.serial.seconds), rough(plan.serial.joules)),
             &self.machine.name,
@@ -93,6 +95,12 @@ impl Report<'_> {
                     proc.name
                 ));
             }
+        }
+        for span in program.units.values().iter().filter_map(|unit| unit.lost_macro_names) {
+            notes.push(format!(
+                "{}: some macros could not keep their names, so run genacc again whenever one changes",
+                self.path(span)
+            ));
         }
         let assumed = self.values(&plan.assumed);
         notes.extend(

@@ -159,9 +159,9 @@ programs!(corpus, "corpus/c", check_corpus_program_both_ways, [
 
 programs!(programs, "tests/programs", check_test_program, [
     alias_arena alias_bytes alias_global_param alias_interior_pointers alias_same_argument alias_struct_members
-    alias_wrapper aliases allocation_through_argument bitfield_sizeof build_changes_sizes collapse_pragma
+    alias_wrapper aliases allocation_through_argument bitfield_sizeof buffers_by_parity build_changes_sizes collapse_pragma
     const_tables early_returns effects enum_counter extent_variable_changes free_and_reuse function_pointers
-    goto_time_loop guard_unsigned_macro header_paren_init host_in_callees host_reads_in_conditions
+    goto_time_loop guard_unsigned_macro header_paren_init halo_columns host_in_callees host_reads_in_conditions
     host_scattered_writes host_touches_data host_unbraced_branches inactive_function inactive_host_access
     inactive_mid_expression inactive_sets_scalar int_counter_long_limit jacobi_resident
     kernel_called_from_both_sides local_enum long_division_chain macro_update maximum_of_casts mixed_sign_guard

@@ -153,7 +153,7 @@ impl Walker<'_> {
     fn select(&mut self, [condition, yes, no]: &[Expr; 3], ty: Type) -> Poly {
         let (outer, guards) = (self.state.scope, self.condition(condition));
         let tested = match &guards[0] {
-            super::ScopeKind::Guard { constraints, is_exact: true } if ty.is_integer() => constraints.clone(),
+            super::ScopeKind::Guard { constraints, is_exact: true } => constraints.clone(),
             _ => Vec::new(),
         };
         let mut values = Vec::new();
@@ -163,13 +163,20 @@ impl Walker<'_> {
             self.state.scope = outer;
         }
         let (a, b) = (values[0].clone(), values[1].clone());
-        let tests = |difference: Poly| matches!(&tested[..], [Constraint::NonNegative(test)] if matches!((&difference - test).as_const(), Some(0 | 1)));
+        let tests = |difference: Poly| {
+            ty.is_integer()
+                && matches!(&tested[..], [Constraint::NonNegative(test)] if matches!((&difference - test).as_const(), Some(0 | 1)))
+        };
         if tests(&b - &a) {
             self.derive(Operation::Min, a, b, ty)
         } else if tests(&a - &b) {
             self.derive(Operation::Max, a, b, ty)
         } else {
-            let born = self.tick();
+            // Choices on one condition are made together, like `t % 2 ? a : b` and `t % 2 ? b : a`.
+            let (now, youngest) = (self.tick(), self.values.symbols.born(&a).max(self.values.symbols.born(&b)));
+            let earlier = self.choices.get(&tested).copied().filter(|&time| !tested.is_empty() && youngest < time);
+            let born = earlier.unwrap_or(now);
+            self.choices.insert(tested, born);
             self.merge(MergeKind::Branches, values, ty, None, born)
         }
     }

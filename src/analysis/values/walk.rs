@@ -49,6 +49,8 @@ pub(super) struct Walker<'a> {
     /// A variable for each pointer that lives in memory.
     pub pointer_vars: FxHashMap<ObjectId, VarId>,
     pub last_unwalked_call: Option<(Time, StmtId)>,
+    /// When a value was first chosen on each condition.
+    pub choices: FxHashMap<Vec<Constraint>, Time>,
     pub assignments: Arena<ObjectId, u32>,
     /// The locations that anything writes.
     pub written: FxHashSet<Location>,
@@ -79,6 +81,7 @@ impl Values {
                 .map(|(id, var)| (var.object, id))
                 .collect(),
             last_unwalked_call: None,
+            choices: FxHashMap::default(),
             assignments: program.objects.table(),
             written: effects
                 .procs

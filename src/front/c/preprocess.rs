@@ -43,6 +43,8 @@ pub struct Preprocessed {
     pub pragmas: Vec<(u32, Vec<u8>)>,
     /// Each macro without arguments, with the origin of the first token after its definition.
     pub macro_names: Vec<(String, u32)>,
+    /// Whether some integer macros were expanded without markers.
+    pub lost_macro_names: bool,
     /// A macro that the compiler would expand inside a directive.
     pub clashing_macro: Option<String>,
 }
@@ -85,7 +87,7 @@ pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Prep
             return Ok(unit);
         }
         // Some valid uses of `__COUNTER__` and `##` fail above; a real error fails here too.
-        let mut unit = Preprocessed::default();
+        let mut unit = Preprocessed { lost_macro_names: true, ..Preprocessed::default() };
         unit.read_tokens(&file.path, &compiler.run(&file.path, &["-E", "-dD"], &compiler_input(file))?, true);
         Ok(unit)
     };
@@ -106,7 +108,7 @@ fn expand<'a>(
         for name in previous.lines().filter_map(|line| words(line.strip_prefix(b"#define ")?).next()) {
             text.extend([b"#undef ", name, b"\n"].concat());
         }
-        let mut unit = Preprocessed::default();
+        let mut unit = Preprocessed { lost_macro_names: !skipped.is_empty(), ..Preprocessed::default() };
         text.extend_from_slice(if marked.is_empty() { b"" } else { UNIT_START.as_bytes() });
         text.extend(unit.mark_macros(&file.path, resolved, skipped));
         text.extend_from_slice(UNIT_END.as_bytes());

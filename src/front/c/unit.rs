@@ -25,6 +25,7 @@ pub struct ParsedUnit {
     pub controls_layout: bool,
     /// Each macro without arguments, with the origin of the first token after its definition.
     pub macro_names: Vec<(String, u32)>,
+    pub lost_macro_names: bool,
     pub clashing_macro: Option<String>,
 }
 
@@ -75,6 +76,7 @@ impl ParsedUnit {
             pragmas: unit.pragmas,
             controls_layout,
             macro_names: unit.macro_names,
+            lost_macro_names: unit.lost_macro_names,
             clashing_macro: unit.clashing_macro,
         })
     }

@@ -107,7 +107,11 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             .iter()
             .map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
         let mut lowerer = Lowerer {
-            unit_id: linker.program.units.push(Unit { clashing_macro: unit.clashing_macro.clone(), ..Unit::default() }),
+            unit_id: linker.program.units.push(Unit {
+                clashing_macro: unit.clashing_macro.clone(),
+                lost_macro_names: unit.lost_macro_names.then_some(Span { file: unit.main_file, line: 1 }),
+                ..Unit::default()
+            }),
             linker: &mut linker,
             unit,
             files: files.collect(),
