@@ -8,6 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 const MAX_TERMS: usize = 64;
+const TYPICAL_TERMS: usize = 8;
 const MAX_DEGREE: usize = 8;
 
 /// An integer unknown. Its meaning lives with whoever made it.
@@ -70,19 +71,23 @@ impl Poly {
 
     fn from_terms(terms: impl Iterator<Item = Option<Term>>) -> Self {
         let combine = || {
-            let mut terms: SmallVec<[Term; 8]> = terms.collect::<Option<_>>()?;
-            terms.sort_by(|a, b| graded_order(&a.0, &b.0));
-            let mut sum: SmallVec<[Term; 8]> = SmallVec::new();
-            for (monomial, coefficient) in terms {
-                match sum.last_mut() {
-                    Some(last) if last.0 == monomial => last.1 = last.1.checked_add(coefficient)?,
-                    _ => sum.push((monomial, coefficient)),
+            let mut sum: Vec<Term> = Vec::with_capacity(TYPICAL_TERMS);
+            for term in terms {
+                let (monomial, coefficient) = term?;
+                // Terms mostly arrive in order, so their place is near the end.
+                let after = sum.iter().rposition(|other| graded_order(&other.0, &monomial).is_le());
+                match after.filter(|&at| sum[at].0 == monomial) {
+                    Some(same) => sum[same].1 = sum[same].1.checked_add(coefficient)?,
+                    None if sum.len() < 4 * MAX_TERMS => {
+                        sum.insert(after.map_or(0, |at| at + 1), (monomial, coefficient))
+                    }
+                    None => return None,
                 }
             }
             sum.retain(|term| term.1 != 0);
             let fits =
                 sum.len() <= MAX_TERMS && sum.iter().all(|term| term.0.len() <= MAX_DEGREE && term.1 != i64::MIN);
-            fits.then(|| sum.into_iter().collect())
+            fits.then(|| sum.into())
         };
         Self(combine())
     }
@@ -157,6 +162,24 @@ impl Poly {
         if self.symbols().all(|sym| value_of(sym).is_none()) {
             return self.clone();
         }
+        let scaled = self.terms().iter().map(|(monomial, coefficient)| {
+            let (mut rest, mut factor) = (Monomial::new(), *coefficient);
+            for &sym in monomial {
+                match value_of(sym) {
+                    Some(value) => match value.as_sym() {
+                        Some(other) => rest.insert(rest.partition_point(|&larger| larger > other), other),
+                        None => factor = factor.checked_mul(value.as_const()?)?,
+                    },
+                    None => rest.insert(rest.partition_point(|&larger| larger > sym), sym),
+                }
+            }
+            Some((rest, factor))
+        });
+        // Numbers and other symbols keep each term a single term.
+        let simple = Self::from_terms(scaled);
+        if !simple.is_lost() {
+            return simple;
+        }
         self.terms().iter().fold(Self::from(0), |sum, (monomial, coefficient)| {
             let factors = monomial.iter().map(|&sym| value_of(sym).unwrap_or_else(|| sym.into()));
             sum + factors.fold(Self::from(*coefficient), |product, factor| product * factor)
@@ -177,6 +200,15 @@ impl Poly {
         let Some((leading, factor)) = divisor.terms().first().filter(|_| !self.is_lost()) else {
             return (Self::LOST, Self::LOST);
         };
+        if divisor.terms().len() == 1 {
+            let divided =
+                |term: &Term| Some((without(&term.0, leading).filter(|_| term.1 % factor == 0)?, term.1 / factor));
+            let left = self.terms().iter().filter(|term| divided(term).is_none()).cloned();
+            return (
+                Self::from_terms(self.terms().iter().filter_map(divided).map(Some)),
+                Self::from_terms(left.map(Some)),
+            );
+        }
         for _ in 0..2 * MAX_TERMS {
             let divisible = remainder.terms().iter().filter(|term| term.1 % factor == 0);
             let Some(step) =
@@ -205,6 +237,9 @@ impl Poly {
     }
 
     fn minus(&self, other: &Self) -> Self {
+        if other.is_zero() {
+            return self.clone();
+        }
         if other.is_lost() {
             return Self::LOST;
         }
@@ -213,6 +248,9 @@ impl Poly {
     }
 
     fn times(&self, other: &Self) -> Self {
+        if other.as_const() == Some(1) {
+            return self.clone();
+        }
         if other.is_lost() {
             return Self::LOST;
         }
