@@ -175,9 +175,10 @@ impl Walker<'_> {
                     let address = self.pointer_held_by(var);
                     self.record_unsized_access(address, var);
                 }
+                // A size that another build changes must not go into a clause.
                 assigned
                     .iter()
-                    .filter(|&&var| program.vars[var].ty.is_tracked())
+                    .filter(|&&var| program.vars[var].ty.is_integer())
                     .for_each(|&var| self.set_variable(var, Poly::LOST));
             }
         }
