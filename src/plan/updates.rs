@@ -98,6 +98,11 @@ impl<'a> Mover<'a> {
         if part.touches.iter().any(|touch| touch.usage.barrier) {
             return None;
         }
+        if !part.touches.iter().any(|touch| touch.usage.is_host()) {
+            *stale |= part.touches.iter().any(|touch| touch.usage.device_writes);
+            let seconds = part.touches.iter().map(|touch| touch.usage.if_present * self.executions(touch.stmt)).sum();
+            return Some(Motion { seconds, ..Motion::default() });
+        }
         if part.uses_device() {
             return self.inside(part, stale);
         }

@@ -32,6 +32,7 @@ fn a_missing_file() {
 fn paths_without_sources() {
     check_error(NOTES, "main.c docs/notes.txt", &["notes.txt: "]);
     check_error(NOTES, "docs", &["no source files"]);
+    check_error(("solver.f90", b"end\n"), "solver.f90", &["C source"]);
 }
 
 #[test]

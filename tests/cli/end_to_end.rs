@@ -159,15 +159,15 @@ programs!(corpus, "corpus/c", check_corpus_program_both_ways, [
 
 programs!(programs, "tests/programs", check_test_program, [
     alias_arena alias_bytes alias_global_param alias_interior_pointers alias_same_argument alias_struct_members
-    alias_wrapper aliases allocation_through_argument bitfield_sizeof buffers_by_parity build_changes_sizes collapse_pragma
-    const_tables early_returns effects enum_counter extent_variable_changes free_and_reuse function_pointers
-    goto_time_loop guard_unsigned_macro header_paren_init halo_columns host_in_callees host_reads_in_conditions
-    host_scattered_writes host_touches_data host_unbraced_branches inactive_function inactive_host_access
-    inactive_in_wrapper inactive_mid_expression inactive_sets_scalar int_counter_long_limit jacobi_resident
-    kernel_called_from_both_sides local_enum long_division_chain macro_update maximum_of_casts mixed_sign_guard
-    one_based one_pass_does_not_pay optional_wrapper packed_alloc partial_writes pointer_swap realloc_grows
-    region_scope_shadow resident_rare_output routine_in_table routine_used_earlier scalar_two_names scalars
-    setjmp_escape shadow_by_enum sizeof_struct_macro sparse_matvec spelling static_in_branch_update
+    alias_wrapper aliases allocation_through_argument bitfield_sizeof buffers_by_parity build_changes_sizes
+    collapse_pragma const_tables early_returns effects enum_counter extent_variable_changes free_and_reuse
+    function_pointers goto_time_loop guard_unsigned_macro halo_columns header_paren_init host_in_callees
+    host_reads_in_conditions host_scattered_writes host_touches_data host_unbraced_branches inactive_function
+    inactive_host_access inactive_in_wrapper inactive_mid_expression inactive_sets_scalar int_counter_long_limit
+    jacobi_resident kernel_called_from_both_sides local_enum long_division_chain macro_update maximum_of_casts
+    mixed_sign_guard one_based one_pass_does_not_pay optional_wrapper packed_alloc partial_writes pointer_swap
+    realloc_grows region_scope_shadow resident_rare_output routine_in_table routine_used_earlier scalar_two_names
+    scalars setjmp_escape shadow_by_enum sizeof_struct_macro sparse_matvec spelling static_in_branch_update
     step_changes_sign subscripts swap_global_pointers swap_three_way tiny_hot_loop_does_not_pay unused_const_table
     zero_and_negative_trips
 ]);
