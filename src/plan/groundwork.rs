@@ -17,8 +17,10 @@ pub struct Room {
     pub after: Option<StmtId>,
 }
 
+pub type Sections = Arc<[Section]>;
+
 /// Sections for the updates before and after a run of statements.
-pub type Sides = [Arc<[Section]>; 2];
+pub type Sides = [Sections; 2];
 
 /// Where a run's updates go, its accesses through one root, and which sides need an update.
 type HostRun = (Room, Set<AccessId>, [bool; 2]);
@@ -33,7 +35,7 @@ pub struct Groundwork {
     pub layers: Vec<Vec<ProcId>>,
     pub has_callbacks: bool,
     pub has_unwinding: bool,
-    pub covers: Memo<(Point, Set<Sym>), Option<Arc<[Section]>>>,
+    pub covers: Memo<(Point, Set<Sym>), Option<Sections>>,
     pub pieces: Memo<HostRun, Option<Sides>>,
     /// How many jumps and labels come before each statement.
     jumps_before: Vec<u32>,
@@ -83,7 +85,7 @@ impl Room {
     }
 
     /// Names sections on each side that `needs` asks for.
-    pub fn on_each_side(self, needs: [bool; 2], name: impl Fn(Point) -> Option<Arc<[Section]>>) -> Option<Sides> {
+    pub fn on_each_side(self, needs: [bool; 2], name: impl Fn(Point) -> Option<Sections>) -> Option<Sides> {
         let side = |side: usize| if needs[side] { name(self.points()[side]?) } else { Some(Arc::default()) };
         Some([side(0)?, side(1)?])
     }
