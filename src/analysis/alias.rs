@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Facts;
+use super::points_to::Location;
 use super::set::Set;
 use super::values::{MergeKind, Origin, Symbol, Time};
 use crate::algebra::{Poly, Sym};
@@ -27,6 +28,12 @@ impl Facts<'_> {
     /// Whether two roots are always either in different blocks or equal.
     pub fn are_distinct_or_equal(&self, a: Sym, b: Sym) -> bool {
         Comparison { facts: self, accepts_equal: true, assumed: FxHashSet::default() }.holds(a, b)
+    }
+
+    /// Whether a root may point into a constant, which a copy back from the device would crash on.
+    pub fn may_be_read_only(&self, root: Sym) -> bool {
+        let mut targets = self.values.symbols[root].targets.iter();
+        targets.any(|location| matches!(location, Location::Object(object) if self.program.objects[object].read_only))
     }
 
     /// The roots that `root` may be, looking through the merges that `expands` accepts.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::values::{Access, Index, Origin, Run, Trust};
 use super::{Code, Facts, Reason};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::ir::{ConstantId, StmtKind};
+use crate::ir::ConstantId;
 
 /// The most pairs of accesses that one loop's proof may put to the solver.
 const MAX_TESTS: usize = 20_000;
@@ -32,7 +32,7 @@ impl<'a> DependenceTest<'a> {
     pub fn new(facts: &'a Facts<'a>, run: &'a Run, index: &'a Index) -> Self {
         let values = &facts.values;
         let is_per_iteration = |root: Sym| values.varies_in(root, run) && values.symbols.block(root).is_some();
-        let is_inactive = |access: &Access| matches!(facts.program.stmts[access.stmt].kind, StmtKind::Inactive { .. });
+        let is_inactive = |access: &Access| facts.program.stmts[access.stmt].is_inactive();
         let mut seen = rustc_hash::FxHashSet::default();
         let mut test = Self {
             facts,

@@ -71,7 +71,7 @@ pub struct Vantage<'a> {
 
 impl<'a> Facts<'a> {
     pub fn vantage(&'a self, point: Point) -> Vantage<'a> {
-        let (Point::Before(id) | Point::After(id)) = point;
+        let id = point.stmt();
         let (stmt, visit) = (&self.program.stmts[id], &self.values.visits[id]);
         let (state, position) = if point == Point::Before(id) {
             (&visit.before, stmt.positions.start)

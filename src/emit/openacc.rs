@@ -78,7 +78,7 @@ pub fn insertions(program: &Program, plan: &Plan) -> Vec<Insertion> {
         Point::After(stmt) => (Side::After(Reverse(stmt)), rank),
     });
     let placed = lines.into_iter().filter_map(|(point, _, words)| {
-        let (Point::Before(id) | Point::After(id)) = point;
+        let id = point.stmt();
         let stmt = &program.stmts[id];
         let line = if point == Point::Before(id) { stmt.site.before } else { stmt.site.after };
         Some(Insertion { file: stmt.span.file, line: line?, indent_like: stmt.span.line, words })
@@ -107,7 +107,7 @@ fn data_directives(printer: Printer, moves: &[Move]) -> Vec<(Point, Rank, Vec<St
                 if_present.then(|| "if_present".to_owned()),
             ),
         };
-        let (Point::Before(stmt) | Point::After(stmt)) = *point;
+        let stmt = point.stmt();
         let tail: Vec<String> = tail.into_iter().chain(condition(printer, guard)).collect();
         // GCC refuses two sections of one array in one directive.
         let item = printer.section(section);

@@ -11,6 +11,13 @@ pub enum Point {
     After(StmtId),
 }
 
+impl Point {
+    pub fn stmt(self) -> StmtId {
+        let (Self::Before(stmt) | Self::After(stmt)) = self;
+        stmt
+    }
+}
+
 impl Program {
     /// The edges of the control-flow graph. The procedure's end has none.
     pub fn successors(&self, point: Point) -> SmallVec<[Point; 2]> {

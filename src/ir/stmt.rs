@@ -125,6 +125,10 @@ impl Stmt {
         if let StmtKind::Call(call) = &self.kind { Some(call) } else { None }
     }
 
+    pub fn is_inactive(&self) -> bool {
+        matches!(self.kind, StmtKind::Inactive { .. })
+    }
+
     pub fn counter(&self) -> Option<&Counter> {
         self.as_loop()?.counter.as_ref()
     }

@@ -7,7 +7,6 @@ use crate::algebra::{Constraint, Poly};
 use crate::analysis::data_names::DataName;
 use crate::analysis::device::Needs;
 use crate::analysis::naming::Vantage;
-use crate::analysis::points_to::Location;
 use crate::analysis::sections::{Reach, Section};
 use crate::analysis::values::{Access, Origin, Trust};
 use crate::analysis::{Facts, Reason};
@@ -46,11 +45,9 @@ impl Candidate {
                 .filter(|&other| other != index && !facts.are_distinct(name.root, names[other].root))
                 .peekable();
             let is_alone = aliases.peek().is_none();
-            let is_constant =
-                |location| matches!(location, Location::Object(object) if facts.program.objects[object].read_only);
             // Whole blocks are equal or apart. Parts of one block could overlap, which is fatal.
-            let can_share = aliases.all(|other| whole[other].is_some())
-                && !(name.is_written && facts.values.symbols[name.root].targets.iter().any(is_constant));
+            let can_share =
+                aliases.all(|other| whole[other].is_some()) && !(name.is_written && facts.may_be_read_only(name.root));
             match &whole[index] {
                 Some(section) => (is_alone || can_share).then(|| (section.clone(), Vec::new())),
                 None => is_alone.then(|| touched_part(facts, stmt, name, &at)).flatten(),

@@ -81,7 +81,7 @@ impl Residency<'_> {
     /// A local that is in scope at all edges, that no kernel names, and that the host uses least.
     fn idle_scalar(&self, offer: &Offer) -> Option<VarId> {
         let (facts, program) = (self.context.facts, self.context.facts.program);
-        let (Point::Before(stmt) | Point::After(stmt)) = offer.edges.first()?.0;
+        let stmt = offer.edges.first()?.0.stmt();
         let proc = program.stmts[stmt].proc;
         // A kernel that names a mapped scalar would get the device's copy.
         let mut in_kernels = rustc_hash::FxHashSet::default();

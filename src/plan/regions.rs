@@ -13,7 +13,7 @@ impl Mover<'_> {
     pub fn place(&self, part: Part) -> Motion {
         let own = part.touches.iter().filter(|touch| touch.stmt == part.stmt);
         let alone = Motion {
-            seconds: own.map(|touch| touch.usage.if_absent).sum::<f64>() * self.executions(part.stmt),
+            seconds: own.map(|touch| touch.usage.if_absent).sum::<f64>() * self.residency.executions(part.stmt),
             ..Motion::default()
         };
         let facts = self.residency.context.facts;
@@ -30,7 +30,7 @@ impl Mover<'_> {
             .map(|bytes| self.residency.profile.estimate(&bytes));
         let round_trip: f64 =
             round_trip.map(|bytes| self.residency.context.machine.mapping_seconds(bytes, true, true)).sum::<f64>()
-                * self.executions(part.stmt);
+                * self.residency.executions(part.stmt);
         let may_be_stale = part.touches.iter().any(|touch| touch.usage.device_writes);
         let placed: Vec<(Part, Motion, bool)> = parts
             .into_iter()
@@ -105,8 +105,7 @@ impl Mover<'_> {
             !self.is_undefined_before(&wanted, range.start),
             is_written && !self.is_dead_after(&wanted, range.start, range.end),
         );
-        let is_constant = |location| matches!(location, Location::Object(object) if program.objects[object].read_only);
-        if to_host && wanted.iter().any(|root| facts.values.symbols[root].targets.iter().any(is_constant)) {
+        if to_host && wanted.iter().any(|root| facts.may_be_read_only(root)) {
             return None;
         }
         let mut motion = self.update_all(parts, &mut (is_written && !self.is_structured))?;
@@ -127,7 +126,7 @@ impl Mover<'_> {
                 to_device,
                 to_host,
             );
-            motion.add(Point::Before(first), kind, section, seconds * self.executions(first));
+            motion.add(Point::Before(first), kind, section, seconds * self.residency.executions(first));
         }
         // Nothing needs the data once the program ends.
         jumps.retain(|&jump| {

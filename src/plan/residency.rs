@@ -115,6 +115,11 @@ impl<'a> Residency<'a> {
         }
     }
 
+    /// How often a statement runs, but never zero: code that seems not to run still needs its data.
+    pub fn executions(&self, stmt: StmtId) -> f64 {
+        self.profile.executions[stmt].max(1e-6)
+    }
+
     /// Whether every build that compiles one of two statements compiles the other.
     pub fn are_built_together(&self, a: StmtId, b: StmtId) -> bool {
         let [a, b] = [a, b].map(|id| &self.context.facts.program.stmts[id]);
@@ -127,7 +132,7 @@ impl<'a> Residency<'a> {
 
     /// Sections that name each of some blocks exactly once.
     pub fn cover(&self, blocks: &Set<Sym>, point: Point) -> Option<Arc<[Section]>> {
-        let (facts, Point::Before(stmt) | Point::After(stmt)) = (self.context.facts, point);
+        let (facts, stmt) = (self.context.facts, point.stmt());
         let name = || groups::cover(facts, blocks, &facts.vantage(point)).map(Arc::from);
         self.groundwork.covers.get(facts.program.stmts[stmt].proc, (point, blocks.clone()), name)
     }
@@ -192,7 +197,7 @@ impl<'a> Residency<'a> {
         for touch in loose {
             self.seen_by_caller(proc, touch.root).for_each(|root| *roots.entry(root).or_default() |= touch.usage);
         }
-        let calls = self.profile.executions[root].max(1e-6);
+        let calls = self.executions(root);
         for plan in plans {
             // The procedure does its own updates, so to a caller all of the group's touches are the device's.
             let mut own: BTreeMap<Sym, Usage> = BTreeMap::new();
@@ -207,13 +212,8 @@ impl<'a> Residency<'a> {
                 self.seen_by_caller(proc, *root).for_each(|root| *own.entry(root).or_default() |= seen);
             }
             let share = calls * own.len() as f64;
-            let without_regions = || {
-                plan.group
-                    .touches
-                    .iter()
-                    .map(|touch| touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6))
-                    .sum()
-            };
+            let without_regions =
+                || plan.group.touches.iter().map(|touch| touch.usage.if_absent * self.executions(touch.stmt)).sum();
             let if_absent = plan.if_absent.as_ref().map_or_else(without_regions, |motion| motion.seconds) / share;
             let if_present = plan.if_present.as_ref().map_or(0.0, |motion| motion.seconds / share);
             own.into_iter()
@@ -294,10 +294,7 @@ impl<'a> Residency<'a> {
                             match (region, is_always) {
                                 (Some(_), _) => presence[position] = Presence::Here,
                                 (None, true) => presence[position] = Presence::ByCallers,
-                                (None, false) => {
-                                    result.seconds +=
-                                        touch.usage.if_absent * self.profile.executions[touch.stmt].max(1e-6)
-                                }
+                                (None, false) => result.seconds += touch.usage.if_absent * self.executions(touch.stmt),
                             }
                         }
                         _ => {}

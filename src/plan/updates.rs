@@ -66,10 +66,6 @@ pub struct Mover<'a> {
 }
 
 impl<'a> Mover<'a> {
-    pub fn executions(&self, stmt: StmtId) -> f64 {
-        self.residency.profile.executions[stmt].max(1e-6)
-    }
-
     /// Splits a statement's touches among its children. A block lends its room to its outer ones.
     pub fn parts<'t>(&self, whole: Part<'t>) -> Vec<Part<'t>> {
         let program = self.residency.context.facts.program;
@@ -100,7 +96,8 @@ impl<'a> Mover<'a> {
         }
         if !part.touches.iter().any(|touch| touch.usage.is_host()) {
             *stale |= part.touches.iter().any(|touch| touch.usage.device_writes);
-            let seconds = part.touches.iter().map(|touch| touch.usage.if_present * self.executions(touch.stmt)).sum();
+            let seconds =
+                part.touches.iter().map(|touch| touch.usage.if_present * self.residency.executions(touch.stmt)).sum();
             return Some(Motion { seconds, ..Motion::default() });
         }
         if part.uses_device() {
@@ -137,8 +134,11 @@ impl<'a> Mover<'a> {
             around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some())
         };
         let tested: Vec<&Constraint> = constraints.iter().filter(can_test).collect();
-        let share =
-            if tested.len() == constraints.len() { self.executions(branch) / self.executions(part.stmt) } else { 0.5 };
+        let share = if tested.len() == constraints.len() {
+            self.residency.executions(branch) / self.residency.executions(part.stmt)
+        } else {
+            0.5
+        };
         let guarded = |(moved, seconds): &(Move, f64)| {
             let guard =
                 tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(moved.point))).collect();
@@ -163,7 +163,7 @@ impl<'a> Mover<'a> {
         }
         let mut motion = self.around(&[own], stale)?;
         motion.seconds +=
-            own.touches.iter().map(|touch| touch.usage.if_present).sum::<f64>() * self.executions(part.stmt);
+            own.touches.iter().map(|touch| touch.usage.if_present).sum::<f64>() * self.residency.executions(part.stmt);
         *stale |= device_writes && (is_loop || own.uses_device());
         if matches!(kind, StmtKind::Block) {
             return Some(motion.then(self.update_all(&self.parts(part), stale)?));
@@ -182,8 +182,7 @@ impl<'a> Mover<'a> {
     /// The updates for some children of one block.
     pub fn update_all(&self, parts: &[Part], stale: &mut bool) -> Option<Motion> {
         let program = self.residency.context.facts.program;
-        let is_plain_host =
-            |part: &Part| !part.uses_device() && !matches!(program.stmts[part.stmt].kind, StmtKind::Inactive { .. });
+        let is_plain_host = |part: &Part| !part.uses_device() && !program.stmts[part.stmt].is_inactive();
         let mut motion = Motion::default();
         for run in parts.chunk_by(|a, b| is_plain_host(a) && is_plain_host(b)) {
             let (mut stale_together, mut stale_apart) = (*stale, *stale);
@@ -283,9 +282,8 @@ impl<'a> Mover<'a> {
             room.points().into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice])
         {
             for (point, section) in sections.iter().filter_map(|section| Some((point?, section.clone()))) {
-                let is_inactive =
-                    matches!(self.residency.context.facts.program.stmts[first].kind, StmtKind::Inactive { .. });
-                let executions = if is_inactive { 0.0 } else { self.executions(first) };
+                let is_inactive = self.residency.context.facts.program.stmts[first].is_inactive();
+                let executions = if is_inactive { 0.0 } else { self.residency.executions(first) };
                 let seconds =
                     executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);
                 motion.add(point, MoveKind::Update { direction, if_present: false }, section, seconds);

@@ -79,10 +79,7 @@ impl Work {
         }
         let mut seen = FxHashSet::default();
         let is_counted = |access: &&Access| {
-            access.is_home
-                && !access.is_scalar
-                && !access.is_release
-                && !matches!(program.stmts[access.stmt].kind, StmtKind::Inactive { .. })
+            access.is_home && !access.is_scalar && !access.is_release && !program.stmts[access.stmt].is_inactive()
         };
         for access in facts.values.accesses.values().iter().filter(is_counted) {
             let runs: Vec<&Run> =

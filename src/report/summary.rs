@@ -5,7 +5,7 @@ use crate::algebra::Sym;
 use crate::analysis::Code;
 use crate::analysis::calls::Gap;
 use crate::analysis::values::Origin;
-use crate::ir::{Body, Point, StmtKind};
+use crate::ir::Body;
 use crate::plan::Decision;
 use crate::profile::Guess;
 
@@ -118,13 +118,13 @@ impl Report<'_> {
                 self.place(program.stmts[stmt].span)
             ));
         }
-        for &(Point::Before(stmt) | Point::After(stmt), var) in &plan.pool_keepers {
-            let (place, name) = (self.place(program.stmts[stmt].span), &program.vars[var].name);
+        for &(point, var) in &plan.pool_keepers {
+            let (place, name) = (self.place(program.stmts[point.stmt()].span), &program.vars[var].name);
             notes.push(format!("{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device"));
         }
         for moved in &plan.moves {
-            let (Point::Before(stmt) | Point::After(stmt)) = moved.point;
-            if matches!(program.stmts[stmt].kind, StmtKind::Inactive { .. }) {
+            let stmt = moved.point.stmt();
+            if program.stmts[stmt].is_inactive() {
                 let name = &program.vars[moved.section.var].name;
                 let note = format!(
                     "{}: this build leaves out code that may use `{name}` while it is on the device, so that code gets updates",
