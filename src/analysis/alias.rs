@@ -36,6 +36,12 @@ impl Facts<'_> {
         targets.any(|location| matches!(location, Location::Object(object) if self.program.objects[object].read_only))
     }
 
+    /// Whether a root may be what an unknown caller passed.
+    pub fn comes_from_outside(&self, root: Sym) -> bool {
+        let mut sources = self.sources_of(root, |_, _| true).into_iter();
+        sources.any(|source| matches!(self.values.symbols[source].origin, Origin::Parameter))
+    }
+
     /// The roots that `root` may be, looking through the merges that `expands` accepts.
     pub fn sources_of(&self, root: Sym, expands: impl Fn(Sym, MergeKind) -> bool) -> Set<Sym> {
         let symbols = &self.values.symbols;
@@ -84,6 +90,9 @@ impl Comparison<'_> {
         if is_new_block || is_restricted(second) || is_restricted(first) && first.born == second.born {
             return true;
         }
+        if self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
+            return true;
+        }
         if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets)
             || !self.assumed.insert((early, late))
         {
@@ -97,6 +106,19 @@ impl Comparison<'_> {
             (_, Origin::Merge(_, incoming)) => incoming.iter().all(|value| self.holds_for(value, &early.into())),
             _ => false,
         }
+    }
+
+    /// Whether `owned` was read from a pointer that owns its target, and `other` is another variable's storage.
+    fn are_kept_apart(&self, owned: &Symbol, other: &Symbol) -> bool {
+        let (objects, symbols) = (&self.facts.program.objects, &self.facts.values.symbols);
+        let owner = |symbol: &Symbol| match &symbol.origin {
+            Origin::Loaded(address) => {
+                symbols.block(address.as_sym()?)?.object.filter(|&object| objects[object].owns_its_target)
+            }
+            _ => None,
+        };
+        let is_variable = matches!(&other.origin, Origin::Block(block) if block.object.is_some());
+        owner(owned).is_some_and(|own| is_variable || owner(other).is_some_and(|other| other != own))
     }
 
     fn holds_for(&mut self, a: &Poly, b: &Poly) -> bool {

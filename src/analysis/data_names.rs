@@ -62,10 +62,16 @@ impl Facts<'_> {
         };
         let mut names = Vec::new();
         for var in vars {
+            // The compiler copies an array that has no clause both ways, even for its bounds alone.
+            let is_array = program.vars[var].ty == Type::Aggregate || program.vars[var].bounds.is_some();
             let Some((root, offset)) = value(var)
                 .and_then(|value| values.symbols.split(&value))
-                .filter(|(root, _)| touched.contains(root) || program.vars[var].ty == Type::Aggregate)
+                .filter(|(root, _)| touched.contains(root) || is_array)
             else {
+                if program.vars[var].bounds.is_some() {
+                    let message = format!("genacc cannot tell which storage {} stands for", self.quoted(Some(var)));
+                    return Err(Reason::new(Code::IndirectData, program.stmts[id].span, message));
+                }
                 continue;
             };
             names.push(DataName {

@@ -49,6 +49,11 @@ impl Facts<'_> {
             ty.size() >= Some(4) && (is_same_kind || low >= ty.range().0.min(-1).into())
                 || low >= 0 && high < ty.range().1.into()
         };
+        let shadowed = &self.program.units[self.program.procs[stmt.proc].unit].shadowed;
+        let mut functions = proof.reductions.iter().filter_map(|(_, reduction)| reduction.function());
+        if let Some(function) = functions.find(|function| shadowed.contains(function)) {
+            return refuse(Code::MacroClash, format!("its reduction needs the name `{function}`, which is taken here"));
+        }
         match found.irregularity {
             Some(irregularity) => refuse(Code::LoopForm, irregularity.into()),
             None if counter.start.any(|part| part.as_scalar() == Some(counter.var)) => {
@@ -102,6 +107,7 @@ impl Facts<'_> {
         }
         let mut needs = Needs::default();
         self.check_code(id, &mut needs)?;
+        self.check_names(id)?;
         needs.data = self.data_names(id, proof)?;
         match needs
             .data
@@ -117,10 +123,30 @@ impl Facts<'_> {
         }
     }
 
+    /// Checks that the compiler can hand a kernel each variable that it names.
+    fn check_names(&self, kernel: StmtId) -> Result<(), Reason> {
+        let program = self.program;
+        let (mut doubtful, mut certain) = (Vec::new(), FxHashSet::default());
+        for (id, stmt) in program.subtree(kernel) {
+            let mut around = program.ancestors(id).take_while(|&around| around > kernel);
+            let always_runs = !around.any(|around| matches!(program.stmts[around].kind, StmtKind::If(_)));
+            stmt.for_each_var(&mut |var| {
+                doubtful.extend((!program.vars[var].is_nameable()).then_some((var, stmt.span)));
+                certain.extend(always_runs.then_some(var));
+            });
+        }
+        let problem = doubtful.into_iter().find_map(|(var, span)| {
+            let absence = (!certain.contains(&var)).then_some("is optional, and may be absent when the loop starts");
+            let message = format!("{} {}", self.quoted(Some(var)), program.vars[var].obstacle.or(absence)?);
+            Some(Reason::new(Code::Unmappable, span, message))
+        });
+        problem.map_or(Ok(()), Err)
+    }
+
     fn check_background_use(&self, id: StmtId, needs: &Needs) -> Result<(), Reason> {
         for &call in &self.calls.background_calls {
             let args = self.program.stmts[call].as_call().into_iter().flat_map(|call| &call.args);
-            let held: Locations = args.flat_map(|arg| self.points_to.targets(arg).as_slice().to_vec()).collect();
+            let held: Locations = args.flat_map(|arg| self.points_to.targets(arg)).collect();
             if let Some(name) = needs.data.iter().find(|name| self.values.symbols[name.root].targets.intersects(&held))
             {
                 let message = format!(
@@ -193,12 +219,15 @@ impl Facts<'_> {
         let missing = |what: String| Some((Code::NotOnDevice, format!("the device has no {what}")));
         let indirect = |place: &Place| {
             let message = format!(
-                "it follows a pointer that is stored in {}, and genacc maps only arrays that the loop names",
+                "it follows a pointer or an allocatable part that is stored in {}, and genacc maps only arrays that the loop names",
                 self.quoted(place.named_var())
             );
             (place.ty == Type::Pointer && place.as_scalar().is_none()).then_some((Code::IndirectData, message))
         };
         let mut problem = match &stmt.kind {
+            _ if stmt.host_only.is_some() => {
+                stmt.host_only.map(|what| (Code::NotOnDevice, format!("the compiler cannot run {what} on the device")))
+            }
             StmtKind::Call(call) => match call.callee {
                 Callee::Library(routine) => missing(format!("`{}`", routine.name)),
                 _ => None,
@@ -221,7 +250,9 @@ impl Facts<'_> {
         let is_null = |expr: &Expr| expr.unconverted().kind == ExprKind::Int(0);
         stmt.walk_exprs(&mut |expr| {
             problem = problem.take().or_else(|| match &expr.kind {
-                _ if expr.ty.is_extended() => missing("`long double` or 128-bit integers".into()),
+                _ if expr.ty.is_extended() => {
+                    missing("numbers wider than 64 bits, such as `long double` or `real(16)`".into())
+                }
                 ExprKind::Intrinsic(routine, _) if !routine.on_device => missing(format!("`{}`", routine.name)),
                 ExprKind::Text | ExprKind::Procedure(_) => missing("copy of this string or function".into()),
                 ExprKind::Load(place) => indirect(place),

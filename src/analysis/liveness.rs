@@ -1,14 +1,14 @@
 //! Which scalars hold a value that may still be read, at the edges of each loop.
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::CallGraph;
 use super::effects::Effects;
 use super::points_to::{Location, PointsTo};
-use crate::ir::{Arena, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind};
+use crate::ir::{Arena, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, VarId};
 
-/// Only scalars that some loop assigns are followed.
+/// Only output parameters and the scalars that some loop assigns are followed.
 #[derive(Debug, Default)]
 pub struct Liveness {
     /// Static scalars have the low bits. Each procedure numbers its own after them.
@@ -27,15 +27,22 @@ struct Solver<'a> {
     locals: Arena<ProcId, Vec<ObjectId>>,
     /// The static scalars that each procedure may read before it writes them.
     exposed: Arena<ProcId, Option<FixedBitSet>>,
+    /// The output parameters that every call sets before it reads them.
+    overwritten: FxHashSet<VarId>,
 }
 
 impl Liveness {
     pub fn new(program: &Program, calls: &CallGraph, points_to: &PointsTo, effects: &Effects) -> Self {
         let mut solver = Solver::new(program, points_to, effects);
         let none = FixedBitSet::with_capacity(solver.statics);
-        for proc in calls.bottom_up().filter(|&proc| !calls.nodes[proc].is_recursive && !none.is_empty()) {
-            let statics = |live: &FixedBitSet| live.ones().take_while(|&bit| bit < none.len()).collect();
-            solver.exposed[proc] = solver.solve(proc, &none).first().map(statics);
+        for proc in calls.bottom_up().filter(|&proc| !calls.nodes[proc].is_recursive) {
+            let outputs: Vec<(VarId, usize)> = solver.outputs(proc).collect();
+            if none.is_empty() && outputs.is_empty() {
+                continue;
+            }
+            let Some(live) = solver.solve(proc, &none).into_iter().next() else { continue };
+            solver.exposed[proc] = Some(live.ones().take_while(|&bit| bit < none.len()).collect());
+            solver.overwritten.extend(outputs.iter().filter(|output| !live.contains(output.1)).map(|output| output.0));
         }
         let mut at_exit: Arena<ProcId, FixedBitSet> = program.procs.ids().map(|_| solver.escaped.clone()).collect();
         for (proc, root) in calls.top_down().filter_map(|proc| Some((proc, program.procs[proc].root()?))) {
@@ -81,6 +88,7 @@ impl<'a> Solver<'a> {
             program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
         let mut objects: Vec<ObjectId> =
             in_loops.filter_map(|(_, stmt)| Some(program.vars[stmt.assigned_scalar()?].object)).collect();
+        objects.extend(program.vars.values().iter().filter(|var| var.is_output).map(|var| var.object));
         objects.sort_by_key(|&object| (program.objects[object].frame, object));
         objects.dedup();
         let statics = objects.iter().take_while(|&&object| program.objects[object].frame.is_none()).count();
@@ -95,7 +103,14 @@ impl<'a> Solver<'a> {
                 .bits
                 .insert(object, program.objects[object].frame.map_or(index, |proc| statics + locals[proc].len() - 1));
         }
-        Self { program, points_to, effects, result, statics, escaped, locals, exposed: program.procs.table() }
+        let (exposed, overwritten) = (program.procs.table(), FxHashSet::default());
+        Self { program, points_to, effects, result, statics, escaped, locals, exposed, overwritten }
+    }
+
+    /// A procedure's output parameters, each with its bit.
+    fn outputs(&self, proc: ProcId) -> impl Iterator<Item = (VarId, usize)> {
+        let params = self.program.procs[proc].params.iter().filter(|&&param| self.program.vars[param].is_output);
+        params.filter_map(move |&param| Some((param, self.bit(self.program.vars[param].object, proc)?)))
     }
 
     fn bit(&self, object: ObjectId, proc: ProcId) -> Option<usize> {
@@ -110,8 +125,12 @@ impl<'a> Solver<'a> {
     fn uses(&self, id: StmtId, width: usize) -> FixedBitSet {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let mut used = FixedBitSet::with_capacity(width);
+        let passed = stmt.as_call().zip(program.known_callee(id));
+        let passed = passed.into_iter().flat_map(|(call, callee)| call.args.iter().zip(&program.procs[callee].params));
+        let unread: Vec<_> = passed.filter(|(_, param)| self.overwritten.contains(param)).map(|(arg, _)| arg).collect();
         stmt.walk_exprs(&mut |expr| {
-            used.extend(expr.as_scalar().and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
+            let var = expr.as_scalar().filter(|_| !unread.iter().any(|&arg| std::ptr::eq(arg, expr)));
+            used.extend(var.and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
         });
         if let StmtKind::Inactive { vars, .. } = &stmt.kind {
             used.extend(vars.iter().filter_map(|&var| self.bit(program.vars[var].object, stmt.proc)));
@@ -155,6 +174,7 @@ impl<'a> Solver<'a> {
         let uses: Vec<FixedBitSet> = program.subtree(root).map(|(id, _)| self.uses(id, width)).collect();
         let mut live = vec![FixedBitSet::with_capacity(width); points.len()];
         live[slot(root, Point::After(root))].union_with(at_exit);
+        live[slot(root, Point::After(root))].extend(self.outputs(proc).map(|output| output.1));
         let (mut changed, mut now) = (true, FixedBitSet::with_capacity(width));
         while std::mem::take(&mut changed) {
             for &point in &points {

@@ -1,6 +1,7 @@
 //! What is true of a program in every run, and which of its loops that makes parallel.
 
 mod alias;
+mod bounds;
 pub mod calls;
 pub mod claims;
 pub mod data_names;
@@ -10,6 +11,7 @@ pub mod effects;
 mod liveness;
 pub mod naming;
 pub mod points_to;
+pub mod reallocation;
 mod reason;
 mod reductions;
 pub mod sections;
@@ -51,9 +53,10 @@ impl<'a> Facts<'a> {
         Self { program, calls, points_to, effects, values, liveness, names }
     }
 
-    /// The verdict on every loop. `strict_fp` forbids reordering floating-point sums and products.
+    /// The verdict on every written loop. `strict_fp` forbids reordering floating-point sums and products.
     pub fn judge_loops(&self, strict_fp: bool) -> FxHashMap<StmtId, Verdict> {
-        let loops: Vec<StmtId> = self.program.loops().map(|(id, _)| id).collect();
+        let loops: Vec<StmtId> =
+            self.program.loops().filter(|(_, found)| !found.is_implicit).map(|(id, _)| id).collect();
         loops.into_par_iter().map(|id| (id, self.judge(id, strict_fp))).collect()
     }
 

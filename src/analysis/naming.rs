@@ -29,7 +29,10 @@ pub(super) struct NameIndex<'a> {
     locals: Arena<ProcId, FxHashMap<&'a str, Vec<VarId>>>,
     globals: Arena<UnitId, FxHashMap<&'a str, Vec<VarId>>>,
     hidden: Arena<UnitId, FxHashMap<&'a str, Vec<&'a crate::ir::Positions>>>,
-    constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a crate::ir::Positions>>>,
+    /// Each constant's names, and where they are visible.
+    constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a (ConstantId, crate::ir::Positions)>>>,
+    /// A unit may know an object under another name than others do.
+    by_object: FxHashMap<(UnitId, ObjectId), Vec<VarId>>,
 }
 
 impl<'a> NameIndex<'a> {
@@ -43,7 +46,9 @@ impl<'a> NameIndex<'a> {
         };
         let by_constant = |unit: &'a crate::ir::Unit| {
             let mut index: FxHashMap<ConstantId, Vec<_>> = FxHashMap::default();
-            unit.constants.iter().for_each(|(constant, visible)| index.entry(*constant).or_default().push(visible));
+            for name in &unit.constants {
+                index.entry(program.constants[name.0].same_as.unwrap_or(name.0)).or_default().push(name);
+            }
             index
         };
         let by_hidden_name = |unit: &'a crate::ir::Unit| {
@@ -51,7 +56,15 @@ impl<'a> NameIndex<'a> {
             unit.hidden.iter().for_each(|(name, range)| index.entry(name).or_default().push(range));
             index
         };
+        let globals = program.units.iter().map(|(id, unit)| (id, &unit.globals));
+        let mut by_object: FxHashMap<_, Vec<VarId>> = FxHashMap::default();
+        for (unit, vars) in globals.chain(program.procs.values().iter().map(|proc| (proc.unit, &proc.locals))) {
+            for &var in vars.iter().filter(|&&var| !program.vars[var].name.is_empty() && !program.is_register(var)) {
+                by_object.entry((unit, program.vars[var].object)).or_default().push(var);
+            }
+        }
         Self {
+            by_object,
             hidden: program.units.values().iter().map(by_hidden_name).collect(),
             locals: program.procs.values().iter().map(|proc| by_name(&proc.locals)).collect(),
             globals: program.units.values().iter().map(|unit| by_name(&unit.globals)).collect(),
@@ -85,7 +98,9 @@ impl<'a> Facts<'a> {
     pub(super) fn pointer_value(&self, var: VarId, state: &State) -> Option<Poly> {
         let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
         match ty {
-            Type::Aggregate => self.values.addresses.get(&object).map(|&address| address.into()),
+            Type::Aggregate => {
+                self.values.addresses.get(&object).map(|&address| Poly::from(address) + self.program.vars[var].offset)
+            }
             _ if self.program.is_register(var) => state.register(var).cloned(),
             _ => self.values.stored_value(&self.points_to, object, ty, state),
         }
@@ -109,20 +124,36 @@ impl Vantage<'_> {
     }
 
     pub fn can_name(&self, var: VarId) -> bool {
-        self.resolve(&self.facts.program.vars[var].name) == Some(var)
+        let variable = &self.facts.program.vars[var];
+        variable.is_nameable() && self.resolve(&variable.name) == Some(var)
+    }
+
+    /// Whether a directive here can call a built-in function.
+    pub fn can_call(&self, function: &str) -> bool {
+        let program = self.facts.program;
+        !program.units[program.procs[self.proc].unit].shadowed.contains(&function)
+    }
+
+    /// The visible names of an object in memory.
+    fn vars_of(&self, object: ObjectId) -> impl Iterator<Item = VarId> {
+        let vars = self.facts.names.by_object.get(&(self.facts.program.procs[self.proc].unit, object));
+        vars.into_iter().flatten().copied().filter(|&var| self.can_name(var))
     }
 
     fn var_of(&self, object: ObjectId) -> Option<VarId> {
-        let program = self.facts.program;
-        self.resolve(&program.objects[object].name).filter(|&var| program.vars[var].object == object)
+        self.vars_of(object).next()
     }
 
-    fn sees(&self, constant: ConstantId) -> bool {
+    /// A visible name for a constant.
+    fn name_of(&self, constant: ConstantId) -> Option<ConstantId> {
         let (program, names) = (self.facts.program, &self.facts.names);
-        let ranges = names.constants[program.procs[self.proc].unit].get(&constant);
-        let is_defined = ranges
-            .is_some_and(|ranges| ranges.iter().any(|range| range.start < self.position && self.position < range.end));
-        is_defined && self.resolve(&program.constants[constant].name).is_none()
+        let mut names = names.constants[program.procs[self.proc].unit].get(&constant)?.iter();
+        let is_visible = |(name, range): &&&(ConstantId, crate::ir::Positions)| {
+            range.start < self.position
+                && self.position < range.end
+                && self.resolve(&program.constants[*name].name).is_none()
+        };
+        names.find(is_visible).map(|name| name.0)
     }
 
     /// The visible scalar variables whose values mention a symbol, with those values.
@@ -140,11 +171,10 @@ impl Vantage<'_> {
     /// The visible names that point into a root's block, each with its offset; those at the root first.
     pub fn names_of(&self, root: Sym) -> Vec<(VarId, Poly)> {
         let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
-        let own = symbols
-            .block(root)
-            .and_then(|block| self.var_of(block.object?))
-            .filter(|&var| program.vars[var].ty == Type::Aggregate);
-        let mut names: Vec<(VarId, Poly)> = own.map(|var| (var, 0.into())).into_iter().collect();
+        let own =
+            symbols.block(root).and_then(|block| block.object).into_iter().flat_map(|object| self.vars_of(object));
+        let own = own.filter(|&var| program.vars[var].ty == Type::Aggregate);
+        let mut names: Vec<(VarId, Poly)> = own.map(|var| (var, program.vars[var].offset.into())).collect();
         names.extend(self.holders(root).into_iter().map(|(var, value)| (var, value - Poly::from(root))));
         names.sort_by_key(|(_, offset)| !offset.is_zero());
         names
@@ -200,7 +230,14 @@ impl Vantage<'_> {
             program.vars[*var].ty.is_integer()
                 && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0))
         });
-        holders.sort_by_key(|(var, held)| (held != value, held.terms().len(), symbols[sym].var != Some(*var)));
+        // A variable reads better than the call that asks for an array's bound.
+        let is_call = |var: VarId| program.vars[var].name.ends_with(')');
+        holders.sort_by_key(|(var, held)| {
+            (held != value, held.terms().len(), is_call(*var), symbols[sym].var != Some(*var))
+        });
+        if matches!(symbols[sym].origin, Origin::Constant(constant) if self.name_of(constant).is_some()) {
+            holders.retain(|(var, _)| !is_call(*var));
+        }
         if let Some((var, _)) = holders.iter().find(|(_, held)| held == value) {
             return Some((Some(Atom::Var(*var)), stand_in.clone()));
         }
@@ -208,9 +245,10 @@ impl Vantage<'_> {
             return Some((Some(Atom::Var(*var)), replaced(stand_in)));
         }
         let direct = match &symbols[sym].origin {
-            Origin::Constant(constant) if self.sees(*constant) => Some(Atom::Constant(*constant)),
+            Origin::Constant(constant) => self.name_of(*constant).map(Atom::Constant),
             Origin::Derived(operation, a, b)
-                if is_harmless(*operation, symbols.fold(b, Trust::ThisBuild).as_const()) =>
+                if is_harmless(*operation, symbols.fold(b, Trust::ThisBuild).as_const())
+                    && operation.function().is_none_or(|function| self.can_call(function)) =>
             {
                 self.formula(a).zip(self.formula(b)).map(|(a, b)| Atom::Operation(*operation, a, b))
             }

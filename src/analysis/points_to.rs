@@ -98,8 +98,11 @@ impl<'a> PointsTo<'a> {
             let node = &calls.nodes[id];
             if node.has_unknown_callers || !node.is_reachable || proc.is_main {
                 for &param in proc.params.iter().filter(|&&param| program.vars[param].ty.may_hold_pointers()) {
-                    let param = self.variable_node(param);
-                    self.connect(outside, param);
+                    let node = self.variable_node(param);
+                    self.connect(outside, node);
+                    if program.vars[param].is_output {
+                        self.connect(node, Node::Escaped);
+                    }
                 }
                 self.connect(Node::Result(id), Node::Escaped);
             }
@@ -206,6 +209,10 @@ impl<'a> PointsTo<'a> {
                     self.vertex(pointer).loads.push((place.field, into));
                 }
             },
+            ExprKind::Output(param) => {
+                let param = self.variable_node(*param);
+                self.connect(param, into)
+            }
             ExprKind::Select(parts) => parts[1..].iter().for_each(|part| self.flow(part, into)),
             ExprKind::Unknown(parts) => parts.iter().for_each(|part| self.flow(part, into)),
             _ => self.add(into, &constant_targets(expr)),
@@ -310,10 +317,9 @@ impl<'a> PointsTo<'a> {
                 Some(var) => self.targets_of_var(var),
                 None => self.held_in(&self.locations(place), place.field),
             },
-            ExprKind::Select(parts) => {
-                parts[1..].iter().flat_map(|part| self.targets(part).as_slice().to_vec()).collect()
-            }
-            ExprKind::Unknown(parts) => parts.iter().flat_map(|part| self.targets(part).as_slice().to_vec()).collect(),
+            ExprKind::Output(param) => self.targets_of_var(*param),
+            ExprKind::Select(parts) => parts[1..].iter().flat_map(|part| self.targets(part)).collect(),
+            ExprKind::Unknown(parts) => parts.iter().flat_map(|part| self.targets(part)).collect(),
             _ => constant_targets(pointer),
         }
     }

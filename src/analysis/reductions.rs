@@ -16,6 +16,20 @@ pub enum Reduction {
     BitXor,
 }
 
+impl Reduction {
+    /// The built-in function that spells it in a language without an operator for it.
+    pub fn function(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::BitAnd => "iand",
+            Self::BitOr => "ior",
+            Self::BitXor => "ieor",
+            Self::Sum | Self::Product | Self::And | Self::Or => return None,
+        })
+    }
+}
+
 struct Matcher<'a> {
     program: &'a Program,
     var: VarId,

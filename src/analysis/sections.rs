@@ -6,15 +6,25 @@ use super::Facts;
 use super::naming::{Formula, Vantage};
 use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, Time, Trust};
 use crate::algebra::{Constraint, Poly, Sym};
-use crate::ir::{BinaryOp, Expr, ExprKind, Shape, Type, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Shape, Type, UnaryOp, VarId};
 
 /// A piece of storage, as a directive can name it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Section {
     pub var: VarId,
-    /// The first element and the number of elements; `None` for all of a declared array.
-    pub range: Option<(Formula, Formula)>,
+    pub part: Part,
     pub bytes: Poly,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// All that the bare name stands for.
+    Whole,
+    /// The first element and the number of elements.
+    Count(Formula, Formula),
+    /// The first and the last value of the slowest subscript, for a name with bounds.
+    Between(Formula, Formula),
+    Element(Vec<Formula>),
 }
 
 /// The least or the greatest element that an access touches.
@@ -55,11 +65,12 @@ impl Facts<'_> {
         self.size_value(self.program.vars[var].element_size.as_ref()?, at).filter(|size| !size.is_zero())
     }
 
-    fn size_value(&self, size: &Expr, at: &Vantage) -> Option<Poly> {
+    pub(super) fn size_value(&self, size: &Expr, at: &Vantage) -> Option<Poly> {
         match &size.kind {
             ExprKind::Constant(constant) => self.values.constants.get(constant).map(|&sym| sym.into()),
             ExprKind::Convert(inner) => self.size_value(inner, at),
-            ExprKind::Load(place) => at.state.register(place.as_scalar()?).cloned(),
+            ExprKind::Load(place) => self.pointer_value(place.as_scalar()?, at.state),
+            ExprKind::Unary(UnaryOp::Negate, inner) => Some(-&self.size_value(inner, at)?),
             ExprKind::Binary(op, sides) => {
                 let (a, b) = (self.size_value(&sides[0], at)?, self.size_value(&sides[1], at)?);
                 match op {
@@ -74,16 +85,22 @@ impl Facts<'_> {
     }
 
     /// `bytes / unit`, if that is a whole number in every build.
-    fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
+    pub(super) fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
         let fold = |poly: &Poly| self.values.symbols.fold(poly, Trust::AnyBuild);
         bytes.divide_exactly(unit).or_else(|| fold(bytes).divide_exactly(&fold(unit)))
     }
 
     /// The whole block of `root`, through a name that points `offset` bytes into it.
     pub fn whole_section(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> Option<Section> {
-        let (variable, bytes) = (&self.program.vars[var], self.extent(root)?);
+        let variable = &self.program.vars[var];
+        if let Some(bounds) = &variable.bounds {
+            return self
+                .whole_within_bounds(var, bounds, root, at)
+                .filter(|_| self.values.symbols.are_equal(offset, &0.into()));
+        }
+        let bytes = self.extent(root)?;
         if variable.ty == Type::Aggregate && variable.shape == Shape::Sized {
-            return Some(Section { var, range: None, bytes });
+            return Some(Section { var, part: Part::Whole, bytes });
         }
         let unit = self.element_size(var, at)?;
         let first = at.formula(&self.in_units(&-offset, &unit)?)?;
@@ -95,22 +112,27 @@ impl Facts<'_> {
                 && self.values.symbols.fold(&count, Trust::ThisBuild) != 0.into()
         };
         let count = self.in_units(&bytes, &unit).or_else(|| is_unpadded().then_some(count.clone()))?;
-        Some(Section { var, range: Some((first, at.formula(&count)?)), bytes })
+        Some(Section { var, part: Part::Count(first, at.formula(&count)?), bytes })
     }
 
     /// The whole block of a root, through the best name in scope.
     pub fn name_block(&self, root: Sym, at: &Vantage) -> Option<Section> {
-        at.names_of(root).into_iter().find_map(|(var, offset)| self.whole_section(var, root, &offset, at))
+        let is_steady = |var: VarId| self.program.vars[var].bounds.as_ref().is_none_or(|bounds| !bounds.is_rebound);
+        let mut names = at.names_of(root).into_iter().filter(|(var, _)| is_steady(*var));
+        names.find_map(|(var, offset)| self.whole_section(var, root, &offset, at))
     }
 
-    /// The elements `first..=last` of a name.
+    /// The elements `first..=last` of a name, counted from 0.
     pub fn section(&self, var: VarId, first: &Poly, last: &Poly, at: &Vantage) -> Option<Section> {
         let count = last - first + 1;
-        Some(Section {
-            var,
-            range: Some((at.formula(first)?, at.formula(&count)?)),
-            bytes: count * self.element_size(var, at)?,
-        })
+        let part = match self.program.vars[var].bounds.as_ref().and_then(|bounds| bounds.lower.last()) {
+            Some(lower) => {
+                let lower = self.size_value(lower, at)?;
+                Part::Between(at.formula(&(first + &lower))?, at.formula(&(last + &lower))?)
+            }
+            None => Part::Count(at.formula(first)?, at.formula(&count)?),
+        };
+        Some(Section { var, part, bytes: count * self.element_size(var, at)? })
     }
 
     /// The least and the greatest element that an access touches through a name at `offset`,
@@ -174,9 +196,9 @@ impl Facts<'_> {
                 };
                 let takes_high =
                     if slope.is_zero() { conditions.iter().flatten().any(helps) } else { rises == is_greatest };
-                let bound = index.bounds()[usize::from(takes_high)];
+                let end = if takes_high == index.ascending { index.reached.as_ref() } else { Some(&index.first) };
+                let (bound, is_reached) = (end.unwrap_or(&index.last), end.is_some());
                 let fix = |poly: &Poly| poly.substitute(|sym| (sym == index.sym).then(|| bound.clone()));
-                let is_reached = index.stride.as_const() == Some(1) || takes_high != index.ascending;
                 conditions = conditions
                     .filter(|_| is_reached)
                     .map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());

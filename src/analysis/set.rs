@@ -56,6 +56,15 @@ impl<T: Copy + Ord> Set<T> {
     }
 }
 
+impl<T> IntoIterator for Set<T> {
+    type Item = T;
+    type IntoIter = smallvec::IntoIter<[T; 2]>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl<T: Copy + Ord> FromIterator<T> for Set<T> {
     fn from_iter<Members: IntoIterator<Item = T>>(members: Members) -> Self {
         let mut all: SmallVec<[T; 2]> = members.into_iter().collect();

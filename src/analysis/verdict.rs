@@ -56,6 +56,11 @@ impl Facts<'_> {
         let message = match run.irregularity {
             Some(Irregularity::CounterAssigned) => format!("its body may change the counter {counter}"),
             Some(Irregularity::MayWrap) => format!("the counter {counter} may wrap around in its type"),
+            Some(Irregularity::UnknownDirection)
+                if self.program.stmts[run.stmt].counter().is_some_and(|counter| counter.test.is_none()) =>
+            {
+                format!("the step of {counter} may be positive or negative")
+            }
             Some(Irregularity::UnknownDirection) => format!("the counter {counter} may not move towards its limit"),
             _ => format!("its body may change the limit or the step of {counter}"),
         };
@@ -66,7 +71,7 @@ impl Facts<'_> {
         match self.program.stmts[call].as_call().map(|call| &call.callee) {
             Some(Callee::Procedure(proc)) => format!("`{}`", self.program.procs[*proc].name),
             Some(Callee::Library(routine)) => format!("`{}`", routine.name),
-            _ => "a function pointer".into(),
+            _ => "a procedure through a pointer or an argument".into(),
         }
     }
 
@@ -91,6 +96,10 @@ impl Facts<'_> {
             ),
             Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => {
                 (Code::UnknownCall, "genacc cannot read")
+            }
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Undeclared) => {
+                let message = format!("the declaration of {} is not among the given files", self.callee_name(culprit));
+                return Err(Reason::new(Code::UnknownCall, program.stmts[culprit].span, message));
             }
             _ => (Code::UnknownCall, "may do anything, as its code is not among the given files"),
         };

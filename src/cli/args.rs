@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cost::{DEFAULT_MACHINE, Objective};
+use crate::source::{Flags, FortranFlags};
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
 #[derive(Debug, Parser)]
@@ -59,12 +60,21 @@ pub struct ProgramArgs {
     /// The files of one program, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Look for headers here
+    /// Look for headers and included files here
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
     /// Define a macro, as in your build
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
+    /// A gfortran flag of your build that changes what the source means
+    ///
+    /// One of -ffixed-form, -ffree-form, -ffixed-line-length-N, -ffree-line-length-N, -fd-lines-as-code,
+    /// -fd-lines-as-comments, -fdefault-real-8, -fdefault-double-8, -fdefault-integer-8 and -fno-automatic.
+    #[arg(short = 'f', value_name = "FLAG", value_parser = parse_fortran_flag)]
+    fortran_flags: Vec<String>,
+    /// Preprocess every Fortran file, as gfortran's -cpp does
+    #[arg(long)]
+    cpp: bool,
     /// The C compiler that preprocesses the files
     #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
     pub cc: PathBuf,
@@ -120,6 +130,20 @@ impl From<Goal> for Objective {
             Goal::Edp => Self::EnergyDelay,
         }
     }
+}
+
+impl ProgramArgs {
+    pub fn flags(&self) -> Flags {
+        let mut fortran =
+            self.fortran_flags.iter().try_fold(FortranFlags::default(), |all, flag| all.with(flag)).unwrap_or_default();
+        fortran.preprocesses_all = self.cpp;
+        Flags { include_dirs: self.include_dirs.clone(), defines: self.defines.clone(), fortran }
+    }
+}
+
+fn parse_fortran_flag(flag: &str) -> Result<String, &'static str> {
+    let known = FortranFlags::default().with(flag).map(|_| flag.to_owned());
+    known.ok_or("--help lists the flags that genacc follows; leave out those that only tune the code")
 }
 
 fn parse_param(text: &str) -> Result<(String, f64), String> {

@@ -10,13 +10,13 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Cli, Command, Format, ProgramArgs};
-use crate::analysis::Facts;
+use crate::analysis::{Facts, reallocation};
 use crate::cost::{DEFAULT_MACHINE, Machine};
 use crate::emit::{insertions, rewrite};
-use crate::front::{c::directive_lines, read_program};
+use crate::front::{directive_lines, read_program};
 use crate::plan::{Options, Plan};
 use crate::report::Report;
-use crate::source::{Compiler, Error, Flags, Language, Result, Sources};
+use crate::source::{Compiler, Error, Result, Sources};
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
 const STACK_BYTES: usize = 256 << 20;
@@ -35,7 +35,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Annotate { program, output } => with_plan(&program, |report| {
-            let all = insertions(report.facts.program, report.plan);
+            let all = insertions(report.facts.program, report.plan, report.sources, &program.flags().fortran);
             let edited = report.sources.given().map(|(id, file)| {
                 let own = &all[all.partition_point(|insertion| insertion.file < id)
                     ..all.partition_point(|insertion| insertion.file <= id)];
@@ -55,11 +55,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Strip { paths, user_directives, output } => {
             let sources = Sources::read(&paths)?;
             let edited = sources.given().map(|(_, file)| {
-                let dropped = if user_directives && file.language() != Some(Language::Foreign) {
-                    directive_lines(file)
-                } else {
-                    Vec::new()
-                };
+                let dropped = if user_directives { directive_lines(file) } else { Vec::new() };
                 (file, rewrite(file, &[], &dropped))
             });
             output::deliver(edited.collect(), &paths, &output)
@@ -70,10 +66,11 @@ fn run(command: Command) -> Result<ExitCode> {
 
 fn with_plan(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<ExitCode>) -> Result<ExitCode> {
     let machine = Machine::load(&args.machine)?;
-    let compiler =
-        Compiler::new(&args.cc, &Flags { include_dirs: args.include_dirs.clone(), defines: args.defines.clone() })?;
+    let flags = args.flags();
+    let compiler = Compiler::new(&args.cc, &flags)?;
     let mut sources = Sources::read(&args.paths)?;
-    let program = read_program(&mut sources, &compiler)?;
+    let mut program = read_program(&mut sources, &compiler, &flags)?;
+    reallocation::remove_impossible(&mut program);
     let facts = Facts::new(&program);
     let options = Options {
         objective: args.objective.into(),

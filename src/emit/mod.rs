@@ -1,8 +1,10 @@
 //! From a plan to edited files.
 
+mod c;
 mod edits;
-mod expressions;
+mod fortran;
 mod openacc;
+mod syntax;
 
 pub use edits::rewrite;
 pub use openacc::insertions;

@@ -1,20 +1,20 @@
 //! A plan as OpenACC directives.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::Insertion;
-use super::expressions::Printer;
-use crate::analysis::Reduction;
+use super::syntax::Syntax;
 use crate::cost::Direction;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Level, Mapping, Move, MoveKind, Plan, SpreadLoop, Test};
-use crate::source::Span;
+use crate::source::{FileId, FortranFlags, Sources, Span};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     OpeningBrace,
+    EndOfScope,
     Enter,
     Update,
     Exit,
@@ -55,23 +55,31 @@ impl Lists {
     }
 }
 
+/// A line at one side of a statement.
+type Line = (Point, Rank, Vec<String>);
+
+struct Writer<'a> {
+    program: &'a Program,
+    syntaxes: BTreeMap<FileId, Syntax>,
+}
+
 /// All the lines that a plan adds, in the order in which they must stand.
-pub fn insertions(program: &Program, plan: &Plan) -> Vec<Insertion> {
-    let printer = Printer(program);
-    let mut lines: Vec<(Point, Rank, Vec<String>)> = data_directives(printer, &plan.moves);
-    let needs_braces = |&(point, rank, _): &(Point, Rank, _)| match point {
+pub fn insertions(program: &Program, plan: &Plan, sources: &Sources, flags: &FortranFlags) -> Vec<Insertion> {
+    let writer =
+        Writer { program, syntaxes: sources.given().map(|(id, file)| (id, Syntax::of(file, flags))).collect() };
+    let mut lines: Vec<Line> = writer.data_directives(&plan.moves);
+    let needs_braces = |&(point, rank, _): &Line| match point {
         Point::Before(stmt) => (rank != Rank::Scope && program.stmts[stmt].site.slot != Slot::Listed).then_some(stmt),
         Point::After(stmt) => (program.stmts[stmt].site.slot == Slot::Sole).then_some(stmt),
     };
-    for stmt in lines.iter().filter_map(needs_braces).collect::<std::collections::BTreeSet<StmtId>>() {
+    for stmt in lines.iter().filter_map(needs_braces).collect::<BTreeSet<StmtId>>() {
         lines.push((Point::Before(stmt), Rank::OpeningBrace, vec!["{".into()]));
         lines.push((Point::After(stmt), Rank::ClosingBrace, vec!["}".into()]));
     }
     for kernel in &plan.kernels {
-        lines.push((Point::Before(kernel.stmt()), Rank::Loop, kernel_directive(printer, kernel)));
-        lines.extend(kernel.schedule.loops[1..].iter().map(|inner| {
-            (Point::Before(inner.stmt), Rank::Loop, loop_words("#pragma acc loop", inner, Vec::new(), program))
-        }));
+        lines.push((Point::Before(kernel.stmt()), Rank::Loop, writer.kernel_directive(kernel)));
+        let inner = kernel.schedule.loops[1..].iter();
+        lines.extend(inner.map(|inner| (Point::Before(inner.stmt), Rank::Loop, writer.loop_words("loop", inner, &[]))));
     }
     lines.sort_by_key(|&(point, rank, _)| match point {
         Point::Before(stmt) => (Side::Before(stmt), rank),
@@ -81,52 +89,22 @@ pub fn insertions(program: &Program, plan: &Plan) -> Vec<Insertion> {
         let id = point.stmt();
         let stmt = &program.stmts[id];
         let line = if point == Point::Before(id) { stmt.site.before } else { stmt.site.after };
-        Some(Insertion { file: stmt.span.file, line: line?, indent_like: stmt.span.line, words })
+        Some(Insertion {
+            file: stmt.span.file,
+            line: line?,
+            indent_like: stmt.span.line,
+            words,
+            syntax: writer.syntax_at(id),
+        })
     });
     // A directive that names a routine must come before one that applies to the definition below it.
     let mut all: Vec<Insertion> =
-        plan.routines.iter().flat_map(|&(callee, caller)| routine_directives(program, callee, caller)).collect();
+        plan.routines.iter().flat_map(|&(callee, caller)| writer.routine_directives(callee, caller)).collect();
     all.sort_by(|a, b| (a.file, a.line, &b.words).cmp(&(b.file, b.line, &a.words)));
     all.dedup();
     all.extend(placed);
     all.sort_by_key(|insertion| (insertion.file, insertion.line));
     all
-}
-
-fn data_directives(printer: Printer, moves: &[Move]) -> Vec<(Point, Rank, Vec<String>)> {
-    let mut directives: BTreeMap<_, Lists> = BTreeMap::new();
-    for Move { point, kind, section, guard } in moves {
-        let (rank, name, clause, tail) = match *kind {
-            MoveKind::Enter { copies } => (Rank::Enter, "enter data", if copies { "copyin(" } else { "create(" }, None),
-            MoveKind::Exit { copies } => (Rank::Exit, "exit data", if copies { "copyout(" } else { "delete(" }, None),
-            MoveKind::Scope(mapping) => (Rank::Scope, "data", data_clause(mapping), None),
-            MoveKind::Update { direction, if_present } => (
-                Rank::Update,
-                "update",
-                if direction == Direction::ToHost { "self(" } else { "device(" },
-                if_present.then(|| "if_present".to_owned()),
-            ),
-        };
-        let stmt = point.stmt();
-        let tail: Vec<String> = tail.into_iter().chain(condition(printer, guard)).collect();
-        // GCC refuses two sections of one array in one directive.
-        let item = printer.section(section);
-        let names_it = |lists: &Lists| {
-            lists
-                .0
-                .iter()
-                .flat_map(|(_, items)| items)
-                .any(|other| *other != item && other.split('[').next() == item.split('[').next())
-        };
-        let key = |copy: usize| (stmt, *point == Point::After(stmt), rank, name, tail.clone(), copy);
-        let copy = (0..).find(|&copy| !directives.get(&key(copy)).is_some_and(names_it)).unwrap_or(0);
-        directives.entry(key(copy)).or_default().add(clause, item);
-    }
-    let finished = directives.into_iter().map(|((stmt, is_after, rank, name, tail, _), lists)| {
-        let words = [format!("#pragma acc {name}")].into_iter().chain(lists.words()).chain(tail).collect();
-        (if is_after { Point::After(stmt) } else { Point::Before(stmt) }, rank, words)
-    });
-    finished.collect()
 }
 
 fn data_clause(mapping: Mapping) -> &'static str {
@@ -139,69 +117,124 @@ fn data_clause(mapping: Mapping) -> &'static str {
     }
 }
 
-fn condition(printer: Printer, guard: &[Test]) -> Vec<String> {
-    let last = guard.len().wrapping_sub(1);
-    let word = |(at, test): (usize, &Test)| {
-        format!("{}{}{}", if at == 0 { "if(" } else { "" }, printer.test(test), if at == last { ")" } else { " &&" })
-    };
-    guard.iter().enumerate().map(word).collect()
-}
-
-fn kernel_directive(printer: Printer, kernel: &Kernel) -> Vec<String> {
-    let schedule = &kernel.schedule;
-    let sizes =
-        [("num_gangs", schedule.gangs), ("num_workers", schedule.workers), ("vector_length", schedule.vector_length)];
-    let sizes = sizes.into_iter().filter_map(|(clause, size)| Some(format!("{clause}({})", size?))).collect();
-    let (mut data, mut lists) = (kernel.data.iter().collect::<Vec<_>>(), Lists::default());
-    data.sort_by_key(|(mapping, _)| *mapping);
-    data.into_iter().for_each(|(mapping, section)| lists.add(data_clause(*mapping), printer.section(section)));
-    let mut words = loop_words("#pragma acc parallel loop", &schedule.loops[0], sizes, printer.0);
-    words.extend(lists.words().chain(condition(printer, &kernel.guard)));
-    words
-}
-
-fn loop_words(name: &str, spread: &SpreadLoop, sizes: Vec<String>, program: &Program) -> Vec<String> {
-    let levels = spread.levels.iter().map(|level| match level {
-        Level::Gang => "gang",
-        Level::Worker => "worker",
-        Level::Vector => "vector",
-    });
-    let collapse = (!spread.collapsed.is_empty()).then(|| format!("collapse({})", spread.collapsed.len() + 1));
-    let mut lists = Lists::default();
-    spread.privates.iter().for_each(|&var| lists.add("private(", program.vars[var].name.clone()));
-    for &(var, operation) in &spread.reductions {
-        lists.add(format!("reduction({}:", operator(operation)), program.vars[var].name.clone());
+impl Writer<'_> {
+    fn syntax_of(&self, file: FileId) -> Syntax {
+        self.syntaxes.get(&file).copied().unwrap_or(Syntax::C)
     }
-    [name].into_iter().chain(levels).map(str::to_owned).chain(collapse).chain(sizes).chain(lists.words()).collect()
-}
 
-fn operator(reduction: Reduction) -> &'static str {
-    match reduction {
-        Reduction::Sum => "+",
-        Reduction::Product => "*",
-        Reduction::Min => "min",
-        Reduction::Max => "max",
-        Reduction::And => "&&",
-        Reduction::Or => "||",
-        Reduction::BitAnd => "&",
-        Reduction::BitOr => "|",
-        Reduction::BitXor => "^",
+    fn syntax_at(&self, stmt: StmtId) -> Syntax {
+        self.syntax_of(self.program.stmts[stmt].span.file)
     }
-}
 
-/// The directive on a routine's definition, and those that name it before a unit first uses it.
-fn routine_directives(program: &Program, callee: ProcId, caller: ProcId) -> Vec<Insertion> {
-    let above = |span: Span, name: String| Insertion {
-        file: span.file,
-        line: span.line,
-        indent_like: span.line,
-        words: vec![name, "seq".into()],
-    };
-    let routine = &program.procs[callee];
-    let early_uses =
-        [routine.unit, program.procs[caller].unit].map(|unit| *program.units[unit].early_uses.get(&callee)?);
-    let named =
-        early_uses.into_iter().flatten().map(|span| above(span, format!("#pragma acc routine({})", routine.name)));
-    let own = routine.directive_line.map(|line| above(Span { line, ..routine.span }, "#pragma acc routine".into()));
-    named.chain(own).filter(|_| !routine.is_user_routine).collect()
+    fn data_directives(&self, moves: &[Move]) -> Vec<Line> {
+        let mut directives: BTreeMap<_, Lists> = BTreeMap::new();
+        for Move { point, kind, section, guard } in moves {
+            let (stmt, syntax) = (point.stmt(), self.syntax_at(point.stmt()));
+            let (rank, name, clause, tail) = match *kind {
+                MoveKind::Enter { copies } => {
+                    (Rank::Enter, "enter data", if copies { "copyin(" } else { "create(" }, None)
+                }
+                MoveKind::Exit { copies } => {
+                    (Rank::Exit, "exit data", if copies { "copyout(" } else { "delete(" }, None)
+                }
+                MoveKind::Scope(mapping) => (Rank::Scope, "data", data_clause(mapping), None),
+                MoveKind::Update { direction, if_present } => (
+                    Rank::Update,
+                    "update",
+                    if direction == Direction::ToHost { "self(" } else { "device(" },
+                    if_present.then(|| syntax.keyword("if_present")),
+                ),
+            };
+            let tail: Vec<String> = tail.into_iter().chain(self.condition(syntax, guard)).collect();
+            // GCC refuses two sections of one array in one directive.
+            let item = syntax.section(self.program, section);
+            let names_it = |lists: &Lists| {
+                lists
+                    .0
+                    .iter()
+                    .flat_map(|(_, items)| items)
+                    .any(|other| *other != item && other.split(['[', '(']).next() == item.split(['[', '(']).next())
+            };
+            let key = |copy: usize| (stmt, *point == Point::After(stmt), rank, name, tail.clone(), copy);
+            let copy = (0..).find(|&copy| !directives.get(&key(copy)).is_some_and(names_it)).unwrap_or(0);
+            directives.entry(key(copy)).or_default().add(syntax.keyword(clause), item);
+        }
+        let mut lines = Vec::new();
+        for ((stmt, is_after, rank, name, tail, _), lists) in directives {
+            let syntax = self.syntax_at(stmt);
+            let words = [syntax.directive(name)].into_iter().chain(lists.words()).chain(tail).collect();
+            lines.push((if is_after { Point::After(stmt) } else { Point::Before(stmt) }, rank, words));
+            if rank == Rank::Scope && syntax != Syntax::C {
+                lines.push((Point::After(stmt), Rank::EndOfScope, vec![syntax.directive("end data")]));
+            }
+        }
+        lines
+    }
+
+    fn condition(&self, syntax: Syntax, guard: &[Test]) -> Vec<String> {
+        let word = |(at, test): (usize, &Test)| {
+            let opening = syntax.keyword(if at == 0 { "if(" } else { "" });
+            let closing = if at + 1 == guard.len() { ")".into() } else { format!(" {}", syntax.conjunction()) };
+            match syntax.test(self.program, test) {
+                text if guard.len() > 1 && matches!(test, Test::Written(_)) => format!("{opening}({text}){closing}"),
+                text => format!("{opening}{text}{closing}"),
+            }
+        };
+        guard.iter().enumerate().map(word).collect()
+    }
+
+    fn kernel_directive(&self, kernel: &Kernel) -> Vec<String> {
+        let (schedule, syntax) = (&kernel.schedule, self.syntax_at(kernel.stmt()));
+        let sizes = [
+            ("num_gangs", schedule.gangs),
+            ("num_workers", schedule.workers),
+            ("vector_length", schedule.vector_length),
+        ];
+        let sizes: Vec<String> =
+            sizes.into_iter().filter_map(|(clause, size)| Some(format!("{clause}({})", size?))).collect();
+        let (mut data, mut lists) = (kernel.data.iter().collect::<Vec<_>>(), Lists::default());
+        data.sort_by_key(|(mapping, _)| *mapping);
+        for (mapping, section) in data {
+            lists.add(syntax.keyword(data_clause(*mapping)), syntax.section(self.program, section));
+        }
+        let mut words = self.loop_words("parallel loop", &schedule.loops[0], &sizes);
+        words.extend(lists.words().chain(self.condition(syntax, &kernel.guard)));
+        words
+    }
+
+    fn loop_words(&self, name: &str, spread: &SpreadLoop, sizes: &[String]) -> Vec<String> {
+        let (vars, syntax) = (&self.program.vars, self.syntax_at(spread.stmt));
+        let levels = spread.levels.iter().map(|level| match level {
+            Level::Gang => "gang",
+            Level::Worker => "worker",
+            Level::Vector => "vector",
+        });
+        let collapse = (!spread.collapsed.is_empty()).then(|| format!("collapse({})", spread.collapsed.len() + 1));
+        let mut lists = Lists::default();
+        spread.privates.iter().for_each(|&var| lists.add(syntax.keyword("private("), vars[var].name.clone()));
+        for &(var, operation) in &spread.reductions {
+            lists.add(syntax.keyword(&format!("reduction({}:", syntax.reduction(operation))), vars[var].name.clone());
+        }
+        let clauses = levels.chain(collapse.as_deref()).chain(sizes.iter().map(String::as_str));
+        [syntax.directive(name)]
+            .into_iter()
+            .chain(clauses.map(|clause| syntax.keyword(clause)))
+            .chain(lists.words())
+            .collect()
+    }
+
+    /// The directive on a routine's definition, and those that name it before a unit first uses it.
+    fn routine_directives(&self, callee: ProcId, caller: ProcId) -> Vec<Insertion> {
+        let (program, routine) = (self.program, &self.program.procs[callee]);
+        let above = |span: Span, name: String| {
+            let syntax = self.syntax_of(span.file);
+            let words = vec![syntax.directive(&name), syntax.keyword("seq")];
+            Insertion { file: span.file, line: span.line, indent_like: span.line, words, syntax }
+        };
+        let early_uses =
+            [routine.unit, program.procs[caller].unit].map(|unit| *program.units[unit].early_uses.get(&callee)?);
+        let named = early_uses.into_iter().flatten().map(|span| above(span, format!("routine({})", routine.name)));
+        let own = routine.directive_line.map(|line| above(Span { line, ..routine.span }, "routine".into()));
+        named.chain(own).filter(|_| !routine.is_user_routine).collect()
+    }
 }

@@ -1,21 +1,37 @@
 //! Source text to [`Program`]. Nothing outside this module knows tree-sitter or a language's rules.
 
-pub mod c;
+mod c;
+mod cpp;
+mod fortran;
 mod tree;
 
 use crate::ir::Program;
-use crate::source::{Compiler, Error, Language, Result, Sources};
+use crate::source::{Compiler, Error, Flags, Language, Result, SourceFile, Sources};
 
-/// Reads all given files as one program. Headers that they include are added to `sources`.
-pub fn read_program(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
-    if !sources.given().any(|(_, file)| file.language() == Some(Language::C)) {
+/// Lowering and the analyses recurse over the code, so its depth is limited.
+const MAX_DEPTH: usize = 2000;
+
+/// Reads all given files as one program. The files that they include are added to `sources`.
+pub fn read_program(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Result<Program> {
+    let has = |sources: &Sources, language| sources.given().any(|(_, file)| file.language() == Some(language));
+    if !has(sources, Language::C) && !has(sources, Language::Fortran) {
         return Err(Error::new(
-            "none of the given files is a C source file",
-            "name the program's .c files; genacc reads no other language",
+            "none of the given files is a C or Fortran source file",
+            "name the program's .c, .f or .f90 files; genacc reads no other language",
         ));
     }
     let mut program = c::read(sources, compiler)?;
-    program.has_foreign_files = sources.given().any(|(_, file)| file.language() == Some(Language::Foreign));
+    fortran::read(sources, compiler, flags, &mut program)?;
+    program.has_foreign_files = has(sources, Language::Foreign);
     program.finish();
     Ok(program)
+}
+
+/// The lines of every OpenACC and OpenMP directive in a file.
+pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
+    match file.language() {
+        Some(Language::C | Language::CHeader) => c::directive_lines(file),
+        Some(Language::Fortran) => fortran::directive_lines(file),
+        _ => Vec::new(),
+    }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-/// Lowering and the analyses recurse over the tree, so its depth is limited.
-pub const MAX_DEPTH: usize = 2000;
+use super::MAX_DEPTH;
 
 #[derive(Debug)]
 struct Entry {

@@ -164,6 +164,8 @@ pub enum ExprKind {
     Load(Box<Place>),
     Address(Box<Place>),
     Procedure(ProcId),
+    /// What a parameter held when the latest call returned.
+    Output(VarId),
     Unary(UnaryOp, Box<Expr>),
     /// Both sides have one type, except in shifts and logical operators.
     Binary(BinaryOp, Box<[Expr; 2]>),
@@ -260,6 +262,10 @@ impl Expr {
         Self::new(ExprKind::Int(value), Type::LONG)
     }
 
+    pub fn unknown(ty: Type) -> Self {
+        Self::new(ExprKind::Unknown(Vec::new()), ty)
+    }
+
     pub fn load(place: Place) -> Self {
         Self { ty: place.ty, kind: ExprKind::Load(Box::new(place)) }
     }
@@ -297,7 +303,8 @@ impl Expr {
 
     pub fn for_each_operand<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
         match &self.kind {
-            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Constant(_) | ExprKind::Text | ExprKind::Procedure(_) => {}
+            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Constant(_) | ExprKind::Text => {}
+            ExprKind::Procedure(_) | ExprKind::Output(_) => {}
             ExprKind::Load(place) | ExprKind::Address(place) => place.operands().for_each(visit),
             ExprKind::Unary(_, operand) | ExprKind::Convert(operand) => visit(operand),
             ExprKind::Binary(_, operands) => operands.iter().for_each(visit),

@@ -119,6 +119,7 @@ impl Library {
     }
 
     pub fn get(&self, name: &str) -> Option<&Routine> {
-        self.0.get(name)
+        // An entry such as `mpi_*` covers a whole library.
+        self.0.get(name).or_else(|| self.0.get(&format!("{}_*", name.split_once('_')?.0)))
     }
 }

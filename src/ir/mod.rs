@@ -7,6 +7,7 @@ mod expr;
 mod flow;
 mod library;
 mod stmt;
+mod storage;
 
 use std::ops::Range;
 
@@ -18,11 +19,12 @@ pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
 pub use library::{ArgumentUse, Library, Meaning, Returns, Routine, SideEffect};
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
+pub use storage::{Bounds, Coverage, Object, Shape, Var};
 
 use crate::source::Span;
 
 ids! {
-    ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
+    ConditionId, ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
     /// Statements are numbered in source order, each before its children.
     StmtId,
 }
@@ -41,6 +43,10 @@ pub struct Program {
     pub user_managed: Vec<VarId>,
     /// Whether some of the given files are in a language that genacc cannot read.
     pub has_foreign_files: bool,
+    /// The `If`s whose first branch allocates an array afresh, because a value of another shape is assigned to it.
+    pub reallocations: Vec<StmtId>,
+    /// The source text of the conditions that sites refer to.
+    pub conditions: Arena<ConditionId, String>,
 }
 
 /// Positions in a unit's text. They only decide which names are in scope.
@@ -53,6 +59,8 @@ pub struct Unit {
     pub constants: Vec<(ConstantId, Positions)>,
     /// The names that stand for something other than a variable, and where.
     pub hidden: Vec<(String, Positions)>,
+    /// The built-in functions that a directive cannot call here, because the user took their names.
+    pub shadowed: Vec<&'static str>,
     /// Where each procedure is first used above its definition, or without one in this unit:
     /// the line above which a directive can name it, if there is one.
     pub early_uses: FxHashMap<ProcId, Option<Span>>,
@@ -70,6 +78,8 @@ pub struct Constant {
     pub ty: Type,
     /// Whether another build may give it another value, as `-D` does for a macro.
     pub configurable: bool,
+    /// The constant that this is only another name for. Expressions use that one.
+    pub same_as: Option<ConstantId>,
 }
 
 #[derive(Debug, Default)]
@@ -99,6 +109,8 @@ pub enum Body {
     Missing,
     /// Part of the system's libraries, with no entry in the routine table.
     System,
+    /// Stands for each use of a variable whose declaration is not among the given files.
+    Undeclared,
     Opaque {
         cause: String,
         at: Span,
@@ -110,58 +122,6 @@ pub enum Body {
 impl Proc {
     pub fn root(&self) -> Option<StmtId> {
         if let Body::Statements(root) = self.body { Some(root) } else { None }
-    }
-}
-
-/// One declaration of a name for storage.
-#[derive(Debug)]
-pub struct Var {
-    /// Empty for a temporary that the front end made.
-    pub name: String,
-    pub object: ObjectId,
-    pub ty: Type,
-    pub shape: Shape,
-    /// The bytes from one index to the next, for an array or a pointer.
-    pub element_size: Option<Expr>,
-    pub scope: Positions,
-    /// The programmer's promise that no other name reaches what this one points to.
-    pub restricted: bool,
-    /// Whether the language forbids taking its address.
-    pub has_no_address: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Scalar,
-    /// An array or a record whose size this declaration gives.
-    Sized,
-    /// An array whose size this declaration leaves open.
-    Unsized,
-}
-
-/// The storage behind one or more variables.
-#[derive(Debug, Default)]
-pub struct Object {
-    pub name: String,
-    /// The procedure in whose frame it lives. Static storage has none.
-    pub frame: Option<ProcId>,
-    pub size: Option<Expr>,
-    /// The type of an object that is one scalar.
-    pub scalar: Option<Type>,
-    /// The values that static storage starts with; zeros if there are none.
-    pub initial: Vec<Expr>,
-    pub defined: bool,
-    pub read_only: bool,
-    pub exported: bool,
-    pub address_taken: bool,
-    /// Whether unreadable code names it, or it may change on its own.
-    pub leaked: bool,
-}
-
-impl Object {
-    /// Whether only its own procedure's statements, by name, can reach it.
-    pub fn is_register(&self) -> bool {
-        self.frame.is_some() && self.scalar.is_some() && !self.address_taken && !self.leaked
     }
 }
 

@@ -1,6 +1,8 @@
 //! Statements, and the lines around them where a directive may go.
 
-use super::{BinaryOp, Expr, ExprKind, LabelId, Place, Positions, ProcId, Program, Routine, StmtId, VarId};
+use super::{
+    BinaryOp, ConditionId, Expr, ExprKind, LabelId, Place, Positions, ProcId, Program, Routine, StmtId, VarId,
+};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -10,6 +12,10 @@ pub struct Stmt {
     pub site: Site,
     pub positions: Positions,
     pub user_directive: Option<UserDirective>,
+    /// What in it the compiler cannot run on a device.
+    pub host_only: Option<&'static str>,
+    /// The arrays whose bounds it asks for. The compiler may read those from the array's own descriptor.
+    pub inquired: Vec<VarId>,
     pub proc: ProcId,
     pub parent: Option<StmtId>,
     /// One past the last statement inside this one.
@@ -43,6 +49,8 @@ pub struct Call {
     pub callee: Callee,
     pub args: Vec<Expr>,
     pub result: Option<Place>,
+    /// Whether an argument that is loaded from a place really hands the callee that place.
+    pub lends_places: bool,
 }
 
 #[derive(Debug)]
@@ -60,6 +68,8 @@ pub struct Loop {
     pub exit: LabelId,
     /// Why the compiler would refuse a directive on the loop as it is written.
     pub irregularity: Option<&'static str>,
+    /// Whether it only spells out a statement on whole arrays.
+    pub is_implicit: bool,
 }
 
 /// `for (var = start; var <test> limit; var += step)`.
@@ -67,8 +77,9 @@ pub struct Loop {
 pub struct Counter {
     pub var: VarId,
     pub start: Expr,
-    pub test: BinaryOp,
-    /// Evaluated before each iteration. The test is made in its type.
+    /// `None` if the limit and the step are evaluated once, and the step's sign decides between `<=` and `>=`.
+    pub test: Option<BinaryOp>,
+    /// The test is made in its type.
     pub limit: Expr,
     pub step: Expr,
 }
@@ -85,6 +96,8 @@ pub struct Site {
     pub group: u32,
     /// Whether a pragma of any kind stands beside it, within the statement around it.
     pub adjoins_pragma: bool,
+    /// For an `If` with no room inside: its condition, if a directive above it can repeat that.
+    pub condition: Option<ConditionId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,6 +126,8 @@ pub struct Draft {
     pub site: Site,
     pub positions: Positions,
     pub user_directive: Option<UserDirective>,
+    pub host_only: Option<&'static str>,
+    pub inquired: Vec<VarId>,
     pub children: Vec<Draft>,
 }
 
@@ -127,6 +142,10 @@ impl Stmt {
 
     pub fn is_inactive(&self) -> bool {
         matches!(self.kind, StmtKind::Inactive { .. })
+    }
+
+    pub fn is_implicit_loop(&self) -> bool {
+        self.as_loop().is_some_and(|found| found.is_implicit)
     }
 
     pub fn counter(&self) -> Option<&Counter> {
@@ -169,6 +188,7 @@ impl Stmt {
     /// Visits every variable that this statement itself names.
     pub fn for_each_var(&self, visit: &mut dyn FnMut(VarId)) {
         self.target().and_then(Place::base_var).or(self.assigned_scalar()).into_iter().for_each(&mut *visit);
+        self.inquired.iter().copied().for_each(&mut *visit);
         self.walk_exprs(&mut |expr| {
             if let ExprKind::Load(place) | ExprKind::Address(place) = &expr.kind {
                 place.base_var().into_iter().for_each(&mut *visit);
@@ -180,14 +200,25 @@ impl Stmt {
 impl Program {
     /// Numbers a tree of statements and returns its root.
     pub fn add_statements(&mut self, proc: ProcId, parent: Option<StmtId>, draft: Draft) -> StmtId {
-        let Draft { kind, span, site, positions, user_directive, children } = draft;
+        let Draft { kind, span, site, positions, user_directive, host_only, inquired, children } = draft;
         let id = self.stmts.next_id();
         match &kind {
             StmtKind::Label(label) => self.labels[*label] = id,
             StmtKind::Loop(found) => self.labels[found.exit] = id,
             _ => {}
         }
-        self.stmts.push(Stmt { kind, span, site, positions, user_directive, proc, parent, end: id });
+        self.stmts.push(Stmt {
+            kind,
+            span,
+            site,
+            positions,
+            user_directive,
+            host_only,
+            inquired,
+            proc,
+            parent,
+            end: id,
+        });
         for child in children {
             self.add_statements(proc, Some(id), child);
         }
@@ -244,6 +275,20 @@ impl StmtId {
 }
 
 impl Draft {
+    /// A statement with no room around it.
+    pub fn new(kind: StmtKind, span: Span, positions: Positions, children: Vec<Self>) -> Self {
+        Self {
+            kind,
+            span,
+            site: Site::default(),
+            positions,
+            user_directive: None,
+            host_only: None,
+            inquired: Vec::new(),
+            children,
+        }
+    }
+
     /// Forbids inserting lines around this statement and inside it.
     pub fn close_sites(&mut self) {
         self.site = Site::default();

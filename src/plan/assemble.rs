@@ -2,7 +2,7 @@
 
 use super::candidates::{self, Candidate};
 use super::groundwork::Groundwork;
-use super::guard::{SizeTest, test_for};
+use super::guard::SizeTest;
 use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
@@ -54,6 +54,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     Ok(Plan {
         loops: search.reports(&outcome, &kernels, refused),
         would_pay_at: kernels.is_empty().then(|| size_that_would_pay(&search, &assumptions)).flatten(),
+        array_statements: search.array_statements(&outcome),
         kernels,
         moves: moves.collect(),
         routines,
@@ -133,8 +134,6 @@ fn size_that_would_pay(search: &Search, assumptions: &Assumptions) -> Option<(f6
 
 fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence], size_guard: Vec<Test>) -> Kernel {
     let candidate: &Candidate = &search.candidates[index];
-    let facts = search.context.facts;
-    let at = facts.vantage(Point::Before(candidate.stmt));
     let fallback = candidate.fallback.as_ref().filter(|_| outcome.selection.guarded.contains(&index));
     let data = candidate.needs.data.iter().enumerate().filter_map(|(position, name)| {
         let own = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
@@ -144,12 +143,7 @@ fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence
         }
     });
     let mut guard: Vec<Test> = Vec::new();
-    for test in fallback
-        .into_iter()
-        .flat_map(|(_, conditions)| conditions)
-        .filter_map(|condition| test_for(condition, &at))
-        .chain(size_guard)
-    {
+    for test in fallback.into_iter().flat_map(|(_, tests)| tests.clone()).chain(size_guard) {
         guard.extend((!guard.contains(&test)).then_some(test));
     }
     Kernel { schedule: search.schedules[index].0.clone(), data: data.collect(), guard }

@@ -57,7 +57,7 @@ impl Search<'_> {
             .map(|&index| &self.candidates[index])
             .flat_map(|candidate| candidate.needs.routines.iter().map(|entry| (entry.0, candidate.stmt)))
             .collect();
-        let mut reports = Vec::new();
+        let (mut reports, array_statements) = (Vec::new(), self.array_statements(outcome));
         for ((id, _), verdict) in
             program.loops().filter_map(|entry| Some((entry, self.context.verdicts.get(&entry.0)?)))
         {
@@ -86,6 +86,13 @@ impl Search<'_> {
                     Decision::Host
                 }
             };
+            if let Some(index) = self.index_of(id).filter(|&index| {
+                decision == Decision::Offload
+                    || reasons.iter().any(|reason| reason.code == Code::TransfersDominate)
+                    || decision == Decision::Host && outcome.selection.chosen.is_empty() && self.gain(index) > 0.0
+            }) {
+                reasons.extend(self.costliest_array_statement(index, &array_statements));
+            }
             for constant in
                 verdict.iter().flat_map(|proof| &proof.assumed).map(|&constant| &program.constants[constant])
             {
@@ -149,7 +156,7 @@ impl Search<'_> {
             reasons.push(Reason::new(
                 Code::Guarded,
                 span,
-                "its size is known only at run time, so a test decides where it runs",
+                "its size or its data's place is known only at run time, so a test decides where it runs",
             ));
         }
         reasons

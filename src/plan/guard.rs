@@ -29,11 +29,8 @@ pub struct SizeTest {
 impl SizeTest {
     pub fn at(&self, at: &Vantage) -> Option<Test> {
         let factors: Vec<Formula> = self.factors.iter().map(|&sym| at.formula(&sym.into())).collect::<Option<_>>()?;
-        Some(Test {
-            left: Formula(vec![(1, factors.into_iter().map(Atom::Bracketed).collect())]),
-            comparison: self.comparison,
-            right: Formula(vec![(self.bound, Vec::new())]),
-        })
+        let product = Formula(vec![(1, factors.into_iter().map(Atom::Bracketed).collect())]);
+        Some(Test::Compare(product, self.comparison, Formula(vec![(self.bound, Vec::new())])))
     }
 }
 
@@ -46,11 +43,8 @@ pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {
         Constraint::NonZero(poly) => (Comparison::Unequal, poly.clone()),
     };
     let (left, right): (Vec<_>, Vec<_>) = at.formula(&difference)?.0.into_iter().partition(|term| term.0 > 0);
-    Some(Test {
-        left: Formula(left),
-        comparison,
-        right: Formula(right.into_iter().map(|(factor, atoms)| (-factor, atoms)).collect()),
-    })
+    let right = right.into_iter().map(|(factor, atoms)| (-factor, atoms)).collect();
+    Some(Test::Compare(Formula(left), comparison, Formula(right)))
 }
 
 /// Two significant digits say all that the model knows.
@@ -203,7 +197,7 @@ impl Search<'_> {
     fn largest_fit(&self, outcome: &Outcome, assumptions: &Assumptions) -> Option<Timing> {
         let facts = self.context.facts;
         let blocks: crate::analysis::set::Set<Sym> =
-            outcome.selection.chosen.iter().flat_map(|&index| self.blocks_of(index).as_slice().to_vec()).collect();
+            outcome.selection.chosen.iter().flat_map(|&index| self.blocks_of(index)).collect();
         let bytes = |timing: &Timing| {
             blocks
                 .iter()

@@ -3,8 +3,10 @@
 //! A plan knows no dialect. Its one invariant about data: while a block is on the device, the
 //! device's copy is valid at every point outside a host statement that updates bracket.
 
+mod array_syntax;
 mod assemble;
 mod candidates;
+mod clauses;
 mod decisions;
 mod groundwork;
 mod groups;
@@ -31,7 +33,7 @@ use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
 use crate::analysis::{Facts, Reduction, Verdict};
 use crate::cost::{Cost, Direction, Machine, Objective};
-use crate::ir::{Point, ProcId, StmtId, VarId};
+use crate::ir::{ConditionId, Point, ProcId, StmtId, VarId};
 use crate::profile::Guess;
 use crate::source::Result;
 
@@ -55,6 +57,8 @@ pub struct Plan {
     pub pool_keepers: Vec<(Point, VarId)>,
     /// Every loop, in source order.
     pub loops: Vec<LoopReport>,
+    /// The statements on whole arrays that stay on the host, each with its part of the predicted serial time.
+    pub array_statements: Vec<(StmtId, f64)>,
     pub serial: Cost,
     pub offloaded: Cost,
     /// The values that the estimate assumed for run-time sizes and step counts.
@@ -132,12 +136,16 @@ pub enum MoveKind {
     },
 }
 
-/// A run-time condition: `left` compared with `right`.
+/// A run-time condition.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Test {
-    pub left: Formula,
-    pub comparison: Comparison,
-    pub right: Formula,
+pub enum Test {
+    Compare(Formula, Comparison, Formula),
+    /// Two sections share no byte.
+    Apart(Box<[Section; 2]>),
+    /// An array's elements have no gaps between them.
+    Contiguous(VarId),
+    /// The user's own condition.
+    Written(ConditionId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,7 +173,7 @@ impl Plan {
     pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
         let (verdicts, workload) =
             rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
-        let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_some_and(Verdict::is_ok));
+        let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok));
         let claims = UserClaims::new(facts);
         assemble::plan(Context {
             facts,

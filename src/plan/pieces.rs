@@ -16,6 +16,7 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
     let (values, start) = (&facts.values, facts.vantage(Point::Before(room.before?)));
     let root = values.accesses[*accesses.as_slice().first()?].root;
     let (var, offset) = start.names_of(root).into_iter().next()?;
+    facts.has_whole_columns(var, root, &offset, &start).then_some(())?;
     let (extent, unit) = (facts.extent(root)?, facts.element_size(var, &start)?);
     let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
     for access in accesses.iter().map(|access| &values.accesses[access]) {
@@ -26,7 +27,10 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         let is_touched = |end: &Reach| end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
         let is_inside = (is_touched(&low) || proves(Trust::AnyBuild, &(&low.element * &unit + &offset)))
             && (is_touched(&high) || proves(Trust::AnyBuild, &(&extent - (&high.element + 1) * &unit - &offset)));
-        (is_inside && proves(Trust::ThisBuild, &(&high.element - &low.element + 1))).then_some(())?;
+        let is_within_name = facts.program.vars[var].bounds.is_none()
+            || access.name == Some(var) && is_touched(&low)
+            || proves(Trust::AnyBuild, &low.element);
+        (is_inside && is_within_name && proves(Trust::ThisBuild, &(&high.element - &low.element + 1))).then_some(())?;
         let is_overwritten = access.is_write
             && is_sure_element
             && access.size.as_ref() == Some(&unit)

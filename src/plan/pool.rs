@@ -6,8 +6,8 @@
 
 use super::residency::{DataPlan, Residency};
 use super::updates::Motion;
-use super::{Move, MoveKind};
-use crate::analysis::sections::Section;
+use super::{Move, MoveKind, Test};
+use crate::analysis::sections::{Part, Section};
 use crate::ir::{Point, StmtId, Type, VarId};
 
 /// The least saving, as a share of the device's start-up, that is worth a clause.
@@ -22,7 +22,7 @@ pub struct Offer {
     /// The statements that the regions span.
     span: u32,
     /// Where a scalar would enter and leave.
-    edges: Vec<(Point, MoveKind)>,
+    edges: Vec<(Point, MoveKind, Vec<Test>)>,
 }
 
 impl Residency<'_> {
@@ -43,7 +43,7 @@ impl Residency<'_> {
             };
             offer.has_small_block |=
                 self.profile.estimate(&moved.section.bytes) <= self.context.machine.compiler.pooled_block_bytes;
-            offer.edges.extend(edges);
+            offer.edges.extend(edges.into_iter().map(|(point, kind)| (point, kind, moved.guard.clone())));
         }
         offer.edges.dedup();
         offer
@@ -67,14 +67,15 @@ impl Residency<'_> {
                 plan.seconds += penalty;
                 continue;
             };
-            let section = Section { var, range: None, bytes: 0.into() };
+            let section = Section { var, part: Part::Whole, bytes: 0.into() };
             plan.moves.extend(
                 offer
                     .edges
                     .iter()
-                    .map(|&(point, kind)| (Move { point, kind, section: section.clone(), guard: Vec::new() }, cluster)),
+                    .cloned()
+                    .map(|(point, kind, guard)| (Move { point, kind, section: section.clone(), guard }, cluster)),
             );
-            plan.pool_keepers.extend(offer.edges.first().map(|&(point, _)| (point, var)));
+            plan.pool_keepers.extend(offer.edges.first().map(|&(point, ..)| (point, var)));
         }
     }
 
@@ -97,7 +98,7 @@ impl Residency<'_> {
                 program.is_register(var) && program.vars[var].ty != Type::Pointer && !program.vars[var].has_no_address;
             is_plain
                 && !in_kernels.contains(&var)
-                && offer.edges.iter().all(|&(point, _)| facts.vantage(point).can_name(var))
+                && offer.edges.iter().all(|&(point, ..)| facts.vantage(point).can_name(var))
         };
         // Mapping a variable takes its address, which keeps it out of the host's registers.
         let writes = |var: VarId| {

@@ -2,9 +2,10 @@
 
 use super::touches::Touch;
 use super::updates::{Motion, Mover, Part};
-use super::{Mapping, MoveKind};
+use super::{Mapping, Move, MoveKind, Test};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
+use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::ir::{Point, StmtId, StmtKind};
 
@@ -134,19 +135,32 @@ impl Mover<'_> {
                 || !self.ends_program(jump)
                 || !self.are_private(&wanted)
         });
-        let exits: Vec<Point> = jumps
-            .into_iter()
-            .map(|jump| residency.groundwork.rooms[jump].before.map(Point::Before))
-            .collect::<Option<_>>()?;
-        for point in exits.into_iter().chain([Point::After(last)]).filter(|_| !is_scoped) {
-            residency
-                .cover(&wanted, point)?
-                .iter()
-                .cloned()
-                .for_each(|section| motion.add(point, MoveKind::Exit { copies: to_host }, section, 0.0));
+        let exits: Vec<(Point, Option<Test>)> =
+            jumps.into_iter().map(|jump| self.before_jump(jump)).collect::<Option<_>>()?;
+        for (point, test) in exits.into_iter().chain([(Point::After(last), None)]).filter(|_| !is_scoped) {
+            let kind = MoveKind::Exit { copies: to_host };
+            let leave = |section: &Section| Move {
+                point,
+                kind,
+                section: section.clone(),
+                guard: test.iter().cloned().collect(),
+            };
+            motion.moves.extend(residency.cover(&wanted, point)?.iter().map(|section| (leave(section), 0.0)));
         }
         motion.regions.push(range);
         Some(motion)
+    }
+
+    /// Where a directive runs just before a jump: above it, or above its one-line `If` under the same condition.
+    fn before_jump(&self, jump: StmtId) -> Option<(Point, Option<Test>)> {
+        let (program, rooms) = (self.residency.context.facts.program, &self.residency.groundwork.rooms);
+        if let Some(stmt) = rooms[jump].before {
+            return Some((Point::Before(stmt), None));
+        }
+        let test = program.ancestors(jump).nth(1).filter(|test| test.next().next() == jump)?;
+        // Once the data has left, the `If` must find the condition as the directive did.
+        self.group.touches.iter().all(|touch| touch.stmt != test).then_some(())?;
+        Some((Point::Before(rooms[test].before?), Some(Test::Written(program.stmts[test].site.condition?))))
     }
 
     /// Whether no unknown code, such as an exit handler, can reach the blocks.

@@ -179,7 +179,7 @@ impl<'a> Residency<'a> {
     /// The roots that a caller knows `root` by. What the call itself creates is not among them.
     fn seen_by_caller(&self, proc: ProcId, root: Sym) -> impl Iterator<Item = Sym> {
         let (facts, entered) = (self.context.facts, self.context.facts.values.entered[proc]);
-        let sources = facts.sources_since(root, entered).as_slice().to_vec();
+        let sources = facts.sources_since(root, entered);
         sources.into_iter().filter(move |&source| {
             facts.values.symbols.block(source).is_none() || facts.values.symbols[source].born < entered
         })

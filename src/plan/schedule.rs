@@ -6,7 +6,7 @@ use super::{Context, Level, Schedule, SpreadLoop};
 use crate::analysis::Proof;
 use crate::analysis::values::Trust;
 use crate::cost::KernelLoad;
-use crate::ir::{StmtId, StmtKind};
+use crate::ir::{ExprKind, StmtId, StmtKind};
 use crate::profile::{Certainty, Profile};
 
 /// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
@@ -148,9 +148,9 @@ impl<'a> Scheduler<'a> {
                 program.stmts[id].assigned_scalar()
             };
             let in_lane = choice.iter().any(|&(stmt, level)| level == Level::Vector && program.contains(stmt, id));
-            !in_lane
-                && var
-                    .is_some_and(|var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
+            let is_set_by_callee = matches!(&program.stmts[id].kind, StmtKind::Assign(_, value) if matches!(value.kind, ExprKind::Output(_)));
+            let is_in_memory = |var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none();
+            !in_lane && var.is_some_and(|var| is_set_by_callee || is_in_memory(var))
         };
         choices.retain(|choice| {
             choice.is_empty() || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))

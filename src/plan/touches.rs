@@ -96,6 +96,8 @@ impl Residency<'_> {
                 id = facts.program.stmts[id].end;
                 continue;
             }
+            // A kernel would find lent storage on the device by its address, and leave the host's copy stale.
+            let launches_kernels = || facts.program.known_callee(id).is_some_and(|callee| self.reaches_kernel[callee]);
             for &access_id in &self.groundwork.accesses[id] {
                 let access = &facts.values.accesses[access_id];
                 let host_reads = !access.is_write
@@ -104,7 +106,7 @@ impl Residency<'_> {
                 let usage = Usage {
                     host_reads,
                     host_writes: access.is_write && !access.is_release,
-                    barrier: access.is_release,
+                    barrier: access.is_release || access.is_lent && launches_kernels(),
                     ..Usage::default()
                 };
                 touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });

@@ -10,7 +10,7 @@ use super::guard::test_for;
 use super::pieces::pieces;
 use super::residency::Residency;
 use super::touches::{Source, Touch};
-use super::{Move, MoveKind};
+use super::{Move, MoveKind, Test};
 use crate::algebra::{Constraint, Sym};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
@@ -35,6 +35,13 @@ impl Motion {
         self.moves.append(&mut next.moves);
         self.regions.append(&mut next.regions);
         self
+    }
+
+    /// The same moves under the guards for their points, which hold in `share` of the runs.
+    fn under(&self, share: f64, guard: impl Fn(Point) -> Vec<Test>) -> Self {
+        let guarded =
+            |(moved, seconds): &(Move, f64)| (Move { guard: guard(moved.point), ..moved.clone() }, seconds * share);
+        Self { seconds: self.seconds * share, moves: self.moves.iter().map(guarded).collect(), regions: Vec::new() }
     }
 
     pub fn add(&mut self, point: Point, kind: MoveKind, section: Section, seconds: f64) {
@@ -125,6 +132,11 @@ impl<'a> Mover<'a> {
         let branch = branches
             .into_iter()
             .find(|&branch| part.touches.iter().all(|touch| facts.program.contains(branch, touch.stmt)))?;
+        let share_taken = self.residency.executions(branch) / self.residency.executions(part.stmt);
+        let only_fetches = around.moves.iter().all(|(moved, _)| moved.point == Point::Before(part.stmt));
+        if let Some(condition) = facts.program.stmts[part.stmt].site.condition.filter(|_| only_fetches) {
+            return Some(around.under(share_taken, |_| vec![Test::Written(condition)]));
+        }
         let ScopeKind::Guard { constraints, .. } = &facts.values.scopes[facts.values.visits[branch].before.scope].kind
         else {
             return None;
@@ -134,21 +146,10 @@ impl<'a> Mover<'a> {
             around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some())
         };
         let tested: Vec<&Constraint> = constraints.iter().filter(can_test).collect();
-        let share = if tested.len() == constraints.len() {
-            self.residency.executions(branch) / self.residency.executions(part.stmt)
-        } else {
-            0.5
-        };
-        let guarded = |(moved, seconds): &(Move, f64)| {
-            let guard =
-                tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(moved.point))).collect();
-            (Move { guard, ..moved.clone() }, seconds * share)
-        };
-        (!tested.is_empty()).then(|| Motion {
-            seconds: around.seconds * share,
-            moves: around.moves.iter().map(guarded).collect(),
-            regions: Vec::new(),
-        })
+        let share = if tested.len() == constraints.len() { share_taken } else { 0.5 };
+        let tests =
+            |point| tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(point))).collect();
+        (!tested.is_empty()).then(|| around.under(share, tests))
     }
 
     fn inside(&self, part: Part, stale: &mut bool) -> Option<Motion> {

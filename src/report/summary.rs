@@ -74,9 +74,9 @@ impl Report<'_> {
     pub fn notes(&self) -> Vec<String> {
         let (program, plan) = (self.facts.program, self.plan);
         let gap = self.facts.calls.gap.map(|gap| match gap {
-            Gap::NoMain => "there is no `main`".into(),
-            Gap::SeveralMains => "there are several `main` functions; give one program at a time".into(),
-            Gap::ForeignFiles => "some of its files are not C".into(),
+            Gap::NoMain => "there is no main program".into(),
+            Gap::SeveralMains => "there are several main programs; give one program at a time".into(),
+            Gap::ForeignFiles => "some of its files are neither C nor Fortran".into(),
             Gap::Unresolved(proc, call) => format!(
                 "`{}`, called at {}, is not defined in the given files",
                 program.procs[proc].name,
@@ -116,6 +116,13 @@ impl Report<'_> {
             notes.push(format!(
                 "{}: the estimate takes this loop to run {trips:.0} times{basis}",
                 self.place(program.stmts[stmt].span)
+            ));
+        }
+        for &(stmt, share) in plan.array_statements.iter().filter(|statement| statement.1 >= 0.05) {
+            notes.push(format!(
+                "{}: this statement on whole arrays takes {:.0}% of the serial time, and stays on the host; DO loops could move",
+                self.place(program.stmts[stmt].span),
+                100.0 * share
             ));
         }
         for &(point, var) in &plan.pool_keepers {

@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 
 use bstr::ByteSlice;
 
-use super::{Error, Result};
+use super::{Error, FortranFlags, Result};
 
 /// The name that the compiler gives to text on its standard input.
 const STDIN: &str = "<stdin>";
@@ -17,6 +17,7 @@ const STDIN: &str = "<stdin>";
 pub struct Flags {
     pub include_dirs: Vec<PathBuf>,
     pub defines: Vec<String>,
+    pub fortran: FortranFlags,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +68,7 @@ impl Compiler {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

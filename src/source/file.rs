@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-/// The comment that ends every inserted logical line.
-pub const MARK: &str = "/* genacc */";
+/// The comments that end every inserted logical line.
+pub const C_MARK: &str = "/* genacc */";
+pub const FORTRAN_MARK: &str = "! genacc";
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -24,6 +25,7 @@ pub struct Span {
 pub enum Language {
     C,
     CHeader,
+    Fortran,
     /// Part of the program, but unreadable to genacc.
     Foreign,
 }
@@ -33,7 +35,8 @@ impl Language {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "c" => Some(Self::C),
             "h" => Some(Self::CHeader),
-            "cc" | "cpp" | "cxx" | "cu" | "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Some(Self::Foreign),
+            "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" => Some(Self::Fortran),
+            "cc" | "cpp" | "cxx" | "cu" => Some(Self::Foreign),
             _ => None,
         }
     }
@@ -53,7 +56,8 @@ impl SourceFile {
     pub fn new(path: PathBuf, bytes: Vec<u8>, given: bool) -> Self {
         let lines = split_lines(&bytes);
         let mut file = Self { path, bytes, given, lines, marked: Vec::new() };
-        file.marked = file.find_marked_lines();
+        let is_fortran = file.language() == Some(Language::Fortran);
+        file.marked = if is_fortran { file.find_marked_comments() } else { file.find_marked_pragmas() };
         file
     }
 
@@ -110,12 +114,31 @@ impl SourceFile {
         (line..self.line_count()).find(|&line| !self.is_continued(line)).unwrap_or(self.line_count())
     }
 
-    fn find_marked_lines(&self) -> Vec<bool> {
+    fn find_marked_comments(&self) -> Vec<bool> {
+        let after_sentinel = |line: u32| {
+            let (sentinel, rest) = self.line(line).trim_ascii().split_at_checked(5)?;
+            sentinel.eq_ignore_ascii_case(b"!$acc").then_some(rest)
+        };
+        let mut marked = vec![false; self.lines.len()];
+        for last in 1..=self.line_count() {
+            if after_sentinel(last).is_some_and(|text| text.ends_with(FORTRAN_MARK.as_bytes())) {
+                let continues = |&line: &u32| {
+                    after_sentinel(line).is_some_and(|text| text.starts_with(b"&"))
+                        && after_sentinel(line - 1).is_some()
+                };
+                let first = (1..=last).rev().find(|line| !continues(line)).unwrap_or(1);
+                marked[first as usize - 1..last as usize].fill(true);
+            }
+        }
+        marked
+    }
+
+    fn find_marked_pragmas(&self) -> Vec<bool> {
         let mut marked = vec![false; self.lines.len()];
         let mut first = 1;
         while first <= self.line_count() {
             let last = self.end_of_logical_line(first);
-            if let Some(text) = self.line(last).trim_end().strip_suffix(MARK.as_bytes()) {
+            if let Some(text) = self.line(last).trim_end().strip_suffix(C_MARK.as_bytes()) {
                 // The user's own code stays theirs, whatever comment it carries.
                 let mut words = self.line(first).fields();
                 let is_directive = words.next() == Some(b"#pragma") && words.next() == Some(b"acc");
@@ -148,18 +171,23 @@ fn split_lines(bytes: &[u8]) -> Vec<Range<usize>> {
 mod tests {
     use super::*;
 
-    fn marked(text: &str) -> Vec<u32> {
-        let file = SourceFile::new("a.c".into(), text.into(), true);
+    fn marked(name: &str, text: &str) -> Vec<u32> {
+        let file = SourceFile::new(name.into(), text.into(), true);
         (1..=file.line_count()).filter(|&line| file.is_marked(line)).collect()
     }
 
     #[test]
     fn a_mark_covers_its_whole_logical_line() {
-        assert_eq!(marked("x;\r\n#pragma acc data \\\r\n copy(a) /* genacc */\r\n{ /* genacc */\r\n"), [2, 3, 4]);
+        assert_eq!(
+            marked("a.c", "x;\r\n#pragma acc data \\\r\n copy(a) /* genacc */\r\n{ /* genacc */\r\n"),
+            [2, 3, 4]
+        );
+        assert_eq!(marked("a.f", "!$acc wait\n!$ACC DATA\n!$ACC& COPY(A) ! genacc\n      END\n"), [2, 3]);
     }
 
     #[test]
     fn user_code_with_the_same_comment_is_not_marked() {
-        assert!(marked("x = 1; /* genacc */\n#pragma acc wait\n").is_empty());
+        assert!(marked("a.c", "x = 1; /* genacc */\n#pragma acc wait\n").is_empty());
+        assert!(marked("a.f90", "x = 1 ! genacc\n!$acc wait\n").is_empty());
     }
 }

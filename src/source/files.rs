@@ -21,7 +21,7 @@ impl Sources {
         for root in paths {
             let is_folder = root.metadata().map_err(|error| unreadable(root, error))?.is_dir();
             if !is_folder && Language::of(root).is_none() {
-                return Err(Error::new("not a source file", "name .c and .h files, or their folder").in_file(root));
+                return Err(Error::new("not a source file", "name C or Fortran files, or their folder").in_file(root));
             }
             let walk = ignore::WalkBuilder::new(root)
                 .standard_filters(false)
@@ -36,7 +36,7 @@ impl Sources {
             }
         }
         if sources.files.is_empty() {
-            return Err(Error::new("no source files found", "name .c files, or a folder that holds some"));
+            return Err(Error::new("no source files found", "name C or Fortran files, or a folder that holds some"));
         }
         Ok(sources)
     }

@@ -4,10 +4,12 @@ mod compiler;
 mod error;
 mod file;
 mod files;
+mod fortran;
 mod write;
 
-pub use compiler::{Compiler, Flags};
+pub use compiler::{Compiler, Flags, folder_of};
 pub use error::{Error, Result};
-pub use file::{FileId, Language, MARK, SourceFile, Span};
+pub use file::{C_MARK, FORTRAN_MARK, FileId, Language, SourceFile, Span};
 pub use files::Sources;
+pub use fortran::{Form, FortranFlags};
 pub use write::{Replacement, write_all};

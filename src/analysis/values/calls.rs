@@ -4,7 +4,7 @@ use super::walk::{Frame, Walker};
 use super::{Block, MergeKind, Origin, State, Time};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations};
-use crate::ir::{ArgumentUse, Call, Callee, Id, ProcId, Returns, Routine, SideEffect, StmtId, Type};
+use crate::ir::{ArgumentUse, Call, Callee, Expr, ExprKind, Id, ProcId, Returns, Routine, SideEffect, StmtId, Type};
 
 /// How deep walks nest. A deeper callee is walked on its own later.
 const MAX_DEPTH: usize = 48;
@@ -18,7 +18,8 @@ impl Walker<'_> {
         if let Callee::Indirect(pointer) = &call.callee {
             self.value(pointer);
         }
-        let args: Vec<Poly> = call.args.iter().map(|arg| self.value(arg)).collect();
+        let args: Vec<Poly> = call.args.iter().map(|arg| self.argument(arg, call.lends_places)).collect();
+        self.outputs.clear();
         if self.frame.is_home {
             self.values.visits[id].args.clone_from(&args);
             // The callee starts from here, after its arguments were read.
@@ -36,6 +37,14 @@ impl Walker<'_> {
         if let Some(place) = &call.result {
             self.store(place, result);
         }
+    }
+
+    fn argument(&mut self, arg: &Expr, lends_places: bool) -> Poly {
+        let (value, accesses) = (self.value(arg), &mut self.values.accesses);
+        if lends_places && matches!(&arg.kind, ExprKind::Load(place) if place.as_scalar().is_none()) {
+            accesses.ids().next_back().into_iter().for_each(|own| accesses[own].is_lent = true);
+        }
+        value
     }
 
     fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>) -> Poly {
@@ -138,6 +147,7 @@ impl Walker<'_> {
         self.walk(root);
         let mut returns = std::mem::take(&mut self.frame.returns);
         returns.push((self.snapshot(), Poly::LOST));
+        self.collect_outputs(proc, &returns);
         returns.iter_mut().for_each(|(state, _)| state.registers = Default::default());
         self.frame = caller;
         // A wrapper that allocates, and then returns null without freeing, has run out of memory.
@@ -165,6 +175,18 @@ impl Walker<'_> {
         (self.state.registers, self.jump_count) = (registers, jumps);
         let (ty, born) = (self.program.procs[proc].result.unwrap_or(Type::Aggregate), self.tick());
         self.merge(MergeKind::Branches, results, ty, None, born)
+    }
+
+    fn collect_outputs(&mut self, proc: ProcId, returns: &[(State, Poly)]) {
+        let program = self.program;
+        let params = program.procs[proc].params.iter().filter(|&&param| program.vars[param].is_output);
+        let born = self.tick();
+        let merged = params.map(|&param| {
+            let states = returns.iter().map(|(state, _)| state).filter(|state| !state.is_dead);
+            let values = states.map(|state| state.register(param).cloned().unwrap_or(Poly::LOST)).collect();
+            (param, self.merge(MergeKind::Branches, values, program.vars[param].ty, None, born))
+        });
+        self.outputs = merged.collect();
     }
 
     fn call_library(&mut self, id: StmtId, routine: &Routine, call: &Call, args: &[Poly]) -> Poly {

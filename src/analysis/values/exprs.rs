@@ -38,6 +38,9 @@ impl Walker<'_> {
                 .into()
             }
             ExprKind::Load(place) => self.load(place),
+            ExprKind::Output(param) => {
+                self.outputs.iter().find(|output| output.0 == *param).map_or(Poly::LOST, |output| output.1.clone())
+            }
             ExprKind::Address(place) => self.address(place).0,
             ExprKind::Convert(inner) => {
                 let value = self.value(inner);
@@ -86,7 +89,7 @@ impl Walker<'_> {
         self.opaque(ty, if ty == Type::Pointer { self.points_to.targets_of_var(var) } else { Locations::default() })
     }
 
-    fn derive(&mut self, operation: Operation, a: Poly, b: Poly, ty: Type) -> Poly {
+    pub fn derive(&mut self, operation: Operation, a: Poly, b: Poly, ty: Type) -> Poly {
         if a.is_lost() || b.is_lost() { Poly::LOST } else { self.values.symbols.derive(operation, a, b, ty) }
     }
 

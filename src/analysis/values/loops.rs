@@ -3,7 +3,7 @@
 use super::joins::MAX_MERGED_SCALARS;
 use super::symbols::type_range;
 use super::walk::{Changes, Walker};
-use super::{Index, Irregularity, MergeKind, Origin, Run, RunId, ScopeKind, Time, Trust};
+use super::{Index, Irregularity, MergeKind, Operation, Origin, Run, RunId, ScopeKind, Time, Trust};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
 use crate::ir::{BinaryOp, Counter, Loop, ObjectId, StmtId, Type, VarId};
@@ -12,6 +12,7 @@ impl Walker<'_> {
     pub fn walk_loop(&mut self, id: StmtId, found: &Loop) {
         let first_access = self.values.accesses.count() as u32;
         let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
+        let fixed = found.counter.as_ref().filter(|counter| counter.test.is_none()).map(|counter| self.ends(counter));
         let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
         let start = self.tick();
         let run = self.values.runs.push(Run { stmt: id, start, ..Run::default() });
@@ -21,7 +22,8 @@ impl Walker<'_> {
         if let Some((counter, first)) = found.counter.as_ref().zip(first) {
             let anywhere = self.opaque_for(counter.var);
             self.set_variable(counter.var, anywhere);
-            index = self.index(run, counter, first, &body_changes).map_err(Some);
+            let ends = fixed.unwrap_or_else(|| self.ends(counter));
+            index = self.index(run, counter, first, ends, &body_changes).map_err(Some);
             exits.push(self.snapshot());
         }
         self.enter_scope(ScopeKind::Loop(run), 0..0);
@@ -92,18 +94,40 @@ impl Walker<'_> {
         }
     }
 
-    fn index(&mut self, run: RunId, counter: &Counter, first: Poly, changes: &Changes) -> Result<Index, Irregularity> {
+    /// A counter's limit and step.
+    fn ends(&mut self, counter: &Counter) -> [Poly; 2] {
+        [self.value(&counter.limit), self.value(&counter.step)]
+    }
+
+    /// The test of a loop that leaves it to the sign of its step.
+    fn test_by_sign(&self, step: &Poly) -> Result<BinaryOp, Irregularity> {
+        let proves = |margin: Poly| self.values.proves(self.state.scope, Trust::AnyBuild, &margin);
+        match () {
+            _ if proves(step - 1) => Ok(BinaryOp::LessEqual),
+            _ if proves(-step - 1) => Ok(BinaryOp::GreaterEqual),
+            _ => Err(Irregularity::UnknownDirection),
+        }
+    }
+
+    fn index(
+        &mut self,
+        run: RunId,
+        counter: &Counter,
+        first: Poly,
+        [limit, step]: [Poly; 2],
+        changes: &Changes,
+    ) -> Result<Index, Irregularity> {
         let var = &self.program.vars[counter.var];
-        let (limit, step) = (self.value(&counter.limit), self.value(&counter.step));
         let own_cell = Location::Object(var.object);
         let is_written =
             |location| location == own_cell || location == Location::Outside && self.points_to.has_escaped(own_cell);
         if changes.registers.contains(&counter.var) || changes.cells.iter().any(|cell| is_written(cell.0)) {
             return Err(Irregularity::CounterAssigned);
         }
+        let test = counter.test.map_or_else(|| self.test_by_sign(&step), Ok)?;
         let symbols = &self.values.symbols;
         let constant_step = symbols.fold(&step, Trust::ThisBuild).as_const();
-        let ascending = match counter.test {
+        let ascending = match test {
             BinaryOp::Less | BinaryOp::LessEqual => true,
             BinaryOp::NotEqual => constant_step == Some(1),
             _ => false,
@@ -113,9 +137,12 @@ impl Walker<'_> {
         let is_complete = self.program.early_exit(self.values.runs[run].stmt).is_none();
         // A signed counter that moved away from its limit would overflow, unless a jump ends the loop first.
         let cannot_overflow = is_complete && !var.ty.is_unsigned() && var.ty.size() >= Some(4);
-        let has_direction = match counter.test {
+        let has_direction = match test {
             BinaryOp::NotEqual => cannot_overflow && stride.as_const() == Some(1),
-            _ => constant_step.is_none_or(|step| step * sign > 0) && (symbols.range(&stride).0 > 0 || cannot_overflow),
+            _ => {
+                constant_step.is_none_or(|step| step * sign > 0)
+                    && (symbols.range(&stride).0 > 0 || cannot_overflow || counter.test.is_none())
+            }
         };
         let is_steady = symbols.born(&stride) < self.values.runs[run].start || symbols.range(&stride).0 > 0;
         if !has_direction || !is_steady {
@@ -124,8 +151,7 @@ impl Walker<'_> {
         // A 64-bit limit that wrapped would never be reached.
         let limit = if ascending && is_complete { limit } else { self.exact(limit, counter.limit.ty) };
         let first = self.exact(first, var.ty);
-        let last =
-            if matches!(counter.test, BinaryOp::LessEqual | BinaryOp::GreaterEqual) { limit } else { limit - sign };
+        let last = if matches!(test, BinaryOp::LessEqual | BinaryOp::GreaterEqual) { limit } else { limit - sign };
         let symbols = &mut self.values.symbols;
         let (low, high) = if ascending { (&first, &last) } else { (&last, &first) };
         let range = (symbols.range(low).0, symbols.range(high).1);
@@ -142,6 +168,13 @@ impl Walker<'_> {
         {
             return Err(Irregularity::MayWrap);
         }
+        let reached = stride.as_const().map(|stride| match stride {
+            1 => last.clone(),
+            _ => {
+                let divide = Operation::Binary(BinaryOp::Divide);
+                &first + self.derive(divide, (&last - &first) * sign, stride.into(), Type::LONG) * (stride * sign)
+            }
+        });
         let born = self.tick();
         let symbols = &mut self.values.symbols;
         let sym = symbols.add(Origin::Index(run), var.ty, born);
@@ -151,7 +184,7 @@ impl Walker<'_> {
             symbols[sym].range = (least, greatest);
         }
         symbols[sym].var = Some(counter.var);
-        Ok(Index { sym, first, last, stride, ascending })
+        Ok(Index { sym, first, last, reached: reached.filter(|reached| !reached.is_lost()), stride, ascending })
     }
 }
 

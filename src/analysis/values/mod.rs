@@ -61,6 +61,8 @@ pub struct Access {
     pub is_write: bool,
     /// Whether it ends the storage's life.
     pub is_release: bool,
+    /// Whether the statement's callee gets the storage itself, under a name that no root describes.
+    pub is_lent: bool,
     /// Whether it names a whole scalar variable.
     pub is_scalar: bool,
     pub root: Sym,
@@ -95,6 +97,8 @@ pub struct Index {
     pub first: Poly,
     /// The limit, inclusive.
     pub last: Poly,
+    /// The value in the last iteration, if there is one and the stride is a constant.
+    pub reached: Option<Poly>,
     /// How far each iteration moves towards the limit.
     pub stride: Poly,
     pub ascending: bool,

@@ -47,6 +47,7 @@ impl Walker<'_> {
             is_home,
             is_write: true,
             is_release: false,
+            is_lent: false,
             is_scalar: false,
             root,
             offset,

@@ -261,6 +261,20 @@ impl Symbols {
 }
 
 impl Operation {
+    /// The built-in function that spells it in a language without an operator for it.
+    pub fn function(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Wrap(_) => "int",
+            Self::Binary(BinaryOp::Remainder) => "mod",
+            Self::Binary(BinaryOp::BitAnd) => "iand",
+            Self::Binary(BinaryOp::BitOr) => "ior",
+            Self::Binary(BinaryOp::BitXor) => "ieor",
+            Self::Binary(_) => return None,
+        })
+    }
+
     pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         match self {
             Self::Binary(op) => op.apply(a, b),

@@ -49,6 +49,8 @@ pub(super) struct Walker<'a> {
     /// A variable for each pointer that lives in memory.
     pub pointer_vars: FxHashMap<ObjectId, VarId>,
     pub last_unwalked_call: Option<(Time, StmtId)>,
+    /// What the latest call left in its output parameters, as far as that is known.
+    pub outputs: Vec<(VarId, Poly)>,
     /// When a value was first chosen on each condition.
     pub choices: FxHashMap<Vec<Constraint>, Time>,
     pub assignments: Arena<ObjectId, u32>,
@@ -81,6 +83,7 @@ impl Values {
                 .map(|(id, var)| (var.object, id))
                 .collect(),
             last_unwalked_call: None,
+            outputs: Vec::new(),
             choices: FxHashMap::default(),
             assignments: program.objects.table(),
             written: effects
@@ -106,6 +109,13 @@ impl Values {
 
 impl Walker<'_> {
     fn survey(&mut self) {
+        // Strides and extents are read too, though they are no statement's operands.
+        let bounds = self.program.vars.values().iter().filter_map(|var| var.bounds.as_ref()?.size.as_ref());
+        for size in bounds.chain(self.program.vars.values().iter().filter_map(|var| var.element_size.as_ref())) {
+            size.walk(&mut |expr| {
+                self.loaded.extend(expr.as_scalar().map(|var| Location::Object(self.program.vars[var].object)))
+            });
+        }
         for (id, stmt) in self.program.stmts.iter() {
             if let Some(var) = stmt.assigned_scalar() {
                 self.assignments[self.program.vars[var].object] += 1;
@@ -204,11 +214,7 @@ impl Walker<'_> {
             if let StmtKind::Declare(declared) = program.stmts[child].kind {
                 let var = &program.vars[declared];
                 let may_be_array_size = var.ty == Type::LONG;
-                if if var.name.is_empty() {
-                    !may_be_array_size
-                } else {
-                    var.scope.end <= program.stmts[id].positions.end
-                } {
+                if var.scope.end <= program.stmts[id].positions.end || var.name.is_empty() && !may_be_array_size {
                     self.state.set_register(declared, None);
                 }
             }

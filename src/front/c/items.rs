@@ -7,8 +7,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::keywords::{Keyword, keyword, standard_spelling};
-use super::preprocess::Included;
 use super::tokens::{Tokens, nesting};
+use crate::front::cpp::Included;
 
 /// A declaration or a function definition.
 #[derive(Clone, Debug)]

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::keywords::keyword;
 use super::lexer::{Lexeme, lex, words};
-use super::preprocess::is_line_directive;
 use super::tokens::nesting;
+use crate::front::cpp::is_line_directive;
 use crate::source::{Language, SourceFile};
 
 #[derive(Debug, Default)]

@@ -39,7 +39,7 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
     // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
     let checks: Vec<Result<Vec<u8>>> = doubtful
         .par_iter()
-        .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &preprocess::compiler_input(&sources[file])))
+        .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &super::cpp::compiler_input(&sources[file])))
         .collect();
     checks.into_iter().collect::<Result<Vec<_>>>()?;
     Ok(program)

@@ -41,15 +41,6 @@ pub fn classify(text: &[u8]) -> Pragma {
     }
 }
 
-/// The name in a macro's definition, if it would replace a word of genacc's directives.
-pub fn clashing_name(definition: &[u8]) -> Option<&'static str> {
-    const PLAIN: &str = "parallel update enter exit routine data loop gang worker vector seq if_present min max";
-    const CALLED: &str = "copy copyin copyout create delete present self device private reduction collapse num_gangs num_workers vector_length";
-    let name = words(definition).next()?;
-    let takes_arguments = definition.get(name.len()) == Some(&b'(');
-    CALLED.split(' ').chain(PLAIN.split(' ').filter(|_| !takes_arguments)).find(|word| word.as_bytes() == name)
-}
-
 /// The words inside a pragma's parentheses.
 pub fn named_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_str("(").skip(1).flat_map(|clause| words(clause.split_str(")").next().unwrap_or_default()))

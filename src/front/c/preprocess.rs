@@ -3,28 +3,20 @@
 //! A first pass resolves only the directives. Each integer macro's body is then put between two
 //! marker words, and a second pass expands everything. The markers show where each value came from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::ByteSlice;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::lexer::{Lexeme, lex, words};
-use super::pragmas::clashing_name;
 use super::tokens::{Token, Tokens};
+use crate::front::cpp::{Included, Origin, clashing_name, compiler_input, object_macro};
 use crate::source::{Compiler, Result, SourceFile};
 
 const OPEN: &str = "__genacc_open";
 const CLOSE: &str = "__genacc_close";
 const UNIT_START: &str = "#pragma genacc_unit_start\n";
 const UNIT_END: &str = "#pragma genacc_unit_end\n";
-
-#[derive(Debug, Default)]
-pub struct Included {
-    pub path: PathBuf,
-    pub is_system: bool,
-    /// The lines that this build compiles, for files that are not the system's.
-    pub active_lines: FxHashSet<u32>,
-}
 
 #[derive(Debug, Default)]
 pub struct Macro {
@@ -47,27 +39,6 @@ pub struct Preprocessed {
     pub lost_macro_names: bool,
     /// A macro that the compiler would expand inside a directive.
     pub clashing_macro: Option<String>,
-}
-
-/// The file as the compiler should see it: without genacc's lines, and with true line numbers.
-pub fn compiler_input(file: &SourceFile) -> Vec<u8> {
-    let mut text = Vec::with_capacity(file.bytes.len());
-    for line in 1..=file.line_count() {
-        if !file.is_marked(line) && !is_line_directive(file.line(line)) {
-            text.extend_from_slice(file.line(line));
-        }
-        text.push(b'\n');
-    }
-    // DOS editors end a file with Ctrl-Z.
-    text.truncate(text.trim_end_with(|c| c == '\x1A' || c == '\n').len());
-    text.extend_from_slice(b"\n\n");
-    text
-}
-
-pub fn is_line_directive(line: &[u8]) -> bool {
-    let directive = line.trim_start().strip_prefix(b"#").map(ByteSlice::trim_start);
-    let number = directive.map(|text| text.strip_prefix(b"line").unwrap_or(text).trim_start());
-    number.is_some_and(|text| text.first().is_some_and(u8::is_ascii_digit)) && !line.contains_str("*/")
 }
 
 /// Preprocesses some files. They share one run of the second pass, as starting a compiler takes as long as using it.
@@ -124,52 +95,6 @@ fn expand<'a>(
         (unit, pasted)
     };
     (parts.len() == marked.len()).then(|| marked.into_iter().zip(&parts).map(read).collect())
-}
-
-/// Follows the line markers in the preprocessor's output.
-struct Origin<'a> {
-    main: &'a Path,
-    by_name: FxHashMap<Vec<u8>, usize>,
-    file: usize,
-    line: u32,
-}
-
-impl<'a> Origin<'a> {
-    fn new(main: &'a Path, files: &mut Vec<Included>) -> Self {
-        if files.is_empty() {
-            files.push(Included { path: main.to_owned(), ..Included::default() });
-        }
-        Self { main, by_name: FxHashMap::default(), file: 0, line: 0 }
-    }
-
-    /// Moves on to `text`, and tells whether it was a marker.
-    fn advance(&mut self, text: &[u8], files: &mut Vec<Included>) -> bool {
-        let marker = || {
-            let (number, rest) = text.strip_prefix(b"# ")?.split_once_str(" \"")?;
-            let (name, flags) = rest.rsplit_once_str("\"")?;
-            Some((number.to_str().ok()?.parse::<u32>().ok()?, name, flags))
-        };
-        let Some((line, name, flags)) = marker() else {
-            self.line = self.line.wrapping_add(1);
-            return false;
-        };
-        self.line = line.wrapping_sub(1);
-        self.file = *self.by_name.entry(name.to_vec()).or_insert_with(|| {
-            let path = Compiler::resolve(self.main, &name.replace("\\\"", "\"").replace("\\\\", "\\"));
-            files.iter().position(|file| file.path == path).unwrap_or_else(|| {
-                // Later markers carry flag 3 around any system macro, so only the first counts.
-                let is_system = flags.contains(&b'3') || name == b"<built-in>";
-                files.push(Included { path, is_system, ..Included::default() });
-                files.len() - 1
-            })
-        });
-        true
-    }
-}
-
-/// The name and body of `#define NAME body`, if it takes no arguments.
-fn object_macro(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    line.strip_prefix(b"#define ")?.split_once_str(" ").filter(|(name, _)| !name.contains(&b'('))
 }
 
 fn is_integer_expression(body: &[u8]) -> bool {

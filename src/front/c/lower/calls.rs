@@ -29,13 +29,13 @@ impl<'a> Lowerer<'a> {
             }
             Callee::Library(routine) if routine.use_of(0) == ArgumentUse::Allocation && !args.is_empty() => {
                 let result = Some(pointee(std::mem::replace(&mut args[0], Expr::int(0))));
-                self.emit(StmtKind::Call(Box::new(Call { callee, args, result })), node)?;
-                return Ok(Value::arithmetic(Expr::new(ExprKind::Unknown(Vec::new()), Type::INT)));
+                self.emit(StmtKind::Call(Box::new(Call { callee, args, result, lends_places: false })), node)?;
+                return Ok(Value::arithmetic(Expr::unknown(Type::INT)));
             }
             _ => {}
         }
         let result = (value_is_used && ty != CType::Void).then(|| self.temporary(&ty, node)).transpose()?;
-        self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone() })), node)?;
+        self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone(), lends_places: false })), node)?;
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
     }
 

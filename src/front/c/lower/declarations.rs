@@ -106,14 +106,10 @@ impl<'a> Lowerer<'a> {
             _ => Shape::Scalar,
         };
         let var = Var {
-            name: String::new(),
-            object,
-            ty: ty.ir(),
             shape,
             element_size: ty.element().and_then(|element| self.size_of(element)),
             scope: self.position(token)..u32::MAX,
-            restricted: false,
-            has_no_address: false,
+            ..Var::new(object, ty.ir())
         };
         let var = self.linker.program.vars.push(var);
         let storage = &mut self.linker.program.objects[object];

@@ -41,7 +41,7 @@ impl<'a> Lowerer<'a> {
                     .filter_map(|part| node.field(part))
                     .any(|part| self.text(part.start()) == b"(" || self.text(part.start() + 1) == b"(");
                 let irregularity = match () {
-                    _ if counter.test == BinaryOp::NotEqual => {
+                    _ if counter.test == Some(BinaryOp::NotEqual) => {
                         Some("it tests its counter with `!=`, where the compiler needs `<` or `>`")
                     }
                     _ if self.is_loop_from_macro(node) => Some("a macro writes its header"),
@@ -73,7 +73,14 @@ impl<'a> Lowerer<'a> {
         // What a counted loop's header declares outlives an iteration, so the block starts after it.
         let block =
             self.draft(StmtKind::Block, if counter.is_some() { required(node, "body")? } else { node }, children);
-        self.push(self.draft(StmtKind::Loop(Box::new(Loop { counter, exit, irregularity })), node, vec![block]), node)
+        self.push(
+            self.draft(
+                StmtKind::Loop(Box::new(Loop { counter, exit, irregularity, is_implicit: false })),
+                node,
+                vec![block],
+            ),
+            node,
+        )
     }
 
     fn names(&self, node: Node, var: VarId) -> bool {
@@ -160,5 +167,5 @@ fn take_counter(condition: &Expr, start: &mut Vec<Draft>, advance: &mut Vec<Draf
         Some(StmtKind::Assign(_, value)) => (value, true),
         _ => (Expr::load(Place::new(Base::Var(var), ty)), false),
     };
-    Some((Counter { var, start, test, limit, step }, was_initialized))
+    Some((Counter { var, start, test: Some(test), limit, step }, was_initialized))
 }

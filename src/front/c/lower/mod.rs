@@ -17,7 +17,8 @@ use self::statements::Function;
 use self::types::{CType, Qualifiers, Record};
 use super::items::{Item, declared_names};
 use super::unit::ParsedUnit;
-use crate::front::tree::{Failure, MAX_DEPTH, Node, Tree};
+use crate::front::MAX_DEPTH;
+use crate::front::tree::{Failure, Node, Tree};
 use crate::ir::{Body, Constant, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
 use crate::source::{FileId, Sources, Span};
 
@@ -264,7 +265,7 @@ impl<'a> Lowerer<'a> {
             .linker
             .constants
             .entry((name.clone(), value))
-            .or_insert_with(|| constants.push(Constant { name, value, ty: Type::INT, configurable }))
+            .or_insert_with(|| constants.push(Constant { name, value, ty: Type::INT, configurable, same_as: None }))
     }
 
     /// Notes that a local name hides any variable called the same, for the rest of its function.

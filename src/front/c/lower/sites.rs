@@ -72,6 +72,7 @@ impl<'a> Lowerer<'a> {
             after: self.line_below(last).filter(|_| is_balanced),
             slot,
             group,
+            condition: None,
         }
     }
 
@@ -167,12 +168,8 @@ impl<'a> Lowerer<'a> {
         };
         let here = self.position(token).saturating_sub(1);
         let draft = Draft {
-            kind: StmtKind::Inactive { vars, procs, assigned },
-            span,
             site: if has_room && block.is_self_contained { site } else { Site::default() },
-            positions: here..here,
-            user_directive: None,
-            children: Vec::new(),
+            ..Draft::new(StmtKind::Inactive { vars, procs, assigned }, span, here..here, Vec::new())
         };
         self.push(draft, node)
     }

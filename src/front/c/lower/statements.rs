@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::expressions::Value;
 use super::{Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
-use crate::ir::{BinaryOp, Draft, Expr, ExprKind, LabelId, ProcId, Site, Slot, StmtId, StmtKind, Type, VarId};
+use crate::ir::{BinaryOp, Draft, Expr, ExprKind, LabelId, ProcId, Slot, StmtId, StmtKind, Type, VarId};
 use crate::source::Span;
 
 /// The function being lowered.
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn draft(&self, kind: StmtKind, node: Node, children: Vec<Draft>) -> Draft {
         let positions = self.position(node.start())..self.position(node.end().saturating_sub(1));
-        Draft { kind, span: self.span(node.start()), site: Site::default(), positions, user_directive: None, children }
+        Draft::new(kind, self.span(node.start()), positions, children)
     }
 
     pub(super) fn push(&mut self, draft: Draft, node: Node) -> Lowered<()> {

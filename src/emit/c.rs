@@ -1,13 +1,12 @@
 //! Formulas, sections and tests as C.
 
+use super::syntax::{comparison_operator, is_small, signed_terms};
+use crate::analysis::Reduction;
 use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::Section;
+use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::Operation;
 use crate::ir::{BinaryOp, Program, Type};
-use crate::plan::{Comparison, Test};
-
-/// A product of constants below this cannot overflow an `int`, even in a somewhat larger build.
-const SAFE_PRODUCT: i64 = 1 << 28;
+use crate::plan::Test;
 
 #[derive(Clone, Copy)]
 pub struct Printer<'a>(pub &'a Program);
@@ -15,33 +14,58 @@ pub struct Printer<'a>(pub &'a Program);
 impl Printer<'_> {
     pub fn section(self, section: &Section) -> String {
         let name = &self.0.vars[section.var].name;
-        match &section.range {
-            None => name.clone(),
-            Some((first, count)) => format!("{name}[{}:{}]", self.formula(first, "long"), self.formula(count, "long")),
+        match &section.part {
+            Part::Count(first, count) => {
+                format!("{name}[{}:{}]", self.formula(first, "long"), self.formula(count, "long"))
+            }
+            _ => name.clone(),
         }
     }
 
     pub fn test(self, test: &Test) -> String {
-        let comparison = match test.comparison {
-            Comparison::Greater => ">",
-            Comparison::AtLeast => ">=",
-            Comparison::Less => "<",
-            Comparison::Equal => "==",
-            Comparison::Unequal => "!=",
+        match test {
+            Test::Compare(left, comparison, right) => {
+                let operator = comparison_operator(*comparison, "!=");
+                format!("{} {operator} {}", self.formula(left, "double"), self.formula(right, "double"))
+            }
+            Test::Apart(sections) => {
+                let [[a, a_end], [b, b_end]] = sections.each_ref().map(|section| self.ends(section));
+                format!("({a_end} <= {b} || {b_end} <= {a})")
+            }
+            Test::Contiguous(_) => "1".into(),
+            Test::Written(condition) => self.0.conditions[*condition].clone(),
+        }
+    }
+
+    /// The address of a section's first byte, and of the one after its last.
+    fn ends(self, section: &Section) -> [String; 2] {
+        let name = &self.0.vars[section.var].name;
+        let Part::Count(first, count) = &section.part else {
+            return [format!("(char *){name}"), format!("(char *)(&{name} + 1)")];
         };
-        format!("{} {comparison} {}", self.formula(&test.left, "double"), self.formula(&test.right, "double"))
+        let start = if first.0.is_empty() { name.clone() } else { format!("{name}+{}", self.operand(first)) };
+        [format!("(char *)({start})"), format!("(char *)({start}+{})", self.operand(count))]
+    }
+
+    pub fn reduction(reduction: Reduction) -> &'static str {
+        match reduction {
+            Reduction::Sum => "+",
+            Reduction::Product => "*",
+            Reduction::Min => "min",
+            Reduction::Max => "max",
+            Reduction::And => "&&",
+            Reduction::Or => "||",
+            Reduction::BitAnd => "&",
+            Reduction::BitOr => "|",
+            Reduction::BitXor => "^",
+        }
     }
 
     /// A product that could overflow is computed in the type `wide`.
     fn formula(self, formula: &Formula, wide: &str) -> String {
-        let mut terms: Vec<_> = formula.0.iter().collect();
-        // Start with a positive term: `n-i`, not `-i+n`.
-        if let Some(first) = terms.iter().position(|term| term.0 > 0) {
-            terms[..=first].rotate_right(1);
-        }
-        let (mut text, has_difference) = (String::new(), terms.iter().any(|term| term.0 < 0));
-        for (factor, atoms) in terms {
-            let is_alone = formula.0.len() == 1 && *factor == 1 && atoms.len() == 1;
+        let has_difference = formula.0.iter().any(|term| term.0 < 0);
+        signed_terms(formula, |factor, atoms| {
+            let is_alone = formula.0.len() == 1 && factor == 1 && atoms.len() == 1;
             let signed = |atom: &Atom| match self.unsigned_bytes(atom) {
                 // Sums and products of sizes are right as they stand.
                 Some(bytes) if wide == "double" || has_difference || bytes < 8 && !is_alone => {
@@ -54,18 +78,10 @@ impl Printer<'_> {
                 parts.insert(0, factor.unsigned_abs().to_string());
             }
             let needs_cast = parts.len() > 1
-                && !self.is_small(*factor, atoms)
+                && !is_small(self.0, factor, atoms)
                 && (wide == "double" || !parts[0].starts_with("(long)"));
-            text += if *factor < 0 {
-                "-"
-            } else if text.is_empty() {
-                ""
-            } else {
-                "+"
-            };
-            text += &if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") };
-        }
-        if text.is_empty() { "0".into() } else { text }
+            if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") }
+        })
     }
 
     /// The width of an atom that C would compute with as unsigned.
@@ -80,16 +96,6 @@ impl Printer<'_> {
                 a.0.iter().chain(&b.0).flat_map(|term| &term.1).filter_map(|atom| self.unsigned_bytes(atom)).max()
             }
         }
-    }
-
-    fn is_small(self, factor: i64, atoms: &[Atom]) -> bool {
-        let value = |atom: &Atom| {
-            if let Atom::Constant(constant) = atom { Some(self.0.constants[*constant].value) } else { None }
-        };
-        atoms
-            .iter()
-            .try_fold(factor, |product, atom| product.checked_mul(value(atom)?))
-            .is_some_and(|product| product.unsigned_abs() < SAFE_PRODUCT as u64)
     }
 
     fn atom(self, atom: &Atom, is_alone: bool) -> String {

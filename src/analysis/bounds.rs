@@ -1,0 +1,100 @@
+//! Sections through names that have bounds of their own, which need not match the block behind them.
+
+use super::Facts;
+use super::data_names::DataName;
+use super::naming::Vantage;
+use super::sections::{Part, Section};
+use super::values::{MergeKind, Origin, Trust};
+use crate::algebra::{Poly, Sym};
+use crate::ir::{Bounds, Coverage, VarId};
+
+/// How many call sites one question may visit.
+const MAX_CALLS: usize = 200;
+
+impl Facts<'_> {
+    /// The bytes that a bare name stands for.
+    pub fn declared_size(&self, var: VarId, at: &Vantage) -> Option<Poly> {
+        self.size_value(self.program.vars[var].bounds.as_ref()?.size.as_ref()?, at)
+    }
+
+    /// The whole block of `root`, through a name that starts where the block does.
+    pub(super) fn whole_within_bounds(&self, var: VarId, bounds: &Bounds, root: Sym, at: &Vantage) -> Option<Section> {
+        let (size, extent) = (self.declared_size(var, at), self.extent(root));
+        let spans = |size: &Poly| {
+            self.at_every_call(root, &0.into(), size, &|room, size| {
+                room.is_some_and(|(offset, extent)| offset.is_zero() && self.values.symbols.are_equal(extent, size))
+            })
+        };
+        if bounds.coverage == Coverage::Block || size.as_ref().is_some_and(spans) {
+            return Some(Section { var, part: Part::Whole, bytes: extent.or(size)? });
+        }
+        // The compiler takes only an argument's word for its size, so a section may say otherwise.
+        let extent = extent.filter(|_| bounds.coverage == Coverage::Claimed)?;
+        let count = self.in_units(&extent, &self.element_size(var, at)?)?;
+        self.section(var, &0.into(), &(count - 1), at)
+    }
+
+    /// All that a name is declared to be, unless the calls show that its storage may be smaller.
+    pub fn declared_section(&self, name: &DataName, at: &Vantage) -> Option<Section> {
+        let (bounds, symbols) = (self.program.vars[name.var].bounds.as_ref()?, &self.values.symbols);
+        let bytes = self.declared_size(name.var, at)?;
+        let fits = |room: Option<(&Poly, &Poly)>, size: &Poly| {
+            let is_fixed = symbols.fold(size, Trust::ThisBuild).degree() == 0;
+            let Some((offset, extent)) = room else { return !is_fixed };
+            let (least, most) = symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild));
+            least >= 0 || most >= 0 && !is_fixed
+        };
+        (bounds.coverage != Coverage::Claimed || self.at_every_call(name.root, &name.offset, &bytes, &fits))
+            .then_some(Section { var: name.var, part: Part::Whole, bytes })
+    }
+
+    /// Whether a section of the slowest subscript stays inside the block if one of its elements does.
+    /// An unknown caller is taken to pass whole columns.
+    pub fn has_whole_columns(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> bool {
+        let Some(bounds) = &self.program.vars[var].bounds else { return true };
+        let divides = |room: Option<(&Poly, &Poly)>, unit: &Poly| {
+            room.is_none_or(|(offset, extent)| self.in_units(&(extent - offset), unit).is_some())
+        };
+        bounds.lower.len() < 2
+            || bounds.coverage != Coverage::Claimed
+            || self.element_size(var, at).is_some_and(|unit| self.at_every_call(root, offset, &unit, &divides))
+    }
+
+    /// A name's first element, which is enough to find a block that is on the device.
+    pub fn first_element(&self, var: VarId, at: &Vantage) -> Option<Section> {
+        let lower = &self.program.vars[var].bounds.as_ref()?.lower;
+        let subscripts = lower.iter().map(|bound| at.formula(&self.size_value(bound, at)?));
+        Some(Section { var, part: Part::Element(subscripts.collect::<Option<_>>()?), bytes: 0.into() })
+    }
+
+    /// Puts `value` to `test` in the terms of each call that `root` comes through. The test also gets
+    /// the offset into the block and the block's size, or `None` for an unknown caller's argument.
+    fn at_every_call(&self, root: Sym, offset: &Poly, value: &Poly, test: &RoomTest) -> bool {
+        let symbols = &self.values.symbols;
+        let mut pending = vec![(root, offset.clone(), value.clone())];
+        for _ in 0..MAX_CALLS {
+            let Some((root, offset, value)) = pending.pop() else { return true };
+            let Origin::Merge(kind @ MergeKind::Calls(_), incoming) = &symbols[root].origin else {
+                let extent = self.extent(root);
+                let is_described = extent.is_some() || matches!(symbols[root].origin, Origin::Parameter);
+                if is_described && test(extent.as_ref().map(|extent| (&offset, extent)), &value) {
+                    continue;
+                }
+                return false;
+            };
+            for (site, argument) in incoming.iter().enumerate() {
+                let at_site = |poly: &Poly| {
+                    poly.substitute(|sym| match &symbols[sym].origin {
+                        Origin::Merge(other, values) if other == kind => values.get(site).cloned(),
+                        _ => None,
+                    })
+                };
+                let Some((source, start)) = symbols.split(argument) else { continue };
+                pending.push((source, start + at_site(&offset), at_site(&value)));
+            }
+        }
+        false
+    }
+}
+
+type RoomTest<'a> = dyn Fn(Option<(&Poly, &Poly)>, &Poly) -> bool + 'a;

@@ -1,0 +1,114 @@
+//! Formulas, sections and tests as Fortran.
+
+use super::syntax::{Syntax, comparison_operator, is_small, signed_terms};
+use crate::analysis::Reduction;
+use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::sections::{Part, Section};
+use crate::analysis::values::Operation;
+use crate::ir::{BinaryOp, Program, Type};
+use crate::plan::{Comparison, Test};
+
+#[derive(Clone, Copy)]
+pub struct Printer<'a>(pub &'a Program, pub Syntax);
+
+/// The endings of a literal that make a product wide. Unlike `int` and `dble`, no variable can hide them.
+const WIDE_INTEGER: &str = "_8";
+const WIDE_REAL: &str = "d0";
+
+impl Printer<'_> {
+    pub fn section(self, section: &Section) -> String {
+        let var = &self.0.vars[section.var];
+        let subscript = |formula: &Formula| self.formula(formula, WIDE_INTEGER);
+        match &section.part {
+            Part::Between(first, last) => {
+                let faster = ":,".repeat(var.bounds.as_ref().map_or(0, |bounds| bounds.lower.len().saturating_sub(1)));
+                format!("{}({faster}{}:{})", var.name, subscript(first), subscript(last))
+            }
+            Part::Element(subscripts) => {
+                format!("{}({})", var.name, subscripts.iter().map(subscript).collect::<Vec<_>>().join(","))
+            }
+            Part::Whole | Part::Count(..) => var.name.clone(),
+        }
+    }
+
+    pub fn test(self, test: &Test) -> String {
+        let keyword = |words: &str| self.1.keyword(words);
+        match test {
+            Test::Compare(left, comparison, right) => match (self.logical(left), comparison) {
+                (Some(name), Comparison::Unequal) if right.0.is_empty() => name,
+                (Some(name), Comparison::Equal) if right.0.is_empty() => keyword(".not.") + &name,
+                _ => {
+                    let operator = comparison_operator(*comparison, "/=");
+                    format!("{} {operator} {}", self.formula(left, WIDE_REAL), self.formula(right, WIDE_REAL))
+                }
+            },
+            Test::Apart(sections) => {
+                let ([a, b], loc, sizeof) =
+                    (sections.each_ref().map(|each| self.section(each)), keyword("loc"), keyword("sizeof"));
+                format!(
+                    "({loc}({a})+{sizeof}({a}) <= {loc}({b}) {} {loc}({b})+{sizeof}({b}) <= {loc}({a}))",
+                    keyword(".or.")
+                )
+            }
+            Test::Contiguous(var) => format!("{}({})", keyword("is_contiguous"), self.0.vars[*var].name),
+            Test::Written(condition) => self.0.conditions[*condition].clone(),
+        }
+    }
+
+    pub fn reduction(reduction: Reduction) -> &'static str {
+        match reduction {
+            Reduction::And => ".and.",
+            Reduction::Or => ".or.",
+            Reduction::Product => "*",
+            _ => reduction.function().unwrap_or("+"),
+        }
+    }
+
+    /// The name of the logical variable that a formula is.
+    fn logical(self, formula: &Formula) -> Option<String> {
+        let [(1, atoms)] = &formula.0[..] else { return None };
+        let [Atom::Var(var)] = atoms[..] else { return None };
+        (self.0.vars[var].ty == Type::Bool).then(|| self.0.vars[var].name.clone())
+    }
+
+    /// A product that could overflow starts with a literal that ends in `wide`.
+    fn formula(self, formula: &Formula, wide: &str) -> String {
+        signed_terms(formula, |factor, atoms| {
+            let is_alone = formula.0.len() == 1 && factor == 1 && atoms.len() == 1;
+            let is_product = atoms.len() + usize::from(factor.abs() != 1) > 1;
+            let is_wide = is_product && !is_small(self.0, factor, atoms) || i32::try_from(factor).is_err();
+            let literal = format!("{}{}", factor.unsigned_abs(), self.1.keyword(if is_wide { wide } else { "" }));
+            let literal = (literal != "1" || atoms.is_empty()).then_some(literal);
+            literal.into_iter().chain(atoms.iter().map(|atom| self.atom(atom, is_alone))).collect::<Vec<_>>().join("*")
+        })
+    }
+
+    fn atom(self, atom: &Atom, is_alone: bool) -> String {
+        let (operation, a, b) = match atom {
+            Atom::Var(var) if self.0.vars[*var].ty == Type::Bool => {
+                return format!("{}(1,0,{})", self.1.keyword("merge"), self.0.vars[*var].name);
+            }
+            Atom::Var(var) => return self.0.vars[*var].name.clone(),
+            Atom::Constant(constant) => return self.0.constants[*constant].name.clone(),
+            Atom::Bracketed(inner) => return self.operand(inner),
+            Atom::Operation(operation, a, b) => (*operation, a, b),
+        };
+        let text = match (operation, operation.function().map(|function| self.1.keyword(function))) {
+            (Operation::Wrap(ty), Some(int)) => {
+                return format!("{int}({},{})", self.formula(a, WIDE_INTEGER), ty.size().unwrap_or(4));
+            }
+            (_, Some(function)) => {
+                return format!("{function}({},{})", self.formula(a, WIDE_INTEGER), self.formula(b, WIDE_INTEGER));
+            }
+            (Operation::Binary(BinaryOp::ShiftLeft), _) => format!("{}*2**{}", self.operand(a), self.operand(b)),
+            (Operation::Binary(BinaryOp::ShiftRight), _) => format!("{}/2**{}", self.operand(a), self.operand(b)),
+            _ => format!("{}/{}", self.operand(a), self.operand(b)),
+        };
+        if is_alone { text } else { format!("({text})") }
+    }
+
+    fn operand(self, formula: &Formula) -> String {
+        let text = self.formula(formula, WIDE_INTEGER);
+        if text.contains(['+', '-', '*', '/']) { format!("({text})") } else { text }
+    }
+}

@@ -1,0 +1,317 @@
+//! How actual arguments reach a procedure, and what comes back through them.
+
+use super::designators::View;
+use super::operators::common_shape;
+use super::storage::Class;
+use super::values::{Operand, Value, retyped};
+use super::{Lowered, Lowerer};
+use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
+use crate::front::fortran::syntax::{Argument, Attributes, Term};
+use crate::front::fortran::usage::{Base, CallSite, Passed};
+use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Place, Type, VarId};
+
+#[derive(Clone, Debug)]
+pub struct Actual<'a> {
+    pub keyword: Option<&'a str>,
+    pub operand: Operand,
+}
+
+/// A call being put together.
+#[derive(Default)]
+struct Passing {
+    args: Vec<Expr>,
+    /// Loads that stand for storage which the callee may get in place of its copy.
+    lent: Vec<Expr>,
+    /// What is stored after the call: elements first, as their subscripts may be among the rest.
+    results: Vec<(Place, Expr)>,
+    copied_back: Vec<View>,
+}
+
+/// How code that genacc does not follow treats its arguments.
+#[derive(Clone, Copy)]
+pub enum Convention {
+    /// It may keep the address of a scalar, as C can.
+    KeepsAddresses,
+    Fortran {
+        may_rebind: bool,
+    },
+}
+
+impl Actual<'_> {
+    pub fn find<'s>(all: &'s [Self], position: usize, keyword: &str) -> Option<&'s Operand> {
+        let by_position = all.get(position).filter(|actual| actual.keyword.is_none());
+        by_position.or(all.iter().find(|actual| actual.keyword == Some(keyword))).map(|actual| &actual.operand)
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn actuals(&mut self, list: &'a [Argument]) -> Lowered<Vec<Actual<'a>>> {
+        let actual = |argument: &'a Argument| {
+            let operand = match &argument.value {
+                // Only what comes from an absent module has a range here.
+                range @ Term::Triplet(_) => self.consume_term(range).and_then(|()| self.operand(&Term::Star))?,
+                term => self.operand(term)?,
+            };
+            Ok(Actual { keyword: argument.keyword.as_deref(), operand })
+        };
+        list.iter().map(actual).collect()
+    }
+
+    /// The actual argument for each of a routine's dummies; `None` if one fits none.
+    pub(super) fn matched<'s>(&self, routine: RoutineId, actuals: &'s [Actual]) -> Option<Vec<Option<&'s Operand>>> {
+        let names = &self.symbols.routines[routine].header.dummies;
+        let mut matched = vec![None; names.len()];
+        for (position, actual) in actuals.iter().enumerate() {
+            let position =
+                actual.keyword.map_or(Some(position), |keyword| names.iter().position(|name| name == keyword))?;
+            *matched.get_mut(position)? = Some(&actual.operand);
+        }
+        Some(matched)
+    }
+
+    /// Calls a procedure whose statements are known.
+    pub(super) fn known_call(&mut self, routine: RoutineId, matched: Vec<Option<Operand>>) -> Lowered<Operand> {
+        let found = &self.symbols.routines[routine];
+        let (master, result) = (found.master, found.result);
+        let is_elemental = found.header.attributes.has(Attributes::ELEMENTAL);
+        let shape = common_shape(matched.iter().flatten().filter(|_| is_elemental).map(Operand::shape));
+        let given: Vec<(SymbolId, Operand)> =
+            found.dummies.iter().zip(matched).filter_map(|(dummy, actual)| dummy.zip(actual)).collect();
+        let passed = given.iter().filter_map(|(dummy, actual)| self.passed(*dummy, actual, is_elemental)).collect();
+        self.seen.calls.push(CallSite { caller: self.body.routine, callee: master, passed });
+        let kind = result.map_or(Kind::Unknown, |result| self.symbols.kind_of(result));
+        let place = result.map(|result| self.result_type(result)).map(|ty| self.temporary(ty));
+        self.for_each(&shape, &mut |this| {
+            let mut passing = Passing::default();
+            for dummy in this.all_dummies(master) {
+                let actual = given.iter().find(|given| given.0 == dummy).map(|given| given.1.clone());
+                let actual = actual.map(|actual| if shape.is_empty() { actual } else { this.element_of(actual) });
+                this.pass(dummy, actual, &mut passing)?;
+            }
+            let entries = &this.symbols.routines[master].entries;
+            passing.args.extend(
+                entries
+                    .iter()
+                    .position(|&entry| entry == routine)
+                    .filter(|_| entries.len() > 1)
+                    .map(|at| Expr::int(at as i64)),
+            );
+            this.finish_call(Callee::Procedure(this.procs[&master]), passing, place.clone())
+        })?;
+        Ok(self.call_result(result, place, kind, shape))
+    }
+
+    /// What a function's result is to its caller.
+    pub(super) fn call_result(
+        &mut self,
+        result: Option<SymbolId>,
+        place: Option<Place>,
+        kind: Kind,
+        shape: Vec<Expr>,
+    ) -> Operand {
+        let Some(place) = place else { return Operand::Computed(Value::scalar(Expr::int(0), Kind::Unknown)) };
+        let rank = result.map_or(0, |result| self.symbols[result].dimensions.len());
+        let is_reference = place.ty == Type::Pointer;
+        if rank > 0 || is_reference {
+            self.host_only("a function whose result is an array or a pointer");
+        }
+        let shape = if rank > 0 { vec![Expr::unknown(Type::LONG); rank] } else { shape };
+        // Only the type of a pointer tells a pointer assignment from a use of the target.
+        let is_pointer = result.is_some_and(|result| self.symbols[result].attributes.has(Attributes::POINTER));
+        let value = match (is_pointer, place.ty == kind.ir() || kind == Kind::Unknown) {
+            (true, _) => {
+                let pointer = Expr::load(place);
+                self.expose_target(pointer.clone());
+                return Operand::Computed(Value { expr: pointer, kind: Kind::Unknown, shape });
+            }
+            (_, true) => Expr::load(place),
+            _ => Expr::new(ExprKind::Unknown(vec![Expr::load(place)]), kind.ir()),
+        };
+        Operand::Computed(Value { expr: value, kind, shape })
+    }
+
+    fn passed(&mut self, dummy: SymbolId, actual: &Operand, is_elemental: bool) -> Option<Passed> {
+        let Operand::Stored(view) = actual else { return None };
+        self.seen.passed.insert(view.variable);
+        Some(Passed {
+            dummy,
+            variable: view.variable,
+            last: view.last,
+            key: view.key,
+            is_array: !view.axes.is_empty() && !is_elemental,
+            is_element: view.is_element,
+            has_gaps: view.has_gaps && !view.is_scattered,
+            shares_descriptor: view.descriptor.is_some() && self.symbols[dummy].has_descriptor(),
+        })
+    }
+
+    fn element_of(&mut self, operand: Operand) -> Operand {
+        match operand {
+            Operand::Stored(view) => {
+                Operand::Stored(View { place: self.current_element(&view), axes: Vec::new(), descriptor: None, ..view })
+            }
+            Operand::Computed(value) => Operand::Computed(Value::scalar(value.expr, value.kind)),
+            procedure => procedure,
+        }
+    }
+
+    fn pass(&mut self, dummy: SymbolId, actual: Option<Operand>, passing: &mut Passing) -> Lowered<()> {
+        let (params, class) = (self.params_of(dummy), self.class_of(dummy));
+        let is_modified = self.known.modified.contains(&dummy);
+        let mut args = match (actual, class) {
+            (None, _) => {
+                vec![Expr::new(ExprKind::Int(0), Type::Pointer)].into_iter().filter(|_| class != Class::Value).collect()
+            }
+            (Some(Operand::Procedure(pointer)), _) => vec![pointer],
+            (Some(actual), Class::Value) => {
+                vec![self.by_value(params[0], self.symbols.kind_of(dummy), actual, passing)?]
+            }
+            (Some(Operand::Computed(Value { expr, .. })), _) if expr.ty == Type::Pointer => vec![expr],
+            (Some(Operand::Stored(view)), Class::Shape | Class::Descriptor)
+                if view.axes.len() != self.symbols[dummy].dimensions.len() =>
+            {
+                return self.unreadable(format!("the rank of the argument `{}`", self.symbols[view.last].name));
+            }
+            (Some(Operand::Stored(view)), _)
+                if !self.has_gaps(&view) || self.has_strides(dummy) && !view.is_scattered =>
+            {
+                let cells = view.descriptor.iter().flat_map(|descriptor| &descriptor.cells).zip(params.iter());
+                for (cell, &param) in cells.filter(|(_, param)| self.program.vars[**param].is_output) {
+                    passing.results.push((cell.clone(), Expr::new(ExprKind::Output(param), cell.ty)));
+                }
+                view.description(self.has_strides(dummy))
+            }
+            (Some(actual), _) => {
+                let shape = actual.shape();
+                let extents = shape.into_iter().map(|extent| retyped(extent, Type::INT));
+                let address = self.by_copy(actual, is_modified, passing)?;
+                // A copy has no gaps, but strides for it would take a layout of its own.
+                [address].into_iter().chain(extents).collect()
+            }
+        };
+        args.truncate(params.len());
+        args.extend(params[args.len()..].iter().map(|&param| Expr::unknown(self.program.vars[param].ty)));
+        passing.args.extend(args);
+        Ok(())
+    }
+
+    fn by_value(&mut self, param: VarId, kind: Kind, actual: Operand, passing: &mut Passing) -> Lowered<Expr> {
+        // A callee that takes the bytes for another type sees no conversion of the value.
+        let is_alike = actual.kind() == kind;
+        let (ty, is_output) = (self.program.vars[param].ty, self.program.vars[param].is_output);
+        let value = match actual {
+            Operand::Stored(view) => {
+                let place =
+                    if is_output && !view.place.is_whole { self.pinned_view(view).first() } else { view.first() };
+                let output = if is_alike { ExprKind::Output(param) } else { ExprKind::Unknown(Vec::new()) };
+                passing.results.extend(is_output.then(|| (place.clone(), Expr::new(output, place.ty))));
+                Expr::load(place)
+            }
+            other => {
+                let value = self.value_of(other);
+                if value.shape.is_empty() { value.expr } else { self.summary(vec![value], kind)?.expr }
+            }
+        };
+        Ok(if is_alike && value.ty == ty { value } else { Expr::new(ExprKind::Unknown(vec![value]), ty) })
+    }
+
+    /// The address of a copy of an expression, or of a section with gaps.
+    fn by_copy(&mut self, actual: Operand, is_modified: bool, passing: &mut Passing) -> Lowered<Expr> {
+        let Operand::Stored(view) = actual else { return self.array_temporary(actual) };
+        let view = self.pinned_view(view);
+        // The compiler skips the copy if the section turns out to have no gaps.
+        passing.lent.push(Expr::load(view.first()));
+        passing.copied_back.extend(is_modified.then(|| view.clone()));
+        self.array_temporary(Operand::Stored(view))
+    }
+
+    fn finish_call(&mut self, callee: Callee, passing: Passing, result: Option<Place>) -> Lowered<()> {
+        let Passing { mut args, lent, mut results, copied_back } = passing;
+        args.extend(lent);
+        self.emit_call(callee, args, result);
+        results.sort_by_key(|(place, _)| place.is_whole);
+        results.into_iter().for_each(|(place, value)| self.assign(place, value));
+        copied_back.iter().try_for_each(|view| self.overwrite(view))
+    }
+
+    /// Calls a library routine, C, or code that is not known. Any of them may have an `interface`.
+    pub(super) fn outside_call(
+        &mut self,
+        callee: Callee,
+        convention: Convention,
+        interface: Option<RoutineId>,
+        actuals: Vec<Actual>,
+        result: Option<Place>,
+    ) -> Lowered<()> {
+        let mut passing = Passing::default();
+        let is_positional = actuals.iter().all(|actual| actual.keyword.is_none());
+        let is_followed = matches!(callee, Callee::Procedure(proc) if self.program.procs[proc].root().is_some());
+        for (position, Actual { operand, .. }) in actuals.into_iter().enumerate() {
+            let dummy = interface
+                .and_then(|routine| *self.symbols.routines[routine].dummies.get(position)?)
+                .filter(|_| is_positional);
+            let attributes = dummy.map(|dummy| self.symbols[dummy].attributes).unwrap_or_default();
+            let is_read_only = attributes.has(Attributes::VALUE | Attributes::INTENT_IN)
+                || is_positional
+                    && matches!(callee, Callee::Library(routine) if routine.use_of(position) == ArgumentUse::Read);
+            let arg = match operand {
+                Operand::Procedure(pointer) => pointer,
+                scalar if attributes.has(Attributes::VALUE) && scalar.shape().is_empty() => self.value_of(scalar).expr,
+                Operand::Computed(value)
+                    if value.expr.ty == Type::Pointer
+                        || value.expr.ty != Type::Aggregate && value.shape.is_empty() && !is_followed =>
+                {
+                    value.expr
+                }
+                Operand::Stored(view) if !(is_followed && self.has_gaps(&view)) => {
+                    let may_rebind = matches!(convention, Convention::Fortran { may_rebind: true })
+                        && dummy.is_none_or(|dummy| self.symbols[dummy].has_descriptor());
+                    self.by_address(view, convention, (is_read_only, may_rebind), &mut passing)
+                }
+                other => self.by_copy(other, !is_read_only, &mut passing)?,
+            };
+            passing.args.push(arg);
+        }
+        // Unknown code that can set a pointer hands one back.
+        let sets_pointers = passing.results.iter().any(|(place, _)| place.ty == Type::Pointer);
+        let is_library = matches!(callee, Callee::Library(_));
+        self.finish_call(callee, passing, result)?;
+        if sets_pointers && !is_library {
+            self.host_only("a call that may set a pointer");
+        }
+        Ok(())
+    }
+
+    fn by_address(
+        &mut self,
+        view: View,
+        convention: Convention,
+        (is_read_only, may_rebind): (bool, bool),
+        passing: &mut Passing,
+    ) -> Expr {
+        let attributes = self.symbols[view.variable].attributes;
+        let is_counter = view
+            .place
+            .as_scalar()
+            .is_some_and(|var| self.body.constructs.iter().any(|construct| construct.counter == Some(var)));
+        let is_written = !is_read_only && !is_counter && !attributes.has(Attributes::INTENT_IN | Attributes::PARAMETER);
+        self.touch(&view, is_written);
+        self.seen.passed.insert(view.variable);
+        self.seen.spilled.insert(view.variable);
+        if let Some(descriptor) = view.descriptor.as_ref().filter(|_| may_rebind && !is_read_only) {
+            self.seen.reshaped.insert(view.last);
+            self.seen.rebound.insert(view.last);
+            self.seen.has_gaps.extend(self.symbols[view.last].takes_gaps().then_some(view.last));
+            let outside = |cell: &Place| Expr::new(ExprKind::Convert(Box::new(Expr::unknown(Type::LONG))), cell.ty);
+            passing.results.extend(descriptor.cells.iter().map(|cell| (cell.clone(), outside(cell))));
+        }
+        let is_plain = view.place.is_whole
+            && view.key.base != Base::Targets
+            && matches!(self.symbols[view.variable].role, Role::Data);
+        if is_plain && matches!(convention, Convention::Fortran { .. }) {
+            passing.results.extend(is_written.then(|| (view.place.clone(), Expr::unknown(view.place.ty))));
+            return Expr::load(view.place);
+        }
+        view.address()
+    }
+}

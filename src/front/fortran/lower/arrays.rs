@@ -1,0 +1,208 @@
+//! Array syntax as loops. They give each statement's accesses and its cost, but not the order of those accesses.
+
+use super::designators::{View, trip_count};
+use super::operators::common_shape;
+use super::values::{Operand, Value, difference, product, sum};
+use super::{Lowered, Lowerer};
+use crate::front::fortran::symbols::Kind;
+use crate::front::fortran::syntax::{Arm, Term};
+use crate::front::fortran::usage::Base;
+use crate::ir::{Counter, Expr, ExprKind, Place, Type, VarId};
+
+pub const NEEDS_TEMPORARY: &str = "a statement that may need an array temporary";
+
+impl<'a> Lowerer<'a, '_> {
+    fn index(&mut self, axis: usize) -> VarId {
+        while self.body.open.indices.len() <= axis {
+            let index = self.counter(Type::LONG);
+            self.body.open.indices.push(index);
+        }
+        self.body.open.indices[axis]
+    }
+
+    /// A view's element at the open statement's indices.
+    pub(super) fn current_element(&mut self, view: &View) -> Place {
+        let indices: Vec<VarId> = (0..view.axes.len()).map(|axis| self.index(axis)).collect();
+        view.element(indices.into_iter().map(|index| Expr::load(self.place_of(index))))
+    }
+
+    /// Repeats what `lower` emits `count` times, in `var`.
+    pub(super) fn repeat(
+        &mut self,
+        var: VarId,
+        count: &Expr,
+        lower: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
+        // A value of unknown extent is a temporary already, whose elements are nobody's concern.
+        let count = if matches!(count.kind, ExprKind::Unknown(_)) { Expr::int(1) } else { count.clone() };
+        let counter = Counter {
+            var,
+            start: Expr::int(0),
+            test: None,
+            limit: difference(count, Expr::int(1)),
+            step: Expr::int(1),
+        };
+        self.implicit_loop(counter, lower)
+    }
+
+    /// Repeats what `lower` emits for each element of a shape.
+    pub(super) fn for_each(&mut self, shape: &[Expr], lower: &mut dyn FnMut(&mut Self) -> Lowered<()>) -> Lowered<()> {
+        let Some((count, faster)) = shape.split_last() else { return lower(self) };
+        let var = self.index(faster.len());
+        self.repeat(var, count, |this| this.for_each(faster, lower))
+    }
+
+    /// Reads all of a value.
+    pub(super) fn consume(&mut self, value: Value) -> Lowered<()> {
+        let is_temporary =
+            value.expr.as_scalar().is_some() || !value.expr.any(|part| matches!(part.kind, ExprKind::Load(_)));
+        let shape = if is_temporary { &[][..] } else { &value.shape };
+        self.for_each(shape, &mut |this| {
+            this.discard(vec![value.expr.clone()]);
+            Ok(())
+        })
+    }
+
+    pub(super) fn consume_term(&mut self, term: &'a Term) -> Lowered<()> {
+        match term {
+            Term::Triplet(parts) => parts.iter().flatten().try_for_each(|part| self.consume_term(part)),
+            _ => self.value(term).and_then(|value| self.consume(value)),
+        }
+    }
+
+    /// Reads some values, and gives a scalar that is made from them.
+    pub(super) fn summary(&mut self, values: Vec<Value>, kind: Kind) -> Lowered<Value> {
+        values.into_iter().try_for_each(|value| self.consume(value))?;
+        Ok(self.opaque(kind))
+    }
+
+    /// Lets every element of a view change in a way that is not followed.
+    pub(super) fn overwrite(&mut self, view: &View) -> Lowered<()> {
+        self.touch(view, true);
+        let place = self.current_element(view);
+        let value = Expr::new(ExprKind::Unknown(vec![Expr::load(place.clone())]), place.ty);
+        self.for_each(&view.shape(), &mut |this| {
+            this.assign(place.clone(), value.clone());
+            Ok(())
+        })
+    }
+
+    pub(super) fn constructor(&mut self, items: &'a [Term]) -> Lowered<Value> {
+        self.host_only(NEEDS_TEMPORARY);
+        let (count, kind) = self.constructor_items(items)?;
+        Ok(Value { shape: vec![count], ..self.opaque(kind.unwrap_or(Kind::Unknown)) })
+    }
+
+    /// Reads some items, and gives their number of elements and their type.
+    fn constructor_items(&mut self, items: &'a [Term]) -> Lowered<(Expr, Option<Kind>)> {
+        let (mut scalars, mut counts, mut first_kind) = (0, Vec::new(), None);
+        for item in items {
+            let (count, kind) = if let Term::ImpliedDo(inner, range) = item {
+                let (counter, mut found) = (self.bound_counter(range)?, (Expr::int(0), None));
+                let trips = trip_count(
+                    counter.start.clone().converted(Type::LONG),
+                    counter.limit.clone().converted(Type::LONG),
+                    counter.step.clone().converted(Type::LONG),
+                );
+                self.implicit_loop(counter, |this| this.constructor_items(inner).map(|items| found = items))?;
+                self.body.bindings.pop();
+                (
+                    if matches!(found.0.kind, ExprKind::Int(_)) {
+                        product(trips, found.0)
+                    } else {
+                        Expr::unknown(Type::LONG)
+                    },
+                    found.1,
+                )
+            } else {
+                let value = self.value(item)?;
+                let described = (value.shape.iter().cloned().fold(Expr::int(1), product), Some(value.kind));
+                self.consume(value)?;
+                described
+            };
+            first_kind = first_kind.or(kind);
+            if count.kind == ExprKind::Int(1) { scalars += 1 } else { counts.push(count) }
+        }
+        let is_known = counts.len() < 16
+            && !counts.iter().any(|count| count.any(|part| matches!(part.kind, ExprKind::Unknown(_))));
+        Ok((
+            if is_known { counts.into_iter().fold(Expr::int(scalars), sum) } else { Expr::unknown(Type::LONG) },
+            first_kind,
+        ))
+    }
+
+    /// `target = source`. Under a mask, only some elements are written and nothing is allocated.
+    pub(super) fn assignment(&mut self, target: &'a Term, source: &'a Term, is_masked: bool) -> Lowered<()> {
+        let source = self.operand(source)?;
+        let Some(view) = self.target(target)? else { return self.undeclared_use_of(source) };
+        if self.defined_assignment(&view, &source)? {
+            return Ok(());
+        }
+        self.touch(&view, true);
+        let value = self.value_of(source);
+        let place = self.current_element(&view);
+        if !view.axes.is_empty() && self.may_need_temporary(&view, &place, &value.expr) {
+            self.host_only(NEEDS_TEMPORARY);
+        }
+        let (shape, value) = match self.may_reallocate(&view, &place, &value) && !is_masked {
+            true => self.reallocate(&view, value)?,
+            false => (common_shape([view.shape(), value.shape.clone()]), value),
+        };
+        let expr = value.as_type(place.ty);
+        self.for_each(&shape, &mut |this| {
+            let store = |this: &mut Self| {
+                this.assign(place.clone(), expr.clone());
+                Ok(())
+            };
+            if is_masked { this.emit_if(Expr::unknown(Type::Bool), store, |_| Ok(())) } else { store(this) }
+        })
+    }
+
+    /// Whether the compiler may have to work the right side out before it writes the left.
+    fn may_need_temporary(&self, view: &View, element: &Place, value: &Expr) -> bool {
+        let has_one_name = view.key.base == Base::Variable(view.variable);
+        let may_meet = |place: &Place| {
+            !place.is_whole && place != element && (!has_one_name || place.named_var() == element.named_var())
+        };
+        view.is_scattered || value.any(|part| matches!(&part.kind, ExprKind::Load(place) if may_meet(place)))
+    }
+
+    pub(super) fn where_construct(&mut self, arms: &'a [Arm]) -> Lowered<()> {
+        self.host_only("WHERE");
+        for arm in arms {
+            arm.tests.iter().try_for_each(|mask| self.consume_term(mask))?;
+            self.masked_statements(&arm.body)?;
+        }
+        Ok(())
+    }
+
+    /// A fresh array that holds a value, as the compiler makes one for a call.
+    pub(super) fn array_temporary(&mut self, operand: Operand) -> Lowered<Expr> {
+        let value = self.value_of(operand);
+        if !value.shape.is_empty() {
+            self.host_only(NEEDS_TEMPORARY);
+        }
+        let size = value.shape.iter().cloned().fold(self.element_size(value.kind), product);
+        let size = (!size.any(|part| matches!(part.kind, ExprKind::Unknown(_)))).then_some(size);
+        let var = self.counter(Type::Aggregate);
+        let object = self.program.vars[var].object;
+        self.program.objects[object].size = size;
+        self.emit(crate::ir::StmtKind::Declare(var), Vec::new());
+        let place = Place {
+            is_whole: false,
+            size: self.symbols.size_of(value.kind),
+            ..Place::new(crate::ir::Base::Var(var), value.kind.ir())
+        };
+        // An array's first element must not seem to hold the value of the last.
+        let stored = if value.shape.is_empty() {
+            value.as_type(place.ty)
+        } else {
+            Expr::new(ExprKind::Unknown(vec![value.expr.clone()]), place.ty)
+        };
+        self.for_each(&value.shape, &mut |this| {
+            this.assign(place.clone(), stored.clone());
+            Ok(())
+        })?;
+        Ok(Expr::address(place))
+    }
+}

@@ -1,0 +1,308 @@
+//! What a reference to a procedure calls.
+
+use super::arguments::{Actual, Convention};
+use super::designators::View;
+use super::intrinsics;
+use super::values::{Operand, Value};
+use super::{Lowered, Lowerer};
+use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
+use crate::front::fortran::syntax::{Attributes, Part};
+use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Type};
+
+const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn call_statement(&mut self, parts: &'a [Part]) -> Lowered<()> {
+        let name = &parts[0].name;
+        let bound = self.body.bindings.iter().rfind(|(bound, _)| bound == name).map(|(_, operand)| operand.clone());
+        match (bound, self.symbols.find(self.scope, name)) {
+            (_, found) if parts.len() == 1 => self.reference(found, parts, true),
+            (Some(Operand::Stored(view)), _) => self.select(view, parts),
+            (None, Some(id)) if matches!(self.symbols[id].role, Role::Data) => {
+                self.variable(id, name).and_then(|view| self.select(view, parts))
+            }
+            _ => self.undeclared_use(name, None, parts),
+        }?;
+        let mut labels = parts
+            .iter()
+            .flat_map(|part| &part.lists)
+            .flatten()
+            .filter(|argument| argument.keyword.is_none())
+            .filter_map(|argument| argument.jump());
+        labels.try_for_each(|label| self.may_jump(label))
+    }
+
+    /// A call of a subroutine, or a reference to a function.
+    pub(super) fn reference(&mut self, found: Option<SymbolId>, parts: &'a [Part], is_call: bool) -> Lowered<Operand> {
+        let name: &'a str = &parts[0].name;
+        let role = found.map(|id| self.symbols[id].role.clone());
+        let (specifics, record) =
+            (self.symbols.specifics(self.scope, name), self.symbols.find_record(self.scope, name));
+        let may_be_absent =
+            matches!(role, Some(Role::Absent)) || found.is_none() && self.symbols.may_be_absent(self.scope);
+        if parts.len() > 1 || parts[0].lists.len() > 1 {
+            return if may_be_absent {
+                self.undeclared_use(name, None, parts)
+            } else {
+                self.unreadable(format!("a part of the result of `{name}`"))
+            };
+        }
+        let actuals = self.actuals(parts[0].lists.first().map_or(&[], Vec::as_slice))?;
+        if !specifics.is_empty()
+            && let Some(result) = self.generic_call(&specifics, actuals.clone(), is_call)?
+        {
+            return Ok(result);
+        }
+        if let Some(record) = record.filter(|_| found.is_none() && !is_call) {
+            return self.structure(Kind::Record(record), actuals);
+        }
+        let is_dummy = found.is_some_and(|id| self.symbols[id].attributes.has(Attributes::DUMMY));
+        let is_free = !is_dummy && matches!(role, None | Some(Role::Data | Role::Intrinsic));
+        let is_defined = self.symbols.externals.contains_key(name);
+        let is_library = !is_dummy && !is_defined && intrinsics::is_from_library(name);
+        if (is_free || is_library)
+            && intrinsics::exists(name, is_call)
+            && !(is_defined && intrinsics::has_effects(name))
+        {
+            found.filter(|_| is_free).into_iter().for_each(|id| self.symbols.table[id].role = Role::Intrinsic);
+            return self.intrinsic(name, actuals, is_call);
+        }
+        match found {
+            _ if may_be_absent && (!is_defined || !is_call) || !specifics.is_empty() => {
+                self.missing_call(name, actuals)
+            }
+            Some(id) => self.specific_call(id, actuals, is_call),
+            None => {
+                let id = self.implicit_variable(name);
+                self.specific_call(id, actuals, is_call)
+            }
+        }
+    }
+
+    /// Calls the specific procedure that fits, if one does.
+    pub(super) fn generic_call(
+        &mut self,
+        specifics: &[SymbolId],
+        actuals: Vec<Actual<'a>>,
+        is_call: bool,
+    ) -> Lowered<Option<Operand>> {
+        let mut fitting: Vec<SymbolId> =
+            specifics.iter().copied().filter(|&id| self.fits(id, &actuals, false)).collect();
+        if fitting.is_empty() {
+            fitting = specifics.iter().copied().filter(|&id| self.fits(id, &actuals, true)).collect();
+        }
+        let is_certain = actuals
+            .iter()
+            .all(|actual| actual.operand.kind() != Kind::Unknown || matches!(actual.operand, Operand::Procedure(_)));
+        match fitting[..] {
+            [] => Ok(None),
+            [only] if is_certain && self.symbols.interface_of(only).is_some() => {
+                self.specific_call(only, actuals, is_call).map(Some)
+            }
+            _ => {
+                let pointers: Vec<Expr> =
+                    fitting.iter().map(|&id| self.procedure_pointer(id)).collect::<Lowered<_>>()?;
+                let callee = Callee::Indirect(Expr::new(ExprKind::Unknown(pointers), Type::Pointer));
+                self.unseen_call(callee, actuals).map(Some)
+            }
+        }
+    }
+
+    fn fits(&self, specific: SymbolId, actuals: &[Actual], by_element: bool) -> bool {
+        let Some(id) = self.symbols.interface_of(specific) else { return true };
+        let (routine, Some(matched)) = (&self.symbols.routines[id], self.matched(id, actuals)) else { return false };
+        let fits = |(dummy, actual): (&Option<SymbolId>, Option<&Operand>)| match (*dummy, actual) {
+            (Some(dummy), None) => self.symbols[dummy].attributes.has(Attributes::OPTIONAL),
+            (Some(dummy), Some(actual)) if actual.kind() != Kind::Unknown => {
+                let has_rank = by_element || actual.shape().len() == self.symbols[dummy].dimensions.len();
+                has_rank && self.symbols.is_compatible(actual.kind(), self.symbols.kind_of(dummy))
+            }
+            _ => true,
+        };
+        (!by_element || routine.header.attributes.has(Attributes::ELEMENTAL))
+            && routine.dummies.iter().zip(matched).all(fits)
+    }
+
+    /// The definition that a procedure's name leads to from here.
+    pub(super) fn definition_of(&self, id: SymbolId) -> Option<RoutineId> {
+        let symbol = &self.symbols[id];
+        match symbol.role {
+            Role::Procedure(routine) => Some(routine),
+            _ if symbol.attributes.has(Attributes::DUMMY | Attributes::POINTER)
+                || matches!(symbol.role, Role::Absent) =>
+            {
+                None
+            }
+            _ => {
+                let file_of = |routine: RoutineId| self.symbols.scopes[self.symbols.routines[routine].scope].file;
+                self.symbols.nearest(
+                    self.symbols.scopes[self.scope].file,
+                    self.symbols.externals.get(symbol.name)?,
+                    file_of,
+                )
+            }
+        }
+    }
+
+    fn specific_call(&mut self, id: SymbolId, actuals: Vec<Actual<'a>>, is_call: bool) -> Lowered<Operand> {
+        if matches!(self.symbols[id].role, Role::Data) && !self.symbols[id].attributes.has(Attributes::RESULT) {
+            self.symbols.table[id].role = Role::External(None);
+        }
+        let (definition, interface) = (self.definition_of(id), self.symbols.interface_of(id));
+        // With a user's procedure of its name, which of the two the compiler calls depends on its flags.
+        let is_ambiguous = interface.is_none()
+            && !self.symbols[id].attributes.has(Attributes::EXTERNAL)
+            && intrinsics::exists(self.symbols[id].name, is_call);
+        let kind = interface
+            .and_then(|routine| self.symbols.routines[routine].result)
+            .map_or(self.symbols.kind_of(id), |result| self.symbols.kind_of(result));
+        let is_usable = |routine: &RoutineId| {
+            let found = &self.symbols.routines[*routine];
+            let agrees = found
+                .result
+                .map_or(is_call, |result| !is_call && self.symbols.is_compatible(kind, self.symbols.kind_of(result)));
+            agrees && !is_ambiguous && !self.known.unreadable.contains_key(&found.master)
+        };
+        if let Some(routine) = definition.filter(is_usable)
+            && let Some(matched) = self
+                .matched(interface.unwrap_or(routine), &actuals)
+                .filter(|matched| matched.len() == self.symbols.routines[routine].dummies.len())
+        {
+            let matched = matched.into_iter().map(Option::<&Operand>::cloned).collect();
+            return self.known_call(routine, matched);
+        }
+        let (callee, convention) = match (definition, self.c_proc_of(id)) {
+            (Some(_), _) => {
+                (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
+            }
+            _ if self.symbols[id].attributes.has(Attributes::DUMMY | Attributes::POINTER) => {
+                (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
+            }
+            (_, Some(proc)) => (Callee::Procedure(proc), Convention::KeepsAddresses),
+            _ => (
+                Callee::Procedure(self.outside_proc(self.symbols[id].name, Body::Missing)),
+                Convention::Fortran { may_rebind: interface.is_some() },
+            ),
+        };
+        // An unreadable procedure is still called by name, which says so in a reason.
+        let unreadable = definition
+            .map(|routine| self.symbols.routines[routine].master)
+            .filter(|master| self.known.unreadable.contains_key(master));
+        let callee = unreadable.map_or(callee, |master| Callee::Procedure(self.procs[&master]));
+        let result = interface.and_then(|routine| self.symbols.routines[routine].result);
+        let is_plain = kind.ir() != Type::Aggregate
+            && result.is_none_or(|result| {
+                self.symbols[result].dimensions.is_empty() && !self.symbols[result].has_descriptor()
+            });
+        let place = (!is_call).then(|| {
+            self.temporary(if is_plain {
+                kind.ir()
+            } else if matches!(kind, Kind::Record(_)) {
+                Type::Aggregate
+            } else {
+                Type::Pointer
+            })
+        });
+        let is_elemental = interface
+            .is_some_and(|routine| self.symbols.routines[routine].header.attributes.has(Attributes::ELEMENTAL));
+        let shape = super::operators::common_shape(
+            actuals.iter().filter(|_| is_elemental).map(|actual| actual.operand.shape()),
+        );
+        self.outside_call(callee, convention, interface, actuals, place.clone())?;
+        Ok(self.call_result(result, place, kind, shape))
+    }
+
+    pub(super) fn procedure_pointer(&mut self, id: SymbolId) -> Lowered<Expr> {
+        if self.symbols[id].attributes.has(Attributes::DUMMY | Attributes::POINTER) {
+            let view = self.variable(id, self.symbols[id].name)?;
+            return Ok(view.address());
+        }
+        let own = self.definition_of(id).map(|routine| self.procs[&self.symbols.routines[routine].master]);
+        let proc = own
+            .or_else(|| self.c_proc_of(id))
+            .unwrap_or_else(|| self.outside_proc(self.symbols[id].name, Body::Missing));
+        Ok(Expr::new(ExprKind::Procedure(proc), Type::Pointer))
+    }
+
+    fn outside_proc(&mut self, name: &str, body: Body) -> ProcId {
+        let key = format!("{name} {}", matches!(body, Body::Missing));
+        let name = self.file_of(self.scope).spelling(name).unwrap_or(name).to_owned();
+        *self.outside.entry(key).or_insert_with(|| self.program.procs.push(Proc { name, body, ..Proc::default() }))
+    }
+
+    /// Calls code of which not even the interface is known. Its result may point anywhere outside.
+    fn unseen_call(&mut self, callee: Callee, actuals: Vec<Actual>) -> Lowered<Operand> {
+        let result = self.temporary(Type::Pointer);
+        self.outside_call(callee, UNSEEN_FORTRAN, None, actuals, Some(result.clone()))?;
+        Ok(Operand::Computed(Value::scalar(Expr::load(result), Kind::Unknown)))
+    }
+
+    pub(super) fn missing_call(&mut self, name: &str, actuals: Vec<Actual>) -> Lowered<Operand> {
+        // An external procedure of this name may be the one that is meant.
+        for routine in self.symbols.externals.get(name).into_iter().flatten() {
+            self.program.procs[self.procs[&self.symbols.routines[*routine].master]].address_taken = true;
+        }
+        let callee = Callee::Procedure(self.outside_proc(name, Body::Missing));
+        self.unseen_call(callee, actuals)
+    }
+
+    /// Stands for what the compiler's own code does to some records.
+    pub(super) fn runtime_call(&mut self, what: &str, actuals: Vec<Actual>, may_rebind: bool) -> Lowered<()> {
+        let callee = Callee::Procedure(self.outside_proc(what, Body::System));
+        self.outside_call(callee, Convention::Fortran { may_rebind }, None, actuals, None)
+    }
+
+    /// Stands for whatever an expression does with the target of a function's pointer result.
+    pub(super) fn expose_target(&mut self, pointer: Expr) {
+        let callee = Callee::Procedure(self.outside_proc("a pointer function's target", Body::System));
+        self.emit_call(callee, vec![pointer], None);
+    }
+
+    fn structure(&mut self, kind: Kind, actuals: Vec<Actual>) -> Lowered<Operand> {
+        let mut pointers = Vec::new();
+        for actual in actuals {
+            // A pointer component may be given its target here.
+            pointers.extend(if let Operand::Stored(view) = &actual.operand {
+                Some(view.address()).filter(|_| view.key.base == crate::front::fortran::usage::Base::Targets)
+            } else {
+                None
+            });
+            let value = self.value_of(actual.operand);
+            pointers.extend((value.expr.ty.may_hold_pointers() && value.shape.is_empty()).then(|| value.expr.clone()));
+            self.consume(value)?;
+        }
+        Ok(Operand::Computed(Value::scalar(Expr::new(ExprKind::Unknown(pointers), Type::Aggregate), kind)))
+    }
+
+    /// A type-bound procedure or a procedure pointer component. The record decides at run time which one runs.
+    pub(super) fn bound_call(&mut self, record: View, parts: &'a [Part]) -> Lowered<Operand> {
+        let actuals = self.all_actuals(Some(record), parts)?;
+        self.unseen_call(Callee::Indirect(Expr::unknown(Type::Pointer)), actuals)
+    }
+
+    fn all_actuals(&mut self, own: Option<View>, parts: &'a [Part]) -> Lowered<Vec<Actual<'a>>> {
+        let mut actuals: Vec<Actual> =
+            own.map(|view| Actual { keyword: None, operand: Operand::Stored(view) }).into_iter().collect();
+        for list in parts.iter().flat_map(|part| &part.lists) {
+            actuals.extend(self.actuals(list)?);
+        }
+        Ok(actuals)
+    }
+
+    /// A use of something whose declaration or type is not known: it may read and write anything that it can reach.
+    pub(super) fn undeclared_use(&mut self, name: &str, own: Option<View>, parts: &'a [Part]) -> Lowered<Operand> {
+        if own.is_none() && intrinsics::is_from_library(name) && parts.len() == 1 && parts[0].lists.is_empty() {
+            self.host_only("code with a library's constants");
+            return Ok(Operand::Computed(self.opaque(self.symbols.integer())));
+        }
+        // What it is given may be subscripts, so scalars that it merely reads are not told apart.
+        let actuals = self.all_actuals(own, parts)?;
+        let callee = Callee::Procedure(self.outside_proc(name, Body::Undeclared));
+        self.unseen_call(callee, actuals)
+    }
+
+    /// Hands a value to something whose declaration is not known.
+    pub(super) fn undeclared_use_of(&mut self, operand: Operand) -> Lowered<()> {
+        self.runtime_call("an assignment to a variable of unknown type", vec![Actual { keyword: None, operand }], false)
+    }
+}

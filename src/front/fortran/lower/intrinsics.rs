@@ -1,0 +1,331 @@
+//! Intrinsic procedures and known libraries. `grammars/fortran` lists them.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::arguments::{Actual, Convention};
+use super::arrays::NEEDS_TEMPORARY;
+use super::operators::{common_kind, common_shape};
+use super::values::{Operand, Value, product, retyped};
+use super::{Lowered, Lowerer};
+use crate::front::fortran::symbols::Kind;
+use crate::ir::{BinaryOp, Callee, Expr, ExprKind, Library, Routine, SideEffect, Type, UnaryOp};
+
+/// The statements in the routine table. No CALL reaches them.
+const STATEMENTS: &str = "read write print open close inquire rewind backspace endfile wait stop allocate deallocate";
+/// The functions that the device also has for complex numbers.
+const COMPLEX_ON_DEVICE: &str = "abs aimag conjg cmplx sqrt exp log sin cos sum product dot_product";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Function {
+    names: String,
+    form: Form,
+    gives: Gives,
+    /// The position of the argument that chooses the result's kind.
+    kind: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Form {
+    Elemental,
+    /// It asks about its argument without reading the elements.
+    Inquiry,
+    Reduction,
+    Array,
+    /// It has side effects.
+    Call,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Gives {
+    Same,
+    /// The same, but a real for a complex.
+    Magnitude,
+    Integer,
+    Real,
+    Double,
+    Complex,
+    DoubleComplex,
+    Logical,
+    Character,
+    Unknown,
+}
+
+// A test checks that the tables parse.
+static LIBRARY: LazyLock<Library> =
+    LazyLock::new(|| Library::parse(include_str!("../../../../grammars/fortran/library.json")).unwrap_or_default());
+static FUNCTIONS: LazyLock<FxHashMap<String, Function>> = LazyLock::new(|| {
+    let all: Vec<Function> =
+        serde_json::from_str(include_str!("../../../../grammars/fortran/functions.json")).unwrap_or_default();
+    all.iter().flat_map(|function| function.names.split(' ').map(|name| (name.into(), function.clone()))).collect()
+});
+
+pub fn routine(name: &str) -> Option<&'static Routine> {
+    LIBRARY.get(name)
+}
+
+/// The routine that a statement stands for.
+pub fn library(name: &str) -> Callee {
+    routine(name).map_or(Callee::Indirect(Expr::unknown(Type::Pointer)), Callee::Library)
+}
+
+/// Whether a name starts like those of a known library, such as MPI.
+pub fn is_from_library(name: &str) -> bool {
+    name.split_once('_').is_some_and(|(prefix, _)| routine(&format!("{prefix}_*")).is_some())
+}
+
+pub fn has_effects(name: &str) -> bool {
+    routine(name).is_some_and(|routine| !routine.is_pure())
+}
+
+pub fn exists(name: &str, is_call: bool) -> bool {
+    let is_subroutine =
+        name == "move_alloc" || has_effects(name) && !STATEMENTS.split(' ').any(|statement| statement == name);
+    if is_call { is_subroutine } else { FUNCTIONS.contains_key(name) || is_from_library(name) }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn intrinsic(&mut self, name: &str, mut actuals: Vec<Actual<'a>>, is_call: bool) -> Lowered<Operand> {
+        let function = FUNCTIONS.get(name).filter(|_| !is_call);
+        let kind = function.map_or(Kind::Unknown, |function| self.result_kind(name, function, &mut actuals));
+        let value = match function.map(|function| function.form) {
+            Some(Form::Elemental) => self.elemental(name, kind, actuals)?,
+            Some(Form::Inquiry) => self.inquiry(name, kind, &actuals),
+            Some(Form::Reduction) => self.reduction(name, kind, actuals)?,
+            Some(Form::Array) => self.array_function(name, kind, actuals)?,
+            _ if name == "move_alloc" => self.move_allocation(actuals).map(|()| Value::scalar(Expr::int(0), kind))?,
+            _ => {
+                let is_lasting = routine(name).is_some_and(|routine| routine.effect == SideEffect::Background);
+                let convention =
+                    if is_lasting { Convention::KeepsAddresses } else { Convention::Fortran { may_rebind: false } };
+                self.outside_call(library(name), convention, None, actuals, None)?;
+                if is_call { Value::scalar(Expr::int(0), kind) } else { self.opaque(kind) }
+            }
+        };
+        Ok(Operand::Computed(value))
+    }
+
+    /// The type of a function's result. Takes the argument that only chooses its kind out of `actuals`.
+    fn result_kind(&mut self, name: &str, function: &Function, actuals: &mut Vec<Actual>) -> Kind {
+        let position = actuals.iter().enumerate().position(|(at, actual)| {
+            actual.keyword.map_or(Some(at) == function.kind && name != "complex", |keyword| keyword == "kind")
+        });
+        let chosen = position
+            .map(|at| self.value_of(actuals.remove(at).operand).expr)
+            .map(|kind| self.program.constant_value(&kind));
+        let first = actuals.first().map_or(Kind::Unknown, |actual| actual.operand.kind());
+        let kind = match (function.gives, first) {
+            (Gives::Magnitude, Kind::Complex(bytes)) => Kind::Real(bytes),
+            (Gives::Real, Kind::Complex(bytes)) if name == "real" => Kind::Real(bytes),
+            (Gives::Complex, Kind::Real(bytes)) if name == "complex" => Kind::Complex(bytes),
+            (Gives::Same, _)
+                if name.contains("max")
+                    || name.contains("min")
+                    || name.contains("mod")
+                    || name == "matmul"
+                    || name == "dot_product" =>
+            {
+                let operands = actuals.iter().take(if function.form == Form::Elemental {
+                    usize::MAX
+                } else {
+                    1 + usize::from(!name.ends_with("val"))
+                });
+                operands.fold(first, |kind, actual| common_kind(kind, actual.operand.kind()).unwrap_or(kind))
+            }
+            (Gives::Same | Gives::Magnitude, _) => first,
+            (Gives::Integer, _) => self.symbols.integer(),
+            (Gives::Real, _) => self.symbols.real(),
+            (Gives::Double, _) => Kind::Real(self.symbols.real_bytes(true)),
+            (Gives::Complex | Gives::DoubleComplex, _) => {
+                Kind::Complex(self.symbols.real_bytes(function.gives != Gives::Complex))
+            }
+            (Gives::Logical, _) => self.symbols.logical(),
+            (Gives::Character, _) => Kind::Character(None),
+            (Gives::Unknown, _) => Kind::Unknown,
+        };
+        // Arguments by keyword may come in any order, so the first need not be the one that decides.
+        let is_reordered = actuals.first().is_some_and(|actual| actual.keyword.is_some()) && actuals.len() > 1;
+        let has_unknown =
+            function.form != Form::Inquiry && actuals.iter().any(|actual| actual.operand.kind() == Kind::Unknown);
+        if is_reordered || has_unknown { Kind::Unknown } else { chosen.map_or(kind, |bytes| kind.with_bytes(bytes)) }
+    }
+
+    fn elemental(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
+        let values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
+        let shape = common_shape(values.iter().map(|value| value.shape.clone()));
+        let are_numbers = kind.ir() != Type::Aggregate && values.iter().all(|value| value.kind.ir() != Type::Aggregate);
+        let Some(expr) = are_numbers.then(|| elemental_expression(name, kind.ir(), &values)).flatten() else {
+            self.host_only("this intrinsic function");
+            return Ok(Value { shape, ..self.summary(values, kind)? });
+        };
+        Ok(Value { expr, kind, shape })
+    }
+
+    fn inquiry(&mut self, name: &str, kind: Kind, actuals: &[Actual]) -> Value {
+        let ty = kind.ir();
+        let (subject, view) = match actuals.first().map(|actual| &actual.operand) {
+            Some(stored @ Operand::Stored(view)) => (Some(stored), Some(view)),
+            other => (other, None),
+        };
+        let shape = subject.map(Operand::shape).unwrap_or_default();
+        let dimension = Actual::find(actuals, 1, "dim").map(|dimension| self.value_of(dimension.clone()).expr);
+        let axis = dimension
+            .as_ref()
+            .map(|dimension| usize::try_from(self.program.constant_value(dimension)?.checked_sub(1)?).ok());
+        let known = match (name, axis) {
+            _ if subject.is_some_and(|subject| subject.kind() == Kind::Unknown)
+                || kind == Kind::Unknown && name != "null" =>
+            {
+                None
+            }
+            ("null", _) => return Value::scalar(Expr::new(ExprKind::Int(0), Type::Pointer), Kind::Unknown),
+            ("size", None) => Some(shape.iter().cloned().fold(Expr::int(1), product)),
+            ("size", Some(Some(axis))) => shape.get(axis).cloned(),
+            ("lbound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(|axis| axis.lower.clone()),
+            ("ubound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(|axis| axis.upper()),
+            ("kind", _) => subject.and_then(|subject| subject.kind().number()).map(Expr::int),
+            ("huge", _) if ty.is_integer() => Some(Expr::int(ty.range().1)),
+            _ => None,
+        };
+        if let Some(known) = known {
+            // The compiler asks the array itself, which a kernel has only if it uses the elements too.
+            let named =
+                view.filter(|_| self.program.constant_value(&known).is_none()).and_then(|view| view.place.named_var());
+            self.body.open.inquired.extend(named);
+            return Value::scalar(retyped(known, ty), kind);
+        }
+        let is_constant = matches!(name, "huge" | "tiny" | "epsilon" | "digits" | "precision" | "radix" | "bit_size");
+        if !is_constant {
+            self.host_only(if name == "present" { "PRESENT" } else { "this inquiry function" });
+            let asked = view.and_then(|view| view.descriptor.as_ref()).map(|descriptor| descriptor.pointer());
+            self.discard(asked.into_iter().chain(dimension).collect());
+        }
+        let is_array = name == "shape" || name.ends_with("bound") && axis.is_none();
+        Value { shape: is_array.then(|| Expr::int(shape.len() as i64)).into_iter().collect(), ..self.opaque(kind) }
+    }
+
+    fn reduction(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
+        let is_dimension = |(at, actual): (usize, &Actual)| {
+            actual.keyword.map_or(
+                at == 1 && name != "dot_product" && matches!(actual.operand.kind(), Kind::Integer(_)),
+                |keyword| keyword == "dim",
+            )
+        };
+        let has_dimension = actuals.iter().enumerate().any(is_dimension);
+        let values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
+        let shape = common_shape(values.iter().map(|value| value.shape.clone()));
+        let Some(routine) = routine(name).filter(|_| !has_dimension && kind.ir() != Type::Aggregate) else {
+            self.host_only(NEEDS_TEMPORARY);
+            let rank = if has_dimension { shape.len().saturating_sub(1) } else { 0 };
+            return Ok(Value { shape: vec![Expr::unknown(Type::LONG); rank], ..self.summary(values, kind)? });
+        };
+        let total = self.temporary(kind.ir());
+        let operands = values.into_iter().map(|value| value.expr).chain([Expr::load(total.clone())]).collect();
+        let step = Expr::new(ExprKind::Intrinsic(routine, operands), kind.ir());
+        self.for_each(&shape, &mut |this| {
+            this.assign(total.clone(), step.clone());
+            Ok(())
+        })?;
+        Ok(Value::scalar(Expr::load(total), kind))
+    }
+
+    fn array_function(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
+        self.host_only(NEEDS_TEMPORARY);
+        let is_positional = actuals.iter().take(2).all(|actual| actual.keyword.is_none());
+        let mut values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
+        let shapes: Vec<Vec<Expr>> = values.iter().map(|value| value.shape.clone()).collect();
+        let unknown = |rank: usize| vec![Expr::unknown(Type::LONG); rank];
+        let shape = match (name, &shapes[..]) {
+            ("cshift" | "eoshift", [shape, ..]) => Some(shape.clone()),
+            ("transpose", [shape]) => Some(shape.iter().rev().cloned().collect()),
+            ("matmul", [left, right]) if is_positional => {
+                let (rows, columns) = (left.first().filter(|_| left.len() == 2), right.get(1));
+                // Each element on the left meets a whole row on the right.
+                let (var, factor) = (self.counter(Type::LONG), values.remove(0));
+                let step = Value {
+                    expr: Expr::binary(
+                        BinaryOp::Multiply,
+                        factor.expr.clone(),
+                        Expr::unknown(factor.expr.ty),
+                        factor.expr.ty,
+                    ),
+                    ..factor
+                };
+                self.repeat(var, columns.unwrap_or(&Expr::int(1)), |this| this.consume(step))?;
+                Some(rows.into_iter().chain(columns).cloned().collect())
+            }
+            ("spread", [shape, ..]) => Some(unknown(shape.len() + 1)),
+            ("pack", _) => Some(unknown(1)),
+            ("maxloc" | "minloc", [shape]) => Some(vec![Expr::int(shape.len() as i64)]),
+            ("maxloc" | "minloc", [shape, dimension])
+                if dimension.is_empty() && matches!(values[1].kind, Kind::Integer(_)) =>
+            {
+                Some(unknown(shape.len().saturating_sub(1)))
+            }
+            ("reshape", [_, extents, ..]) if is_positional => match extents[..] {
+                [Expr { kind: ExprKind::Int(rank @ 1..16), .. }] => Some(unknown(rank as usize)),
+                _ => None,
+            },
+            _ => None,
+        };
+        // An unknown type stands for an unknown rank too.
+        let result = self.summary(values, if shape.is_some() { kind } else { Kind::Unknown })?;
+        Ok(Value { shape: shape.unwrap_or_default(), ..result })
+    }
+}
+
+/// An elemental function of numbers, as far as possible in operations that the analyses follow.
+fn elemental_expression(name: &str, ty: Type, values: &[Value]) -> Option<Expr> {
+    let binary = |op| Some(Expr::binary(op, values.first()?.as_type(ty), values.get(1)?.as_type(ty), ty));
+    let is_complex = values.iter().any(|value| matches!(value.kind, Kind::Complex(_)));
+    let is_generic = !name.starts_with(['z', 'd'])
+        && !["cabs", "cdabs", "csqrt", "cdsqrt", "cexp", "cdexp", "clog", "cdlog", "csin", "ccos", "imag", "imagpart"]
+            .contains(&name);
+    let is_missing = is_complex && is_generic && !COMPLEX_ON_DEVICE.split(' ').any(|known| known == name);
+    match (name, values) {
+        (
+            "int" | "ifix" | "idint" | "real" | "float" | "sngl" | "dble" | "dfloat" | "dreal" | "realpart" | "logical",
+            [only],
+        ) => Some(only.as_type(ty)),
+        ("mod", _) if ty.is_integer() => binary(BinaryOp::Remainder),
+        ("iand" | "and", _) if ty != Type::Bool => binary(BinaryOp::BitAnd),
+        ("ior" | "or", _) if ty != Type::Bool => binary(BinaryOp::BitOr),
+        ("ieor" | "xor", _) if ty != Type::Bool => binary(BinaryOp::BitXor),
+        ("merge", [yes, no, mask]) if mask.expr.ty == Type::Bool => {
+            Some(Expr::new(ExprKind::Select(Box::new([mask.expr.clone(), yes.as_type(ty), no.as_type(ty)])), ty))
+        }
+        ("abs" | "iabs", [only]) if ty.is_integer() && only.expr.as_scalar().is_some() => Some(Expr::new(
+            ExprKind::Intrinsic(
+                routine("max")?,
+                vec![only.as_type(ty), Expr::unary(UnaryOp::Negate, only.as_type(ty), ty)],
+            ),
+            ty,
+        )),
+        _ => match routine(if is_missing { "complex-function" } else { name }).filter(|routine| routine.is_pure())? {
+            extreme if extreme.meaning.is_some() => values
+                .iter()
+                .map(|value| value.as_type(ty))
+                .reduce(|a, b| Expr::new(ExprKind::Intrinsic(extreme, vec![a, b]), ty)),
+            other => {
+                Some(Expr::new(ExprKind::Intrinsic(other, values.iter().map(|value| value.expr.clone()).collect()), ty))
+            }
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_parse_and_cover_whole_libraries() {
+        assert!(exists("dsqrt", false) && !exists("dsqrt", true));
+        assert!(exists("mpi_barrier", true) && is_from_library("nf90_noerr"));
+        assert!(STATEMENTS.split(' ').all(|name| matches!(library(name), Callee::Library(_)) && !exists(name, true)));
+    }
+}

@@ -1,0 +1,212 @@
+//! What joins Fortran to C, and to the procedures that could not be read.
+
+use bstr::ByteSlice;
+
+use super::Lowerer;
+use super::storage::Class;
+use crate::front::fortran::symbols::{ClusterId, Role, RoutineId, SymbolId};
+use crate::front::fortran::syntax::{Attributes, Problem};
+use crate::ir::{Base, Body, Callee, Expr, ExprKind, ObjectId, Place, ProcId, StmtKind, Type, VarId};
+
+/// The linker's name for a procedure or a COMMON block.
+fn link_name(name: &str, binding: Option<&String>) -> String {
+    match binding {
+        Some(binding) if !binding.is_empty() => binding.clone(),
+        Some(_) => name.into(),
+        None => format!("{name}_"),
+    }
+}
+
+impl Lowerer<'_, '_> {
+    /// The C function that an external procedure's name stands for.
+    pub(super) fn c_proc_of(&self, id: SymbolId) -> Option<ProcId> {
+        let binding =
+            self.symbols.interface_of(id).and_then(|routine| self.symbols.routines[routine].header.binding.as_ref());
+        let name = link_name(self.symbols[id].name, binding.or(self.symbols[id].binding.as_ref()));
+        self.c_procs
+            .get(&name)
+            .copied()
+            .filter(|&proc| matches!(self.program.procs[proc].body, Body::Statements(_) | Body::Opaque { .. }))
+    }
+
+    /// The C variable that is a cluster's COMMON block.
+    pub(super) fn c_object_of_block(&self, cluster: ClusterId) -> Option<ObjectId> {
+        let cluster = &self.symbols.clusters[cluster];
+        let block = cluster.block.filter(|_| !self.c_objects.is_empty())?;
+        let bound = |member: &SymbolId| {
+            self.symbols[self.symbols.find(self.symbols[*member].scope, &format!("/{block}"))?].binding.as_ref()
+        };
+        let name =
+            if block.is_empty() { "__BLNK__".into() } else { link_name(block, cluster.members.iter().find_map(bound)) };
+        self.c_objects.get(&name).copied()
+    }
+
+    /// Makes a variable that C also names one object with C's. Its layout there is not followed.
+    pub(super) fn link_variable(&mut self, id: SymbolId, cells: &[VarId]) {
+        let symbol = &self.symbols[id];
+        let module = self.symbols.scopes[symbol.scope].module.filter(|_| !self.c_objects.is_empty());
+        let name = symbol.binding.clone().or(module.map(|module| format!("__{module}_MOD_{}", symbol.name)));
+        let in_block = symbol
+            .placement
+            .and_then(|(cluster, _)| Some((self.c_object_of_block(cluster)?, self.symbols.clusters[cluster].start)));
+        let Some((object, start)) = in_block.or_else(|| Some((*self.c_objects.get(&name?)?, 0))) else { return };
+        let (own, ty) = (self.program.vars[cells[0]].object, self.program.vars[cells[0]].ty);
+        let shared = &mut self.program.objects[object];
+        shared.defined = true;
+        shared.size = shared.size.take().filter(|_| in_block.is_none());
+        if cells.len() == 1 && shared.scalar == (ty != Type::Aggregate).then_some(ty) || in_block.is_some() {
+            shared.scalar = shared.scalar.filter(|_| in_block.is_none());
+            shared.initial.push(Expr::unknown(ty));
+            shared.initial.rotate_right(1);
+            let var = &mut self.program.vars[cells[0]];
+            (var.object, var.offset) = (object, var.offset + start);
+        } else {
+            shared.leaked = true;
+            self.program.objects[own].leaked = true;
+        }
+    }
+
+    pub(super) fn link(&mut self) {
+        for id in self.symbols.bound.clone() {
+            self.expose_procedure(id);
+        }
+        for id in self.symbols.routines.ids() {
+            let routine = &self.symbols.routines[id];
+            let is_callable = !routine.is_interface && routine.is_exported;
+            let module = self.symbols.scopes[routine.scope].host.and_then(|host| self.symbols.scopes[host].module);
+            let name = match (module, &routine.header.binding) {
+                (Some(module), None) => format!("__{module}_MOD_{}", routine.header.name),
+                (_, binding) => link_name(&routine.header.name, binding.as_ref()),
+            };
+            let declared =
+                self.c_procs.get(&name).copied().filter(|&proc| matches!(self.program.procs[proc].body, Body::Missing));
+            if let Some(declared) = declared.filter(|_| is_callable) {
+                self.bridge(declared, id);
+            }
+        }
+    }
+
+    /// Gives C's declaration of a Fortran procedure a body that passes the arguments on as Fortran does.
+    fn bridge(&mut self, declared: ProcId, id: RoutineId) {
+        let routine = &self.symbols.routines[id];
+        let (target, dummies) = (self.procs[&routine.master], self.all_dummies(routine.master));
+        let is_plain = |&dummy: &SymbolId| matches!(self.class_of(dummy), Class::Value | Class::Address);
+        if routine.entries.len() != 1
+            || !dummies.iter().all(is_plain)
+            || self.program.procs[target].root().is_none()
+            || routine.dummies.len() != dummies.len()
+        {
+            self.program.procs[target].address_taken = true;
+            return;
+        }
+        self.scope = routine.scope;
+        self.body = super::Body { routine: id, proc: declared, ..Default::default() };
+        self.body.open.at = routine.unit.at;
+        let (mut params, result) = (Vec::new(), self.program.procs[target].result);
+        let Ok(root) = self.block(|this| {
+            let (mut args, mut outputs) = (Vec::new(), Vec::new());
+            for dummy in dummies {
+                let inner = this.params_of(dummy)[0];
+                let is_loaded =
+                    this.class_of(dummy) == Class::Value && !this.symbols[dummy].attributes.has(Attributes::VALUE);
+                let ty = this.program.vars[inner].ty;
+                params.push(this.unnamed(if is_loaded { Type::Pointer } else { ty }));
+                let given = Expr::load(this.place_of(params[params.len() - 1]));
+                let place = Place::new(Base::Pointer(given.clone()), ty);
+                outputs.extend(
+                    this.program.vars[inner].is_output.then(|| (place.clone(), Expr::new(ExprKind::Output(inner), ty))),
+                );
+                args.push(if is_loaded { Expr::load(place) } else { given });
+            }
+            let value = result.map(|ty| this.temporary(ty));
+            this.emit_call(Callee::Procedure(target), args, value.clone());
+            outputs.into_iter().for_each(|(place, value)| this.assign(place, value));
+            this.emit(StmtKind::Return(value.map(Expr::load)), Vec::new());
+            Ok(())
+        }) else {
+            return;
+        };
+        let (root, span, unit) = (
+            self.program.add_statements(declared, None, root),
+            self.program.procs[target].span,
+            self.program.units.push(Default::default()),
+        );
+        let proc = &mut self.program.procs[declared];
+        (proc.body, proc.params, proc.result, proc.span, proc.unit, proc.exported) =
+            (Body::Statements(root), params, result, span, unit, false);
+    }
+
+    fn expose_procedure(&mut self, id: SymbolId) {
+        let own =
+            self.definition_of(id).and_then(|routine| self.procs.get(&self.symbols.routines[routine].master).copied());
+        if let Some(proc) = own.or_else(|| self.c_proc_of(id)).filter(|_| !matches!(self.symbols[id].role, Role::Data))
+        {
+            self.program.procs[proc].address_taken = true;
+        }
+    }
+
+    /// Makes a procedure opaque: anything that it may name may be read, changed or called behind genacc's back.
+    pub(super) fn give_up_on(&mut self, id: RoutineId, problem: &Problem) {
+        let (unit, scope) = (self.symbols.routines[id].unit, self.symbols.routines[id].scope);
+        let (file, names) = (self.file_of(scope), |name: &str| unit.text.contains_str(name));
+        self.scope = scope;
+        for (_, symbol) in self.symbols.visible(scope).into_iter().filter(|(name, _)| names(name)) {
+            self.expose_procedure(symbol);
+            let is_shared = self.symbols[symbol].scope != scope || self.symbols[symbol].placement.is_some();
+            for &cell in if matches!(self.symbols[symbol].role, Role::Data) && is_shared {
+                self.cells_of(symbol)
+            } else {
+                [].into()
+            }
+            .iter()
+            {
+                self.program.objects[self.program.vars[cell].object].leaked = true;
+            }
+        }
+        let generics = self.symbols.chain(scope).flat_map(|scope| &scope.generics);
+        let generics =
+            generics.filter(|(name, _)| names(name) || !name.starts_with(char::is_alphabetic) || name.starts_with('.'));
+        generics
+            .flat_map(|(_, specifics)| specifics.clone())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|specific| self.expose_procedure(specific));
+        let externals = self
+            .symbols
+            .externals
+            .iter()
+            .filter(|(name, _)| **name != unit.header.name && names(name))
+            .flat_map(|(_, all)| all);
+        let in_c = self
+            .c_procs
+            .iter()
+            .filter(|(name, _)| names(&name.trim_end_matches('_').to_ascii_lowercase()))
+            .map(|(_, &proc)| proc);
+        for proc in externals.map(|&routine| self.procs[&self.symbols.routines[routine].master]).chain(in_c) {
+            self.program.procs[proc].address_taken = true;
+        }
+        // A COMMON statement may be the one that could not be read, here or in what this procedure sees.
+        let has_common = |block: &str| {
+            self.symbols.declares_common(scope, block)
+                || names("common") && (block.is_empty() || names(&format!("/{block}/")))
+        };
+        for cluster in self
+            .symbols
+            .clusters
+            .iter()
+            .filter(|(_, cluster)| cluster.block.is_some_and(has_common))
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>()
+        {
+            let object = self.c_object_of_block(cluster).unwrap_or_else(|| self.cluster_object(cluster));
+            self.program.objects[object].leaked = true;
+        }
+        let at = file.span(if (problem.at.file as usize) < file.ids.len() && problem.at.line > 0 {
+            problem.at
+        } else {
+            unit.at
+        });
+        let loops = unit.loops.iter().map(|&at| file.span(at)).collect();
+        self.program.procs[self.procs[&id]].body = Body::Opaque { cause: problem.cause.clone(), at, loops };
+    }
+}

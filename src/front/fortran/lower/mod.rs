@@ -1,0 +1,131 @@
+//! Syntax and symbols to [`Program`]: bounds made arithmetic, array syntax made loops, side effects made statements.
+
+mod allocation;
+mod arguments;
+mod arrays;
+mod calls;
+mod designators;
+mod drafts;
+mod input_output;
+mod intrinsics;
+mod linking;
+mod loops;
+mod operators;
+mod procedures;
+mod statements;
+mod storage;
+mod values;
+mod visibility;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::drafts::Open;
+use self::storage::Storage;
+use self::values::Operand;
+use super::File;
+use super::symbols::{ClusterId, RoutineId, ScopeId, SymbolId, Symbols};
+use super::syntax::Problem;
+use super::usage::Usage;
+use crate::ir::{ConstantId, LabelId, ObjectId, ProcId, Program, VarId};
+
+type Lowered<T> = Result<T, Problem>;
+
+struct Lowerer<'a, 'b> {
+    symbols: &'b mut Symbols<'a>,
+    /// What an earlier run found out, and what this one sees.
+    known: &'b Usage,
+    seen: Usage,
+    program: &'b mut Program,
+    /// What the C files define or declare, by name.
+    c_procs: FxHashMap<String, ProcId>,
+    c_objects: FxHashMap<String, ObjectId>,
+    procs: FxHashMap<RoutineId, ProcId>,
+    /// The stand-ins for code that is not among the given files.
+    outside: FxHashMap<String, ProcId>,
+    /// The variables that make up each symbol, and the parameters that pass each dummy.
+    cells: FxHashMap<SymbolId, Rc<[VarId]>>,
+    params: FxHashMap<SymbolId, Rc<[VarId]>>,
+    /// Each symbol's storage, under each name that it has somewhere.
+    storage: FxHashMap<(SymbolId, &'a str), Rc<Storage>>,
+    clusters: FxHashMap<ClusterId, ObjectId>,
+    constants: FxHashMap<(String, i64, bool, Option<ConstantId>), ConstantId>,
+    /// The parameters that keep their value throughout a call.
+    steady: FxHashSet<VarId>,
+    scope: ScopeId,
+    body: Body<'a>,
+}
+
+/// The procedure being lowered.
+#[derive(Default)]
+struct Body<'a> {
+    routine: RoutineId,
+    proc: ProcId,
+    /// The statement being lowered.
+    open: Open,
+    position: u32,
+    /// The names that constructs and statement functions bring in, the innermost last.
+    bindings: Vec<(&'a str, Operand)>,
+    labels: FxHashMap<u32, LabelId>,
+    /// How many jumps lead to each label.
+    jump_counts: FxHashMap<u32, usize>,
+    placed_labels: FxHashSet<u32>,
+    constructs: Vec<loops::Construct<'a>>,
+    /// The label of each ENTRY that is still to come, the next one last.
+    entries: Vec<LabelId>,
+    /// The symbol through which it uses each scalar in COMMON.
+    common_names: FxHashMap<ClusterId, SymbolId>,
+    /// How many statement functions the open statement has inlined.
+    inlined: usize,
+}
+
+/// Lowers every procedure into `program`, and returns what they do with their names.
+pub fn lower(symbols: &mut Symbols, known: &Usage, program: &mut Program) -> Usage {
+    let exported_procs = program.procs.iter().filter(|(_, proc)| proc.exported);
+    let exported_objects = program.objects.iter().filter(|(_, object)| object.exported);
+    let mut lowerer = Lowerer {
+        c_procs: exported_procs.map(|(id, proc)| (proc.name.clone(), id)).collect(),
+        c_objects: exported_objects.map(|(id, object)| (object.name.clone(), id)).collect(),
+        symbols,
+        known,
+        seen: Usage::default(),
+        program,
+        procs: FxHashMap::default(),
+        outside: FxHashMap::default(),
+        cells: FxHashMap::default(),
+        params: FxHashMap::default(),
+        storage: FxHashMap::default(),
+        clusters: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        steady: FxHashSet::default(),
+        scope: ScopeId::default(),
+        body: Body::default(),
+    };
+    lowerer.lower_procedures();
+    lowerer.seen
+}
+
+impl<'a> Lowerer<'a, '_> {
+    fn file_of(&self, scope: ScopeId) -> &'a File {
+        &self.symbols.files[self.symbols.scopes[scope].file]
+    }
+
+    /// A name as the current file writes it, or else the one that declares it.
+    fn spelling(&self, name: &'a str, symbol: SymbolId) -> &'a str {
+        let declared = || self.file_of(self.symbols[symbol].scope).spelling(name);
+        self.file_of(self.scope).spelling(name).or_else(declared).unwrap_or(name)
+    }
+
+    fn unreadable<T>(&self, cause: impl Into<String>) -> Lowered<T> {
+        Err(Problem { at: self.body.open.at, cause: cause.into() })
+    }
+
+    /// Runs `lower` with the names of another scope, and none of a construct's.
+    fn within<T>(&mut self, scope: ScopeId, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.body.bindings));
+        let result = lower(self);
+        (self.scope, self.body.bindings) = outer;
+        result
+    }
+}

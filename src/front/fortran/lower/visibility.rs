@@ -1,0 +1,86 @@
+//! The names that a directive in the current procedure can use.
+
+use super::{Lowered, Lowerer};
+use crate::front::fortran::symbols::{Role, ScopeId, SymbolId};
+use crate::front::fortran::syntax::Attributes;
+use crate::ir::{ConstantId, ExprKind, VarId};
+
+/// The intrinsic functions that directives are written with.
+const FUNCTIONS: [&str; 13] =
+    ["min", "max", "mod", "int", "iand", "ior", "ieor", "merge", "size", "lbound", "loc", "sizeof", "is_contiguous"];
+
+impl<'a> Lowerer<'a, '_> {
+    fn is_variable(&self, id: SymbolId) -> bool {
+        let symbol = &self.symbols[id];
+        matches!(symbol.role, Role::Data)
+            && !symbol.attributes.has(Attributes::PARAMETER)
+            && !symbol.name.starts_with('/')
+    }
+
+    pub(super) fn own_vars(&mut self, scope: ScopeId) -> Lowered<Vec<VarId>> {
+        let own: Vec<SymbolId> =
+            self.symbols.scopes[scope].own.iter().copied().filter(|&id| self.is_variable(id)).collect();
+        let mut vars = Vec::new();
+        for id in own {
+            vars.extend(&self.storage_of(id, self.symbols[id].name)?.vars);
+        }
+        Ok(vars)
+    }
+
+    /// Fills in the current procedure's locals, and the rest of what it sees.
+    pub(super) fn list_names(&mut self) -> Lowered<()> {
+        let (scope, file) = (self.scope, self.file_of(self.scope));
+        let (locals, mut globals, mut constants) = (self.own_vars(scope)?, Vec::new(), Vec::new());
+        for (name, id) in self.symbols.visible(scope) {
+            if self.symbols[id].value.is_some() {
+                constants.extend(self.constant_named(id, name)?);
+            } else if self.symbols[id].scope != scope && self.is_variable(id) && self.is_static(id) {
+                globals.extend(&self.storage_of(id, name)?.vars);
+            }
+        }
+        let start = self.program.procs[self.body.proc].span.line;
+        for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
+            let value =
+                crate::front::fortran::parse::integer(&known.body).and_then(|term| self.symbols.evaluate(scope, &term));
+            constants.extend(value.map(|value| self.constant(&known.name, value, true, None)));
+        }
+        let is_taken = |function: &&str| {
+            let is_declared =
+                self.symbols.find(scope, function).is_some_and(|id| !matches!(self.symbols[id].role, Role::Intrinsic));
+            is_declared
+                || !self.symbols.specifics(scope, function).is_empty()
+                || file.macros.names.iter().any(|name| name.eq_ignore_ascii_case(function))
+        };
+        let shadowed: Vec<&'static str> = FUNCTIONS.into_iter().filter(is_taken).collect();
+        let calls_shadowed = |name: &&String| {
+            name.split_once('(')
+                .is_some_and(|(function, _)| shadowed.iter().any(|taken| taken.eq_ignore_ascii_case(function)))
+        };
+        let bounds = locals.iter().chain(&globals).map(|&var| &self.program.vars[var].name).filter(calls_shadowed);
+        let hidden = bounds.chain(&file.macros.names).map(|name| (name.clone(), 0..u32::MAX)).collect();
+        for name in self.symbols.chain(scope).flat_map(|scope| scope.user_data.clone()).collect::<Vec<_>>() {
+            if let Some(id) = self.symbols.find(scope, name).filter(|&id| self.is_variable(id)) {
+                let var = self.cells_of(id)[0];
+                self.program.user_managed.push(var);
+            }
+        }
+        let proc = &mut self.program.procs[self.body.proc];
+        proc.locals.splice(0..0, locals);
+        let unit = &mut self.program.units[proc.unit];
+        (unit.globals, unit.hidden, unit.shadowed) = (globals, hidden, shadowed);
+        unit.constants = constants.into_iter().map(|constant| (constant, 0..u32::MAX)).collect();
+        Ok(())
+    }
+
+    /// The constant that an integer PARAMETER is, under the name that it has here.
+    fn constant_named(&mut self, id: SymbolId, name: &'a str) -> Lowered<Option<ConstantId>> {
+        self.body.inlined = 0;
+        let ExprKind::Constant(constant) = self.parameter(id)?.expr.kind else { return Ok(None) };
+        let (name, known) = (self.spelling(name, id), &self.program.constants[constant]);
+        Ok(Some(if known.name == name {
+            constant
+        } else {
+            self.constant(name, known.value, known.configurable, Some(constant))
+        }))
+    }
+}

@@ -1,0 +1,84 @@
+//! The Fortran front end: read and parse each file in parallel, resolve all names, then lower into one program.
+
+mod lower;
+mod parse;
+mod symbols;
+mod syntax;
+mod text;
+mod usage;
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use self::parse::Spellings;
+use self::symbols::Symbols;
+pub use self::text::directive_lines;
+use self::text::{Location, Macros, Text};
+use self::usage::Usage;
+use crate::ir::Program;
+use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
+
+/// The compiler's own modules, as far as they declare more than procedures.
+const INTRINSIC_MODULES: &str = include_str!("../../../grammars/fortran/modules.f90");
+
+/// One compiled file.
+struct File {
+    /// Its own path and id, then those of what it includes.
+    paths: Vec<PathBuf>,
+    ids: Vec<FileId>,
+    units: Vec<syntax::Unit>,
+    macros: Macros,
+    spellings: Spellings,
+}
+
+/// Adds the given Fortran files to a program that may already hold C.
+pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, program: &mut Program) -> Result<()> {
+    let given: Vec<(FileId, &SourceFile)> =
+        sources.given().filter(|(_, file)| file.language() == Some(Language::Fortran)).collect();
+    let Some(&(first, _)) = given.first() else { return Ok(()) };
+    let parsed: Vec<(FileId, Result<File>)> =
+        given.par_iter().map(|&(id, file)| (id, File::read(id, file, compiler, flags))).collect();
+    // A file that another one includes is part of that, and need not be a unit by itself.
+    let included = parsed.iter().flat_map(|(_, file)| file).flat_map(|file| &file.paths[1..]);
+    let included: FxHashSet<FileId> = included.filter_map(|path| sources.find(&path.canonicalize().ok()?)).collect();
+    let standalone = parsed.into_iter().filter(|(id, _)| !included.contains(id)).map(|(_, file)| file);
+    let mut files: Vec<File> = standalone.collect::<Result<_>>()?;
+    for file in &mut files {
+        let own = file.ids[0];
+        file.ids.extend(
+            file.paths[1..].iter().map(|path| path.canonicalize().map_or(own, |real| sources.add_included(&real))),
+        );
+    }
+    let modules = SourceFile::new("modules.f90".into(), INTRINSIC_MODULES.into(), false);
+    files.push(File::read(first, &modules, compiler, &Flags::default())?);
+    let mut symbols = Symbols::new(&files, &flags.fortran);
+    // How a name is stored and passed depends on how all procedures use it, which a trial run finds out.
+    let usage = lower::lower(&mut symbols, &Usage::default(), &mut Program::default()).solved(&symbols);
+    lower::lower(&mut symbols, &usage, program);
+    Ok(())
+}
+
+impl File {
+    fn read(id: FileId, file: &SourceFile, compiler: &Compiler, flags: &Flags) -> Result<Self> {
+        let Text { files: paths, items, macros } = Text::read(file, compiler, flags)?;
+        let (units, spellings) = parse::parse(items, &macros.integers).map_err(|at| {
+            let next_step = match flags.fortran.form_of(&file.path) {
+                Form::Fixed { .. } => "add it, or pass the -ffree-form or -ffixed-line-length-N that your build uses",
+                Form::Free => "add it, or pass the -ffixed-form that your build uses",
+            };
+            Error::new("the program unit that starts here has no END", next_step).at(&paths[at.file as usize], at.line)
+        })?;
+        Ok(Self { paths, ids: vec![id], units, macros, spellings })
+    }
+
+    fn span(&self, at: Location) -> Span {
+        Span { file: self.ids[at.file as usize], line: at.line }
+    }
+
+    /// A name as this file writes it, if it does.
+    fn spelling(&self, name: &str) -> Option<&str> {
+        self.spellings.get(name).map(String::as_str)
+    }
+}

@@ -1,0 +1,276 @@
+//! What declarations say about the names of one scope.
+
+use bstr::ByteSlice;
+
+use super::{Kind, Record, RecordId, Role, Scope, ScopeId, SymbolId, Symbols};
+use crate::front::fortran::syntax::{Attributes, Declaration, Entities, Entity, Term, TypeDefinition, TypeSpec, Unit};
+
+/// The value of an enumerator that follows the one before it, and of a DATA item that is not followed.
+const UNSTATED: &Term = &Term::Star;
+
+impl<'a> Symbols<'a> {
+    pub(super) fn declare_all(&mut self, scope: ScopeId, declarations: &'a [Declaration]) {
+        // A pointer component may name a type that is defined further down.
+        for declaration in declarations {
+            if let Declaration::Type(definition) = declaration {
+                let record = self.records.push(Record::default());
+                self.scopes[scope].records.insert(&definition.name, record);
+            }
+        }
+        declarations.iter().for_each(|declaration| self.declare(scope, declaration));
+        // These may name what is declared after them.
+        for declaration in declarations {
+            match declaration {
+                Declaration::Interface { generic: Some(name), specifics, .. } => {
+                    let found: Vec<SymbolId> = specifics.iter().map(|name| self.find_or_absent(scope, name)).collect();
+                    self.scopes[scope].generics.entry(name).or_default().extend(found);
+                }
+                Declaration::Type(definition) if !definition.bindings.is_empty() => {
+                    let named =
+                        self.visible(scope).into_iter().filter(|(name, _)| definition.bindings.contains_str(name));
+                    self.bound.extend(named.map(|(_, symbol)| symbol));
+                }
+                Declaration::Data(objects, values) => self.initialize(scope, objects, values),
+                _ => {}
+            }
+        }
+    }
+
+    fn find_or_absent(&mut self, scope: ScopeId, name: &'a str) -> SymbolId {
+        self.find(scope, name).unwrap_or_else(|| {
+            let symbol = self.local(scope, name);
+            self.table[symbol].role = Role::Absent;
+            symbol
+        })
+    }
+
+    fn declare(&mut self, scope: ScopeId, declaration: &'a Declaration) {
+        match declaration {
+            Declaration::Use { module, is_only, names } => self.import(scope, module, *is_only, names),
+            Declaration::Implicit(ty, ranges) => {
+                let kind = self.kind_in(scope, ty, None);
+                for letter in ranges.iter().flat_map(|&[first, last]| first..=last) {
+                    self.scopes[scope].implicit[usize::from(letter - b'a')] = Some(kind);
+                }
+            }
+            Declaration::Entities(entities) => self.declare_entities(scope, entities),
+            Declaration::Common(block, members) => {
+                for member in members {
+                    let symbol = self.declare_entity(scope, member);
+                    self.scopes[scope].commons.push((block, symbol));
+                }
+            }
+            Declaration::Equivalence(members) => self.scopes[scope].equivalences.push(members),
+            Declaration::Namelist(name, members) => {
+                let symbol = self.local(scope, name);
+                // A second statement adds to the group, which one list cannot hold.
+                let is_first = matches!(self[symbol].role, Role::Data);
+                self.table[symbol].role = Role::Namelist(if is_first { members } else { &[] });
+            }
+            Declaration::Type(definition) => self.define_record(scope, definition),
+            Declaration::Interface { bodies, .. } => bodies.iter().for_each(|body| self.declare_interface(scope, body)),
+            Declaration::Enumeration(enumerators) => {
+                let mut next = Some((0, false));
+                for enumerator in enumerators {
+                    let symbol = self.declare_entity(scope, enumerator);
+                    let value =
+                        enumerator.initial.as_ref().map_or(next, |initial| self.evaluate_noting_macros(scope, initial));
+                    let symbol = &mut self.table[symbol];
+                    (symbol.kind, symbol.attributes, symbol.value) =
+                        (Some(Kind::Integer(4)), Attributes::PARAMETER, value);
+                    next = value.map(|(value, _)| (value.saturating_add(1), false));
+                }
+            }
+            Declaration::AbsentHeader => self.scopes[scope].has_absent_names = true,
+            Declaration::UserData(names) => self.scopes[scope].user_data.extend(names.iter().map(String::as_str)),
+            Declaration::Data(..) => {}
+        }
+    }
+
+    fn import(&mut self, scope: ScopeId, module: &str, is_only: bool, names: &'a [(String, String)]) {
+        let source = self.find_module(self.scopes[scope].file, module).filter(|&source| source != scope);
+        let mut wanted: Vec<(&'a str, &'a str)> = names.iter().map(|(local, remote)| (&**local, &**remote)).collect();
+        let mut user = std::mem::take(&mut self.scopes[scope]);
+        let empty = Scope { has_absent_names: true, ..Scope::default() };
+        let source = source.map_or(&empty, |source| &self.scopes[source]);
+        if !is_only {
+            let all = source.names.keys().chain(source.generics.keys()).chain(source.records.keys());
+            let plain = all.filter(|name| source.exports(name) && names.iter().all(|(_, remote)| remote != **name));
+            wanted.extend(plain.map(|&name| (name, name)));
+            user.has_absent_names |= source.has_absent_names;
+        }
+        let mut absent = Vec::new();
+        for (local, remote) in wanted {
+            let (symbol, specifics, record) =
+                (source.names.get(remote), source.generics.get(remote), source.records.get(remote));
+            user.names.extend(symbol.map(|&symbol| (local, symbol)));
+            user.records.extend(record.map(|&record| (local, record)));
+            if let Some(specifics) = specifics {
+                let all = user.generics.entry(local).or_default();
+                all.extend(specifics);
+                all.sort();
+                all.dedup();
+            }
+            absent.extend(
+                (symbol.is_none() && specifics.is_none() && record.is_none() && source.has_absent_names)
+                    .then_some(local),
+            );
+        }
+        self.scopes[scope] = user;
+        for name in absent {
+            let symbol = self.local(scope, name);
+            if self[symbol].scope == scope {
+                self.table[symbol].role = Role::Absent;
+            }
+        }
+    }
+
+    fn declare_interface(&mut self, scope: ScopeId, body: &'a Unit) {
+        let routine = self.add_routine(self.scopes[scope].file, body, Some(scope));
+        // It sees what it imports, but not its host's rules for first letters.
+        let inner = self.routines[routine].scope;
+        let (integer, real) = (self.integer(), self.real());
+        self.scopes[inner].implicit =
+            std::array::from_fn(|letter| Some(if (8..14).contains(&letter) { integer } else { real }));
+        self.routines[routine].is_interface = true;
+        self.declare_routine(routine);
+        let symbol = self.local(scope, &body.header.name);
+        self.table[symbol].role = Role::External(Some(routine));
+    }
+
+    fn declare_entities(&mut self, scope: ScopeId, entities: &'a Entities) {
+        let Entities { ty, attributes, dimensions, binding, list } = entities;
+        if attributes.has(Attributes::PUBLIC | Attributes::PRIVATE) {
+            let (module, is_public) = (&mut self.scopes[scope], attributes.has(Attributes::PUBLIC));
+            module.access.extend(list.iter().map(|entity| (&*entity.name, is_public)));
+            module.is_private = if list.is_empty() { !is_public } else { module.is_private };
+            if ty.is_none() {
+                return;
+            }
+        }
+        self.scopes[scope].saves_all |= list.is_empty() && attributes.has(Attributes::SAVE);
+        for entity in list {
+            let id = self.declare_entity(scope, entity);
+            let kind = ty.as_ref().map(|ty| self.kind_in(scope, ty, entity.length.as_ref()));
+            let interface = if let Some(TypeSpec::Procedure(name)) = ty {
+                Some(name.as_ref().and_then(|name| self.interface_of(self.find(scope, name)?)))
+            } else {
+                None
+            };
+            let symbol = &mut self.table[id];
+            symbol.kind = kind.or(symbol.kind);
+            symbol.attributes = symbol.attributes | *attributes;
+            if matches!(ty, Some(TypeSpec::Derived { is_polymorphic: true, .. })) {
+                symbol.attributes = symbol.attributes | Attributes::POLYMORPHIC;
+            }
+            if let (Some(dimensions), None) = (dimensions, &entity.dimensions) {
+                symbol.dimensions = dimensions;
+            }
+            if let Some(name) = binding {
+                symbol.binding =
+                    Some(if name.is_empty() { entity.name.trim_start_matches('/').into() } else { name.clone() });
+            }
+            if attributes.has(Attributes::INTRINSIC) {
+                symbol.role = Role::Intrinsic;
+            } else if interface.is_some() || attributes.has(Attributes::EXTERNAL) {
+                symbol.role = Role::External(interface.flatten());
+            }
+            let is_integer_constant =
+                attributes.has(Attributes::PARAMETER) && matches!(self.kind_of(id), Kind::Integer(_));
+            if let Some(initial) =
+                entity.initial.as_ref().filter(|_| is_integer_constant && self[id].dimensions.is_empty())
+            {
+                self.table[id].value = self.evaluate_noting_macros(scope, initial);
+            }
+        }
+    }
+
+    fn declare_entity(&mut self, scope: ScopeId, entity: &'a Entity) -> SymbolId {
+        let id = self.local(scope, &entity.name);
+        let symbol = &mut self.table[id];
+        symbol.dimensions = entity.dimensions.as_deref().unwrap_or(symbol.dimensions);
+        symbol.initial = entity.initial.as_ref().or(symbol.initial);
+        id
+    }
+
+    fn initialize(&mut self, scope: ScopeId, objects: &'a [Term], values: &'a [Term]) {
+        let mut are_in_step = objects.len() == values.len();
+        for (index, object) in objects.iter().enumerate() {
+            match object {
+                Term::Path(parts) => {
+                    let symbol = self.local(scope, &parts[0].name);
+                    are_in_step &= object.as_name().is_some() && self[symbol].dimensions.is_empty();
+                    self.table[symbol].initial = Some(if are_in_step { &values[index] } else { UNSTATED });
+                }
+                Term::ImpliedDo(inner, _) => {
+                    are_in_step = false;
+                    self.initialize(scope, inner, &[]);
+                }
+                _ => are_in_step = false,
+            }
+        }
+    }
+
+    fn define_record(&mut self, host: ScopeId, definition: &'a TypeDefinition) {
+        let Some(id) = self.find_record(host, &definition.name) else { return };
+        if definition.attributes.has(Attributes::PUBLIC | Attributes::PRIVATE) {
+            self.scopes[host].access.insert(&definition.name, definition.attributes.has(Attributes::PUBLIC));
+        }
+        let scope = self.scopes.push(Scope { file: self.scopes[host].file, host: Some(host), ..Scope::default() });
+        let parent =
+            definition.parent.as_ref().map(|name| (name, self.find_record(host, name).filter(|&parent| parent != id)));
+        let mut record =
+            Record { size: Some(0), has_final: definition.bindings.contains_str("\nfinal"), ..Record::default() };
+        if let Some((name, parent)) = parent {
+            record.parent = parent;
+            record.components = parent.map(|parent| self.records[parent].components.clone()).unwrap_or_default();
+            let symbol = self.local(scope, name);
+            self.table[symbol].kind = Some(parent.map_or(Kind::Unknown, Kind::Record));
+        }
+        for components in &definition.components {
+            self.declare_entities(scope, components);
+            // A component's name hides nothing from the bounds of the next.
+            self.scopes[scope].names.clear();
+        }
+        for component in self.scopes[scope].own.clone() {
+            self.add_component(&mut record, id, component);
+        }
+        record.owns_storage |= record.has_final;
+        record.size = record.size.map(|size| (size as u64).next_multiple_of(self.alignment(&record)) as i64);
+        self.records[id] = record;
+    }
+
+    fn alignment(&self, record: &Record) -> u64 {
+        record.components.values().map(|&component| self.alignment_of(component)).max().unwrap_or(1)
+    }
+
+    pub(super) fn alignment_of(&self, symbol: SymbolId) -> u64 {
+        self.kind_of(symbol)
+            .number()
+            .filter(|_| !self[symbol].has_descriptor())
+            .map_or(8, |bytes| (bytes as u64).next_power_of_two())
+    }
+
+    fn add_component(&mut self, record: &mut Record<'a>, id: RecordId, component: SymbolId) {
+        /// Stands for the size of a part whose own is not known, so that the later ones stay apart.
+        const AMPLE: i64 = 1 << 32;
+        let (symbol, kind) = (&self[component], self.kind_of(component));
+        let is_reference = symbol.has_descriptor() || !matches!(symbol.role, Role::Data);
+        let inner = if let (Kind::Record(inner), false) = (kind, is_reference) {
+            Some(&self.records[inner]).filter(|_| inner != id)
+        } else {
+            None
+        };
+        record.owns_storage |= symbol.attributes.has(Attributes::ALLOCATABLE)
+            || kind == Kind::Unknown && !is_reference
+            || inner.is_some_and(|inner| inner.owns_storage);
+        record.has_final |= inner.is_some_and(|inner| inner.has_final);
+        let size =
+            if is_reference { Some(8 + 24 * symbol.dimensions.len() as i64) } else { self.constant_size(component) };
+        let start = record.size.unwrap_or(AMPLE * record.components.len() as i64);
+        let offset = (start as u64).next_multiple_of(self.alignment_of(component)) as i64;
+        record.size = record.size.and(size).map(|size| offset + size).filter(|&size| size < AMPLE);
+        record.components.insert(symbol.name, component);
+        self.table[component].offset = offset;
+    }
+}

@@ -1,0 +1,330 @@
+//! The syntax tree. Names are in lower case.
+
+use super::text::{Inactive, Location};
+use crate::ir::{Site, UserDirective};
+
+/// A construct that genacc does not read.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub at: Location,
+    pub cause: String,
+}
+
+#[derive(Debug)]
+pub enum Term {
+    /// A literal, and its kind.
+    Int(i64, Option<Box<Term>>),
+    Real {
+        value: f64,
+        is_double: bool,
+        kind: Option<Box<Term>>,
+    },
+    Complex(Box<[Term; 2]>),
+    Logical(bool),
+    Text,
+    /// The value of the integer macro with this number.
+    Macro(usize, Box<Term>),
+    /// A variable, a part of one, or a function's result.
+    Path(Vec<Part>),
+    Parentheses(Box<Term>),
+    /// An operator such as `+`, `<=` or `.and.`, with one or two operands.
+    Operation(String, Vec<Term>),
+    Constructor(Vec<Term>),
+    ImpliedDo(Vec<Term>, Box<Range>),
+    /// `first:last:step` in a subscript, a dimension or a case.
+    Triplet(Box<[Option<Term>; 3]>),
+    Star,
+    /// `*10`: where an alternate return leads.
+    Label(u32),
+}
+
+#[derive(Debug)]
+pub struct Part {
+    pub name: String,
+    /// Its subscripts or arguments, then perhaps a substring.
+    pub lists: Vec<Vec<Argument>>,
+}
+
+#[derive(Debug)]
+pub struct Argument {
+    pub keyword: Option<String>,
+    pub value: Term,
+}
+
+/// `name = first, last, step`.
+#[derive(Debug)]
+pub struct Range {
+    pub name: String,
+    pub first: Term,
+    pub last: Term,
+    pub step: Option<Term>,
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub at: Location,
+    pub site: Site,
+    pub label: Option<u32>,
+    /// The label of a construct's last line.
+    pub end_label: Option<u32>,
+    /// A construct's name.
+    pub name: Option<String>,
+    pub directive: Option<UserDirective>,
+    pub action: Action,
+    /// The labels that it or the statements in it jump to, once for each jump.
+    pub jumps: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Nothing,
+    Assign(Term, Term),
+    Point(Term, Term),
+    Call(Vec<Part>),
+    /// For a one-line IF, also its condition as written.
+    If(Vec<Arm>, Option<String>),
+    Where(Vec<Arm>),
+    Select(Term, Vec<Arm>),
+    Do(Control, Vec<Statement>),
+    /// ASSOCIATE has one arm; SELECT TYPE has one for each type.
+    Associate(Vec<Argument>, Vec<Arm>),
+    Block(Vec<Declaration>, Vec<Statement>),
+    Goto(u32),
+    ComputedGoto(Term, Vec<u32>),
+    ArithmeticIf(Term, Vec<u32>),
+    Cycle(Option<String>),
+    Exit(Option<String>),
+    Return(Option<Term>),
+    Stop(Option<Term>),
+    /// The statement's keyword, its specifiers and its items.
+    InputOutput(&'static str, Vec<Argument>, Vec<Term>),
+    Allocate(Vec<Argument>),
+    Deallocate(Vec<Argument>),
+    Nullify(Vec<Argument>),
+    Entry(Header),
+    Inactive(Inactive),
+}
+
+/// One branch of a construct. ELSE and the default case have no tests.
+#[derive(Debug, Default)]
+pub struct Arm {
+    pub at: Location,
+    pub tests: Vec<Term>,
+    pub ty: Option<TypeSpec>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub enum Control {
+    Counted(Range),
+    While(Option<Term>),
+    /// FORALL or DO CONCURRENT, with its mask.
+    Concurrent {
+        ranges: Vec<Range>,
+        mask: Option<Term>,
+        is_do: bool,
+    },
+}
+
+#[derive(Debug)]
+pub enum TypeSpec {
+    /// The keyword, the bytes after a `*`, and the list in parentheses.
+    Intrinsic(&'static str, Option<Box<Term>>, Vec<Argument>),
+    Derived {
+        name: String,
+        is_polymorphic: bool,
+    },
+    /// `procedure(interface)`.
+    Procedure(Option<String>),
+}
+
+/// A set of the attributes that matter here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes(u32);
+
+macro_rules! attributes {
+    ($($name:ident $($keyword:literal)?),*) => {
+        #[expect(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Bit { $($name),* }
+
+        impl Attributes {
+            $(pub const $name: Self = Self(1 << Bit::$name as u32);)*
+            pub const KEYWORDS: &[(&str, Self)] = &[$($(($keyword, Self::$name),)?)*];
+        }
+    };
+}
+
+attributes! {
+    PARAMETER "parameter", ALLOCATABLE "allocatable", POINTER "pointer", TARGET "target", SAVE "save",
+    OPTIONAL "optional", VALUE "value", EXTERNAL "external", INTRINSIC "intrinsic", VOLATILE "volatile",
+    ASYNCHRONOUS "asynchronous", CONTIGUOUS "contiguous", PUBLIC "public", PRIVATE "private", PROTECTED "protected",
+    INTENT_IN "intent(in)", INTENT_OUT "intent(out)", INTENT_INOUT "intent(inout)", RECURSIVE "recursive",
+    PURE "pure", ELEMENTAL "elemental", IMPURE "impure", DUMMY, RESULT, POLYMORPHIC
+}
+
+impl Attributes {
+    /// Whether it has any of `wanted`.
+    pub fn has(self, wanted: Self) -> bool {
+        self.0 & wanted.0 != 0
+    }
+}
+
+impl std::ops::BitOr for Attributes {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Entity {
+    pub name: String,
+    pub dimensions: Option<Vec<Argument>>,
+    pub length: Option<Term>,
+    pub initial: Option<Term>,
+}
+
+/// A type declaration or an attribute statement.
+#[derive(Debug, Default)]
+pub struct Entities {
+    pub ty: Option<TypeSpec>,
+    pub attributes: Attributes,
+    pub dimensions: Option<Vec<Argument>>,
+    /// For BIND(C): the name that C knows, or an empty one for the Fortran name.
+    pub binding: Option<String>,
+    pub list: Vec<Entity>,
+}
+
+#[derive(Debug)]
+pub enum Declaration {
+    /// Each name is listed as it is known here, then as the module knows it.
+    Use {
+        module: String,
+        is_only: bool,
+        names: Vec<(String, String)>,
+    },
+    /// A type for the letters in some ranges.
+    Implicit(TypeSpec, Vec<[u8; 2]>),
+    Entities(Entities),
+    Common(String, Vec<Entity>),
+    Equivalence(Vec<Term>),
+    /// Some objects, and their values unless one is repeated.
+    Data(Vec<Term>, Vec<Term>),
+    Namelist(String, Vec<String>),
+    Type(TypeDefinition),
+    Interface {
+        generic: Option<String>,
+        specifics: Vec<String>,
+        bodies: Vec<Unit>,
+    },
+    Enumeration(Vec<Entity>),
+    /// Names may come from a header that is not there.
+    AbsentHeader,
+    /// The names in one of the user's data directives.
+    UserData(Vec<String>),
+}
+
+#[derive(Debug, Default)]
+pub struct TypeDefinition {
+    pub name: String,
+    pub parent: Option<String>,
+    pub attributes: Attributes,
+    pub components: Vec<Entities>,
+    /// The text of its type-bound procedure part.
+    pub bindings: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum UnitKind {
+    #[default]
+    Program,
+    Module,
+    /// With the module that it extends.
+    Submodule(String),
+    BlockData,
+    Subroutine,
+    Function,
+}
+
+#[derive(Debug, Default)]
+pub struct Header {
+    pub kind: UnitKind,
+    pub name: String,
+    /// An alternate return has an empty name.
+    pub dummies: Vec<String>,
+    pub result: Option<String>,
+    pub ty: Option<TypeSpec>,
+    pub attributes: Attributes,
+    pub binding: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Unit {
+    pub at: Location,
+    pub header: Header,
+    pub declarations: Vec<Declaration>,
+    pub body: Vec<Statement>,
+    pub contained: Vec<Unit>,
+    /// The first thing in it that could not be parsed.
+    pub problem: Option<Problem>,
+    /// The line above which a directive about the whole procedure may go.
+    pub directive_line: Option<u32>,
+    pub is_user_routine: bool,
+    /// Its own statements without blanks, and its loops. They are all that is known of it if it proves unreadable.
+    pub text: Vec<u8>,
+    pub loops: Vec<Location>,
+}
+
+impl Term {
+    /// A dimension's lower and upper bound, as far as they are stated.
+    pub fn bounds(&self) -> (Option<&Self>, Option<&Self>) {
+        let (lower, upper) =
+            if let Self::Triplet(parts) = self { (parts[0].as_ref(), parts[1].as_ref()) } else { (None, Some(self)) };
+        (lower, upper.filter(|upper| !matches!(upper, Self::Star)))
+    }
+
+    /// The name that this is, if it is no more.
+    pub fn as_name(&self) -> Option<&str> {
+        match self {
+            Self::Path(parts) if parts.len() == 1 && parts[0].lists.is_empty() => Some(&parts[0].name),
+            _ => None,
+        }
+    }
+
+    pub fn as_label(&self) -> Option<u32> {
+        if let Self::Int(value, None) = self { u32::try_from(*value).ok() } else { None }
+    }
+}
+
+impl Argument {
+    /// The label that an argument or a specifier may jump to.
+    pub fn jump(&self) -> Option<u32> {
+        match (&self.value, self.keyword.as_deref()) {
+            (Term::Label(label), _) => Some(*label),
+            (value, Some("err" | "end" | "eor")) => value.as_label(),
+            _ => None,
+        }
+    }
+}
+
+impl Action {
+    /// The lists of statements directly inside it.
+    pub fn bodies(&self) -> Vec<&[Statement]> {
+        match self {
+            Self::If(arms, _) | Self::Where(arms) | Self::Select(_, arms) | Self::Associate(_, arms) => {
+                arms.iter().map(|arm| &arm.body[..]).collect()
+            }
+            Self::Do(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Statement {
+    /// Visits this statement and all inside it.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
+        visit(self);
+        self.action.bodies().into_iter().flatten().for_each(|inner| inner.walk(visit));
+    }
+}

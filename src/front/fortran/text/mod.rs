@@ -1,0 +1,112 @@
+//! From a file's bytes to its statements: preprocessing, the two source forms, and INCLUDE.
+
+mod conditionals;
+mod directives;
+mod preprocess;
+mod scanner;
+
+use std::path::PathBuf;
+
+pub use self::conditionals::Inactive;
+pub use self::directives::{Directive, directive_lines};
+use self::scanner::Scanner;
+use crate::ir::Site;
+use crate::source::{Compiler, Flags, Result, SourceFile};
+
+/// A line of one of a [`Text`]'s files. File 0 is the one that is compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    pub file: u32,
+    pub line: u32,
+}
+
+/// One statement, on one line, without blanks.
+#[derive(Debug, Default)]
+pub struct Card {
+    /// In lower case. Each string is between `'`s and blanked out, so that it holds no punctuation.
+    pub text: Vec<u8>,
+    /// The same bytes as the user wrote them.
+    pub spelling: Vec<u8>,
+    pub label: Option<u32>,
+    /// Where in the text each macro's value starts, and the macro's number.
+    pub macros: Vec<(usize, usize)>,
+    pub at: Location,
+    pub site: Site,
+    last: Location,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Statement(Card),
+    Directive(Directive),
+    Inactive(Inactive),
+    /// An INCLUDE of a library's header that is not there.
+    AbsentHeader,
+}
+
+/// A macro that stands for an integer.
+#[derive(Debug)]
+pub struct Macro {
+    pub name: String,
+    /// Without blanks.
+    pub body: Vec<u8>,
+    /// The line of the compiled file that defines it, or includes its definition.
+    pub line: u32,
+    /// Whether its name means this value from there on.
+    pub is_steady: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Macros {
+    pub integers: Vec<Macro>,
+    /// Every macro without arguments.
+    pub names: Vec<String>,
+    /// Whether the values of some stand in place of their names.
+    pub lost_names: bool,
+    pub clashing: Option<String>,
+}
+
+/// A file with all that it includes.
+#[derive(Debug)]
+pub struct Text {
+    pub files: Vec<PathBuf>,
+    pub items: Vec<Item>,
+    pub macros: Macros,
+}
+
+/// A physical line, as the compiler gets it.
+#[derive(Default)]
+struct Line<'a> {
+    at: Location,
+    text: std::borrow::Cow<'a, [u8]>,
+    macros: Vec<(usize, usize)>,
+}
+
+impl Text {
+    pub fn read(file: &SourceFile, compiler: &Compiler, flags: &Flags) -> Result<Self> {
+        let mut scanner = Scanner::new(&file.path, flags);
+        let mut macros = Macros::default();
+        if flags.fortran.is_preprocessed(&file.path) {
+            let expanded = preprocess::expand(file, compiler, flags.fortran.form_of(&file.path))?;
+            scanner.files = expanded.files.iter().map(|included| included.path.clone()).collect();
+            scanner.conditionals = conditionals::Conditionals::new(file, &expanded.files[0].active_lines, scanner.form);
+            expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
+            macros = expanded.macros;
+        } else {
+            scanner.add_file(file, 0)?;
+        }
+        let (files, items) = scanner.finish(file)?;
+        Ok(Self { files, items, macros })
+    }
+}
+
+/// The names in some text, in lower case.
+pub fn words(text: &[u8]) -> impl Iterator<Item = String> {
+    let words =
+        text.split(|&byte| !is_name_byte(byte)).filter(|word| word.first().is_some_and(u8::is_ascii_alphabetic));
+    words.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
+}
+
+pub fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}

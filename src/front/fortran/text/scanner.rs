@@ -1,0 +1,308 @@
+//! Lines to statements, in both source forms.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::conditionals::Conditionals;
+use super::directives::{self, Directive};
+use super::{Card, Item, Line, Location};
+use crate::source::{Error, Flags, Form, Result, SourceFile, folder_of};
+
+const MAX_INCLUDE_DEPTH: usize = 64;
+const MAX_INCLUDES: usize = 20_000;
+const MAX_INCLUDED_BYTES: u64 = 64 << 20;
+/// Headers that come with a library, and not with the program.
+const LIBRARY_HEADERS: [&str; 5] = ["mpif.h", "netcdf.inc", "omp_lib.h", "openacc_lib.h", "fftw3.f"];
+
+/// Where in a statement the scanner is.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Within {
+    #[default]
+    Code,
+    /// A string that this quote ends.
+    Quotes(u8),
+    /// A Hollerith constant with this many characters to go.
+    Hollerith(usize),
+}
+
+pub(super) struct Scanner<'a> {
+    flags: &'a Flags,
+    pub form: Form,
+    pub files: Vec<PathBuf>,
+    pub conditionals: Conditionals,
+    items: Vec<Item>,
+    card: Card,
+    within: Within,
+    /// Whether the last free-form line ended in `&`.
+    is_continued: bool,
+    /// What came after the start of the open statement.
+    waiting: Vec<Item>,
+    /// Whether the compiler wants the next statement straight after a comment of its own.
+    follows_hint: bool,
+    depth: usize,
+    includes: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(path: &Path, flags: &'a Flags) -> Self {
+        Self {
+            flags,
+            form: flags.fortran.form_of(path),
+            files: vec![path.to_owned()],
+            conditionals: Conditionals::default(),
+            items: Vec::new(),
+            card: Card::default(),
+            within: Within::Code,
+            is_continued: false,
+            waiting: Vec::new(),
+            follows_hint: false,
+            depth: 0,
+            includes: 0,
+        }
+    }
+
+    pub fn add_file(&mut self, file: &SourceFile, number: u32) -> Result<()> {
+        for line in (1..=file.line_count()).filter(|&line| !file.is_marked(line)) {
+            self.add(&Line { at: Location { file: number, line }, text: file.line(line).into(), macros: Vec::new() })?;
+        }
+        self.end_statement()
+    }
+
+    pub fn add(&mut self, line: &Line) -> Result<()> {
+        if line.at.file == 0 {
+            self.waiting.extend(self.conditionals.take_before(line.at.line).map(Item::Inactive));
+        }
+        let text = line.text.trim_end_with(|c| c == '\x1A');
+        if let Some((directive, continues)) = directives::split(text, self.form) {
+            match self.waiting.last_mut() {
+                Some(Item::Directive(open)) if continues || open.is_continued() => open.extend(directive),
+                _ => self.waiting.push(Item::Directive(Directive::new(directive))),
+            }
+            return Ok(());
+        }
+        self.follows_hint |= directives::is_loop_hint(text);
+        match self.form {
+            _ if text.starts_with(b"#") => Ok(()),
+            Form::Fixed { columns } => self.add_fixed(line, text, columns),
+            Form::Free => self.add_free(line, text),
+        }
+    }
+
+    fn add_fixed(&mut self, line: &Line, text: &[u8], columns: usize) -> Result<()> {
+        let Some(fields) = FixedFields::of(text, columns, self.flags.fortran.debug_lines_are_code) else {
+            return Ok(());
+        };
+        if fields.continues {
+            self.resume();
+        } else {
+            self.end_statement()?;
+            // Anything but digits here makes a statement that cannot be parsed, as it should.
+            let skipped = usize::from(matches!(fields.label.first(), Some(b'd' | b'D')));
+            fields.label[skipped..]
+                .iter()
+                .filter(|&&byte| byte != b' ')
+                .for_each(|&byte| self.push(line.at, byte, byte));
+        }
+        let width = fields.body.len();
+        self.scan(line, fields.body)?;
+        // A short line counts as padded with blanks.
+        if let Within::Hollerith(left) = self.within {
+            (0..left.min((columns - 6).saturating_sub(width))).for_each(|_| self.add_hollerith(line.at, b' '));
+        }
+        Ok(())
+    }
+
+    fn add_free(&mut self, line: &Line, text: &[u8]) -> Result<()> {
+        let code = text.trim_ascii();
+        if code.is_empty() || code.starts_with(b"!") {
+            return Ok(());
+        }
+        let mut start = text.len() - text.trim_ascii_start().len();
+        if std::mem::take(&mut self.is_continued) {
+            self.resume();
+            start += usize::from(code.starts_with(b"&"));
+        } else {
+            self.end_statement()?;
+        }
+        self.scan(line, start..text.trim_ascii_end().len())
+    }
+
+    /// Goes on with the open statement. Code that was left out of its middle has no room around it.
+    fn resume(&mut self) {
+        for item in &mut self.waiting {
+            if let Item::Inactive(block) = item {
+                block.site = Default::default();
+            }
+        }
+    }
+
+    fn scan(&mut self, line: &Line, range: std::ops::Range<usize>) -> Result<()> {
+        let (text, at) = (&line.text[..range.end], line.at);
+        for (column, &byte) in text.iter().enumerate().skip(range.start) {
+            let rest = || text[column + 1..].trim_ascii_start();
+            let ends_line = || rest().is_empty() || self.within == Within::Code && rest().starts_with(b"!");
+            if byte == b'&' && self.form == Form::Free && ends_line() {
+                (self.is_continued, self.card.last) = (true, at);
+                break;
+            }
+            match (self.within, byte) {
+                (Within::Hollerith(_), _) => self.add_hollerith(at, byte),
+                (Within::Quotes(quote), _) if byte == quote => {
+                    self.push(at, b'\'', byte);
+                    self.within = Within::Code;
+                }
+                (Within::Quotes(_), _) => self.push(at, b'x', byte),
+                (_, b'!') => break,
+                (_, b';') => self.end_statement()?,
+                (_, b'\'' | b'"') => {
+                    self.push(at, b'\'', byte);
+                    self.within = Within::Quotes(byte);
+                }
+                (_, b'h' | b'H') if self.start_hollerith() => self.push(at, b'x', byte),
+                _ if byte.is_ascii_whitespace() => {}
+                _ => {
+                    let starting = line.macros.iter().filter(|entry| entry.0 == column);
+                    self.card.macros.extend(starting.map(|entry| (self.card.text.len(), entry.1)));
+                    self.push(at, byte.to_ascii_lowercase(), byte);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, at: Location, byte: u8, spelling: u8) {
+        if self.card.text.is_empty() {
+            self.card.at = at;
+            self.card.site.adjoins_pragma = std::mem::take(&mut self.follows_hint);
+        }
+        self.card.last = at;
+        self.card.text.push(byte);
+        self.card.spelling.push(spelling);
+    }
+
+    /// At an `H`: whether the digits before it count the characters of a constant. They then become its opening quote.
+    fn start_hollerith(&mut self) -> bool {
+        let text = &mut self.card.text;
+        let start = text.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |before| before + 1);
+        let may_start = start > 0
+            && (b"(,/=.".contains(&text[start - 1])
+                || text[start - 1] == b'*' && text.contains(&b'/') && text.starts_with(b"data"));
+        let count =
+            text[start..].to_str().ok().and_then(|digits| digits.parse().ok()).filter(|&count| may_start && count > 0);
+        if let Some(count) = count {
+            text[start] = b'\'';
+            self.within = Within::Hollerith(count);
+        }
+        count.is_some()
+    }
+
+    fn add_hollerith(&mut self, at: Location, byte: u8) {
+        let Within::Hollerith(left) = self.within else { return };
+        self.push(at, if left == 1 { b'\'' } else { b'x' }, byte);
+        self.within = if left == 1 { Within::Code } else { Within::Hollerith(left - 1) };
+    }
+
+    fn end_statement(&mut self) -> Result<()> {
+        let (mut card, waiting) = (std::mem::take(&mut self.card), std::mem::take(&mut self.waiting));
+        self.within = Within::Code;
+        let digits = card.text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        card.label = card.text[..digits].to_str().ok().and_then(|label| label.parse().ok());
+        card.text.drain(..digits);
+        card.spelling.drain(..digits);
+        card.macros.retain_mut(|entry| entry.0.checked_sub(digits).map(|start| entry.0 = start).is_some());
+        if card.text.starts_with(b"include'") && card.text.ends_with(b"x'") {
+            self.include(&card.spelling[8..card.spelling.len() - 1], card.at)?;
+        } else if !card.text.is_empty() {
+            self.items.push(Item::Statement(card));
+        }
+        self.items.extend(waiting);
+        Ok(())
+    }
+
+    fn include(&mut self, name: &[u8], at: Location) -> Result<()> {
+        let error = |title: String, next_step| Error::new(title, next_step).at(&self.files[at.file as usize], at.line);
+        let folders = [folder_of(&self.files[at.file as usize]), folder_of(&self.files[0])];
+        let folders = folders.into_iter().chain(self.flags.include_dirs.iter().map(PathBuf::as_path));
+        let is_readable =
+            |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_INCLUDED_BYTES);
+        let Some(path) = folders.map(|folder| folder.join(name.trim().to_path_lossy())).find(is_readable) else {
+            if LIBRARY_HEADERS.iter().any(|header| header.as_bytes() == name) {
+                self.items.push(Item::AbsentHeader);
+                return Ok(());
+            }
+            return Err(error(
+                format!("cannot find the included file `{}`", name.as_bstr()),
+                "pass its folder with -I",
+            ));
+        };
+        if self.depth >= MAX_INCLUDE_DEPTH || self.includes >= MAX_INCLUDES {
+            let title =
+                format!("INCLUDE nests more than {MAX_INCLUDE_DEPTH} deep, or is used more than {MAX_INCLUDES} times");
+            return Err(error(title, "check for a file that includes itself"));
+        }
+        let bytes = std::fs::read(&path)
+            .map_err(|cause| error(format!("cannot read `{}`: {cause}", name.as_bstr()), "check its permissions"))?;
+        // A file that includes itself must not get room for directives, so it never is file 0.
+        let number = self.files.iter().skip(1).position(|known| *known == path).unwrap_or_else(|| {
+            self.files.push(path.clone());
+            self.files.len() - 2
+        });
+        (self.depth, self.includes) = (self.depth + 1, self.includes + 1);
+        self.add_file(&SourceFile::new(path, bytes, false), number as u32 + 1)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// The files that were read, and the statements with the room around each.
+    pub fn finish(mut self, file: &SourceFile) -> Result<(Vec<PathBuf>, Vec<Item>)> {
+        self.end_statement()?;
+        let mut previous: Option<&mut Card> = None;
+        for item in &mut self.items {
+            match item {
+                Item::Statement(card) if card.at.file == 0 => {
+                    let shares_line = previous.as_ref().is_some_and(|previous| previous.last == card.at);
+                    previous.filter(|_| shares_line).into_iter().for_each(|previous| previous.site.after = None);
+                    card.site.group = self.conditionals.group(card.at.line);
+                    card.site.before = (!shares_line && !card.site.adjoins_pragma).then_some(card.at.line);
+                    card.site.after =
+                        (card.last.file == 0 && self.conditionals.can_follow(file, card)).then_some(card.last.line + 1);
+                    previous = Some(card);
+                }
+                // Another build may continue the statement there.
+                Item::Inactive(block) if block.site.before.is_none() => {
+                    previous.iter_mut().for_each(|previous| previous.site.after = None)
+                }
+                _ => {}
+            }
+        }
+        Ok((self.files, self.items))
+    }
+}
+
+/// The columns of a fixed-form line that is not a comment.
+pub(super) struct FixedFields<'a> {
+    pub label: &'a [u8],
+    pub continues: bool,
+    body: std::ops::Range<usize>,
+}
+
+impl<'a> FixedFields<'a> {
+    pub fn of(text: &'a [u8], columns: usize, debug_lines_are_code: bool) -> Option<Self> {
+        let (label, continues, start) = match text.iter().take(6).position(|&byte| byte == b'\t') {
+            // A tab stands for the rest of the first six columns, and a digit after it for the continuation mark.
+            Some(tab) => {
+                let continues = matches!(text.get(tab + 1), Some(b'1'..=b'9'));
+                (&text[..tab], continues, tab + 1 + usize::from(continues))
+            }
+            None => (&text[..text.len().min(5)], !matches!(text.get(5), None | Some(b' ' | b'0')), text.len().min(6)),
+        };
+        let body = start..text.len().min(start.saturating_add(columns - 6));
+        let code = text[body.clone()].trim_ascii_start();
+        let is_comment = matches!(text.first(), Some(b'c' | b'C' | b'*'))
+            || matches!(text.first(), Some(b'd' | b'D')) && !debug_lines_are_code
+            || label.contains(&b'!')
+            || !continues && label.trim_ascii().is_empty() && (code.is_empty() || code.starts_with(b"!"));
+        (!is_comment).then_some(Self { label, continues, body })
+    }
+}

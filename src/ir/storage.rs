@@ -1,0 +1,118 @@
+//! Variables, and the storage behind them.
+
+use super::{Expr, ObjectId, Positions, ProcId, Type};
+
+/// One declaration of a name for storage.
+#[derive(Debug)]
+pub struct Var {
+    /// Empty for a temporary that the front end made. An array's bound is named by the call that asks for it.
+    pub name: String,
+    pub object: ObjectId,
+    /// Where in its object it starts, in bytes. Its places include this.
+    pub offset: i64,
+    pub ty: Type,
+    pub shape: Shape,
+    /// The bytes from one index of the slowest subscript to the next, for an array or a pointer.
+    pub element_size: Option<Expr>,
+    pub bounds: Option<Bounds>,
+    pub scope: Positions,
+    /// The programmer's promise that no other name reaches what this one points to.
+    pub restricted: bool,
+    /// Whether a directive may not map it by itself: it has no address, or other names share that.
+    pub has_no_address: bool,
+    /// For a parameter: whether the caller gets its last value.
+    pub is_output: bool,
+    /// For a parameter: whether a call may leave it out.
+    pub may_be_absent: bool,
+    /// Why no directive may name it and no kernel use it, in words that follow its name.
+    pub obstacle: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Scalar,
+    /// An array or a record whose size this declaration gives.
+    Sized,
+    /// An array whose size this declaration leaves open.
+    Unsized,
+}
+
+/// The bounds of a name that is an array to the compiler, even if it is a pointer here.
+/// Its sections give a first and a last subscript, and cannot start below the name.
+#[derive(Debug)]
+pub struct Bounds {
+    /// The first subscript of each dimension, the fastest first.
+    pub lower: Vec<Expr>,
+    /// The bytes that the bare name stands for, if it can stand bare.
+    pub size: Option<Expr>,
+    pub coverage: Coverage,
+    /// Whether it is pointed at other storage without an allocation.
+    /// A mapping under this name would go on pointing at the old.
+    pub is_rebound: bool,
+}
+
+/// How far an array's size can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// A declaration claims it, and old code is careless about that.
+    Claimed,
+    /// It is the storage's own, but unknown callers may pass elements that lie apart.
+    MayHaveGaps,
+    Exact,
+    /// It is that of a whole allocation.
+    Block,
+}
+
+impl Var {
+    /// A scalar without a name, in scope everywhere.
+    pub fn new(object: ObjectId, ty: Type) -> Self {
+        Self {
+            name: String::new(),
+            object,
+            offset: 0,
+            ty,
+            shape: Shape::Scalar,
+            element_size: None,
+            bounds: None,
+            scope: 0..u32::MAX,
+            restricted: false,
+            has_no_address: false,
+            is_output: false,
+            may_be_absent: false,
+            obstacle: None,
+        }
+    }
+
+    /// Whether a directive can use it wherever it is in scope.
+    pub fn is_nameable(&self) -> bool {
+        !self.may_be_absent && self.obstacle.is_none()
+    }
+}
+
+/// The storage behind one or more variables.
+#[derive(Debug, Default)]
+pub struct Object {
+    pub name: String,
+    /// The procedure in whose frame it lives. Static storage has none.
+    pub frame: Option<ProcId>,
+    pub size: Option<Expr>,
+    /// The type of an object that is one scalar.
+    pub scalar: Option<Type>,
+    /// The values that static storage starts with; zeros if there are none.
+    pub initial: Vec<Expr>,
+    pub defined: bool,
+    pub read_only: bool,
+    pub exported: bool,
+    pub address_taken: bool,
+    /// Whether unreadable code names it, or it may change on its own.
+    pub leaked: bool,
+    /// For a pointer: whether no other variable ever holds what this one points to.
+    pub owns_its_target: bool,
+}
+
+impl Object {
+    /// Whether only its own procedure's statements, by name, can reach it.
+    pub fn is_register(&self) -> bool {
+        self.frame.is_some() && self.scalar.is_some() && !self.address_taken && !self.leaked
+    }
+}
