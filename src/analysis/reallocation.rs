@@ -12,7 +12,7 @@ use crate::ir::{Program, StmtId, StmtKind};
 /// Each round walks the whole program, and may find that an earlier failure spoils more proofs.
 const MAX_ROUNDS: usize = 4;
 
-/// Empties the branches in `program.reallocations` that never run.
+/// Empties the tests in `program.reallocations` that never hold.
 pub fn remove_impossible(program: &mut Program) {
     let tests = std::mem::take(&mut program.reallocations);
     let mut emptied: Vec<(StmtId, Vec<StmtKind>)> = tests.into_iter().map(|test| (test, Vec::new())).collect();
@@ -33,9 +33,9 @@ pub fn remove_impossible(program: &mut Program) {
     }
 }
 
-/// Swaps the statements of a test's first branch with `kinds`, or with empty blocks.
+/// Swaps the statements in a test's branches with `kinds`, or with empty blocks.
 fn exchange(program: &mut Program, test: StmtId, kinds: &mut Vec<StmtKind>) {
-    let [branch, end] = program.branches(test);
+    let (branch, end) = (test.next(), program.stmts[test].end);
     kinds.resize_with((end.0 - branch.0) as usize, || StmtKind::Block);
     for (id, kind) in (branch.0..end.0).map(StmtId).zip(kinds) {
         std::mem::swap(&mut program.stmts[id].kind, kind);

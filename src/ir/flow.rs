@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Program, StmtId, StmtKind};
+use super::{Expr, ExprKind, Program, StmtId, StmtKind};
 
 /// The moment before a statement starts, or after it has ended normally.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ impl Program {
             Point::Before(id) => match &self.stmts[id].kind {
                 StmtKind::Block if id.next() < self.stmts[id].end => smallvec![Point::Before(id.next())],
                 StmtKind::If(_) => self.branches(id).into_iter().map(Point::Before).collect(),
+                StmtKind::Loop(_) if self.surely_iterates(id) => smallvec![Point::Before(id.next())],
                 StmtKind::Loop(_) => iterate(id),
                 StmtKind::Goto(label) => smallvec![Point::After(self.labels[*label])],
                 StmtKind::Return(_) => self.procs[self.stmts[id].proc].root().map(Point::After).into_iter().collect(),
@@ -45,6 +46,16 @@ impl Program {
                 }
             }
         }
+    }
+
+    /// Whether a loop's constant bounds give it an iteration in every build.
+    fn surely_iterates(&self, stmt: StmtId) -> bool {
+        let Some(counter) = self.stmts[stmt].counter().filter(|counter| counter.test.is_none()) else { return false };
+        let is_configurable =
+            |part: &Expr| matches!(part.kind, ExprKind::Constant(id) if self.constants[id].configurable);
+        let value = |bound: &Expr| self.constant_value(bound).filter(|_| !bound.any(is_configurable));
+        let bounds = value(&counter.start).zip(value(&counter.limit)).zip(value(&counter.step));
+        bounds.is_some_and(|((start, limit), step)| if step > 0 { start <= limit } else { step < 0 && start >= limit })
     }
 
     /// The jumps among the statements `first..end` that lead out of them.

@@ -6,7 +6,7 @@ use super::guard::SizeTest;
 use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
-use super::{Context, Kernel, Mapping, Move, Plan, Test};
+use super::{Context, Kernel, Mapping, Move, Plan, Test, empty};
 use crate::algebra::Sym;
 use crate::ir::Point;
 use crate::profile::Assumptions;
@@ -42,9 +42,10 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
             kernel(&search, &outcome, index, presence, guard_at(*cluster, Point::Before(candidates[index].stmt)))
         })
         .collect();
-    let moves = outcome.data.moves.iter().map(|(moved, cluster)| Move {
-        guard: [moved.guard.clone(), guard_at(*cluster, moved.point)].concat(),
-        ..moved.clone()
+    let moves = outcome.data.moves.iter().map(|(moved, cluster)| {
+        let size_guard = guard_at(*cluster, moved.point);
+        let is_not_empty = size_guard.is_empty().then(|| empty::move_test(context.facts, moved)).flatten();
+        Move { guard: moved.guard.iter().cloned().chain(size_guard).chain(is_not_empty).collect(), ..moved.clone() }
     });
     let mut routines: Vec<_> =
         outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
@@ -142,9 +143,10 @@ fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence
             None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
         }
     });
-    let mut guard: Vec<Test> = Vec::new();
-    for test in fallback.into_iter().flat_map(|(_, tests)| tests.clone()).chain(size_guard) {
-        guard.extend((!guard.contains(&test)).then_some(test));
+    let mut kernel = Kernel { schedule: search.schedules[index].0.clone(), data: data.collect(), guard: Vec::new() };
+    let sizes = if size_guard.is_empty() { empty::kernel_tests(search.context.facts, &kernel) } else { size_guard };
+    for test in fallback.into_iter().flat_map(|(_, tests)| tests.clone()).chain(sizes) {
+        kernel.guard.extend((!kernel.guard.contains(&test)).then_some(test));
     }
-    Kernel { schedule: search.schedules[index].0.clone(), data: data.collect(), guard }
+    kernel
 }

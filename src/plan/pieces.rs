@@ -6,7 +6,7 @@ use crate::analysis::Facts;
 use crate::analysis::sections::Reach;
 use crate::analysis::set::Set;
 use crate::analysis::values::{AccessId, Trust};
-use crate::ir::Point;
+use crate::ir::{Point, VarId};
 
 /// How many separate pieces of one block an update may list.
 const MAX_PIECES: usize = 4;
@@ -15,9 +15,17 @@ const MAX_PIECES: usize = 4;
 pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: Room) -> Option<Sides> {
     let (values, start) = (&facts.values, facts.vantage(Point::Before(room.before?)));
     let root = values.accesses[*accesses.as_slice().first()?].root;
-    let (var, offset) = start.names_of(root).into_iter().next()?;
+    // A name with bounds may not reach the elements that another one touches.
+    let is_fit = |var: VarId| {
+        facts.program.vars[var].bounds.is_none()
+            || accesses.iter().all(|access| values.accesses[access].name == Some(var))
+    };
+    let (var, offset) = start.names_of(root).into_iter().find(|name| is_fit(name.0))?;
     facts.has_whole_columns(var, root, &offset, &start).then_some(())?;
-    let (extent, unit) = (facts.extent(root)?, facts.element_size(var, &start)?);
+    let (extent, unit) = (
+        facts.extent(root).or_else(|| Some(facts.declared_size(var, &start)? + &offset))?,
+        facts.element_size(var, &start)?,
+    );
     let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
     for access in accesses.iter().map(|access| &values.accesses[access]) {
         let [low, high] = facts.reach(access, var, &offset, &start)?;
@@ -27,9 +35,8 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         let is_touched = |end: &Reach| end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
         let is_inside = (is_touched(&low) || proves(Trust::AnyBuild, &(&low.element * &unit + &offset)))
             && (is_touched(&high) || proves(Trust::AnyBuild, &(&extent - (&high.element + 1) * &unit - &offset)));
-        let is_within_name = facts.program.vars[var].bounds.is_none()
-            || access.name == Some(var) && is_touched(&low)
-            || proves(Trust::AnyBuild, &low.element);
+        let is_within_name =
+            facts.program.vars[var].bounds.is_none() || is_touched(&low) || proves(Trust::AnyBuild, &low.element);
         (is_inside && is_within_name && proves(Trust::ThisBuild, &(&high.element - &low.element + 1))).then_some(())?;
         let is_overwritten = access.is_write
             && is_sure_element

@@ -270,7 +270,13 @@ impl<'a> Mover<'a> {
         let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
         let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
         let sides = self.residency.groundwork.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
-        let half = profile.estimate(&facts.extent(root)?) / 2.0;
+        let declared = || {
+            facts.declared_size(
+                sides.iter().find_map(|side| side.first())?.var,
+                &facts.vantage(Point::Before(room.before?)),
+            )
+        };
+        let half = profile.estimate(&facts.extent(root).or_else(declared)?) / 2.0;
         sides
             .iter()
             .all(|side| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= half)

@@ -118,10 +118,15 @@ impl Report<'_> {
                 self.place(program.stmts[stmt].span)
             ));
         }
-        for &(stmt, share) in plan.array_statements.iter().filter(|statement| statement.1 >= 0.05) {
+        let mut by_line = std::collections::BTreeMap::new();
+        for &(stmt, share) in &plan.array_statements {
+            *by_line.entry(program.stmts[stmt].span).or_insert(0.0) += share;
+        }
+        let could_pay = |share: f64| share >= 0.05 && share * plan.serial.seconds >= self.machine.compiler.start_up_s;
+        for (span, share) in by_line.into_iter().filter(|line| could_pay(line.1)) {
             notes.push(format!(
                 "{}: this statement on whole arrays takes {:.0}% of the serial time, and stays on the host; DO loops could move",
-                self.place(program.stmts[stmt].span),
+                self.place(span),
                 100.0 * share
             ));
         }

@@ -91,7 +91,8 @@ pub enum Action {
     Block(Vec<Declaration>, Vec<Statement>),
     Goto(u32),
     ComputedGoto(Term, Vec<u32>),
-    ArithmeticIf(Term, Vec<u32>),
+    /// An arithmetic IF or an assigned GOTO, which always jumps to one of its labels.
+    Branch(Term, Vec<u32>),
     Cycle(Option<String>),
     Exit(Option<String>),
     Return(Option<Term>),
@@ -277,6 +278,10 @@ pub struct Unit {
 }
 
 impl Term {
+    pub fn named(name: String) -> Self {
+        Self::Path(vec![Part { name, lists: Vec::new() }])
+    }
+
     /// A dimension's lower and upper bound, as far as they are stated.
     pub fn bounds(&self) -> (Option<&Self>, Option<&Self>) {
         let (lower, upper) =

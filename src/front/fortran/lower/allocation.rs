@@ -12,6 +12,20 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Place, StmtKind, Type};
 /// Marks the `If` of a reallocation until its statement has a number.
 pub const REALLOCATION: &str = "an assignment that may reallocate its array";
 
+/// What the cells of an array without storage hold. No value has its extents, and its next lower bounds are most likely 1.
+pub fn unallocated(rank: usize, has_strides: bool) -> Vec<Expr> {
+    let cells = [
+        (0, Type::Pointer, 1),
+        (i32::MIN.into(), Type::INT, rank),
+        (0, Type::LONG, rank * usize::from(has_strides)),
+        (1, Type::INT, rank),
+    ];
+    cells
+        .into_iter()
+        .flat_map(|(value, ty, count)| std::iter::repeat_n(Expr::new(ExprKind::Int(value), ty), count))
+        .collect()
+}
+
 impl<'a> Lowerer<'a, '_> {
     /// A path's last name, taken whole, and the list that follows it.
     fn allocation_object(&mut self, term: &'a Term) -> Lowered<(Option<View>, &'a [Argument])> {
@@ -75,7 +89,7 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn free(&mut self, view: &View) {
         self.emit_call(library("deallocate"), vec![view.address()], None);
-        self.describe(view, vec![Expr::new(ExprKind::Int(0), Type::Pointer)]);
+        self.describe(view, unallocated(view.axes.len(), self.has_strides(view.last)));
     }
 
     pub(super) fn allocate_statement(&mut self, arguments: &'a [Argument]) -> Lowered<()> {
@@ -200,7 +214,7 @@ impl<'a> Lowerer<'a, '_> {
         self.finalize(&to)?;
         self.emit_call(library("deallocate"), vec![to.address()], None);
         self.describe(&to, from.description(false));
-        self.describe(&from, vec![Expr::new(ExprKind::Int(0), Type::Pointer)]);
+        self.describe(&from, unallocated(from.axes.len(), false));
         Ok(())
     }
 
@@ -214,8 +228,13 @@ impl<'a> Lowerer<'a, '_> {
             && (view.axes.is_empty() || !uses_itself && (!value.shape.is_empty() || value.kind == Kind::Unknown))
     }
 
-    /// Gives an allocatable the shape of a value. Returns the shape to assign over, and the value to assign.
-    pub(super) fn reallocate(&mut self, view: &View, value: Value) -> Lowered<(Vec<Expr>, Value)> {
+    /// Gives an allocatable the shape of a value, with `lower` if that is a whole array. Returns the shape to assign over, and the value to assign.
+    pub(super) fn reallocate(
+        &mut self,
+        view: &View,
+        value: Value,
+        lower: Option<Vec<Expr>>,
+    ) -> Lowered<(Vec<Expr>, Value)> {
         let is_known = value.shape.len() == view.axes.len() && !view.axes.is_empty();
         let shape =
             if is_known { value.shape.clone() } else { view.axes.iter().map(|_| Expr::unknown(Type::LONG)).collect() };
@@ -236,13 +255,21 @@ impl<'a> Lowerer<'a, '_> {
             .zip(&shape)
             .map(differs)
             .reduce(|a, b| Expr::binary(BinaryOp::Or, a, b, Type::Bool));
-        // The new lower bounds are those of the right side, which are 1 unless it is a whole array.
-        let bounds = shape.iter().map(|count| (retyped(Expr::unknown(Type::INT), Type::LONG), count.clone())).collect();
+        let unknown = (!is_known).then(|| Expr::unknown(Type::LONG));
+        let lower =
+            |axis: usize| unknown.clone().or_else(|| lower.as_ref()?.get(axis).cloned()).unwrap_or(Expr::int(1));
+        let bounds = shape.iter().enumerate().map(|(axis, count)| (lower(axis), count.clone())).collect();
+        // Saying what the test found lets both branches end with the same extents.
+        let unchanged = |this: &mut Self| {
+            let extents = view.descriptor.iter().flat_map(|descriptor| descriptor.cells[1..].iter().cloned());
+            extents.zip(&shape).for_each(|(cell, count)| this.assign(cell, retyped(count.clone(), Type::INT)));
+            Ok(())
+        };
         let afresh = |this: &mut Self| {
             this.emit_call(library("deallocate"), vec![view.address()], None);
             this.allocate(view, bounds)
         };
-        self.emit_if(test.unwrap_or(Expr::unknown(Type::Bool)), afresh, |_| Ok(()))?;
+        self.emit_if(test.unwrap_or(Expr::unknown(Type::Bool)), afresh, unchanged)?;
         if let Some(test) = self.body.open.drafts.last_mut().filter(|test| matches!(test.kind, StmtKind::If(_))) {
             test.host_only = Some(REALLOCATION);
         }

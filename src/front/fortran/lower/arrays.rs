@@ -139,13 +139,18 @@ impl<'a> Lowerer<'a, '_> {
             return Ok(());
         }
         self.touch(&view, true);
+        let lower = if let Operand::Stored(whole) = &source {
+            Some(whole.axes.iter().map(|axis| axis.lower.clone()).collect())
+        } else {
+            None
+        };
         let value = self.value_of(source);
         let place = self.current_element(&view);
         if !view.axes.is_empty() && self.may_need_temporary(&view, &place, &value.expr) {
             self.host_only(NEEDS_TEMPORARY);
         }
         let (shape, value) = match self.may_reallocate(&view, &place, &value) && !is_masked {
-            true => self.reallocate(&view, value)?,
+            true => self.reallocate(&view, value, lower)?,
             false => (common_shape([view.shape(), value.shape.clone()]), value),
         };
         let expr = value.as_type(place.ty);

@@ -137,7 +137,7 @@ impl<'a> Lowerer<'a, '_> {
                 let file_of = |routine: RoutineId| self.symbols.scopes[self.symbols.routines[routine].scope].file;
                 self.symbols.nearest(
                     self.symbols.scopes[self.scope].file,
-                    self.symbols.externals.get(symbol.name)?,
+                    self.symbols.linked.get(&self.symbols.link_name_of(id))?,
                     file_of,
                 )
             }

@@ -124,6 +124,20 @@ impl View {
         }
     }
 
+    /// `%re` or `%im` of complex numbers.
+    fn complex_part(self, is_imaginary: bool) -> Self {
+        let kind = Kind::Real(self.kind.number().unwrap_or(4) as u8);
+        let size = kind.ir().size();
+        let offset = self.place.offset + if is_imaginary { size.unwrap_or(0) } else { 0 };
+        Self {
+            place: Place { offset, size, ty: kind.ir(), is_whole: false, ..self.place },
+            kind,
+            has_gaps: true,
+            descriptor: None,
+            ..self
+        }
+    }
+
     pub fn shape(&self) -> Vec<Expr> {
         self.axes.iter().map(Axis::extent).collect()
     }
@@ -198,6 +212,14 @@ impl<'a> Lowerer<'a, '_> {
             match component.filter(|&component| matches!(self.symbols[component].role, Role::Data)) {
                 Some(component) => view = self.component(view, component)?,
                 None if at == 0 => {}
+                None if matches!(view.kind, Kind::Complex(_)) => {
+                    if view.place.is_whole {
+                        // A part of a scalar variable would escape what follows that variable by its name.
+                        self.host_only("%re or %im of a scalar variable");
+                        view.place = Place::new(Base::Pointer(view.address()), view.place.ty);
+                    }
+                    view = view.complex_part(part.name == "im")
+                }
                 None if matches!(view.kind, Kind::Record(_)) => return self.bound_call(view, &parts[at..]),
                 None => return self.unreadable(format!("the part `{}`", part.name)),
             }

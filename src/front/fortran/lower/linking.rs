@@ -4,25 +4,14 @@ use bstr::ByteSlice;
 
 use super::Lowerer;
 use super::storage::Class;
-use crate::front::fortran::symbols::{ClusterId, Role, RoutineId, SymbolId};
+use crate::front::fortran::symbols::{ClusterId, Role, RoutineId, SymbolId, link_name};
 use crate::front::fortran::syntax::{Attributes, Problem};
 use crate::ir::{Base, Body, Callee, Expr, ExprKind, ObjectId, Place, ProcId, StmtKind, Type, VarId};
-
-/// The linker's name for a procedure or a COMMON block.
-fn link_name(name: &str, binding: Option<&String>) -> String {
-    match binding {
-        Some(binding) if !binding.is_empty() => binding.clone(),
-        Some(_) => name.into(),
-        None => format!("{name}_"),
-    }
-}
 
 impl Lowerer<'_, '_> {
     /// The C function that an external procedure's name stands for.
     pub(super) fn c_proc_of(&self, id: SymbolId) -> Option<ProcId> {
-        let binding =
-            self.symbols.interface_of(id).and_then(|routine| self.symbols.routines[routine].header.binding.as_ref());
-        let name = link_name(self.symbols[id].name, binding.or(self.symbols[id].binding.as_ref()));
+        let name = self.symbols.link_name_of(id);
         self.c_procs
             .get(&name)
             .copied()
@@ -73,11 +62,7 @@ impl Lowerer<'_, '_> {
         for id in self.symbols.routines.ids() {
             let routine = &self.symbols.routines[id];
             let is_callable = !routine.is_interface && routine.is_exported;
-            let module = self.symbols.scopes[routine.scope].host.and_then(|host| self.symbols.scopes[host].module);
-            let name = match (module, &routine.header.binding) {
-                (Some(module), None) => format!("__{module}_MOD_{}", routine.header.name),
-                (_, binding) => link_name(&routine.header.name, binding.as_ref()),
-            };
+            let name = self.symbols.link_name_of_routine(id);
             let declared =
                 self.c_procs.get(&name).copied().filter(|&proc| matches!(self.program.procs[proc].body, Body::Missing));
             if let Some(declared) = declared.filter(|_| is_callable) {

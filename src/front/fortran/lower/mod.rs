@@ -74,6 +74,8 @@ struct Body<'a> {
     constructs: Vec<loops::Construct<'a>>,
     /// The label of each ENTRY that is still to come, the next one last.
     entries: Vec<LabelId>,
+    /// The name by which it first used each symbol.
+    names: FxHashMap<(ScopeId, SymbolId), &'a str>,
     /// The symbol through which it uses each scalar in COMMON.
     common_names: FxHashMap<ClusterId, SymbolId>,
     /// How many statement functions the open statement has inlined.

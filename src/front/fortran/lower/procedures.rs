@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::allocation::REALLOCATION;
+use super::allocation::{REALLOCATION, unallocated};
 use super::arguments::Actual;
 use super::storage::Class;
 use super::values::Operand;
@@ -194,6 +194,11 @@ impl<'a> Lowerer<'a, '_> {
             && (may_have_address || self.scope != self.symbols.routines[self.body.routine].scope)
         {
             self.emit(StmtKind::Declare(storage.vars[0]), Vec::new());
+        }
+        let is_automatic = !self.is_static(id) || self.known.captured.contains(&id) && !self.is_saved(id);
+        if is_local && is_automatic && attributes.has(Attributes::ALLOCATABLE) {
+            let values = unallocated(self.symbols[id].dimensions.len(), false);
+            storage.vars.iter().zip(values).for_each(|(&cell, value)| self.assign(self.place_of(cell), value));
         }
         if is_local && class == Class::Address {
             let size = self.program.vars[storage.vars[0]].bounds.as_ref().and_then(|bounds| bounds.size.clone());

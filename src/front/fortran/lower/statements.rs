@@ -109,11 +109,11 @@ impl<'a> Lowerer<'a, '_> {
                 let label = self.label(*label);
                 self.jump(label)
             }
-            Action::ComputedGoto(selector, labels) | Action::ArithmeticIf(selector, labels) => {
+            Action::ComputedGoto(selector, labels) | Action::Branch(selector, labels) => {
                 self.consume_term(selector)?;
                 let last = labels
                     .last()
-                    .filter(|_| matches!(statement.action, Action::ArithmeticIf(..)))
+                    .filter(|_| matches!(statement.action, Action::Branch(..)))
                     .map(|&last| self.label(last));
                 labels[..labels.len() - usize::from(last.is_some())]
                     .iter()

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use super::allocation::unallocated;
 use super::designators::{Axis, Descriptor};
 use super::values::{difference, product, retyped, sum};
 use super::{Lowered, Lowerer};
@@ -63,24 +64,41 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// Whether it has one place for all calls. Sharing a host's variables with its internal procedures counts as that.
-    pub(super) fn is_static(&self, id: SymbolId) -> bool {
+    /// Whether the compiler gives it one place for all calls.
+    pub(super) fn is_saved(&self, id: SymbolId) -> bool {
         let (symbol, scope) = (&self.symbols[id], &self.symbols.scopes[self.symbols[id].scope]);
         let Some(routine) = scope.routine.map(|routine| &self.symbols.routines[routine]) else { return true };
-        let is_recursive = routine.header.attributes.has(Attributes::RECURSIVE);
-        // Old programs count on a main program's arrays starting as zeros.
-        let is_saved_by_default = scope.saves_all
-            || self.symbols.flags.no_automatic && !is_recursive
-            || self.is_main(routine.master) && !symbol.dimensions.is_empty() && routine.scope == symbol.scope;
-        let can_be_saved = || {
-            !symbol.attributes.has(Attributes::DUMMY | Attributes::RESULT)
-                && (symbol.has_descriptor() || self.symbols.constant_bounds(id).is_some())
-        };
+        let saves_all =
+            scope.saves_all || self.symbols.flags.no_automatic && !routine.header.attributes.has(Attributes::RECURSIVE);
         symbol.attributes.has(Attributes::SAVE)
             || symbol.initial.is_some()
             || symbol.placement.is_some()
+            || saves_all && self.can_be_saved(id)
+    }
+
+    fn can_be_saved(&self, id: SymbolId) -> bool {
+        let symbol = &self.symbols[id];
+        !symbol.attributes.has(Attributes::DUMMY | Attributes::RESULT)
+            && (symbol.has_descriptor() || self.symbols.constant_bounds(id).is_some())
+    }
+
+    /// Whether the analyses see one place for all calls. That also suits what a host shares with its internal
+    /// procedures, and a main program's arrays, which old programs count on to start as zeros.
+    pub(super) fn is_static(&self, id: SymbolId) -> bool {
+        let (symbol, routine) = (&self.symbols[id], self.symbols.scopes[self.symbols[id].scope].routine);
+        let is_mains = routine
+            .is_some_and(|routine| self.is_main(routine) && self.symbols.routines[routine].scope == symbol.scope);
+        self.is_saved(id)
             || self.known.captured.contains(&id)
-            || is_saved_by_default && can_be_saved()
+            || is_mains && !symbol.dimensions.is_empty() && self.can_be_saved(id)
+    }
+
+    /// Whether GCC gets it wrong in a kernel. It keeps all that a host shares with its internal procedures
+    /// in one record, and maps that over the top of any array that is in it.
+    fn is_in_shared_frame(&self, id: SymbolId) -> bool {
+        let is_in_frame = |id: SymbolId| self.known.captured.contains(&id) && !self.is_saved(id);
+        let mut neighbours = self.symbols.scopes[self.symbols[id].scope].own.iter();
+        is_in_frame(id) && (neighbours.any(|&other| is_in_frame(other) && self.class_of(other) != Class::Value))
     }
 
     pub(super) fn has_strides(&self, id: SymbolId) -> bool {
@@ -134,6 +152,11 @@ impl<'a> Lowerer<'a, '_> {
             let object = self.cluster_object(cluster);
             (self.program.vars[cells[0]].object, self.program.vars[cells[0]].offset) = (object, offset);
         }
+        if is_static && self.symbols[id].attributes.has(Attributes::ALLOCATABLE) {
+            for (&cell, value) in cells.iter().zip(unallocated(self.symbols[id].dimensions.len(), false)) {
+                self.program.objects[self.program.vars[cell].object].initial = vec![value];
+            }
+        }
         self.link_variable(id, &cells);
         self.cells.insert(id, Rc::clone(&cells));
         cells
@@ -184,6 +207,8 @@ impl<'a> Lowerer<'a, '_> {
     /// A symbol's storage under the name that the current scope has for it. The first call for a
     /// variable with bounds that are not constant must come where its life starts.
     pub(super) fn storage_of(&mut self, id: SymbolId, name: &'a str) -> Lowered<Rc<Storage>> {
+        // The compiler knows two names of one module variable for the same, and takes only one in a directive.
+        let name = *self.body.names.entry((self.scope, id)).or_insert(name);
         let name = self.spelling(name, id);
         if let Some(storage) = self.storage.get(&(id, name)) {
             return Ok(Rc::clone(storage));
@@ -355,8 +380,13 @@ impl<'a> Lowerer<'a, '_> {
                 "has a type whose size is not fixed"
             }
             _ if self.has_strides(id) => "may be a section whose elements lie apart",
+            _ if self.is_in_shared_frame(id) => {
+                "is shared with an internal procedure, and GCC cannot map that without SAVE"
+            }
             Class::Value => return None,
-            _ if symbol.attributes.has(Attributes::RESULT) => "is a function's result, whose storage is the caller's",
+            Class::Inline | Class::Address if symbol.attributes.has(Attributes::RESULT) => {
+                "is a function's result, whose storage is the caller's"
+            }
             Class::Descriptor if symbol.dimensions.is_empty() => "is a scalar pointer or allocatable",
             Class::Inline if is_number => "shares its storage through COMMON or EQUIVALENCE",
             _ if is_number => "is an argument that may share its storage with something else that the procedure uses",

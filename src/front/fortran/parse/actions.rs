@@ -129,6 +129,7 @@ impl Cursor<'_> {
             "forall",
             "call",
             "continue",
+            "assign",
             "goto",
             "cycle",
             "exit",
@@ -158,7 +159,20 @@ impl Cursor<'_> {
                 self.eat(",");
                 Action::ComputedGoto(self.term()?, labels)
             }
-            "goto" => Action::Goto(self.label()?),
+            "goto" => match self.name() {
+                Some(name) => {
+                    self.eat(",");
+                    Action::Branch(
+                        Term::named(name),
+                        self.parenthesized(Self::label).filter(|labels| !labels.is_empty())?,
+                    )
+                }
+                None => Action::Goto(self.label()?),
+            },
+            "assign" => {
+                let label = self.label().filter(|_| self.eat("to"))?;
+                Action::Assign(Term::named(self.name()?), Term::Int(label.into(), None))
+            }
             "cycle" => Action::Cycle(self.name()),
             "exit" => Action::Exit(self.name()),
             "return" => Action::Return(optional(self)?),
@@ -189,7 +203,7 @@ impl Cursor<'_> {
     fn one_line_if(&mut self) -> Option<Action> {
         let (start, condition) = (self.at, self.condition()?);
         if self.rest().first().is_some_and(u8::is_ascii_digit) {
-            return Some(Action::ArithmeticIf(condition, self.list(Self::label).filter(|labels| labels.len() == 3)?));
+            return Some(Action::Branch(condition, self.list(Self::label).filter(|labels| labels.len() == 3)?));
         }
         // A macro's value or a string would not survive being repeated in a directive.
         let written = self.card.spelling[start + 1..self.at - 1].to_str().ok();

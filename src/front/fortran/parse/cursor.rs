@@ -102,7 +102,9 @@ impl<'a> Cursor<'a> {
     /// A name, if `next` follows it and is not the start of a longer token.
     pub fn name_before(&mut self, next: &str) -> Option<String> {
         let after = self.card.text[self.at + self.name_length(self.at)..].strip_prefix(next.as_bytes())?;
-        let name = (!matches!(after.first(), Some(b'=' | b'>' | b':'))).then(|| self.name())??;
+        let is_longer =
+            after.first().is_some_and(|byte| if next == ":" { *byte == b':' } else { b"=>".contains(byte) });
+        let name = (!is_longer).then(|| self.name())??;
         self.expect(next).map(|()| name)
     }
 

@@ -73,12 +73,17 @@ pub fn integer(body: &[u8]) -> Option<Term> {
 }
 
 impl Statement {
+    /// What stands for the label of an END.
+    fn label_of(card: &Card) -> Option<Self> {
+        card.label.map(|_| Self { label: card.label, ..Self::new(card.at, Action::Nothing) })
+    }
+
     fn new(at: Location, action: Action) -> Self {
         let mut jumps: Vec<u32> =
             action.bodies().into_iter().flatten().flat_map(|inner| &inner.jumps).copied().collect();
         match &action {
             Action::Goto(label) => jumps.push(*label),
-            Action::ComputedGoto(_, labels) | Action::ArithmeticIf(_, labels) => jumps.extend(labels),
+            Action::ComputedGoto(_, labels) | Action::Branch(_, labels) => jumps.extend(labels),
             Action::InputOutput(_, specifiers, _) => jumps.extend(specifiers.iter().filter_map(Argument::jump)),
             Action::Call(parts) => jumps.extend(
                 parts
@@ -166,6 +171,7 @@ impl Parser<'_> {
             self.item(&mut declarations, &mut body);
         }
         self.open_directives.clear();
+        body.extend(self.peek().and_then(Statement::label_of));
         if self.accept(|cursor| cursor.expect("contains")).is_some() {
             while let Some(at) = self.skip_to_statement().filter(|_| !self.is_at_unit_end()) {
                 let inner = self.inner_unit(at)?;
@@ -310,11 +316,7 @@ impl Parser<'_> {
         match action {
             // A jump to an END DO goes on with the next iteration.
             Action::Do(_, body) => {
-                body.extend(
-                    self.card
-                        .label
-                        .map(|label| Statement { label: Some(label), ..Statement::new(self.card.at, Action::Nothing) }),
-                );
+                body.extend(Statement::label_of(&self.card));
                 None
             }
             _ => self.card.label,

@@ -165,7 +165,7 @@ impl Cursor<'_> {
 
     fn kind_suffix(&mut self) -> Option<Box<Term>> {
         self.expect("_")?;
-        let named = self.name().map(|name| Term::Path(vec![Part { name, lists: Vec::new() }]));
+        let named = self.name().map(Term::named);
         named.or_else(|| Some(Term::Int(self.digits()?.parse().ok()?, None))).map(Box::new)
     }
 

@@ -8,6 +8,7 @@ mod units;
 use rustc_hash::FxHashMap;
 
 pub use self::layout::{Cluster, ClusterId};
+pub use self::units::link_name;
 use super::File;
 use super::syntax::{Argument, Attributes, Header, Problem, Term, Unit};
 use crate::ir::{Arena, Type, ids};
@@ -129,6 +130,8 @@ pub struct Symbols<'a> {
     pub clusters: Arena<ClusterId, Cluster<'a>>,
     /// The external procedures of each name. A folder of programs may hold several.
     pub externals: FxHashMap<&'a str, Vec<RoutineId>>,
+    /// The procedures of each name that the linker sees.
+    pub linked: FxHashMap<String, Vec<RoutineId>>,
     /// The procedures that types name in their bindings.
     pub bound: Vec<SymbolId>,
     modules: FxHashMap<&'a str, Vec<(usize, &'a Unit)>>,

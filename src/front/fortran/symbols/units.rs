@@ -6,6 +6,15 @@ use crate::front::fortran::File;
 use crate::front::fortran::syntax::{Action, Attributes, Header, Problem, Statement, Unit, UnitKind};
 use crate::source::FortranFlags;
 
+/// The linker's name for a procedure or a COMMON block.
+pub fn link_name(name: &str, binding: Option<&String>) -> String {
+    match binding {
+        Some(binding) if !binding.is_empty() => binding.clone(),
+        Some(_) => name.into(),
+        None => format!("{name}_"),
+    }
+}
+
 impl<'a> Symbols<'a> {
     pub fn new(files: &'a [File], flags: &'a FortranFlags) -> Self {
         let mut symbols = Self {
@@ -17,6 +26,7 @@ impl<'a> Symbols<'a> {
             records: Default::default(),
             clusters: Default::default(),
             externals: Default::default(),
+            linked: Default::default(),
             bound: Vec::new(),
             modules: Default::default(),
             nested: Default::default(),
@@ -42,8 +52,29 @@ impl<'a> Symbols<'a> {
                 }
             }
         }
+        for id in symbols.routines.ids() {
+            if symbols.routines[id].is_exported && symbols.routines[id].unit.header.kind != UnitKind::Program {
+                symbols.linked.entry(symbols.link_name_of_routine(id)).or_default().push(id);
+            }
+        }
         symbols.lay_out();
         symbols
+    }
+
+    pub fn link_name_of_routine(&self, id: RoutineId) -> String {
+        let Routine { header, scope, is_interface, .. } = self.routines[id];
+        let module = self.scopes[scope].host.and_then(|host| self.scopes[host].module).filter(|_| !is_interface);
+        match (module, &header.binding) {
+            (Some(module), None) => format!("__{module}_MOD_{}", header.name),
+            (_, binding) => link_name(&header.name, binding.as_ref()),
+        }
+    }
+
+    /// What the linker looks for when an external procedure is called by a name.
+    pub fn link_name_of(&self, id: SymbolId) -> String {
+        let header = self.interface_of(id).map(|routine| self.routines[routine].header);
+        let own = header.filter(|header| header.name == self[id].name).and_then(|header| header.binding.as_ref());
+        link_name(self[id].name, self[id].binding.as_ref().or(own))
     }
 
     /// Of several definitions of a name, the one in `file`, or the only one in its folder.

@@ -33,6 +33,8 @@ pub struct Card {
     pub at: Location,
     pub site: Site,
     last: Location,
+    /// Whether it starts on a line that continues the one above, after a `;` there.
+    starts_midway: bool,
 }
 
 #[derive(Debug)]

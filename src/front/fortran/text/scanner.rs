@@ -130,6 +130,7 @@ impl<'a> Scanner<'a> {
 
     /// Goes on with the open statement. Code that was left out of its middle has no room around it.
     fn resume(&mut self) {
+        self.card.starts_midway |= self.card.text.is_empty();
         for item in &mut self.waiting {
             if let Item::Inactive(block) = item {
                 block.site = Default::default();
@@ -261,7 +262,8 @@ impl<'a> Scanner<'a> {
         for item in &mut self.items {
             match item {
                 Item::Statement(card) if card.at.file == 0 => {
-                    let shares_line = previous.as_ref().is_some_and(|previous| previous.last == card.at);
+                    let shares_line =
+                        card.starts_midway || previous.as_ref().is_some_and(|previous| previous.last == card.at);
                     previous.filter(|_| shares_line).into_iter().for_each(|previous| previous.site.after = None);
                     card.site.group = self.conditionals.group(card.at.line);
                     card.site.before = (!shares_line && !card.site.adjoins_pragma).then_some(card.at.line);
