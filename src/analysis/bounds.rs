@@ -22,7 +22,7 @@ impl Facts<'_> {
         let (size, extent) = (self.declared_size(var, at), self.extent(root));
         let spans = |size: &Poly| {
             self.at_every_call(root, &0.into(), size, &|room, size| {
-                room.is_some_and(|(offset, extent)| offset.is_zero() && self.values.symbols.are_equal(extent, size))
+                room.is_some_and(|(offset, extent)| offset.is_zero() && self.values.symbols.are_equal(&self.unpadded(extent), &self.unpadded(size)))
             })
         };
         if bounds.coverage == Coverage::Block || size.as_ref().is_some_and(spans) {
@@ -30,8 +30,13 @@ impl Facts<'_> {
         }
         // The compiler takes only an argument's word for its size, so a section may say otherwise.
         let extent = extent.filter(|_| bounds.coverage == Coverage::Claimed)?;
-        let count = self.in_units(&extent, &self.element_size(var, at)?)?;
+        let count = self.in_units(&self.unpadded(&extent), &self.unpadded(&self.element_size(var, at)?))?;
         self.section(var, &0.into(), &(count - 1), at)
+    }
+
+    /// A size without the padding that this build sets to zero, which holds no elements.
+    fn unpadded(&self, size: &Poly) -> Poly {
+        size.substitute(|sym| self.values.symbols[sym].known.filter(|known| known.value == 0).map(|_| 0.into()))
     }
 
     /// All that a name is declared to be, unless the calls show that its storage may be smaller.
@@ -53,7 +58,7 @@ impl Facts<'_> {
     pub fn has_whole_columns(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> bool {
         let Some(bounds) = &self.program.vars[var].bounds else { return true };
         let divides = |room: Option<(&Poly, &Poly)>, unit: &Poly| {
-            room.is_none_or(|(offset, extent)| self.in_units(&(extent - offset), unit).is_some())
+            room.is_none_or(|(offset, extent)| self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some())
         };
         bounds.lower.len() < 2
             || bounds.coverage != Coverage::Claimed

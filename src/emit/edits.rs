@@ -67,8 +67,9 @@ fn width_of(indentation: &[u8]) -> usize {
 /// The parts of a word, which is one part unless it is too long for a line. Only the last ends in a blank.
 fn parts_of(word: &str, room: usize) -> Vec<String> {
     let word = format!("{word} ");
-    let ends_token = |c: char| matches!(c, ' ' | '(' | ')' | ',' | ':' | '+');
-    if word.len() <= room { vec![word] } else { word.split_inclusive(ends_token).map(String::from).collect() }
+    let ends_token = |c: char| matches!(c, ' ' | '(' | ')' | ',' | ':' | '+' | '-');
+    let split = |piece: &str| if piece.len() <= room { vec![piece.into()] } else { piece.split_inclusive(ends_token).map(String::from).collect() };
+    if word.len() <= room { vec![word] } else { word.split_inclusive(' ').flat_map(split).collect() }
 }
 
 fn write_wrapped(text: &mut Vec<u8>, insertion: &Insertion, indentation: &[u8], line_end: &[u8]) {

@@ -21,8 +21,7 @@ impl Printer<'_> {
         let subscript = |formula: &Formula| self.formula(formula, WIDE_INTEGER);
         match &section.part {
             Part::Between(first, last) => {
-                let faster = ":,".repeat(var.bounds.as_ref().map_or(0, |bounds| bounds.lower.len().saturating_sub(1)));
-                format!("{}({faster}{}:{})", var.name, subscript(first), subscript(last))
+                format!("{}({}{}:{})", var.name, self.faster_subscripts(section), subscript(first), subscript(last))
             }
             Part::Element(subscripts) => {
                 format!("{}({})", var.name, subscripts.iter().map(subscript).collect::<Vec<_>>().join(","))
@@ -43,16 +42,28 @@ impl Printer<'_> {
                 }
             },
             Test::Apart(sections) => {
-                let ([a, b], loc, sizeof) =
-                    (sections.each_ref().map(|each| self.section(each)), keyword("loc"), keyword("sizeof"));
-                format!(
-                    "({loc}({a})+{sizeof}({a}) <= {loc}({b}) {} {loc}({b})+{sizeof}({b}) <= {loc}({a}))",
-                    keyword(".or.")
-                )
+                let [[a, a_end], [b, b_end]] = sections.each_ref().map(|section| self.ends(section));
+                format!("({a_end} <= {b} {} {b_end} <= {a})", keyword(".or."))
             }
             Test::Contiguous(var) => format!("{}({})", keyword("is_contiguous"), self.0.vars[*var].name),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
+    }
+
+    /// The address of a section's first byte, and of the one after its last.
+    fn ends(self, section: &Section) -> [String; 2] {
+        let (name, loc) = (&self.0.vars[section.var].name, self.1.keyword("loc"));
+        let Part::Between(first, last) = &section.part else {
+            return [format!("{loc}({name})"), format!("{loc}({name})+{}({name})", self.1.keyword("sizeof"))];
+        };
+        let constant = last.0.iter().filter(|term| term.1.is_empty()).map(|term| term.0).sum::<i64>().saturating_add(1);
+        let terms = last.0.iter().filter(|term| !term.1.is_empty()).cloned();
+        let next = Formula(terms.chain((constant != 0).then(|| (constant, Vec::new()))).collect());
+        [first, &next].map(|at| format!("{loc}({name}({}{}))", self.faster_subscripts(section), self.formula(at, WIDE_INTEGER)))
+    }
+
+    fn faster_subscripts(self, section: &Section) -> String {
+        ":,".repeat(self.0.vars[section.var].bounds.as_ref().map_or(0, |bounds| bounds.lower.len().saturating_sub(1)))
     }
 
     pub fn reduction(reduction: Reduction) -> &'static str {

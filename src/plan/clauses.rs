@@ -8,7 +8,7 @@ use crate::analysis::data_names::DataName;
 use crate::analysis::naming::Vantage;
 use crate::analysis::sections::{Part, Reach, Section};
 use crate::analysis::values::{Access, Origin, Trust};
-use crate::ir::{Coverage, Point, StmtId};
+use crate::ir::{Coverage, Point, StmtId, StmtKind};
 
 /// A section, and the tests under which it is right.
 pub type Clause = (Section, Vec<Test>);
@@ -183,16 +183,29 @@ fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<
     facts.section(name.var, &element, &(&element - 1), at)
 }
 
+/// An access as if it stood outside its `If`, if the other branch starts by touching the same element.
+fn in_both_branches(facts: &Facts, kernel: StmtId, name: &DataName, access: &Access) -> Option<Access> {
+    let program = facts.program;
+    let test = program.ancestors(access.stmt).nth(1).filter(|&test| test > kernel && matches!(program.stmts[test].kind, StmtKind::If(_)))?;
+    let touches_it = |branch: StmtId| {
+        let scope = facts.values.visits[branch].before.scope;
+        accesses_through(facts, kernel, name).any(|other| other.scope == scope && other.root == access.root && other.offset == access.offset)
+    };
+    (access.is_home && program.branches(test).into_iter().all(touches_it))
+        .then(|| Access { scope: facts.values.visits[test].before.scope, ..access.clone() })
+}
+
 /// The elements of a name that a kernel touches, and the conditions under which all of them exist.
 fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<Clause> {
     facts.has_whole_columns(name.var, name.root, &name.offset, at).then_some(())?;
     let values = &facts.values;
     let mut reaches: Vec<(&Access, [Reach; 2])> = Vec::new();
     for access in accesses_through(facts, stmt, name) {
-        reaches.push((access, facts.reach(access, name.var, &name.offset, at).filter(|_| access.root == name.root)?));
+        let whatever_the_branch = in_both_branches(facts, stmt, name, access);
+        reaches.push((access, facts.reach(whatever_the_branch.as_ref().unwrap_or(access), name.var, &name.offset, at).filter(|_| access.root == name.root)?));
     }
     // An end that the kernel really touches, and that no access goes past.
-    let end = |side: usize, sign: i64| {
+    let end = |side: usize, sign: i64, given: &[Constraint]| {
         let covers = |end: &Poly| {
             reaches.iter().all(|(access, reach)| {
                 values.proves(access.scope, Trust::AnyBuild, &((end - &reach[side].element) * sign))
@@ -203,10 +216,16 @@ fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> O
             .filter_map(|(_, reach)| Some((reach[side].element.clone(), reach[side].conditions.clone()?)));
         let start = (side == 0 && starts_inside(facts, name)).then(|| (Poly::from(0), Vec::new()));
         let mut ends: Vec<_> = start.into_iter().chain(touched).collect();
+        // A pointer's section reads best from 0. Columns before the first that is touched would be much to copy.
+        if facts.program.vars[name.var].bounds.is_some() {
+            ends.reverse();
+            ends.iter_mut().for_each(|(_, conditions)| conditions.retain(|condition| !given.contains(condition)));
+        }
         ends.sort_by_key(|(_, conditions)| conditions.len());
         ends.into_iter().find(|(end, _)| covers(end))
     };
-    let ((first, mut conditions), (last, more)) = (end(0, -1)?, end(1, 1)?);
+    let (last, more) = end(1, 1, &[])?;
+    let (first, mut conditions) = end(0, -1, &more)?;
     conditions.extend(more);
     let known = values.facts(at.state.scope, Trust::AnyBuild, conditions.iter().map(Constraint::poly));
     conditions.retain(|condition| !known.proves(&condition.map(|poly| values.symbols.fold(poly, Trust::AnyBuild))));

@@ -14,14 +14,14 @@ use crate::ir::Point;
 /// The test that a value is positive, unless it surely is.
 fn is_positive(facts: &Facts, value: &Poly, at: &Vantage) -> Option<Test> {
     let margin = value - 1;
-    (!facts.values.proves(at.state.scope, Trust::AnyBuild, &margin))
+    (!facts.values.proves(at.state.scope, Trust::ThisBuild, &margin))
         .then(|| test_for(&Constraint::NonNegative(margin), at))?
 }
 
 fn may_be_empty(facts: &Facts, section: &Section, at: &Vantage) -> bool {
     facts.program.vars[section.var].bounds.is_some()
         && (matches!(section.part, Part::Element(_))
-            || !facts.values.proves(at.state.scope, Trust::AnyBuild, &(&section.bytes - 1)))
+            || !facts.values.proves(at.state.scope, Trust::ThisBuild, &(&section.bytes - 1)))
 }
 
 /// The test under which a move has anything to move.

@@ -53,7 +53,7 @@ pub struct State {
     pub is_dead: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Access {
     pub stmt: StmtId,
     /// Whether the home walk of the statement's procedure made it.

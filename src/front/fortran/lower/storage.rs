@@ -193,7 +193,7 @@ impl<'a> Lowerer<'a, '_> {
         let scalar = self.is_scalar_cluster(id).then(|| self.symbols.kind_of(cluster.members[0]).ir());
         let object = Object {
             name: self.symbols[cluster.members[0]].name.into(),
-            size: Some(Expr::int(cluster.size)),
+            size: scalar.map(|_| Expr::int(cluster.size)),
             scalar,
             initial: scalar.map(Expr::unknown).into_iter().collect(),
             defined: true,
@@ -282,7 +282,11 @@ impl<'a> Lowerer<'a, '_> {
             _ if self.symbols[id].takes_gaps() => Coverage::MayHaveGaps,
             _ => Coverage::Exact,
         };
-        if class == Class::Inline && self.symbols[id].placement.is_none() {
+        // A size in the user's own constants stays right, and reads well, in a directive.
+        let spans = |(cluster, _): (ClusterId, i64)| {
+            self.symbols.constant_size(id) == Some(self.symbols.clusters[cluster].size) && self.c_object_of_block(cluster).is_none()
+        };
+        if class == Class::Inline && self.symbols[id].placement.is_none_or(|placement| spans(placement) && self.program.objects[object].size.is_none()) {
             self.program.objects[object].size = size.clone().filter(|_| self.symbols.size_of(kind).is_some());
         }
         if let Some(value) = self.symbols[id]
