@@ -11,9 +11,9 @@ module d2q9
   implicit none
 
   integer, parameter :: nx = N, ny = N
-  integer, parameter :: cx(0:8) = [0, 1, 0, -1, 0, 1, -1, -1, 1]
-  integer, parameter :: cy(0:8) = [0, 0, 1, 0, -1, 1, 1, -1, -1]
-  real(wp), parameter :: weight(0:8) = [16, 4, 4, 4, 4, 1, 1, 1, 1] / 36.0_wp
+  integer, protected :: cx(0:8) = [0, 1, 0, -1, 0, 1, -1, -1, 1]
+  integer, protected :: cy(0:8) = [0, 0, 1, 0, -1, 1, 1, -1, -1]
+  real(wp), protected :: weight(0:8) = [16, 4, 4, 4, 4, 1, 1, 1, 1] / 36.0_wp
   real(wp), parameter :: tau = 0.95_wp, viscosity = (tau - 0.5_wp) / 3
 
   real(wp), allocatable :: f(:,:,:), post(:,:,:)

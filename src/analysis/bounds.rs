@@ -22,7 +22,9 @@ impl Facts<'_> {
         let (size, extent) = (self.declared_size(var, at), self.extent(root));
         let spans = |size: &Poly| {
             self.at_every_call(root, &0.into(), size, &|room, size| {
-                room.is_some_and(|(offset, extent)| offset.is_zero() && self.values.symbols.are_equal(&self.unpadded(extent), &self.unpadded(size)))
+                room.is_some_and(|(offset, extent)| {
+                    offset.is_zero() && self.values.symbols.are_equal(&self.unpadded(extent), &self.unpadded(size))
+                })
             })
         };
         if bounds.coverage == Coverage::Block || size.as_ref().is_some_and(spans) {
@@ -58,7 +60,9 @@ impl Facts<'_> {
     pub fn has_whole_columns(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> bool {
         let Some(bounds) = &self.program.vars[var].bounds else { return true };
         let divides = |room: Option<(&Poly, &Poly)>, unit: &Poly| {
-            room.is_none_or(|(offset, extent)| self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some())
+            room.is_none_or(|(offset, extent)| {
+                self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some()
+            })
         };
         bounds.lower.len() < 2
             || bounds.coverage != Coverage::Claimed

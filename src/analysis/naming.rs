@@ -168,6 +168,15 @@ impl Vantage<'_> {
         in_registers.cloned().chain(in_memory).collect()
     }
 
+    /// A visible variable that holds a constant multiple of a symbol, and the factor.
+    pub fn multiple_of(&self, sym: Sym) -> Option<(VarId, i64)> {
+        let is_signed = |var: VarId| matches!(self.facts.program.vars[var].ty, Type::Int { signed: true, .. });
+        let mut holders = self.holders(sym).into_iter().filter(|(var, _)| is_signed(*var));
+        holders.find_map(|(var, held)| {
+            Some((var, held.divide_exactly(&sym.into())?.as_const().filter(|&factor| factor > 1)?))
+        })
+    }
+
     /// The visible names that point into a root's block, each with its offset; those at the root first.
     pub fn names_of(&self, root: Sym) -> Vec<(VarId, Poly)> {
         let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
@@ -264,7 +273,13 @@ impl Vantage<'_> {
                 return Some((Some(Atom::Var(*var)), quotient * stand_in + remainder));
             }
         }
-        symbols[sym].known.filter(|known| !known.configurable).map(|known| (None, replaced(&known.value.into())))
+        let literal = symbols[sym].known.filter(|known| !known.configurable);
+        literal.map(|known| (None, replaced(&known.value.into()))).or_else(|| {
+            // After `n = 100*n`, the size that was read is `n/100`.
+            let (var, factor) = self.multiple_of(sym)?;
+            let [scaled, factor] = [(1, vec![Atom::Var(var)]), (factor, Vec::new())].map(|term| Formula(vec![term]));
+            Some((Some(Atom::Operation(Operation::Binary(BinaryOp::Divide), scaled, factor)), replaced(stand_in)))
+        })
     }
 }
 

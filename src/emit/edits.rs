@@ -68,7 +68,13 @@ fn width_of(indentation: &[u8]) -> usize {
 fn parts_of(word: &str, room: usize) -> Vec<String> {
     let word = format!("{word} ");
     let ends_token = |c: char| matches!(c, ' ' | '(' | ')' | ',' | ':' | '+' | '-');
-    let split = |piece: &str| if piece.len() <= room { vec![piece.into()] } else { piece.split_inclusive(ends_token).map(String::from).collect() };
+    let split = |piece: &str| {
+        if piece.len() <= room {
+            vec![piece.into()]
+        } else {
+            piece.split_inclusive(ends_token).map(String::from).collect()
+        }
+    };
     if word.len() <= room { vec![word] } else { word.split_inclusive(' ').flat_map(split).collect() }
 }
 

@@ -59,7 +59,8 @@ impl Printer<'_> {
         let constant = last.0.iter().filter(|term| term.1.is_empty()).map(|term| term.0).sum::<i64>().saturating_add(1);
         let terms = last.0.iter().filter(|term| !term.1.is_empty()).cloned();
         let next = Formula(terms.chain((constant != 0).then(|| (constant, Vec::new()))).collect());
-        [first, &next].map(|at| format!("{loc}({name}({}{}))", self.faster_subscripts(section), self.formula(at, WIDE_INTEGER)))
+        [first, &next]
+            .map(|at| format!("{loc}({name}({}{}))", self.faster_subscripts(section), self.formula(at, WIDE_INTEGER)))
     }
 
     fn faster_subscripts(self, section: &Section) -> String {

@@ -186,10 +186,14 @@ fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<
 /// An access as if it stood outside its `If`, if the other branch starts by touching the same element.
 fn in_both_branches(facts: &Facts, kernel: StmtId, name: &DataName, access: &Access) -> Option<Access> {
     let program = facts.program;
-    let test = program.ancestors(access.stmt).nth(1).filter(|&test| test > kernel && matches!(program.stmts[test].kind, StmtKind::If(_)))?;
+    let test = program
+        .ancestors(access.stmt)
+        .nth(1)
+        .filter(|&test| test > kernel && matches!(program.stmts[test].kind, StmtKind::If(_)))?;
     let touches_it = |branch: StmtId| {
         let scope = facts.values.visits[branch].before.scope;
-        accesses_through(facts, kernel, name).any(|other| other.scope == scope && other.root == access.root && other.offset == access.offset)
+        accesses_through(facts, kernel, name)
+            .any(|other| other.scope == scope && other.root == access.root && other.offset == access.offset)
     };
     (access.is_home && program.branches(test).into_iter().all(touches_it))
         .then(|| Access { scope: facts.values.visits[test].before.scope, ..access.clone() })
@@ -202,7 +206,12 @@ fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> O
     let mut reaches: Vec<(&Access, [Reach; 2])> = Vec::new();
     for access in accesses_through(facts, stmt, name) {
         let whatever_the_branch = in_both_branches(facts, stmt, name, access);
-        reaches.push((access, facts.reach(whatever_the_branch.as_ref().unwrap_or(access), name.var, &name.offset, at).filter(|_| access.root == name.root)?));
+        reaches.push((
+            access,
+            facts
+                .reach(whatever_the_branch.as_ref().unwrap_or(access), name.var, &name.offset, at)
+                .filter(|_| access.root == name.root)?,
+        ));
     }
     // An end that the kernel really touches, and that no access goes past.
     let end = |side: usize, sign: i64, given: &[Constraint]| {

@@ -28,9 +28,17 @@ pub struct SizeTest {
 
 impl SizeTest {
     pub fn at(&self, at: &Vantage) -> Option<Test> {
-        let factors: Vec<Formula> = self.factors.iter().map(|&sym| at.formula(&sym.into())).collect::<Option<_>>()?;
-        let product = Formula(vec![(1, factors.into_iter().map(Atom::Bracketed).collect())]);
-        Some(Test::Compare(product, self.comparison, Formula(vec![(self.bound, Vec::new())])))
+        let (mut factors, mut bound) = (Vec::new(), self.bound);
+        for &sym in &self.factors {
+            let factor = at.formula(&sym.into())?;
+            // `n/100 > 27` reads better as `n > 2700`.
+            let multiple = at
+                .multiple_of(sym)
+                .filter(|_| matches!(&factor.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Operation(..)])));
+            bound = bound.saturating_mul(multiple.map_or(1, |(_, times)| times));
+            factors.push(multiple.map_or(Atom::Bracketed(factor), |(var, _)| Atom::Var(var)));
+        }
+        Some(Test::Compare(Formula(vec![(1, factors)]), self.comparison, Formula(vec![(bound, Vec::new())])))
     }
 }
 

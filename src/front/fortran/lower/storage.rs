@@ -284,9 +284,14 @@ impl<'a> Lowerer<'a, '_> {
         };
         // A size in the user's own constants stays right, and reads well, in a directive.
         let spans = |(cluster, _): (ClusterId, i64)| {
-            self.symbols.constant_size(id) == Some(self.symbols.clusters[cluster].size) && self.c_object_of_block(cluster).is_none()
+            self.symbols.constant_size(id) == Some(self.symbols.clusters[cluster].size)
+                && self.c_object_of_block(cluster).is_none()
         };
-        if class == Class::Inline && self.symbols[id].placement.is_none_or(|placement| spans(placement) && self.program.objects[object].size.is_none()) {
+        if class == Class::Inline
+            && self.symbols[id]
+                .placement
+                .is_none_or(|placement| spans(placement) && self.program.objects[object].size.is_none())
+        {
             self.program.objects[object].size = size.clone().filter(|_| self.symbols.size_of(kind).is_some());
         }
         if let Some(value) = self.symbols[id]
@@ -377,7 +382,7 @@ impl<'a> Lowerer<'a, '_> {
         let is_number = symbol.dimensions.is_empty() && !matches!(kind, Kind::Record(_));
         Some(match class {
             _ if symbol.attributes.has(Attributes::PARAMETER) => {
-                "is a PARAMETER array, which GCC would copy back into read-only memory"
+                "is a PARAMETER array, which GCC would copy back into read-only memory; a variable with that value can be mapped"
             }
             _ if matches!(kind, Kind::Character(_)) => "is a string",
             _ if symbol.attributes.has(Attributes::POLYMORPHIC) || self.symbols.size_of(kind).is_none() => {
