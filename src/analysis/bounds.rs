@@ -47,7 +47,7 @@ impl Facts<'_> {
         let bytes = self.declared_size(name.var, at)?;
         let fits = |room: Option<(&Poly, &Poly)>, size: &Poly| {
             let is_fixed = symbols.fold(size, Trust::ThisBuild).degree() == 0;
-            let Some((offset, extent)) = room else { return !is_fixed };
+            let Some((offset, extent)) = room else { return true };
             let (least, most) = symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild));
             least >= 0 || most >= 0 && !is_fixed
         };

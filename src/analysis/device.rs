@@ -47,12 +47,22 @@ impl Facts<'_> {
             let is_same_kind = ty.is_unsigned() == counter.limit.ty.is_unsigned()
                 && (ty.size() >= counter.limit.ty.size() || index.last.symbols().all(is_size));
             ty.size() >= Some(4) && (is_same_kind || low >= ty.range().0.min(-1).into())
-                || low >= 0 && high < ty.range().1.into()
+                || low >= 0
+                    && high < ty.range().1.into()
+                    && (ty.size() >= Some(4) || self.values.proves(run.scope, Trust::ThisBuild, &index.first))
         };
         let shadowed = &self.program.units[self.program.procs[stmt.proc].unit].shadowed;
         let mut functions = proof.reductions.iter().filter_map(|(_, reduction)| reduction.function());
         if let Some(function) = functions.find(|function| shadowed.contains(function)) {
             return refuse(Code::MacroClash, format!("its reduction needs the name `{function}`, which is taken here"));
+        }
+        if let Some(&var) =
+            proof.privates.iter().chain([&counter.var]).find(|&&var| self.program.vars[var].refuses_private)
+        {
+            return refuse(
+                Code::Unmappable,
+                format!("{} is in a NAMELIST, so it cannot be private", self.quoted(Some(var))),
+            );
         }
         match found.irregularity {
             Some(irregularity) => refuse(Code::LoopForm, irregularity.into()),

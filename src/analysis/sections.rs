@@ -144,6 +144,11 @@ impl Facts<'_> {
             Some((first, count)) => (first.clone(), first + count - 1),
             None => {
                 let (element, within) = from_name.divide(&unit);
+                // A constant row length leaves a part of the row's number in the constant term.
+                let least = i64::try_from(self.values.symbols.range(&within).0).ok();
+                let rows = least.zip(unit.as_const()).and_then(|(least, unit)| least.checked_div_euclid(unit));
+                let rows = rows.filter(|_| self.program.vars[var].bounds.is_some()).unwrap_or(0);
+                let (element, within) = (element + rows, within - &unit * rows);
                 let known = self.known_at_access(access, Trust::AnyBuild);
                 let holds = |poly: Poly| known.proves_non_negative(&self.values.symbols.fold(&poly, Trust::AnyBuild));
                 (holds(&unit - &within - size) && holds(within)).then(|| (element.clone(), element))?

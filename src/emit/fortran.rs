@@ -109,6 +109,14 @@ impl Printer<'_> {
             (Operation::Wrap(ty), Some(int)) => {
                 return format!("{int}({},{})", self.formula(a, WIDE_INTEGER), ty.size().unwrap_or(4));
             }
+            // The bit functions want both arguments of one kind.
+            (Operation::Binary(BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor), Some(function)) => {
+                return format!(
+                    "{function}({}+0_8,{}+0_8)",
+                    self.formula(a, WIDE_INTEGER),
+                    self.formula(b, WIDE_INTEGER)
+                );
+            }
             (_, Some(function)) => {
                 return format!("{function}({},{})", self.formula(a, WIDE_INTEGER), self.formula(b, WIDE_INTEGER));
             }

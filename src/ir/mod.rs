@@ -43,7 +43,7 @@ pub struct Program {
     pub user_managed: Vec<VarId>,
     /// Whether some of the given files are in a language that genacc cannot read.
     pub has_foreign_files: bool,
-    /// The `If`s whose first branch allocates an array afresh, because a value of another shape is assigned to it.
+    /// The `If`s whose first branch gives an array other storage, because its extents differ from some others.
     pub reallocations: Vec<StmtId>,
     /// The source text of the conditions that sites refer to.
     pub conditions: Arena<ConditionId, String>,

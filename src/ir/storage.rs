@@ -20,6 +20,8 @@ pub struct Var {
     pub restricted: bool,
     /// Whether a directive may not map it by itself: it has no address, or other names share that.
     pub has_no_address: bool,
+    /// Whether the compiler refuses to give each iteration its own.
+    pub refuses_private: bool,
     /// For a parameter: whether the caller gets its last value.
     pub is_output: bool,
     /// For a parameter: whether a call may leave it out.
@@ -77,6 +79,7 @@ impl Var {
             scope: 0..u32::MAX,
             restricted: false,
             has_no_address: false,
+            refuses_private: false,
             is_output: false,
             may_be_absent: false,
             obstacle: None,

@@ -1,14 +1,11 @@
 //! Runs the planner's stages, and puts their results together as a [`Plan`].
 
-use super::candidates::{self, Candidate};
+use super::directives::Directives;
 use super::groundwork::Groundwork;
-use super::guard::SizeTest;
-use super::residency::Presence;
-use super::search::{Outcome, Search};
+use super::search::Search;
 use super::timing::Timing;
-use super::{Context, Kernel, Mapping, Move, Plan, Test, empty};
+use super::{Context, Plan, candidates};
 use crate::algebra::Sym;
-use crate::ir::Point;
 use crate::profile::Assumptions;
 use crate::source::{Error, Result};
 
@@ -26,27 +23,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let mut search = Search::new(context, &groundwork, &candidates, &timing);
     let outcome = if context.options.all_safe { search.all_safe() } else { search.best_guarded() };
     let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };
-    let guard_at = |cluster: usize, point: Point| -> Vec<Test> {
-        guards
-            .get(&cluster)
-            .into_iter()
-            .flatten()
-            .filter_map(|test: &SizeTest| test.at(&context.facts.vantage(point)))
-            .collect()
-    };
-    let kernels: Vec<Kernel> = outcome
-        .data
-        .kernels
-        .iter()
-        .map(|(&index, (cluster, presence))| {
-            kernel(&search, &outcome, index, presence, guard_at(*cluster, Point::Before(candidates[index].stmt)))
-        })
-        .collect();
-    let moves = outcome.data.moves.iter().map(|(moved, cluster)| {
-        let size_guard = guard_at(*cluster, moved.point);
-        let is_not_empty = size_guard.is_empty().then(|| empty::move_test(context.facts, moved)).flatten();
-        Move { guard: moved.guard.iter().cloned().chain(size_guard).chain(is_not_empty).collect(), ..moved.clone() }
-    });
+    let (kernels, moves) = Directives::new(&search, &outcome, guards).finish();
     let mut routines: Vec<_> =
         outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
     routines.sort();
@@ -57,7 +34,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         would_pay_at: kernels.is_empty().then(|| size_that_would_pay(&search, &assumptions)).flatten(),
         array_statements: search.array_statements(&outcome),
         kernels,
-        moves: moves.collect(),
+        moves,
         routines,
         pool_keepers: outcome.data.pool_keepers.clone(),
         serial: context.machine.serial_cost(timing.total),
@@ -131,22 +108,4 @@ fn size_that_would_pay(search: &Search, assumptions: &Assumptions) -> Option<(f6
                 (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect())
             })
         })
-}
-
-fn kernel(search: &Search, outcome: &Outcome, index: usize, presence: &[Presence], size_guard: Vec<Test>) -> Kernel {
-    let candidate: &Candidate = &search.candidates[index];
-    let fallback = candidate.fallback.as_ref().filter(|_| outcome.selection.guarded.contains(&index));
-    let data = candidate.needs.data.iter().enumerate().filter_map(|(position, name)| {
-        let own = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
-        match own.filter(|_| presence[position] != Presence::Here) {
-            Some(section) => Some((Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone())),
-            None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
-        }
-    });
-    let mut kernel = Kernel { schedule: search.schedules[index].0.clone(), data: data.collect(), guard: Vec::new() };
-    let sizes = if size_guard.is_empty() { empty::kernel_tests(search.context.facts, &kernel) } else { size_guard };
-    for test in fallback.into_iter().flat_map(|(_, tests)| tests.clone()).chain(sizes) {
-        kernel.guard.extend((!kernel.guard.contains(&test)).then_some(test));
-    }
-    kernel
 }

@@ -61,12 +61,12 @@ impl<'a> Clauses<'a> {
 
     fn clause(&self, index: usize) -> Option<Clause> {
         let (facts, name, whole) = (self.facts, &self.names[index], self.whole[index].clone());
+        (!name.is_written || !facts.may_be_read_only(name.root)).then_some(())?;
         let aliases: Vec<usize> =
             (0..self.names.len()).filter(|&other| other != index && !self.are_apart(index, other)).collect();
         if !aliases.is_empty() {
             // Whole blocks are equal or apart. Parts of one block could overlap, which is fatal.
-            let can_share = aliases.iter().all(|&other| self.whole[other].is_some())
-                && !(name.is_written && facts.may_be_read_only(name.root));
+            let can_share = aliases.iter().all(|&other| self.whole[other].is_some());
             return whole.filter(|_| can_share).map(|section| (section, Vec::new()));
         }
         let declared = facts.declared_section(name, &self.at);

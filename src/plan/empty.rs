@@ -2,47 +2,84 @@
 //!
 //! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that.
 
-use super::guard::test_for;
-use super::{Kernel, Move, Test};
-use crate::algebra::{Constraint, Poly};
-use crate::analysis::Facts;
-use crate::analysis::naming::Vantage;
+use super::Context;
+use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::sections::{Part, Section};
-use crate::analysis::values::Trust;
-use crate::ir::Point;
+use crate::analysis::values::{ScopeKind, Trust};
+use crate::ir::{Point, StmtId};
 
-/// The test that a value is positive, unless it surely is.
-fn is_positive(facts: &Facts, value: &Poly, at: &Vantage) -> Option<Test> {
-    let margin = value - 1;
-    (!facts.values.proves(at.state.scope, Trust::ThisBuild, &margin))
-        .then(|| test_for(&Constraint::NonNegative(margin), at))?
+/// What is known about the sizes at the directives of one cluster.
+pub struct Emptiness<'a> {
+    pub context: Context<'a>,
+    /// The run-time sizes that a guard keeps large.
+    pub guarded: Vec<Sym>,
 }
 
-fn may_be_empty(facts: &Facts, section: &Section, at: &Vantage) -> bool {
-    facts.program.vars[section.var].bounds.is_some()
-        && (matches!(section.part, Part::Element(_))
-            || !facts.values.proves(at.state.scope, Trust::ThisBuild, &(&section.bytes - 1)))
-}
+impl Emptiness<'_> {
+    /// That a value is positive, unless it surely is where `given` holds.
+    fn doubt(&self, value: &Poly, point: Point, given: &[Constraint]) -> Option<Constraint> {
+        let (facts, margin) = (self.context.facts, value - 1);
+        let (values, scope) = (&facts.values, facts.vantage(point).state.scope);
+        let is_large = |sym: &Sym| values.symbols[*sym].known.is_some() || self.guarded.contains(sym);
+        let is_guarded = !self.guarded.is_empty()
+            && (value.symbols().all(|sym| is_large(&sym))
+                || self.context.inputs.behind(facts, std::slice::from_ref(value)).iter().all(is_large));
+        let fold = |poly: &Poly| values.symbols.fold(poly, Trust::ThisBuild);
+        let follows = || {
+            let mut known = values.facts(scope, Trust::ThisBuild, [&margin]);
+            given.iter().for_each(|condition| known.add(condition.map(fold)));
+            known.proves_non_negative(&fold(&margin))
+        };
+        (!is_guarded && !values.proves(scope, Trust::ThisBuild, &margin) && !follows())
+            .then_some(Constraint::NonNegative(margin))
+    }
 
-/// The test under which a move has anything to move.
-pub fn move_test(facts: &Facts, moved: &Move) -> Option<Test> {
-    let (at, bytes) = (facts.vantage(moved.point), &moved.section.bytes);
-    may_be_empty(facts, &moved.section, &at)
-        .then(|| is_positive(facts, &bytes.divide_exactly(&bytes.content().max(1).into())?, &at))?
-}
+    /// The condition under which a section is not empty, unless it never is.
+    pub fn of_section(&self, section: &Section, point: Point, given: &[Constraint]) -> Option<Constraint> {
+        let is_sized =
+            self.context.facts.program.vars[section.var].bounds.is_some() && !matches!(section.part, Part::Element(_));
+        self.doubt(
+            &section.bytes.divide_exactly(&section.bytes.content().max(1).into()).filter(|_| is_sized)?,
+            point,
+            given,
+        )
+    }
 
-/// The tests under which a kernel's perfect nest runs at all. If one fails, the host runs it and touches nothing.
-pub fn kernel_tests(facts: &Facts, kernel: &Kernel) -> Vec<Test> {
-    let (program, at) = (facts.program, facts.vantage(Point::Before(kernel.stmt())));
-    let only_loop_in = |&outer: &crate::ir::StmtId| {
-        Some(outer.next().next())
-            .filter(|&inner| inner < program.stmts[outer].end && program.stmts[inner].end == program.stmts[outer].end)
-    };
-    let nest = std::iter::successors(Some(kernel.stmt()), only_loop_in)
-        .map_while(|stmt| facts.values.run_of(stmt)?.index.as_ref());
-    let trips = nest
-        .map(|index| index.bounds()[1] - index.bounds()[0] + 1)
-        .filter(|trips| facts.values.symbols.born(trips) <= at.state.time);
-    let is_needed = kernel.data.iter().any(|(_, section)| may_be_empty(facts, section, &at));
-    trips.filter(|_| is_needed).filter_map(|trips| is_positive(facts, &trips, &at)).collect()
+    /// The conditions under which a kernel's perfect nest runs at all. If one fails, the host runs it and touches nothing.
+    pub fn of_nest(&self, kernel: StmtId) -> Vec<Constraint> {
+        let (program, values) = (self.context.facts.program, &self.context.facts.values);
+        let only_loop_in = |&outer: &StmtId| {
+            let end = program.stmts[outer].end;
+            Some(outer.next().next()).filter(|&inner| inner < end && program.stmts[inner].end == end)
+        };
+        let reads_array = |stmt: StmtId| {
+            values
+                .run_of(stmt)
+                .into_iter()
+                .flat_map(|run| values.accesses_in(run))
+                .any(|access| access.stmt == stmt && !access.is_scalar)
+        };
+        let nest =
+            std::iter::successors(Some(kernel), only_loop_in).take_while(|&stmt| stmt == kernel || !reads_array(stmt));
+        let trips = nest
+            .map_while(|stmt| values.run_of(stmt)?.index.as_ref())
+            .map(|index| index.bounds()[1] - index.bounds()[0] + 1);
+        let fixed = trips.filter(|trips| values.symbols.born(trips) <= values.visits[kernel].before.time);
+        fixed.filter_map(|trips| self.doubt(&trips, Point::Before(kernel), &[])).collect()
+    }
+
+    /// Whether a kernel that runs surely touches a name, which then is not empty.
+    pub fn is_touched(&self, kernel: StmtId, section: &Section, given: &[Constraint]) -> bool {
+        let values = &self.context.facts.values;
+        let outer = values.visits[kernel].before.scope;
+        let surely_runs = |scope| {
+            values.scopes.chain(scope).take_while(|(id, _)| !values.scopes.dominates(*id, outer)).all(|(_, scope)| {
+                let ScopeKind::Loop(run) = scope.kind else { return false };
+                let trips = values.runs[run].index.as_ref().map(|index| index.bounds()[1] - index.bounds()[0] + 1);
+                trips.is_some_and(|trips| self.doubt(&trips, Point::Before(kernel), given).is_none())
+            })
+        };
+        let mut accesses = values.run_of(kernel).into_iter().flat_map(|run| values.accesses_in(run));
+        accesses.any(|access| access.name == Some(section.var) && surely_runs(access.scope))
+    }
 }

@@ -21,7 +21,7 @@ const SMALLEST_SCALE: f64 = 1.0 / (1_u64 << 28) as f64;
 /// `product of symbols  <comparison>  bound`.
 #[derive(Clone, Debug)]
 pub struct SizeTest {
-    factors: Vec<Sym>,
+    pub factors: Vec<Sym>,
     comparison: Comparison,
     bound: i64,
 }
@@ -63,7 +63,7 @@ fn rounded(value: f64) -> i64 {
 
 impl Search<'_> {
     /// For each cluster: where its directives stand, and its hottest kernel.
-    fn clusters(&self, outcome: &Outcome) -> BTreeMap<usize, (Vec<Point>, usize)> {
+    pub(super) fn clusters(&self, outcome: &Outcome) -> BTreeMap<usize, (Vec<Point>, usize)> {
         let mut clusters = BTreeMap::new();
         for (&index, (cluster, _)) in &outcome.data.kernels {
             let (points, hottest) = clusters.entry(*cluster).or_insert((Vec::new(), index));

@@ -8,6 +8,7 @@ mod assemble;
 mod candidates;
 mod clauses;
 mod decisions;
+mod directives;
 mod empty;
 mod groundwork;
 mod groups;

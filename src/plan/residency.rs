@@ -261,6 +261,13 @@ impl<'a> Residency<'a> {
                     mover.place(body)
                 };
                 let own = if is_always { Motion::default() } else { if_absent.unwrap_or_else(place) };
+                // Entering an array's descriptor while a caller has the array mapped upsets libgomp's reference counts.
+                let enters_descriptor = |(moved, _): &(Move, f64)| {
+                    matches!(moved.kind, MoveKind::Enter { .. })
+                        && facts.program.vars[moved.section.var].bounds.is_some()
+                };
+                let own =
+                    if outer.is_some() && own.moves.iter().any(enters_descriptor) { Motion::default() } else { own };
                 let cluster = outer.unwrap_or_else(|| clusters.new_set());
                 offers.extend((!own.regions.is_empty()).then(|| self.offer(&own, cluster)));
                 let region_at = |stmt: StmtId| own.regions.iter().any(|range| range.contains(&stmt)).then_some(cluster);

@@ -91,14 +91,13 @@ impl Residency<'_> {
         let Some(root) = facts.program.procs[proc].root() else { return (touches, fences) };
         let mut id = root;
         while id < facts.program.stmts[root].end {
-            if let Some(&index) = self.kernel_at.get(&id) {
-                self.add_kernel(index, &self.candidates[index], &mut touches);
-                id = facts.program.stmts[id].end;
-                continue;
-            }
+            let kernel = self.kernel_at.get(&id);
+            // Bounds that are evaluated once are evaluated on the host, before the kernel starts.
+            let runs_on_host =
+                kernel.is_none() || facts.program.stmts[id].counter().is_some_and(|counter| counter.test.is_none());
             // A kernel would find lent storage on the device by its address, and leave the host's copy stale.
             let launches_kernels = || facts.program.known_callee(id).is_some_and(|callee| self.reaches_kernel[callee]);
-            for &access_id in &self.groundwork.accesses[id] {
+            for &access_id in self.groundwork.accesses[id].iter().filter(|_| runs_on_host) {
                 let access = &facts.values.accesses[access_id];
                 let host_reads = !access.is_write
                     || access.size.is_none() && !access.is_release
@@ -110,6 +109,11 @@ impl Residency<'_> {
                     ..Usage::default()
                 };
                 touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });
+            }
+            if let Some(&index) = kernel {
+                self.add_kernel(index, &self.candidates[index], &mut touches);
+                id = facts.program.stmts[id].end;
+                continue;
             }
             let fence = match &facts.program.stmts[id].kind {
                 StmtKind::Call(call) => self.add_call(id, &call.callee, summaries, &mut touches),

@@ -160,7 +160,7 @@ attributes! {
     OPTIONAL "optional", VALUE "value", EXTERNAL "external", INTRINSIC "intrinsic", VOLATILE "volatile",
     ASYNCHRONOUS "asynchronous", CONTIGUOUS "contiguous", PUBLIC "public", PRIVATE "private", PROTECTED "protected",
     INTENT_IN "intent(in)", INTENT_OUT "intent(out)", INTENT_INOUT "intent(inout)", RECURSIVE "recursive",
-    PURE "pure", ELEMENTAL "elemental", IMPURE "impure", DUMMY, RESULT, POLYMORPHIC
+    PURE "pure", ELEMENTAL "elemental", IMPURE "impure", DUMMY, RESULT, POLYMORPHIC, IN_NAMELIST
 }
 
 impl Attributes {
@@ -294,6 +294,16 @@ impl Term {
         match self {
             Self::Path(parts) if parts.len() == 1 && parts[0].lists.is_empty() => Some(&parts[0].name),
             _ => None,
+        }
+    }
+
+    /// Whether it has a list of arguments or subscripts anywhere.
+    pub fn calls_a_function(&self) -> bool {
+        match self {
+            Self::Path(parts) => parts.iter().any(|part| !part.lists.is_empty()),
+            Self::Parentheses(inner) => inner.calls_a_function(),
+            Self::Operation(_, operands) => operands.iter().any(Self::calls_a_function),
+            _ => false,
         }
     }
 

@@ -7,10 +7,10 @@ use super::values::{Operand, Value, difference, product, retyped, sum};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
-use crate::ir::{BinaryOp, Expr, ExprKind, Place, StmtKind, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, Place, Type};
 
 /// Marks the `If` of a reallocation until its statement has a number.
-pub const REALLOCATION: &str = "an assignment that may reallocate its array";
+pub const REALLOCATION: &str = "a statement that may reallocate an array";
 
 /// What the cells of an array without storage hold. No value has its extents, and its next lower bounds are most likely 1.
 pub fn unallocated(rank: usize, has_strides: bool) -> Vec<Expr> {
@@ -109,10 +109,29 @@ impl<'a> Lowerer<'a, '_> {
                 }
             };
             let unknown = || (Expr::unknown(Type::LONG), Expr::unknown(Type::LONG));
+            let may_fail = arguments.iter().any(|argument| argument.keyword.as_deref() == Some("stat"))
+                && self.symbols[view.last].attributes.has(Attributes::ALLOCATABLE);
+            let old: Vec<Expr> =
+                view.description(false).into_iter().filter(|_| may_fail).map(|cell| self.pinned(cell)).collect();
             self.allocate(
                 &view,
                 if bounds.len() == view.axes.len() { bounds } else { view.axes.iter().map(|_| unknown()).collect() },
             )?;
+            if may_fail {
+                // With STAT, allocating an array twice is no error, and leaves it as it was.
+                let differs = |extent: &Expr| {
+                    Expr::binary(BinaryOp::NotEqual, extent.clone(), unallocated(1, false).swap_remove(1), Type::Bool)
+                };
+                let was_allocated = old.get(1).map_or(Expr::unknown(Type::Bool), differs);
+                self.emit_unlikely(
+                    was_allocated,
+                    |this| {
+                        this.describe(&view, old);
+                        Ok(())
+                    },
+                    |_| Ok(()),
+                )?;
+            }
             if let Some((source, _)) = model.clone().filter(|(_, is_source)| *is_source) {
                 if !self.copies_deeply(&view, &source)? {
                     let value = self.value_of(source);
@@ -223,7 +242,8 @@ impl<'a> Lowerer<'a, '_> {
         let is_allocatable =
             view.descriptor.is_some() && self.symbols[view.last].attributes.has(Attributes::ALLOCATABLE);
         // A right side that is computed from the target's own elements has its shape.
-        let uses_itself = value.expr.any(|part| matches!(&part.kind, ExprKind::Load(place) if **place == *element));
+        let uses_itself = value.shape == view.shape()
+            && value.expr.any(|part| matches!(&part.kind, ExprKind::Load(place) if **place == *element));
         is_allocatable
             && (view.axes.is_empty() || !uses_itself && (!value.shape.is_empty() || value.kind == Kind::Unknown))
     }
@@ -269,11 +289,20 @@ impl<'a> Lowerer<'a, '_> {
             this.emit_call(library("deallocate"), vec![view.address()], None);
             this.allocate(view, bounds)
         };
-        self.emit_if(test.unwrap_or(Expr::unknown(Type::Bool)), afresh, unchanged)?;
-        if let Some(test) = self.body.open.drafts.last_mut().filter(|test| matches!(test.kind, StmtKind::If(_))) {
-            test.host_only = Some(REALLOCATION);
-        }
+        self.emit_unlikely(test.unwrap_or(Expr::unknown(Type::Bool)), afresh, unchanged)?;
         Ok((view.shape(), value))
+    }
+
+    /// An `If` on an array's extents that the analyses should try to prove never holds.
+    fn emit_unlikely(
+        &mut self,
+        test: Expr,
+        yes: impl FnOnce(&mut Self) -> Lowered<()>,
+        no: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
+        self.emit_if(test, yes, no)?;
+        self.body.open.drafts.last_mut().into_iter().for_each(|test| test.host_only = Some(REALLOCATION));
+        Ok(())
     }
 
     /// Handles an assignment that runs a procedure or copies allocatable components, if this is one.

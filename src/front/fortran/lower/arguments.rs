@@ -81,6 +81,9 @@ impl<'a> Lowerer<'a, '_> {
         self.seen.calls.push(CallSite { caller: self.body.routine, callee: master, passed });
         let kind = result.map_or(Kind::Unknown, |result| self.symbols.kind_of(result));
         let place = result.map(|result| self.result_type(result)).map(|ty| self.temporary(ty));
+        if !shape.is_empty() {
+            self.host_only(super::arrays::NEEDS_TEMPORARY);
+        }
         self.for_each(&shape, &mut |this| {
             let mut passing = Passing::default();
             for dummy in this.all_dummies(master) {
@@ -111,9 +114,8 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Operand {
         let Some(place) = place else { return Operand::Computed(Value::scalar(Expr::int(0), Kind::Unknown)) };
         let rank = result.map_or(0, |result| self.symbols[result].dimensions.len());
-        let is_reference = place.ty == Type::Pointer;
-        if rank > 0 || is_reference {
-            self.host_only("a function whose result is an array or a pointer");
+        if rank > 0 || place.ty.may_hold_pointers() {
+            self.host_only("a function whose result is not a number");
         }
         let shape = if rank > 0 { vec![Expr::unknown(Type::LONG); rank] } else { shape };
         // Only the type of a pointer tells a pointer assignment from a use of the target.
@@ -131,7 +133,10 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn passed(&mut self, dummy: SymbolId, actual: &Operand, is_elemental: bool) -> Option<Passed> {
-        let Operand::Stored(view) = actual else { return None };
+        let Operand::Stored(view) = actual else {
+            self.seen.has_gaps.extend((self.body.open.transposes && self.symbols[dummy].takes_gaps()).then_some(dummy));
+            return None;
+        };
         self.seen.passed.insert(view.variable);
         Some(Passed {
             dummy,

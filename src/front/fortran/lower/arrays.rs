@@ -183,6 +183,8 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A fresh array that holds a value, as the compiler makes one for a call.
     pub(super) fn array_temporary(&mut self, operand: Operand) -> Lowered<Expr> {
+        // The compiler may put a constant where nothing can be copied back to.
+        let read_only = matches!(operand, Operand::Computed(_));
         let value = self.value_of(operand);
         if !value.shape.is_empty() {
             self.host_only(NEEDS_TEMPORARY);
@@ -191,7 +193,7 @@ impl<'a> Lowerer<'a, '_> {
         let size = (!size.any(|part| matches!(part.kind, ExprKind::Unknown(_)))).then_some(size);
         let var = self.counter(Type::Aggregate);
         let object = self.program.vars[var].object;
-        self.program.objects[object].size = size;
+        (self.program.objects[object].size, self.program.objects[object].read_only) = (size, read_only);
         self.emit(crate::ir::StmtKind::Declare(var), Vec::new());
         let place = Place {
             is_whole: false,

@@ -172,11 +172,18 @@ impl<'a> Lowerer<'a, '_> {
             Some(stored @ Operand::Stored(view)) => (Some(stored), Some(view)),
             other => (other, None),
         };
-        let shape = subject.map(Operand::shape).unwrap_or_default();
+        let mut shape = subject.map(Operand::shape).unwrap_or_default();
+        // A section's count is negative if its ends cross.
+        for count in shape.iter_mut().filter(|_| view.is_some_and(|view| view.is_element && view.descriptor.is_none()))
+        {
+            let at_least_zero = routine("max").map(|max| ExprKind::Intrinsic(max, vec![count.clone(), Expr::int(0)]));
+            count.kind = at_least_zero.unwrap_or(ExprKind::Unknown(Vec::new()));
+        }
         let dimension = Actual::find(actuals, 1, "dim").map(|dimension| self.value_of(dimension.clone()).expr);
         let axis = dimension
             .as_ref()
             .map(|dimension| usize::try_from(self.program.constant_value(dimension)?.checked_sub(1)?).ok());
+        let is_empty = shape.iter().any(|count| self.program.constant_value(count).is_some_and(|count| count <= 0));
         let known = match (name, axis) {
             _ if subject.is_some_and(|subject| subject.kind() == Kind::Unknown)
                 || kind == Kind::Unknown && name != "null" =>
@@ -184,6 +191,7 @@ impl<'a> Lowerer<'a, '_> {
                 None
             }
             ("null", _) => return Value::scalar(Expr::new(ExprKind::Int(0), Type::Pointer), Kind::Unknown),
+            ("size" | "lbound" | "ubound", _) if is_empty => None,
             ("size", None) => Some(shape.iter().cloned().fold(Expr::int(1), product)),
             ("size", Some(Some(axis))) => shape.get(axis).cloned(),
             ("lbound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(|axis| axis.lower.clone()),
@@ -236,6 +244,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn array_function(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
         self.host_only(NEEDS_TEMPORARY);
+        self.body.open.transposes |= name == "transpose";
         let is_positional = actuals.iter().take(2).all(|actual| actual.keyword.is_none());
         let mut values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
         let shapes: Vec<Vec<Expr>> = values.iter().map(|value| value.shape.clone()).collect();

@@ -7,6 +7,7 @@ use crate::front::fortran::syntax::{Action, Control, Range, Statement, Term};
 use crate::ir::{Counter, Draft, Expr, LabelId, Loop, Site, StmtKind, Type, UnaryOp, VarId};
 
 const NOT_COUNTED: &str = "it has no integer counter";
+const COMPUTED_BOUNDS: &str = "its bounds call a function, whose result a variable should hold";
 const CONCURRENT: &str = "GCC takes no directive on DO CONCURRENT";
 
 /// An open construct that CYCLE or EXIT can name.
@@ -102,9 +103,10 @@ impl<'a> Lowerer<'a, '_> {
             Control::Concurrent { ranges, mask, is_do } => {
                 return self.concurrent(ranges, mask, is_do.then_some(exit), &iteration);
             }
-            _ if counter.is_some() => {
-                (None, self.block(|this| iteration(this, counter.as_ref().map(|counter| counter.var)))?)
-            }
+            _ if counter.is_some() => (
+                (!self.body.open.drafts.is_empty()).then_some(COMPUTED_BOUNDS),
+                self.block(|this| iteration(this, counter.as_ref().map(|counter| counter.var)))?,
+            ),
             _ => {
                 let body = self.block(|this| {
                     let test = this.as_statement(statement.at, |this| this.loop_test(control, exit))?;

@@ -315,6 +315,7 @@ impl<'a> Lowerer<'a, '_> {
         variable.has_no_address =
             attributes.has(Attributes::DUMMY | Attributes::RESULT) || self.known.passed.contains(&id);
         variable.obstacle = obstacle;
+        variable.refuses_private = attributes.has(Attributes::IN_NAMELIST);
         if class != Class::Value {
             variable.shape = if size.is_some() { Shape::Sized } else { Shape::Unsized };
             variable.element_size = storage.axes.last().map(|last| last.stride.clone());
@@ -350,7 +351,7 @@ impl<'a> Lowerer<'a, '_> {
             let lower = kept(self, lower, "lbound");
             let upper = upper.filter(|_| !is_open).map(|upper| self.integer(upper)).transpose()?;
             let count = upper.map(|upper| kept(self, sum(upper, difference(Expr::int(1), lower.clone())), "size"));
-            all.push((lower, count));
+            all.push((lower, count.or_else(|| self.symbols.implied_extent(id).map(Expr::int))));
         }
         Ok(all)
     }
@@ -380,6 +381,8 @@ impl<'a> Lowerer<'a, '_> {
     fn obstacle(&self, id: SymbolId) -> Option<&'static str> {
         let (symbol, kind, class) = (&self.symbols[id], self.symbols.kind_of(id), self.class_of(id));
         let is_number = symbol.dimensions.is_empty() && !matches!(kind, Kind::Record(_));
+        let has_entries =
+            self.symbols.scopes[symbol.scope].routine.is_some_and(|id| self.symbols.routines[id].entries.len() > 1);
         Some(match class {
             _ if symbol.attributes.has(Attributes::PARAMETER) => {
                 "is a PARAMETER array, which GCC would copy back into read-only memory; a variable with that value can be mapped"
@@ -392,6 +395,7 @@ impl<'a> Lowerer<'a, '_> {
             _ if self.is_in_shared_frame(id) => {
                 "is shared with an internal procedure, and GCC cannot map that without SAVE"
             }
+            _ if symbol.attributes.has(Attributes::RESULT) && has_entries => "has another name for each ENTRY",
             Class::Value => return None,
             Class::Inline | Class::Address if symbol.attributes.has(Attributes::RESULT) => {
                 "is a function's result, whose storage is the caller's"

@@ -1,7 +1,7 @@
 //! Integer constant expressions, and the kinds and sizes that they give.
 
 use super::{Kind, ScopeId, SymbolId, Symbols};
-use crate::front::fortran::syntax::{Argument, Part, Term, TypeSpec};
+use crate::front::fortran::syntax::{Argument, Attributes, Part, Term, TypeSpec};
 
 impl Symbols<'_> {
     pub fn evaluate(&self, scope: ScopeId, term: &Term) -> Option<i64> {
@@ -61,6 +61,25 @@ impl Symbols<'_> {
         let first = &arguments.first()?.value;
         match name {
             "kind" => return self.literal_kind(scope, first).number(),
+            "size" => {
+                let array = self.find(scope, first.as_name()?)?;
+                let stated = self[array]
+                    .dimensions
+                    .iter()
+                    .flat_map(|dimension| <[_; 2]>::from(dimension.value.bounds()))
+                    .flatten();
+                // Bounds that call a function could ask for this size again.
+                stated
+                    .map(|bound| (!bound.calls_a_function()).then(|| operand(bound))?.map(drop))
+                    .collect::<Option<()>>()?;
+                let extents = self.constant_bounds(array)?.into_iter().map(|bounds| bounds[1]);
+                return match arguments.get(1) {
+                    Some(dimension) => {
+                        extents.into_iter().nth(usize::try_from(operand(&dimension.value)?.checked_sub(1)?).ok()?)
+                    }
+                    None => extents.into_iter().try_fold(1, i64::checked_mul),
+                };
+            }
             "huge" => {
                 return Some(self.literal_kind(scope, first).ir()).filter(|ty| ty.is_integer()).map(|ty| ty.range().1);
             }
@@ -149,9 +168,27 @@ impl Symbols<'_> {
         let bounds = |dimension: &Argument| {
             let (lower, upper) = dimension.value.bounds();
             let lower = lower.map_or(Some(1), value)?;
-            Some([lower, value(upper?)?.checked_sub(lower)?.checked_add(1)?.max(0)])
+            let Some(upper) = upper else { return Some([lower, self.implied_extent(symbol)?]) };
+            Some([lower, value(upper)?.checked_sub(lower)?.checked_add(1)?.max(0)])
         };
         self[symbol].dimensions.iter().map(bounds).collect()
+    }
+
+    /// The extent that a PARAMETER array declared with `*` gets from a list of plain values.
+    pub fn implied_extent(&self, id: SymbolId) -> Option<i64> {
+        let symbol = &self[id];
+        let Some(Term::Constructor(items)) = symbol.initial.filter(|_| symbol.attributes.has(Attributes::PARAMETER))
+        else {
+            return None;
+        };
+        let is_scalar = |item: &Term| {
+            let is_array = item
+                .as_name()
+                .and_then(|name| self.find(symbol.scope, name))
+                .is_some_and(|id| !self[id].dimensions.is_empty());
+            !is_array && self.literal_kind(symbol.scope, item) != Kind::Unknown
+        };
+        (symbol.dimensions.len() == 1 && items.iter().all(is_scalar)).then_some(items.len() as i64)
     }
 
     pub fn constant_size(&self, symbol: SymbolId) -> Option<i64> {

@@ -30,6 +30,16 @@ impl<'a> Symbols<'a> {
                         self.visible(scope).into_iter().filter(|(name, _)| definition.bindings.contains_str(name));
                     self.bound.extend(named.map(|(_, symbol)| symbol));
                 }
+                Declaration::Namelist(_, members) => {
+                    for name in members {
+                        let member = self
+                            .find(scope, name)
+                            .or_else(|| (!self.may_be_absent(scope)).then(|| self.local(scope, name)));
+                        member
+                            .into_iter()
+                            .for_each(|id| self.table[id].attributes = self[id].attributes | Attributes::IN_NAMELIST);
+                    }
+                }
                 Declaration::Data(objects, values) => self.initialize(scope, objects, values),
                 _ => {}
             }

@@ -97,8 +97,12 @@ impl<'a> Scanner<'a> {
             self.resume();
         } else {
             self.end_statement()?;
-            // Anything but digits here makes a statement that cannot be parsed, as it should.
             let skipped = usize::from(matches!(fields.label.first(), Some(b'd' | b'D')));
+            if !fields.label[skipped..].iter().all(|&byte| byte == b' ' || byte.is_ascii_digit()) {
+                let next_step = "start statements in column 7, or pass the -ffree-form that your build uses";
+                return Err(Error::new("in fixed form, columns 1 to 5 hold only a label", next_step)
+                    .at(&self.files[line.at.file as usize], line.at.line));
+            }
             fields.label[skipped..]
                 .iter()
                 .filter(|&&byte| byte != b' ')

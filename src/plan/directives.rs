@@ -1,0 +1,123 @@
+//! The chosen kernels and moves, each with its clauses and its guard.
+
+use rustc_hash::FxHashMap;
+
+use super::empty::Emptiness;
+use super::guard::{SizeTest, test_for};
+use super::residency::Presence;
+use super::search::{Outcome, Search};
+use super::{Kernel, Mapping, Move, Test};
+use crate::algebra::Constraint;
+use crate::analysis::sections::Section;
+use crate::ir::Point;
+
+pub struct Directives<'a> {
+    search: &'a Search<'a>,
+    outcome: &'a Outcome,
+    /// What all directives of a cluster test: its sizes, and that its kernels get at most one empty array each.
+    size_tests: FxHashMap<usize, Vec<SizeTest>>,
+    conditions: FxHashMap<usize, Vec<Constraint>>,
+}
+
+impl<'a> Directives<'a> {
+    pub fn new(search: &'a Search<'a>, outcome: &'a Outcome, size_tests: FxHashMap<usize, Vec<SizeTest>>) -> Self {
+        let mut directives = Self { search, outcome, size_tests, conditions: FxHashMap::default() };
+        let clusters = search.clusters(outcome);
+        for (&index, (cluster, _)) in &outcome.data.kernels {
+            let doubts: Vec<Constraint> = (0..search.candidates[index].needs.data.len())
+                .filter_map(|name| directives.doubt(index, name))
+                .collect();
+            let can_test = |doubt: &&Constraint| {
+                clusters[cluster].0.iter().all(|&point| directives.test_at(doubt, point).is_some())
+            };
+            let wanted: Vec<Constraint> = doubts.iter().skip(1).filter(can_test).cloned().collect();
+            let conditions = directives.conditions.entry(*cluster).or_default();
+            wanted.into_iter().for_each(|doubt| conditions.extend((!conditions.contains(&doubt)).then_some(doubt)));
+        }
+        directives
+    }
+
+    pub fn finish(self) -> (Vec<Kernel>, Vec<Move>) {
+        let data = &self.outcome.data;
+        let moves = data.moves.iter().map(|(moved, cluster)| {
+            let is_not_empty =
+                self.emptiness(*cluster).of_section(&moved.section, moved.point, self.conditions_of(*cluster));
+            Move { guard: self.guard(*cluster, moved.point, &moved.guard, is_not_empty.as_slice()), ..moved.clone() }
+        });
+        (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect())
+    }
+
+    fn emptiness(&self, cluster: usize) -> Emptiness<'a> {
+        let tests = self.size_tests.get(&cluster).into_iter().flatten();
+        Emptiness {
+            context: self.search.context,
+            guarded: tests.flat_map(|test| test.factors.iter().copied()).collect(),
+        }
+    }
+
+    fn conditions_of(&self, cluster: usize) -> &[Constraint] {
+        self.conditions.get(&cluster).map_or(&[], Vec::as_slice)
+    }
+
+    fn test_at(&self, condition: &Constraint, point: Point) -> Option<Test> {
+        test_for(condition, &self.search.context.facts.vantage(point))
+    }
+
+    fn guard(&self, cluster: usize, point: Point, tests: &[Test], conditions: &[Constraint]) -> Vec<Test> {
+        let at = self.search.context.facts.vantage(point);
+        let sizes = self.size_tests.get(&cluster).into_iter().flatten().filter_map(|test| test.at(&at));
+        let conditions =
+            self.conditions_of(cluster).iter().chain(conditions).filter_map(|condition| test_for(condition, &at));
+        let mut guard = Vec::new();
+        for test in tests.iter().cloned().chain(sizes).chain(conditions) {
+            guard.extend((!guard.contains(&test)).then_some(test));
+        }
+        guard
+    }
+
+    fn fallback(&self, index: usize) -> Option<&'a (Vec<Section>, Vec<Test>)> {
+        self.search.candidates[index].fallback.as_ref().filter(|_| self.outcome.selection.guarded.contains(&index))
+    }
+
+    /// The section with which a kernel can map one of its names by itself.
+    fn own_section(&self, index: usize, name: usize) -> Option<&'a Section> {
+        self.fallback(index)
+            .map(|(sections, _)| &sections[name])
+            .or(self.search.candidates[index].sections[name].as_ref())
+    }
+
+    /// The condition under which one of a kernel's names is not empty, unless that follows from its running at all.
+    fn doubt(&self, index: usize, name: usize) -> Option<Constraint> {
+        let (stmt, emptiness) =
+            (self.search.candidates[index].stmt, self.emptiness(self.outcome.data.kernels[&index].0));
+        let section = self.search.candidates[index].sections[name].as_ref()?;
+        emptiness.of_section(section, Point::Before(stmt), &[])?;
+        let runs = emptiness.of_nest(stmt);
+        emptiness
+            .of_section(section, Point::Before(stmt), &runs)
+            .filter(|_| !emptiness.is_touched(stmt, section, &runs))
+    }
+
+    fn kernel(&self, index: usize) -> Kernel {
+        let (candidate, (cluster, presence)) = (&self.search.candidates[index], &self.outcome.data.kernels[&index]);
+        let (point, emptiness) = (Point::Before(candidate.stmt), self.emptiness(*cluster));
+        let data = candidate.needs.data.iter().enumerate().filter_map(|(position, name)| {
+            // An empty array is never on the device.
+            let may_be_missing =
+                || self.doubt(index, position).is_some_and(|doubt| !self.conditions_of(*cluster).contains(&doubt));
+            match self.own_section(index, position).filter(|_| presence[position] != Presence::Here || may_be_missing())
+            {
+                Some(section) => Some((Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone())),
+                None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
+            }
+        });
+        let data: Vec<(Mapping, Section)> = data.collect();
+        let may_be_empty = |(_, section): &(Mapping, Section)| {
+            matches!(section.part, crate::analysis::sections::Part::Element(_))
+                || emptiness.of_section(section, point, &[]).is_some()
+        };
+        let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
+        let guard = self.guard(*cluster, point, self.fallback(index).map_or(&[], |(_, tests)| tests), &runs);
+        Kernel { schedule: self.search.schedules[index].0.clone(), data, guard }
+    }
+}
