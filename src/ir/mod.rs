@@ -45,6 +45,8 @@ pub struct Program {
     pub has_foreign_files: bool,
     /// The `If`s whose first branch gives an array other storage, because its extents differ from some others.
     pub reallocations: Vec<StmtId>,
+    /// A procedure with a large local array, which the compiler moves to the stack when it builds for OpenACC.
+    pub large_local: Option<Span>,
     /// The source text of the conditions that sites refer to.
     pub conditions: Arena<ConditionId, String>,
 }

@@ -7,8 +7,8 @@ use super::guard::{SizeTest, test_for};
 use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::{Kernel, Mapping, Move, Test};
-use crate::algebra::Constraint;
-use crate::analysis::sections::Section;
+use crate::algebra::{Constraint, Poly};
+use crate::analysis::sections::{Part, Section};
 use crate::ir::Point;
 
 pub struct Directives<'a> {
@@ -51,7 +51,7 @@ impl<'a> Directives<'a> {
         let tests = self.size_tests.get(&cluster).into_iter().flatten();
         Emptiness {
             context: self.search.context,
-            guarded: tests.flat_map(|test| test.factors.iter().copied()).collect(),
+            guarded: tests.flat_map(|test| test.factors.iter().flat_map(Poly::symbols)).collect(),
         }
     }
 
@@ -113,8 +113,7 @@ impl<'a> Directives<'a> {
         });
         let data: Vec<(Mapping, Section)> = data.collect();
         let may_be_empty = |(_, section): &(Mapping, Section)| {
-            matches!(section.part, crate::analysis::sections::Part::Element(_))
-                || emptiness.of_section(section, point, &[]).is_some()
+            matches!(section.part, Part::Element(_)) || emptiness.of_section(section, point, &[]).is_some()
         };
         let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
         let guard = self.guard(*cluster, point, self.fallback(index).map_or(&[], |(_, tests)| tests), &runs);

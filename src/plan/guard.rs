@@ -8,7 +8,7 @@ use super::schedule::Scheduler;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Comparison, Test};
-use crate::algebra::{Constraint, Sym};
+use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::naming::{Atom, Formula, Vantage};
 use crate::analysis::values::{MergeKind, Origin};
 use crate::ir::Point;
@@ -18,10 +18,10 @@ use crate::profile::{Assumptions, Certainty};
 const BISECTIONS: usize = 7;
 const SMALLEST_SCALE: f64 = 1.0 / (1_u64 << 28) as f64;
 
-/// `product of symbols  <comparison>  bound`.
+/// `product of factors  <comparison>  bound`.
 #[derive(Clone, Debug)]
 pub struct SizeTest {
-    pub factors: Vec<Sym>,
+    pub factors: Vec<Poly>,
     comparison: Comparison,
     bound: i64,
 }
@@ -29,11 +29,12 @@ pub struct SizeTest {
 impl SizeTest {
     pub fn at(&self, at: &Vantage) -> Option<Test> {
         let (mut factors, mut bound) = (Vec::new(), self.bound);
-        for &sym in &self.factors {
-            let factor = at.formula(&sym.into())?;
+        for value in &self.factors {
+            let factor = at.formula(value)?;
             // `n/100 > 27` reads better as `n > 2700`.
-            let multiple = at
-                .multiple_of(sym)
+            let multiple = value
+                .as_sym()
+                .and_then(|sym| at.multiple_of(sym))
                 .filter(|_| matches!(&factor.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Operation(..)])));
             bound = bound.saturating_mul(multiple.map_or(1, |(_, times)| times));
             factors.push(multiple.map_or(Atom::Bracketed(factor), |(var, _)| Atom::Var(var)));
@@ -76,8 +77,13 @@ impl Search<'_> {
         clusters
     }
 
-    fn can_name(&self, sym: Sym, point: Point) -> bool {
-        self.context.facts.vantage(point).formula(&sym.into()).is_some()
+    fn can_name(&self, value: &Poly, points: &[Point]) -> bool {
+        points.iter().all(|&point| self.context.facts.vantage(point).formula(value).is_some())
+    }
+
+    /// Whether a factor of the work does more than count repetitions.
+    fn is_size(&self, factor: &Poly) -> bool {
+        factor.symbols().any(|sym| self.context.inputs.steps.binary_search(&sym).is_err())
     }
 
     /// The kernels that must go, because their gain rests on a guessed size that no guard can test.
@@ -91,15 +97,16 @@ impl Search<'_> {
         let mut doomed = Vec::new();
         for (cluster, (points, hottest)) in self.clusters(outcome) {
             let mut sizes = self.factors_of_work(hottest, &points);
-            sizes.retain(|sym| self.context.inputs.steps.binary_search(sym).is_err());
-            if sizes.iter().all(|&sym| is_given(sym))
-                || sizes.iter().any(|&sym| points.iter().all(|&point| self.can_name(sym, point)))
+            sizes.retain(|factor| self.is_size(factor));
+            if sizes.iter().flat_map(Poly::symbols).all(is_given)
+                || sizes.iter().any(|size| self.can_name(size, &points))
             {
                 continue;
             }
             let members = outcome.data.kernels.iter().filter(|(_, entry)| entry.0 == cluster).map(|(index, _)| *index);
-            let blind: Vec<usize> =
-                members.filter(|&index| !self.can_name(sizes[0], Point::Before(self.candidates[index].stmt))).collect();
+            let blind: Vec<usize> = members
+                .filter(|&index| !self.can_name(&sizes[0], &[Point::Before(self.candidates[index].stmt)]))
+                .collect();
             doomed.extend(if blind.is_empty() { vec![hottest] } else { blind });
         }
         doomed
@@ -109,27 +116,27 @@ impl Search<'_> {
     pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
         let factors = self.clusters(outcome).into_iter().map(|(cluster, (points, hottest))| {
             let mut factors = self.factors_of_work(hottest, &points);
-            factors.retain(|&sym| points.iter().all(|&point| self.can_name(sym, point)));
+            factors.retain(|factor| self.can_name(factor, &points));
             (cluster, factors)
         });
-        let is_size = |sym: &Sym| self.context.inputs.steps.binary_search(sym).is_err();
-        let factors: Vec<(usize, Vec<Sym>)> = factors.filter(|(_, factors)| factors.iter().any(is_size)).collect();
+        let is_size = |factor: &Poly| self.is_size(factor);
+        let factors: Vec<(usize, Vec<Poly>)> = factors.filter(|(_, factors)| factors.iter().any(is_size)).collect();
         if factors.is_empty() {
             return FxHashMap::default();
         }
         let (least, most) =
             rayon::join(|| self.break_even(outcome, assumptions), || self.largest_fit(outcome, assumptions));
-        let test = |mut factors: Vec<Sym>, comparison, timing: &Timing| {
-            if factors.iter().all(|&sym| sym == factors[0]) {
+        let test = |mut factors: Vec<Poly>, comparison, timing: &Timing| {
+            if factors.iter().all(|factor| *factor == factors[0]) {
                 factors.truncate(1);
             }
-            let product = factors.iter().map(|&sym| timing.profile.estimate(&sym.into())).product();
+            let product = factors.iter().map(|factor| timing.profile.estimate(factor)).product();
             SizeTest { bound: rounded(product), factors, comparison }
         };
-        let tests = |factors: Vec<Sym>| {
-            let fits = most
-                .as_ref()
-                .map(|most| test(factors.iter().copied().filter(is_size).collect(), Comparison::Less, most));
+        let tests = |factors: Vec<Poly>| {
+            let fits = most.as_ref().map(|most| {
+                test(factors.iter().filter(|factor| is_size(factor)).cloned().collect(), Comparison::Less, most)
+            });
             // No `int` gets much past this.
             let fits = fits.filter(|test| test.factors.len() > 1 || test.bound < 2_000_000_000);
             std::iter::once(test(factors, Comparison::Greater, &least)).chain(fits).collect()
@@ -138,7 +145,7 @@ impl Search<'_> {
     }
 
     /// The run-time values whose product a kernel's total work grows with.
-    fn factors_of_work(&self, index: usize, points: &[Point]) -> Vec<Sym> {
+    fn factors_of_work(&self, index: usize, points: &[Point]) -> Vec<Poly> {
         let (facts, inputs) = (self.context.facts, self.context.inputs);
         let executions = &self.timing.profile.executions;
         let busiest = facts
@@ -151,6 +158,7 @@ impl Search<'_> {
         let mut factors = Vec::new();
         for span in indices.map(|index| index.bounds()[1] - index.bounds()[0]) {
             let leading = span.terms().iter().find(|term| term.1 > 0).into_iter().flat_map(|term| term.0.iter());
+            let mut own: Vec<Poly> = Vec::new();
             for &sym in leading {
                 let mut sources = inputs.behind(facts, &[sym.into()]).into_iter();
                 let Some(source) = sources.find(|&source| inputs.certainty(&source.into()) == Certainty::Input) else {
@@ -158,12 +166,12 @@ impl Search<'_> {
                 };
                 // A procedure that does all of the data motion can test its own parameter.
                 let is_parameter = matches!(facts.values.symbols[sym].origin, Origin::Merge(MergeKind::Calls(_), _));
-                factors.push(if is_parameter && points.iter().all(|&point| self.can_name(sym, point)) {
-                    sym
-                } else {
-                    source
-                });
+                own.push(if is_parameter && self.can_name(&sym.into(), points) { sym } else { source }.into());
             }
+            // A callee may know `n*n` as an array's length, but not `n`.
+            let whole = own.iter().cloned().reduce(|a, b| a * b);
+            let is_better = |whole: &Poly| !self.can_name(&own[0], points) && self.can_name(whole, points);
+            factors.extend(whole.filter(is_better).map_or(own.clone(), |whole| vec![whole]));
         }
         factors
     }

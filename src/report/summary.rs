@@ -102,6 +102,12 @@ impl Report<'_> {
                 self.path(span)
             ));
         }
+        if let Some(span) = program.large_local.filter(|_| !plan.kernels.is_empty()) {
+            notes.push(format!(
+                "{}: gfortran -fopenacc puts this unit's large arrays on the stack, so also pass -fmax-stack-var-size=65536",
+                self.place(span)
+            ));
+        }
         let assumed = self.values(&plan.assumed);
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),

@@ -170,7 +170,9 @@ impl Walker<'_> {
             ty.is_integer()
                 && matches!(&tested[..], [Constraint::NonNegative(test)] if matches!((&difference - test).as_const(), Some(0 | 1)))
         };
-        if tests(&b - &a) {
+        if matches!(&tested[..], [Constraint::NonNegative(test)] if self.values.proves(outer, Trust::AnyBuild, test)) {
+            a
+        } else if tests(&b - &a) {
             self.derive(Operation::Min, a, b, ty)
         } else if tests(&a - &b) {
             self.derive(Operation::Max, a, b, ty)

@@ -79,7 +79,16 @@ impl Axis {
         self.count.clone().unwrap_or(Expr::unknown(Type::LONG))
     }
 
-    pub fn upper(&self) -> Expr {
+    /// What LBOUND gives, which is 1 for an empty dimension.
+    pub fn reported_lower(&self) -> Expr {
+        let has_elements = Expr::binary(BinaryOp::Greater, self.extent(), Expr::int(0), Type::Bool);
+        match self.lower.kind {
+            ExprKind::Int(1) => self.lower.clone(),
+            _ => Expr::new(ExprKind::Select(Box::new([has_elements, self.lower.clone(), Expr::int(1)])), Type::LONG),
+        }
+    }
+
+    fn upper(&self) -> Expr {
         sum(self.extent(), difference(self.lower.clone(), Expr::int(1)))
     }
 }

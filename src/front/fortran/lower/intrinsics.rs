@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::arguments::{Actual, Convention};
 use super::arrays::NEEDS_TEMPORARY;
+use super::designators::Axis;
 use super::operators::{common_kind, common_shape};
-use super::values::{Operand, Value, product, retyped};
+use super::values::{Operand, Value, difference, product, retyped, sum};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, Library, Routine, SideEffect, Type, UnaryOp};
@@ -194,8 +195,10 @@ impl<'a> Lowerer<'a, '_> {
             ("size" | "lbound" | "ubound", _) if is_empty => None,
             ("size", None) => Some(shape.iter().cloned().fold(Expr::int(1), product)),
             ("size", Some(Some(axis))) => shape.get(axis).cloned(),
-            ("lbound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(|axis| axis.lower.clone()),
-            ("ubound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(|axis| axis.upper()),
+            ("lbound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(Axis::reported_lower),
+            ("ubound", Some(Some(axis))) => view
+                .and_then(|view| view.axes.get(axis))
+                .map(|axis| sum(axis.extent(), difference(axis.reported_lower(), Expr::int(1)))),
             ("kind", _) => subject.and_then(|subject| subject.kind().number()).map(Expr::int),
             ("huge", _) if ty.is_integer() => Some(Expr::int(ty.range().1)),
             _ => None,

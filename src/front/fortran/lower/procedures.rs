@@ -11,6 +11,9 @@ use crate::front::fortran::symbols::{Kind, Role, RoutineId, ScopeId, SymbolId};
 use crate::front::fortran::syntax::{Attributes, Problem, Statement, UnitKind};
 use crate::ir::{self, BinaryOp, Expr, Proc, StmtKind, Type, Unit};
 
+/// gfortran keeps larger local arrays off the stack, unless it builds for OpenACC.
+const LARGE_LOCAL_BYTES: i64 = 65536;
+
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_main(&self, routine: RoutineId) -> bool {
         self.symbols.routines[routine].unit.header.kind == UnitKind::Program
@@ -194,6 +197,9 @@ impl<'a> Lowerer<'a, '_> {
             && (may_have_address || self.scope != self.symbols.routines[self.body.routine].scope)
         {
             self.emit(StmtKind::Declare(storage.vars[0]), Vec::new());
+        }
+        if class == Class::Inline && !self.is_saved(id) && self.symbols.constant_size(id) > Some(LARGE_LOCAL_BYTES) {
+            self.program.large_local.get_or_insert(self.program.procs[self.body.proc].span);
         }
         let is_automatic = !self.is_static(id) || self.known.captured.contains(&id) && !self.is_saved(id);
         if is_local && is_automatic && attributes.has(Attributes::ALLOCATABLE) {
