@@ -1,16 +1,20 @@
 //! How genacc's own time and memory grow with the program: `cargo bench --bench scale`.
 //!
 //! Each generated program has one connected call graph, 20 calls deep, whose functions share arrays.
+//! `cargo bench --bench scale -- FOLDER...` times those folders instead, each as one program.
 //! GNU `time` measures the peak memory.
 
 use std::error::Error;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const DEPTH: usize = 20;
 const LINES_PER_FUNCTION: usize = 20;
 const RUNS: usize = 3;
+const SOURCE_EXTENSIONS: [&str; 11] = ["c", "h", "f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"];
 
 struct Shape {
     name: &'static str,
@@ -67,8 +71,8 @@ fn function(shape: &Shape, index: usize, width: usize) -> String {
     )
 }
 
-/// Writes a program of about `lines` lines.
-fn generate(shape: &Shape, lines: usize, folder: &Path) -> Result<(), Box<dyn Error>> {
+/// Writes a C program of about `lines` lines.
+fn generate_c(shape: &Shape, lines: usize, folder: &Path) -> Result<()> {
     let width = lines / LINES_PER_FUNCTION / DEPTH;
     let (count, arrays) = (width * DEPTH, (shape.arrays)(width * DEPTH));
     let (mut header, mut main) = (
@@ -98,8 +102,137 @@ fn generate(shape: &Shape, lines: usize, folder: &Path) -> Result<(), Box<dyn Er
     Ok(std::fs::write(folder.join("main.c"), main)?)
 }
 
+/// The two procedures of the next layer that one calls, unless it is in the last layer.
+fn callees(index: usize, width: usize) -> Option<[usize; 2]> {
+    let next_layer = (index / width + 1) * width;
+    (next_layer < width * DEPTH).then(|| [next_layer + index % width, next_layer + (2 * index + 1) % width])
+}
+
+/// A routine in the style of a linear algebra library: mostly comments, and calls that pass parts of matrices.
+fn library_routine(index: usize, width: usize) -> String {
+    let manual = "*     A is a matrix of M rows and N columns, stored with stride LDA.\n".repeat(60);
+    let [first, second] = callees(index, width).map_or(["CONTINUE"; 2].map(String::from), |[first, second]| {
+        [
+            format!("CALL R{first}(M-J+1, JB, ALPHA, A(J,J), LDA, B, LDB, INFO)"),
+            format!("CALL R{second}(JB, N-J, T, B(1,J), LDB, A(J,1), LDA, INFO)"),
+        ]
+    });
+    format!(
+        "      SUBROUTINE R{index}(M, N, ALPHA, A, LDA, B, LDB, INFO)
+{manual}      INTEGER M, N, LDA, LDB, INFO, I, J, JB, NB
+      DOUBLE PRECISION ALPHA, A(LDA,*), B(LDB,*), T, ZERO
+      PARAMETER (ZERO = 0.0D+0, NB = 32)
+      INTRINSIC ABS, MAX, MIN
+      INFO = 0
+      IF (M .LT. 0 .OR. N .LT. 0) THEN
+         INFO = -1
+      ELSE IF (LDA .LT. MAX(1, M) .OR.
+     $         LDB .LT. MAX(1, M)) THEN
+         INFO = -5
+      END IF
+      IF (INFO .NE. 0) THEN
+         WRITE (*,*) 'R{index}', INFO
+         RETURN
+      END IF
+      T = ZERO
+      DO 20 J = 1, N
+         DO 10 I = 1, M
+            B(I,J) = ALPHA*A(I,J) + B(I,J)
+            T = MAX(T, ABS(A(I,J)))
+   10    CONTINUE
+   20 CONTINUE
+      IF (T .EQ. ZERO) GO TO 60
+      DO 30 J = 1, MIN(M, N), NB
+         JB = MIN(NB, N-J+1)
+         {first}
+         IF (INFO .NE. 0) GO TO 60
+         {second}
+   30 CONTINUE
+      DO 50 J = N, 2, -1
+         IF (A(1,J) .NE. ZERO) THEN
+            DO 40 I = 1, M
+               B(I,J-1) = B(I,J-1) - A(I,J)*B(I,J)/T
+   40       CONTINUE
+         END IF
+   50 CONTINUE
+   60 RETURN
+      END
+"
+    )
+}
+
+/// Writes a fixed-form library of about `lines` lines, with a routine in each file and no main program.
+fn generate_library(lines: usize, folder: &Path) -> Result<()> {
+    let width = lines / library_routine(0, 1).lines().count() / DEPTH;
+    for index in 0..width * DEPTH {
+        std::fs::write(folder.join(format!("r{index}.f")), library_routine(index, width))?;
+    }
+    Ok(())
+}
+
+const MODULE_ARRAYS: usize = 16;
+const PROCEDURES_PER_MODULE: usize = 25;
+
+fn import(procedure: usize) -> String {
+    format!("use part{}, only: p{procedure}", procedure / PROCEDURES_PER_MODULE)
+}
+
+fn module_procedure(index: usize, width: usize) -> String {
+    let [a, b] = [index % MODULE_ARRAYS, (index + 1) % MODULE_ARRAYS];
+    let callees = callees(index, width);
+    let [first_import, second_import] = callees.map(|both| both.map(import)).unwrap_or_default();
+    let [first, second] =
+        callees.map(|both| both.map(|callee| format!("call p{callee}(y, x, total)"))).unwrap_or_default();
+    format!(
+        "  subroutine p{index}(x, y, total)
+    {first_import}
+    {second_import}
+    real(dp), intent(inout) :: x(:), y(:), total
+    integer :: i, j
+    do j = 2, size(x) - 1
+      do i = 2, size(x) - 1
+        g{a}(i,j) = 0.25_dp * (g{b}(i-1,j) + g{b}(i+1,j) + g{b}(i,j-1) + x(i))
+      end do
+    end do
+    {first}
+    columns: do j = 1, size(y)
+      y(j) = 0
+      do i = 1, size(x)
+        y(j) = y(j) + g{a}(i,j) * x(i)
+      end do
+    end do columns
+    total = total + sum(y(:8))
+    {second}
+  end subroutine
+"
+    )
+}
+
+/// Writes a free-form program of about `lines` lines, whose modules share allocatable arrays.
+fn generate_modules(lines: usize, folder: &Path) -> Result<()> {
+    // A layer is made of whole modules, so that none uses itself.
+    let width = (lines / LINES_PER_FUNCTION / DEPTH).next_multiple_of(PROCEDURES_PER_MODULE);
+    for module in 0..width * DEPTH / PROCEDURES_PER_MODULE {
+        let indices = module * PROCEDURES_PER_MODULE..(module + 1) * PROCEDURES_PER_MODULE;
+        let bodies: String = indices.map(|index| module_procedure(index, width)).collect();
+        let text = format!("module part{module}\n  use fields\n  implicit none\ncontains\n{bodies}end module\n");
+        std::fs::write(folder.join(format!("part{module}.f90")), text)?;
+    }
+    let mut text = String::from("module fields\n  integer, parameter :: dp = kind(1d0), n = 1024\n");
+    (0..MODULE_ARRAYS).try_for_each(|array| writeln!(text, "  real(dp), allocatable :: g{array}(:,:)"))?;
+    std::fs::write(folder.join("fields.f90"), text + "end module\n")?;
+
+    let mut main = String::from("program main\n  use fields\n");
+    (0..width).try_for_each(|index| writeln!(main, "  {}", import(index)))?;
+    main += "  real(dp) :: x(n) = 1, y(n) = 1, total = 0\n";
+    (0..MODULE_ARRAYS).try_for_each(|array| writeln!(main, "  allocate(g{array}(n,n), source=0.0_dp)"))?;
+    main += "  do k = 1, 100\n";
+    (0..width).try_for_each(|index| writeln!(main, "    call p{index}(x, y, total)"))?;
+    Ok(std::fs::write(folder.join("main.f90"), main + "  end do\n  print *, total\nend program\n")?)
+}
+
 /// The seconds and the peak MiB of `genacc annotate --diff` on two threads.
-fn measure(folder: &Path) -> Result<(f64, f64), Box<dyn Error>> {
+fn measure(folder: &Path) -> Result<(f64, f64)> {
     let mut command = Command::new("time");
     command.args(["-f", "%e %M", env!("CARGO_BIN_EXE_genacc"), "annotate", "--diff", "--jobs", "2"]).arg(folder);
     let output = command.stdout(Stdio::null()).output()?;
@@ -112,24 +245,65 @@ fn measure(folder: &Path) -> Result<(f64, f64), Box<dyn Error>> {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+/// The run of median time.
+fn measure_median(folder: &Path) -> Result<(f64, f64)> {
+    let mut runs = (0..RUNS).map(|_| measure(folder)).collect::<Result<Vec<_>>>()?;
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(runs[RUNS / 2])
+}
+
+/// Prints one row, for the programs that `generate` writes under `stem`.
+fn time_shape(name: &str, stem: &Path, generate: impl Fn(usize, &Path) -> Result<()>) -> Result<()> {
+    let mut results = Vec::new();
+    for lines in [10_000, 100_000] {
+        let folder = PathBuf::from(format!("{}-{lines}", stem.display()));
+        std::fs::create_dir_all(&folder)?;
+        generate(lines, &folder)?;
+        results.push(measure_median(&folder)?);
+    }
+    let cells: Vec<String> =
+        results.iter().map(|(seconds, memory)| format!("{seconds:.2} s, {memory:.0} MiB")).collect();
+    println!("| {name} | {} | {:.1} |", cells.join(" | "), results[1].0 / results[0].0);
+    Ok(())
+}
+
+fn time_generated_programs() -> Result<()> {
     // `GENACC_BENCH_DIR` keeps the programs, for profiling.
     let scratch = tempfile::tempdir()?;
     let root = std::env::var_os("GENACC_BENCH_DIR").map_or(scratch.path().to_owned(), Into::into);
     println!("| Program | 10,000 lines | 100,000 lines | Ratio |\n|---|---|---|---|");
     for (number, shape) in SHAPES.iter().enumerate() {
-        let mut results = Vec::new();
-        for lines in [10_000, 100_000] {
-            let folder = root.join(format!("shape{number}-{lines}"));
-            std::fs::create_dir_all(&folder)?;
-            generate(shape, lines, &folder)?;
-            let mut runs = (0..RUNS).map(|_| measure(&folder)).collect::<Result<Vec<_>, _>>()?;
-            runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            results.push(runs[RUNS / 2]);
+        time_shape(shape.name, &root.join(format!("shape{number}")), |lines, folder| generate_c(shape, lines, folder))?;
+    }
+    time_shape("Fixed-form library, a routine per file", &root.join("library"), generate_library)?;
+    time_shape("Free-form modules, 16 arrays", &root.join("modules"), generate_modules)
+}
+
+/// All lines of a folder's sources, comments included.
+fn count_lines(folder: &Path) -> Result<usize> {
+    let mut lines = 0;
+    for entry in ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).build() {
+        let path = entry?.into_path();
+        let extension = path.extension().unwrap_or_default();
+        if path.is_file() && SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+            lines += std::fs::read(path)?.split_inclusive(|&byte| byte == b'\n').count();
         }
-        let cells: Vec<String> =
-            results.iter().map(|(seconds, memory)| format!("{seconds:.2} s, {memory:.0} MiB")).collect();
-        println!("| {} | {} | {:.1} |", shape.name, cells.join(" | "), results[1].0 / results[0].0);
+    }
+    Ok(lines)
+}
+
+fn time_folders(folders: &[PathBuf]) -> Result<()> {
+    println!("| Folder | Lines | Time | Peak memory | For each 1,000 lines |\n|---|---|---|---|---|");
+    for folder in folders {
+        let (lines, (seconds, memory)) = (count_lines(folder)?, measure_median(folder)?);
+        let rate = seconds * 1000.0 / lines as f64;
+        println!("| {} | {lines} | {seconds:.2} s | {memory:.0} MiB | {rate:.4} s |", folder.display());
     }
     Ok(())
+}
+
+fn main() -> Result<()> {
+    // Cargo adds `--bench` to the user's arguments.
+    let folders: Vec<PathBuf> = std::env::args_os().skip(1).filter(|arg| arg != "--bench").map(Into::into).collect();
+    if folders.is_empty() { time_generated_programs() } else { time_folders(&folders) }
 }
