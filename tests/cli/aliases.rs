@@ -1,6 +1,6 @@
 //! Which pointers are known to differ.
 
-use crate::support::check;
+use crate::support::{Project, check};
 
 #[test]
 fn unknown_callers_may_pass_anything_but_restrict() {
@@ -103,4 +103,33 @@ fn a_gather_needs_the_extent_of_its_source() {
             for (int i = 0; i < n; i++) a[i] = from[at[i]]; // host: unknown-extent
         }",
     );
+}
+
+/// `restrict` lets two sub-matrices interleave, but a clause maps whole rows.
+#[test]
+fn restrict_pointers_with_holes_are_tested_for_overlap() {
+    let project = Project::new(
+        "void add(int m, const double *restrict x, double *restrict y) {
+            for (int i = 0; i < m; i++) // offload: guarded
+                for (int j = 0; j < 4; j++) y[8 * i + j] += x[8 * i + j];
+        }",
+    );
+    project.check_verdicts("--all-safe");
+    let annotated = project.annotate("--all-safe");
+    for (offset, launches) in [(32, 1), (4, 0)] {
+        let caller = format!(
+            "void add(int, const double *, double *);
+            int printf(const char *, ...);
+            int main(void) {{
+                double a[64];
+                for (int i = 0; i < 64; i++) a[i] = i;
+                add(4, a, a + {offset});
+                for (int i = 0; i < 64; i++) printf(\"%f\\n\", a[i]);
+            }}"
+        );
+        project.write("caller.c", caller);
+        let device = project.run_on_device("", "");
+        assert!(device.agrees_with(&project.run_on_host("", "")), "{offset}: {device:?}\n{annotated}");
+        assert_eq!(device.launches, launches, "{offset}\n{annotated}");
+    }
 }

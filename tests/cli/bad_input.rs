@@ -1,25 +1,7 @@
 //! Bad input gives exit 2, a place and a next step, and nothing is written.
 
-use std::cell::Cell;
-
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-
+use crate::support::errors::{Damage, check_error};
 use crate::support::{Project, SMOOTHING};
-
-/// `main.c` would be annotated, were it not for the `extra` file or the `args`.
-#[track_caller]
-fn check_error(extra: (&str, &[u8]), args: &str, expected: &[&str]) {
-    let project = Project::new(SMOOTHING).with(extra.0, extra.1);
-    let before = project.files();
-    let run = project.genacc(&format!("annotate {args}"));
-    assert!(run.code == Some(2) && run.stdout.is_empty(), "{run:?}");
-    for part in expected.iter().chain(&["error: ", "help: "]) {
-        assert!(run.stderr.contains(part), "no `{part}` in\n{}", run.stderr);
-    }
-    assert_eq!(project.files(), before);
-}
 
 const NOTES: (&str, &[u8]) = ("docs/notes.txt", b"");
 
@@ -32,7 +14,7 @@ fn a_missing_file() {
 fn paths_without_sources() {
     check_error(NOTES, "main.c docs/notes.txt", &["notes.txt: "]);
     check_error(NOTES, "docs", &["no source files"]);
-    check_error(("solver.f90", b"end\n"), "solver.f90", &["C source"]);
+    check_error(("solver.cpp", b"int x;\n"), "solver.cpp", &["C or Fortran"]);
 }
 
 #[test]
@@ -77,7 +59,6 @@ fn bad_options_are_named() {
     assert_eq!(project.text("main.c"), SMOOTHING);
 }
 
-/// Its tokens are separated by blanks, so that edits can replace whole ones.
 const SEED_PROGRAM: &str = "void * malloc ( unsigned long ) ;
     struct cell { double v ; int k ; } cells [ 64 ] ;
     static double twice ( double x ) { return 2 * x ; }
@@ -95,7 +76,6 @@ const SEED_PROGRAM: &str = "void * malloc ( unsigned long ) ;
         done : return s ;
     }";
 
-/// An edit that keeps a token's kind often still compiles, and so reaches the analyses.
 const KINDS: [&[&str]; 4] = [
     &["0", "1", "2", "3", "8", "63", "900", "n", "i", "j", "t", "-1", "0.5", "9223372036854775807", "4294967295u"],
     &["+", "-", "/", "%", "<", ">", ">=", "<<", "!=", "&&"],
@@ -103,36 +83,8 @@ const KINDS: [&[&str]; 4] = [
     &["double", "int", "char", "unsigned", "_Bool"],
 ];
 
-fn with_tokens_swapped(edits: Vec<(Index, Index)>) -> Vec<u8> {
-    let mut tokens: Vec<_> = SEED_PROGRAM.split(' ').collect();
-    let kind_of = |token| KINDS.into_iter().find(|kind| kind.contains(&token));
-    let places: Vec<_> = (0..tokens.len()).filter_map(|at| Some((at, kind_of(tokens[at])?))).collect();
-    for (place, replacement) in edits {
-        let &(at, kind) = place.get(&places);
-        tokens[at] = kind[replacement.index(kind.len())];
-    }
-    tokens.join(" ").into()
-}
-
 #[test]
 fn damaged_sources_never_crash() {
-    let seed = SEED_PROGRAM.as_bytes();
-    let debris = select(&["{", "}", "(", "\"", "/*", "\\\n", "\0", "\r", "\n#if 0\n", "\n#pragma acc\n", "é"][..]);
-    let sources = prop_oneof![
-        4 => proptest::collection::vec(any::<(Index, Index)>(), 1..4).prop_map(with_tokens_swapped),
-        1 => (0..seed.len()).prop_map(|end| seed[..end].to_vec()),
-        1 => (0..seed.len(), debris).prop_map(|(at, debris)| [&seed[..at], debris.as_bytes(), &seed[at..]].concat()),
-    ];
-    let config = Config { cases: 120, failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..Config::default() };
-    let (accepted, rejected) = (Cell::new(0), Cell::new(0));
-    let inputs = (sources.prop_map(bstr::BString::from), select(&["", "--all-safe"][..]));
-    let outcome = TestRunner::new(config).run(&inputs, |(source, options)| {
-        let run = Project::new(source).genacc(&format!("annotate . {options}"));
-        prop_assert!(matches!(run.code, Some(0 | 2)), "{run:?}");
-        let count = if run.code == Some(0) { &accepted } else { &rejected };
-        count.set(count.get() + 1);
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(accepted.get().min(rejected.get()) >= 20, "{accepted:?} accepted, {rejected:?} rejected");
+    let debris = &["{", "}", "(", "\"", "/*", "\\\n", "\0", "\r", "\n#if 0\n", "\n#pragma acc\n", "é"];
+    Damage { file: "main.c", seed: SEED_PROGRAM, kinds: &KINDS, debris }.check_no_crash();
 }

@@ -1,122 +1,40 @@
 //! Annotated programs must print what the serial ones print, on a device with separate memory.
 //!
-//! In `tests/programs`, a loop marked `@par` must be offloaded, one marked `@seq` must not, and one
-//! marked `@guard` only behind a run-time test. Lines of the form `// test: SETTING` say:
-//!
-//! | Setting | Meaning |
-//! |---|---|
-//! | `by-cost` | The cost model decides, in place of `--all-safe` |
-//! | `untouched` | Nothing is inserted |
-//! | `build=FLAG` | GCC gets this flag, and genacc does not |
-//! | `arg=WORD` | The program gets this argument |
-//! | `max-kb=N`, `max-launches=N` | Limits on what the device counts |
+//! `support::runs` describes the marks and settings in `tests/programs`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::support::{Project, SMOOTHING, repository};
+use crate::support::runs::{Settings, check_annotated_run, check_program};
+use crate::support::{Project, SMALL_SIZE, SMOOTHING, repository};
 
-const SMALL_SIZE: &str = "-DN=32 -DSTEPS=10";
-
-#[derive(Default)]
-struct Settings {
-    by_cost: bool,
-    untouched: bool,
-    must_launch: bool,
-    flags: String,
-    args: String,
-    max_kb: Option<u64>,
-    max_launches: Option<u64>,
-}
-
-impl Settings {
-    fn written_in(project: &Project) -> Self {
-        let text: String = project.files().iter().map(|(_, bytes)| bytes.to_string()).collect();
-        let mut settings = Self { must_launch: text.contains("// @par"), ..Self::default() };
-        for setting in text.lines().filter_map(|line| line.strip_prefix("// test: ")) {
-            match setting.split_once('=').unwrap_or((setting, "")) {
-                ("by-cost", "") => settings.by_cost = true,
-                ("untouched", "") => settings.untouched = true,
-                ("build", flag) => settings.flags += &format!(" {flag}"),
-                ("arg", word) => settings.args += &format!(" {word}"),
-                ("max-kb", limit) => settings.max_kb = Some(limit.parse().unwrap()),
-                ("max-launches", limit) => settings.max_launches = Some(limit.parse().unwrap()),
-                _ => panic!("unknown setting `{setting}`"),
-            }
-        }
-        settings
-    }
-
-    fn options(&self) -> &str {
-        if self.by_cost { "" } else { "--all-safe" }
-    }
+/// The name and path of each program in a folder. A program is a source file, or a folder of them.
+fn programs_in(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let programs = paths.filter(|path| path.extension().is_none_or(|extension| extension != "md"));
+    programs.map(|path| (path.file_stem().unwrap().to_str().unwrap().to_owned(), path))
 }
 
 fn copy_of_program(folder: &str, name: &str) -> Project {
-    let path = repository(folder).join(name);
-    Project::copy_of(&if path.is_dir() { path } else { path.with_extension("c") })
+    Project::copy_of(&programs_in(&repository(folder)).find(|program| program.0 == name).unwrap().1)
 }
 
-fn check_marks(project: &Project, options: &str) {
-    let report = project.explain(options);
-    for (file, bytes) in project.files() {
-        for (line, text) in (1..).zip(bytes.to_string().lines()) {
-            let Some((_, mark)) = text.split_once("// @") else { continue };
-            let found = report.loop_at(&file, line);
-            let is_spread = found.decision == "offload" || found.decision == "inside" && found.parallel;
-            let holds = match mark {
-                "par" => is_spread,
-                "seq" => !is_spread,
-                "guard" => !is_spread || found.has_reason("guarded"),
-                _ => panic!("{file}:{line} has the unknown mark `{mark}`"),
-            };
-            assert!(holds, "{}\n{found:#?}", text.trim());
-        }
-    }
-}
-
-fn check_annotated_run(project: &Project, settings: &Settings) {
-    let original = project.files();
-    let serial = project.run_on_host(&settings.flags, &settings.args);
-    assert!(!serial.stdout.is_empty(), "the program prints nothing to compare");
-
-    project.genacc(&format!("annotate . {}", settings.options())).succeeds();
-    let annotated = project.files();
-    let listing: String = annotated.iter().map(|(name, bytes)| format!("--- {name}\n{bytes}")).collect();
-    assert!(!settings.untouched || annotated == original, "offloading cannot pay here:\n{listing}");
-    project.genacc(&format!("annotate . --check {}", settings.options())).succeeds();
-
-    let device = project.run_on_device(&settings.flags, &settings.args);
-    assert!(device.agrees_with(&serial), "{serial:?}\n{device:?}\n{listing}");
-    assert!(!settings.must_launch || device.launches > 0, "no kernel ran:\n{listing}");
-    assert!(settings.max_launches.is_none_or(|limit| device.launches <= limit), "{device:?}\n{listing}");
-    assert!(settings.max_kb.is_none_or(|limit| device.bytes_moved <= limit * 1024), "{device:?}\n{listing}");
-
-    project.genacc("strip .").succeeds();
-    assert_eq!(project.files(), original);
-}
-
-fn check_test_program(name: &str) {
-    let project = copy_of_program("tests/programs", name);
-    let settings = Settings::written_in(&project);
-    check_marks(&project, settings.options());
-    check_annotated_run(&project, &settings);
-}
+/// Their plans have a guard that keeps a small run on the host.
+const SIZED_BY_ARGUMENT: [&str; 6] = ["wave3d", "band_power", "kmeans", "lennard_jones", "shallow_water", "tomography"];
 
 /// Planned at the default size and run at a small one, so the clauses must name the macros.
-fn check_corpus_program(name: &str, by_cost: bool) {
+fn check_corpus_program(folder: &str, name: &str, by_cost: bool) {
     let untouched = by_cost && name == "recurrence";
-    // Its size is an argument, so the plan has a guard that keeps a small run on the host.
-    let is_guarded = by_cost && name == "wave3d";
+    let is_guarded = by_cost && SIZED_BY_ARGUMENT.contains(&name);
     let settings = Settings {
         by_cost,
         untouched,
         must_launch: !untouched && !is_guarded,
         max_launches: is_guarded.then_some(0),
         flags: SMALL_SIZE.into(),
-        args: if name == "wave3d" { "32" } else { "" }.into(),
-        max_kb: None,
+        args: "32".into(),
+        ..Settings::default()
     };
-    let (project, options) = (copy_of_program("corpus/c", name), settings.options());
+    let (project, options) = (copy_of_program(folder, name), settings.options());
     assert_eq!(project.explain(options).loops.iter().all(|found| found.decision == "host"), untouched);
     check_annotated_run(&project, &settings);
 }
@@ -129,7 +47,7 @@ macro_rules! programs {
 
             $(#[test]
             fn $name() {
-                $check(stringify!($name));
+                $check($folder, stringify!($name));
             })*
 
             #[test]
@@ -141,23 +59,25 @@ macro_rules! programs {
 }
 
 fn assert_all_listed(folder: &Path, listed: &[&str]) {
-    for entry in folder.read_dir().unwrap() {
-        let path = entry.unwrap().path();
-        let is_program = path.is_dir() || path.extension().is_some_and(|extension| extension == "c");
-        assert!(!is_program || listed.contains(&path.file_stem().unwrap().to_str().unwrap()), "{path:?} has no test");
+    for (name, path) in programs_in(folder) {
+        assert!(listed.contains(&name.as_str()), "{path:?} has no test");
     }
 }
 
-fn check_corpus_program_both_ways(name: &str) {
-    check_corpus_program(name, true);
-    check_corpus_program(name, false);
+fn check_corpus_program_both_ways(folder: &str, name: &str) {
+    check_corpus_program(folder, name, false);
+    check_corpus_program(folder, name, true);
+}
+
+fn check_test_program(folder: &str, name: &str) {
+    check_program(&copy_of_program(folder, name));
 }
 
 programs!(corpus, "corpus/c", check_corpus_program_both_ways, [
     heat2d mandelbrot matmul monte_carlo multigrid nbody recurrence sparse_cg wave3d
 ]);
 
-programs!(programs, "tests/programs", check_test_program, [
+programs!(programs, "tests/programs/c", check_test_program, [
     alias_arena alias_bytes alias_global_param alias_interior_pointers alias_same_argument alias_struct_members
     alias_wrapper aliases allocation_through_argument bitfield_sizeof buffers_by_parity build_changes_sizes
     collapse_pragma const_tables early_returns effects enum_counter extent_variable_changes free_and_reuse
@@ -170,6 +90,19 @@ programs!(programs, "tests/programs", check_test_program, [
     scalars setjmp_escape shadow_by_enum sizeof_struct_macro sparse_matvec spelling static_in_branch_update
     step_changes_sign subscripts swap_global_pointers swap_three_way tiny_hot_loop_does_not_pay unused_const_table
     zero_and_negative_trips
+]);
+
+programs!(fortran_corpus, "corpus/fortran", check_corpus_program_both_ways, [
+    band_power kmeans lattice_boltzmann lennard_jones option_book shallow_water sor tomography
+]);
+
+programs!(fortran_programs, "tests/programs/fortran", check_test_program, [
+    alternate_return array_syntax_between_kernels automatic_deallocation callee_changes_scalars card_image
+    common_other_types conditional_compilation element_as_array entry_points equivalence_extends_common
+    finalizer_touches_data free_continuations goto_past_kernels heat_resident host_association long_clauses
+    loop_ends_on_host_statement lower_bounds mixed_forms move_alloc_swap named_loops optional_arguments pointer_sections
+    realloc_on_assignment scalars_and_state sections_on_host storage_overlap strided_actuals use_renames
+    variables_named_like_clauses zero_trip
 ]);
 
 #[test]
@@ -209,8 +142,9 @@ fn the_device_faults_on_a_host_pointer() {
 
 #[test]
 fn annotated_programs_compile_for_nvidia_gpus() {
-    for name in ["monte_carlo", "wave3d"] {
-        let project = copy_of_program("corpus/c", name);
+    let fortran = ["shallow_water", "option_book"].map(|name| ("corpus/fortran", name));
+    for (folder, name) in [("corpus/c", "monte_carlo"), ("corpus/c", "wave3d")].into_iter().chain(fortran) {
+        let project = copy_of_program(folder, name);
         project.genacc("annotate .").succeeds();
         // The offload compiler has no control-flow or stack protection, which some distributions turn on.
         let hardening = "-fcf-protection=none -fno-stack-protector -no-pie";

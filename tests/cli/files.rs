@@ -5,18 +5,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use bstr::ByteSlice;
 
-use crate::support::{Project, SMOOTHING};
+use crate::support::{Project, SMOOTHING, check_same_result};
 
-/// Asserts that a `disguise` changes neither where the directives go nor what `strip` gives back.
 #[track_caller]
 fn check_disguise(disguise: impl Fn(&str) -> Vec<u8>) {
-    let project = Project::new(disguise(SMOOTHING));
-    project.annotate("");
-    assert_ne!(project.read("main.c"), disguise(SMOOTHING));
-    assert_eq!(project.read("main.c"), disguise(&Project::new(SMOOTHING).annotate("")).as_bstr());
-    project.genacc("annotate . --check").succeeds();
-    project.genacc("strip .").succeeds();
-    assert_eq!(project.read("main.c"), disguise(SMOOTHING).as_bstr());
+    check_same_result("main.c", SMOOTHING, disguise);
 }
 
 #[test]

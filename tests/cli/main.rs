@@ -9,6 +9,7 @@ mod commands;
 mod cost;
 mod end_to_end;
 mod files;
+mod fortran;
 mod loops;
 mod profile;
 mod scalars;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::project::is_fortran;
 use super::{Project, Run, repository};
 
 /// Reductions are reordered, so the last printed digits may differ.
@@ -29,12 +30,18 @@ pub struct DeviceRun {
 }
 
 impl Project {
+    /// Files are compiled in the order of their names, which must put a module before its users.
     #[track_caller]
     pub fn compile(&self, flags: &str) -> PathBuf {
         let program = self.path("build/program");
         std::fs::create_dir_all(self.path("build")).unwrap();
-        let sources = self.files().into_iter().map(|(name, _)| name).filter(|name| name.ends_with(".c"));
-        Run::of(self.command("gcc", flags).args(sources).args(["-w", "-lm", "-o"]).arg(&program)).succeeds();
+        let names = self.files().into_iter().map(|(name, _)| name);
+        let sources: Vec<String> = names.filter(|name| name.ends_with(".c") || is_fortran(name)).collect();
+        let has_fortran = sources.iter().any(|name| is_fortran(name));
+        let mut compiler =
+            if has_fortran { self.command("gfortran", "-std=legacy -J build") } else { self.command("gcc", "") };
+        Run::of(compiler.args(flags.split_whitespace()).args(sources).args(["-w", "-lm", "-o"]).arg(&program))
+            .succeeds();
         program
     }
 

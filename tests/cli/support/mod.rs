@@ -1,11 +1,18 @@
-//! What the tests share: a scratch project, the verdict check and the test device.
+//! What the tests share: a scratch project, the checks of verdicts, runs and errors, and the test device.
 
 pub mod device;
+mod disguises;
+pub mod errors;
 mod project;
+pub mod runs;
 mod verdicts;
 
+pub use disguises::check_same_result;
 pub use project::{Project, Run, repository};
-pub use verdicts::{check, check_with};
+pub use verdicts::{check, check_fixed, check_free, check_with};
+
+/// Flags that shrink the programs whose sizes are macros.
+pub const SMALL_SIZE: &str = "-DN=32 -DSTEPS=10";
 
 /// A program that is worth offloading, with a kernel, resident data and an `update`.
 pub const SMOOTHING: &str = "\

@@ -21,7 +21,11 @@ impl Project {
 
     /// A project whose only file is `main.c`.
     pub fn new(source: impl AsRef<[u8]>) -> Self {
-        Self::empty().with("main.c", source)
+        Self::of("main.c", source)
+    }
+
+    pub fn of(name: &str, source: impl AsRef<[u8]>) -> Self {
+        Self::empty().with(name, source)
     }
 
     /// A copy of one file, or of the files in a folder.
@@ -58,6 +62,23 @@ impl Project {
         names.map(|name| (name.clone(), self.read(&name))).collect()
     }
 
+    /// The name and bytes of the file that is called `main`, whatever its language.
+    pub fn main_file(&self) -> (String, BString) {
+        self.files().into_iter().find(|(name, _)| name.starts_with("main.")).unwrap()
+    }
+
+    /// The file, the line and the text of each `// ` comment in C, and of each `! ` comment in Fortran.
+    pub fn comments(&self) -> Vec<(String, usize, String)> {
+        let mut comments = Vec::new();
+        for (name, bytes) in self.files() {
+            let opening = if is_fortran(&name) { "! " } else { "// " };
+            for (line, text) in (1..).zip(bytes.to_string().lines()) {
+                comments.extend(text.split_once(opening).map(|(_, comment)| (name.clone(), line, comment.to_owned())));
+            }
+        }
+        comments
+    }
+
     /// `args` is split at blanks.
     pub fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
         let mut command = Command::new(program.as_ref());
@@ -74,12 +95,16 @@ impl Project {
         serde_json::from_slice(&self.genacc(&format!("explain . --format json {options}")).succeeds().stdout).unwrap()
     }
 
-    /// Annotates in place, and returns the new `main.c`.
+    /// Annotates in place, and returns the new main file.
     #[track_caller]
     pub fn annotate(&self, options: &str) -> String {
         self.genacc(&format!("annotate . {options}")).succeeds();
-        self.text("main.c")
+        self.main_file().1.to_string()
     }
+}
+
+pub fn is_fortran(name: &str) -> bool {
+    [".f", ".F", ".f90", ".F90"].iter().any(|extension| name.ends_with(extension))
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

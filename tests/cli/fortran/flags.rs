@@ -1,0 +1,75 @@
+//! Compiler flags that change what a source means. Each turns one verdict around.
+
+use crate::support::Project;
+
+/// `source` has the mark `VERDICT`.
+#[track_caller]
+fn check_flag(file: &str, source: &str, without: &str, (flag, with): (&str, &str)) {
+    Project::of(file, source.replace("VERDICT", without)).check_and_compile("");
+    Project::of(file, source.replace("VERDICT", with)).check_and_compile(flag);
+}
+
+#[test]
+fn longer_lines() {
+    let source = "
+      SUBROUTINE S(A)
+      REAL A(100)
+      DO 10 I = 2, 100 ! VERDICT
+   10 A(I) = 1                                                          +A(I-1)
+      END";
+    for flag in ["-ffixed-line-length-132", "-ffixed-line-length-none"] {
+        check_flag("main.f", source, "offload", (flag, "serial: dependence"));
+    }
+}
+
+#[test]
+fn a_wider_default_real() {
+    let source = "
+      SUBROUTINE S
+      DOUBLE PRECISION B(100)
+      REAL*8 D(200)
+      COMMON A(100), B
+      EQUIVALENCE (D, A)
+      DO 10 I = 1, 49 ! VERDICT
+   10 B(I) = D(I+99)
+      END";
+    check_flag("main.f", source, "parallel", ("-fdefault-real-8 -fdefault-double-8", "serial"));
+    check_flag("main.f", source, "parallel", ("-fdefault-real-8", "serial"));
+}
+
+#[test]
+fn static_local_variables() {
+    let source = "
+      SUBROUTINE S(A)
+      REAL A(100)
+      DO 10 I = 1, 100 ! VERDICT
+   10 A(I) = HELD(A(I))
+      END
+      FUNCTION HELD(X)
+      IF (X .GT. 0) T = X
+      HELD = T
+      END";
+    check_flag("main.f", source, "parallel", ("-fno-automatic", "serial"));
+}
+
+#[test]
+fn the_other_source_form() {
+    let source = "
+      subroutine s(a)
+      real a(100)
+      do i = 1, 100 ! VERDICT
+call pause
+      a(i) = i
+      end do
+      end";
+    check_flag("main.f", source, "offload", ("-ffree-form", "serial"));
+    check_flag("main.f90", source, "serial", ("-ffixed-form", "offload"));
+}
+
+#[test]
+fn directives_follow_the_form_that_is_given() {
+    for (file, flag, like) in [("main.f", "-ffree-form", "main.f90"), ("main.f90", "-ffixed-form", "main.f")] {
+        let source = super::FIXED_SMOOTHING;
+        assert_eq!(Project::of(file, source).annotate(flag), Project::of(like, source).annotate(""));
+    }
+}

@@ -1,0 +1,144 @@
+//! Free-form text, kinds and constructs.
+
+use crate::support::check_free;
+
+#[test]
+fn a_continuation_may_split_a_name() {
+    check_free(
+        "subroutine s(alpha, alpine)
+            real :: alpha(100), alpine(100)
+            do i = 2, & ! offload
+                100
+                alpha(i) = alp&
+                    &ine(i-1)
+            end do
+            do i = 2, 100 ! serial: dependence
+                alpha(i) = alp&
+                    !A comment does not end the statement.
+                    &ha(i-1)
+            end do
+        end",
+    );
+}
+
+#[test]
+fn a_loop_must_start_its_line() {
+    check_free(
+        "subroutine s(a)
+            real :: a(100)
+            do i = 1, 100; a(i) = i; end do ! offload
+            a(1) = 0; do i = 1, 100; a(i) = a(i) + i; end do ! host: no-room
+        end",
+    );
+}
+
+#[test]
+fn a_string_hides_what_it_holds() {
+    check_free(
+        "subroutine s(a)
+            real :: a(100)
+            do i = 2, 100 ! parallel
+                a(i) = len('it''s; a(i) = a(i-1)')
+            end do
+            do i = 2, 100 ! serial: dependence
+                a(i) = len('!&'); a(i) = a(i-1)
+            end do
+        end",
+    );
+}
+
+#[test]
+fn kinds_are_evaluated() {
+    check_free(
+        "subroutine s(a, b, c, q)
+            use, intrinsic :: iso_fortran_env, only: real64
+            integer, parameter :: dp = selected_real_kind(15, 307), qp = selected_real_kind(30)
+            real(dp) :: a(100)
+            real(kind=kind(1d0)) :: b(100)
+            real(real64) :: c(100)
+            real(qp) :: q(100)
+            do i = 1, 100 ! offload
+                a(i) = b(i) + c(i) * 0.5_dp
+            end do
+            do i = 1, 100 ! host: not-on-device
+                q(i) = q(i) * 0.5_dp
+            end do
+        end",
+    );
+}
+
+#[test]
+fn bounds_are_fixed_when_a_counted_loop_starts() {
+    check_free(
+        "subroutine s(a, last)
+            integer :: a(100), last
+            do i = 1, last, 2 ! offload
+                a(i) = a(i+1)
+            end do
+            do i = last, 1, -2 ! serial: dependence
+                a(i) = a(i+2)
+            end do
+            do while (a(i) > 0) ! serial: not-counted
+                i = i + 1
+            end do
+        end",
+    );
+}
+
+#[test]
+fn every_case_must_set_a_temporary() {
+    check_free(
+        "subroutine s(k)
+            integer :: k(100)
+            do i = 1, 100 ! offload
+                select case (k(i))
+                case (:0, 7); m = 1
+                case default; m = 2
+                end select
+                k(i) = m
+            end do
+            do i = 1, 100 ! serial: carried-scalar
+                select case (k(i))
+                case (:0, 7); n = 1
+                case (1:6); n = 2
+                end select
+                k(i) = n
+            end do
+        end",
+    );
+}
+
+#[test]
+fn reductions_use_fortrans_operators() {
+    check_free(
+        "subroutine s(a, top, found, drift)
+            real :: a(100)
+            logical :: found
+            do i = 1, 100 ! offload
+                top = max(top, abs(a(i)))
+                found = found .or. a(i) > 1
+            end do
+            do i = 1, 100 ! serial: carried-scalar
+                drift = max(drift / 2, a(i))
+            end do
+        end",
+    );
+}
+
+#[test]
+fn input_output_and_random_numbers_keep_their_order() {
+    check_free(
+        "subroutine s(a)
+            real :: a(100)
+            do i = 1, 100 ! offload
+                a(i) = sqrt(a(i))
+            end do
+            do i = 1, 100 ! serial: side-effect
+                write (*,*) a(i)
+            end do
+            do i = 1, 100 ! serial: side-effect
+                call random_number(a(i))
+            end do
+        end",
+    );
+}

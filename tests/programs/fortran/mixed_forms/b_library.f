@@ -1,0 +1,14 @@
+      DOUBLE PRECISION FUNCTION F(X)
+      DOUBLE PRECISION X
+      F = 0.5D0*X
+      END
+      SUBROUTINE RELAX(X)
+      DOUBLE PRECISION X(100)
+      END
+      SUBROUTINE SMOOTH(X)
+      DOUBLE PRECISION X(100), W
+      COMMON /SHARED/ W(10,10)
+      DO 10 I = 2, 100 ! @seq
+   10 X(I) = 0.5D0*X(I-1) + W(3,3)
+      W(1,1) = X(100)
+      END
