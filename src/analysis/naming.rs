@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Facts;
 use super::values::{Operation, Origin, State, Trust};
 use crate::algebra::{Poly, Sym};
-use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, Point, ProcId, Program, Type, UnitId, VarId};
+use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, Point, Positions, ProcId, Program, Type, UnitId, VarId};
 
 /// Symbols from this number on stand for the atoms of the formula being built.
 const FIRST_ATOM: u32 = 1 << 31;
@@ -23,14 +23,16 @@ pub enum Atom {
     Bracketed(Formula),
 }
 
+/// A name of a constant, and where it is visible.
+type VisibleName = (ConstantId, Positions);
+
 /// Finds variables by name and by storage.
 #[derive(Debug)]
 pub(super) struct NameIndex<'a> {
     locals: Arena<ProcId, FxHashMap<&'a str, Vec<VarId>>>,
     globals: Arena<UnitId, FxHashMap<&'a str, Vec<VarId>>>,
-    hidden: Arena<UnitId, FxHashMap<&'a str, Vec<&'a crate::ir::Positions>>>,
-    /// Each constant's names, and where they are visible.
-    constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a (ConstantId, crate::ir::Positions)>>>,
+    hidden: Arena<UnitId, FxHashMap<&'a str, Vec<&'a Positions>>>,
+    constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a VisibleName>>>,
     /// A unit may know an object under another name than others do.
     by_object: FxHashMap<(UnitId, ObjectId), Vec<VarId>>,
 }
@@ -148,7 +150,7 @@ impl Vantage<'_> {
     fn name_of(&self, constant: ConstantId) -> Option<ConstantId> {
         let (program, names) = (self.facts.program, &self.facts.names);
         let mut names = names.constants[program.procs[self.proc].unit].get(&constant)?.iter();
-        let is_visible = |(name, range): &&&(ConstantId, crate::ir::Positions)| {
+        let is_visible = |(name, range): &&&VisibleName| {
             range.start < self.position
                 && self.position < range.end
                 && self.resolve(&program.constants[*name].name).is_none()

@@ -299,7 +299,7 @@ impl<'a> Search<'a> {
     pub fn blocks_of(&self, index: usize) -> Set<Sym> {
         let roots =
             self.candidates[index].needs.data.iter().map(|name| self.context.facts.sources_of(name.root, |_, _| true));
-        roots.flat_map(|sources| sources).collect()
+        roots.flatten().collect()
     }
 
     /// The kernels to drop so that all blocks fit the device at once. The most useful ones stay.

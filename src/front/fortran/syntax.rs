@@ -1,6 +1,6 @@
 //! The syntax tree. Names are in lower case.
 
-use super::text::{Inactive, Location};
+use super::text::Location;
 use crate::ir::{Site, UserDirective};
 
 /// A construct that genacc does not read.
@@ -103,7 +103,11 @@ pub enum Action {
     Deallocate(Vec<Argument>),
     Nullify(Vec<Argument>),
     Entry(Header),
-    Inactive(Inactive),
+    /// Code that this build leaves out: the names in it, and those that it may assign to.
+    Inactive {
+        names: Vec<String>,
+        assigned: Vec<String>,
+    },
 }
 
 /// One branch of a construct. ELSE and the default case have no tests.

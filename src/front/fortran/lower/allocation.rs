@@ -1,13 +1,13 @@
 //! Whatever changes where an allocatable or a pointer is: ALLOCATE, DEALLOCATE, `=>`, MOVE_ALLOC and reallocation.
 
 use super::arguments::Actual;
-use super::designators::{Axis, Descriptor, View};
 use super::intrinsics::library;
 use super::values::{Operand, Value, difference, product, retyped, sum};
+use super::views::{Axis, View};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
-use crate::ir::{BinaryOp, Expr, ExprKind, Place, Type};
+use crate::ir::{Base, BinaryOp, Expr, ExprKind, Place, Type};
 
 /// Marks the `If` of a reallocation until its statement has a number.
 pub const REALLOCATION: &str = "a statement that may reallocate an array";
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A view of fresh contiguous storage with some bounds, at `address`.
     fn laid_out(&self, view: &View, address: Expr, bounds: Vec<(Expr, Option<Expr>)>) -> Vec<Expr> {
-        let place = Place::new(crate::ir::Base::Pointer(address), view.place.ty);
+        let place = Place::new(Base::Pointer(address), view.place.ty);
         let laid_out =
             View { place, axes: Axis::contiguous(bounds, self.element_size(view.kind), true), ..view.clone() };
         laid_out.description(self.has_strides(view.last))
@@ -334,11 +334,5 @@ impl<'a> Lowerer<'a, '_> {
             ),
             _ => Ok(()),
         }
-    }
-}
-
-impl Descriptor {
-    pub fn pointer(&self) -> Expr {
-        Expr::load(self.cells[0].clone())
     }
 }

@@ -1,9 +1,10 @@
 //! How actual arguments reach a procedure, and what comes back through them.
 
-use super::designators::View;
+use super::arrays::NEEDS_TEMPORARY;
+use super::classes::Class;
 use super::operators::common_shape;
-use super::storage::Class;
 use super::values::{Operand, Value, retyped};
+use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Term};
@@ -82,7 +83,7 @@ impl<'a> Lowerer<'a, '_> {
         let kind = result.map_or(Kind::Unknown, |result| self.symbols.kind_of(result));
         let place = result.map(|result| self.result_type(result)).map(|ty| self.temporary(ty));
         if !shape.is_empty() {
-            self.host_only(super::arrays::NEEDS_TEMPORARY);
+            self.host_only(NEEDS_TEMPORARY);
         }
         self.for_each(&shape, &mut |this| {
             let mut passing = Passing::default();
@@ -134,7 +135,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn passed(&mut self, dummy: SymbolId, actual: &Operand, is_elemental: bool) -> Option<Passed> {
         let Operand::Stored(view) = actual else {
-            self.seen.has_gaps.extend((self.body.open.transposes && self.symbols[dummy].takes_gaps()).then_some(dummy));
+            self.seen.has_gaps.extend((self.body.transposes && self.symbols[dummy].takes_gaps()).then_some(dummy));
             return None;
         };
         self.seen.passed.insert(view.variable);
@@ -164,9 +165,8 @@ impl<'a> Lowerer<'a, '_> {
         let (params, class) = (self.params_of(dummy), self.class_of(dummy));
         let is_modified = self.known.modified.contains(&dummy);
         let mut args = match (actual, class) {
-            (None, _) => {
-                vec![Expr::new(ExprKind::Int(0), Type::Pointer)].into_iter().filter(|_| class != Class::Value).collect()
-            }
+            (None, Class::Value) => Vec::new(),
+            (None, _) => vec![Expr::new(ExprKind::Int(0), Type::Pointer)],
             (Some(Operand::Procedure(pointer)), _) => vec![pointer],
             (Some(actual), Class::Value) => {
                 vec![self.by_value(params[0], self.symbols.kind_of(dummy), actual, passing)?]
@@ -190,7 +190,6 @@ impl<'a> Lowerer<'a, '_> {
                 let shape = actual.shape();
                 let extents = shape.into_iter().map(|extent| retyped(extent, Type::INT));
                 let address = self.by_copy(actual, is_modified, passing)?;
-                // A copy has no gaps, but strides for it would take a layout of its own.
                 [address].into_iter().chain(extents).collect()
             }
         };
@@ -277,14 +276,7 @@ impl<'a> Lowerer<'a, '_> {
             };
             passing.args.push(arg);
         }
-        // Unknown code that can set a pointer hands one back.
-        let sets_pointers = passing.results.iter().any(|(place, _)| place.ty == Type::Pointer);
-        let is_library = matches!(callee, Callee::Library(_));
-        self.finish_call(callee, passing, result)?;
-        if sets_pointers && !is_library {
-            self.host_only("a call that may set a pointer");
-        }
-        Ok(())
+        self.finish_call(callee, passing, result)
     }
 
     fn by_address(

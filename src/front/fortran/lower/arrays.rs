@@ -1,13 +1,13 @@
 //! Array syntax as loops. They give each statement's accesses and its cost, but not the order of those accesses.
 
-use super::designators::{View, trip_count};
 use super::operators::common_shape;
 use super::values::{Operand, Value, difference, product, sum};
+use super::views::{View, trip_count};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
 use crate::front::fortran::syntax::{Arm, Term};
-use crate::front::fortran::usage::Base;
-use crate::ir::{Counter, Expr, ExprKind, Place, Type, VarId};
+use crate::front::fortran::usage;
+use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtKind, Type, VarId};
 
 pub const NEEDS_TEMPORARY: &str = "a statement that may need an array temporary";
 
@@ -165,7 +165,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether the compiler may have to work the right side out before it writes the left.
     fn may_need_temporary(&self, view: &View, element: &Place, value: &Expr) -> bool {
-        let has_one_name = view.key.base == Base::Variable(view.variable);
+        let has_one_name = view.key.base == usage::Base::Variable(view.variable);
         let may_meet = |place: &Place| {
             !place.is_whole && place != element && (!has_one_name || place.named_var() == element.named_var())
         };
@@ -194,11 +194,11 @@ impl<'a> Lowerer<'a, '_> {
         let var = self.counter(Type::Aggregate);
         let object = self.program.vars[var].object;
         (self.program.objects[object].size, self.program.objects[object].read_only) = (size, read_only);
-        self.emit(crate::ir::StmtKind::Declare(var), Vec::new());
+        self.emit(StmtKind::Declare(var), Vec::new());
         let place = Place {
             is_whole: false,
             size: self.symbols.size_of(value.kind),
-            ..Place::new(crate::ir::Base::Var(var), value.kind.ir())
+            ..Place::new(Base::Var(var), value.kind.ir())
         };
         // An array's first element must not seem to hold the value of the last.
         let stored = if value.shape.is_empty() {

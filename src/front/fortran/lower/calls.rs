@@ -1,12 +1,14 @@
 //! What a reference to a procedure calls.
 
 use super::arguments::{Actual, Convention};
-use super::designators::View;
 use super::intrinsics;
+use super::operators::common_shape;
 use super::values::{Operand, Value};
+use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
 use crate::front::fortran::syntax::{Attributes, Part};
+use crate::front::fortran::usage::Base;
 use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Type};
 
 const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
@@ -205,9 +207,7 @@ impl<'a> Lowerer<'a, '_> {
         });
         let is_elemental = interface
             .is_some_and(|routine| self.symbols.routines[routine].header.attributes.has(Attributes::ELEMENTAL));
-        let shape = super::operators::common_shape(
-            actuals.iter().filter(|_| is_elemental).map(|actual| actual.operand.shape()),
-        );
+        let shape = common_shape(actuals.iter().filter(|_| is_elemental).map(|actual| actual.operand.shape()));
         self.outside_call(callee, convention, interface, actuals, place.clone())?;
         Ok(self.call_result(result, place, kind, shape))
     }
@@ -263,7 +263,7 @@ impl<'a> Lowerer<'a, '_> {
         for actual in actuals {
             // A pointer component may be given its target here.
             pointers.extend(if let Operand::Stored(view) = &actual.operand {
-                Some(view.address()).filter(|_| view.key.base == crate::front::fortran::usage::Base::Targets)
+                Some(view.address()).filter(|_| view.key.base == Base::Targets)
             } else {
                 None
             });
@@ -295,7 +295,6 @@ impl<'a> Lowerer<'a, '_> {
             self.host_only("code with a library's constants");
             return Ok(Operand::Computed(self.opaque(self.symbols.integer())));
         }
-        // What it is given may be subscripts, so scalars that it merely reads are not told apart.
         let actuals = self.all_actuals(own, parts)?;
         let callee = Callee::Procedure(self.outside_proc(name, Body::Undeclared));
         self.unseen_call(callee, actuals)

@@ -18,8 +18,6 @@ pub struct Open {
     pub indices: Vec<VarId>,
     /// The arrays whose bounds it asks for.
     pub inquired: Vec<VarId>,
-    /// Whether it transposes an array, which the compiler may do by exchanging strides.
-    pub transposes: bool,
     /// What in it cannot run on a device.
     pub host_only: Option<&'static str>,
 }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::arguments::{Actual, Convention};
 use super::arrays::NEEDS_TEMPORARY;
-use super::designators::Axis;
 use super::operators::{common_kind, common_shape};
 use super::values::{Operand, Value, difference, product, retyped, sum};
+use super::views::Axis;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
 use crate::ir::{BinaryOp, Callee, Expr, ExprKind, Library, Routine, SideEffect, Type, UnaryOp};
@@ -247,7 +247,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn array_function(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
         self.host_only(NEEDS_TEMPORARY);
-        self.body.open.transposes |= name == "transpose";
+        self.body.transposes |= name == "transpose";
         let is_positional = actuals.iter().take(2).all(|actual| actual.keyword.is_none());
         let mut values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
         let shapes: Vec<Vec<Expr>> = values.iter().map(|value| value.shape.clone()).collect();

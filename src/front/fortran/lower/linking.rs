@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Lowerer;
-use super::storage::Class;
+use super::classes::Class;
 use crate::front::fortran::symbols::{ClusterId, Role, RoutineId, SymbolId, link_name};
 use crate::front::fortran::syntax::{Attributes, Problem};
 use crate::ir::{Base, Body, Callee, Expr, ExprKind, ObjectId, Place, ProcId, StmtKind, Type, VarId};

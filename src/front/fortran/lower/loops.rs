@@ -1,6 +1,7 @@
 //! DO in all its forms, and the loops that GOTO makes.
 
 use super::values::{Operand, Value};
+use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role};
 use crate::front::fortran::syntax::{Action, Control, Range, Statement, Term};
@@ -52,7 +53,7 @@ impl<'a> Lowerer<'a, '_> {
         var.map(|var| self.counter_over(var, range)).transpose()
     }
 
-    fn named_variable(&mut self, name: &'a str) -> Lowered<Option<super::designators::View>> {
+    fn named_variable(&mut self, name: &'a str) -> Lowered<Option<View>> {
         match self.symbols.find(self.scope, name) {
             _ if self.body.bindings.iter().any(|(bound, _)| *bound == name) => {
                 self.unreadable(format!("the counter `{name}`"))

@@ -3,7 +3,9 @@
 mod allocation;
 mod arguments;
 mod arrays;
+mod bounds;
 mod calls;
+mod classes;
 mod designators;
 mod drafts;
 mod input_output;
@@ -15,6 +17,7 @@ mod procedures;
 mod statements;
 mod storage;
 mod values;
+mod views;
 mod visibility;
 
 use std::rc::Rc;
@@ -78,6 +81,8 @@ struct Body<'a> {
     names: FxHashMap<(ScopeId, SymbolId), &'a str>,
     /// The symbol through which it uses each scalar in COMMON.
     common_names: FxHashMap<ClusterId, SymbolId>,
+    /// Whether it has transposed an array, which the compiler may do by exchanging strides.
+    transposes: bool,
     /// How many statement functions the open statement has inlined.
     inlined: usize,
 }

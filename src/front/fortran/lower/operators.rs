@@ -1,6 +1,7 @@
 //! The intrinsic operators, with Fortran's conversions.
 
 use super::arguments::Actual;
+use super::intrinsics::routine;
 use super::values::{Operand, Value};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
@@ -111,7 +112,7 @@ impl<'a> Lowerer<'a, '_> {
             (Kind::Complex(_), ..) => "complex-function",
             _ => "power",
         };
-        Some(Expr::new(ExprKind::Intrinsic(super::intrinsics::routine(name)?, vec![factor, exponent.expr.clone()]), ty))
+        Some(Expr::new(ExprKind::Intrinsic(routine(name)?, vec![factor, exponent.expr.clone()]), ty))
     }
 }
 

@@ -1,10 +1,13 @@
 //! Whole procedures: their parameters, the start of their variables' lives, and their results.
 
+use super::intrinsics::library;
+use crate::front::fortran::text::Location;
+use crate::source::Span;
 use rustc_hash::FxHashMap;
 
 use super::allocation::{REALLOCATION, unallocated};
 use super::arguments::Actual;
-use super::storage::Class;
+use super::classes::Class;
 use super::values::Operand;
 use super::{Body, Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, ScopeId, SymbolId};
@@ -54,7 +57,7 @@ impl<'a> Lowerer<'a, '_> {
         let unit = self.program.units.push(Unit {
             clashing_macro: file.macros.clashing.clone(),
             lost_macro_names: (file.macros.lost_names && std::ptr::eq(routine.unit, &file.units[0]))
-                .then_some(crate::source::Span { file: file.ids[0], line: 1 }),
+                .then_some(Span { file: file.ids[0], line: 1 }),
             ..Unit::default()
         });
         let proc = Proc {
@@ -123,7 +126,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let root = self.program.add_statements(proc, None, root);
         if let Some(jump) = self.program.jump_into_loop(root) {
-            let at = crate::front::fortran::text::Location { file: 0, line: self.program.stmts[jump].span.line };
+            let at = Location { file: 0, line: self.program.stmts[jump].span.line };
             self.program.discard_statements(root);
             return Err(Problem { at, cause: "a jump into the middle of a loop".into() });
         }
@@ -208,11 +211,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         if is_local && class == Class::Address {
             let size = self.program.vars[storage.vars[0]].bounds.as_ref().and_then(|bounds| bounds.size.clone());
-            self.emit_call(
-                super::intrinsics::library("allocate"),
-                size.into_iter().collect(),
-                Some(self.place_of(storage.vars[0])),
-            );
+            self.emit_call(library("allocate"), size.into_iter().collect(), Some(self.place_of(storage.vars[0])));
         }
         let record = if let Kind::Record(record) = self.symbols.kind_of(id) {
             Some(&self.symbols.records[record])

@@ -1,11 +1,12 @@
 //! Statements other than loops, input and output, and allocation.
 
+use super::intrinsics::library;
 use super::loops::Construct;
 use super::values::{Operand, Value};
+use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role};
 use crate::front::fortran::syntax::{Action, Argument, Arm, Attributes, Statement, Term};
-use crate::front::fortran::text::Inactive;
 use crate::ir::{BinaryOp, Draft, Expr, LabelId, Site, StmtKind, Type};
 
 impl<'a> Lowerer<'a, '_> {
@@ -127,7 +128,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             Action::Stop(code) => {
                 code.iter().try_for_each(|code| self.consume_term(code))?;
-                self.emit_call(super::intrinsics::library("stop"), Vec::new(), None);
+                self.emit_call(library("stop"), Vec::new(), None);
                 Ok(())
             }
             Action::InputOutput(keyword, specifiers, items) => self.input_output(keyword, specifiers, items),
@@ -141,7 +142,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 None => self.unreadable("an ENTRY inside a construct"),
             },
-            Action::Inactive(block) => self.inactive(block),
+            Action::Inactive { names, assigned } => self.inactive(names, assigned),
         }
     }
 
@@ -226,7 +227,7 @@ impl<'a> Lowerer<'a, '_> {
         statements.iter().try_for_each(|statement| {
             let draft = self.as_statement(statement.at, |this| match &statement.action {
                 Action::Assign(target, source) => this.assignment(target, source, true),
-                Action::Where(_) | Action::Inactive(_) => this.action(statement),
+                Action::Where(_) | Action::Inactive { .. } => this.action(statement),
                 _ => this.unreadable("this statement in a WHERE"),
             })?;
             self.body.open.drafts.push(draft);
@@ -242,9 +243,7 @@ impl<'a> Lowerer<'a, '_> {
                 return self.unreadable("this selector");
             };
             let operand = match self.operand(&association.value)? {
-                Operand::Stored(view) => {
-                    Operand::Stored(super::designators::View { descriptor: None, ..self.pinned_view(view) })
-                }
+                Operand::Stored(view) => Operand::Stored(View { descriptor: None, ..self.pinned_view(view) }),
                 other => match self.value_of(other) {
                     value if value.shape.is_empty() && value.kind.ir() != Type::Aggregate => {
                         Operand::Computed(Value { expr: self.pinned(value.expr), ..value })
@@ -276,9 +275,9 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
-    fn inactive(&mut self, block: &'a Inactive) -> Lowered<()> {
+    fn inactive(&mut self, names: &'a [String], may_assign: &[String]) -> Lowered<()> {
         let (mut vars, mut procs, mut assigned) = (Vec::new(), Vec::new(), Vec::new());
-        for name in &block.names {
+        for name in names {
             let bound = self.body.bindings.iter().rfind(|(bound, _)| bound == name).map(|(_, operand)| operand.clone());
             let found = self.symbols.find(self.scope, name);
             let variable = found.filter(|&id| {
@@ -291,7 +290,7 @@ impl<'a> Lowerer<'a, '_> {
             };
             let var = view.and_then(|view| view.place.named_var());
             vars.extend(var);
-            assigned.extend(var.filter(|_| block.assigned.contains(name)));
+            assigned.extend(var.filter(|_| may_assign.contains(name)));
             let specifics = self
                 .symbols
                 .specifics(self.scope, name)

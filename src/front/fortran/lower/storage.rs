@@ -6,25 +6,14 @@
 use std::rc::Rc;
 
 use super::allocation::unallocated;
-use super::designators::{Axis, Descriptor};
-use super::values::{difference, product, retyped, sum};
+use super::bounds::inquiry_name;
+use super::classes::Class;
+use super::values::product;
+use super::views::{Axis, Descriptor};
 use super::{Lowered, Lowerer};
-use crate::front::fortran::symbols::{ClusterId, Kind, Role, SymbolId};
-use crate::front::fortran::syntax::{Attributes, Term};
-use crate::ir::{Base, Bounds, Coverage, Expr, ExprKind, Object, ObjectId, Place, Shape, Type, Var, VarId};
-
-/// What a symbol's cells hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Value,
-    /// The array, the string or the record itself.
-    Inline,
-    Address,
-    /// An address, the extents, and the strides if elements may lie apart.
-    Shape,
-    /// The same, and then the lower bounds.
-    Descriptor,
-}
+use crate::front::fortran::symbols::{ClusterId, SymbolId};
+use crate::front::fortran::syntax::Attributes;
+use crate::ir::{Base, Bounds, Coverage, Expr, Object, ObjectId, Place, Shape, Type, Var, VarId};
 
 /// A symbol under one name.
 #[derive(Debug)]
@@ -37,74 +26,6 @@ pub struct Storage {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    pub(super) fn class_of(&self, id: SymbolId) -> Class {
-        let (symbol, kind) = (&self.symbols[id], self.symbols.kind_of(id));
-        let is_number = symbol.dimensions.is_empty() && kind.ir() != Type::Aggregate;
-        let keeps_reference = self.known.shared.contains(&id)
-            || symbol.attributes.has(Attributes::TARGET | Attributes::VOLATILE | Attributes::ASYNCHRONOUS);
-        match () {
-            _ if !matches!(symbol.role, Role::Data) => Class::Address,
-            _ if symbol.has_descriptor() => Class::Descriptor,
-            _ if symbol.attributes.has(Attributes::DUMMY) => match () {
-                _ if symbol.is_assumed_shape() => Class::Shape,
-                _ if is_number && (!keeps_reference || symbol.attributes.has(Attributes::VALUE)) => Class::Value,
-                _ => Class::Address,
-            },
-            _ if is_number && symbol.placement.is_none_or(|(cluster, _)| self.is_scalar_cluster(cluster)) => {
-                Class::Value
-            }
-            // Static storage cannot have the size that each call gives an automatic array.
-            _ if self.known.captured.contains(&id)
-                && !symbol.dimensions.is_empty()
-                && self.symbols.constant_bounds(id).is_none() =>
-            {
-                Class::Address
-            }
-            _ => Class::Inline,
-        }
-    }
-
-    /// Whether the compiler gives it one place for all calls.
-    pub(super) fn is_saved(&self, id: SymbolId) -> bool {
-        let (symbol, scope) = (&self.symbols[id], &self.symbols.scopes[self.symbols[id].scope]);
-        let Some(routine) = scope.routine.map(|routine| &self.symbols.routines[routine]) else { return true };
-        let saves_all =
-            scope.saves_all || self.symbols.flags.no_automatic && !routine.header.attributes.has(Attributes::RECURSIVE);
-        symbol.attributes.has(Attributes::SAVE)
-            || symbol.initial.is_some()
-            || symbol.placement.is_some()
-            || saves_all && self.can_be_saved(id)
-    }
-
-    fn can_be_saved(&self, id: SymbolId) -> bool {
-        let symbol = &self.symbols[id];
-        !symbol.attributes.has(Attributes::DUMMY | Attributes::RESULT)
-            && (symbol.has_descriptor() || self.symbols.constant_bounds(id).is_some())
-    }
-
-    /// Whether the analyses see one place for all calls. That also suits what a host shares with its internal
-    /// procedures, and a main program's arrays, which old programs count on to start as zeros.
-    pub(super) fn is_static(&self, id: SymbolId) -> bool {
-        let (symbol, routine) = (&self.symbols[id], self.symbols.scopes[self.symbols[id].scope].routine);
-        let is_mains = routine
-            .is_some_and(|routine| self.is_main(routine) && self.symbols.routines[routine].scope == symbol.scope);
-        self.is_saved(id)
-            || self.known.captured.contains(&id)
-            || is_mains && !symbol.dimensions.is_empty() && self.can_be_saved(id)
-    }
-
-    /// Whether GCC gets it wrong in a kernel. It keeps all that a host shares with its internal procedures
-    /// in one record, and maps that over the top of any array that is in it.
-    fn is_in_shared_frame(&self, id: SymbolId) -> bool {
-        let is_in_frame = |id: SymbolId| self.known.captured.contains(&id) && !self.is_saved(id);
-        let mut neighbours = self.symbols.scopes[self.symbols[id].scope].own.iter();
-        is_in_frame(id) && (neighbours.any(|&other| is_in_frame(other) && self.class_of(other) != Class::Value))
-    }
-
-    pub(super) fn has_strides(&self, id: SymbolId) -> bool {
-        self.known.has_gaps.contains(&id)
-    }
-
     /// The type of each cell, with the inquiry function that gives it and the dimension.
     fn layout_of(&self, id: SymbolId) -> Vec<(Type, Option<(&'static str, usize)>)> {
         let (class, rank) = (self.class_of(id), self.symbols[id].dimensions.len());
@@ -124,7 +45,7 @@ impl<'a> Lowerer<'a, '_> {
         layout
     }
 
-    fn new_cell(&mut self, id: SymbolId, ty: Type, is_static: bool) -> VarId {
+    pub(super) fn new_cell(&mut self, id: SymbolId, ty: Type, is_static: bool) -> VarId {
         let symbol = &self.symbols[id];
         let routine = self.symbols.scopes[symbol.scope].routine;
         let object = self.program.objects.push(Object {
@@ -182,10 +103,6 @@ impl<'a> Lowerer<'a, '_> {
         }
         self.params.insert(id, Rc::clone(&params));
         params
-    }
-
-    fn is_scalar_cluster(&self, cluster: ClusterId) -> bool {
-        self.symbols.clusters[cluster].is_scalar && self.c_object_of_block(cluster).is_none()
     }
 
     pub(super) fn cluster_object(&mut self, id: ClusterId) -> ObjectId {
@@ -323,101 +240,5 @@ impl<'a> Lowerer<'a, '_> {
             variable.bounds = Some(Bounds { lower, size, coverage, is_rebound });
         }
         Ok(())
-    }
-
-    pub(super) fn element_size(&self, kind: Kind) -> Expr {
-        self.symbols.size_of(kind).map_or(Expr::unknown(Type::LONG), Expr::int)
-    }
-
-    /// Each dimension's lower bound and extent, as its declaration states them.
-    pub(super) fn stated_bounds(
-        &mut self,
-        id: SymbolId,
-        name: &str,
-        vars: &mut Vec<VarId>,
-    ) -> Lowered<Vec<(Expr, Option<Expr>)>> {
-        let dimensions = self.symbols[id].dimensions;
-        let mut all = Vec::new();
-        for (axis, dimension) in dimensions.iter().enumerate() {
-            let (lower, upper) = dimension.value.bounds();
-            // Before `*` existed, `x(1)` stood for an argument of any size.
-            let is_open = axis + 1 == dimensions.len()
-                && self.symbols[id].attributes.has(Attributes::DUMMY)
-                && matches!(dimension.value, Term::Int(1, _));
-            let mut kept = |this: &mut Self, value: Expr, function| {
-                this.kept_bound(id, value, inquiry_name(function, name, axis, dimensions.len()), vars)
-            };
-            let lower = lower.map_or(Ok(Expr::int(1)), |lower| self.integer(lower))?;
-            let lower = kept(self, lower, "lbound");
-            let upper = upper.filter(|_| !is_open).map(|upper| self.integer(upper)).transpose()?;
-            let count = upper.map(|upper| kept(self, sum(upper, difference(Expr::int(1), lower.clone())), "size"));
-            all.push((lower, count.or_else(|| self.symbols.implied_extent(id).map(Expr::int))));
-        }
-        Ok(all)
-    }
-
-    /// A bound as it is when the array's life starts, whatever happens to its variables later.
-    fn kept_bound(&mut self, id: SymbolId, value: Expr, name: String, vars: &mut Vec<VarId>) -> Expr {
-        let is_shared = self.known.captured.contains(&id);
-        let may_change = value.any(|part| match &part.kind {
-            ExprKind::Load(place) => is_shared || place.as_scalar().is_none_or(|var| !self.steady.contains(&var)),
-            kind => matches!(kind, ExprKind::Unknown(_) | ExprKind::Intrinsic(..)),
-        });
-        if !may_change {
-            return value;
-        }
-        // A bound of static storage is a constant, even if genacc cannot work it out.
-        let is_constant = !is_shared && self.is_static(id);
-        let var = self.new_cell(id, Type::INT, is_shared || is_constant);
-        (self.program.vars[var].name, self.program.vars[var].has_no_address) = (name, true);
-        vars.push(var);
-        if !is_constant {
-            self.assign(self.place_of(var), retyped(value, Type::INT));
-        }
-        Expr::load(self.place_of(var)).converted(Type::LONG)
-    }
-
-    /// Why no directive can name a symbol.
-    fn obstacle(&self, id: SymbolId) -> Option<&'static str> {
-        let (symbol, kind, class) = (&self.symbols[id], self.symbols.kind_of(id), self.class_of(id));
-        let is_number = symbol.dimensions.is_empty() && !matches!(kind, Kind::Record(_));
-        let has_entries =
-            self.symbols.scopes[symbol.scope].routine.is_some_and(|id| self.symbols.routines[id].entries.len() > 1);
-        Some(match class {
-            _ if symbol.attributes.has(Attributes::PARAMETER) => {
-                "is a PARAMETER array, which GCC would copy back into read-only memory; a variable with that value can be mapped"
-            }
-            _ if matches!(kind, Kind::Character(_)) => "is a string",
-            _ if symbol.attributes.has(Attributes::POLYMORPHIC) || self.symbols.size_of(kind).is_none() => {
-                "has a type whose size is not fixed"
-            }
-            _ if self.has_strides(id) => "may be a section whose elements lie apart",
-            _ if self.is_in_shared_frame(id) => {
-                "is shared with an internal procedure, and GCC cannot map that without SAVE"
-            }
-            _ if symbol.attributes.has(Attributes::RESULT) && has_entries => "has another name for each ENTRY",
-            Class::Value => return None,
-            Class::Inline | Class::Address if symbol.attributes.has(Attributes::RESULT) => {
-                "is a function's result, whose storage is the caller's"
-            }
-            Class::Descriptor if symbol.dimensions.is_empty() => "is a scalar pointer or allocatable",
-            Class::Inline if is_number => "shares its storage through COMMON or EQUIVALENCE",
-            _ if is_number => "is an argument that may share its storage with something else that the procedure uses",
-            _ => return None,
-        })
-    }
-}
-
-/// The call that gives an array's bound, in the letter case of its name.
-fn inquiry_name(function: &str, array: &str, axis: usize, rank: usize) -> String {
-    let function = if array.bytes().any(|byte| byte.is_ascii_lowercase()) {
-        function.into()
-    } else {
-        function.to_ascii_uppercase()
-    };
-    if rank == 1 && function.eq_ignore_ascii_case("size") {
-        format!("{function}({array})")
-    } else {
-        format!("{function}({array},{})", axis + 1)
     }
 }

@@ -1,6 +1,6 @@
 //! Expressions, and what a name in one stands for.
 
-use super::designators::View;
+use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::MAX_DEPTH;
 use crate::front::fortran::symbols::{Kind, Role, SymbolId};

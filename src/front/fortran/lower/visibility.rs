@@ -1,6 +1,7 @@
 //! The names that a directive in the current procedure can use.
 
 use super::{Lowered, Lowerer};
+use crate::front::fortran::parse;
 use crate::front::fortran::symbols::{Role, ScopeId, SymbolId};
 use crate::front::fortran::syntax::Attributes;
 use crate::ir::{ConstantId, ExprKind, VarId};
@@ -40,8 +41,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let start = self.program.procs[self.body.proc].span.line;
         for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
-            let value =
-                crate::front::fortran::parse::integer(&known.body).and_then(|term| self.symbols.evaluate(scope, &term));
+            let value = parse::integer(&known.body).and_then(|term| self.symbols.evaluate(scope, &term));
             constants.extend(value.map(|value| self.constant(&known.name, value, true, None)));
         }
         let is_taken = |function: &&str| {

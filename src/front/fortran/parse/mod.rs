@@ -4,25 +4,27 @@
 //! shape before it can be split into tokens. That is most of a parser, and this is the rest of one.
 
 mod actions;
+mod constructs;
 mod cursor;
 mod declarations;
+mod definitions;
+mod inactive;
 mod terms;
 
 use std::collections::VecDeque;
 
 use bstr::ByteSlice;
 
-use self::actions::Executable;
 use self::cursor::Cursor;
 pub use self::cursor::Spellings;
-use super::syntax::{Action, Argument, Declaration, Entities, Header, Problem, Statement, Term, TypeDefinition, Unit};
+use super::syntax::{Action, Argument, Declaration, Header, Problem, Statement, Term, Unit};
 use super::text::{Card, Item, Location, Macro};
 use crate::front::MAX_DEPTH;
 use crate::ir::UserDirective;
 
 const UNIT_KEYWORDS: [&str; 7] = ["program", "subroutine", "function", "module", "submodule", "blockdata", "procedure"];
-const CONSTRUCT_KEYWORDS: [&str; 7] = ["do", "if", "select", "where", "forall", "associate", "block"];
 
+#[derive(Default)]
 struct Parser<'a> {
     items: VecDeque<Item>,
     macros: &'a [Macro],
@@ -44,19 +46,7 @@ struct Parser<'a> {
 
 /// A file's units and its spellings of names, or the start of a unit that never ends.
 pub fn parse(items: Vec<Item>, macros: &[Macro]) -> Result<(Vec<Unit>, Spellings), Location> {
-    let mut parser = Parser {
-        items: items.into(),
-        macros,
-        spellings: Spellings::default(),
-        unit: Unit::default(),
-        header_group: 0,
-        card: Card::default(),
-        terminals: Vec::new(),
-        open_directives: Vec::new(),
-        next_directive: None,
-        depth: 0,
-        unit_depth: 0,
-    };
+    let mut parser = Parser::new(items, macros);
     let mut units = Vec::new();
     while let Some(at) = parser.skip_to_statement() {
         let header = parser.accept(|cursor| cursor.attempt(Cursor::procedure_header).or_else(|| cursor.unit_header()));
@@ -99,7 +89,11 @@ impl Statement {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(items: Vec<Item>, macros: &'a [Macro]) -> Self {
+        Self { items: items.into(), macros, ..Self::default() }
+    }
+
     fn peek(&self) -> Option<&Card> {
         if let Item::Statement(card) = self.items.front()? { Some(card) } else { None }
     }
@@ -202,7 +196,8 @@ impl Parser<'_> {
             .peek()
             .is_some_and(|card| [&b"use"[..], b"implicit", b"import"].iter().any(|word| card.text.starts_with(word)));
         let parsed = self.accept(|cursor| cursor.declarations()).or_else(|| self.multi_line_declaration());
-        if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive(_))) {
+        if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive { .. }))
+        {
             let here = site.before.filter(|_| site.group == self.header_group);
             self.unit.directive_line = self.unit.directive_line.or(here).filter(|_| !must_precede || parsed.is_none());
         }
@@ -215,9 +210,7 @@ impl Parser<'_> {
     /// Takes note of an item that is no statement.
     fn note(&mut self, declarations: &mut Vec<Declaration>, body: &mut Vec<Statement>) {
         match self.items.pop_front() {
-            Some(Item::Inactive(block)) => {
-                body.push(Statement { site: block.site, ..Statement::new(block.at, Action::Inactive(block)) })
-            }
+            Some(Item::Inactive(block)) => body.push(inactive::statement(block)),
             Some(Item::AbsentHeader) => declarations.push(Declaration::AbsentHeader),
             Some(Item::Directive(directive)) if directive.is_routine() => {
                 self.unit.is_user_routine |= directive.names().is_empty()
@@ -235,181 +228,4 @@ impl Parser<'_> {
             _ => {}
         }
     }
-
-    fn statement(&mut self, declarations: &mut Vec<Declaration>) -> Option<Statement> {
-        let Some((name, parsed)) = self.look(|cursor| Some((cursor.name_before(":"), cursor.executable()?))) else {
-            self.skip_unreadable();
-            return None;
-        };
-        self.advance();
-        let (at, label, mut site) = (self.card.at, self.card.label, self.card.site);
-        let directive = self.next_directive.take().or(self.open_directives.last().copied());
-        let (action, end_label) = match parsed {
-            Executable::Whole(action) => (action, None),
-            Executable::Opening(mut action, end, terminal) => {
-                self.unit.loops.extend((end == "do").then_some(at));
-                let end_label = self.construct(&mut action, end, terminal, declarations);
-                (action, end_label)
-            }
-        };
-        // A line below the last statement of a labelled loop is outside that loop.
-        let ends_outer_loop = self.card.label.is_some_and(|label| self.terminals.contains(&label));
-        site.after =
-            self.card.site.after.filter(|_| !ends_outer_loop && at.file == 0 && self.card.site.group == site.group);
-        Some(Statement { site, label, end_label, name, directive, ..Statement::new(at, action) })
-    }
-
-    /// Fills a construct's bodies, up to its END or its terminal statement. Returns the END's label.
-    fn construct(
-        &mut self,
-        action: &mut Action,
-        end: &'static str,
-        terminal: Option<u32>,
-        outer: &mut Vec<Declaration>,
-    ) -> Option<u32> {
-        let (depth, opening) = (self.depth, self.card.at);
-        self.terminals.extend(terminal);
-        self.depth += 3;
-        let mut skipped = Vec::new();
-        let is_closed = loop {
-            if self.depth > MAX_DEPTH {
-                self.complain(format!("nesting more than {} levels deep", MAX_DEPTH / 3));
-                break true;
-            }
-            if self.accept_end(&[end]) {
-                break true;
-            }
-            let is_other_end = self.look(|cursor| {
-                (!cursor.is_assignment() && cursor.eat("end")).then(|| cursor.eat_any(&CONSTRUCT_KEYWORDS))?
-            });
-            if is_other_end.is_some() || self.is_at_unit_end() {
-                break false;
-            }
-            match action {
-                Action::If(arms, _) | Action::Where(arms) | Action::Select(_, arms) | Action::Associate(_, arms) => {
-                    let Some(arm) = self.accept(|cursor| cursor.arm(end)) else {
-                        self.item(outer, arms.last_mut().map_or(&mut skipped, |arm| &mut arm.body));
-                        continue;
-                    };
-                    arms.push(arm);
-                    self.depth += 1;
-                }
-                Action::Block(declarations, body) => self.item(declarations, body),
-                Action::Do(_, body) => {
-                    self.item(outer, body);
-                    if terminal.is_some() && self.card.label == terminal {
-                        self.terminals.pop();
-                        self.depth = depth;
-                        return None;
-                    }
-                }
-                _ => break false,
-            }
-        };
-        terminal.and_then(|_| self.terminals.pop());
-        self.depth = depth;
-        if !is_closed {
-            self.unit
-                .problem
-                .get_or_insert(Problem { at: opening, cause: format!("a construct without its `end {end}`") });
-        }
-        match action {
-            // A jump to an END DO goes on with the next iteration.
-            Action::Do(_, body) => {
-                body.extend(Statement::label_of(&self.card));
-                None
-            }
-            _ => self.card.label,
-        }
-    }
-
-    fn multi_line_declaration(&mut self) -> Option<Vec<Declaration>> {
-        let declaration = if let Some(generic) = self.accept(interface_opening) {
-            self.interface(generic)
-        } else if let Some(definition) = self.accept(type_opening) {
-            self.type_definition(definition)
-        } else {
-            self.accept(|cursor| cursor.expect("enum,bind(c)"))?;
-            self.enumeration()
-        };
-        Some(vec![declaration])
-    }
-
-    /// Whether a block of declarations goes on, with a statement next.
-    fn goes_on(&mut self, end: &'static str) -> bool {
-        self.skip_to_statement().is_some()
-            && !self.accept_end(&[end])
-            && (!self.is_at_unit_end() || self.peek().is_some_and(|card| card.text == b"contains"))
-    }
-
-    fn interface(&mut self, generic: Option<String>) -> Declaration {
-        let (mut specifics, mut bodies) = (Vec::new(), Vec::new());
-        while self.goes_on("interface") {
-            let listed = self.accept(|cursor| {
-                cursor.eat_any(&["moduleprocedure::", "moduleprocedure", "procedure::", "procedure"])?;
-                cursor.list(Cursor::name)
-            });
-            match listed {
-                Some(names) => specifics.extend(names),
-                None => bodies.extend(self.skip_to_statement().and_then(|at| self.inner_unit(at))),
-            }
-        }
-        specifics.extend(bodies.iter().map(|body: &Unit| body.header.name.clone()));
-        self.unit.problem = self.unit.problem.take().or_else(|| bodies.iter().find_map(|body| body.problem.clone()));
-        Declaration::Interface { generic, specifics, bodies }
-    }
-
-    fn type_definition(&mut self, mut definition: TypeDefinition) -> Declaration {
-        while self.goes_on("type") {
-            if !definition.bindings.is_empty() || self.peek().is_some_and(|card| card.text == b"contains") {
-                self.advance();
-                definition.bindings.extend(self.card.text.iter().chain(b"\n"));
-            } else if self.accept(|cursor| cursor.expect("sequence")).is_none() {
-                match self.accept(|cursor| cursor.entities().filter(|_| cursor.is_done())) {
-                    Some(components) => definition.components.push(components),
-                    None => self.skip_unreadable(),
-                }
-            }
-        }
-        Declaration::Type(definition)
-    }
-
-    fn enumeration(&mut self) -> Declaration {
-        let mut all = Vec::new();
-        while self.goes_on("enum") {
-            let parsed = self.look(|cursor| {
-                cursor.eat_any(&["enumerator::", "enumerator"]).and_then(|_| cursor.list(|cursor| cursor.entity(true)))
-            });
-            match parsed {
-                Some(entities) => {
-                    self.advance();
-                    all.extend(entities)
-                }
-                None => self.skip_unreadable(),
-            }
-        }
-        Declaration::Enumeration(all)
-    }
-}
-
-/// The generic name after INTERFACE, if there is one.
-fn interface_opening(cursor: &mut Cursor) -> Option<Option<String>> {
-    cursor.eat_any(&["abstractinterface", "interface"])?;
-    let generic = cursor.generic_name();
-    cursor.finish(generic)
-}
-
-fn type_opening(cursor: &mut Cursor) -> Option<TypeDefinition> {
-    cursor.expect("type")?;
-    let (mut parent, mut found) = (None, Entities::default());
-    while cursor.eat(",") {
-        if cursor.eat("extends") {
-            parent = cursor.parenthesized(Cursor::name)?.pop();
-        } else if !cursor.eat("abstract") {
-            cursor.attribute(&mut found)?;
-        }
-    }
-    cursor.eat("::");
-    let name = cursor.name()?;
-    cursor.finish(TypeDefinition { name, parent, attributes: found.attributes, ..TypeDefinition::default() })
 }

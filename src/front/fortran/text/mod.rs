@@ -1,5 +1,6 @@
 //! From a file's bytes to its statements: preprocessing, the two source forms, and INCLUDE.
 
+mod columns;
 mod conditionals;
 mod directives;
 mod preprocess;
@@ -91,11 +92,11 @@ impl Text {
         if flags.fortran.is_preprocessed(&file.path) {
             let expanded = preprocess::expand(file, compiler, flags.fortran.form_of(&file.path))?;
             scanner.files = expanded.files.iter().map(|included| included.path.clone()).collect();
-            scanner.conditionals = conditionals::Conditionals::new(file, &expanded.files[0].active_lines, scanner.form);
+            scanner.conditionals = conditionals::Conditionals::new(file, &expanded.files[0].active_lines, flags);
             expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
             macros = expanded.macros;
         } else {
-            scanner.add_file(file, 0)?;
+            scanner.add_lines(file, 0, (1..=file.line_count()).filter(|&line| !file.is_marked(line)))?;
         }
         let (files, items) = scanner.finish(file)?;
         Ok(Self { files, items, macros })

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::columns::FixedFields;
 use super::conditionals::Conditionals;
 use super::directives::{self, Directive};
 use super::{Card, Item, Line, Location};
@@ -28,14 +29,14 @@ enum Within {
 
 pub(super) struct Scanner<'a> {
     flags: &'a Flags,
-    pub form: Form,
+    form: Form,
     pub files: Vec<PathBuf>,
     pub conditionals: Conditionals,
     items: Vec<Item>,
     card: Card,
     within: Within,
     /// Whether the last free-form line ended in `&`.
-    is_continued: bool,
+    pub is_continued: bool,
     /// What came after the start of the open statement.
     waiting: Vec<Item>,
     /// Whether the compiler wants the next statement straight after a comment of its own.
@@ -62,8 +63,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn add_file(&mut self, file: &SourceFile, number: u32) -> Result<()> {
-        for line in (1..=file.line_count()).filter(|&line| !file.is_marked(line)) {
+    pub fn add_lines(&mut self, file: &SourceFile, number: u32, lines: impl Iterator<Item = u32>) -> Result<()> {
+        for line in lines {
             self.add(&Line { at: Location { file: number, line }, text: file.line(line).into(), macros: Vec::new() })?;
         }
         self.end_statement()
@@ -254,7 +255,8 @@ impl<'a> Scanner<'a> {
             self.files.len() - 2
         });
         (self.depth, self.includes) = (self.depth + 1, self.includes + 1);
-        self.add_file(&SourceFile::new(path, bytes, false), number as u32 + 1)?;
+        let file = SourceFile::new(path, bytes, false);
+        self.add_lines(&file, number as u32 + 1, 1..=file.line_count())?;
         self.depth -= 1;
         Ok(())
     }
@@ -283,32 +285,5 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok((self.files, self.items))
-    }
-}
-
-/// The columns of a fixed-form line that is not a comment.
-pub(super) struct FixedFields<'a> {
-    pub label: &'a [u8],
-    pub continues: bool,
-    body: std::ops::Range<usize>,
-}
-
-impl<'a> FixedFields<'a> {
-    pub fn of(text: &'a [u8], columns: usize, debug_lines_are_code: bool) -> Option<Self> {
-        let (label, continues, start) = match text.iter().take(6).position(|&byte| byte == b'\t') {
-            // A tab stands for the rest of the first six columns, and a digit after it for the continuation mark.
-            Some(tab) => {
-                let continues = matches!(text.get(tab + 1), Some(b'1'..=b'9'));
-                (&text[..tab], continues, tab + 1 + usize::from(continues))
-            }
-            None => (&text[..text.len().min(5)], !matches!(text.get(5), None | Some(b' ' | b'0')), text.len().min(6)),
-        };
-        let body = start..text.len().min(start.saturating_add(columns - 6));
-        let code = text[body.clone()].trim_ascii_start();
-        let is_comment = matches!(text.first(), Some(b'c' | b'C' | b'*'))
-            || matches!(text.first(), Some(b'd' | b'D')) && !debug_lines_are_code
-            || label.contains(&b'!')
-            || !continues && label.trim_ascii().is_empty() && (code.is_empty() || code.starts_with(b"!"));
-        (!is_comment).then_some(Self { label, continues, body })
     }
 }
