@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::calls::CallGraph;
 use super::effects::Effects;
 use super::points_to::{Location, PointsTo};
-use crate::ir::{Arena, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, VarId};
+use crate::ir::{Arena, Base, ExprKind, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, VarId};
 
 /// Only output parameters and the scalars that some loop assigns are followed.
 #[derive(Debug, Default)]
@@ -141,14 +141,18 @@ impl<'a> Solver<'a> {
         }
         let exposed = program.known_callee(id).and_then(|callee| self.exposed[callee].as_ref());
         used.extend(exposed.into_iter().flat_map(FixedBitSet::ones));
-        let mut has_operands_in_memory = false;
+        let (mut has_operands_in_memory, mut may_read_outside) = (false, stmt.as_call().is_some());
         stmt.walk_exprs(&mut |expr| {
-            has_operands_in_memory |=
-                matches!(&expr.kind, crate::ir::ExprKind::Load(place) if place.base_var().is_none())
+            if let ExprKind::Load(place) = &expr.kind
+                && let Base::Pointer(pointer) = &place.base
+            {
+                has_operands_in_memory = true;
+                may_read_outside |= pointer.as_scalar().is_none_or(|var| !program.vars[var].restricted);
+            }
         });
         for location in self.effects.of(program, self.points_to, std::iter::once(id)).reads.iter() {
             match location {
-                Location::Outside => {
+                Location::Outside if may_read_outside => {
                     used.union_with(&self.escaped);
                     let escaped = locals.iter().filter(|&&object| self.points_to.has_escaped(Location::Object(object)));
                     used.extend(escaped.filter_map(|&object| self.bit(object, stmt.proc)));

@@ -137,7 +137,7 @@ impl<'a> Clauses<'a> {
         accesses_through(facts, self.stmt, name).all(|access| {
             let reach = facts.reach(access, name.var, &name.offset, &self.at).filter(|_| access.root == name.root);
             reach.is_some_and(|[_, high]| {
-                facts.values.proves(access.scope, Trust::AnyBuild, &(&count - high.element - 1))
+                facts.values.proves(access.scope, Trust::ThisBuild, &(&count - high.element - 1))
             })
         })
     }

@@ -32,6 +32,11 @@ fn a_missing_included_file() {
 }
 
 #[test]
+fn a_missing_header() {
+    check_error(("other.F90", b"\n#include \"absent.h\"\nend\n"), ".", &["other.F90:2: ", "absent.h", "-I"]);
+}
+
+#[test]
 fn a_file_that_includes_itself() {
     check_error(("other.f90", b"\ninclude 'other.f90'\nend\n"), ".", &["other.f90:2: ", "includes itself"]);
 }

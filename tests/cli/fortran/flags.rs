@@ -73,3 +73,19 @@ fn directives_follow_the_form_that_is_given() {
         assert_eq!(Project::of(file, source).annotate(flag), Project::of(like, source).annotate(""));
     }
 }
+
+#[test]
+fn cpp_preprocesses_any_extension() {
+    let source = "
+#define lag 1
+        subroutine s(a)
+            real :: a(101)
+            do i = 1, 100 ! VERDICT
+                a(i) = a(i + lag - SHIFT)
+            end do
+        end";
+    for (shift, verdict) in [(1, "offload"), (0, "serial: dependence")] {
+        let project = Project::of("main.f90", source.replace("VERDICT", verdict));
+        project.check_verdicts(&format!("--all-safe --cpp -DSHIFT={shift}"));
+    }
+}

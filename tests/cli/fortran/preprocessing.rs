@@ -4,6 +4,25 @@ use crate::support::Project;
 use crate::support::runs::check_program;
 
 #[test]
+fn macros_and_headers_are_expanded() {
+    let source = "
+#include \"lag.h\"
+#define AT(k) a(k)
+      subroutine s(a)
+      real a(101)
+      do i = 1, 100 ! offload
+         AT(i) = AT(i + LAG - SHIFT)
+      end do
+      do i = 1, 100 ! serial: dependence
+         AT(i) = AT(i + LAG)
+      end do
+      end";
+    for file in ["main.F", "main.F90"] {
+        Project::of(file, source).with("lag.h", "#define LAG 1\n").check_and_compile("-DSHIFT=1");
+    }
+}
+
+#[test]
 fn clauses_name_the_macros() {
     let source = "
 ! test: build=-DPoints=150

@@ -128,6 +128,29 @@ fn data_and_save_keep_a_value_between_calls() {
 }
 
 #[test]
+fn an_initial_value_implies_save() {
+    check_free(
+        "subroutine fresh(a)
+            real :: a(100), t
+            t = 0
+            a(1) = t
+            do i = 1, 100 ! offload
+                t = a(i)
+                a(i) = t * t
+            end do
+        end
+        subroutine kept(a)
+            real :: a(100), t = 0
+            a(1) = t
+            do i = 1, 100 ! serial: last-value
+                t = a(i)
+                a(i) = t * t
+            end do
+        end",
+    );
+}
+
+#[test]
 fn a_pointer_is_its_target() {
     check_free(
         "program p

@@ -80,7 +80,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn overwrite(&mut self, view: &View) -> Lowered<()> {
         self.touch(view, true);
         let place = self.current_element(view);
-        let value = Expr::new(ExprKind::Unknown(vec![Expr::load(place.clone())]), place.ty);
+        // The old value may stay, so it is read. As a number, since no pointer moves within a record.
+        let old = Expr::new(ExprKind::Unknown(vec![Expr::load(place.clone())]), Type::DOUBLE);
+        let value = Expr::new(ExprKind::Unknown(vec![old]), place.ty);
         self.for_each(&view.shape(), &mut |this| {
             this.assign(place.clone(), value.clone());
             Ok(())

@@ -34,11 +34,12 @@ pub(super) fn expand(file: &SourceFile, compiler: &Compiler, form: Form) -> Resu
         let marked = expanded.mark_macros(file, &resolved);
         compiler.run_without_flags(&file.path, &["-E", "-traditional-cpp", "-undef", "-nostdinc"], &marked)
     });
-    let text = marked.or_else(|_| {
+    let text = marked.or_else(|first| {
         // The first pass reads comments and quotes as C does. A real error fails here too.
         expanded =
             Expanded { files: Vec::new(), lines: Vec::new(), macros: Macros { lost_names: true, ..Macros::default() } };
-        run(&["-traditional-cpp"])
+        // The traditional mode reports a directive's error one line late.
+        run(&["-traditional-cpp"]).map_err(|second| if second.title == first.title { first } else { second })
     })?;
     let mut origin = Origin::new(&file.path, &mut expanded.files);
     for text in text.lines() {
