@@ -11,6 +11,14 @@ use crate::ir::{Bounds, Coverage, VarId};
 /// How many call sites one question may visit.
 const MAX_CALLS: usize = 200;
 
+/// What one call shows of the block behind an argument.
+#[derive(Clone, Copy, PartialEq)]
+enum Room<'a> {
+    Known { offset: &'a Poly, extent: &'a Poly },
+    UnknownCaller,
+    Unknown,
+}
+
 impl Facts<'_> {
     /// The bytes that a bare name stands for.
     pub fn declared_size(&self, var: VarId, at: &Vantage) -> Option<Poly> {
@@ -20,13 +28,11 @@ impl Facts<'_> {
     /// The whole block of `root`, through a name that starts where the block does.
     pub(super) fn whole_within_bounds(&self, var: VarId, bounds: &Bounds, root: Sym, at: &Vantage) -> Option<Section> {
         let (size, extent) = (self.declared_size(var, at), self.extent(root));
-        let spans = |size: &Poly| {
-            self.at_every_call(root, &0.into(), size, &|room, size| {
-                room.is_some_and(|(offset, extent)| {
-                    offset.is_zero() && self.values.symbols.are_equal(&self.unpadded(extent), &self.unpadded(size))
-                })
-            })
+        let is_all = |room: Room, size: &Poly| {
+            matches!(room, Room::Known { offset, extent }
+                if offset.is_zero() && self.values.symbols.are_equal(&self.unpadded(extent), &self.unpadded(size)))
         };
+        let spans = |size: &Poly| self.at_every_call(root, &0.into(), size, &is_all);
         if bounds.coverage == Coverage::Block || size.as_ref().is_some_and(spans) {
             return Some(Section { var, part: Part::Whole, bytes: extent.or(size)? });
         }
@@ -45,9 +51,10 @@ impl Facts<'_> {
     pub fn declared_section(&self, name: &DataName, at: &Vantage) -> Option<Section> {
         let (bounds, symbols) = (self.program.vars[name.var].bounds.as_ref()?, &self.values.symbols);
         let bytes = self.declared_size(name.var, at)?;
-        let fits = |room: Option<(&Poly, &Poly)>, size: &Poly| {
+        let fits = |room: Room, size: &Poly| {
+            // Old code declares a generous constant. A size that is computed is meant.
             let is_fixed = symbols.fold(size, Trust::ThisBuild).degree() == 0;
-            let Some((offset, extent)) = room else { return true };
+            let Room::Known { offset, extent } = room else { return !is_fixed || room == Room::UnknownCaller };
             let (least, most) = symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild));
             least >= 0 || most >= 0 && !is_fixed
         };
@@ -59,10 +66,11 @@ impl Facts<'_> {
     /// An unknown caller is taken to pass whole columns.
     pub fn has_whole_columns(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> bool {
         let Some(bounds) = &self.program.vars[var].bounds else { return true };
-        let divides = |room: Option<(&Poly, &Poly)>, unit: &Poly| {
-            room.is_none_or(|(offset, extent)| {
+        let divides = |room: Room, unit: &Poly| match room {
+            Room::Known { offset, extent } => {
                 self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some()
-            })
+            }
+            _ => room == Room::UnknownCaller,
         };
         bounds.lower.len() < 2
             || bounds.coverage != Coverage::Claimed
@@ -76,17 +84,20 @@ impl Facts<'_> {
         Some(Section { var, part: Part::Element(subscripts.collect::<Option<_>>()?), bytes: 0.into() })
     }
 
-    /// Puts `value` to `test` in the terms of each call that `root` comes through. The test also gets
-    /// the offset into the block and the block's size, or `None` for an unknown caller's argument.
-    fn at_every_call(&self, root: Sym, offset: &Poly, value: &Poly, test: &RoomTest) -> bool {
+    /// Puts `value` to `test` in the terms of each call that `root` comes through.
+    fn at_every_call(&self, root: Sym, offset: &Poly, value: &Poly, test: &dyn Fn(Room, &Poly) -> bool) -> bool {
         let symbols = &self.values.symbols;
         let mut pending = vec![(root, offset.clone(), value.clone())];
         for _ in 0..MAX_CALLS {
             let Some((root, offset, value)) = pending.pop() else { return true };
             let Origin::Merge(kind @ MergeKind::Calls(_), incoming) = &symbols[root].origin else {
                 let extent = self.extent(root);
-                let is_described = extent.is_some() || matches!(symbols[root].origin, Origin::Parameter);
-                if is_described && test(extent.as_ref().map(|extent| (&offset, extent)), &value) {
+                let room = match (&extent, &symbols[root].origin) {
+                    (Some(extent), _) => Room::Known { offset: &offset, extent },
+                    (_, Origin::Parameter) => Room::UnknownCaller,
+                    _ => Room::Unknown,
+                };
+                if test(room, &value) {
                     continue;
                 }
                 return false;
@@ -105,5 +116,3 @@ impl Facts<'_> {
         false
     }
 }
-
-type RoomTest<'a> = dyn Fn(Option<(&Poly, &Poly)>, &Poly) -> bool + 'a;
