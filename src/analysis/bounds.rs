@@ -63,18 +63,32 @@ impl Facts<'_> {
     }
 
     /// Whether a section of the slowest subscript stays inside the block if one of its elements does.
-    /// An unknown caller is taken to pass whole columns.
+    /// It does not for a caller that passes a part of a matrix, as `a(i,j)`.
     pub fn has_whole_columns(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> bool {
         let Some(bounds) = &self.program.vars[var].bounds else { return true };
-        let divides = |room: Room, unit: &Poly| match room {
-            Room::Known { offset, extent } => {
-                self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some()
-            }
-            _ => room == Room::UnknownCaller,
+        let divides = |room: Room, unit: &Poly| {
+            matches!(room, Room::Known { offset, extent }
+                if self.in_units(&self.unpadded(&(extent - offset)), &self.unpadded(unit)).is_some())
         };
         bounds.lower.len() < 2
             || bounds.coverage != Coverage::Claimed
             || self.element_size(var, at).is_some_and(|unit| self.at_every_call(root, offset, &unit, &divides))
+    }
+
+    /// A name's bytes from the start of the column `first`, counted from 0, up to `end`.
+    pub fn run(&self, var: VarId, first: &Poly, end: &Poly, at: &Vantage) -> Option<Section> {
+        let (bounds, column) = (self.program.vars[var].bounds.as_ref()?, self.element_size(var, at)?);
+        if let Some(columns) = self.in_units(end, &column) {
+            return self.section(var, first, &(columns - 1), at);
+        }
+        let bytes = end - first * &column;
+        let count = self.in_units(&bytes, &self.size_value(&bounds.step, at)?)?;
+        let mut start: Vec<Poly> =
+            bounds.lower.iter().map(|bound| self.size_value(bound, at)).collect::<Option<_>>()?;
+        *start.last_mut()? = start.last()? + first;
+        let last = at.formula(&(start.first()? + count - 1))?;
+        let start = start.iter().map(|subscript| at.formula(subscript)).collect::<Option<_>>()?;
+        Some(Section { var, part: Part::Run(start, last), bytes })
     }
 
     /// A name's first element, which is enough to find a block that is on the device.

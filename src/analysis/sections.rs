@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Facts;
 use super::naming::{Formula, Vantage};
-use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, Time, Trust};
+use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, Trust};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::ir::{BinaryOp, Expr, ExprKind, Shape, Type, UnaryOp, VarId};
 
@@ -24,6 +24,9 @@ pub enum Part {
     Count(Formula, Formula),
     /// The first and the last value of the slowest subscript, for a name with bounds.
     Between(Formula, Formula),
+    /// The first element's subscripts, and a last value of the fastest one that may lie columns further on.
+    /// No other section can end inside a column.
+    Run(Vec<Formula>, Formula),
     Element(Vec<Formula>),
 }
 
@@ -149,15 +152,25 @@ impl Facts<'_> {
                 let rows = least.zip(unit.as_const()).and_then(|(least, unit)| least.checked_div_euclid(unit));
                 let rows = rows.filter(|_| self.program.vars[var].bounds.is_some()).unwrap_or(0);
                 let (element, within) = (element + rows, within - &unit * rows);
-                let known = self.known_at_access(access, Trust::AnyBuild);
-                let holds = |poly: Poly| known.proves_non_negative(&self.values.symbols.fold(&poly, Trust::AnyBuild));
+                let holds = |poly: Poly| self.holds_at(access, &poly);
                 (holds(&unit - &within - size) && holds(within)).then(|| (element.clone(), element))?
             }
         };
-        let extreme = |element: Poly, is_greatest| {
-            self.extreme(element, is_greatest, access.scope, (at.state.scope, at.state.time))
-        };
+        let proves = |slope: &Poly| self.values.proves(access.scope, Trust::AnyBuild, slope);
+        let extreme = |element: Poly, is_greatest| self.extreme(element, is_greatest, access.scope, at, &proves);
         Some([extreme(first, false)?, extreme(last, true)?])
+    }
+
+    /// Like the greater end of `reach`, but the byte after the last that is touched.
+    pub fn end_in_bytes(&self, access: &Access, offset: &Poly, at: &Vantage) -> Option<Reach> {
+        let end = &access.offset - offset + access.size.as_ref()?;
+        self.extreme(end, true, access.scope, at, &|slope| self.holds_at(access, slope))
+    }
+
+    /// Whether a value is not negative at an access, whose subscripts stay in their rows.
+    pub fn holds_at(&self, access: &Access, margin: &Poly) -> bool {
+        let known = self.known_at_access(access, Trust::AnyBuild);
+        known.proves_non_negative(&self.values.symbols.fold(margin, Trust::AnyBuild))
     }
 
     fn extreme(
@@ -165,8 +178,10 @@ impl Facts<'_> {
         mut element: Poly,
         is_greatest: bool,
         inner: ScopeId,
-        (outer, since): (ScopeId, Time),
+        at: &Vantage,
+        is_non_negative: &dyn Fn(&Poly) -> bool,
     ) -> Option<Reach> {
+        let (outer, since) = (at.state.scope, at.state.time);
         let values = &self.values;
         let mut conditions = Some(Vec::new());
         for (_, scope) in values.scopes.chain(inner).take_while(|(id, _)| !values.scopes.dominates(*id, outer)) {
@@ -187,8 +202,8 @@ impl Facts<'_> {
             };
             if let Some(index) = index {
                 let slope = element.coefficient_of(index.sym)?;
-                let rises = values.proves(inner, Trust::AnyBuild, &slope);
-                if !rises && !values.proves(inner, Trust::AnyBuild, &-&slope) {
+                let rises = is_non_negative(&slope);
+                if !rises && !is_non_negative(&-&slope) {
                     return None;
                 }
                 // Where the element does not depend on the index, take the end that lets inner loops run.

@@ -23,6 +23,11 @@ impl Printer<'_> {
             Part::Between(first, last) => {
                 format!("{}({}{}:{})", var.name, self.faster_subscripts(section), subscript(first), subscript(last))
             }
+            Part::Run(start, last) => {
+                let mut subscripts: Vec<String> = start.iter().map(subscript).collect();
+                subscripts.iter_mut().take(1).for_each(|first| *first += &format!(":{}", subscript(last)));
+                format!("{}({})", var.name, subscripts.join(","))
+            }
             Part::Element(subscripts) => {
                 format!("{}({})", var.name, subscripts.iter().map(subscript).collect::<Vec<_>>().join(","))
             }
@@ -53,14 +58,23 @@ impl Printer<'_> {
     /// The address of a section's first byte, and of the one after its last.
     fn ends(self, section: &Section) -> [String; 2] {
         let (name, loc) = (&self.0.vars[section.var].name, self.1.keyword("loc"));
-        let Part::Between(first, last) = &section.part else {
-            return [format!("{loc}({name})"), format!("{loc}({name})+{}({name})", self.1.keyword("sizeof"))];
+        let next = |last: &Formula| {
+            let constant =
+                last.0.iter().filter(|term| term.1.is_empty()).map(|term| term.0).sum::<i64>().saturating_add(1);
+            let terms = last.0.iter().filter(|term| !term.1.is_empty()).cloned();
+            Formula(terms.chain((constant != 0).then(|| (constant, Vec::new()))).collect())
         };
-        let constant = last.0.iter().filter(|term| term.1.is_empty()).map(|term| term.0).sum::<i64>().saturating_add(1);
-        let terms = last.0.iter().filter(|term| !term.1.is_empty()).cloned();
-        let next = Formula(terms.chain((constant != 0).then(|| (constant, Vec::new()))).collect());
-        [first, &next]
-            .map(|at| format!("{loc}({name}({}{}))", self.faster_subscripts(section), self.formula(at, WIDE_INTEGER)))
+        let address = |part: Part| format!("{loc}({})", self.section(&Section { part, ..section.clone() }));
+        match &section.part {
+            Part::Between(first, last) => [first, &next(last)].map(|at| {
+                format!("{loc}({name}({}{}))", self.faster_subscripts(section), self.formula(at, WIDE_INTEGER))
+            }),
+            Part::Run(start, last) => {
+                let end = [next(last)].into_iter().chain(start.iter().skip(1).cloned()).collect();
+                [start.clone(), end].map(|subscripts| address(Part::Element(subscripts)))
+            }
+            _ => [format!("{loc}({name})"), format!("{loc}({name})+{}({name})", self.1.keyword("sizeof"))],
+        }
     }
 
     fn faster_subscripts(self, section: &Section) -> String {

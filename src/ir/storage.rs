@@ -45,6 +45,8 @@ pub enum Shape {
 pub struct Bounds {
     /// The first subscript of each dimension, the fastest first.
     pub lower: Vec<Expr>,
+    /// The bytes from one value of the fastest subscript to the next.
+    pub step: Expr,
     /// The bytes that the bare name stands for, if it can stand bare.
     pub size: Option<Expr>,
     pub coverage: Coverage,

@@ -201,23 +201,21 @@ fn in_both_branches(facts: &Facts, kernel: StmtId, name: &DataName, access: &Acc
 
 /// The elements of a name that a kernel touches, and the conditions under which all of them exist.
 fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<Clause> {
-    facts.has_whole_columns(name.var, name.root, &name.offset, at).then_some(())?;
-    let values = &facts.values;
+    let (values, has_columns) = (&facts.values, facts.has_whole_columns(name.var, name.root, &name.offset, at));
     let mut reaches: Vec<(&Access, [Reach; 2])> = Vec::new();
     for access in accesses_through(facts, stmt, name) {
         let whatever_the_branch = in_both_branches(facts, stmt, name, access);
-        reaches.push((
-            access,
-            facts
-                .reach(whatever_the_branch.as_ref().unwrap_or(access), name.var, &name.offset, at)
-                .filter(|_| access.root == name.root)?,
-        ));
+        let widest = whatever_the_branch.as_ref().unwrap_or(access);
+        let [low, high] = facts.reach(widest, name.var, &name.offset, at).filter(|_| access.root == name.root)?;
+        // The rest of the last column may lie past the block's end.
+        reaches.push((access, [low, if has_columns { high } else { facts.end_in_bytes(widest, &name.offset, at)? }]));
     }
     // An end that the kernel really touches, and that no access goes past.
     let end = |side: usize, sign: i64, given: &[Constraint]| {
         let covers = |end: &Poly| {
             reaches.iter().all(|(access, reach)| {
-                values.proves(access.scope, Trust::AnyBuild, &((end - &reach[side].element) * sign))
+                let margin = (end - &reach[side].element) * sign;
+                values.proves(access.scope, Trust::AnyBuild, &margin) || !has_columns && facts.holds_at(access, &margin)
             })
         };
         let touched = reaches
@@ -239,5 +237,7 @@ fn touched_part(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> O
     let known = values.facts(at.state.scope, Trust::AnyBuild, conditions.iter().map(Constraint::poly));
     conditions.retain(|condition| !known.proves(&condition.map(|poly| values.symbols.fold(poly, Trust::AnyBuild))));
     let tests = conditions.iter().map(|condition| test_for(condition, at));
-    Some((facts.section(name.var, &first, &last, at)?, tests.collect::<Option<_>>()?))
+    let section =
+        if has_columns { facts.section(name.var, &first, &last, at) } else { facts.run(name.var, &first, &last, at) };
+    Some((section?, tests.collect::<Option<_>>()?))
 }

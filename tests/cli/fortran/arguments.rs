@@ -175,7 +175,7 @@ const ADD_MATRIX: &str = "
    10 Y(I,J) = Y(I,J) + X(I,J)
       END";
 
-/// The top and bottom halves of a matrix share no element, but a clause maps whole columns.
+/// The top and bottom halves of a matrix share no element, but a clause maps all that lies between its ends.
 #[test]
 fn a_library_routine_tests_its_arguments_for_overlap() {
     let project = Project::of("main.f", ADD_MATRIX);
@@ -183,7 +183,7 @@ fn a_library_routine_tests_its_arguments_for_overlap() {
     let annotated = project.annotate("--all-safe");
     assert!(annotated.contains("LOC(X("), "{annotated}");
 
-    for (target, launches) in [("A(1,5)", 1), ("A(5,1)", 0), ("A(5,4)", 0)] {
+    for (target, launches) in [("A(1,5)", 1), ("A(5,1)", 0), ("A(5,3)", 0), ("A(5,4)", 1)] {
         let caller = format!(
             "real(8) :: a(8,9)
             a = reshape([(i, i = 1, 72)], [8, 9])
@@ -196,6 +196,25 @@ fn a_library_routine_tests_its_arguments_for_overlap() {
         assert!(device.agrees_with(&project.run_on_host("", "")), "{target}: {device:?}\n{annotated}");
         assert_eq!(device.launches, launches, "{target}\n{annotated}");
     }
+}
+
+/// Whole columns from `a(5,5)` on would end past the matrix.
+#[test]
+fn a_library_routine_maps_nothing_past_its_last_element() {
+    let project = Project::of("main.f", ADD_MATRIX);
+    let annotated = project.annotate("--all-safe");
+    let caller = "
+        real(8) :: a(800,8), b(800,8)
+        a = 1
+        b = 2
+        call add(4, 2, a(797,7), b(797,7), 800)
+        print *, sum(b)
+        end";
+    project.write("caller.f90", caller);
+    let device = project.run_on_device("", "");
+    assert!(device.agrees_with(&project.run_on_host("", "")) && device.launches == 1, "{device:?}\n{annotated}");
+    // One array goes in, and one both ways. The rest is descriptors and scalars.
+    assert_eq!(device.bytes_moved / (804 * 8), 3, "{device:?}\n{annotated}");
 }
 
 /// The language forbids these to overlap, and their clauses map nothing but what the loop touches.

@@ -237,7 +237,8 @@ impl<'a> Lowerer<'a, '_> {
             variable.shape = if size.is_some() { Shape::Sized } else { Shape::Unsized };
             variable.element_size = storage.axes.last().map(|last| last.stride.clone());
             let lower = storage.axes.iter().map(|axis| axis.lower.clone()).collect();
-            variable.bounds = Some(Bounds { lower, size, coverage, is_rebound });
+            let step = storage.axes.first().map_or(Expr::int(0), |first| first.stride.clone());
+            variable.bounds = Some(Bounds { lower, step, size, coverage, is_rebound });
         }
         Ok(())
     }
