@@ -1,6 +1,8 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Component, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -9,7 +11,10 @@ use crate::source::{Flags, FortranFlags};
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
 #[derive(Debug, Parser)]
-#[command(version, after_help = "Exit status: 0 done, 1 --check would change something, 2 error.")]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 --check would change something or verify found a difference, 2 error."
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -37,6 +42,14 @@ pub enum Command {
         #[arg(long, default_value_t = 15, value_name = "N")]
         top: usize,
     },
+    /// Build and run the serial and the annotated program, and compare their results
+    #[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("read")))]
+    Verify {
+        #[command(flatten)]
+        program: ProgramArgs,
+        #[command(flatten)]
+        verify: Box<VerifyArgs>,
+    },
     /// Take genacc's directives out again
     Strip {
         /// Source files, or folders of them
@@ -58,7 +71,7 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct ProgramArgs {
     /// The files of one program, or folders of them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required = true, index = 1, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Look for headers and included files here
     #[arg(short = 'I', value_name = "DIR")]
@@ -108,6 +121,61 @@ pub struct OutputArgs {
     pub out: Option<PathBuf>,
 }
 
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Building, running and comparing")]
+pub struct VerifyArgs {
+    /// The shell command that builds the serial program [default: GCC on the given files]
+    ///
+    /// It runs in a copy of the current folder. verify adds each check's flags to its calls of GCC.
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<OsString>,
+    /// The shell command that runs the program [default: what the build links, or ./a.out]
+    #[arg(long, value_name = "CMD")]
+    pub run: Option<OsString>,
+    /// The Fortran compiler
+    #[arg(long, env = "FC", default_value = "gfortran", value_name = "PROGRAM")]
+    pub fc: PathBuf,
+    /// Also compare this file that the program writes
+    #[arg(long = "output", value_name = "FILE", value_parser = parse_output)]
+    pub outputs: Vec<PathBuf>,
+    /// Leave out the lines that match, such as timings
+    #[arg(long, value_name = "REGEX", value_parser = |pattern: &str| regex::bytes::Regex::new(pattern).map(|_| pattern.to_owned()))]
+    pub ignore: Vec<String>,
+    /// The relative difference that numbers may have [default: 1e-8, or 1e-4 in single precision]
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    pub tolerance: Option<f64>,
+    /// The difference that numbers may have besides [default: 1e-12]
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    pub absolute_tolerance: Option<f64>,
+    /// The longest that a build or a run may take
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    pub timeout: Option<Duration>,
+    /// Run just these checks, and fail if one cannot run
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
+    pub checks: Vec<CheckName>,
+    /// Write the GPU check as a folder to run on another node
+    #[arg(long, value_name = "DIR")]
+    pub stage: Option<PathBuf>,
+    /// Compare the results in a staged folder that has been run
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "stage", "build", "run", "checks", "arguments"])]
+    pub read: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// The program's arguments
+    #[arg(last = true, index = 2, value_name = "ARG")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum CheckName {
+    /// On the CPU, with separate memory for the device
+    Memory,
+    /// On the CPU, with the parallel loops in another order
+    Order,
+    /// On a real GPU
+    Gpu,
+}
+
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Format {
     Text,
@@ -153,4 +221,22 @@ fn parse_param(text: &str) -> Result<(String, f64), String> {
     parsed
         .filter(|(name, value)| !name.is_empty() && (0.0..=1e18).contains(value))
         .ok_or_else(|| "expected a name and a number from 0 to 1e18, such as n=4096".into())
+}
+
+fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
+    let is_inside =
+        |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    Some(PathBuf::from(text)).filter(is_inside).ok_or("expected a path below the folder in which the program runs")
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("expected a number from 0 up, such as 1e-6")
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds: &f64| (0.001..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
 }

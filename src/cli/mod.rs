@@ -2,6 +2,7 @@
 
 mod args;
 mod output;
+mod verify;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -16,7 +17,7 @@ use crate::emit::{insertions, rewrite};
 use crate::front::{directive_lines, read_program};
 use crate::plan::{Options, Plan};
 use crate::report::Report;
-use crate::source::{Compiler, Error, Result, Sources};
+use crate::source::{Compiler, Error, FileId, Flags, Result, Sources};
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
 const STACK_BYTES: usize = 256 << 20;
@@ -35,12 +36,8 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Annotate { program, output } => with_plan(&program, |report| {
-            let all = insertions(report.facts.program, report.plan, report.sources, &program.flags().fortran);
-            let edited = report.sources.given().map(|(id, file)| {
-                let own = &all[all.partition_point(|insertion| insertion.file < id)
-                    ..all.partition_point(|insertion| insertion.file <= id)];
-                (file, rewrite(file, own, &[]))
-            });
+            let edited =
+                annotated_files(&report, &program.flags()).into_iter().map(|(id, text)| (&report.sources[id], text));
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
             report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
             anstream::eprintln!("{}", report.summary());
@@ -52,6 +49,7 @@ fn run(command: Command) -> Result<ExitCode> {
             }
             Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
         }),
+        Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Strip { paths, user_directives, output } => {
             let sources = Sources::read(&paths)?;
             let edited = sources.given().map(|(_, file)| {
@@ -64,7 +62,17 @@ fn run(command: Command) -> Result<ExitCode> {
     }
 }
 
-fn with_plan(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<ExitCode>) -> Result<ExitCode> {
+/// Every given file, with the plan's directives.
+fn annotated_files(report: &Report, flags: &Flags) -> Vec<(FileId, Vec<u8>)> {
+    let all = insertions(report.facts.program, report.plan, report.sources, &flags.fortran);
+    let own = |id: FileId| {
+        &all[all.partition_point(|insertion| insertion.file < id)
+            ..all.partition_point(|insertion| insertion.file <= id)]
+    };
+    report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect()
+}
+
+fn with_plan<T>(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<T>) -> Result<T> {
     let machine = Machine::load(&args.machine)?;
     let flags = args.flags();
     let compiler = Compiler::new(&args.cc, &flags)?;
@@ -80,7 +88,7 @@ fn with_plan(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<ExitCode>
     };
     let plan = Plan::new(&facts, &machine, &options)?;
     let status = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan });
-    // The process ends next, which frees millions of small blocks much faster.
+    // The end of the process frees millions of small blocks much faster.
     std::mem::forget(facts);
     std::mem::forget((program, plan));
     status

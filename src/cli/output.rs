@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::args::OutputArgs;
 use super::print;
 use crate::report::patch;
-use crate::source::{Error, Replacement, Result, SourceFile, write_all};
+use crate::source::{Replacement, Result, SourceFile, common_folder, resolved, write_all};
 
 /// `edited` has every given file, with its new bytes.
 pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &OutputArgs) -> Result<ExitCode> {
@@ -39,22 +39,4 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
         )?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// A path without `..` and linked folders. A link to a file keeps its own name.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    let real = match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !path.is_dir() => {
-            Path::new(".").join(folder).canonicalize().map(|folder| folder.join(name))
-        }
-        _ => path.canonicalize(),
-    };
-    real.map_err(|error| Error::new(error, "check the path").in_file(path))
-}
-
-/// The deepest folder that holds all the given paths. `--out` keeps the layout below it.
-fn common_folder(roots: &[PathBuf]) -> Result<PathBuf> {
-    let paths = roots.iter().map(|root| resolved(root)).collect::<Result<Vec<_>>>()?;
-    let mut folders = paths.iter().take(1).flat_map(|path| path.ancestors()).filter(|folder| folder.is_dir());
-    Ok(folders.find(|folder| paths.iter().all(|path| path.starts_with(folder))).map(Path::to_owned).unwrap_or_default())
 }

@@ -47,8 +47,8 @@ struct Wrapping<'a> {
 }
 
 impl<'a> Wrapping<'a> {
-    fn new(syntax: Syntax, indentation: &'a [u8]) -> Self {
-        let Syntax::Fortran { form, .. } = syntax else {
+    fn new(insertion: &Insertion, indentation: &'a [u8]) -> Self {
+        let Syntax::Fortran { form, .. } = insertion.syntax else {
             return Self { limit: LINE_LIMIT, indentation, ending: "\\", resumption: "    ".into(), mark: C_MARK };
         };
         let (limit, indentation, ending) = match form {
@@ -56,7 +56,8 @@ impl<'a> Wrapping<'a> {
             Form::Free if width_of(indentation) > MAX_FORTRAN_MARGIN => (LINE_LIMIT, &[][..], "&"),
             Form::Free => (LINE_LIMIT, indentation, "&"),
         };
-        Self { limit, indentation, ending, resumption: syntax.keyword("!$acc& "), mark: FORTRAN_MARK }
+        let sentinel = insertion.words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
+        Self { limit, indentation, ending, resumption: format!("{sentinel}& "), mark: FORTRAN_MARK }
     }
 }
 
@@ -79,7 +80,7 @@ fn parts_of(word: &str, room: usize) -> Vec<String> {
 }
 
 fn write_wrapped(text: &mut Vec<u8>, insertion: &Insertion, indentation: &[u8], line_end: &[u8]) {
-    let Wrapping { limit, indentation, ending, resumption, mark } = Wrapping::new(insertion.syntax, indentation);
+    let Wrapping { limit, indentation, ending, resumption, mark } = Wrapping::new(insertion, indentation);
     let (words, margin) = (&insertion.words, width_of(indentation));
     let resumed = margin + resumption.len();
     // C has no hard limit, so its words stay whole.

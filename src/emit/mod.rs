@@ -6,5 +6,6 @@ mod fortran;
 mod openacc;
 mod syntax;
 
-pub use edits::rewrite;
+pub use edits::{Insertion, rewrite};
 pub use openacc::insertions;
+pub use syntax::Syntax;

@@ -3,7 +3,10 @@
 mod c;
 mod cpp;
 mod fortran;
+mod openacc;
 mod tree;
+
+pub use self::openacc::{Directive, openacc_directives};
 
 use crate::ir::Program;
 use crate::source::{Compiler, Error, Flags, Language, Result, SourceFile, Sources};

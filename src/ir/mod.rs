@@ -21,7 +21,7 @@ pub use library::{ArgumentUse, Library, Meaning, Returns, Routine, SideEffect};
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Object, Shape, Var};
 
-use crate::source::Span;
+use crate::source::{FileId, Span};
 
 ids! {
     ConditionId, ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
@@ -49,6 +49,8 @@ pub struct Program {
     pub large_local: Option<Span>,
     /// The source text of the conditions that sites refer to.
     pub conditions: Arena<ConditionId, String>,
+    /// The given files that no other includes, each after those whose modules it uses.
+    pub build_order: Vec<FileId>,
 }
 
 /// Positions in a unit's text. They only decide which names are in scope.

@@ -33,6 +33,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         loops: search.reports(&outcome, &kernels, refused),
         would_pay_at: kernels.is_empty().then(|| size_that_would_pay(&search, &assumptions)).flatten(),
         array_statements: search.array_statements(&outcome),
+        traffic: search.traffic(&outcome, &kernels),
         kernels,
         moves,
         routines,

@@ -22,6 +22,7 @@ mod schedule;
 mod search;
 mod timing;
 mod touches;
+mod traffic;
 mod updates;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 pub use self::decisions::{Decision, LoopReport};
+pub use self::traffic::Traffic;
 use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
@@ -63,6 +65,7 @@ pub struct Plan {
     pub array_statements: Vec<(StmtId, f64)>,
     pub serial: Cost,
     pub offloaded: Cost,
+    pub traffic: Traffic,
     /// The values that the estimate assumed for run-time sizes and step counts.
     pub assumed: Vec<(Sym, f64)>,
     pub guesses: Vec<(StmtId, Guess, f64)>,

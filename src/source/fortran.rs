@@ -22,6 +22,8 @@ pub struct FortranFlags {
     pub default_integer_8: bool,
     /// Whether local variables keep their values between calls.
     pub no_automatic: bool,
+    /// The flags as they were given, without their `-f`.
+    pub written: Vec<String>,
 }
 
 impl FortranFlags {
@@ -42,6 +44,7 @@ impl FortranFlags {
                 _ => return None,
             },
         }
+        self.written.push(flag.into());
         Some(self)
     }
 

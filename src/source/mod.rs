@@ -5,6 +5,8 @@ mod error;
 mod file;
 mod files;
 mod fortran;
+pub mod interrupt;
+mod paths;
 mod write;
 
 pub use compiler::{Compiler, Flags, folder_of};
@@ -12,4 +14,5 @@ pub use error::{Error, Result};
 pub use file::{C_MARK, FORTRAN_MARK, FileId, Language, SourceFile, Span};
 pub use files::Sources;
 pub use fortran::{Form, FortranFlags};
+pub use paths::{common_folder, resolved};
 pub use write::{Replacement, write_all};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{Error, Result};
+use super::{Error, Result, interrupt};
 
 #[derive(Debug)]
 pub struct Replacement {
@@ -17,6 +17,7 @@ pub struct Replacement {
 
 /// Writes every file beside its target first, and only then renames them into place.
 pub fn write_all(replacements: &[Replacement]) -> Result<()> {
+    interrupt::defer();
     let mut staged = Vec::new();
     for replacement in replacements {
         let (file, target) = stage(replacement).map_err(|error| {
@@ -25,6 +26,7 @@ pub fn write_all(replacements: &[Replacement]) -> Result<()> {
                 .in_file(&replacement.target)
         })?;
         staged.push((file.into_temp_path(), target));
+        interrupt::check("no file was changed")?;
     }
     for (done, (file, target)) in staged.into_iter().enumerate() {
         file.persist(&target).map_err(|error| {
@@ -33,7 +35,8 @@ pub fn write_all(replacements: &[Replacement]) -> Result<()> {
             Error::new(title, "remove the cause and run the same command again").in_file(&target)
         })?;
     }
-    Ok(())
+    // Half a port would give wrong results, so the renames are not cut short.
+    interrupt::check("all files had been written")
 }
 
 fn stage(replacement: &Replacement) -> io::Result<(NamedTempFile, PathBuf)> {

@@ -67,6 +67,7 @@ fn assert_all_listed(folder: &Path, listed: &[&str]) {
 fn check_corpus_program_both_ways(folder: &str, name: &str) {
     check_corpus_program(folder, name, false);
     check_corpus_program(folder, name, true);
+    copy_of_program(folder, name).verify(&format!(". --all-safe {SMALL_SIZE} -- 32")).passes();
 }
 
 fn check_test_program(folder: &str, name: &str) {

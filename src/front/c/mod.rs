@@ -13,7 +13,7 @@ mod unit;
 
 use rayon::prelude::*;
 
-pub use pragmas::directive_lines;
+pub use pragmas::{directive_lines, openacc_texts};
 use unit::ParsedUnit;
 
 use crate::ir::Program;
@@ -34,6 +34,7 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
     // A `.c` file that another one includes is part of that unit, and need not compile alone.
     let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));
+    let build_order = files.iter().copied().filter(|file| !included.contains(file)).collect();
     let units: Vec<ParsedUnit> = standalone.map(|(_, unit)| unit).collect::<Result<_>>()?;
     let (program, doubtful) = lower::lower(&units, sources);
     // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
@@ -42,5 +43,5 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
         .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &super::cpp::compiler_input(&sources[file])))
         .collect();
     checks.into_iter().collect::<Result<Vec<_>>>()?;
-    Ok(program)
+    Ok(Program { build_order, ..program })
 }

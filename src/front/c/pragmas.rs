@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::lexer::words;
+use super::lexer::{Lexeme, lex, words};
 use crate::ir::UserDirective;
 use crate::source::SourceFile;
 
@@ -57,4 +57,18 @@ pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
         .filter(|&line| starts_directive(line))
         .flat_map(|line| line..=file.end_of_logical_line(line))
         .collect()
+}
+
+/// The first line of each OpenACC pragma, and its text after `acc`, without comments.
+pub fn openacc_texts(file: &SourceFile) -> Vec<(u32, Vec<u8>)> {
+    let text_from = |first: u32| {
+        let lines = (first..=file.end_of_logical_line(first)).map(|line| file.line(line));
+        let joined: Vec<u8> =
+            lines.flat_map(|line| line.trim_end().strip_suffix(b"\\").unwrap_or(line)).copied().collect();
+        let mut text = joined.clone();
+        lex(&joined).filter(|(lexeme, _)| *lexeme == Lexeme::Comment).for_each(|(_, comment)| text[comment].fill(b' '));
+        let (_, name) = lex(&text).nth(2).filter(|(_, name)| &text[name.clone()] == b"acc")?;
+        Some((first, text.split_off(name.end)))
+    };
+    directive_lines(file).into_iter().filter(|&line| !file.is_continued(line - 1)).filter_map(text_from).collect()
 }

@@ -1,5 +1,6 @@
 //! The Fortran front end: read and parse each file in parallel, resolve all names, then lower into one program.
 
+mod build_order;
 mod lower;
 mod parse;
 mod symbols;
@@ -14,8 +15,8 @@ use rustc_hash::FxHashSet;
 
 use self::parse::Spellings;
 use self::symbols::Symbols;
-pub use self::text::directive_lines;
 use self::text::{Location, Macros, Text};
+pub use self::text::{directive_lines, openacc_texts};
 use self::usage::Usage;
 use crate::ir::Program;
 use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
@@ -51,6 +52,7 @@ pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, program: 
             file.paths[1..].iter().map(|path| path.canonicalize().map_or(own, |real| sources.add_included(&real))),
         );
     }
+    program.build_order.extend(build_order::sorted(&files));
     let modules = SourceFile::new("modules.f90".into(), INTRINSIC_MODULES.into(), false);
     files.push(File::read(first, &modules, compiler, &Flags::default())?);
     let mut symbols = Symbols::new(&files, &flags.fortran);

@@ -1,4 +1,4 @@
-//! Building a project with GCC, and running it on the host or on `tests/device`.
+//! Building a project with GCC, and running it on the host or on the stand-in device that `verify` uses.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -16,10 +16,15 @@ static PLUGIN_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let scratch = tempfile::tempdir_in(folder).unwrap();
     let plugin = scratch.path().join("plugin");
     let mut gcc = std::process::Command::new("gcc");
-    Run::of(gcc.args(["-O1", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(repository("tests/device/device.c")))
+    Run::of(gcc.args(["-w", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(repository("src/verify/runtime/device.c")))
         .succeeds();
     std::fs::rename(plugin, folder.join("libgomp-plugin-nvptx.so.1")).unwrap();
     folder.to_owned()
+});
+
+static PLUGIN_VERSION: LazyLock<String> = LazyLock::new(|| {
+    let version = Run::of(std::process::Command::new("gcc").arg("-dumpversion")).stdout.to_string();
+    (version[..2].parse::<u8>().unwrap().min(14) - 11).to_string()
 });
 
 #[derive(Debug)]
@@ -55,10 +60,13 @@ impl Project {
         let program = self.compile(&format!("{flags} -fopenacc -foffload=disable -Wl,-z,now"));
         let mut command = self.command(program, args);
         command.env("LD_LIBRARY_PATH", &*PLUGIN_FOLDER).env("ACC_DEVICE_TYPE", "nvidia").env("MALLOC_MMAP_MAX_", "0");
-        let run = Run::of(command.env_remove("ACC_DEVICE_NUM"));
+        command.env("GENACC_PLUGIN_VERSION", &*PLUGIN_VERSION).env("GENACC_REPORT", "build/report");
+        self.write("build/report", "");
+        let (run, report) = (Run::of(command.env_remove("ACC_DEVICE_NUM")), self.text("build/report"));
         // A program without directives never loads the device.
-        let traffic = run.stderr.lines().find_map(|line| line.strip_prefix("device traffic: ")?.split_once(' '));
-        let (launches, bytes_moved) = traffic.map_or((0, 0), |(a, b)| (a.parse().unwrap(), b.parse().unwrap()));
+        let count =
+            |word| report.lines().find_map(|line| line.strip_prefix(word)).map_or(0, |count| count.parse().unwrap());
+        let (launches, bytes_moved) = (count("launches "), count("bytes "));
         DeviceRun { run, launches, bytes_moved }
     }
 }

@@ -6,6 +6,7 @@ pub mod errors;
 mod project;
 pub mod runs;
 mod verdicts;
+mod verification;
 
 pub use disguises::check_same_result;
 pub use project::{Project, Run, repository};

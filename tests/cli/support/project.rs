@@ -86,8 +86,14 @@ impl Project {
         command
     }
 
+    pub fn genacc_command(&self, args: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_genacc"), args);
+        command.env("CC", "gcc").env("FC", "gfortran").env("NO_COLOR", "1");
+        command
+    }
+
     pub fn genacc(&self, args: &str) -> Run {
-        Run::of(self.command(env!("CARGO_BIN_EXE_genacc"), args).env("CC", "gcc").env("NO_COLOR", "1"))
+        Run::of(&mut self.genacc_command(args))
     }
 
     #[track_caller]

@@ -9,7 +9,7 @@ mod scanner;
 use std::path::PathBuf;
 
 pub use self::conditionals::Inactive;
-pub use self::directives::{Directive, directive_lines};
+pub use self::directives::{Directive, directive_lines, openacc_texts};
 use self::scanner::Scanner;
 use crate::ir::Site;
 use crate::source::{Compiler, Flags, Result, SourceFile};

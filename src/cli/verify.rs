@@ -1,0 +1,102 @@
+//! The `verify` command.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::args::{CheckName, Format, ProgramArgs, VerifyArgs};
+use super::{annotated_files, print, with_plan};
+use crate::front::openacc_directives;
+use crate::source::{Error, Result, Sources};
+use crate::verify::{Check, Options, Outcome, Status, Subject, read_stage, verify};
+
+pub fn run(program: &ProgramArgs, args: VerifyArgs) -> Result<ExitCode> {
+    let outcome = match &args.read {
+        Some(folder) => read_stage(folder, |rules| {
+            rules.ignore.extend(args.ignore.iter().cloned());
+            rules.outputs.extend(args.outputs.iter().cloned());
+            rules.tolerance = args.tolerance.unwrap_or(rules.tolerance);
+            rules.absolute_tolerance = args.absolute_tolerance.unwrap_or(rules.absolute_tolerance);
+        })?,
+        None => check(program, &args)?,
+    };
+    print(|out| match args.format {
+        Format::Text => write!(out, "{outcome}"),
+        Format::Json => writeln!(out, "{:#}", outcome.json()),
+    })?;
+    let is_wanted = |check: &Check| {
+        args.checks.iter().any(|&name| Check::from(name) == *check) || *check == Check::Gpu && args.stage.is_some()
+    };
+    let mut missing = outcome.findings.iter().filter(|(_, finding)| finding.status == Status::Unavailable);
+    if outcome.has(Status::Failed) {
+        if outcome
+            .findings
+            .iter()
+            .any(|(_, finding)| finding.details.iter().any(|line| line.contains("differs on line")))
+        {
+            anstream::eprintln!(
+                "note: if that line holds a timing, leave it out with --ignore; if it is rounding, raise --tolerance"
+            );
+        }
+        Ok(ExitCode::from(1))
+    } else if let Some((check, finding)) = missing.clone().find(|(check, _)| is_wanted(check)) {
+        Err(Error::new(format!("the {} check cannot run", check.title()), &finding.summary))
+    } else if missing.by_ref().count() == Check::ALL.len() {
+        Err(Error::new("no check can run", "each says above what it needs"))
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn check(program: &ProgramArgs, args: &VerifyArgs) -> Result<Outcome> {
+    let (sources, flags) = (Sources::read(&program.paths)?, program.flags());
+    let is_as_given = sources.given().any(|(_, file)| !openacc_directives(file, &flags.fortran).is_empty());
+    let plan = with_plan(program, |report| Ok((annotated_files(&report, &flags), report.plan.traffic)));
+    let subject = if is_as_given {
+        let given: Vec<_> = sources.given().map(|(id, file)| (id, file.bytes.clone())).collect();
+        let is_own = sources
+            .given()
+            .all(|(_, file)| openacc_directives(file, &flags.fortran).iter().all(|found| file.is_marked(found.line)));
+        let prediction = plan.ok().filter(|(planned, _)| is_own && *planned == given).map(|(_, traffic)| traffic);
+        Subject { sources: &sources, annotated: given, is_as_given, prediction }
+    } else {
+        let (annotated, traffic) = plan?;
+        Subject { sources: &sources, annotated, is_as_given, prediction: Some(traffic) }
+    };
+    let mut checks: Vec<Check> = args.checks.iter().map(|&name| name.into()).collect();
+    checks.extend(
+        Check::ALL.into_iter().filter(|&check| args.checks.is_empty() || check == Check::Gpu && args.stage.is_some()),
+    );
+    let options = Options {
+        paths: program.paths.clone(),
+        flags,
+        cc: anywhere(&program.cc),
+        fc: anywhere(&args.fc),
+        build: args.build.clone(),
+        run: args.run.clone(),
+        arguments: args.arguments.clone(),
+        outputs: args.outputs.clone(),
+        ignore: args.ignore.clone(),
+        tolerance: args.tolerance,
+        absolute_tolerance: args.absolute_tolerance,
+        timeout: args.timeout,
+        checks,
+        stage: args.stage.clone(),
+    };
+    verify(&subject, &options)
+}
+
+/// A program's name, such that it is found from any folder.
+fn anywhere(program: &Path) -> PathBuf {
+    std::path::absolute(program).ok().filter(|_| program.components().count() > 1).unwrap_or(program.to_owned())
+}
+
+impl From<CheckName> for Check {
+    fn from(name: CheckName) -> Self {
+        match name {
+            CheckName::Memory => Self::Memory,
+            CheckName::Order => Self::Order,
+            CheckName::Gpu => Self::Gpu,
+        }
+    }
+}

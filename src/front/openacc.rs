@@ -1,0 +1,109 @@
+//! The OpenACC directives that stand in a file, whoever wrote them.
+
+use crate::source::{FortranFlags, Language, SourceFile};
+
+/// Fortran may leave the blank out between these and the next word.
+const LEADING_WORDS: [&str; 4] = ["end", "parallel", "kernels", "serial"];
+
+#[derive(Debug)]
+pub struct Directive {
+    /// Where it starts.
+    pub line: u32,
+    /// The words of its name come first, as clauses without arguments.
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Clause {
+    /// In lower case.
+    pub name: String,
+    pub argument: Option<String>,
+}
+
+pub fn openacc_directives(file: &SourceFile, flags: &FortranFlags) -> Vec<Directive> {
+    let texts = match file.language() {
+        Some(Language::C | Language::CHeader) => super::c::openacc_texts(file),
+        Some(Language::Fortran) => super::fortran::openacc_texts(file, flags.form_of(&file.path)),
+        _ => Vec::new(),
+    };
+    texts
+        .into_iter()
+        .map(|(line, text)| Directive { line, clauses: clauses(&String::from_utf8_lossy(&text)) })
+        .collect()
+}
+
+fn clauses(mut text: &str) -> Vec<Clause> {
+    let mut clauses = Vec::new();
+    while let Some(start) = text.find(|c: char| c.is_ascii_alphabetic()) {
+        let word = text[start..]
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        let name = LEADING_WORDS.into_iter().find(|leading| word.starts_with(leading)).map_or(word, String::from);
+        text = text[start + name.len()..].trim_start();
+        let argument = text.strip_prefix('(').map(|inside| {
+            let argument = split_outside_brackets(inside, ')').next().unwrap_or_default();
+            text = &inside[argument.len()..];
+            argument.trim().to_owned()
+        });
+        clauses.push(Clause { name, argument });
+    }
+    clauses
+}
+
+fn split_outside_brackets(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut depth = 0_i64;
+    text.split(move |c: char| {
+        let splits = depth == 0 && c == separator;
+        depth += i64::from("([".contains(c)) - i64::from(")]".contains(c));
+        splits
+    })
+}
+
+impl Directive {
+    pub fn has(&self, name: &str) -> bool {
+        self.clauses.iter().any(|clause| clause.name == name)
+    }
+
+    pub fn arguments<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.clauses.iter().filter(move |clause| clause.name == name).filter_map(|clause| clause.argument.as_deref())
+    }
+
+    /// What the clauses of one name list, each item with its clause's prefix, such as `+:`.
+    pub fn items<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.arguments(name).flat_map(|argument| {
+            let first = split_outside_brackets(argument, ':').next().unwrap_or_default();
+            let (prefix, list) = argument.split_at(if first.len() < argument.len() { first.len() + 1 } else { 0 });
+            split_outside_brackets(list, ',').map(move |item| (prefix, item.trim()))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(name: &str, text: &str) -> Vec<Directive> {
+        openacc_directives(&SourceFile::new(name.into(), text.into(), true), &FortranFlags::default())
+    }
+
+    #[test]
+    fn each_form_gives_the_same_clauses() {
+        let sequence_number = format!("{:72}00000010", "C$ACC PARALLELLOOP IF(f(n) > 1),");
+        for (name, text) in [
+            (
+                "a.c",
+                "x;\n # pragma acc parallel loop /* ( */ if(f(n) > 1) \\\r\n reduction(+:s, t) // gang\n#pragma omp for",
+            ),
+            ("a.f90", "x\n  !$acc parallel loop if(f(n) > 1) reduc& ! gang\n !$ACC&tion (+:s, t)\n!$omp do"),
+            ("a.f", &format!("C\n{sequence_number}\nC comment\n*$ACC1 REDUCTION(+:s, t)\n")),
+        ] {
+            let [directive] = &read(name, text)[..] else { panic!("{name}") };
+            let names: Vec<&str> = directive.clauses.iter().map(|clause| clause.name.as_str()).collect();
+            assert_eq!((directive.line, names), (2, vec!["parallel", "loop", "if", "reduction"]), "{name}");
+            assert_eq!(directive.arguments("if").collect::<Vec<_>>(), ["f(n) > 1"]);
+            assert_eq!(directive.items("reduction").collect::<Vec<_>>(), [("+:", "s"), ("+:", "t")]);
+        }
+    }
+}

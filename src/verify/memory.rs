@@ -1,0 +1,99 @@
+//! The first check: the annotated program on a stand-in device, which has memory of its own.
+
+use std::process::Command;
+
+use super::build::{Additions, words};
+use super::outcome::describe;
+use super::process::End;
+use super::{Finding, Status, Workshop};
+use crate::plan::Traffic;
+use crate::source::Result;
+
+/// Linked in under the name that libgomp opens, it wins over an installed plugin.
+const PLUGIN: &str = "libgomp-plugin-nvptx.so.1";
+/// The plugin interfaces of GCC 12, of GCC 13, and of GCC 14 to 16. With 0, the device adds itself without one.
+const PLUGIN_VERSIONS: [&str; 4] = ["1", "2", "3", "0"];
+const OPENACC_FLAGS: &str = "-fopenacc -foffload=disable";
+
+impl Workshop<'_> {
+    pub(super) fn check_memory(&self) -> Result<Finding> {
+        let version = match self.build_device()? {
+            Ok(version) => version,
+            Err(details) => {
+                return Ok(Finding { details, ..Finding::new(Status::Unavailable, self.unknown_libgomp()?) });
+            }
+        };
+        let folder = self.tools().join("files");
+        let mut link = words("-Wl,-z,now -Wl,--no-as-needed -Xlinker -rpath -Xlinker");
+        link.extend([folder.clone().into(), folder.join(PLUGIN).into()]);
+        let build =
+            self.build_annotated("memory", &Additions { compile: words(&format!("-g1 {OPENACC_FLAGS}")), link })?;
+        let run = self.run(&build, &on_device(version), &|_| false)?;
+        let traffic = Traffic { launches: run.count("launches") as f64, bytes: run.count("bytes") as f64 };
+        let faults = [
+            ("host-access", "a kernel follows a pointer into the host's memory, which no clause maps"),
+            ("stray-access", "a kernel reaches outside what is mapped; a section may be too short"),
+        ];
+        let mut details = Vec::new();
+        for (word, meaning) in faults {
+            for code in run.reported(word) {
+                details.push(meaning.to_owned());
+                details.extend(self.locate(&code, &build, &self.annotated)?.map(|line| format!("  {line}")));
+            }
+        }
+        details.extend(self.difference(&run)?);
+        Ok(match details.is_empty() {
+            false => Finding {
+                details,
+                ..Finding::new(Status::Failed, "the results differ when the device has memory of its own")
+            },
+            true if traffic.launches == 0.0 => {
+                Finding { traffic: Some(traffic), ..Finding::new(Status::Skipped, self.why_no_kernel()) }
+            }
+            true => {
+                let predicted =
+                    self.subject.prediction.map_or("the model did not plan these directives".into(), |predicted| {
+                        format!("the model predicts {}", describe(predicted))
+                    });
+                Finding {
+                    traffic: Some(traffic),
+                    ..Finding::new(Status::Passed, format!("{}; {predicted}", describe(traffic)))
+                }
+            }
+        })
+    }
+
+    /// Builds the device, and finds the version with which it passes its own test.
+    fn build_device(&self) -> Result<std::result::Result<&'static str, Vec<String>>> {
+        let commands = [
+            format!("-shared -fPIC device.c -o {PLUGIN} -Wl,-soname,{PLUGIN} -Wl,--no-as-needed -lgomp -ldl -pthread"),
+            format!("{OPENACC_FLAGS} probe.c -o probe -Wl,--no-as-needed ./{PLUGIN} -Wl,-rpath,$ORIGIN"),
+        ];
+        for arguments in commands {
+            if let Err(messages) = self.compile(&arguments)? {
+                return Ok(Err(messages));
+            }
+        }
+        for version in PLUGIN_VERSIONS {
+            let probe = self.tools().join("files/probe");
+            let run = self.tool(Command::new(probe).envs(on_device(version)))?;
+            if run.end == End::Status(0) && run.count("launches") == 1 {
+                return Ok(Ok(version));
+            }
+        }
+        Ok(Err(Vec::new()))
+    }
+
+    fn unknown_libgomp(&self) -> Result<String> {
+        let library = self.compiler_file("file", "libgomp.so")?.and_then(|path| path.canonicalize().ok());
+        let library = library.map_or(String::new(), |path| format!(" ({})", path.display()));
+        Ok(format!(
+            "the libgomp of `{}`{library} does not accept genacc's device; use GCC 12 to 16, with --cc and --fc",
+            self.options.cc.display()
+        ))
+    }
+}
+
+fn on_device(version: &str) -> [(&str, &str); 3] {
+    [("ACC_DEVICE_TYPE", "nvidia"), ("ACC_DEVICE_NUM", "0"), ("GENACC_PLUGIN_VERSION", version)]
+}

@@ -1,0 +1,112 @@
+//! The second check: the parallel loops in another order, with their accesses traced.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use super::build::{Additions, words};
+use super::process::{End, Run, number, reported};
+use super::translate::Translation;
+use super::tree::unwritable;
+use super::{Finding, Status, Workshop};
+use crate::source::Result;
+
+/// What `-fopenacc` defines. Directives may hide behind it.
+pub const OPENACC_MACRO: &str = "_OPENACC=201711";
+/// Given to the compiler proper, so that the link does not add the sanitizer's own library.
+const TRACE_SPECS: &str = "*cc1_options:\n+ -fsanitize=thread\n";
+/// The optimizer must not forward a store to the load that would race with it.
+const TRACE_FLAGS: &str = "-g1 -Og -fno-tree-fre -fno-lto";
+/// Tracing is slow, so a long run is cut short: at this time, or later if some loops have not run yet.
+const TRACE_TIME: Duration = Duration::from_secs(5);
+
+impl Workshop<'_> {
+    pub(super) fn check_order(&self) -> Result<Finding> {
+        let translation = match &self.translation {
+            Ok(translation) if translation.parallel_loops() > 0 => translation,
+            Ok(_) if !self.subject.has_directives() => return Ok(Finding::new(Status::Skipped, self.why_no_kernel())),
+            Ok(Translation { unreadable: 0, .. }) => {
+                return Ok(Finding::new(Status::Skipped, "no directive declares a loop independent"));
+            }
+            Ok(_) => {
+                return Ok(Finding::new(
+                    Status::Unavailable,
+                    "genacc cannot read the functions with the parallel loops",
+                ));
+            }
+            Err(error) => {
+                let details = error.to_string().lines().map(String::from).collect();
+                return Ok(Finding { details, ..Finding::new(Status::Unavailable, "genacc cannot read the program") });
+            }
+        };
+        let unavailable =
+            |details| Finding { details, ..Finding::new(Status::Unavailable, "the loops do not build as OpenMP") };
+        if let Err(details) = self.compile("-O1 -fPIC -fno-strict-aliasing -c order.c")? {
+            return Ok(unavailable(details));
+        }
+        let runtime = self.tools().join("files");
+        std::fs::write(runtime.join("specs"), TRACE_SPECS).map_err(|error| unwritable(&runtime, error))?;
+        let plain = Additions {
+            compile: words(&format!("-fno-openacc -fopenmp -foffload=disable -U_OPENMP -D{OPENACC_MACRO}")),
+            link: vec![runtime.join("order.o").into(), "-ldl".into()],
+        };
+        let mut traced = plain.clone();
+        traced.compile.extend(words(TRACE_FLAGS).into_iter().chain(["--specs".into(), runtime.join("specs").into()]));
+
+        let build = match self.build_copy("trace", &translation.texts, &traced)? {
+            Ok(build) => build,
+            Err(details) => return Ok(unavailable(details)),
+        };
+        let longest = TRACE_TIME + Duration::from_secs_f64(2.0 * self.serial()?.seconds);
+        let has_enough =
+            |time| time > longest || time > TRACE_TIME && loops_in(&build.folder) == translation.parallel_loops();
+        let mut run = self.run(&build, &[("GENACC_TRACE", "1"), ("ACC_DEVICE_TYPE", "host")], &has_enough)?;
+        if let Some(race) = run.reported("race").first().and_then(|race| translation.loops.get(number(race)? as usize))
+        {
+            let mut details = vec![format!("loop:  {}", self.quote_line(&race.file, race.line, &self.annotated))];
+            for word in ["write", "read"] {
+                let code = run.reported(word).into_iter().next().unwrap_or_default();
+                details.extend(
+                    self.locate(&code, &build, &translation.texts)?
+                        .map(|line| format!("{:6} {line}", format!("{word}:"))),
+                );
+            }
+            details
+                .push("a temporary needs `private`, a sum needs `reduction`, and a recurrence must stay serial".into());
+            let summary = "one iteration of a parallel loop writes what another reads";
+            return Ok(Finding { details, ..Finding::new(Status::Failed, summary) });
+        }
+        let traced_loops = loops_in(&run.folder);
+        if run.end == End::TimedOut {
+            run = match self.build_copy("order", &translation.texts, &plain)? {
+                Ok(build) => self.run(&build, &[("ACC_DEVICE_TYPE", "host")], &|_| false)?,
+                Err(details) => return Ok(unavailable(details)),
+            };
+        }
+        self.judge_order(&run, translation, traced_loops)
+    }
+
+    fn judge_order(&self, run: &Run, translation: &Translation, traced: usize) -> Result<Finding> {
+        let (details, ran) = (self.difference(run)?, loops_in(&run.folder));
+        if !details.is_empty() {
+            return Ok(Finding {
+                details,
+                ..Finding::new(Status::Failed, "the results differ when the loops run in another order")
+            });
+        }
+        if ran == 0 {
+            return Ok(Finding::new(Status::Skipped, self.why_no_kernel()));
+        }
+        let mut summary = format!("{ran} of {} parallel loops ran backwards", translation.parallel_loops());
+        summary += &if traced < ran { format!(", {traced} of them traced") } else { ", traced".into() };
+        if translation.unreadable > 0 {
+            summary += &format!("; {} more are in functions that genacc cannot read", translation.unreadable);
+        }
+        Ok(Finding::new(Status::Passed, summary))
+    }
+}
+
+/// How many different loops a run has started so far.
+fn loops_in(folder: &Path) -> usize {
+    reported(folder, "loop").into_iter().collect::<BTreeSet<_>>().len()
+}

@@ -1,0 +1,60 @@
+//! The result of `genacc verify`.
+
+use serde_json::Value;
+
+use super::{Project, Run};
+
+#[derive(Debug)]
+pub struct Verification {
+    pub run: Run,
+    pub json: Value,
+}
+
+impl Project {
+    /// Runs the two checks that need no GPU, and makes sure that they leave the project alone. `args` is split as a shell does.
+    #[track_caller]
+    pub fn verify(&self, args: &str) -> Verification {
+        let before = self.files();
+        let mut command = self.genacc_command("verify --format json --checks memory,order");
+        let run = Run::of(command.args(shlex::split(args).unwrap()));
+        assert_eq!(self.files(), before);
+        Verification { json: serde_json::from_slice(&run.stdout).unwrap_or_default(), run }
+    }
+}
+
+impl Verification {
+    /// The statuses of the separate-memory check and the order check.
+    pub fn statuses(&self) -> [&str; 2] {
+        [0, 1].map(|check| self.json["checks"][check]["status"].as_str().unwrap_or("missing"))
+    }
+
+    #[track_caller]
+    pub fn passes(self) -> Self {
+        assert_eq!(
+            (self.run.code, self.statuses()),
+            (Some(0), ["passed"; 2]),
+            "{}{}",
+            self.run.stdout,
+            self.run.stderr
+        );
+        self
+    }
+
+    /// `check` is 0 for separate memory and 1 for order.
+    #[track_caller]
+    pub fn fails(self, check: usize, detail: &str) -> Self {
+        let says_it = self.json["checks"][check].to_string().contains(detail);
+        assert!(
+            self.run.code == Some(1) && self.statuses()[check] == "failed" && says_it,
+            "{}{}",
+            self.run.stdout,
+            self.run.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn is_refused(self, message: &str) {
+        assert!(self.run.code == Some(2) && self.run.stderr.contains(message), "{:?}", self.run);
+    }
+}

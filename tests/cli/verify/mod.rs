@@ -1,0 +1,6 @@
+//! `genacc verify`.
+
+mod commands;
+mod faults;
+mod handwritten;
+mod stage;
