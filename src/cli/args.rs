@@ -43,7 +43,6 @@ pub enum Command {
         top: usize,
     },
     /// Build and run the serial and the annotated program, and compare their results
-    #[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("read")))]
     Verify {
         #[command(flatten)]
         program: ProgramArgs,
@@ -71,7 +70,7 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct ProgramArgs {
     /// The files of one program, or folders of them
-    #[arg(required = true, index = 1, value_name = "PATH")]
+    #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Look for headers and included files here
     #[arg(short = 'I', value_name = "DIR")]
@@ -162,7 +161,7 @@ pub struct VerifyArgs {
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     /// The program's arguments
-    #[arg(last = true, index = 2, value_name = "ARG")]
+    #[arg(last = true, value_name = "ARG")]
     pub arguments: Vec<OsString>,
 }
 

@@ -165,6 +165,8 @@ CONSTANT_HOOK(openacc_destroy_thread_data, 0)
 #include "register.h"
 
 __attribute__((constructor)) static void start(void) {
+    /* Its first call allocates, which the handler must not do. */
+    backtrace((void *[1]){0}, 1);
     /* One heap, so that it can be closed as a whole. */
     mallopt(M_MMAP_MAX, 0);
     free(malloc(1));

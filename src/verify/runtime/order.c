@@ -55,12 +55,14 @@ static void run(void (*body)(void *), void *data, unsigned code, const long *bou
     for (body(data); loop.left > 0; body(data))
         start_gang(&loop);
     leave_loop(&loop);
+    finished_data = data;
     current = loop.outer;
 }
 
 bool GOMP_loop_ull_nonmonotonic_dynamic_next(uint64_t *first, uint64_t *end) {
     struct loop *loop = current;
     loop->iteration_started = loop->started;
+    finished_data = NULL;
     if (loop->left == loop->gang_floor)
         return false;
     *end = loop->left == loop->count ? loop->end : loop->start + loop->left * loop->step;
@@ -99,3 +101,11 @@ void GOMP_loop_end(void) {}
 void GOMP_barrier(void) {}
 void GOMP_atomic_start(void) { is_atomic = true; }
 void GOMP_atomic_end(void) { is_atomic = false; }
+
+/* A program that asks for a GPU gets one, under the C and the Fortran names. */
+#define DEVICE_ROUTINE(name) \
+    __attribute__((weak)) int name() { return 1; } \
+    __attribute__((weak)) int name##_h_() { return 1; }
+
+DEVICE_ROUTINE(acc_get_num_devices) DEVICE_ROUTINE(acc_set_device_type) DEVICE_ROUTINE(acc_set_device_num)
+DEVICE_ROUTINE(acc_init) DEVICE_ROUTINE(acc_shutdown)

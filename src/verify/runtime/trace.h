@@ -10,6 +10,7 @@ enum {
     /* The accesses to trace when a nest first runs, and again on its runs 2, 4, 8 and so on. */
     FIRST_CREDIT = 4 << 20,
     LATER_CREDIT = 1 << 19,
+    MAX_SHARED_BYTES = 4096,
 };
 
 static struct place {
@@ -29,6 +30,8 @@ static struct {
 static uint64_t now;
 static int64_t credit;
 static bool traces, is_atomic;
+/* The shared variables of the loop that has just ended. */
+static void *finished_data;
 
 __attribute__((constructor)) static void start_tracing(void) { traces = getenv("GENACC_TRACE"); }
 
@@ -85,7 +88,18 @@ static void visit(uintptr_t address, size_t unit, bool writes, const void *code)
         *same = (struct visit){now, code};
 }
 
+/* After an inner loop, GCC stores its shared pointers back into the outer loop's variables, unchanged. */
+static bool restores_pointer(uintptr_t address, size_t bytes, bool writes) {
+    static uintptr_t last_read;
+    bool is_from_there = last_read - (uintptr_t)finished_data < MAX_SHARED_BYTES;
+    bool restores = writes && is_from_there && bytes == sizeof(void *) && *(void **)address == *(void **)last_read;
+    last_read = writes || bytes != sizeof(void *) ? 0 : address;
+    return restores;
+}
+
 static void trace(uintptr_t address, size_t bytes, bool writes, const void *code) {
+    if (finished_data && restores_pointer(address, bytes, writes))
+        return;
     size_t unit = (address | bytes) % 4 ? 1 : 4;
     for (size_t at = 0; at < bytes && !is_atomic; at += unit)
         visit(address + at, unit, writes, code);

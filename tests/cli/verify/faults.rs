@@ -101,7 +101,7 @@ fn a_missing_update_of_the_device() {
 
 #[test]
 fn copyout_of_a_partly_written_array() {
-    check_fault([["copy(b", "copyout(b"]; 2], MEMORY, ["nan", "NaN"]);
+    check_fault([["copy(b", "copyout(b"]; 2], MEMORY, DIFFERS);
 }
 
 #[test]

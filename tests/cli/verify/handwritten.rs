@@ -10,8 +10,9 @@ fn c_constructs() {
         #include <openacc.h>
         #endif
         #define DEPTH 2
-        static void half(double x, double *out) { *out = x / 2; }
+        static void half(double x, double *out);
         #pragma acc routine(half) seq
+        static void half(double x, double *out) { *out = x / 2; }
         double a[40][50], b[40][50], row[3];
         int bins[4], found, i, j;
         int main(void) {
