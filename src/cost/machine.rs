@@ -1,5 +1,7 @@
 //! A machine's description, as versioned JSON.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -140,11 +142,10 @@ impl Machine {
         }
         let read = || {
             let mut text = Vec::new();
-            std::io::Read::read_to_end(
-                &mut std::io::Read::take(std::fs::File::open(name_or_path)?, MAX_FILE_BYTES),
-                &mut text,
-            )
-            .map(|_| text)
+            match File::open(name_or_path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut text)? as u64 {
+                ..=MAX_FILE_BYTES => Ok(text),
+                _ => Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))),
+            }
         };
         let text = read().map_err(|error| {
             Error::new(

@@ -38,3 +38,6 @@ pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
         _ => Vec::new(),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,7 @@
 //! Running the user's C compiler, as a preprocessor and as the judge of syntax.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -11,6 +11,7 @@ use super::{Error, FortranFlags, Result};
 
 /// The name that the compiler gives to text on its standard input.
 const STDIN: &str = "<stdin>";
+const MAX_EXPANDED_BYTES: usize = 256 << 20;
 
 /// The build flags that decide what the source means.
 #[derive(Clone, Debug, Default)]
@@ -59,11 +60,17 @@ impl Compiler {
 
     fn run_with(&self, path: &Path, options: &[&str], flags: &[OsString], text: &[u8]) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.program);
-        command.args(options).args(flags).args(["-w", "-x", "c", "-"]).current_dir(folder_of(path)).env("LC_ALL", "C");
+        // Without the first error being fatal, a header that includes itself twice takes for ever.
+        command.args(options).args(flags).args(["-w", "-Wfatal-errors", "-x", "c", "-"]);
+        command.current_dir(folder_of(path)).env("LC_ALL", "C");
         let output = feed(&mut command, text).map_err(|error| {
             let title = format!("cannot run the C compiler `{}`: {error}", self.program.display());
             Error::new(title, "install GCC, or name your compiler with --cc")
         })?;
+        if output.stdout.len() >= MAX_EXPANDED_BYTES {
+            let title = format!("its macros and includes expand to over {} MiB", MAX_EXPANDED_BYTES >> 20);
+            return Err(Error::new(title, "split the file, or leave it out").in_file(path));
+        }
         if output.status.success() { Ok(output.stdout) } else { Err(first_error(path, &output.stderr)) }
     }
 }
@@ -74,11 +81,20 @@ pub fn folder_of(path: &Path) -> &Path {
 
 fn feed(command: &mut Command, text: &[u8]) -> std::io::Result<Output> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let stdin = child.stdin.take();
+    let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
     std::thread::scope(|scope| {
         // A compiler that stops reading early reports why through its exit status.
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(text)));
-        child.wait_with_output()
+        // Closing the pipe stops a compiler that has more to say.
+        let reader = scope.spawn(move || {
+            let mut bytes = Vec::new();
+            stdout
+                .map(|stdout| stdout.take(MAX_EXPANDED_BYTES as u64).read_to_end(&mut bytes))
+                .transpose()
+                .map(|_| bytes)
+        });
+        let output = child.wait_with_output()?;
+        Ok(Output { stdout: reader.join().unwrap_or(Ok(Vec::new()))?, ..output })
     })
 }
 
@@ -92,6 +108,8 @@ fn first_error(path: &Path, stderr: &[u8]) -> Error {
     };
     let next_step = if message.contains_str("No such file") || message.contains_str("file not found") {
         "pass the header's folder with -I"
+    } else if message.contains_str("nested depth") {
+        "give the header an include guard"
     } else {
         "fix the error, or pass the -I and -D flags that your build uses"
     };

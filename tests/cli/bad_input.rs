@@ -1,7 +1,7 @@
 //! Bad input gives exit 2, a place and a next step, and nothing is written.
 
 use crate::support::errors::{Damage, check_error};
-use crate::support::{Project, SMOOTHING};
+use crate::support::{Project, Report, SMOOTHING};
 
 const NOTES: (&str, &[u8]) = ("docs/notes.txt", b"");
 
@@ -87,4 +87,28 @@ const KINDS: [&[&str]; 4] = [
 fn damaged_sources_never_crash() {
     let debris = &["{", "}", "(", "\"", "/*", "\\\n", "\0", "\r", "\n#if 0\n", "\n#pragma acc\n", "é"];
     Damage { file: "main.c", seed: SEED_PROGRAM, kinds: &KINDS, debris }.check_no_crash();
+}
+
+#[test]
+fn damaged_machine_files_never_crash() {
+    let project = Project::new(SMOOTHING);
+    let valid = project.genacc("machines h100-gcc").succeeds().stdout.to_string();
+    let values =
+        ["1e-30", "1e30", "1", "2", "4294967295", "0.5", "0", "-1", "1e999", "null", "\"\"", "[", "true", "false"];
+    let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..150 {
+        let mut lines: Vec<String> = valid.lines().map(String::from).collect();
+        for _ in 0..rng.usize(1..3) {
+            let line = &mut lines[rng.usize(..valid.lines().count())];
+            let (key, comma) = (line.split(':').next().unwrap(), if line.ends_with(',') { "," } else { "" });
+            *line = format!("{key}: {}{comma}", rng.choice(values).unwrap());
+        }
+        project.write("gpu.json", lines.join("\n"));
+        let run = project.genacc("explain . --machine gpu.json --format json");
+        let is_finite =
+            serde_json::from_slice::<Report>(&run.stdout).is_ok_and(|report| report.estimate.offloaded_s > 0.0);
+        assert!(is_finite || run.code == Some(2) && run.stderr.contains("gpu.json:"), "{lines:#?}\n{run:?}");
+        accepted += usize::from(is_finite);
+    }
+    assert!((15..135).contains(&accepted), "{accepted} accepted");
 }

@@ -10,6 +10,9 @@ fn the_trip_count_must_be_known_at_the_start() {
             for (int i = 0; i < n; i++) a[i] = 0; // offload
             for (int i = 0; i < n; i++) { a[i] = 0; n--; } // serial: not-counted
             for (int i = 0; i < n; i++) if (a[i] > 0) i++; // serial: not-counted
+            for (int i = 0; i <= (n < 0 ? -(-n / 4) : n / 4 + 1); i++) a[i] = 0; // offload
+            for (int i = 0; i < (int)(0.5 * n); i++) a[i] = 0; // offload
+            for (int i = 0; i < (int)a[0]; i++) a[i] = 0; // serial: not-counted
             while (a[0] > 1) a[0] /= 2; // serial: not-counted
             for (unsigned char i = 0; i < 200; i++) a[i] = 0; // parallel
             for (unsigned char i = 0; i < n; i++) a[i] = 0; // serial: not-counted

@@ -6,14 +6,15 @@ use super::walk::{Changes, Walker};
 use super::{Index, Irregularity, MergeKind, Operation, Origin, Run, RunId, ScopeKind, Time, Trust};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
-use crate::ir::{BinaryOp, Counter, Loop, ObjectId, StmtId, Type, VarId};
+use crate::ir::{BinaryOp, Counter, Expr, ExprKind, Loop, ObjectId, StmtId, Type, VarId};
 
 impl Walker<'_> {
     pub fn walk_loop(&mut self, id: StmtId, found: &Loop) {
         let first_access = self.values.accesses.count() as u32;
         let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
-        let fixed = found.counter.as_ref().filter(|counter| counter.test.is_none()).map(|counter| self.ends(counter));
         let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
+        let fixed = found.counter.as_ref().filter(|counter| self.has_fixed_ends(counter, &body_changes));
+        let fixed = fixed.map(|counter| self.ends(counter));
         let start = self.tick();
         let run = self.values.runs.push(Run { stmt: id, start, ..Run::default() });
         let carried = self.forget(id, &body_changes, start);
@@ -92,6 +93,14 @@ impl Walker<'_> {
                 incoming.push(next);
             }
         }
+    }
+
+    /// Whether the limit and the step are computed once, or from nothing that the loop changes.
+    fn has_fixed_ends(&self, counter: &Counter, changes: &Changes) -> bool {
+        let is_steady =
+            |var: VarId| var != counter.var && !changes.registers.contains(&var) && self.state.register(var).is_some();
+        let varies = |part: &Expr| matches!(part.kind, ExprKind::Load(_)) && !part.as_scalar().is_some_and(is_steady);
+        counter.test.is_none() || !counter.limit.any(varies) && !counter.step.any(varies)
     }
 
     /// A counter's limit and step.

@@ -9,7 +9,7 @@ mod verdicts;
 mod verification;
 
 pub use disguises::check_same_result;
-pub use project::{Project, Run, repository};
+pub use project::{Project, Report, Run, repository};
 pub use verdicts::{check, check_fixed, check_free, check_with};
 
 /// Flags that shrink the programs whose sizes are macros.
