@@ -84,6 +84,27 @@ impl Constraints {
         self.proves(&goal) || poly.degree() > 1 && self.with_signs_of_products(poly).proves(&goal)
     }
 
+    /// The same, also by reading `poly` as `a*size + b` for a positive size, as an address in a grid is built.
+    pub fn proves_non_negative_by_parts(&self, poly: &Poly) -> bool {
+        if self.proves_non_negative(poly) {
+            return true;
+        }
+        let mut factors: Vec<Sym> =
+            poly.terms().iter().filter(|term| term.0.len() > 1).flat_map(|term| term.0.iter().copied()).collect();
+        factors.sort();
+        // The fastest dimension's size is in the most products.
+        let mut sizes: Vec<&[Sym]> = factors.chunk_by(Sym::eq).collect();
+        sizes.sort_by_key(|uses| std::cmp::Reverse(uses.len()));
+        let is_positive = |size: &Sym| self.proves(&Constraint::NonNegative(Poly::from(*size) - 1));
+        sizes.into_iter().map(|uses| uses[0]).filter(is_positive).take(2).any(|size| {
+            let (times, rest) = poly.divide(&size.into());
+            [0, 1].into_iter().any(|borrowed| {
+                self.proves_non_negative(&(&rest + Poly::from(size) * borrowed))
+                    && self.proves_non_negative_by_parts(&(&times - borrowed))
+            })
+        })
+    }
+
     pub fn proves(&self, goal: &Constraint) -> bool {
         if let Some(truth) = goal.truth() {
             return truth;

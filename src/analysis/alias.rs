@@ -93,6 +93,14 @@ impl Comparison<'_> {
         if self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
             return true;
         }
+        if let Some((this, that)) = self.facts.slot_of(early).zip(self.facts.slot_of(late)) {
+            let are_other_slots = this.table == that.table
+                && this.stride.is_none()
+                && (this.offset - that.offset).as_const().is_some_and(|bytes| bytes != 0);
+            if are_other_slots || this.table != that.table && self.facts.are_distinct(this.table, that.table) {
+                return true;
+            }
+        }
         if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets)
             || !self.assumed.insert((early, late))
         {

@@ -10,6 +10,8 @@ use crate::ir::{Bounds, Coverage, VarId};
 
 /// How many call sites one question may visit.
 const MAX_CALLS: usize = 200;
+/// What an allocatable is taken to hold where no statement asks for its bounds. Only its price rests on this.
+const UNKNOWN_BYTES: i64 = 8 << 20;
 
 /// What one call shows of the block behind an argument.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +36,12 @@ impl Facts<'_> {
         };
         let spans = |size: &Poly| self.at_every_call(root, &0.into(), size, &is_all);
         if bounds.coverage == Coverage::Block || size.as_ref().is_some_and(spans) {
-            return Some(Section { var, part: Part::Whole, bytes: extent.or(size)? });
+            return Some(Section {
+                var,
+                part: Part::Whole,
+                bytes: extent.or(size).unwrap_or(UNKNOWN_BYTES.into()),
+                given: Vec::new(),
+            });
         }
         // The compiler takes only an argument's word for its size, so a section may say otherwise.
         let extent = extent.filter(|_| bounds.coverage == Coverage::Claimed)?;
@@ -59,7 +66,7 @@ impl Facts<'_> {
             least >= 0 || most >= 0 && !is_fixed
         };
         (bounds.coverage != Coverage::Claimed || self.at_every_call(name.root, &name.offset, &bytes, &fits))
-            .then_some(Section { var: name.var, part: Part::Whole, bytes })
+            .then_some(Section { var: name.var, part: Part::Whole, bytes, given: Vec::new() })
     }
 
     /// Whether a section of the slowest subscript stays inside the block if one of its elements does.
@@ -88,14 +95,19 @@ impl Facts<'_> {
         *start.last_mut()? = start.last()? + first;
         let last = at.formula(&(start.first()? + count - 1))?;
         let start = start.iter().map(|subscript| at.formula(subscript)).collect::<Option<_>>()?;
-        Some(Section { var, part: Part::Run(start, last), bytes })
+        Some(Section { var, part: Part::Run(start, last), bytes, given: Vec::new() })
     }
 
     /// A name's first element, which is enough to find a block that is on the device.
     pub fn first_element(&self, var: VarId, at: &Vantage) -> Option<Section> {
         let lower = &self.program.vars[var].bounds.as_ref()?.lower;
         let subscripts = lower.iter().map(|bound| at.formula(&self.size_value(bound, at)?));
-        Some(Section { var, part: Part::Element(subscripts.collect::<Option<_>>()?), bytes: 0.into() })
+        Some(Section {
+            var,
+            part: Part::Element(subscripts.collect::<Option<_>>()?),
+            bytes: 0.into(),
+            given: Vec::new(),
+        })
     }
 
     /// Puts `value` to `test` in the terms of each call that `root` comes through.
@@ -117,12 +129,7 @@ impl Facts<'_> {
                 return false;
             };
             for (site, argument) in incoming.iter().enumerate() {
-                let at_site = |poly: &Poly| {
-                    poly.substitute(|sym| match &symbols[sym].origin {
-                        Origin::Merge(other, values) if other == kind => values.get(site).cloned(),
-                        _ => None,
-                    })
-                };
+                let at_site = |poly: &Poly| symbols.at_call(poly, *kind, site);
                 let Some((source, start)) = symbols.split(argument) else { continue };
                 pending.push((source, start + at_site(&offset), at_site(&value)));
             }

@@ -11,6 +11,8 @@ pub struct Node {
     pub sites: Vec<StmtId>,
     pub callees: Vec<ProcId>,
     pub is_recursive: bool,
+    /// Whether its recursion goes through other procedures.
+    pub has_partners: bool,
     /// Whether code that genacc cannot see may call it.
     pub has_unknown_callers: bool,
     /// Whether a call from such code may lead to it.
@@ -110,7 +112,7 @@ impl CallGraph {
             let is_reachable = group.iter().any(|&proc| self.nodes[proc].is_reachable);
             let under_unknown = group.iter().any(|&proc| self.nodes[proc].runs_under_unknown_callers);
             for &proc in group {
-                self.nodes[proc].is_recursive = is_recursive;
+                (self.nodes[proc].is_recursive, self.nodes[proc].has_partners) = (is_recursive, group.len() > 1);
                 for callee in self.nodes[proc].callees.clone() {
                     self.nodes[callee].is_reachable |= is_reachable;
                     self.nodes[callee].runs_under_unknown_callers |= under_unknown;

@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
+use super::indirect::Indirection;
+use super::points_to::Location;
 use super::values::Access;
 use super::{Code, Facts, Proof, Reason};
 use crate::algebra::{Poly, Sym};
-use crate::ir::{StmtId, Type, VarId};
+use crate::ir::{ExprKind, ProcId, StmtId, Type, VarId};
 
 /// A name through which a kernel reaches data that lives outside it.
 #[derive(Clone, Debug)]
@@ -14,29 +16,95 @@ pub struct DataName {
     pub root: Sym,
     /// From the root to where the name points, in bytes.
     pub offset: Poly,
+    /// Whether the kernel may write its block, through any name.
     pub is_written: bool,
+    /// Whether it may do so through this name.
+    pub is_changed: bool,
+    /// Whether it is a record whose members the kernel follows.
+    pub is_holder: bool,
 }
 
 impl Facts<'_> {
-    pub(super) fn data_names(&self, id: StmtId, proof: &Proof) -> Result<Vec<DataName>, Reason> {
-        let (program, values) = (self.program, &self.values);
+    /// The arrays and pointers from outside a loop that its own statements name.
+    fn outside_vars(&self, id: StmtId, proof: &Proof) -> Vec<VarId> {
         let mut vars: Vec<VarId> = Vec::new();
-        for (_, stmt) in program.subtree(id) {
+        for (_, stmt) in self.program.subtree(id) {
             stmt.for_each_var(&mut |var| {
-                if program.vars[var].ty.may_hold_pointers()
-                    && !vars.contains(&var)
-                    && !proof.privates.contains(&var)
-                    && !self.is_declared_in(var, id)
-                {
-                    vars.push(var);
+                let is_shared = !proof.is_private(var) && !self.is_declared_in(var, id);
+                vars.extend(
+                    (self.program.vars[var].ty.may_hold_pointers() && is_shared && !vars.contains(&var)).then_some(var),
+                );
+            });
+            stmt.walk_exprs(&mut |expr| {
+                if let ExprKind::Load(place) = &expr.kind {
+                    vars.extend(self.steady_path(place, id).filter(|path| !vars.contains(path)));
                 }
             });
         }
-        let accesses = values.run_of(id).map_or(&[][..], |run| values.accesses_in(run));
-        let start = values.run_of(id).map_or(0, |run| run.start);
+        vars
+    }
+
+    /// Those of them whose values are known.
+    pub(super) fn outside_names(&self, id: StmtId, proof: &Proof) -> Vec<DataName> {
+        let (visits, body) = (&self.values.visits, if self.values.run_of(id).is_some() { id.next() } else { id });
+        let name = |var: VarId| {
+            // The body's state also knows the pointers that nothing read before the loop.
+            let value =
+                self.pointer_value(var, &visits[id].before).or_else(|| self.pointer_value(var, &visits[body].after));
+            let (root, offset) = self.values.symbols.split(&value?)?;
+            Some(DataName { var, root, offset, is_written: false, is_changed: false, is_holder: false })
+        };
+        self.outside_vars(id, proof).into_iter().filter_map(name).collect()
+    }
+
+    /// The one of a loop's names through which an access goes, if that is known.
+    pub fn holder_of<'n>(&self, access: &Access, id: StmtId, names: &'n [DataName]) -> Option<&'n DataName> {
+        let is_steady = !access.is_scalar && self.values.symbols[access.root].born < self.values.inside(id).1;
+        let mut holders = names.iter().filter(|name| is_steady && name.root == access.root);
+        match holders.clone().count() {
+            1 => holders.next(),
+            _ => holders.find(|name| access.name == Some(name.var) && self.program.contains(id, access.stmt)),
+        }
+    }
+
+    /// A loop's accesses that may go through one of its names.
+    pub fn accesses_through<'s>(
+        &'s self,
+        id: StmtId,
+        name: &'s DataName,
+        names: &'s [DataName],
+    ) -> impl Iterator<Item = &'s Access> {
+        let (accesses, start) = self.values.inside(id);
+        accesses.iter().filter(move |access| {
+            self.sources_since(access.root, start).contains(name.root)
+                && self.holder_of(access, id, names).is_none_or(|holder| holder.var == name.var)
+        })
+    }
+
+    pub(super) fn data_names(
+        &self,
+        id: StmtId,
+        proof: &Proof,
+        indirection: &mut Indirection,
+        globals: &[(VarId, ProcId)],
+    ) -> Result<Vec<DataName>, Reason> {
+        let (program, values) = (self.program, &self.values);
+        let (all, start) = values.inside(id);
+        let accesses: Vec<&Access> =
+            all.iter().filter(|access| proof.scratch.iter().all(|own| own.1 != access.root)).collect();
+
         let (mut touched, mut written) = (FxHashSet::default(), FxHashSet::default());
+        let rows = self.points_to.held_in(&indirection.tables, None);
         for access in accesses.iter().filter(|access| !access.is_scalar) {
             for root in self.sources_since(access.root, start).iter() {
+                let targets = &values.symbols[root].targets;
+                if targets.intersects(&rows) || targets.intersects(&indirection.tables) {
+                    let row = (root, access.is_write);
+                    indirection.rows.extend((!indirection.rows.contains(&row)).then_some(row));
+                    if values.symbols[root].born >= start {
+                        continue;
+                    }
+                }
                 let object = values.symbols.block(root).and_then(|block| block.object);
                 let is_local = values.symbols[root].born >= start;
                 if is_local && object.is_none() {
@@ -50,37 +118,63 @@ impl Facts<'_> {
         // A scalar that the kernel names is a copy, which a write through a pointer would miss.
         let is_overwritten =
             |access: &&Access| access.is_scalar && written.iter().any(|&root| !self.are_distinct(root, access.root));
-        if let Some(access) = accesses.iter().find(is_overwritten) {
+        if let Some(access) = accesses.into_iter().find(is_overwritten) {
             let message =
                 format!("{} is used by name, and may also be written through a pointer", self.quoted(access.name));
             return Err(Reason::new(Code::MayAlias, program.stmts[access.stmt].span, message));
         }
-        // The body's state also knows the pointers that nothing read before the loop.
-        let value = |var: VarId| {
-            self.pointer_value(var, &values.visits[id].before)
-                .or_else(|| self.pointer_value(var, &values.visits[id.next()].after))
+        let is_declared = |root: &Sym| {
+            let object = values.symbols.block(*root).and_then(|block| block.object);
+            globals.iter().any(|global| Some(program.vars[global.0].object) == object)
         };
-        let mut names = Vec::new();
-        for var in vars {
-            // The compiler copies an array that has no clause both ways, even for its bounds alone.
-            let is_array = program.vars[var].ty == Type::Aggregate || program.vars[var].bounds.is_some();
-            let Some((root, offset)) = value(var)
-                .and_then(|value| values.symbols.split(&value))
-                .filter(|(root, _)| touched.contains(root) || is_array)
-            else {
-                if program.vars[var].bounds.is_some() {
-                    let message = format!("genacc cannot tell which storage {} stands for", self.quoted(Some(var)));
-                    return Err(Reason::new(Code::IndirectData, program.stmts[id].span, message));
-                }
-                continue;
-            };
-            names.push(DataName {
-                var,
-                root,
-                offset,
-                is_written: written.iter().any(|&other| other == root || !self.are_distinct(root, other)),
-            });
+        let may_be_declared = |root: &Sym| {
+            globals
+                .iter()
+                .any(|global| values.symbols[*root].targets.contains(Location::Object(program.vars[global.0].object)))
+        };
+        if written.iter().any(may_be_declared) {
+            let message = "it may write a static variable that its routines use, and the host would miss that";
+            return Err(Reason::new(Code::Routine, program.stmts[id].span, message));
         }
+        let mut names = self.outside_names(id, proof);
+        let is_lost = |var: &VarId| {
+            (program.vars[*var].bounds.is_some() || program.vars[*var].path.is_some())
+                && names.iter().all(|name| name.var != *var)
+        };
+        if let Some(var) = self.outside_vars(id, proof).into_iter().find(is_lost) {
+            let message = format!("genacc cannot tell which storage {} stands for", self.quoted(Some(var)));
+            return Err(Reason::new(Code::IndirectData, program.stmts[id].span, message));
+        }
+        // The compiler copies an array that has no clause both ways, even for its bounds alone.
+        let is_array = |var: VarId| {
+            program.vars[var].ty == Type::Aggregate
+                || program.vars[var].bounds.is_some()
+                || program.vars[var].path.is_some()
+        };
+        names.retain(|name| touched.contains(&name.root) || is_array(name.var));
+        let all = names.clone();
+        for name in &mut names {
+            name.is_written = written.iter().any(|&other| other == name.root || !self.are_distinct(name.root, other));
+            name.is_changed =
+                written.contains(&name.root) && self.accesses_through(id, name, &all).any(|access| access.is_write);
+        }
+        for name in &mut names {
+            name.is_holder = indirection
+                .paths
+                .iter()
+                .any(|&path| program.vars[path].path.as_ref().is_some_and(|path| path.holder == Some(name.var)));
+        }
+        let records = self.records_of(&indirection.paths);
+        if let Some(name) = names.iter().find(|name| {
+            name.is_changed
+                && self.points_to.may_overlap(&values.symbols[name.root].targets, &records)
+                && program.vars[name.var].path.is_none()
+        }) {
+            let message =
+                format!("it writes {}, which also holds the pointers that it follows", self.quoted(Some(name.var)));
+            return Err(Reason::new(Code::IndirectData, program.stmts[id].span, message));
+        }
+        let is_provided = |root: Sym| indirection.rows.iter().any(|row| row.0 == root) || is_declared(&root);
         let is_scalar = |root: Sym| {
             values
                 .symbols
@@ -88,10 +182,11 @@ impl Facts<'_> {
                 .and_then(|block| block.object)
                 .is_some_and(|object| program.objects[object].scalar.is_some())
         };
-        match touched
-            .iter()
-            .all(|&root| names.iter().any(|name| name.root == root) || is_scalar(root) && !written.contains(&root))
-        {
+        match touched.iter().all(|&root| {
+            names.iter().any(|name| name.root == root)
+                || is_provided(root)
+                || is_scalar(root) && !written.contains(&root)
+        }) {
             true => Ok(names),
             false => Err(Reason::new(
                 Code::IndirectData,

@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::{Access, Index, Origin, Run, Trust};
-use super::{Code, Facts, Reason};
+use super::remedies::Remedies;
+use super::subscripts::Subscripts;
+use super::values::{Access, Index, Origin, Promise, Run, Trust};
+use super::{Code, Facts, Proof, Reason};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::ir::ConstantId;
+use crate::ir::{ConstantId, Type};
 
 /// The most pairs of accesses that one loop's proof may put to the solver.
 const MAX_TESTS: usize = 20_000;
@@ -23,9 +25,10 @@ pub(super) struct DependenceTest<'a> {
     known: FxHashMap<(usize, bool), Constraints>,
     /// What is not negative because the first and the last iteration stay inside their arrays.
     margins: Vec<Poly>,
+    subscripts: FxHashMap<usize, Option<Subscripts>>,
     tests: usize,
     /// The macros whose values the proof needed.
-    pub assumed: Vec<ConstantId>,
+    assumed: Vec<ConstantId>,
 }
 
 impl<'a> DependenceTest<'a> {
@@ -41,6 +44,7 @@ impl<'a> DependenceTest<'a> {
             accesses: Vec::new(),
             known: FxHashMap::default(),
             margins: Vec::new(),
+            subscripts: FxHashMap::default(),
             tests: 0,
             assumed: Vec::new(),
         };
@@ -54,6 +58,8 @@ impl<'a> DependenceTest<'a> {
                     &access.size,
                     access.scope,
                     access.is_write,
+                    access.is_update.then_some(access.stmt),
+                    access.name.filter(|_| facts.program.contains(run.stmt, access.stmt)),
                     test.is_own_scalar(access),
                 ))
             })
@@ -86,7 +92,8 @@ impl<'a> DependenceTest<'a> {
         access.is_scalar && self.facts.program.contains(self.run.stmt, access.stmt)
     }
 
-    pub fn prove_independent(&mut self) -> Result<(), Reason> {
+    pub fn prove_independent(mut self, proof: &mut Proof, strict_fp: bool) -> Result<(), Reason> {
+        let mut remedies = Remedies::new(self.facts, self.run, strict_fp);
         let mut by_root: Vec<(Sym, Vec<usize>)> = Vec::new();
         for (at, access) in self.accesses.iter().enumerate() {
             match by_root.iter_mut().find(|(root, _)| *root == access.root) {
@@ -105,17 +112,27 @@ impl<'a> DependenceTest<'a> {
                     !varies(root) && !varies(other_root) && self.facts.are_distinct_or_equal(*root, *other_root);
                 for (&write, &other) in writes.iter().flat_map(|write| others.iter().map(move |other| (write, other))) {
                     let (first, second) = (self.accesses[write], self.accesses[other]);
+                    if remedies.is_private(*root) {
+                        break;
+                    }
+                    let are_own_scalars = self.is_own_scalar(first) && self.is_own_scalar(second) && root == other_root;
                     if second.is_write && other < write
-                        || self.is_own_scalar(first) && self.is_own_scalar(second) && root == other_root
+                        || are_own_scalars
+                        || are_aligned && !self.can_conflict(write, other)
+                        || self.are_in_other_rows(write, other)
                     {
                         continue;
                     }
-                    if !are_aligned || self.can_conflict(write, other) {
-                        return Err(self.explain(first, second));
+                    let is_alone = || by_root.iter().all(|(other, _)| other == root || self.never_meet(*root, *other));
+                    match (root == other_root && is_alone()).then(|| remedies.privatize(*root, proof)).flatten() {
+                        Some(Trust::ThisBuild) => self.assumed.extend(self.macros_behind(group)),
+                        Some(Trust::AnyBuild) => {}
+                        None => remedies.resolve([first, second], proof, || self.explain(first, second))?,
                     }
                 }
             }
         }
+        proof.assumed.append(&mut self.assumed);
         self.check_counters_in_memory()
     }
 
@@ -154,7 +171,48 @@ impl<'a> DependenceTest<'a> {
         a != b && sources(a).iter().all(|a| sources(b).iter().all(|b| are_apart(a, b)))
     }
 
+    /// Whether two accesses through pointers from tables differ in their rows, or in their places within those.
+    fn are_in_other_rows(&mut self, write: usize, other: usize) -> bool {
+        let (facts, accesses) = (self.facts, [write, other].map(|at| self.accesses[at]));
+        let mut roots = accesses.map(|access| access.root);
+        let mut spans = accesses.map(|access| (access.offset.clone(), access.size.clone()));
+        for level in 0.. {
+            let Some(slots) = facts.slot_of(roots[0]).zip(facts.slot_of(roots[1])).map(<[_; 2]>::from) else { break };
+            if slots
+                .iter()
+                .zip(accesses)
+                .any(|(slot, access)| slot.stride.is_some() && (level > 0 || !facts.stays_in_row(access, slot)))
+            {
+                break;
+            }
+            if self.spans_conflict([write, other], &spans, Trust::AnyBuild) == Answer::No {
+                return true;
+            }
+            roots = slots.each_ref().map(|slot| slot.table);
+            spans = slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from)));
+            let is_steady = !roots.iter().any(|&root| facts.values.varies_in(root, self.run));
+            if self.never_meet(roots[0], roots[1])
+                || is_steady
+                    && facts.are_distinct_or_equal(roots[0], roots[1])
+                    && self.spans_conflict([write, other], &spans, Trust::AnyBuild) == Answer::No
+            {
+                return true;
+            }
+        }
+        false
+    }
+
     fn can_conflict(&mut self, write: usize, other: usize) -> bool {
+        for at in [write, other] {
+            self.subscripts.entry(at).or_insert_with(|| self.facts.subscripts(self.accesses[at]));
+        }
+        let [first, second] = [write, other].map(|at| Some((self.accesses[at], self.subscripts[&at].as_ref()?)));
+        let varies = |sym: Sym| self.facts.values.varies_in(sym, self.run);
+        if first.zip(second).and_then(|pair| self.facts.differ_by_subscript(pair.into(), self.index.sym, &varies))
+            == Some(true)
+        {
+            return false;
+        }
         self.tests += 1;
         if self.tests > MAX_TESTS {
             return true;
@@ -162,7 +220,7 @@ impl<'a> DependenceTest<'a> {
         if self.conflict(write, other, Trust::AnyBuild) == Answer::No {
             return false;
         }
-        let macros = self.macros_behind([write, other]);
+        let macros = self.macros_behind(&[write, other]);
         if macros.is_empty() || self.conflict(write, other, Trust::ThisBuild) != Answer::No {
             return true;
         }
@@ -170,10 +228,10 @@ impl<'a> DependenceTest<'a> {
         false
     }
 
-    /// The macros in two accesses' subscripts and in the bounds of their indices.
-    fn macros_behind(&self, pair: [usize; 2]) -> Vec<ConstantId> {
+    /// The macros in some accesses' subscripts and in the bounds of their indices.
+    fn macros_behind(&self, accesses: &[usize]) -> Vec<ConstantId> {
         let (values, mut macros) = (&self.facts.values, Vec::new());
-        let mut pending: Vec<&Poly> = pair.iter().map(|&at| &self.accesses[at].offset).collect();
+        let mut pending: Vec<&Poly> = accesses.iter().map(|&at| &self.accesses[at].offset).collect();
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(poly) = pending.pop() {
             values.symbols.for_each_part(poly, &mut |sym| {
@@ -192,13 +250,23 @@ impl<'a> DependenceTest<'a> {
     }
 
     fn conflict(&mut self, write: usize, other: usize, trust: Trust) -> Answer {
+        let spans = [write, other].map(|at| (self.accesses[at].offset.clone(), self.accesses[at].size.clone()));
+        self.spans_conflict([write, other], &spans, trust)
+    }
+
+    /// Whether two offsets and sizes, each where one of two accesses happens, can overlap in different iterations.
+    fn spans_conflict(
+        &mut self,
+        [write, other]: [usize; 2],
+        [first, second]: &[(Poly, Option<Poly>); 2],
+        trust: Trust,
+    ) -> Answer {
         let (values, run) = (&self.facts.values, self.run);
         let fold = |poly: &Poly| values.symbols.fold(poly, trust);
-        let [first, second] = [write, other].map(|at| self.accesses[at]);
-        let size_of = |access: &Access| fold(access.size.as_ref()?).as_const().filter(|&size| size > 0);
+        let size_of = |span: &(Poly, Option<Poly>)| fold(span.1.as_ref()?).as_const().filter(|&size| size > 0);
         let Some((size, other_size)) = size_of(first).zip(size_of(second)) else { return Answer::Unknown };
         let varies = |sym: Sym| sym.0 >= OTHER_ITERATION || values.varies_in(sym, run);
-        let (offset, other_offset) = (fold(&first.offset), fold(&second.offset));
+        let (offset, other_offset) = (fold(&first.0), fold(&second.0));
         let own_stride = offset.coefficient_of(self.index.sym).and_then(|stride| stride.as_const());
         if offset == other_offset
             && offset.symbols().filter(|&sym| varies(sym)).count() == 1
@@ -287,9 +355,9 @@ impl Facts<'_> {
     /// The facts at an access, with the promise that its subscripts stay within their rows.
     pub(super) fn known_at_access(&self, access: &Access, trust: Trust) -> Constraints {
         let values = &self.values;
-        let topics = access.bounds.iter().flat_map(|(index, extent)| [index, extent]).chain([&access.offset]);
+        let topics = access.bounds.iter().flat_map(|promise| [&promise.index, &promise.extent]).chain([&access.offset]);
         let mut known = values.facts(access.scope, trust, topics);
-        for margin in access.bounds.iter().flat_map(|(index, extent)| [index.clone(), extent - index - 1]) {
+        for margin in access.bounds.iter().flat_map(Promise::margins) {
             let folded = values.symbols.fold(&margin, trust);
             if !self.breaks_its_row(access, &margin) {
                 known.at_least_zero(folded);
@@ -299,7 +367,7 @@ impl Facts<'_> {
     }
 
     /// Old code indexes past a row's end on purpose. Where the loops' own bounds show that, the promise is void.
-    fn breaks_its_row(&self, access: &Access, margin: &Poly) -> bool {
+    pub(super) fn breaks_its_row(&self, access: &Access, margin: &Poly) -> bool {
         let values = &self.values;
         let mut least = values.symbols.fold(margin, Trust::ThisBuild);
         for index in values.indices_around(access.scope) {

@@ -4,10 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::claims::UserClaims;
 use super::data_names::DataName;
+use super::indirect::Indirection;
 use super::points_to::Locations;
 use super::values::{Index, Trust};
 use super::{Code, Facts, Proof, Reason};
-use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type};
+use crate::ir::{Callee, Claim, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
 
 /// Each of a device's many threads gets its own copy of a local array.
 const MAX_LOCAL_BYTES: i64 = 16 << 10;
@@ -17,6 +18,9 @@ pub struct Needs {
     pub data: Vec<DataName>,
     /// Each procedure that it calls, with the procedure that makes the call.
     pub routines: Vec<(ProcId, ProcId)>,
+    pub indirection: Indirection,
+    /// The static variables that its routines read, each with such a routine.
+    pub globals: Vec<(VarId, ProcId)>,
 }
 
 impl Facts<'_> {
@@ -81,7 +85,7 @@ impl Facts<'_> {
         }
     }
 
-    /// What a parallel loop needs in order to be a kernel.
+    /// What a parallel loop, or an assignment, needs in order to be a kernel.
     pub fn kernel_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let proc = program.stmts[id].proc;
@@ -94,6 +98,14 @@ impl Facts<'_> {
                 "your own OpenACC or OpenMP directive governs this code",
             ));
         }
+        let is_skipped = |claim: &Claim| matches!(*claim, Claim::Skip(other) if program.contains(other, id) || program.contains(id, other));
+        if let Some(assertion) = program.find_assertion(is_skipped) {
+            return Err(Reason::new(
+                Code::Skipped,
+                span,
+                format!("you ruled it out: {}", program.assertions[assertion]),
+            ));
+        }
         if let Some(call) = self.calls.starts_threads {
             return Err(Reason::new(
                 Code::Threads,
@@ -104,7 +116,9 @@ impl Facts<'_> {
         if !self.calls.nodes[proc].is_reachable {
             return Err(Reason::new(Code::Unreachable, span, format!("nothing calls `{}`", program.procs[proc].name)));
         }
-        self.check_loop_form(id, proof)?;
+        if program.stmts[id].as_loop().is_some() {
+            self.check_loop_form(id, proof)?;
+        }
         if let Some(name) = &program.units[program.procs[proc].unit].clashing_macro {
             return Err(Reason::new(
                 Code::MacroClash,
@@ -118,7 +132,10 @@ impl Facts<'_> {
         let mut needs = Needs::default();
         self.check_code(id, &mut needs)?;
         self.check_names(id)?;
-        needs.data = self.data_names(id, proof)?;
+        let bodies: Vec<StmtId> =
+            [id].into_iter().chain(needs.routines.iter().filter_map(|entry| program.procs[entry.0].root())).collect();
+        needs.indirection = self.indirection(&bodies)?;
+        needs.data = self.data_names(id, proof, &mut needs.indirection, &needs.globals)?;
         match needs
             .data
             .iter()
@@ -180,20 +197,26 @@ impl Facts<'_> {
         while let Some(root) = pending.pop() {
             for (id, stmt) in program.subtree(root) {
                 self.check_statement(stmt)?;
-                let mut shared = None;
+                let mut shared = Vec::new();
                 stmt.for_each_var(&mut |var| {
                     let is_inside = stmt.proc != program.stmts[kernel].proc
                         || program.stmts[kernel].positions.contains(&program.vars[var].scope.start)
                             && program.procs[stmt.proc].locals.contains(&var);
-                    shared = shared.or((is_inside && program.object_of(var).frame.is_none()).then_some(var));
+                    shared.extend((is_inside && program.object_of(var).frame.is_none()).then_some(var));
                 });
-                if shared.is_some() {
-                    let message = format!(
-                        "`{}` uses the static variable {} in code that would run on the device",
-                        program.procs[stmt.proc].name,
-                        self.quoted(shared)
-                    );
-                    return Err(Reason::new(Code::Routine, stmt.span, message));
+                for var in shared {
+                    let is_written = stmt.target().and_then(Place::base_var).or(stmt.assigned_scalar()) == Some(var);
+                    if let Some(obstacle) =
+                        is_written.then_some("writes it").or(self.declaration_lines(var, stmt.proc).err())
+                    {
+                        let (user, name) = (&program.procs[stmt.proc].name, self.quoted(Some(var)));
+                        return Err(Reason::new(
+                            Code::Routine,
+                            stmt.span,
+                            format!("`{user}` uses the static variable {name} on the device, and {obstacle}"),
+                        ));
+                    }
+                    needs.globals.extend((!needs.globals.contains(&(var, stmt.proc))).then_some((var, stmt.proc)));
                 }
                 let Some(callee) = program.known_callee(id) else { continue };
                 let proc = &program.procs[callee];
@@ -227,9 +250,9 @@ impl Facts<'_> {
 
     fn check_statement(&self, stmt: &Stmt) -> Result<(), Reason> {
         let missing = |what: String| Some((Code::NotOnDevice, format!("the device has no {what}")));
-        let indirect = |place: &Place| {
+        let stores_pointer = |place: &Place| {
             let message = format!(
-                "it follows a pointer or an allocatable part that is stored in {}, and genacc maps only arrays that the loop names",
+                "it stores a pointer in {}, which would be the device's address",
                 self.quoted(place.named_var())
             );
             (place.ty == Type::Pointer && place.as_scalar().is_none()).then_some((Code::IndirectData, message))
@@ -255,7 +278,7 @@ impl Facts<'_> {
                     self.quoted(Some(*var))
                 ))
             }
-            _ => stmt.target().and_then(indirect),
+            _ => stmt.target().and_then(stores_pointer),
         };
         let is_null = |expr: &Expr| expr.unconverted().kind == ExprKind::Int(0);
         stmt.walk_exprs(&mut |expr| {
@@ -265,7 +288,7 @@ impl Facts<'_> {
                 }
                 ExprKind::Intrinsic(routine, _) if !routine.on_device => missing(format!("`{}`", routine.name)),
                 ExprKind::Text | ExprKind::Procedure(_) => missing("copy of this string or function".into()),
-                ExprKind::Load(place) => indirect(place),
+
                 ExprKind::Convert(inner)
                     if (inner.ty == Type::Pointer) != (expr.ty == Type::Pointer) && !is_null(inner) =>
                 {

@@ -4,18 +4,28 @@ mod alias;
 mod bounds;
 pub mod calls;
 pub mod claims;
+mod coverage;
 pub mod data_names;
 mod dependence;
 pub mod device;
 pub mod effects;
+mod globals;
+pub mod hull;
+pub mod indirect;
 mod liveness;
+pub mod memo;
 pub mod naming;
+mod paths;
 pub mod points_to;
 pub mod reallocation;
 mod reason;
 mod reductions;
+mod remedies;
+mod scratch;
 pub mod sections;
 pub mod set;
+mod subscripts;
+mod tables;
 pub mod values;
 mod verdict;
 mod wrappers;
@@ -27,6 +37,7 @@ pub use self::reason::{Code, Reason};
 pub use self::reductions::Reduction;
 pub use self::verdict::{Proof, Verdict};
 use self::{calls::CallGraph, effects::Effects, liveness::Liveness, points_to::PointsTo, values::Values};
+use crate::algebra::Sym;
 use crate::ir::{Program, StmtId, VarId};
 
 /// The results of the whole-program analyses.
@@ -38,7 +49,11 @@ pub struct Facts<'a> {
     pub effects: Effects,
     pub values: Values,
     liveness: Liveness,
+    tables: tables::Tables,
+    written_in_loops: rustc_hash::FxHashSet<effects::Cell>,
     names: naming::NameIndex<'a>,
+    /// Whether a run of statements writes all that it reads of a root.
+    fills: memo::Memo<(Sym, StmtId, StmtId), Option<values::Trust>>,
 }
 
 impl<'a> Facts<'a> {
@@ -48,9 +63,22 @@ impl<'a> Facts<'a> {
         let effects = Effects::new(program, &calls, &points_to);
         let (values, (liveness, names)) = rayon::join(
             || Values::new(program, &calls, &points_to, &effects),
-            || (Liveness::new(program, &calls, &points_to, &effects), naming::NameIndex::new(program)),
+            || (Liveness::new(program, &calls, &points_to, &effects), naming::NameIndex::new(program, &points_to)),
         );
-        Self { program, calls, points_to, effects, values, liveness, names }
+        let (tables, written_in_loops) =
+            (tables::Tables::new(program, &points_to, &values), paths::written_in_loops(program, &effects, &points_to));
+        Self {
+            tables,
+            written_in_loops,
+            program,
+            calls,
+            points_to,
+            effects,
+            values,
+            liveness,
+            names,
+            fills: memo::Memo::new(program),
+        }
     }
 
     /// The verdict on every written loop. `strict_fp` forbids reordering floating-point sums and products.

@@ -3,9 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::Facts;
+use super::points_to::{Locations, PointsTo};
 use super::values::{Operation, Origin, State, Trust};
 use crate::algebra::{Poly, Sym};
-use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, Point, Positions, ProcId, Program, Type, UnitId, VarId};
+use crate::ir::{
+    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Point, Positions, ProcId, Program, Type, UnitId, VarId,
+};
 
 /// Symbols from this number on stand for the atoms of the formula being built.
 const FIRST_ATOM: u32 = 1 << 31;
@@ -35,10 +38,12 @@ pub(super) struct NameIndex<'a> {
     constants: Arena<UnitId, FxHashMap<ConstantId, Vec<&'a VisibleName>>>,
     /// A unit may know an object under another name than others do.
     by_object: FxHashMap<(UnitId, ObjectId), Vec<VarId>>,
+    /// Where each path that holds a pointer may point.
+    path_targets: FxHashMap<VarId, Locations>,
 }
 
 impl<'a> NameIndex<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program, points_to: &PointsTo) -> Self {
         let by_name = |vars: &[VarId]| {
             let mut index: FxHashMap<&str, Vec<VarId>> = FxHashMap::default();
             vars.iter()
@@ -65,7 +70,15 @@ impl<'a> NameIndex<'a> {
                 by_object.entry((unit, program.vars[var].object)).or_default().push(var);
             }
         }
+        let pointers = program
+            .vars
+            .iter()
+            .filter_map(|(id, var)| Some((id, &var.path.as_ref()?.place)))
+            .filter(|(_, place)| place.ty == Type::Pointer);
         Self {
+            path_targets: pointers
+                .map(|(id, place)| (id, points_to.held_in(&points_to.locations(place), place.field)))
+                .collect(),
             by_object,
             hidden: program.units.values().iter().map(by_hidden_name).collect(),
             locals: program.procs.values().iter().map(|proc| by_name(&proc.locals)).collect(),
@@ -97,9 +110,10 @@ impl<'a> Facts<'a> {
     }
 
     /// A scalar variable's value, or an aggregate's address.
-    pub(super) fn pointer_value(&self, var: VarId, state: &State) -> Option<Poly> {
+    pub fn pointer_value(&self, var: VarId, state: &State) -> Option<Poly> {
         let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
         match ty {
+            _ if self.program.vars[var].path.is_some() => self.path_value(var, state),
             Type::Aggregate => {
                 self.values.addresses.get(&object).map(|&address| Poly::from(address) + self.program.vars[var].offset)
             }
@@ -127,7 +141,20 @@ impl Vantage<'_> {
 
     pub fn can_name(&self, var: VarId) -> bool {
         let variable = &self.facts.program.vars[var];
-        variable.is_nameable() && self.resolve(&variable.name) == Some(var)
+        let Some(path) = &variable.path else {
+            return variable.is_nameable() && self.resolve(&variable.name) == Some(var);
+        };
+        let mut has_constants = true;
+        for operand in path.place.operands() {
+            operand.walk(&mut |part| {
+                has_constants &= variable.bounds.is_some()
+                    || !matches!(part.kind, ExprKind::Constant(constant) if self.name_of(constant).is_none())
+            });
+        }
+        let is_visible = |var: VarId| self.facts.program.vars[var].name.ends_with(')') || self.can_name(var);
+        has_constants
+            && self.facts.program.object_of(var).frame == Some(self.proc)
+            && path.place.plain_operands().is_some_and(|vars| vars.into_iter().all(is_visible))
     }
 
     /// Whether a directive here can call a built-in function.
@@ -137,7 +164,7 @@ impl Vantage<'_> {
     }
 
     /// The visible names of an object in memory.
-    fn vars_of(&self, object: ObjectId) -> impl Iterator<Item = VarId> {
+    pub(super) fn vars_of(&self, object: ObjectId) -> impl Iterator<Item = VarId> {
         let vars = self.facts.names.by_object.get(&(self.facts.program.procs[self.proc].unit, object));
         vars.into_iter().flatten().copied().filter(|&var| self.can_name(var))
     }
@@ -167,7 +194,24 @@ impl Vantage<'_> {
         let in_memory = in_memory.filter_map(|var| {
             Some((var, self.facts.pointer_value(var, self.state).filter(|value| value.mentions(sym))?))
         });
-        in_registers.cloned().chain(in_memory).collect()
+        let paths = match values.symbols[sym].ty {
+            Type::Pointer => &self.facts.program.procs[self.proc].paths[..],
+            _ => values.path_holders.get(&sym).map_or(&[][..], Vec::as_slice),
+        };
+        let may_hold = |var: &VarId| {
+            values.symbols[sym].ty != Type::Pointer
+                || self
+                    .facts
+                    .names
+                    .path_targets
+                    .get(var)
+                    .is_some_and(|held| held.intersects(&values.symbols[sym].targets))
+        };
+        let in_paths =
+            paths.iter().copied().filter(|var| may_hold(var) && self.can_name(*var)).filter_map(|var| {
+                Some((var, self.facts.path_value(var, self.state).filter(|value| value.mentions(sym))?))
+            });
+        in_registers.cloned().chain(in_memory).chain(in_paths).collect()
     }
 
     /// A visible variable that holds a constant multiple of a symbol, and the factor.
@@ -241,8 +285,8 @@ impl Vantage<'_> {
             program.vars[*var].ty.is_integer()
                 && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0))
         });
-        // A variable reads better than the call that asks for an array's bound.
-        let is_call = |var: VarId| program.vars[var].name.ends_with(')');
+        // A variable reads better than a path, or the call that asks for an array's bound.
+        let is_call = |var: VarId| program.vars[var].name.ends_with(')') || program.vars[var].path.is_some();
         holders.sort_by_key(|(var, held)| {
             (held != value, held.terms().len(), is_call(*var), symbols[sym].var != Some(*var))
         });

@@ -75,5 +75,9 @@ codes! {
     KeepsDataOnDevice "keeps-data-on-device" "nothing: review the directive"
     Inside "inside" "nothing: it runs on the device with the loop around it"
     AssumesMacro "assumes-macro" "run genacc again with the same -D whenever the macro changes"
+    Skipped "skipped" "remove the assertion to let genacc decide"
+    Asserted "asserted" "check that it still holds whenever the code changes; `genacc verify` can help"
+    Private "private" "nothing: review the directive"
+    Atomic "atomic" "nothing: review the directive"
     Guarded "guarded" "nothing: the loop runs on the host when the test fails"
 }

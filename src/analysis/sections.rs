@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Facts;
 use super::naming::{Formula, Vantage};
-use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, Trust};
+use super::values::{Access, Operation, Origin, ScopeId, ScopeKind, State, Trust};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::ir::{BinaryOp, Expr, ExprKind, Shape, Type, UnaryOp, VarId};
 
@@ -14,6 +14,8 @@ pub struct Section {
     pub var: VarId,
     pub part: Part,
     pub bytes: Poly,
+    /// What holds wherever it is used.
+    pub given: Vec<Constraint>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +29,10 @@ pub enum Part {
     /// The first element's subscripts, and a last value of the fastest one that may lie columns further on.
     /// No other section can end inside a column.
     Run(Vec<Formula>, Formula),
+    /// In C it has no subscripts, and stands for the first byte.
     Element(Vec<Formula>),
+    /// What some of a table's pointers point to: the first, how many, and the bytes of each if that matters.
+    Rows(Formula, Formula, Option<Formula>),
 }
 
 /// The least or the greatest element that an access touches.
@@ -53,6 +58,7 @@ impl Facts<'_> {
                 Origin::Merge(_, incoming) => {
                     pending.extend(incoming.iter().map(Poly::as_sym).collect::<Option<Vec<_>>>()?)
                 }
+                Origin::Loaded(_) if next == root => return self.extent_of_row(root),
                 _ => return None,
             }
         }
@@ -69,13 +75,20 @@ impl Facts<'_> {
     }
 
     pub(super) fn size_value(&self, size: &Expr, at: &Vantage) -> Option<Poly> {
-        match &size.kind {
+        self.value_at(size, at.state)
+    }
+
+    /// The value that the walk would have given an expression.
+    pub(super) fn value_at(&self, expr: &Expr, state: &State) -> Option<Poly> {
+        match &expr.kind {
             ExprKind::Constant(constant) => self.values.constants.get(constant).map(|&sym| sym.into()),
-            ExprKind::Convert(inner) => self.size_value(inner, at),
-            ExprKind::Load(place) => self.pointer_value(place.as_scalar()?, at.state),
-            ExprKind::Unary(UnaryOp::Negate, inner) => Some(-&self.size_value(inner, at)?),
+            ExprKind::Convert(inner) => self.value_at(inner, state),
+            ExprKind::Load(place) => {
+                place.as_scalar().map_or_else(|| self.content_at(place, state), |var| self.pointer_value(var, state))
+            }
+            ExprKind::Unary(UnaryOp::Negate, inner) => Some(-&self.value_at(inner, state)?),
             ExprKind::Binary(op, sides) => {
-                let (a, b) = (self.size_value(&sides[0], at)?, self.size_value(&sides[1], at)?);
+                let (a, b) = (self.value_at(&sides[0], state)?, self.value_at(&sides[1], state)?);
                 match op {
                     BinaryOp::Add => Some(a + b),
                     BinaryOp::Subtract => Some(a - b),
@@ -83,7 +96,7 @@ impl Facts<'_> {
                     _ => self.values.symbols.find_derived(Operation::Binary(*op), a, b),
                 }
             }
-            _ => self.program.constant_value(size).map(Poly::from),
+            _ => self.program.constant_value(expr).map(Poly::from),
         }
     }
 
@@ -103,7 +116,7 @@ impl Facts<'_> {
         }
         let bytes = self.extent(root)?;
         if variable.ty == Type::Aggregate && variable.shape == Shape::Sized {
-            return Some(Section { var, part: Part::Whole, bytes });
+            return Some(Section { var, part: Part::Whole, bytes, given: Vec::new() });
         }
         let unit = self.element_size(var, at)?;
         let first = at.formula(&self.in_units(&-offset, &unit)?)?;
@@ -115,7 +128,7 @@ impl Facts<'_> {
                 && self.values.symbols.fold(&count, Trust::ThisBuild) != 0.into()
         };
         let count = self.in_units(&bytes, &unit).or_else(|| is_unpadded().then_some(count.clone()))?;
-        Some(Section { var, part: Part::Count(first, at.formula(&count)?), bytes })
+        Some(Section { var, part: Part::Count(first, at.formula(&count)?), bytes, given: Vec::new() })
     }
 
     /// The whole block of a root, through the best name in scope.
@@ -135,7 +148,7 @@ impl Facts<'_> {
             }
             None => Part::Count(at.formula(first)?, at.formula(&count)?),
         };
-        Some(Section { var, part, bytes: count * self.element_size(var, at)? })
+        Some(Section { var, part, bytes: count * self.element_size(var, at)?, given: Vec::new() })
     }
 
     /// The least and the greatest element that an access touches through a name at `offset`,
@@ -143,7 +156,11 @@ impl Facts<'_> {
     pub fn reach(&self, access: &Access, var: VarId, offset: &Poly, at: &Vantage) -> Option<[Reach; 2]> {
         let (unit, size) = (self.element_size(var, at)?, access.size.as_ref()?);
         let from_name = &access.offset - offset;
-        let (first, last) = match self.in_units(&from_name, &unit).zip(self.in_units(size, &unit)) {
+        let (first, last) = match self
+            .in_units(&from_name, &unit)
+            .zip(self.in_units(size, &unit))
+            .or_else(|| Some((self.slowest_subscript(access, offset, &unit)?, 1.into())))
+        {
             Some((first, count)) => (first.clone(), first + count - 1),
             None => {
                 let (element, within) = from_name.divide(&unit);
@@ -170,7 +187,7 @@ impl Facts<'_> {
     /// Whether a value is not negative at an access, whose subscripts stay in their rows.
     pub fn holds_at(&self, access: &Access, margin: &Poly) -> bool {
         let known = self.known_at_access(access, Trust::AnyBuild);
-        known.proves_non_negative(&self.values.symbols.fold(margin, Trust::AnyBuild))
+        known.proves_non_negative_by_parts(&self.values.symbols.fold(margin, Trust::AnyBuild))
     }
 
     fn extreme(

@@ -1,9 +1,11 @@
 //! Whether a loop's iterations can run in any order, whatever that would cost.
 
 use super::dependence::DependenceTest;
+use super::remedies::Overlap;
 use super::values::{Irregularity, Run};
 use super::{Code, Facts, Reason, Reduction};
-use crate::ir::{Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, VarId};
+use crate::algebra::Sym;
+use crate::ir::{AssertionId, Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, VarId};
 
 pub type Verdict = Result<Proof, Reason>;
 
@@ -13,10 +15,28 @@ pub struct Proof {
     /// Scalars from outside the loop of which each iteration needs its own. The counter is not listed.
     pub privates: Vec<VarId>,
     pub reductions: Vec<(VarId, Reduction)>,
+    /// Storage that each iteration fills for its own use, with its root.
+    pub scratch: Vec<(VarId, Sym)>,
+    /// The statements that must be atomic.
+    pub atomics: Vec<StmtId>,
+    pub overlaps: Vec<Overlap>,
+    pub asserted: Vec<AssertionId>,
     /// The macros whose values the proof needed.
     pub assumed: Vec<ConstantId>,
     /// Whether the counter's final value is read.
     pub counter_is_live: bool,
+}
+
+impl Proof {
+    pub fn is_private(&self, var: VarId) -> bool {
+        self.privates.contains(&var) || self.scratch.iter().any(|entry| entry.0 == var)
+    }
+
+    /// Whether a kernel with the proof `outer` provides all that this loop inside it needs besides its own clauses.
+    pub fn holds_within(&self, outer: &Self) -> bool {
+        self.atomics.iter().all(|stmt| outer.atomics.contains(stmt))
+            && self.overlaps.iter().all(|own| outer.overlaps.iter().any(|tested| tested.names == own.names))
+    }
 }
 
 impl Facts<'_> {
@@ -43,9 +63,7 @@ impl Facts<'_> {
             return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
         }
         self.check_volatile(run)?;
-        let mut test = DependenceTest::new(self, run, index);
-        test.prove_independent()?;
-        proof.assumed = test.assumed;
+        DependenceTest::new(self, run, index).prove_independent(&mut proof, strict_fp)?;
         proof.assumed.sort();
         proof.assumed.dedup();
         Ok(proof)

@@ -75,6 +75,9 @@ parameters! {
         resident_gangs,
         /// The threads that run in lockstep.
         lanes,
+        /// From one atomic update of an integer to the next of the same.
+        #[serde(default = "defaults::atomic_s")]
+        atomic_s,
         active_w,
         idle_w,
     }
@@ -109,6 +112,20 @@ parameters! {
         threads_per_gang,
         /// The vector length for long loops.
         wide_vector,
+        /// The same as the device's `atomic_s` for a floating-point number, among 65,536 threads.
+        #[serde(default = "defaults::floating_atomic_s")]
+        floating_atomic_s,
+    }
+}
+
+/// For the parameters that a file in this format may lack.
+mod defaults {
+    pub fn atomic_s() -> f64 {
+        1e-9
+    }
+
+    pub fn floating_atomic_s() -> f64 {
+        5e-6
     }
 }
 

@@ -28,6 +28,8 @@ pub struct KernelLoad {
     pub serial_vector_loops: f64,
     /// The gangs whose results a reduction combines; 0 without one.
     pub reduced_gangs: f64,
+    /// What the atomic updates of the busiest element take.
+    pub atomic_seconds: f64,
 }
 
 impl Machine {
@@ -43,12 +45,23 @@ impl Machine {
         compute.max(memory).max(load.accumulations * host.accumulation_s)
     }
 
+    /// One atomic update of an element that others update too. A floating-point one retries, the more often the more threads run.
+    pub fn atomic_seconds(&self, is_floating: bool, threads: f64) -> f64 {
+        const MEASURED_THREADS: f64 = 65536.0;
+        if is_floating {
+            self.compiler.floating_atomic_s * (threads / MEASURED_THREADS).sqrt()
+        } else {
+            self.device.atomic_s
+        }
+    }
+
     /// One launch, with its overhead.
     pub fn kernel_seconds(&self, load: &KernelLoad) -> f64 {
         let (device, runtime) = (&self.device, &self.compiler);
         let bounds = [
             load.flops / device.flops_per_s + load.integer_operations / device.integer_operations_per_s,
             load.cache_bytes / device.cache_bytes_per_s,
+            load.atomic_seconds,
             load.memory_bytes / device.memory_bytes_per_s,
             load.serial_loads * device.load_latency_s
                 + load.serial_operations * device.operation_latency_s

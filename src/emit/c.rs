@@ -32,6 +32,10 @@ impl Printer<'_> {
                 let [[a, a_end], [b, b_end]] = sections.each_ref().map(|section| self.ends(section));
                 format!("({a_end} <= {b} || {b_end} <= {a})")
             }
+            Test::Not(tests) => match &tests[..] {
+                [only @ Test::Apart(_)] => format!("!{}", self.test(only)),
+                _ => format!("!({})", tests.iter().map(|test| self.test(test)).collect::<Vec<_>>().join(" && ")),
+            },
             Test::Contiguous(_) => "1".into(),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
@@ -62,7 +66,7 @@ impl Printer<'_> {
     }
 
     /// A product that could overflow is computed in the type `wide`.
-    fn formula(self, formula: &Formula, wide: &str) -> String {
+    pub fn formula(self, formula: &Formula, wide: &str) -> String {
         let has_difference = formula.0.iter().any(|term| term.0 < 0);
         signed_terms(formula, |factor, atoms| {
             let is_alone = formula.0.len() == 1 && factor == 1 && atoms.len() == 1;
@@ -118,7 +122,7 @@ impl Printer<'_> {
         }
     }
 
-    fn operand(self, formula: &Formula) -> String {
+    pub fn operand(self, formula: &Formula) -> String {
         let text = self.formula(formula, "long");
         let is_unsigned = matches!(&formula.0[..], [(1, atoms)] if matches!(&atoms[..], [atom] if self.unsigned_bytes(atom).is_some()));
         if is_unsigned {

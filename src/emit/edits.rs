@@ -33,6 +33,9 @@ pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> 
         }
         text.extend_from_slice(file.raw_line(line));
     }
+    for insertion in pending {
+        write_wrapped(&mut text, insertion, b"", file.line_end(insertion.line));
+    }
     text
 }
 

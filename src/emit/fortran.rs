@@ -31,7 +31,7 @@ impl Printer<'_> {
             Part::Element(subscripts) => {
                 format!("{}({})", var.name, subscripts.iter().map(subscript).collect::<Vec<_>>().join(","))
             }
-            Part::Whole | Part::Count(..) => var.name.clone(),
+            Part::Whole | Part::Count(..) | Part::Rows(..) => var.name.clone(),
         }
     }
 
@@ -50,6 +50,13 @@ impl Printer<'_> {
                 let [[a, a_end], [b, b_end]] = sections.each_ref().map(|section| self.ends(section));
                 format!("({a_end} <= {b} {} {b_end} <= {a})", keyword(".or."))
             }
+            Test::Not(tests) => match &tests[..] {
+                [only @ Test::Apart(_)] => format!("{} {}", keyword(".not."), self.test(only)),
+                _ => {
+                    let all: Vec<String> = tests.iter().map(|test| self.test(test)).collect();
+                    format!("{} ({})", keyword(".not."), all.join(&keyword(" .and. ")))
+                }
+            },
             Test::Contiguous(var) => format!("{}({})", keyword("is_contiguous"), self.0.vars[*var].name),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }

@@ -4,6 +4,7 @@ mod c;
 mod edits;
 mod fortran;
 mod openacc;
+mod runtime;
 mod syntax;
 
 pub use edits::{Insertion, rewrite};

@@ -4,21 +4,28 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::Insertion;
+use super::runtime;
 use super::syntax::Syntax;
 use crate::cost::Direction;
-use crate::ir::{Point, ProcId, Program, Slot, StmtId};
+use crate::ir::{ObjectId, Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Level, Mapping, Move, MoveKind, Plan, SpreadLoop, Test};
 use crate::source::{FileId, FortranFlags, Sources, Span};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+pub enum Rank {
     OpeningBrace,
+    EndOfKernel,
     EndOfScope,
+    EnterHolder,
     Enter,
+    Attach,
     Update,
     Exit,
+    Holder,
     Scope,
+    KernelHolder,
+    KernelScope,
     Loop,
     ClosingBrace,
 }
@@ -56,7 +63,7 @@ impl Lists {
 }
 
 /// A line at one side of a statement.
-type Line = (Point, Rank, Vec<String>);
+pub type Line = (Point, Rank, Vec<String>);
 
 struct Writer<'a> {
     program: &'a Program,
@@ -67,9 +74,16 @@ struct Writer<'a> {
 pub fn insertions(program: &Program, plan: &Plan, sources: &Sources, flags: &FortranFlags) -> Vec<Insertion> {
     let writer =
         Writer { program, syntaxes: sources.given().map(|(id, file)| (id, Syntax::of(file, flags))).collect() };
-    let mut lines: Vec<Line> = writer.data_directives(&plan.moves);
+    let (calls, directives): (Vec<&Move>, Vec<&Move>) = plan
+        .moves
+        .iter()
+        .partition(|moved| writer.syntax_at(moved.point.stmt()) == Syntax::C && runtime::is_needed(program, moved));
+    let mut lines: Vec<Line> = writer.data_directives(directives.into_iter(), false);
+    lines.extend(runtime::lines(program, &calls));
     let needs_braces = |&(point, rank, _): &Line| match point {
-        Point::Before(stmt) => (rank != Rank::Scope && program.stmts[stmt].site.slot != Slot::Listed).then_some(stmt),
+        Point::Before(stmt) => (!matches!(rank, Rank::Holder | Rank::Scope)
+            && program.stmts[stmt].site.slot != Slot::Listed)
+            .then_some(stmt),
         Point::After(stmt) => (program.stmts[stmt].site.slot == Slot::Sole).then_some(stmt),
     };
     for stmt in lines.iter().filter_map(needs_braces).collect::<BTreeSet<StmtId>>() {
@@ -77,7 +91,17 @@ pub fn insertions(program: &Program, plan: &Plan, sources: &Sources, flags: &For
         lines.push((Point::After(stmt), Rank::ClosingBrace, vec!["}".into()]));
     }
     for kernel in &plan.kernels {
+        lines.extend(writer.data_directives(record_moves(program, kernel).iter(), true));
         lines.push((Point::Before(kernel.stmt()), Rank::Loop, writer.kernel_directive(kernel)));
+        let syntax = writer.syntax_at(kernel.stmt());
+        if program.stmts[kernel.stmt()].as_loop().is_none() && syntax != Syntax::C {
+            lines.push((Point::After(kernel.stmt()), Rank::EndOfKernel, vec![syntax.directive("end parallel")]));
+        }
+        lines.extend(
+            kernel.atomics.iter().map(|&stmt| {
+                (Point::Before(stmt), Rank::Loop, vec![writer.syntax_at(stmt).directive("atomic update")])
+            }),
+        );
         let inner = kernel.schedule.loops[1..].iter();
         lines.extend(inner.map(|inner| (Point::Before(inner.stmt), Rank::Loop, writer.loop_words("loop", inner, &[]))));
     }
@@ -102,9 +126,31 @@ pub fn insertions(program: &Program, plan: &Plan, sources: &Sources, flags: &For
         plan.routines.iter().flat_map(|&(callee, caller)| writer.routine_directives(callee, caller)).collect();
     all.sort_by(|a, b| (a.file, a.line, &b.words).cmp(&(b.file, b.line, &a.words)));
     all.dedup();
+    all.splice(
+        0..0,
+        runtime::includes(program, &calls)
+            .chain(plan.declared.iter().map(|&(line, object)| writer.declaration(line, object))),
+    );
     all.extend(placed);
     all.sort_by_key(|insertion| (insertion.file, insertion.line));
     all
+}
+
+/// The constructs around a kernel that follows members. GCC crashes on a Fortran component in the kernel's own clauses.
+fn record_moves(program: &Program, kernel: &Kernel) -> Vec<Move> {
+    let components = kernel.data.iter().filter(|(_, section)| program.is_component(section.var));
+    let all = kernel
+        .holders
+        .iter()
+        .map(|section| (MoveKind::Holder { is_scoped: true }, section))
+        .chain(components.map(|(mapping, section)| (MoveKind::Scope(*mapping), section)));
+    all.map(|(kind, section)| Move {
+        point: Point::Before(kernel.stmt()),
+        kind,
+        section: section.clone(),
+        guard: kernel.guard.clone(),
+    })
+    .collect()
 }
 
 fn data_clause(mapping: Mapping) -> &'static str {
@@ -126,7 +172,16 @@ impl Writer<'_> {
         self.syntax_of(self.program.stmts[stmt].span.file)
     }
 
-    fn data_directives(&self, moves: &[Move]) -> Vec<Line> {
+    fn declaration(&self, Span { file, line }: Span, object: ObjectId) -> Insertion {
+        let syntax = self.syntax_of(file);
+        let words = vec![
+            syntax.directive("declare"),
+            format!("{}{})", syntax.keyword("copyin("), self.program.objects[object].name),
+        ];
+        Insertion { file, line, indent_like: line, words, syntax }
+    }
+
+    fn data_directives<'m>(&self, moves: impl Iterator<Item = &'m Move>, is_kernels: bool) -> Vec<Line> {
         let mut directives: BTreeMap<_, Lists> = BTreeMap::new();
         for Move { point, kind, section, guard } in moves {
             let (stmt, syntax) = (point.stmt(), self.syntax_at(point.stmt()));
@@ -137,7 +192,15 @@ impl Writer<'_> {
                 MoveKind::Exit { copies } => {
                     (Rank::Exit, "exit data", if copies { "copyout(" } else { "delete(" }, None)
                 }
-                MoveKind::Scope(mapping) => (Rank::Scope, "data", data_clause(mapping), None),
+                MoveKind::Scope(mapping) => {
+                    (if is_kernels { Rank::KernelScope } else { Rank::Scope }, "data", data_clause(mapping), None)
+                }
+                MoveKind::Holder { is_scoped: false } => (Rank::EnterHolder, "enter data", "create(", None),
+                MoveKind::Holder { is_scoped: true } => {
+                    (if is_kernels { Rank::KernelHolder } else { Rank::Holder }, "data", "copyin(", None)
+                }
+                MoveKind::Attach => (Rank::Attach, "enter data", "attach(", None),
+                MoveKind::Refresh => (Rank::Update, "update", "device(", Some(syntax.keyword("if_present"))),
                 MoveKind::Update { direction, if_present } => (
                     Rank::Update,
                     "update",
@@ -148,12 +211,14 @@ impl Writer<'_> {
             let tail: Vec<String> = tail.into_iter().chain(self.condition(syntax, guard)).collect();
             // GCC refuses two sections of one array in one directive.
             let item = syntax.section(self.program, section);
+            // It also maps all that lies between two components of one record.
+            let ends: &[char] = if name.ends_with(" data") { &['[', '(', '%'] } else { &['[', '('] };
             let names_it = |lists: &Lists| {
                 lists
                     .0
                     .iter()
                     .flat_map(|(_, items)| items)
-                    .any(|other| *other != item && other.split(['[', '(']).next() == item.split(['[', '(']).next())
+                    .any(|other| *other != item && other.split(ends).next() == item.split(ends).next())
             };
             let key = |copy: usize| (stmt, *point == Point::After(stmt), rank, name, tail.clone(), copy);
             let copy = (0..).find(|&copy| !directives.get(&key(copy)).is_some_and(names_it)).unwrap_or(0);
@@ -164,7 +229,7 @@ impl Writer<'_> {
             let syntax = self.syntax_at(stmt);
             let words = [syntax.directive(name)].into_iter().chain(lists.words()).chain(tail).collect();
             lines.push((if is_after { Point::After(stmt) } else { Point::Before(stmt) }, rank, words));
-            if rank == Rank::Scope && syntax != Syntax::C {
+            if name == "data" && syntax != Syntax::C {
                 lines.push((Point::After(stmt), Rank::EndOfScope, vec![syntax.directive("end data")]));
             }
         }
@@ -192,12 +257,19 @@ impl Writer<'_> {
         ];
         let sizes: Vec<String> =
             sizes.into_iter().filter_map(|(clause, size)| Some(format!("{clause}({})", size?))).collect();
-        let (mut data, mut lists) = (kernel.data.iter().collect::<Vec<_>>(), Lists::default());
+        let (mut data, mut lists) = (
+            kernel.data.iter().filter(|(_, section)| !self.program.is_component(section.var)).collect::<Vec<_>>(),
+            Lists::default(),
+        );
         data.sort_by_key(|(mapping, _)| *mapping);
         for (mapping, section) in data {
             lists.add(syntax.keyword(data_clause(*mapping)), syntax.section(self.program, section));
         }
-        let mut words = self.loop_words("parallel loop", &schedule.loops[0], &sizes);
+        let mut words = self.loop_words(
+            if self.program.stmts[kernel.stmt()].as_loop().is_some() { "parallel loop" } else { "parallel" },
+            &schedule.loops[0],
+            &sizes,
+        );
         words.extend(lists.words().chain(self.condition(syntax, &kernel.guard)));
         words
     }

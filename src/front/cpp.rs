@@ -84,7 +84,8 @@ pub fn object_macro(line: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// The name in a macro's definition, if it would replace a word of genacc's directives.
 pub fn clashing_name(definition: &[u8]) -> Option<&'static str> {
-    const PLAIN: &str = "parallel update enter exit routine data loop gang worker vector seq if_present min max";
+    const PLAIN: &str =
+        "parallel update enter exit routine declare data loop gang worker vector seq if_present min max";
     const CALLED: &str = "copy copyin copyout create delete present self device private reduction collapse num_gangs num_workers vector_length";
     let name = definition.split(|byte| matches!(byte, b' ' | b'(')).next()?;
     let takes_arguments = definition.get(name.len()) == Some(&b'(');

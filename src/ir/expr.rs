@@ -194,6 +194,8 @@ pub struct Place {
     /// Whether this is all of the variable `base`, with its declared type.
     pub is_whole: bool,
     pub volatile: bool,
+    /// The name by which a directive can refer to it, if it is not a variable.
+    pub path: Option<VarId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -223,6 +225,7 @@ impl Place {
             size: ty.size(),
             is_whole,
             volatile: false,
+            path: None,
         }
     }
 

@@ -90,6 +90,10 @@ impl Routine {
         matches!(self.returns, Returns::Allocation | Returns::FilledAllocation)
     }
 
+    pub fn releases(&self) -> bool {
+        self.use_of(0) == ArgumentUse::Free
+    }
+
     /// Whether a call only computes a number from numbers.
     pub fn is_pure(&self) -> bool {
         self.effect == SideEffect::None && self.args.is_empty() && self.rest == ArgumentUse::Ignore && !self.allocates()

@@ -3,11 +3,14 @@
 //! Expressions have no side effects, addresses are in bytes, and every jump is a `Goto`.
 
 mod arena;
+mod assertion;
 mod expr;
 mod flow;
 mod library;
+mod path;
 mod stmt;
 mod storage;
+mod update;
 
 use std::ops::Range;
 
@@ -15,16 +18,19 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use arena::ids;
 pub use arena::{Arena, Id};
+pub use assertion::{Assertion, Claim};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
 pub use library::{ArgumentUse, Library, Meaning, Returns, Routine, SideEffect};
+pub use path::Path;
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Object, Shape, Var};
+pub use update::Combination;
 
 use crate::source::{FileId, Span};
 
 ids! {
-    ConditionId, ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
+    AssertionId, ConditionId, ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
     /// Statements are numbered in source order, each before its children.
     StmtId,
 }
@@ -51,6 +57,7 @@ pub struct Program {
     pub conditions: Arena<ConditionId, String>,
     /// The given files that no other includes, each after those whose modules it uses.
     pub build_order: Vec<FileId>,
+    pub assertions: Arena<AssertionId, Assertion>,
 }
 
 /// Positions in a unit's text. They only decide which names are in scope.
@@ -96,6 +103,8 @@ pub struct Proc {
     pub result: Option<Type>,
     /// Every variable that it declares, the parameters included.
     pub locals: Vec<VarId>,
+    /// The paths that it mentions.
+    pub paths: Vec<VarId>,
     pub is_main: bool,
     pub exported: bool,
     /// Whether a pointer to it exists, or unreadable code names it.

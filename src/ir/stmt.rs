@@ -98,6 +98,8 @@ pub struct Site {
     pub adjoins_pragma: bool,
     /// For an `If` with no room inside: its condition, if a directive above it can repeat that.
     pub condition: Option<ConditionId>,
+    /// Whether it is written in a form that the compiler takes as an atomic update.
+    pub takes_atomic: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -246,6 +248,11 @@ impl Program {
     /// The statements of a procedure; none if it has no readable body.
     pub fn statements_of(&self, proc: ProcId) -> impl DoubleEndedIterator<Item = (StmtId, &Stmt)> {
         self.procs[proc].root().into_iter().flat_map(|root| self.subtree(root))
+    }
+
+    /// Whether no `#if` stands around a procedure.
+    pub fn is_always_built(&self, proc: ProcId) -> bool {
+        self.statements_of(proc).any(|(_, stmt)| stmt.site.before.is_some() && stmt.site.group == 0)
     }
 
     pub fn contains(&self, outer: StmtId, inner: StmtId) -> bool {

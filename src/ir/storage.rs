@@ -1,6 +1,7 @@
 //! Variables, and the storage behind them.
 
-use super::{Expr, ObjectId, Positions, ProcId, Type};
+use super::{Expr, ObjectId, Path, Positions, ProcId, Type, UnitId};
+use crate::source::Span;
 
 /// One declaration of a name for storage.
 #[derive(Debug)]
@@ -28,6 +29,8 @@ pub struct Var {
     pub may_be_absent: bool,
     /// Why no directive may name it and no kernel use it, in words that follow its name.
     pub obstacle: Option<&'static str>,
+    /// What it stands for, if it is a path.
+    pub path: Option<Box<Path>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +88,7 @@ impl Var {
             is_output: false,
             may_be_absent: false,
             obstacle: None,
+            path: None,
         }
     }
 
@@ -113,6 +117,12 @@ pub struct Object {
     pub leaked: bool,
     /// For a pointer: whether no other variable ever holds what this one points to.
     pub owns_its_target: bool,
+    /// Whether it lives until the program ends, with all that it owns. A Fortran procedure's locals may look static here.
+    pub lasts: bool,
+    /// The line above which a directive can declare it for the device.
+    pub declaration_line: Option<Span>,
+    /// The unit that has that line, unless the declaration reaches all units from there.
+    pub defining_unit: Option<UnitId>,
 }
 
 impl Object {

@@ -28,6 +28,11 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         outcome.selection.chosen.iter().flat_map(|&index| candidates[index].needs.routines.iter().copied()).collect();
     routines.sort();
     routines.dedup();
+    let globals = outcome.selection.chosen.iter().flat_map(|&index| &candidates[index].needs.globals);
+    let declared = globals.flat_map(|&(var, routine)| {
+        let lines = context.facts.declaration_lines(var, routine).unwrap_or_default();
+        lines.into_iter().map(move |line| (line, context.facts.program.vars[var].object))
+    });
     let estimated = |sym: Sym| (sym, timing.profile.estimate(&sym.into()));
     Ok(Plan {
         loops: search.reports(&outcome, &kernels, refused),
@@ -37,6 +42,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         kernels,
         moves,
         routines,
+        declared: declared.collect::<std::collections::BTreeSet<_>>().into_iter().collect(),
         pool_keepers: outcome.data.pool_keepers.clone(),
         serial: context.machine.serial_cost(timing.total),
         offloaded: outcome.cost,

@@ -2,12 +2,16 @@
 
 use rayon::prelude::*;
 
-use super::clauses::{Clause, Clauses};
-use super::{Context, Test};
+use super::clauses::{Clause, Clauses, joined};
+use super::{Context, Move, Test, brackets, statements};
+use crate::algebra::Sym;
 use crate::analysis::device::Needs;
 use crate::analysis::sections::Section;
-use crate::analysis::{Facts, Reason};
-use crate::ir::StmtId;
+use crate::analysis::{Code, Proof, Reason};
+use crate::ir::{Claim, Point, Slot, StmtId};
+
+/// The part of the device's memory that its threads' private arrays may take.
+const PRIVATE_SHARE: f64 = 0.5;
 
 #[derive(Debug)]
 pub struct Candidate {
@@ -19,6 +23,11 @@ pub struct Candidate {
     pub resident_sections: Vec<Option<Section>>,
     /// Sections for all names that are right when some tests hold, where `sections` has gaps.
     pub fallback: Option<(Vec<Section>, Vec<Test>)>,
+    /// The tests that its proof rests on.
+    pub tests: Vec<Test>,
+    /// For each name, the updates that let it be resident: without the fallback's tests, and with them.
+    brackets: [brackets::Brackets; 2],
+    pub is_forced: bool,
 }
 
 /// The candidates in source order, and why each other parallel loop is none.
@@ -26,22 +35,73 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     let facts = context.facts;
     let parallel: Vec<_> =
         facts.program.loops().filter_map(|(id, _)| Some((id, context.verdicts.get(&id)?.as_ref().ok()?))).collect();
-    parallel.into_par_iter().partition_map(|(stmt, proof)| match facts.kernel_needs(stmt, proof, context.claims) {
-        Ok(needs) => rayon::iter::Either::Left(Candidate::new(facts, stmt, needs)),
-        Err(reason) => rayon::iter::Either::Right((stmt, reason)),
-    })
+    let needs: Vec<_> =
+        parallel.par_iter().map(|&(stmt, proof)| facts.kernel_needs(stmt, proof, context.claims)).collect();
+    let (mut candidates, refused): (Vec<Candidate>, _) =
+        parallel.into_par_iter().zip(needs).partition_map(|((stmt, proof), needs)| {
+            match needs.and_then(|needs| Candidate::new(context, stmt, proof, needs)) {
+                Ok(candidate) => rayon::iter::Either::Left(candidate),
+                Err(reason) => rayon::iter::Either::Right((stmt, reason)),
+            }
+        });
+    candidates.extend(statements::find(context, &candidates));
+    candidates.sort_by_key(|candidate| candidate.stmt);
+    (candidates, refused)
+}
+
+/// Whether the device has room for each of its threads to have a loop's scratch arrays.
+pub fn has_private_room(context: Context, proof: &Proof) -> bool {
+    let (bytes, device) =
+        (proof.scratch.iter().filter_map(|&(var, _)| context.facts.private_bytes(var)), &context.machine.device);
+    bytes.sum::<i64>() as f64 * device.resident_threads <= PRIVATE_SHARE * device.memory_bytes
 }
 
 impl Candidate {
-    fn new(facts: &Facts, stmt: StmtId, needs: Needs) -> Self {
+    pub fn new(context: Context, stmt: StmtId, proof: &Proof, needs: Needs) -> Result<Self, Reason> {
+        let (facts, program) = (context.facts, context.facts.program);
+        if !has_private_room(context, proof) {
+            let names: Vec<String> = proof.scratch.iter().map(|&(var, _)| facts.quoted(Some(var))).collect();
+            let message =
+                format!("a copy of {} for each thread would not fit in the device's memory", names.join(", "));
+            return Err(Reason::new(Code::DeviceMemory, program.stmts[stmt].span, message));
+        }
         let clauses = Clauses::new(facts, stmt, &needs.data);
-        let chosen = clauses.choose();
+        let tests = clauses.overlap_tests(proof, Point::Before(stmt))?;
+        let chosen = clauses.choose(Point::Before(stmt));
         let unconditional = |clause: &Option<Clause>| clause.clone().filter(|(_, tests)| tests.is_empty());
         let sections: Vec<Option<Section>> = chosen.iter().map(|clause| Some(unconditional(clause)?.0)).collect();
         let resident_sections = sections.iter().enumerate().map(|(at, own)| clauses.resident(at, own)).collect();
-        let fallback = chosen.into_iter().collect::<Option<(Vec<Section>, Vec<Vec<Test>>)>>();
-        let fallback =
-            fallback.map(|(sections, tests)| (sections, tests.concat())).filter(|(_, tests)| !tests.is_empty());
-        Self { stmt, sections, resident_sections, fallback, needs }
+        // No update could bring back all the rows if a test sent the loop to the host.
+        let has_rows = !needs.indirection.rows.is_empty();
+        if let Some(overlap) = proof.overlaps.first().filter(|_| has_rows) {
+            return Err(overlap.reason.clone());
+        }
+        let has_ends = || program.stmts[stmt].site.after.is_some() && program.stmts[stmt].site.slot == Slot::Listed;
+        if needs.indirection.paths.iter().any(|&path| program.is_component(path)) && !has_ends() {
+            return Err(Reason::new(
+                Code::NoRoom,
+                program.stmts[stmt].span,
+                "no directive can go on the line below it",
+            ));
+        }
+        let fallback = joined(chosen).filter(|(_, tests)| !tests.is_empty() && !has_rows);
+        let is_forced = program.find_assertion(|claim| *claim == Claim::Force(stmt)).is_some();
+        let brackets =
+            brackets::find(context, &clauses, proof, [&tests, fallback.as_ref().map_or(&[], |(_, tests)| tests)]);
+        Ok(Self { stmt, sections, resident_sections, fallback, tests, brackets, is_forced, needs })
+    }
+
+    /// Its names' roots, then those of the rows that it reaches, and whether it writes each.
+    pub fn roots(&self) -> impl Iterator<Item = (Sym, bool)> + Clone {
+        self.needs
+            .data
+            .iter()
+            .map(|name| (name.root, name.is_written))
+            .chain(self.needs.indirection.rows.iter().copied())
+    }
+
+    /// `None` if the name may not be resident while the kernel runs.
+    pub fn brackets(&self, name: usize, uses_fallback: bool) -> Option<&[Move]> {
+        self.brackets[usize::from(uses_fallback)][name].as_deref()
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Kernel;
 use super::search::{Outcome, Search};
-use crate::analysis::{Code, Reason};
+use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Body, ProcId, StmtId};
 use crate::source::Span;
 
@@ -82,7 +82,12 @@ impl Search<'_> {
                     Decision::Inside
                 }
                 (None, None) => {
-                    reasons.extend(refused.remove(&id).or_else(|| Some(self.why_not(self.index_of(id)?, outcome))));
+                    reasons.extend(
+                        verdict.iter().flat_map(|proof| proof.overlaps.first()).map(|overlap| overlap.reason.clone()),
+                    );
+                    let refusal = refused.remove(&id).or_else(|| Some(self.why_not(self.index_of(id)?, outcome)));
+                    reasons
+                        .extend(refusal.filter(|refusal| reasons.iter().all(|known| known.message != refusal.message)));
                     Decision::Host
                 }
             };
@@ -102,11 +107,17 @@ impl Search<'_> {
                     format!("the proof holds for `{}` = {}", constant.name, constant.value),
                 ));
             }
+            reasons.extend(verdict.iter().flat_map(|proof| self.provisions(id, proof)));
+            // A proof that rests on a test holds only in a kernel that makes the test.
+            let kernel =
+                kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
+            let is_tested =
+                |proof: &Proof| proof.overlaps.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
             let share = (self.timing.seconds[id] / self.timing.total).clamp(0.0, 1.0);
             reports.push(LoopReport {
                 span,
                 proc,
-                parallel: verdict.is_ok(),
+                parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
                 share: if self.timing.total > 0.0 { share } else { 0.0 },
                 reasons,
@@ -129,6 +140,26 @@ impl Search<'_> {
         reports
     }
 
+    /// What a proof needs besides private scalars and reductions.
+    fn provisions(&self, id: StmtId, proof: &Proof) -> Vec<Reason> {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        let at = |stmt: StmtId| program.stmts[stmt].span;
+        let scratch = proof.scratch.iter().map(|&(var, _)| {
+            Reason::new(
+                Code::Private,
+                at(id),
+                format!("each iteration fills {} before it reads it, and so can have its own", facts.quoted(Some(var))),
+            )
+        });
+        let atomics = proof.atomics.iter().map(|&stmt| {
+            Reason::new(Code::Atomic, at(stmt), "iterations may update one element here, so the update must be atomic")
+        });
+        let asserted = proof.asserted.iter().map(|&assertion| {
+            Reason::new(Code::Asserted, at(id), format!("the proof rests on {}", program.assertions[assertion]))
+        });
+        scratch.chain(atomics).chain(asserted).collect()
+    }
+
     fn times(&self, index: usize) -> String {
         format!(
             "{} on the host and {} on the device",
@@ -140,18 +171,19 @@ impl Search<'_> {
     fn why_offloaded(&self, index: usize, kernel: &Kernel) -> Vec<Reason> {
         let (program, stmt) = (self.context.facts.program, kernel.stmt());
         let span = program.stmts[stmt].span;
-        let mut reasons = vec![match self.gain(index) > 0.0 || self.context.options.all_safe {
-            true => Reason::new(
-                Code::Offloaded,
-                span,
-                format!("its iterations are independent; predicted {}", self.times(index)),
-            ),
-            false => Reason::new(
-                Code::KeepsDataOnDevice,
-                span,
-                format!("predicted {}, but on the host it would need transfers", self.times(index)),
-            ),
-        }];
+        let mut reasons =
+            vec![match self.gain(index) > 0.0 || self.context.options.all_safe || self.candidates[index].is_forced {
+                true => Reason::new(
+                    Code::Offloaded,
+                    span,
+                    format!("its iterations are independent; predicted {}", self.times(index)),
+                ),
+                false => Reason::new(
+                    Code::KeepsDataOnDevice,
+                    span,
+                    format!("predicted {}, but on the host it would need transfers", self.times(index)),
+                ),
+            }];
         if !kernel.guard.is_empty() {
             reasons.push(Reason::new(
                 Code::Guarded,
@@ -164,31 +196,16 @@ impl Search<'_> {
 
     fn why_not(&self, index: usize, outcome: &Outcome) -> Reason {
         let (facts, candidate) = (self.context.facts, &self.candidates[index]);
-        let names = |only_unsized: bool| {
-            let names = candidate
-                .needs
-                .data
-                .iter()
-                .zip(&candidate.sections)
-                .filter(|(_, section)| !only_unsized || section.is_none());
-            names.map(|(name, _)| facts.quoted(Some(name.var))).collect::<Vec<_>>().join(", ")
-        };
-        let has_inner_kernel = outcome
-            .selection
-            .chosen
-            .range(index..)
-            .next()
-            .is_some_and(|&inner| facts.program.contains(candidate.stmt, self.candidates[inner].stmt));
+        if let Some(reason) = outcome.dropped.get(&index) {
+            return reason.clone();
+        }
+        let has_inner_kernel = outcome.selection.chosen.range(index..).next().is_some_and(|&inner| {
+            facts.program.contains(candidate.stmt, self.candidates[inner].stmt) && !self.is_statement(inner)
+        });
         let start_up = self.context.machine.compiler.start_up_s;
         let (code, message) = match () {
-            _ if outcome.unmappable.contains(&index) => {
-                (Code::UnknownExtent, format!("no directive can name the storage behind {} with its size", names(true)))
-            }
             _ if self.unguardable.contains(&index) => {
                 (Code::UnknownSize, "whether it pays depends on a run-time size that no guard can test here".into())
-            }
-            _ if outcome.too_large.contains(&index) => {
-                (Code::DeviceMemory, format!("{} would not fit in the device's memory", names(false)))
             }
             _ if has_inner_kernel => {
                 (Code::InnerIsBetter, format!("as one kernel it is predicted {}", self.times(index)))
@@ -208,7 +225,7 @@ impl Search<'_> {
                 format!(
                     "predicted {}, but moving {} would cost about what that saves, or more",
                     self.times(index),
-                    names(false)
+                    self.names(index, false)
                 ),
             ),
         };

@@ -23,7 +23,10 @@ impl<'a> Directives<'a> {
     pub fn new(search: &'a Search<'a>, outcome: &'a Outcome, size_tests: FxHashMap<usize, Vec<SizeTest>>) -> Self {
         let mut directives = Self { search, outcome, size_tests, conditions: FxHashMap::default() };
         let clusters = search.clusters(outcome);
-        for (&index, (cluster, _)) in &outcome.data.kernels {
+        // A size need not be the same all through a block's life.
+        for (&index, (cluster, _)) in
+            outcome.data.kernels.iter().filter(|(_, entry)| Some(entry.0) != outcome.data.lifelong)
+        {
             let doubts: Vec<Constraint> = (0..search.candidates[index].needs.data.len())
                 .filter_map(|name| directives.doubt(index, name))
                 .collect();
@@ -39,11 +42,23 @@ impl<'a> Directives<'a> {
 
     pub fn finish(self) -> (Vec<Kernel>, Vec<Move>) {
         let data = &self.outcome.data;
-        let moves = data.moves.iter().map(|(moved, cluster)| {
-            let is_not_empty =
-                self.emptiness(*cluster).of_section(&moved.section, moved.point, self.conditions_of(*cluster));
-            Move { guard: self.guard(*cluster, moved.point, &moved.guard, is_not_empty.as_slice()), ..moved.clone() }
+        let brackets = data.kernels.iter().flat_map(|(&index, (cluster, presence))| {
+            let (candidate, uses_fallback) = (&self.search.candidates[index], self.fallback(index).is_some());
+            let kept = (0..presence.len()).filter(|&name| presence[name] != Presence::Never);
+            kept.flat_map(move |name| candidate.brackets(name, uses_fallback))
+                .flatten()
+                .map(move |moved| (moved, cluster))
         });
+        let moves =
+            data.moves.iter().chain(&data.refreshes).map(|(moved, cluster)| (moved, cluster)).chain(brackets).map(
+                |(moved, cluster)| {
+                    let is_not_empty = self.emptiness(*cluster).of_move(moved, self.conditions_of(*cluster));
+                    Move {
+                        guard: self.guard(*cluster, moved.point, &moved.guard, is_not_empty.as_slice()),
+                        ..moved.clone()
+                    }
+                },
+            );
         (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect())
     }
 
@@ -102,11 +117,15 @@ impl<'a> Directives<'a> {
         let (candidate, (cluster, presence)) = (&self.search.candidates[index], &self.outcome.data.kernels[&index]);
         let (point, emptiness) = (Point::Before(candidate.stmt), self.emptiness(*cluster));
         let data = candidate.needs.data.iter().enumerate().filter_map(|(position, name)| {
+            (!name.is_holder).then_some(())?;
             // An empty array is never on the device.
             let may_be_missing =
                 || self.doubt(index, position).is_some_and(|doubt| !self.conditions_of(*cluster).contains(&doubt));
-            match self.own_section(index, position).filter(|_| presence[position] != Presence::Here || may_be_missing())
-            {
+            match self.own_section(index, position).filter(|_| {
+                presence[position] != Presence::Here
+                    || may_be_missing()
+                    || candidate.resident_sections[position].is_none()
+            }) {
                 Some(section) => Some((Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone())),
                 None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
             }
@@ -116,7 +135,11 @@ impl<'a> Directives<'a> {
             matches!(section.part, Part::Element(_)) || emptiness.of_section(section, point, &[]).is_some()
         };
         let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
-        let guard = self.guard(*cluster, point, self.fallback(index).map_or(&[], |(_, tests)| tests), &runs);
-        Kernel { schedule: self.search.schedules[index].0.clone(), data, guard }
+        let tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
+        let (guard, schedule) = (self.guard(*cluster, point, &tests, &runs), self.search.schedules[index].0.clone());
+        let atomics = self.search.context.proof(candidate.stmt).map_or(Vec::new(), |proof| proof.atomics.clone());
+        let holders = (0..presence.len()).filter(|&at| candidate.needs.data[at].is_holder && !presence[at].is_sure());
+        let holders = holders.filter_map(|at| self.own_section(index, at).cloned()).collect();
+        Kernel { schedule, data, holders, guard, atomics }
     }
 }

@@ -1,8 +1,9 @@
 //! Keeping empty arrays away from the runtime.
 //!
-//! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that.
+//! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that,
+//! but cannot be updated.
 
-use super::Context;
+use super::{Context, Move, MoveKind};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::{ScopeKind, Trust};
@@ -43,6 +44,17 @@ impl Emptiness<'_> {
             point,
             given,
         )
+    }
+
+    /// The same for a move. In C, an update of no elements stops the program.
+    pub fn of_move(&self, moved: &Move, given: &[Constraint]) -> Option<Constraint> {
+        let (facts, section) = (self.context.facts, &moved.section);
+        if !matches!((moved.kind, &section.part), (MoveKind::Update { .. } | MoveKind::Refresh, Part::Count(..))) {
+            return self.of_section(section, moved.point, given);
+        }
+        let unit = facts.element_size(section.var, &facts.vantage(moved.point));
+        let count = unit.and_then(|unit| section.bytes.divide_exactly(&unit)).unwrap_or(section.bytes.clone());
+        self.doubt(&count, moved.point, &[given, &section.given].concat())
     }
 
     /// The conditions under which a kernel's perfect nest runs at all. If one fails, the host runs it and touches nothing.

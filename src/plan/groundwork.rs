@@ -1,10 +1,15 @@
 //! What data motion needs to know that does not depend on the choice of kernels, or on sizes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::memo::Memo;
+use super::clauses::Clause;
 use crate::algebra::Sym;
+use crate::analysis::Facts;
+use crate::analysis::memo::Memo;
+use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;
@@ -25,6 +30,9 @@ pub type Sides = [Sections; 2];
 /// Where a run's updates go, its accesses through one root, and which sides need an update.
 type HostRun = (Room, Set<AccessId>, [bool; 2]);
 
+/// The same for statements that touch a root, also through their callees.
+type HostStatements = (Room, Sym, Set<StmtId>, [bool; 2]);
+
 pub struct Groundwork {
     /// The accesses of each statement that matter to data motion.
     pub accesses: Arena<StmtId, Vec<AccessId>>,
@@ -35,8 +43,13 @@ pub struct Groundwork {
     pub layers: Vec<Vec<ProcId>>,
     pub has_callbacks: bool,
     pub has_unwinding: bool,
+    /// The code that this build leaves out.
+    pub inactive: Vec<StmtId>,
+    by_location: OnceLock<FxHashMap<Location, Vec<AccessId>>>,
+    by_site: OnceLock<FxHashMap<StmtId, Vec<Sym>>>,
     pub covers: Memo<(Point, Set<Sym>), Option<Sections>>,
     pub pieces: Memo<HostRun, Option<Sides>>,
+    pub hulls: Memo<HostStatements, Option<[Option<Clause>; 2]>>,
     /// How many jumps and labels come before each statement.
     jumps_before: Vec<u32>,
 }
@@ -68,10 +81,39 @@ impl Groundwork {
             layers: layers(context),
             has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
             has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
+            inactive: program.stmts.ids().filter(|&id| program.stmts[id].is_inactive()).collect(),
+            by_location: OnceLock::new(),
+            by_site: OnceLock::new(),
             covers: Memo::new(program),
             pieces: Memo::new(program),
+            hulls: Memo::new(program),
             jumps_before: std::iter::once(0).chain(counts).collect(),
         }
+    }
+
+    /// Those of `accesses` that may touch a location.
+    pub fn accesses_to(&self, facts: &Facts, location: Location) -> &[AccessId] {
+        let index = self.by_location.get_or_init(|| {
+            let mut index: FxHashMap<Location, Vec<AccessId>> = FxHashMap::default();
+            for &id in self.accesses.values().iter().flatten() {
+                let targets = &facts.values.symbols[facts.values.accesses[id].root].targets;
+                targets.iter().for_each(|location| index.entry(location).or_default().push(id));
+            }
+            index
+        });
+        index.get(&location).map_or(&[], Vec::as_slice)
+    }
+
+    /// The blocks that an allocating call makes, in all walks.
+    pub fn blocks_from(&self, facts: &Facts, site: StmtId) -> &[Sym] {
+        let index = self.by_site.get_or_init(|| {
+            let (mut index, symbols) = (FxHashMap::<StmtId, Vec<Sym>>::default(), &facts.values.symbols);
+            for (sym, site) in symbols.iter().filter_map(|(sym, _)| Some((sym, symbols.block(sym)?.site?))) {
+                index.entry(site).or_default().push(sym);
+            }
+            index
+        });
+        index.get(&site).map_or(&[], Vec::as_slice)
     }
 
     pub fn has_jumps(&self, first: StmtId, end: StmtId) -> bool {
@@ -91,7 +133,7 @@ impl Room {
     }
 }
 
-fn room_at(context: Context, stmt: StmtId) -> Room {
+pub fn room_at(context: Context, stmt: StmtId) -> Room {
     let site = context.facts.program.stmts[stmt].site;
     let is_free =
         (site.before.is_some() || site.after.is_some()) && context.claims.governing(context.facts, stmt).is_none();

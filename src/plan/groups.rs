@@ -12,7 +12,7 @@ use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::ir::StmtId;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Group {
     /// What its roots may be in one call of the procedure.
     pub sources: Set<Sym>,
@@ -71,7 +71,12 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
             .iter()
             .filter(|(_, fence)| fence.covers_all || facts.points_to.may_overlap(&fence.locations, &group.targets));
         let (root, usage) = (group.touches[0].root, Usage { barrier: true, host_reads: true, ..Usage::default() });
-        group.touches.extend(covering.map(|&(stmt, _)| Touch { stmt, root, usage, source: Source::Other }));
+        group.touches.extend(covering.map(|(stmt, fence)| Touch {
+            stmt: *stmt,
+            root,
+            usage,
+            source: if fence.covers_all { Source::Other } else { Source::Fence },
+        }));
         group.touches.sort_by_key(|touch| touch.stmt);
     }
     (groups, loose)

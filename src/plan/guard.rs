@@ -77,8 +77,38 @@ impl Search<'_> {
         clusters
     }
 
+    /// The clusters whose run-time sizes decide where they run: all but those with a forced kernel.
+    fn sized_clusters(&self, outcome: &Outcome) -> BTreeMap<usize, (Vec<Point>, usize)> {
+        let mut clusters = self.clusters(outcome);
+        outcome
+            .data
+            .kernels
+            .iter()
+            .filter(|(index, _)| self.candidates[**index].is_forced)
+            .for_each(|(_, entry)| _ = clusters.remove(&entry.0));
+        clusters
+    }
+
     fn can_name(&self, value: &Poly, points: &[Point]) -> bool {
         points.iter().all(|&point| self.context.facts.vantage(point).formula(value).is_some())
+    }
+
+    /// Whether all of a cluster's directives can test a value, and find the same.
+    fn can_test(&self, value: &Poly, points: &[Point], is_lifelong: bool) -> bool {
+        let (facts, visits) = (self.context.facts, &self.context.facts.values.visits);
+        let is_set_once = |sym: Sym| {
+            let born = facts.values.symbols[sym].born;
+            let holds = |stmt| visits[stmt].before.time < born && born <= visits[stmt].after.time;
+            let main = facts.calls.main.filter(|&main| facts.calls.nodes[main].sites.is_empty());
+            let in_main = main.and_then(|main| facts.program.procs[main].root()).is_some_and(holds);
+            let repeats = |id| {
+                facts.program.stmts[id].as_loop().is_some() && holds(id)
+                    || facts.program.is_backward_jump(id)
+                        && facts.program.procs[facts.program.stmts[id].proc].root().is_some_and(holds)
+            };
+            born == 0 || in_main && !facts.program.stmts.ids().any(repeats)
+        };
+        self.can_name(value, points) && (!is_lifelong || value.symbols().all(is_set_once))
     }
 
     /// Whether a factor of the work does more than count repetitions.
@@ -95,11 +125,11 @@ impl Search<'_> {
                 .is_some_and(|var| self.context.options.params.contains_key(&facts.program.vars[var].name))
         };
         let mut doomed = Vec::new();
-        for (cluster, (points, hottest)) in self.clusters(outcome) {
+        for (cluster, (points, hottest)) in self.sized_clusters(outcome) {
             let mut sizes = self.factors_of_work(hottest, &points);
             sizes.retain(|factor| self.is_size(factor));
             if sizes.iter().flat_map(Poly::symbols).all(is_given)
-                || sizes.iter().any(|size| self.can_name(size, &points))
+                || sizes.iter().any(|size| self.can_test(size, &points, outcome.data.lifelong == Some(cluster)))
             {
                 continue;
             }
@@ -114,9 +144,9 @@ impl Search<'_> {
 
     /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.
     pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
-        let factors = self.clusters(outcome).into_iter().map(|(cluster, (points, hottest))| {
+        let factors = self.sized_clusters(outcome).into_iter().map(|(cluster, (points, hottest))| {
             let mut factors = self.factors_of_work(hottest, &points);
-            factors.retain(|factor| self.can_name(factor, &points));
+            factors.retain(|factor| self.can_test(factor, &points, outcome.data.lifelong == Some(cluster)));
             (cluster, factors)
         });
         let is_size = |factor: &Poly| self.is_size(factor);

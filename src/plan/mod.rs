@@ -5,21 +5,28 @@
 
 mod array_syntax;
 mod assemble;
+mod brackets;
 mod candidates;
 mod clauses;
 mod decisions;
 mod directives;
 mod empty;
+mod faults;
 mod groundwork;
 mod groups;
 mod guard;
-mod memo;
+mod kernel_time;
+mod lifelong;
+mod lifetime;
 mod pieces;
 mod pool;
+mod records;
 mod regions;
 mod residency;
 mod schedule;
 mod search;
+mod settle;
+mod statements;
 mod timing;
 mod touches;
 mod traffic;
@@ -35,11 +42,11 @@ use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
-use crate::analysis::{Facts, Reduction, Verdict};
+use crate::analysis::{Facts, Proof, Reduction, Verdict};
 use crate::cost::{Cost, Direction, Machine, Objective};
-use crate::ir::{ConditionId, Point, ProcId, StmtId, VarId};
+use crate::ir::{ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
 use crate::profile::Guess;
-use crate::source::Result;
+use crate::source::{Result, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -57,6 +64,8 @@ pub struct Plan {
     pub moves: Vec<Move>,
     /// Each procedure that runs on the device, with a procedure that calls it there.
     pub routines: Vec<(ProcId, ProcId)>,
+    /// The static variables that those read, each with a line above which it is declared for the device.
+    pub declared: Vec<(Span, ObjectId)>,
     /// The scalars that are mapped only to keep launches cheap.
     pub pool_keepers: Vec<(Point, VarId)>,
     /// Every loop, in source order.
@@ -77,7 +86,10 @@ pub struct Plan {
 pub struct Kernel {
     pub schedule: Schedule,
     pub data: Vec<(Mapping, Section)>,
+    /// The records that must be mapped before it, since it follows their members.
+    pub holders: Vec<Section>,
     pub guard: Vec<Test>,
+    pub atomics: Vec<StmtId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -135,6 +147,14 @@ pub enum MoveKind {
     },
     /// Mapped for exactly the statement that follows.
     Scope(Mapping),
+    /// Maps a record before its members: for the statement that follows, or for good.
+    Holder {
+        is_scoped: bool,
+    },
+    /// Makes a table's pointers on the device point at the device's rows.
+    Attach,
+    /// Sends a declared variable or a record's member, if it is on the device.
+    Refresh,
     Update {
         direction: Direction,
         if_present: bool,
@@ -151,6 +171,8 @@ pub enum Test {
     Contiguous(VarId),
     /// The user's own condition.
     Written(ConditionId),
+    /// Not all of these hold.
+    Not(Vec<Test>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,5 +217,11 @@ impl Plan {
 impl Kernel {
     pub fn stmt(&self) -> StmtId {
         self.schedule.loops[0].stmt
+    }
+}
+
+impl<'a> Context<'a> {
+    fn proof(self, stmt: StmtId) -> Option<&'a Proof> {
+        self.verdicts.get(&stmt)?.as_ref().ok()
     }
 }

@@ -1,11 +1,15 @@
 //! The few elements that a run of host statements touches, where those are surely inside their block.
 
+use super::clauses::Clause;
 use super::groundwork::{Room, Sides};
+use super::guard::test_for;
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
+use crate::analysis::data_names::DataName;
+use crate::analysis::hull::Fit;
 use crate::analysis::sections::Reach;
 use crate::analysis::set::Set;
-use crate::analysis::values::{AccessId, Trust};
+use crate::analysis::values::{Access, AccessId, Trust};
 use crate::ir::{Point, VarId};
 
 /// How many separate pieces of one block an update may list.
@@ -54,5 +58,30 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
         at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
         ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
+    })
+}
+
+/// One section around all that some accesses touch, each side with the tests under which they touch anything.
+pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -> Option<[Option<Clause>; 2]> {
+    let (start, root) = (facts.vantage(Point::Before(room.before?)), accesses.first()?.root);
+    start.names_of(root).into_iter().find_map(|(var, offset)| {
+        // A name with bounds cannot reach below its start.
+        let is_above =
+            |access: &&Access| access.name == Some(var) || facts.holds_at(access, &(&access.offset - &offset));
+        (facts.program.vars[var].bounds.is_none() || accesses.iter().all(is_above)).then_some(())?;
+        let name = DataName { var, root, offset, is_written: needs[1], is_changed: needs[1], is_holder: false };
+        let side = |side: usize| {
+            if !needs[side] {
+                return Some(None);
+            }
+            let naming = facts.vantage(room.points()[side]?);
+            naming.names_of(root).contains(&(var, name.offset.clone())).then_some(())?;
+            let (section, conditions) = facts.hull(accesses, &name, [&start, &naming], Fit::Exact)?;
+            Some(Some((
+                section,
+                conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?,
+            )))
+        };
+        Some([side(0)?, side(1)?])
     })
 }

@@ -35,6 +35,7 @@ impl Residency<'_> {
             edges: Vec::new(),
         };
         for (moved, _) in &motion.moves {
+            offer.has_small_block |= matches!(moved.kind, MoveKind::Holder { .. });
             let edges = match (moved.kind, moved.point) {
                 (MoveKind::Scope(_), Point::Before(stmt)) => vec![(moved.point, enter), (Point::After(stmt), exit)],
                 (MoveKind::Enter { .. }, _) => vec![(moved.point, enter)],
@@ -47,6 +48,11 @@ impl Residency<'_> {
         }
         offer.edges.dedup();
         offer
+    }
+
+    /// Lifelong blocks have no edges at which a scalar could come and go.
+    pub(super) fn lifelong_offer(&self, motion: &Motion, cluster: usize) -> Offer {
+        Offer { edges: Vec::new(), ..self.offer(motion, cluster) }
     }
 
     /// Gives each cluster its scalar, or charges its launches for the lack of one.
@@ -67,7 +73,7 @@ impl Residency<'_> {
                 plan.seconds += penalty;
                 continue;
             };
-            let section = Section { var, part: Part::Whole, bytes: 0.into() };
+            let section = Section { var, part: Part::Whole, bytes: 0.into(), given: Vec::new() };
             plan.moves.extend(
                 offer
                     .edges

@@ -39,6 +39,7 @@ impl Mover<'_> {
                 let without = self.place(inner);
                 let fits = self
                     .update(inner, &mut { may_be_stale })
+                    .filter(|with| !with.has_pauses || inner.uses_device())
                     .is_some_and(|with| round_trip == 0.0 || with.seconds <= without.seconds + round_trip);
                 (inner, without, fits)
             })
@@ -115,7 +116,23 @@ impl Mover<'_> {
         let is_scoped = first == last
             && jumps.is_empty()
             && program.stmts[first].as_loop().is_some()
-            && self.group.sources.as_slice().len() == 1;
+            && !residency.has_own_guard(first)
+            && self.group.sources.as_slice().len() == 1
+            && !motion.has_pauses
+            // In C, a directive cannot map a member without its record.
+            && sections.iter().all(|section| program.vars[section.var].path.is_none() || program.is_component(section.var));
+        if motion.has_pauses
+            && !(wanted == self.group.sources && jumps.is_empty() && self.outlive_calls(&sections, range.end))
+        {
+            return None;
+        }
+        for section in sections.iter() {
+            if let Some(holder) =
+                residency.records.holder(facts, section.var, Point::Before(first), is_scoped.then_some(&range))?
+            {
+                motion.add(Point::Before(first), MoveKind::Holder { is_scoped }, holder, 0.0);
+            }
+        }
         let kind = if is_scoped {
             MoveKind::Scope(Mapping::Copied { to_device, to_host })
         } else {
@@ -149,6 +166,24 @@ impl Mover<'_> {
         }
         motion.regions.push(range);
         Some(motion)
+    }
+
+    /// Whether unknown code surely frees none of some blocks: it cannot, or the statements from `end` on use them.
+    fn outlive_calls(&self, sections: &[Section], end: StmtId) -> bool {
+        let (facts, program) = (self.residency.context.facts, self.residency.context.facts.program);
+        let is_sure = |touch: &Touch| {
+            let mut around = program.ancestors(touch.stmt).take_while(|&around| around >= end);
+            touch.stmt >= end
+                && touch.source.access().is_some()
+                && !self.residency.groundwork.has_jumps(end, touch.stmt)
+                && around.all(|around| !matches!(program.stmts[around].kind, StmtKind::If(_)))
+        };
+        let is_safe = |root: Sym| {
+            facts.values.symbols.block(root).is_some_and(|block| block.object.is_some())
+                || self.group.touches.iter().any(|touch| touch.root == root && is_sure(touch))
+        };
+        sections.iter().all(|section| program.vars[section.var].bounds.is_some())
+            || self.group.sources.iter().all(is_safe)
     }
 
     /// Where a directive runs just before a jump: above it, or above its one-line `If` under the same condition.

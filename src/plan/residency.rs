@@ -3,20 +3,23 @@
 //! Going up, each procedure prices each group twice: resident, and left to itself. Going down,
 //! each learns from its callers which of the two happens.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::candidates::Candidate;
 use super::groundwork::{Groundwork, Room};
 use super::groups::{self, Group};
+use super::lifelong::Class;
+use super::records::Records;
 use super::touches::{Fence, Source, Summary, Touch, Usage};
 use super::updates::{Motion, Mover, Part};
-use super::{Context, Move, MoveKind};
+use super::{Context, Move};
 use crate::algebra::Sym;
+use crate::analysis::Reason;
 use crate::analysis::points_to::Locations;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
@@ -26,6 +29,9 @@ use crate::profile::Profile;
 /// Beyond this many statements, a callee is priced without regions of its own, and gets them
 /// only if its callers keep nothing on the device.
 const LARGE_PROGRAM: usize = 10_000;
+
+/// How often a recursive procedure is planned before its calls count as unknown.
+const MAX_ROUNDS: usize = 5;
 
 /// Which candidates are kernels, by index.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,8 +49,12 @@ pub struct Residency<'a> {
     pub groundwork: &'a Groundwork,
     pub kernel_at: FxHashMap<StmtId, usize>,
     pub reaches_kernel: Arena<ProcId, bool>,
-    /// Everything that some kernel writes.
-    written: Locations,
+    /// Everything that some kernel uses, and that some kernel writes.
+    pub used: Locations,
+    pub written: Locations,
+    /// The allocations that stay on the device for life, and so need no region.
+    pub lifelong: Locations,
+    pub records: Records,
 }
 
 /// The data motion of a whole program.
@@ -56,31 +66,39 @@ pub struct DataPlan {
     /// For each kernel: its cluster, and for each of its names whether it is always resident.
     pub kernels: BTreeMap<usize, (usize, Vec<Presence>)>,
     pub pool_keepers: Vec<(Point, crate::ir::VarId)>,
+    /// The moves that only matter if the kernel below them runs on the device.
+    pub refreshes: Vec<(Move, usize)>,
+    /// The cluster of the lifelong blocks.
+    pub lifelong: Option<usize>,
+    /// What the regions' groups may be, each with its part of the seconds.
+    pub costs: Vec<(Locations, f64)>,
+    /// The kernels whose rows cannot be kept on the device.
+    pub faults: Vec<(usize, Reason)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Presence {
     #[default]
-    NotAlways,
+    Never,
+    /// Some callers keep it on the device.
+    Sometimes,
     /// Every caller keeps it on the device.
     ByCallers,
     /// A region in the kernel's own procedure does.
     Here,
 }
 
-struct GroupPlan {
-    group: Group,
-    if_present: Option<Motion>,
-    /// `None` if it is left until a caller turns out to need it.
-    if_absent: Option<Motion>,
+impl Presence {
+    pub fn is_sure(self) -> bool {
+        matches!(self, Self::ByCallers | Self::Here)
+    }
 }
 
-/// What the calls of a procedure say about one of its roots.
-#[derive(Clone, Default)]
-struct Arrivals {
-    is_ever_absent: bool,
-    /// The clusters that keep it resident at some call.
-    clusters: Vec<usize>,
+pub struct GroupPlan {
+    pub group: Group,
+    pub if_present: Option<Motion>,
+    /// `None` if it is left until a caller turns out to need it.
+    pub if_absent: Option<Motion>,
 }
 
 impl<'a> Residency<'a> {
@@ -102,7 +120,8 @@ impl<'a> Residency<'a> {
                 .any(|&proc| reaches_kernel[proc]);
             group.iter().for_each(|&proc| reaches_kernel[proc] = reaches);
         }
-        let written = chosen().flat_map(|(candidate, _)| &candidate.needs.data).filter(|name| name.is_written);
+        let roots = chosen().flat_map(|(candidate, _)| candidate.roots());
+        let targets = |(root, _): (Sym, bool)| facts.values.symbols[root].targets.iter();
         Self {
             context,
             profile,
@@ -111,7 +130,10 @@ impl<'a> Residency<'a> {
             groundwork,
             kernel_at: chosen().map(|(candidate, index)| (candidate.stmt, index)).collect(),
             reaches_kernel,
-            written: written.flat_map(|name| facts.values.symbols[name.root].targets.iter()).collect(),
+            used: roots.clone().flat_map(targets).collect(),
+            written: roots.filter(|root| root.1).flat_map(targets).collect(),
+            lifelong: Locations::default(),
+            records: Records::new(facts, chosen().map(|(candidate, _)| candidate)),
         }
     }
 
@@ -120,10 +142,24 @@ impl<'a> Residency<'a> {
         self.profile.executions[stmt].max(1e-6)
     }
 
+    /// Whether a statement is a kernel that may run on the host while its data is on the device.
+    pub fn has_own_guard(&self, stmt: StmtId) -> bool {
+        self.kernel_at
+            .get(&stmt)
+            .is_some_and(|index| self.selection.guarded.contains(index) || !self.candidates[*index].tests.is_empty())
+    }
+
     /// Whether every build that compiles one of two statements compiles the other.
     pub fn are_built_together(&self, a: StmtId, b: StmtId) -> bool {
         let [a, b] = [a, b].map(|id| &self.context.facts.program.stmts[id]);
         (a.span.file, a.site.group) == (b.span.file, b.site.group)
+    }
+
+    /// Whether a directive at `place` is compiled in just the builds that have `stmt`, which may have no site of its own.
+    pub fn is_built_with(&self, place: StmtId, stmt: StmtId) -> bool {
+        let (program, rooms) = (self.context.facts.program, &self.groundwork.rooms);
+        let mut around = std::iter::once(stmt).chain(program.ancestors(stmt));
+        around.find(|&id| rooms[id] != Room::default()).is_none_or(|source| self.are_built_together(place, source))
     }
 
     pub fn is_in_every_build(&self, stmt: StmtId) -> bool {
@@ -137,7 +173,31 @@ impl<'a> Residency<'a> {
         self.groundwork.covers.get(facts.program.stmts[stmt].proc, (point, blocks.clone()), name)
     }
 
-    pub fn plan(&self) -> DataPlan {
+    pub fn plan(mut self) -> DataPlan {
+        let (classes, mut for_life) = (self.classes(), Motion::default());
+        let (required, optional): (Vec<Class>, Vec<Class>) =
+            classes.into_iter().partition(|class| !class.tables.is_empty());
+        for class in &required {
+            match self.keep_for_life(class) {
+                Ok(motion) => for_life = for_life.then(motion),
+                Err(hindrance) => return self.failure(class, hindrance),
+            }
+            self.lifelong.absorb(&class.locations);
+        }
+        let plan = self.plan_regions(&for_life);
+        let kept: Vec<(&Class, Motion)> =
+            optional.par_iter().filter_map(|class| Some((class, self.gain_for_life(class, &plan)?))).collect();
+        if kept.is_empty() {
+            return plan;
+        }
+        for (class, motion) in kept {
+            for_life = for_life.then(motion);
+            self.lifelong.absorb(&class.locations);
+        }
+        self.plan_regions(&for_life)
+    }
+
+    fn plan_regions(&self, for_life: &Motion) -> DataPlan {
         let program = self.context.facts.program;
         let mut summaries: Arena<ProcId, Summary> = program.procs.table();
         let mut plans: Arena<ProcId, Vec<GroupPlan>> = program.procs.table();
@@ -147,21 +207,66 @@ impl<'a> Residency<'a> {
                 (plans[proc], summaries[proc]) = (groups, summary);
             }
         }
-        self.settle(plans)
+        self.settle(plans, for_life)
     }
 
-    fn mover<'g>(&'g self, root: StmtId, group: &'g Group) -> (Mover<'g>, Part<'g>) {
+    pub(super) fn mover<'g>(&'g self, root: StmtId, group: &'g Group) -> (Mover<'g>, Part<'g>) {
         let is_structured = self.groundwork.is_structured[self.context.facts.program.stmts[root].proc];
         (
-            Mover { residency: self, group, is_structured },
+            Mover { residency: self, group, is_structured, may_pause: false },
             Part { stmt: root, touches: &group.touches, room: Room::default() },
         )
     }
 
+    /// A group's own regions. None spans a call of the procedure itself, which would meet blocks that it takes for absent.
+    pub(super) fn place(&self, root: StmtId, group: &Group) -> Motion {
+        let proc = self.context.facts.program.stmts[root].proc;
+        let mut group = Cow::Borrowed(group);
+        if self.context.facts.calls.nodes[proc].is_recursive {
+            let calls = self.context.facts.calls.nodes[proc]
+                .sites
+                .iter()
+                .filter(|&&site| self.context.facts.program.contains(root, site));
+            let fence = Touch {
+                usage: Usage { barrier: true, host_reads: true, ..Usage::NONE },
+                source: Source::Other,
+                ..group.touches[0]
+            };
+            group.to_mut().touches.extend(calls.map(|&stmt| Touch { stmt, ..fence }));
+            group.to_mut().touches.sort_by_key(|touch| touch.stmt);
+        }
+        let (mover, body) = self.mover(root, &group);
+        Mover { may_pause: true, ..mover }.place(body)
+    }
+
+    /// A procedure that calls itself is planned until what it says of itself is what it assumed.
     fn plan_procedure(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<GroupPlan>, Summary) {
+        let (node, mut assumed) = (&self.context.facts.calls.nodes[proc], Summary::default());
+        for _ in 0..MAX_ROUNDS {
+            let (plans, summary) = self.plan_assuming(proc, summaries, &assumed);
+            if !node.is_recursive || node.has_partners {
+                return (plans, summary);
+            }
+            let unpriced =
+                summary.roots.iter().map(|&(root, usage)| (root, Usage { if_present: 0.0, if_absent: 0.0, ..usage }));
+            let found = Summary { roots: unpriced.collect(), fence: summary.fence.clone() };
+            if std::mem::replace(&mut assumed, found) == assumed {
+                return (plans, summary);
+            }
+        }
+        let fenced = Summary { roots: Vec::new(), fence: self.all_effects_of(proc) };
+        (self.plan_assuming(proc, summaries, &fenced).0, fenced)
+    }
+
+    fn plan_assuming(
+        &self,
+        proc: ProcId,
+        summaries: &Arena<ProcId, Summary>,
+        own: &Summary,
+    ) -> (Vec<GroupPlan>, Summary) {
         let facts = self.context.facts;
         let Some(root) = facts.program.procs[proc].root() else { return Default::default() };
-        let (touches, fences) = self.touches_in(proc, summaries);
+        let (touches, fences) = self.touches_in(proc, summaries, own);
         let (groups, loose) = groups::form(facts, touches, &fences);
         let plan_group = |group: Group| {
             let (mover, body) = self.mover(root, &group);
@@ -169,7 +274,7 @@ impl<'a> Residency<'a> {
             let is_called = !facts.calls.nodes[proc].sites.is_empty();
             let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
             let can_wait = if_present.is_some() && facts.program.stmts.count() > LARGE_PROGRAM;
-            GroupPlan { if_present, if_absent: (!can_wait).then(|| mover.place(body)), group }
+            GroupPlan { if_present, if_absent: (!can_wait).then(|| self.place(root, &group)), group }
         };
         let plans: Vec<GroupPlan> = groups.into_iter().map(plan_group).collect();
         let summary = self.summarize(proc, root, &plans, &loose, fences);
@@ -177,7 +282,7 @@ impl<'a> Residency<'a> {
     }
 
     /// The roots that a caller knows `root` by. What the call itself creates is not among them.
-    fn seen_by_caller(&self, proc: ProcId, root: Sym) -> impl Iterator<Item = Sym> {
+    pub(super) fn seen_by_caller(&self, proc: ProcId, root: Sym) -> impl Iterator<Item = Sym> {
         let (facts, entered) = (self.context.facts, self.context.facts.values.entered[proc]);
         let sources = facts.sources_since(root, entered);
         sources.into_iter().filter(move |&source| {
@@ -197,7 +302,9 @@ impl<'a> Residency<'a> {
         for touch in loose {
             self.seen_by_caller(proc, touch.root).for_each(|root| *roots.entry(root).or_default() |= touch.usage);
         }
-        let calls = self.executions(root);
+        let (program, node) = (self.context.facts.program, &self.context.facts.calls.nodes[proc]);
+        let outer = node.sites.iter().filter(|&&site| !program.contains(root, site)).map(|&site| self.executions(site));
+        let calls = if node.is_recursive { outer.sum::<f64>().max(1e-6) } else { self.executions(root) };
         for plan in plans {
             // The procedure does its own updates, so to a caller all of the group's touches are the device's.
             let mut own: BTreeMap<Sym, Usage> = BTreeMap::new();
@@ -227,92 +334,5 @@ impl<'a> Residency<'a> {
                 covers_all,
             },
         }
-    }
-
-    /// Goes down the call graph, and keeps the motion that each procedure's callers call for.
-    fn settle(&self, mut plans: Arena<ProcId, Vec<GroupPlan>>) -> DataPlan {
-        let facts = self.context.facts;
-        let mut clusters = UnionFind::<usize>::new(0);
-        let (mut result, mut offers) = (DataPlan::default(), Vec::new());
-        for &index in &self.selection.chosen {
-            result.kernels.insert(
-                index,
-                (clusters.new_set(), vec![Presence::NotAlways; self.candidates[index].needs.data.len()]),
-            );
-        }
-        let mut arrivals: FxHashMap<(ProcId, Sym), Arrivals> = FxHashMap::default();
-        for (proc, body) in facts.calls.top_down().filter_map(|proc| Some((proc, facts.program.procs[proc].root()?))) {
-            for GroupPlan { group, if_present, if_absent } in std::mem::take(&mut plans[proc]) {
-                let (mut is_always, mut keepers) = (facts.calls.knows_all_calls_of(proc), Vec::new());
-                for (root, is_mapped) in
-                    group.touches.iter().map(|touch| (touch.root, touch.usage.mapped)).collect::<BTreeSet<_>>()
-                {
-                    for source in facts.sources_since(root, facts.values.entered[proc]).iter() {
-                        let arrived = arrivals.get(&(proc, source));
-                        is_always &= !is_mapped || arrived.is_some_and(|arrived| !arrived.is_ever_absent);
-                        keepers.extend(arrived.into_iter().flat_map(|arrived| &arrived.clusters));
-                    }
-                }
-                let outer = keepers.first().copied();
-                keepers.windows(2).for_each(|pair| _ = clusters.union(pair[0], pair[1]));
-                let is_always = is_always && outer.is_some();
-                let place = || {
-                    let (mover, body) = self.mover(body, &group);
-                    mover.place(body)
-                };
-                let own = if is_always { Motion::default() } else { if_absent.unwrap_or_else(place) };
-                // Entering an array's descriptor while a caller has the array mapped upsets libgomp's reference counts.
-                let enters_descriptor = |(moved, _): &(Move, f64)| {
-                    matches!(moved.kind, MoveKind::Enter { .. })
-                        && facts.program.vars[moved.section.var].bounds.is_some()
-                };
-                let own =
-                    if outer.is_some() && own.moves.iter().any(enters_descriptor) { Motion::default() } else { own };
-                let cluster = outer.unwrap_or_else(|| clusters.new_set());
-                offers.extend((!own.regions.is_empty()).then(|| self.offer(&own, cluster)));
-                let region_at = |stmt: StmtId| own.regions.iter().any(|range| range.contains(&stmt)).then_some(cluster);
-                let is_certain = group.sources.as_slice().len() == 1
-                    && group.touches.iter().any(|touch| touch.usage.mapped)
-                    && (is_always || outer.is_none());
-                let inherited = if_present.filter(|_| outer.is_some()).map(|motion| motion.moves);
-                let kept = own
-                    .moves
-                    .into_iter()
-                    .filter(|(moved, _)| inherited.is_none() || !matches!(moved.kind, MoveKind::Update { .. }));
-                for (mut moved, seconds) in kept.collect::<Vec<_>>().into_iter().chain(inherited.into_iter().flatten())
-                {
-                    if let MoveKind::Update { if_present, .. } = &mut moved.kind {
-                        *if_present = !is_certain;
-                    }
-                    result.seconds += seconds;
-                    result.moves.push((moved, cluster));
-                }
-                for touch in &group.touches {
-                    let (region, keeper) = (region_at(touch.stmt), region_at(touch.stmt).or(outer));
-                    match touch.source {
-                        Source::Callee(callee, root) if touch.usage.device => {
-                            let arrived = arrivals.entry((callee, root)).or_default();
-                            arrived.is_ever_absent |= region.is_none() && !is_always;
-                            arrived.clusters.extend(keeper);
-                        }
-                        Source::Kernel(index, position) => {
-                            let Some((cluster, presence)) = result.kernels.get_mut(&index) else { continue };
-                            keeper.into_iter().for_each(|keeper| _ = clusters.union(*cluster, keeper));
-                            match (region, is_always) {
-                                (Some(_), _) => presence[position] = Presence::Here,
-                                (None, true) => presence[position] = Presence::ByCallers,
-                                (None, false) => result.seconds += touch.usage.if_absent * self.executions(touch.stmt),
-                            }
-                        }
-                        _ => {}
-                    }
-                }
-            }
-        }
-        result.moves.iter_mut().for_each(|entry| entry.1 = clusters.find(entry.1));
-        result.kernels.values_mut().for_each(|entry| entry.0 = clusters.find(entry.0));
-        offers.iter_mut().for_each(|offer| offer.cluster = clusters.find(offer.cluster));
-        self.keep_pools_alive(&offers, &mut result);
-        result
     }
 }

@@ -1,11 +1,9 @@
 //! How a nest's loops map to gangs, workers and vector lanes. Each way is priced, and the fastest wins.
 
-use rustc_hash::FxHashMap;
-
+use super::candidates::has_private_room;
 use super::{Context, Level, Schedule, SpreadLoop};
 use crate::analysis::Proof;
 use crate::analysis::values::Trust;
-use crate::cost::KernelLoad;
 use crate::ir::{ExprKind, StmtId, StmtKind};
 use crate::profile::{Certainty, Profile};
 
@@ -21,6 +19,14 @@ pub struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     /// The fastest schedule for a kernel, and the seconds of one launch.
     pub fn best(&self, stmt: StmtId) -> (Schedule, f64) {
+        if self.context.facts.program.stmts[stmt].as_loop().is_none() {
+            let schedule = Schedule {
+                loops: vec![SpreadLoop { stmt, ..SpreadLoop::default() }],
+                gangs: Some(1),
+                ..Schedule::default()
+            };
+            return (schedule, self.context.machine.compiler.launch_s);
+        }
         let priced = self.options(stmt).into_iter().map(|schedule| {
             let seconds = self.seconds(&schedule);
             (schedule, seconds)
@@ -30,16 +36,20 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The proof of a loop inside a kernel that can take a directive.
-    fn spreadable(&self, stmt: StmtId) -> Option<&'a Proof> {
-        let (facts, proof) = (self.context.facts, self.context.verdicts.get(&stmt)?.as_ref().ok()?);
-        (facts.program.stmts[stmt].site.before.is_some() && facts.check_loop_form(stmt, proof).is_ok()).then_some(proof)
+    fn spreadable(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
+        let (facts, proof) = (self.context.facts, self.context.proof(stmt)?);
+        let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
+        (is_provided_for
+            && facts.program.stmts[stmt].site.before.is_some()
+            && facts.check_loop_form(stmt, proof).is_ok())
+        .then_some(proof)
     }
 
     fn options(&self, stmt: StmtId) -> Vec<Schedule> {
         let (machine, chain) = (self.context.machine, self.collapsible(stmt));
         let (wide, workers) =
             (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
-        let reduces = |stmt: &StmtId| self.spreadable(*stmt).is_some_and(|proof| !proof.reductions.is_empty());
+        let reduces = |inner: &StmtId| self.spreadable(stmt, *inner).is_some_and(|proof| !proof.reductions.is_empty());
         let mut options = Vec::new();
         for depth in (0..=chain.len()).rev() {
             let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
@@ -68,6 +78,12 @@ impl<'a> Scheduler<'a> {
                 options.push(schedule(&[Level::Gang], None, has(Level::Worker).then_some(workers), None));
                 if !can_widen && has(Level::Vector) && !has(Level::Worker) {
                     options.push(schedule(&[Level::Gang, Level::Worker], None, Some(workers), None));
+                    let mut inside = schedule(&[Level::Gang], None, Some(workers), None);
+                    inside.loops[1..].iter_mut().for_each(|spread| spread.levels.insert(0, Level::Worker));
+                    options.extend(calls.then_some(inside));
+                }
+                if self.context.proof(stmt).is_some_and(|proof| !proof.atomics.is_empty()) && !has(Level::Worker) {
+                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang], Some(gangs), None, None)));
                 }
             }
         }
@@ -77,7 +93,7 @@ impl<'a> Scheduler<'a> {
     /// The perfectly nested loops below a kernel's own whose iterations can be counted together with it.
     fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
         let (program, values) = (self.context.facts.program, &self.context.facts.values);
-        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt)) else { return Vec::new() };
+        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt, stmt)) else { return Vec::new() };
         // GCC multiplies the trip counts unchecked, so none may be negative or unknown.
         let is_bounded = |stmt: StmtId| {
             values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
@@ -108,7 +124,9 @@ impl<'a> Scheduler<'a> {
             if uses_changing
                 || program.stmts[inner].site.adjoins_pragma
                 || trips > MAX_COLLAPSED_TRIPS
-                || self.spreadable(inner).is_none()
+                || self
+                    .spreadable(stmt, inner)
+                    .is_none_or(|own| own.scratch.iter().any(|entry| !proof.scratch.contains(entry)))
                 || !is_bounded(inner)
             {
                 break;
@@ -124,7 +142,7 @@ impl<'a> Scheduler<'a> {
         let program = self.context.facts.program;
         let all: Vec<StmtId> = program
             .subtree(outer.next())
-            .filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(*id).is_some())
+            .filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(kernel, *id).is_some())
             .map(|(id, _)| id)
             .collect();
         let is_inside_another =
@@ -153,9 +171,31 @@ impl<'a> Scheduler<'a> {
             !in_lane && var.is_some_and(|var| is_set_by_callee || is_in_memory(var))
         };
         choices.retain(|choice| {
-            choice.is_empty() || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))
+            choice.is_empty()
+                || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))
+                    && self.keeps_scratch_to_lanes(kernel, choice)
         });
         choices
+    }
+
+    /// GCC gives a right and fast private array only to a single lane.
+    fn keeps_scratch_to_lanes(&self, kernel: StmtId, choice: &[(StmtId, Level)]) -> bool {
+        let program = self.context.facts.program;
+        let scratch =
+            |stmt: StmtId| self.context.proof(stmt).into_iter().flat_map(|proof| &proof.scratch).map(|entry| entry.0);
+        let outer = choice.iter().filter(|entry| entry.1 != Level::Vector).map(|entry| entry.0).chain([kernel]);
+        outer.into_iter().all(|outer| {
+            scratch(outer).all(|var| {
+                program.subtree(outer).all(|(id, stmt)| {
+                    let mut is_named = false;
+                    stmt.for_each_var(&mut |other| is_named |= other == var);
+                    let owns_it = |&(lane, level): &(StmtId, Level)| {
+                        level == Level::Vector && program.contains(lane, id) && scratch(lane).any(|own| own == var)
+                    };
+                    !is_named || choice.iter().any(owns_it)
+                })
+            })
+        })
     }
 
     fn spread(
@@ -173,7 +213,7 @@ impl<'a> Scheduler<'a> {
             ..SpreadLoop::default()
         }));
         for spread in &mut loops {
-            let Some(proof) = self.spreadable(spread.stmt) else { continue };
+            let Some(proof) = self.spreadable(stmt, spread.stmt) else { continue };
             // A variable is listed on the innermost spread loop around each of its assignments.
             let is_further_in =
                 |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
@@ -181,109 +221,11 @@ impl<'a> Scheduler<'a> {
                 program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
             let assigned: Vec<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
             spread.privates = proof.privates.iter().copied().filter(|var| assigned.contains(var)).collect();
+            spread
+                .privates
+                .extend(proof.scratch.iter().map(|entry| entry.0).filter(|_| spread.levels.contains(&Level::Vector)));
             spread.reductions.clone_from(&proof.reductions);
         }
         loops
-    }
-
-    /// The seconds of one launch.
-    pub fn seconds(&self, schedule: &Schedule) -> f64 {
-        let (device, trips) = (&self.context.machine.device, &self.profile.trips);
-        let Some(outer) = schedule.loops.first() else { return 0.0 };
-        let (lanes, workers) =
-            (schedule.vector_length.map_or(device.lanes, f64::from), schedule.workers.map_or(1.0, f64::from));
-        let gangs = schedule
-            .gangs
-            .map_or(f64::MAX, f64::from)
-            .min(device.resident_gangs)
-            .min(device.resident_threads / (lanes * workers));
-        let width = |level: &Level| match level {
-            Level::Gang => gangs,
-            Level::Worker => workers,
-            Level::Vector => lanes,
-        };
-        let threads = |spread: &SpreadLoop| {
-            let iterations: f64 = spread.collapsed.iter().chain([&spread.stmt]).map(|&stmt| trips[stmt]).product();
-            iterations.min(spread.levels.iter().map(width).product()).max(1.0)
-        };
-        let mut pricing =
-            Pricing { scheduler: self, kernel: outer.stmt, load: KernelLoad::default(), touched: FxHashMap::default() };
-        let launches = self.profile.executions[outer.stmt];
-        let program = self.context.facts.program;
-        for (id, stmt) in program.subtree(outer.stmt.next()).filter(|_| launches > 0.0) {
-            let around = schedule.loops.iter().filter(|spread| spread.stmt != id && program.contains(spread.stmt, id));
-            let vector = around.clone().find(|spread| spread.levels.contains(&Level::Vector));
-            let lane_loop = vector.map(|spread| spread.collapsed.last().copied().unwrap_or(spread.stmt));
-            let idle = (device.lanes / vector.map_or(1.0, threads)).max(1.0);
-            let seat = Seat { threads: around.map(threads).product(), idle, lane_loop };
-            let executions = self.profile.executions[id] / launches;
-            pricing.add(id, executions, seat, 0);
-            if stmt.as_loop().is_some() && schedule.loops.iter().any(|spread| spread.stmt == id) {
-                pricing.load.serial_vector_loops += executions / seat.threads;
-            }
-        }
-        let memory_bytes = pricing.touched.values().map(|(bytes, extent): &(f64, f64)| bytes.min(*extent)).sum();
-        let reduced_gangs = if outer.reductions.is_empty() { 0.0 } else { gangs };
-        self.context.machine.kernel_seconds(&KernelLoad { memory_bytes, reduced_gangs, ..pricing.load })
-    }
-}
-
-/// Where in the hierarchy a statement runs.
-#[derive(Clone, Copy)]
-struct Seat {
-    threads: f64,
-    /// How many lanes each working one keeps busy.
-    idle: f64,
-    /// The loop whose iterations neighbouring lanes take.
-    lane_loop: Option<StmtId>,
-}
-
-struct Pricing<'a> {
-    scheduler: &'a Scheduler<'a>,
-    kernel: StmtId,
-    load: KernelLoad,
-    /// For each root, the bytes that a launch moves and the size of its block.
-    touched: FxHashMap<crate::algebra::Sym, (f64, f64)>,
-}
-
-impl Pricing<'_> {
-    fn add(&mut self, id: StmtId, executions: f64, seat: Seat, depth: usize) {
-        const MAX_CALL_DEPTH: usize = 4;
-        let Scheduler { context, profile } = *self.scheduler;
-        let (work, device, program) = (&context.workload[id], &context.machine.device, context.facts.program);
-        self.load.flops += executions * seat.idle * work.flops;
-        self.load.integer_operations += executions * seat.idle * work.integer_operations;
-        self.load.serial_operations += executions / seat.threads * (work.flops + work.integer_operations);
-        self.load.serial_loads +=
-            if work.streams.iter().all(|stream| stream.is_repeat) { 0.0 } else { executions / seat.threads };
-        for stream in &work.streams {
-            let size = profile.estimate(&stream.size);
-            let stride = seat.lane_loop.filter(|_| depth == 0).and_then(|stmt| stream.stride_in(stmt, profile));
-            // Lanes that read one address share a sector; scattered ones each wait their turn.
-            let fetched = stride
-                .unwrap_or(f64::MAX)
-                .clamp(device.sector_bytes / device.lanes, 4.0 * device.sector_bytes.max(size));
-            self.load.cache_bytes += executions * fetched;
-            let entry = self
-                .touched
-                .entry(stream.root)
-                .or_insert((0.0, stream.extent.as_ref().map_or(f64::MAX, |extent| 2.0 * profile.estimate(extent))));
-            let distinct =
-                stream.strides.iter().filter(|(_, stride)| stride.as_ref().is_some_and(|stride| stride.is_zero()));
-            let reuse: f64 = distinct
-                .filter(|(stmt, _)| depth > 0 || *stmt >= self.kernel)
-                .map(|(stmt, _)| profile.trips[*stmt].max(1.0))
-                .product();
-            entry.0 += if stream.is_repeat { 0.0 } else { executions * size / reuse };
-        }
-        if let Some(body) = program
-            .known_callee(id)
-            .and_then(|callee| program.procs[callee].root())
-            .filter(|&body| depth < MAX_CALL_DEPTH && profile.executions[body] > 0.0)
-        {
-            for (inner, _) in program.subtree(body) {
-                self.add(inner, executions * profile.executions[inner] / profile.executions[body], seat, depth + 1);
-            }
-        }
     }
 }

@@ -1,18 +1,17 @@
 //! Placement: the search for the set of kernels that makes the whole program cheapest.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidate;
 use super::groundwork::Groundwork;
-use super::residency::{DataPlan, Presence, Residency, Selection};
+use super::residency::{DataPlan, Residency, Selection};
 use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Schedule};
-use crate::algebra::Sym;
-use crate::analysis::set::Set;
+use crate::analysis::{Code, Reason};
 use crate::cost::Cost;
 use crate::ir::{Arena, ProcId, StmtId};
 
@@ -22,6 +21,8 @@ const SEARCH_BUDGET: usize = 60_000;
 const REQUIRED_GAIN: f64 = 1.25;
 /// The share of the offloaded part that one more kernel must save to be worth its lines in the diff.
 const WORTH_A_DIRECTIVE: f64 = 0.002;
+/// More than any real gain.
+const FORCED: f64 = 1e100;
 const MAX_REPAIRS: usize = 12;
 
 pub struct Search<'a> {
@@ -43,10 +44,9 @@ pub struct Outcome {
     pub data: DataPlan,
     pub cost: Cost,
     /// The cost of what stays on the host.
-    rest: Cost,
-    /// The candidates that were dropped because their data could not be named, or did not fit.
-    pub unmappable: BTreeSet<usize>,
-    pub too_large: BTreeSet<usize>,
+    pub rest: Cost,
+    /// The candidates that were dropped because they could not work.
+    pub dropped: BTreeMap<usize, Reason>,
 }
 
 impl<'a> Search<'a> {
@@ -129,19 +129,24 @@ impl<'a> Search<'a> {
             is_new
         };
         let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.repaired(value, false)).collect();
-        let unmappable: BTreeSet<usize> = starts.iter().flat_map(|start| start.unmappable.iter().copied()).collect();
-        let too_large: BTreeSet<usize> = starts.iter().flat_map(|start| start.too_large.iter().copied()).collect();
+        let dropped: BTreeMap<usize, Reason> = starts.iter().flat_map(|start| start.dropped.clone()).collect();
         let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();
         starts.sort_by(|a, b| score(a).total_cmp(&score(b)));
         let mut best = starts.into_iter().next().unwrap_or_else(|| self.price(Selection::default()));
         if refines {
-            best = self.refine(best, &(&unmappable | &self.unguardable));
+            let barred = dropped.iter().filter(|(_, reason)| reason.code != Code::DeviceMemory).map(|(index, _)| index);
+            best = self.refine(best, &barred.chain(&self.unguardable).copied().collect());
         }
         let serial = self.price(Selection::default());
         let rest = self.context.options.objective.score(best.rest);
-        let pays =
-            (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest && best.cost.seconds < serial.cost.seconds;
-        Outcome { unmappable, too_large, ..if pays { best } else { serial } }
+        let pays = (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest
+            && best.cost.seconds < serial.cost.seconds
+            || self.forced_in(&best.selection) > 0;
+        Outcome { dropped, ..if pays { best } else { serial } }
+    }
+
+    fn forced_in(&self, selection: &Selection) -> usize {
+        selection.chosen.iter().filter(|&&index| self.candidates[index].is_forced).count()
     }
 
     fn refine(&self, mut best: Outcome, unmappable: &BTreeSet<usize>) -> Outcome {
@@ -149,7 +154,11 @@ impl<'a> Search<'a> {
         let directive = WORTH_A_DIRECTIVE * (objective.score(best.cost) - objective.score(best.rest));
         let score =
             |outcome: &Outcome| objective.score(outcome.cost) + directive * outcome.selection.chosen.len() as f64;
-        let mut order: Vec<usize> = (0..self.candidates.len()).filter(|index| !unmappable.contains(index)).collect();
+        let mut order: Vec<usize> = (0..self.candidates.len())
+            .filter(|&index| {
+                !unmappable.contains(&index) && (!self.is_statement(index) || best.selection.chosen.contains(&index))
+            })
+            .collect();
         order.sort_by(|&a, &b| {
             (self.gain(b).abs() + self.copy_seconds(b)).total_cmp(&(self.gain(a).abs() + self.copy_seconds(a)))
         });
@@ -164,8 +173,8 @@ impl<'a> Search<'a> {
                 pricings_left = pricings_left.saturating_sub(1);
                 let outcome = self.price(selection);
                 if !outcome.selection.chosen.is_empty()
+                    && self.forced_in(&outcome.selection) >= self.forced_in(&best.selection)
                     && self.faults(&outcome).is_empty()
-                    && self.overflow(&outcome.selection).is_empty()
                     && score(&outcome) < score(&best)
                 {
                     (best, since_improvement) = (outcome, 0);
@@ -197,26 +206,33 @@ impl<'a> Search<'a> {
 
     /// Chooses by `value`, then drops or guards the kernels that turn out not to work.
     fn repaired(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> Outcome {
-        let (mut unmappable, mut too_large, mut guarded) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut dropped, mut guarded) = (BTreeMap::new(), BTreeSet::new());
         for repairs in 0..=MAX_REPAIRS {
             // The last round only takes kernels that need no help.
             let is_allowed = |index: usize| {
-                let is_safe = guarded.contains(&index) || self.candidates[index].sections.iter().all(Option::is_some);
-                [&unmappable, &too_large, &self.unguardable].iter().all(|barred| !barred.contains(&index))
+                let needs = &self.candidates[index].needs;
+                let is_safe = (guarded.contains(&index) || self.candidates[index].sections.iter().all(Option::is_some))
+                    && needs.indirection.rows.is_empty()
+                    && needs.globals.is_empty();
+                !dropped.contains_key(&index)
+                    && !self.unguardable.contains(&index)
                     && (repairs < MAX_REPAIRS || is_safe)
             };
-            let chosen = self.choose(&|index| if is_allowed(index) { value(index) } else { 0.0 }, outermost);
+            let worth = |index: usize| if self.candidates[index].is_forced { FORCED } else { value(index) };
+            let chosen = self.choose(&|index| if is_allowed(index) { worth(index) } else { 0.0 }, outermost);
             let outcome = self.price(Selection { chosen, guarded: guarded.clone() });
-            let (faults, overflow) = (self.faults(&outcome), self.overflow(&outcome.selection));
-            if faults.is_empty() && overflow.is_empty() {
-                return Outcome { unmappable, too_large, ..outcome };
+            let faults = self.faults(&outcome);
+            if faults.is_empty() {
+                return self.with_statements(Outcome { dropped, ..outcome });
             }
-            too_large.extend(overflow);
-            for index in faults {
-                if self.candidates[index].fallback.is_some() { &mut guarded } else { &mut unmappable }.insert(index);
+            for (index, reason) in faults {
+                match reason.code == Code::UnknownExtent && self.candidates[index].fallback.is_some() {
+                    true => _ = guarded.insert(index),
+                    false => _ = dropped.insert(index, reason),
+                }
             }
         }
-        Outcome { unmappable, too_large, ..self.price(Selection::default()) }
+        Outcome { dropped, ..self.price(Selection::default()) }
     }
 
     /// The non-nested candidates with the greatest total value, or the outermost ones of any value.
@@ -240,7 +256,11 @@ impl<'a> Search<'a> {
         chosen: &mut BTreeSet<usize>,
     ) -> f64 {
         let program = self.context.facts.program;
-        let own = self.index_of.get(&stmt).map(|&index| (index, value(index))).filter(|(_, value)| *value > 0.0);
+        let own = self
+            .index_of
+            .get(&stmt)
+            .map(|&index| (index, value(index)))
+            .filter(|&(index, value)| value > 0.0 && !self.is_statement(index));
         let called =
             program.known_callee(stmt).map_or(0.0, |callee| per_call[callee] * self.timing.profile.executions[stmt]);
         let inner = called
@@ -248,7 +268,9 @@ impl<'a> Search<'a> {
                 .children(stmt)
                 .map(|child| self.choose_in(child, value, outermost, per_call, chosen))
                 .sum::<f64>();
-        let Some((index, value)) = own.filter(|(_, value)| outermost || *value >= inner) else { return inner };
+        let Some((index, value)) = own.filter(|(_, value)| outermost && inner < FORCED || *value >= inner) else {
+            return inner;
+        };
         while let Some(&nested) =
             chosen.range(index..).next().filter(|&&other| program.contains(stmt, self.candidates[other].stmt))
         {
@@ -259,7 +281,7 @@ impl<'a> Search<'a> {
     }
 
     /// A procedure that kernels call cannot launch kernels itself.
-    fn drop_routines(&self, chosen: &mut BTreeSet<usize>) {
+    pub(super) fn drop_routines(&self, chosen: &mut BTreeSet<usize>) {
         let routines: FxHashSet<ProcId> =
             chosen.iter().flat_map(|&index| &self.candidates[index].needs.routines).map(|entry| entry.0).collect();
         chosen.retain(|&index| !routines.contains(&self.context.facts.program.stmts[self.candidates[index].stmt].proc));
@@ -277,50 +299,5 @@ impl<'a> Search<'a> {
         let rest = machine.serial_cost((self.timing.total - sum(Self::host_seconds)).max(0.0));
         let cost = machine.offloaded_cost(rest.seconds, sum(Self::device_seconds), data.seconds);
         Outcome { selection, data, cost, rest, ..Outcome::default() }
-    }
-
-    /// The kernels that cannot map some data themselves, and do not always find it on the device.
-    fn faults(&self, outcome: &Outcome) -> Vec<usize> {
-        let lacks_data = |index: usize, presence: &[Presence]| {
-            let Candidate { sections, resident_sections, .. } = &self.candidates[index];
-            (0..presence.len()).any(|at| {
-                if presence[at] == Presence::NotAlways {
-                    sections[at].is_none()
-                } else {
-                    resident_sections[at].is_none()
-                }
-            })
-        };
-        let kernels = outcome.data.kernels.iter().filter(|(index, _)| !outcome.selection.guarded.contains(index));
-        kernels.filter(|(index, (_, presence))| lacks_data(**index, presence)).map(|(index, _)| *index).collect()
-    }
-
-    /// The blocks that a candidate uses.
-    pub fn blocks_of(&self, index: usize) -> Set<Sym> {
-        let roots =
-            self.candidates[index].needs.data.iter().map(|name| self.context.facts.sources_of(name.root, |_, _| true));
-        roots.flatten().collect()
-    }
-
-    /// The kernels to drop so that all blocks fit the device at once. The most useful ones stay.
-    fn overflow(&self, selection: &Selection) -> Vec<usize> {
-        let mut order: Vec<usize> = selection.chosen.iter().copied().collect();
-        order.sort_by(|&a, &b| self.gain(b).total_cmp(&self.gain(a)));
-        let (mut counted, mut room) = (FxHashSet::default(), self.context.machine.device.memory_bytes);
-        order.retain(|&index| {
-            let new: Vec<Sym> = self.blocks_of(index).iter().filter(|block| !counted.contains(block)).collect();
-            let bytes: f64 = new
-                .iter()
-                .filter_map(|&block| self.context.facts.extent(block))
-                .map(|bytes| self.timing.profile.estimate(&bytes))
-                .sum();
-            let fits = bytes <= room;
-            if fits {
-                room -= bytes;
-                counted.extend(new);
-            }
-            !fits
-        });
-        order
     }
 }

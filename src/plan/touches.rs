@@ -39,6 +39,17 @@ impl BitOrAssign for Usage {
 }
 
 impl Usage {
+    pub const NONE: Self = Self {
+        host_reads: false,
+        host_writes: false,
+        device: false,
+        device_writes: false,
+        mapped: false,
+        barrier: false,
+        if_present: 0.0,
+        if_absent: 0.0,
+    };
+
     pub fn is_host(&self) -> bool {
         self.host_reads || self.host_writes
     }
@@ -51,7 +62,15 @@ pub enum Source {
     Kernel(usize, usize),
     /// A callee's use of one of its own roots.
     Callee(ProcId, Sym),
+    /// A call of code that is not followed, and that returns.
+    Fence,
     Other,
+}
+
+impl Source {
+    pub fn access(self) -> Option<AccessId> {
+        if let Self::Access(access) = self { Some(access) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,14 +82,14 @@ pub struct Touch {
 }
 
 /// Storage that a statement may touch in ways that no root describes. None of it may be resident there.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fence {
     pub locations: Locations,
     pub covers_all: bool,
 }
 
 /// What a call of a procedure does to data that outlives it.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Summary {
     pub roots: Vec<(Sym, Usage)>,
     pub fence: Fence,
@@ -80,11 +99,22 @@ pub struct Summary {
 pub const UNMAPPABLE: f64 = 1e40;
 
 impl Residency<'_> {
-    /// A procedure's touches and fences, in source order.
+    /// Whether a statement's own expressions are evaluated on the host. A kernel's are if they are evaluated only once.
+    pub(super) fn runs_on_host(&self, stmt: StmtId) -> bool {
+        !self.kernel_at.contains_key(&stmt)
+            || self.context.facts.program.stmts[stmt].counter().is_some_and(|counter| counter.test.is_none())
+    }
+
+    pub(super) fn launches_kernels(&self, call: StmtId) -> bool {
+        self.context.facts.program.known_callee(call).is_some_and(|callee| self.reaches_kernel[callee])
+    }
+
+    /// A procedure's touches and fences, in source order. `own` is what its calls of itself do.
     pub(super) fn touches_in(
         &self,
         proc: ProcId,
         summaries: &Arena<ProcId, Summary>,
+        own: &Summary,
     ) -> (Vec<Touch>, Vec<(StmtId, Fence)>) {
         let facts = self.context.facts;
         let (mut touches, mut fences) = (Vec::new(), Vec::new());
@@ -92,12 +122,7 @@ impl Residency<'_> {
         let mut id = root;
         while id < facts.program.stmts[root].end {
             let kernel = self.kernel_at.get(&id);
-            // Bounds that are evaluated once are evaluated on the host, before the kernel starts.
-            let runs_on_host =
-                kernel.is_none() || facts.program.stmts[id].counter().is_some_and(|counter| counter.test.is_none());
-            // A kernel would find lent storage on the device by its address, and leave the host's copy stale.
-            let launches_kernels = || facts.program.known_callee(id).is_some_and(|callee| self.reaches_kernel[callee]);
-            for &access_id in self.groundwork.accesses[id].iter().filter(|_| runs_on_host) {
+            for &access_id in self.groundwork.accesses[id].iter().filter(|_| self.runs_on_host(id)) {
                 let access = &facts.values.accesses[access_id];
                 let host_reads = !access.is_write
                     || access.size.is_none() && !access.is_release
@@ -105,7 +130,8 @@ impl Residency<'_> {
                 let usage = Usage {
                     host_reads,
                     host_writes: access.is_write && !access.is_release,
-                    barrier: access.is_release || access.is_lent && launches_kernels(),
+                    // A kernel would find lent storage on the device by its address, and leave the host's copy stale.
+                    barrier: access.is_release || access.is_lent && self.launches_kernels(id),
                     ..Usage::default()
                 };
                 touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });
@@ -116,7 +142,10 @@ impl Residency<'_> {
                 continue;
             }
             let fence = match &facts.program.stmts[id].kind {
-                StmtKind::Call(call) => self.add_call(id, &call.callee, summaries, &mut touches),
+                StmtKind::Call(call) => {
+                    let summary = |callee| if callee == proc { own } else { &summaries[callee] };
+                    self.add_call(id, &call.callee, &summary, &mut touches)
+                }
                 StmtKind::Inactive { procs, .. } => self.add_inactive_calls(id, procs, &mut touches),
                 _ => Fence::default(),
             };
@@ -127,7 +156,7 @@ impl Residency<'_> {
     }
 
     /// Whether a release copies the old contents, as `realloc` does.
-    fn keeps_contents(&self, call: StmtId) -> bool {
+    pub(super) fn keeps_contents(&self, call: StmtId) -> bool {
         self.context.facts.program.stmts[call]
             .as_call()
             .is_some_and(|call| matches!(call.callee, Callee::Library(routine) if routine.allocates()))
@@ -136,6 +165,9 @@ impl Residency<'_> {
     fn add_kernel(&self, index: usize, candidate: &Candidate, touches: &mut Vec<Touch>) {
         let fallback = candidate.fallback.as_ref().filter(|_| self.selection.guarded.contains(&index));
         for (position, name) in candidate.needs.data.iter().enumerate() {
+            if self.is_in(name.root, &self.lifelong) || self.records.is_left_out(self.context.facts, name) {
+                continue;
+            }
             let section = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
             let if_absent = section.map_or(UNMAPPABLE, |section| {
                 self.context.machine.mapping_seconds(self.profile.estimate(&section.bytes), true, name.is_written)
@@ -145,7 +177,7 @@ impl Residency<'_> {
                 device: true,
                 device_writes: name.is_written,
                 mapped: true,
-                barrier: fallback.is_some(),
+                barrier: candidate.brackets(position, fallback.is_some()).is_none(),
                 if_absent,
                 ..Usage::default()
             };
@@ -158,7 +190,7 @@ impl Residency<'_> {
         }
     }
 
-    fn all_effects_of(&self, proc: ProcId) -> Fence {
+    pub(super) fn all_effects_of(&self, proc: ProcId) -> Fence {
         let effects = &self.context.facts.effects.procs[proc];
         Fence {
             locations: effects.reads.iter().chain(effects.writes.iter().map(|cell| cell.0)).collect(),
@@ -166,17 +198,17 @@ impl Residency<'_> {
         }
     }
 
-    fn add_call(
+    fn add_call<'s>(
         &self,
         id: StmtId,
         callee: &Callee,
-        summaries: &Arena<ProcId, Summary>,
+        summary: &dyn Fn(ProcId) -> &'s Summary,
         touches: &mut Vec<Touch>,
     ) -> Fence {
         let facts = self.context.facts;
         let outside = |covers_all| Fence { locations: Locations::one(Location::Outside), covers_all };
         let callee = match (facts.program.known_callee(id), callee) {
-            (Some(callee), _) if facts.calls.nodes[callee].is_recursive => return self.all_effects_of(callee),
+            (Some(callee), _) if facts.calls.nodes[callee].has_partners => return self.all_effects_of(callee),
             (Some(callee), _) => callee,
             (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.groundwork.has_callbacks => {
                 return outside(false);
@@ -185,20 +217,24 @@ impl Residency<'_> {
             // Unreadable code may jump across calls if any code does.
             _ => return outside(self.groundwork.has_unwinding),
         };
-        for &(own, usage) in &summaries[callee].roots {
-            let symbol = &facts.values.symbols[own];
-            let is_parameter = matches!(symbol.origin, Origin::Parameter)
-                || matches!(symbol.origin, Origin::Merge(MergeKind::Calls(_), _));
-            let position =
-                facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
-            let root = match position.and_then(|position| facts.values.visits[id].args.get(position)) {
-                Some(arg) if arg.is_zero() => continue,
-                Some(arg) => facts.values.symbols.split(arg).map_or(own, |(root, _)| root),
-                None => own,
-            };
-            touches.push(Touch { stmt: id, root, usage, source: Source::Callee(callee, own) });
+        for &(own, usage) in &summary(callee).roots {
+            let touch = |root| Touch { stmt: id, root, usage, source: Source::Callee(callee, own) };
+            touches.extend(self.root_at_call(id, callee, own).map(touch));
         }
-        summaries[callee].fence.clone()
+        summary(callee).fence.clone()
+    }
+
+    /// What one of a callee's roots is at a call; `None` for a null pointer.
+    pub(super) fn root_at_call(&self, site: StmtId, callee: ProcId, own: Sym) -> Option<Sym> {
+        let (facts, symbol) = (self.context.facts, &self.context.facts.values.symbols[own]);
+        let is_parameter = matches!(symbol.origin, Origin::Parameter | Origin::Merge(MergeKind::Calls(_), _));
+        let position =
+            facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
+        match position.and_then(|position| facts.values.visits[site].args.get(position)) {
+            Some(arg) if arg.is_zero() => None,
+            Some(arg) => Some(facts.values.symbols.split(arg).map_or(own, |(root, _)| root)),
+            None => Some(own),
+        }
     }
 
     /// Another build may call these, with arguments that this one never saw.

@@ -1,6 +1,5 @@
 //! How many launches and bytes a plan expects, for comparison with a real run.
 
-use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::{Kernel, Mapping, MoveKind};
 use crate::analysis::sections::Section;
@@ -24,18 +23,18 @@ impl Search<'_> {
             Mapping::Present => 0,
         };
         let mut traffic = Traffic::default();
-        for (moved, _) in &outcome.data.moves {
+        for (moved, _) in outcome.data.moves.iter().chain(&outcome.data.refreshes) {
             let copies = match moved.kind {
                 MoveKind::Enter { copies } | MoveKind::Exit { copies } => copies.into(),
                 MoveKind::Scope(mapping) => copies_of(mapping),
-                MoveKind::Update { .. } => 1,
+                MoveKind::Update { .. } | MoveKind::Holder { .. } | MoveKind::Attach | MoveKind::Refresh => 1,
             };
             traffic.bytes += bytes(moved.point.stmt(), &moved.section, copies);
         }
         for (kernel, (&index, (_, presence))) in kernels.iter().zip(&outcome.data.kernels) {
             traffic.launches += profile.executions[kernel.stmt()];
             let names = self.candidates[index].needs.data.iter().zip(presence);
-            for (name, _) in names.filter(|(_, presence)| **presence == Presence::NotAlways) {
+            for (name, _) in names.filter(|(_, presence)| !presence.is_sure()) {
                 let own = kernel.data.iter().filter(|(_, section)| section.var == name.var);
                 traffic.bytes +=
                     own.map(|(mapping, section)| bytes(kernel.stmt(), section, copies_of(*mapping))).sum::<f64>();

@@ -7,14 +7,14 @@
 use super::groundwork::{Room, Sides};
 use super::groups::Group;
 use super::guard::test_for;
-use super::pieces::pieces;
+use super::pieces::{hull, pieces};
 use super::residency::Residency;
 use super::touches::{Source, Touch};
 use super::{Move, MoveKind, Test};
 use crate::algebra::{Constraint, Sym};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::analysis::values::{AccessId, ScopeKind};
+use crate::analysis::values::{Access, AccessId, ScopeKind};
 use crate::cost::Direction;
 use crate::ir::{Point, StmtId, StmtKind};
 
@@ -27,11 +27,13 @@ pub struct Motion {
     pub moves: Vec<(Move, f64)>,
     /// The ranges of statements over which the group is resident.
     pub regions: Vec<std::ops::Range<StmtId>>,
+    pub has_pauses: bool,
 }
 
 impl Motion {
     pub fn then(mut self, mut next: Self) -> Self {
         self.seconds += next.seconds;
+        self.has_pauses |= next.has_pauses;
         self.moves.append(&mut next.moves);
         self.regions.append(&mut next.regions);
         self
@@ -39,9 +41,15 @@ impl Motion {
 
     /// The same moves under the guards for their points, which hold in `share` of the runs.
     fn under(&self, share: f64, guard: impl Fn(Point) -> Vec<Test>) -> Self {
-        let guarded =
-            |(moved, seconds): &(Move, f64)| (Move { guard: guard(moved.point), ..moved.clone() }, seconds * share);
-        Self { seconds: self.seconds * share, moves: self.moves.iter().map(guarded).collect(), regions: Vec::new() }
+        let guarded = |(moved, seconds): &(Move, f64)| {
+            (Move { guard: [guard(moved.point), moved.guard.clone()].concat(), ..moved.clone() }, seconds * share)
+        };
+        Self {
+            seconds: self.seconds * share,
+            moves: self.moves.iter().map(guarded).collect(),
+            regions: Vec::new(),
+            has_pauses: self.has_pauses,
+        }
     }
 
     pub fn add(&mut self, point: Point, kind: MoveKind, section: Section, seconds: f64) {
@@ -70,6 +78,8 @@ pub struct Mover<'a> {
     pub group: &'a Group,
     /// Whether an update can be trusted to come before the statements below it. Jumps break that.
     pub is_structured: bool,
+    /// Whether the group is this procedure's own, and so can leave the device around an unknown call.
+    pub may_pause: bool,
 }
 
 impl<'a> Mover<'a> {
@@ -98,7 +108,7 @@ impl<'a> Mover<'a> {
 
     /// The updates inside one statement; `None` if there is no way. `stale` tracks the host's copy.
     pub fn update(&self, part: Part, stale: &mut bool) -> Option<Motion> {
-        if part.touches.iter().any(|touch| touch.usage.barrier) {
+        if part.touches.iter().any(|touch| self.is_blocked_by(touch)) {
             return None;
         }
         if !part.touches.iter().any(|touch| touch.usage.is_host()) {
@@ -115,8 +125,10 @@ impl<'a> Mover<'a> {
         let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
         let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
         let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
-        let conditional =
-            outside.as_ref().filter(|_| inside.is_none()).and_then(|(motion, _)| self.only_when_taken(part, motion));
+        let conditional = outside
+            .as_ref()
+            .filter(|(motion, _)| inside.is_none() && !motion.has_pauses)
+            .and_then(|(motion, _)| self.only_when_taken(part, motion));
         cheaper(
             outside,
             inside.map(|motion| (motion, stale_inside)).or(conditional.map(|motion| (motion, *stale))),
@@ -202,12 +214,21 @@ impl<'a> Mover<'a> {
 
     /// Updates before and after a run of statements, for their host touches.
     fn around(&self, run: &[Part], stale: &mut bool) -> Option<Motion> {
+        let (facts, records) = (self.residency.context.facts, &self.residency.records);
+        let is_possible = |(moved, _): &(Move, f64)| {
+            !matches!(moved.kind, MoveKind::Update { direction: Direction::ToDevice, .. })
+                || records.can_send(facts, moved.section.var)
+        };
+        self.transfers_around(run, stale).filter(|motion| motion.moves.iter().all(is_possible))
+    }
+
+    fn transfers_around(&self, run: &[Part], stale: &mut bool) -> Option<Motion> {
         let (residency, facts) = (self.residency, self.residency.context.facts);
         let all = || run.iter().flat_map(|part| part.touches);
         let touches: Vec<&Touch> = all().filter(|touch| touch.usage.is_host()).collect();
         let writes = touches.iter().any(|touch| touch.usage.host_writes);
         if all().any(|touch| touch.usage.barrier) {
-            return None;
+            return self.pause(run, stale);
         }
         if touches.is_empty() || !writes && !*stale {
             return Some(Motion::default());
@@ -233,6 +254,10 @@ impl<'a> Mover<'a> {
             let narrowed = self.pieces(root, &own, needs, room);
             let is_whole = narrowed.is_none();
             let Some(sides) = narrowed.or_else(|| self.whole(root, needs, room)) else {
+                if let Some(hull) = self.hull(root, &own, needs, room, first.stmt) {
+                    motion = motion.then(hull);
+                    continue;
+                }
                 // A callee that also runs kernels may have changed the rest of the group.
                 return self
                     .whole_group(room, [*stale, writes], first.stmt)
@@ -243,6 +268,37 @@ impl<'a> Mover<'a> {
         }
         let is_in_every_build = room.before.is_some_and(|before| residency.is_in_every_build(before));
         *stale &= !(refreshes_all && self.is_structured && is_in_every_build);
+        Some(motion)
+    }
+
+    fn is_blocked_by(&self, touch: &Touch) -> bool {
+        touch.usage.barrier && !(self.may_pause && touch.source == Source::Fence)
+    }
+
+    /// Takes the group off the device around unknown code, which may call back into procedures with kernels.
+    fn pause(&self, run: &[Part], stale: &mut bool) -> Option<Motion> {
+        let (residency, program) = (self.residency, self.residency.context.facts.program);
+        let (first, last) = (run.first()?.room.before?, run.last()?.room.after?);
+        let is_plain =
+            run.iter().flat_map(|part| part.touches).all(|touch| !touch.usage.device && !self.is_blocked_by(touch));
+        let has_jumps =
+            residency.groundwork.has_jumps(first.min(last), program.stmts[first].end.max(program.stmts[last].end));
+        (is_plain && !has_jumps && residency.are_built_together(first, last)).then_some(())?;
+        let mut motion = Motion { has_pauses: true, ..Motion::default() };
+        for section in residency.cover(&self.group.sources, Point::Before(first))?.iter() {
+            let seconds =
+                residency.context.machine.mapping_seconds(residency.profile.estimate(&section.bytes), true, *stale);
+            motion.add(
+                Point::Before(first),
+                MoveKind::Exit { copies: *stale },
+                section.clone(),
+                seconds * residency.executions(first),
+            );
+        }
+        for section in residency.cover(&self.group.sources, Point::After(last))?.iter() {
+            motion.add(Point::After(last), MoveKind::Enter { copies: true }, section.clone(), 0.0);
+        }
+        *stale &= !self.is_structured || !residency.is_in_every_build(first);
         Some(motion)
     }
 
@@ -265,8 +321,7 @@ impl<'a> Mover<'a> {
     /// Just the elements that a run touches through one root, if they are a small part of its block.
     fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room) -> Option<Sides> {
         let (facts, profile) = (self.residency.context.facts, self.residency.profile);
-        let accesses =
-            touches.iter().map(|touch| if let Source::Access(access) = touch.source { Some(access) } else { None });
+        let accesses = touches.iter().map(|touch| touch.source.access());
         let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
         let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
         let sides = self.residency.groundwork.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
@@ -281,6 +336,44 @@ impl<'a> Mover<'a> {
             .iter()
             .all(|side| side.iter().map(|section| profile.estimate(&section.bytes)).sum::<f64>() <= half)
             .then_some(sides)
+    }
+
+    /// All that a run touches through one root, where no name covers the whole block.
+    fn hull(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<Motion> {
+        let (facts, values) = (self.residency.context.facts, &self.residency.context.facts.values);
+        let stmts: Set<StmtId> = touches
+            .iter()
+            .map(|touch| (touch.source != Source::Other && !touch.usage.device).then_some(touch.stmt))
+            .collect::<Option<_>>()?;
+        let compute = || {
+            let mut accesses: Vec<&Access> = Vec::new();
+            for stmt in stmts.iter() {
+                let is_call = facts.program.stmts[stmt].as_call().is_some();
+                let may_be_it = |access: &&Access| {
+                    (is_call || access.stmt == stmt)
+                        && facts.sources_since(access.root, values.visits[stmt].before.time + 1).contains(root)
+                };
+                let count = accesses.len();
+                accesses.extend(
+                    values
+                        .accesses_at(stmt, stmt)
+                        .iter()
+                        .filter(|access| access.root == root && (is_call || access.stmt == stmt) || may_be_it(access)),
+                );
+                (accesses.len() > count && (!is_call || values.unwalked_at(stmt, stmt).is_empty())).then_some(())?;
+            }
+            accesses.iter().all(|access| access.root == root).then(|| hull(facts, &accesses, needs, room))?
+        };
+        let sides = self.residency.groundwork.hulls.get(
+            facts.program.stmts[first].proc,
+            (room, root, stmts.clone(), needs),
+            compute,
+        )?;
+        let sections = sides.each_ref().map(|side| side.iter().map(|(section, _)| section.clone()).collect());
+        let tests = |point| {
+            sides[usize::from(matches!(point, Point::After(_)))].iter().flat_map(|(_, tests)| tests.clone()).collect()
+        };
+        Some(self.motion(room, sections, first).under(1.0, tests))
     }
 
     fn motion(&self, room: Room, sections: Sides, first: StmtId) -> Motion {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{MergeKind, Operation, Origin};
-use crate::ir::{Arena, BinaryOp, StmtId, Type};
+use crate::analysis::values::{MergeKind, Operation, Origin, Trust};
+use crate::ir::{Arena, BinaryOp, Callee, SideEffect, StmtId, Type};
 
 /// The value assumed for an input that only counts repetitions.
 const DEFAULT_STEPS: f64 = 1000.0;
@@ -46,39 +46,21 @@ pub struct Inputs {
     pub steps: Vec<Sym>,
     /// The size of each variable and allocation.
     pub block_sizes: Vec<Poly>,
+    /// Sizes that the storage of their arrays fixes, roughly.
+    dimensions: FxHashMap<Sym, f64>,
+    /// The constants that the source gives run-time sizes where its input does not.
+    defaults: FxHashMap<Sym, f64>,
+    /// Whether each statement holds input or output, in its callees too.
+    pub(super) printing: Arena<StmtId, bool>,
 }
 
 impl Inputs {
     pub fn new(facts: &Facts, is_parallel: impl Fn(StmtId) -> bool) -> Self {
         let (values, mut inputs) = (&facts.values, Self::default());
-        for (sym, symbol) in values.symbols.iter() {
-            let of = |polys: &[&Poly]| polys.iter().map(|poly| inputs.certainty(poly)).max().unwrap_or_default();
-            let is_argument_count = || {
-                symbol
-                    .var
-                    .and_then(|var| facts.program.object_of(var).frame)
-                    .is_some_and(|proc| facts.program.procs[proc].is_main)
-            };
-            let certainty = match &symbol.origin {
-                _ if symbol.known.is_some() || symbol.ty == Type::Pointer => Certainty::Fixed,
-                Origin::Index(run) => {
-                    values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
-                }
-                Origin::Derived(_, a, b) => of(&[a, b]),
-                Origin::Merge(MergeKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
-                Origin::Merge(MergeKind::Iterations, _) => Certainty::Input,
-                Origin::Merge(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
-                Origin::Loaded(address)
-                    if address.symbols().any(|part| {
-                        values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()
-                    }) =>
-                {
-                    Certainty::Data
-                }
-                Origin::Parameter if is_argument_count() => Certainty::Fixed,
-                _ => Certainty::Input,
-            };
-            inputs.certainty.push(certainty);
+        inputs.classify(facts);
+        inputs.find_dimensions(facts);
+        if !inputs.dimensions.is_empty() {
+            inputs.classify(facts);
         }
         let is_reachable = |stmt: StmtId| facts.calls.nodes[facts.program.stmts[stmt].proc].is_reachable;
         let bounds = |parallel: bool| {
@@ -100,11 +82,84 @@ impl Inputs {
         inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
         sized.extend(inputs.block_sizes.iter().cloned());
         inputs.sizes = inputs.behind(facts, &sized);
+        inputs.defaults = inputs.run_time_sizes().filter_map(|sym| Some((sym, default_of(facts, sym)?))).collect();
+        inputs.printing = printing(facts);
         inputs.steps = inputs.behind(facts, &bounds(false));
         inputs
             .steps
             .retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
         inputs
+    }
+
+    fn classify(&mut self, facts: &Facts) {
+        let values = &facts.values;
+        self.certainty = Arena::default();
+        for (sym, symbol) in values.symbols.iter() {
+            let of = |polys: &[&Poly]| polys.iter().map(|poly| self.certainty(poly)).max().unwrap_or_default();
+            let is_argument_count = || {
+                symbol
+                    .var
+                    .and_then(|var| facts.program.object_of(var).frame)
+                    .is_some_and(|proc| facts.program.procs[proc].is_main)
+            };
+            let certainty = match &symbol.origin {
+                _ if symbol.known.is_some() || symbol.ty == Type::Pointer || self.dimensions.contains_key(&sym) => {
+                    Certainty::Fixed
+                }
+                Origin::Index(run) => {
+                    values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
+                }
+                Origin::Derived(_, a, b) => of(&[a, b]),
+                Origin::Merge(MergeKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
+                Origin::Merge(MergeKind::Iterations, _) => Certainty::Input,
+                Origin::Merge(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
+                Origin::Loaded(address)
+                    if address.symbols().any(|part| {
+                        values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()
+                    }) =>
+                {
+                    Certainty::Data
+                }
+                Origin::Parameter if is_argument_count() => Certainty::Fixed,
+                _ => Certainty::Input,
+            };
+            self.certainty.push(certainty);
+        }
+    }
+
+    /// A grid whose shape comes from a table, in storage of a fixed size, is taken to fill that storage as a cube.
+    fn find_dimensions(&mut self, facts: &Facts) {
+        let (values, symbols) = (&facts.values, &facts.values.symbols);
+        let is_tabled =
+            |sym: Sym| self.certainty[sym] == Certainty::Data && !matches!(symbols[sym].origin, Origin::Index(_));
+        let mut dimensions: FxHashMap<Sym, f64> = FxHashMap::default();
+        for access in values.accesses.values().iter().filter(|access| access.is_home && access.offset.degree() > 1) {
+            let indices: Vec<_> =
+                values.indices_around(access.scope).filter(|index| access.offset.mentions(index.sym)).collect();
+            let Some(outermost) = indices.last().map(|index| symbols[index.sym].born) else { continue };
+            let bounds = indices.iter().flat_map(|index| index.bounds()).flat_map(Poly::symbols);
+            let sizes: Vec<Sym> = bounds
+                .chain(access.offset.symbols())
+                .filter(|&sym| is_tabled(sym) && symbols[sym].born < outermost)
+                .collect();
+            let has_tabled_stride = access
+                .offset
+                .terms()
+                .iter()
+                .any(|term| term.0.len() > 1 && term.0.iter().any(|sym| sizes.contains(sym)));
+            let constant = |poly: &Poly| symbols.fold(poly, Trust::ThisBuild).as_const().map(|value| value as f64);
+            let blocks = if has_tabled_stride { facts.sources_of(access.root, |_, _| true) } else { continue };
+            let bytes = blocks.iter().filter_map(|block| constant(&facts.extent(block)?)).reduce(f64::max);
+            let Some((bytes, size)) = bytes.zip(access.size.as_ref().and_then(constant)) else { continue };
+            let edge = (bytes / size).powf(1.0 / access.offset.degree() as f64);
+            for sym in sizes
+                .into_iter()
+                .filter(|&sym| indices.iter().flat_map(|index| index.bounds()).any(|bound| bound.mentions(sym)))
+            {
+                dimensions.entry(sym).and_modify(|known| *known = known.min(edge)).or_insert(edge);
+            }
+        }
+        self.dimensions = dimensions;
     }
 
     pub fn certainty(&self, poly: &Poly) -> Certainty {
@@ -137,7 +192,7 @@ impl Inputs {
             (polys.iter().flat_map(Poly::symbols).collect(), FxHashSet::default(), Vec::new());
         while let Some(sym) = pending.pop() {
             match &facts.values.symbols[sym].origin {
-                _ if !seen.insert(sym) => {}
+                _ if !seen.insert(sym) || self.dimensions.contains_key(&sym) => {}
                 _ if self.is_source(facts, sym) => found.push(sym),
                 Origin::Derived(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
                 Origin::Merge(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
@@ -165,12 +220,14 @@ impl Inputs {
         let is_size = || self.sizes.binary_search(&sym).is_ok();
         let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
         match (&symbol.origin, symbol.known) {
+            _ if self.dimensions.contains_key(&sym) => self.dimensions[&sym] * assumptions.fixed_scale,
             (Origin::Derived(operation, a, b), _) if !self.is_source(facts, sym) => apply(*operation, of(a), of(b)),
             (_, Some(known)) => {
                 known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 }
             }
             _ if symbol.ty == Type::Pointer => 0.0,
-            _ if self.is_source(facts, sym) && is_size() => (given.unwrap_or(assumptions.size)
+            _ if self.is_source(facts, sym) && is_size() => (given
+                .unwrap_or(assumptions.size.max(self.defaults.get(&sym).copied().unwrap_or(0.0)))
                 * assumptions.input_scale)
                 .clamp(symbol.range.0 as f64, symbol.range.1.max(symbol.range.0) as f64),
             _ if self.is_source(facts, sym) => given.unwrap_or(DEFAULT_STEPS).min(symbol.range.1 as f64),
@@ -190,6 +247,34 @@ impl Inputs {
             _ => 1.0,
         }
     }
+}
+
+fn default_of(facts: &Facts, sym: Sym) -> Option<f64> {
+    let values = &facts.values;
+    let choices: Vec<&Poly> = match &values.symbols[sym].origin {
+        Origin::Merge(MergeKind::Branches, incoming) => incoming.iter().collect(),
+        Origin::Loaded(address) => values.stored_at(address).collect(),
+        _ => return None,
+    };
+    choices
+        .into_iter()
+        .filter_map(|value| values.symbols.fold(value, Trust::ThisBuild).as_const())
+        .max()
+        .map(|value| value as f64)
+}
+
+fn printing(facts: &Facts) -> Arena<StmtId, bool> {
+    let program = facts.program;
+    let mut prints: Arena<StmtId, bool> = program.stmts.table();
+    for (id, stmt) in facts.calls.bottom_up().flat_map(|proc| program.statements_of(proc).rev()) {
+        let body = program.known_callee(id).and_then(|callee| program.procs[callee].root());
+        prints[id] |= body.is_some_and(|body| prints[body])
+            || stmt.as_call().is_some_and(
+                |call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::InputOutput),
+            );
+        stmt.parent.into_iter().for_each(|parent| prints[parent] |= prints[id]);
+    }
+    prints
 }
 
 /// Whether each iteration divides the value, as the levels of a multigrid do.

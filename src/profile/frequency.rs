@@ -17,6 +17,8 @@ const GEOMETRIC_TRIPS: f64 = 8.0;
 const RECURSIVE_CALLS: f64 = 8.0;
 /// The share of runs given to a branch that seems never to be taken.
 const RARE: f64 = 1e-3;
+/// The share given to output under a condition of which nothing is known. Most such output is for debugging.
+const OPTIONAL_OUTPUT: f64 = 0.01;
 /// Keeps products of absurd trip counts finite.
 const MAX_COUNT: f64 = 1e30;
 /// Three-point Gauss quadrature on [-1, 1], exact for the nests of degree 5 and below.
@@ -161,8 +163,8 @@ impl<'a> Estimator<'a> {
             let row = access
                 .bounds
                 .iter()
-                .find(|(subscript, _)| subscript.mentions(index.sym))
-                .map(|(_, extent)| (extent.clone(), Poly::from(1)));
+                .find(|promise| promise.index.mentions(index.sym))
+                .map(|promise| (promise.extent.clone(), Poly::from(1)));
             let (extent, stride) =
                 row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(index.sym)))?;
             Some((self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0))
@@ -264,6 +266,8 @@ impl<'a> Estimator<'a> {
             _ if leaves(blocks[0]) => 0.01,
             _ => 0.5,
         };
+        let is_optional_output = self.inputs.printing[blocks[0]] && program.stmts[blocks[1]].end == blocks[1].next();
+        let probability = if is_optional_output && probability == 0.5 { OPTIONAL_OUTPUT } else { probability };
         // A branch that ends its loop runs at most once in all of the loop's trips.
         let around = program.enclosing_loop(id);
         let ends_loop = |around: &StmtId| {

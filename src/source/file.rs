@@ -9,6 +9,10 @@ use bstr::ByteSlice;
 pub const C_MARK: &str = "/* genacc */";
 pub const FORTRAN_MARK: &str = "! genacc";
 
+/// The lines around inserted C code.
+pub const C_OPENING: &str = "#ifdef _OPENACC";
+pub const C_CLOSING: &str = "#endif";
+
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -135,7 +139,7 @@ impl SourceFile {
 
     fn find_marked_pragmas(&self) -> Vec<bool> {
         let mut marked = vec![false; self.lines.len()];
-        let mut first = 1;
+        let (mut first, mut is_in_block) = (1, false);
         while first <= self.line_count() {
             let last = self.end_of_logical_line(first);
             if let Some(text) = self.line(last).trim_end().strip_suffix(C_MARK.as_bytes()) {
@@ -143,7 +147,9 @@ impl SourceFile {
                 let mut words = self.line(first).fields();
                 let is_directive = words.next() == Some(b"#pragma") && words.next() == Some(b"acc");
                 let is_brace = first == last && matches!(text.trim(), b"{" | b"}");
-                marked[first as usize - 1..last as usize].fill(is_directive || is_brace);
+                is_in_block |= text.trim() == C_OPENING.as_bytes();
+                marked[first as usize - 1..last as usize].fill(is_directive || is_brace || is_in_block);
+                is_in_block &= text.trim() != C_CLOSING.as_bytes();
             }
             first = last + 1;
         }

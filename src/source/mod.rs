@@ -11,7 +11,7 @@ mod write;
 
 pub use compiler::{Compiler, Flags, folder_of};
 pub use error::{Error, Result};
-pub use file::{C_MARK, FORTRAN_MARK, FileId, Language, SourceFile, Span};
+pub use file::{C_CLOSING, C_MARK, C_OPENING, FORTRAN_MARK, FileId, Language, SourceFile, Span};
 pub use files::Sources;
 pub use fortran::{Form, FortranFlags};
 pub use paths::{common_folder, resolved};

@@ -9,7 +9,7 @@ fn unknown_callers_may_pass_anything_but_restrict() {
             for (int i = 0; i < n; i++) a[i] = b[i + 1]; // parallel
         }
         void plain(int n, double *a, const double *b) {
-            for (int i = 0; i < n; i++) a[i] = b[i + 1]; // serial: may-alias
+            for (int i = 0; i < n; i++) a[i] = b[i + 1]; // offload: guarded
         }",
     );
 }
@@ -43,7 +43,7 @@ fn a_wrapper_returns_fresh_blocks_unless_it_caches() {
         int main(void) {
             double *a = fresh(101), *b = fresh(101), *c = cached(101), *d = cached(101);
             for (int i = 0; i < 100; i++) a[i] = b[i + 1]; // offload
-            for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // serial
+            for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // offload: guarded
             return a[0] + c[0];
         }",
     );
@@ -60,7 +60,7 @@ fn swapped_buffers_stay_apart_unless_the_swap_is_broken() {
                 held = a; a = b; b = held;
             }
             for (int t = 0; t < 9; t++) {
-                for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // serial
+                for (int i = 0; i < 100; i++) c[i] = d[i + 1]; // offload: guarded
                 c = d; d = c;
             }
             return a[0] + c[0];

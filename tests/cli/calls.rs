@@ -56,7 +56,7 @@ fn only_helpers_that_kernels_reach_become_routines() {
 }
 
 #[test]
-fn a_routine_cannot_use_global_arrays() {
+fn a_routine_may_read_global_arrays() {
     check(
         "static double a[100], table[100];
         static double passed(const double *from, int i) { return from[i]; }
@@ -64,7 +64,7 @@ fn a_routine_cannot_use_global_arrays() {
         int main(int argc, char **argv) {
             table[argc] = 1;
             for (int i = 0; i < 100; i++) a[i] = passed(table, i); // offload
-            for (int i = 0; i < 100; i++) a[i] += global(i); // host: routine
+            for (int i = 0; i < 100; i++) a[i] += global(i); // offload
             return a[1];
         }",
     );

@@ -138,7 +138,7 @@ fn the_device_counts_launches_and_bytes() {
 #[test]
 fn the_device_faults_on_a_host_pointer() {
     let device = Project::new(FILL).run_on_device("-DCLAUSES=copyin(holder[0:1]) -DTARGET=holder[0]", "");
-    assert_eq!(device.run.code, None, "{device:?}");
+    assert!(device.has_strayed, "{device:?}");
 }
 
 #[test]

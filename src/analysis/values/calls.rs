@@ -12,12 +12,15 @@ const MAX_DEPTH: usize = 48;
 const MAX_SHADOW: usize = 80;
 /// The same for a call in a counted loop, whose proof needs the callee's accesses.
 const MAX_SHADOW_IN_LOOP: usize = 800;
+/// A program with fewer statements can afford that at every call.
+const SMALL_PROGRAM: usize = 10_000;
 
 impl Walker<'_> {
     pub fn call(&mut self, id: StmtId, call: &Call) {
         if let Callee::Indirect(pointer) = &call.callee {
             self.value(pointer);
         }
+        let outer_elements = self.passed_elements.len();
         let args: Vec<Poly> = call.args.iter().map(|arg| self.argument(arg, call.lends_places)).collect();
         self.outputs.clear();
         if self.frame.is_home {
@@ -34,12 +37,18 @@ impl Walker<'_> {
             }
         };
         self.stmt = id;
+        self.passed_elements.truncate(outer_elements);
         if let Some(place) = &call.result {
             self.store(place, result);
         }
     }
 
     fn argument(&mut self, arg: &Expr, lends_places: bool) -> Poly {
+        if let ExprKind::Address(place) = &arg.kind {
+            let (address, bounds) = self.address(place);
+            self.passed_elements.extend((!bounds.is_empty()).then(|| (address.clone(), bounds)));
+            return address;
+        }
         let (value, accesses) = (self.value(arg), &mut self.values.accesses);
         if lends_places && matches!(&arg.kind, ExprKind::Load(place) if place.as_scalar().is_none()) {
             accesses.ids().next_back().into_iter().for_each(|own| accesses[own].is_lent = true);
@@ -50,7 +59,8 @@ impl Walker<'_> {
     fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>) -> Poly {
         let (node, proc) = (&self.calls.nodes[callee], &self.program.procs[callee]);
         let is_home = self.frame.is_home && self.calls.knows_all_calls_of(callee) && node.sites == [id];
-        let is_small = node.expanded_size <= if self.frame.counted_loops > 0 { MAX_SHADOW_IN_LOOP } else { MAX_SHADOW };
+        let is_generous = self.frame.counted_loops > 0 || self.program.stmts.count() < SMALL_PROGRAM;
+        let is_small = node.expanded_size <= if is_generous { MAX_SHADOW_IN_LOOP } else { MAX_SHADOW };
         let is_wrapper = self.points_to.wrappers.contains(&callee);
         let first_symbol = self.values.symbols.count();
         let Some(root) = proc.root().filter(|_| (is_home || is_small) && self.frame.depth < MAX_DEPTH) else {
@@ -58,6 +68,7 @@ impl Walker<'_> {
             self.clobber(summary.writes.iter());
             if !summary.reads.is_empty() || !summary.writes.is_empty() {
                 self.last_unwalked_call = Some((self.clock, id));
+                self.values.unwalked.push(id);
             }
             return if is_wrapper { self.allocate(id, None, true) } else { Poly::LOST };
         };

@@ -15,7 +15,7 @@ const MAX_SYMBOLS: usize = 64;
 const LARGEST_USEFUL_BOUND: i128 = 1 << 24;
 
 /// Whether a proof may use the values that macros have in the analysed build.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
     AnyBuild,
     ThisBuild,

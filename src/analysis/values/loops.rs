@@ -15,6 +15,8 @@ impl Walker<'_> {
         let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
         let fixed = found.counter.as_ref().filter(|counter| self.has_fixed_ends(counter, &body_changes));
         let fixed = fixed.map(|counter| self.ends(counter));
+        let row =
+            found.counter.as_ref().zip(first.as_ref()).and_then(|(counter, first)| self.row_loop(id, counter, first));
         let start = self.tick();
         let run = self.values.runs.push(Run { stmt: id, start, ..Run::default() });
         let carried = self.forget(id, &body_changes, start);
@@ -30,6 +32,7 @@ impl Walker<'_> {
         self.enter_scope(ScopeKind::Loop(run), 0..0);
         if let (Some(counter), Ok(index)) = (&found.counter, &index) {
             self.set_variable(counter.var, index.sym.into());
+            row.and_then(|row| self.recall_row(row, index, start));
         }
         let varies = |index: &Index| {
             [&index.last, &index.stride].into_iter().any(|bound| self.values.symbols.born(bound) >= start)

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{ScopeId, ScopeKind, State, Time, Trust, Values};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations, PointsTo};
-use crate::ir::{ObjectId, ProcId, Type};
+use crate::ir::{ObjectId, Place, ProcId, Type};
 
 /// How many unrelated writes a load looks past.
 const MAX_SKIPPED_WRITES: usize = 48;
@@ -158,6 +158,26 @@ impl Values {
             cache.insert(key, content.clone());
         }
         content
+    }
+
+    /// What a place at an address holds, if the walk gave that a value, and whether a store explains it.
+    pub fn content_of(
+        &self,
+        points_to: &PointsTo,
+        address: Poly,
+        place: &Place,
+        state: &State,
+    ) -> Option<(Poly, bool)> {
+        let load = Load { address, locations: points_to.locations(place), field: place.field, ty: place.ty };
+        match self.content(points_to, &load, state) {
+            Content::Value(value) => Some((value, true)),
+            Content::Since(time) => Some((self.memory.named.get(&(load.address, place.ty, time))?.clone(), false)),
+        }
+    }
+
+    /// Every value that the walk saw stored at an address.
+    pub fn stored_at(&self, address: &Poly) -> impl Iterator<Item = &Poly> {
+        self.memory.stores.iter().filter(move |store| store.address == *address).map(|store| &store.value)
     }
 
     pub(super) fn scalar_load(&self, object: ObjectId, address: Sym, ty: Type) -> Load {

@@ -14,6 +14,7 @@ mod facts;
 mod joins;
 mod loops;
 mod memory;
+mod rows;
 mod scopes;
 mod storage;
 mod symbols;
@@ -65,14 +66,30 @@ pub struct Access {
     pub is_lent: bool,
     /// Whether it names a whole scalar variable.
     pub is_scalar: bool,
+    /// Whether it is the read or the write of a statement that could be atomic.
+    pub is_update: bool,
     pub root: Sym,
     pub offset: Poly,
     /// In bytes; `None` if a library routine may touch anything behind the pointer.
     pub size: Option<Poly>,
-    /// Each subscript that the language keeps below an extent, with that extent.
-    pub bounds: Vec<(Poly, Poly)>,
+    pub bounds: Vec<Promise>,
     pub scope: ScopeId,
     pub name: Option<VarId>,
+}
+
+/// A subscript that the language keeps below an extent.
+#[derive(Clone, Debug)]
+pub struct Promise {
+    pub index: Poly,
+    pub extent: Poly,
+    pub stride: Poly,
+}
+
+impl Promise {
+    /// What it says is not negative.
+    pub fn margins(&self) -> [Poly; 2] {
+        [self.index.clone(), &self.extent - &self.index - 1]
+    }
 }
 
 #[derive(Debug, Default)]
@@ -122,10 +139,25 @@ pub struct Visit {
     pub args: Vec<Poly>,
     /// The scope of an `If`'s first branch.
     pub branch: Option<ScopeId>,
+    /// Its accesses with those of the callees that were walked, and the calls that were not.
+    accesses: Range<u32>,
+    unwalked: Range<u32>,
+}
+
+/// A pointer that is stored in an array or a record.
+#[derive(Debug)]
+pub struct PointerStore {
+    pub access: AccessId,
+    pub value: Poly,
 }
 
 #[derive(Debug, Default)]
 pub struct Values {
+    pub pointer_stores: Vec<PointerStore>,
+    /// What each path held where its procedure's home walk used it.
+    pub path_reads: FxHashMap<VarId, Vec<(Poly, ScopeId)>>,
+    /// The paths that held each integer symbol.
+    pub path_holders: FxHashMap<Sym, Vec<VarId>>,
     pub symbols: Symbols,
     pub scopes: Scopes,
     pub runs: Arena<RunId, Run>,
@@ -139,6 +171,8 @@ pub struct Values {
     /// When each procedure's home walk started.
     pub entered: Arena<ProcId, Time>,
     memory: Memory,
+    /// The calls that touch memory and were not walked, in order.
+    unwalked: Vec<StmtId>,
 }
 
 impl Values {
@@ -148,6 +182,24 @@ impl Values {
 
     pub fn accesses_in(&self, run: &Run) -> &[Access] {
         &self.accesses.values()[run.accesses.start as usize..run.accesses.end as usize]
+    }
+
+    /// The accesses of some statements that follow each other, with those of the callees that were walked.
+    pub fn accesses_at(&self, first: StmtId, last: StmtId) -> &[Access] {
+        &self.accesses.values()[self.visits[first].accesses.start as usize..self.visits[last].accesses.end as usize]
+    }
+
+    /// The accesses of a loop or of a plain statement, and the time from which symbols belong to it.
+    pub fn inside(&self, stmt: StmtId) -> (&[Access], Time) {
+        match self.run_of(stmt) {
+            Some(run) => (self.accesses_in(run), run.start),
+            None => (self.accesses_at(stmt, stmt), self.visits[stmt].before.time + 1),
+        }
+    }
+
+    /// The calls whose accesses `accesses_at` lacks.
+    pub fn unwalked_at(&self, first: StmtId, last: StmtId) -> &[StmtId] {
+        &self.unwalked[self.visits[first].unwalked.start as usize..self.visits[last].unwalked.end as usize]
     }
 
     /// Whether a symbol that a loop mentions can differ between its iterations.

@@ -14,6 +14,8 @@ pub struct Scope {
     pub parent: Option<ScopeId>,
     /// The scope at the top of its tree.
     pub top: ScopeId,
+    /// For the second branch of an `If`, the first.
+    pub other_branch: Option<ScopeId>,
     /// The nearest loop and the nearest guard with constraints around it. Chains of scopes get long.
     outer_loop: Option<ScopeId>,
     outer_guard: Option<ScopeId>,
@@ -62,7 +64,11 @@ impl Scopes {
         let top = parent.map_or(self.0.next_id(), |parent| self[parent].top);
         let (outer_loop, outer_guard) =
             (parent.and_then(|parent| self.nearest_loop(parent)), parent.and_then(|parent| self.nearest_guard(parent)));
-        self.0.push(Scope { kind, parent, top, outer_loop, outer_guard, created, sibling })
+        self.0.push(Scope { kind, parent, top, other_branch: None, outer_loop, outer_guard, created, sibling })
+    }
+
+    pub(super) fn pair(&mut self, first_branch: ScopeId, second_branch: ScopeId) {
+        self.0[second_branch].other_branch = Some(first_branch);
     }
 
     fn nearest_loop(&self, scope: ScopeId) -> Option<ScopeId> {
@@ -95,7 +101,7 @@ impl Scopes {
         self.chain(inner).map(|(id, _)| id).find(|&id| id <= outer) == Some(outer)
     }
 
-    pub(super) fn common_ancestor(&self, mut a: ScopeId, mut b: ScopeId) -> ScopeId {
+    pub fn common_ancestor(&self, mut a: ScopeId, mut b: ScopeId) -> ScopeId {
         while a != b {
             let later = if a > b { &mut a } else { &mut b };
             let Some(parent) = self[*later].parent else { break };

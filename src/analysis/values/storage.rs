@@ -2,7 +2,7 @@
 
 use super::memory::{Content, Load, Store};
 use super::walk::Walker;
-use super::{Access, Known, Origin, State, Time};
+use super::{Access, Known, Origin, PointerStore, Promise, State, Time};
 use crate::algebra::Poly;
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{ArgumentUse, Base, Expr, ExprKind, Place, Type, VarId};
@@ -12,7 +12,7 @@ const MAX_REGISTERS: usize = 400;
 
 impl Walker<'_> {
     /// A place's address, and its subscripts that have an extent.
-    pub fn address(&mut self, place: &Place) -> (Poly, Vec<(Poly, Poly)>) {
+    pub fn address(&mut self, place: &Place) -> (Poly, Vec<Promise>) {
         let mut address = match &place.base {
             Base::Var(var) => self.address_of(self.program.vars[*var].object).into(),
             Base::Pointer(pointer) => self.value(pointer),
@@ -20,8 +20,13 @@ impl Walker<'_> {
         let mut bounds = Vec::new();
         for subscript in &place.subscripts {
             let index = self.value(&subscript.index);
-            address = address + &index * self.value(&subscript.stride);
-            bounds.extend(subscript.extent.as_ref().map(|extent| (index, self.value(extent))));
+            let stride = self.value(&subscript.stride);
+            address = address + &index * &stride;
+            bounds.extend(subscript.extent.as_ref().map(|extent| Promise {
+                index,
+                extent: self.value(extent),
+                stride,
+            }));
         }
         address = address + place.offset;
         if self.values.symbols.split(&address).is_none() {
@@ -31,10 +36,19 @@ impl Walker<'_> {
     }
 
     fn record_access(&mut self, place: &Place, is_write: bool) -> Poly {
-        let (address, bounds) = self.address(place);
+        let (address, mut bounds) = self.address(place);
+        // What is reached from a passed element onwards shows that the element exists.
+        let pointer = place.named_var().and_then(|var| self.state.register(var));
+        for (start, promised) in self.passed_elements.iter().filter(|(start, _)| Some(start) == pointer) {
+            if self.values.symbols.range(&(&address - start)).0 >= 0 {
+                bounds.extend_from_slice(promised);
+            }
+        }
         let (size, is_scalar) = (place.size.map(Poly::from), place.as_scalar().is_some());
-        if let Some(access) = self.access(&address, place.named_var()) {
-            self.values.accesses.push(Access { is_write, is_scalar, size, bounds, ..access });
+        if let Some(access) = self.access(&address, place.name_of_base()) {
+            let is_update =
+                self.program.as_update(self.stmt).is_some_and(|update| is_write || std::ptr::eq(update.read, place));
+            self.values.accesses.push(Access { is_write, is_scalar, is_update, size, bounds, ..access });
         }
         address
     }
@@ -49,6 +63,7 @@ impl Walker<'_> {
             is_release: false,
             is_lent: false,
             is_scalar: false,
+            is_update: false,
             root,
             offset,
             size: None,
@@ -59,7 +74,7 @@ impl Walker<'_> {
     }
 
     pub fn record_library_access(&mut self, arg: &Expr, address: &Poly, size: Option<Poly>, used: ArgumentUse) {
-        let name = Place::new(Base::Pointer(arg.clone()), Type::Aggregate).named_var();
+        let name = Place::new(Base::Pointer(arg.clone()), Type::Aggregate).name_of_base();
         if let Some(access) = self.access(address, name).filter(|_| arg.kind != ExprKind::Text) {
             self.values.accesses.push(Access {
                 is_write: used != ArgumentUse::Read,
@@ -97,7 +112,9 @@ impl Walker<'_> {
             None => {
                 let load =
                     Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
-                self.read(&load, &self.snapshot())
+                let value = self.read(&load, &self.snapshot());
+                self.note_path(place, &value);
+                value
             }
         }
     }
@@ -185,10 +202,19 @@ impl Walker<'_> {
             return self.set_variable(var, value);
         }
         let address = self.record_access(place, true);
+        let value = if place.ty == Type::Pointer && value.is_lost() {
+            self.opaque(Type::Pointer, self.points_to.held_in(&self.points_to.locations(place), place.field))
+        } else {
+            value
+        };
+        if let Some(access) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
+            self.values.pointer_stores.push(PointerStore { access, value: value.clone() });
+        }
+        self.note_path(place, &value);
         self.write(address, &self.points_to.locations(place), place, value);
     }
 
-    fn write(&mut self, address: Poly, locations: &Locations, place: &Place, value: Poly) {
+    pub(super) fn write(&mut self, address: Poly, locations: &Locations, place: &Place, value: Poly) {
         let (time, scope) = (self.tick(), self.state.scope);
         let ty = if value.is_lost() { Type::Aggregate } else { place.ty };
         let is_logged = |location: &Location| {
@@ -231,6 +257,17 @@ impl Walker<'_> {
         self.write(address, &Locations::one(Location::Object(object)), &place, value);
         if ty.is_tracked() {
             self.scalar_writes.push((self.clock, var));
+        }
+    }
+
+    fn note_path(&mut self, place: &Place, value: &Poly) {
+        let Some(path) = place.path.filter(|_| self.frame.is_home) else { return };
+        let reads = self.values.path_reads.entry(path).or_default();
+        let read = (value.clone(), self.state.scope);
+        reads.extend((reads.last() != Some(&read)).then_some(read));
+        for sym in value.symbols().filter(|_| place.ty.is_integer()) {
+            let holders = self.values.path_holders.entry(sym).or_default();
+            holders.extend((holders.len() < MAX_REGISTERS && !holders.contains(&path)).then_some(path));
         }
     }
 

@@ -234,6 +234,14 @@ impl Symbols {
         poly.substitute(|sym| self[sym].known.filter(is_trusted).map(|known| known.value.into()))
     }
 
+    /// A value in the terms of one of a procedure's call sites.
+    pub fn at_call(&self, poly: &Poly, calls: MergeKind, site: usize) -> Poly {
+        poly.substitute(|sym| match &self[sym].origin {
+            Origin::Merge(kind, values) if *kind == calls => values.get(site).cloned(),
+            _ => None,
+        })
+    }
+
     /// Whether two polynomials are equal in every build.
     pub fn are_equal(&self, a: &Poly, b: &Poly) -> bool {
         a == b || self.fold(&(a - b), Trust::AnyBuild).is_zero()

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scopes::ScopeKind;
-use super::{Block, Origin, ScopeId, State, Time, Values};
+use super::{Block, Origin, Promise, ScopeId, State, Time, Values};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::effects::{Cell, Effects};
@@ -51,6 +51,8 @@ pub(super) struct Walker<'a> {
     pub last_unwalked_call: Option<(Time, StmtId)>,
     /// What the latest call left in its output parameters, as far as that is known.
     pub outputs: Vec<(VarId, Poly)>,
+    /// The elements whose addresses the open calls pass, each with its subscripts that have an extent.
+    pub passed_elements: Vec<(Poly, Vec<Promise>)>,
     /// When a value was first chosen on each condition.
     pub choices: FxHashMap<Vec<Constraint>, Time>,
     pub assignments: Arena<ObjectId, u32>,
@@ -84,6 +86,7 @@ impl Values {
                 .collect(),
             last_unwalked_call: None,
             outputs: Vec::new(),
+            passed_elements: Vec::new(),
             choices: FxHashMap::default(),
             assignments: program.objects.table(),
             written: effects
@@ -156,6 +159,7 @@ impl Walker<'_> {
     pub fn walk(&mut self, id: StmtId) {
         let program = self.program;
         self.stmt = id;
+        let (first_access, first_unwalked) = (self.values.accesses.count() as u32, self.values.unwalked.len() as u32);
         if self.frame.is_home {
             self.values.visits[id].before = self.snapshot();
         }
@@ -194,6 +198,8 @@ impl Walker<'_> {
         }
         if self.frame.is_home {
             self.values.visits[id].after = self.snapshot();
+            self.values.visits[id].accesses = first_access..self.values.accesses.count() as u32;
+            self.values.visits[id].unwalked = first_unwalked..self.values.unwalked.len() as u32;
         }
     }
 
@@ -258,6 +264,7 @@ impl Walker<'_> {
         let (before, jumps) = (self.snapshot(), self.jump_count);
         let [yes, no] = self.program.branches(id);
         self.enter_scope(holds, 0..0);
+        let first_branch = self.state.scope;
         if self.frame.is_home {
             self.values.visits[id].branch = Some(self.state.scope);
         }
@@ -265,6 +272,7 @@ impl Walker<'_> {
         let after_yes = self.snapshot();
         self.state = before.clone();
         self.enter_scope(fails, before.time + 1..self.clock + 1);
+        self.values.scopes.pair(first_branch, self.state.scope);
         self.walk(no);
         let after_no = self.snapshot();
         self.join(vec![after_yes, after_no], self.jump_count > jumps);

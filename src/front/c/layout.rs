@@ -125,6 +125,7 @@ impl Layout {
                 openers.push(at);
             }
         }
+        layout.open[count - 1] = file.bytes.ends_with(b"\n") && !file.is_continued(file.line_count());
         layout
     }
 

@@ -32,6 +32,8 @@ pub struct DeviceRun {
     pub run: Run,
     pub launches: u64,
     pub bytes_moved: u64,
+    /// Whether a kernel touched the host's heap.
+    pub has_strayed: bool,
 }
 
 impl Project {
@@ -67,7 +69,7 @@ impl Project {
         let count =
             |word| report.lines().find_map(|line| line.strip_prefix(word)).map_or(0, |count| count.parse().unwrap());
         let (launches, bytes_moved) = (count("launches "), count("bytes "));
-        DeviceRun { run, launches, bytes_moved }
+        DeviceRun { run, launches, bytes_moved, has_strayed: report.contains("host-access") }
     }
 }
 
@@ -76,6 +78,7 @@ impl DeviceRun {
         let words = |run: &Run| run.stdout.to_string().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
         let (expected, actual) = (words(serial), words(&self.run));
         self.run.code == serial.code
+            && !self.has_strayed
             && expected.len() == actual.len()
             && expected.iter().zip(&actual).all(|(a, b)| a == b || are_close_fractions(a, b))
     }

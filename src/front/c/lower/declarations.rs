@@ -24,7 +24,7 @@ impl<'a> Lowerer<'a> {
             } else if matches!(declared.ty, CType::Function(_)) {
                 self.declare_function(token, declared.ty, specifiers.is_static);
             } else {
-                self.declare_variable(token, declared, &specifiers, declarator)?;
+                self.declare_variable(token, declared, &specifiers, [node, declarator])?;
             }
         }
         Ok(())
@@ -44,7 +44,7 @@ impl<'a> Lowerer<'a> {
         token: u32,
         mut declared: Declared<'a>,
         specifiers: &Specifiers,
-        declarator: Node<'a>,
+        [declaration, declarator]: [Node<'a>; 2],
     ) -> Lowered<()> {
         let (name, initializer) = (self.text(token), declarator.field("value"));
         if let (CType::Array(element, extent @ None), Some(list)) = (&mut declared.ty, initializer) {
@@ -62,6 +62,11 @@ impl<'a> Lowerer<'a> {
         let var = self.add_var(token, object, &declared, !specifiers.is_extern || initializer.is_some());
         if is_automatic {
             self.emit(StmtKind::Declare(var), declarator)?;
+        } else if at_file_scope && (!specifiers.is_extern || initializer.is_some()) {
+            let line = self.line_below_declaration(declaration);
+            let defined = &mut self.linker.program.objects[object];
+            let is_only_one = defined.defining_unit.replace(self.unit_id).is_none();
+            defined.declaration_line = line.filter(|_| is_only_one);
         }
         let Some(initializer) = initializer else { return Ok(()) };
         let value = self.initial_value(initializer, &declared.ty)?;

@@ -6,6 +6,7 @@ mod expressions;
 mod literals;
 mod loops;
 mod operators;
+mod paths;
 mod sites;
 mod statements;
 mod types;

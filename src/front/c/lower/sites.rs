@@ -54,6 +54,15 @@ impl<'a> Lowerer<'a> {
         self.line_above(token).filter(|_| self.unit.clashing_macro.is_none())
     }
 
+    /// Where a directive about a file's variable can go, in every build.
+    pub(super) fn line_below_declaration(&self, node: Node) -> Option<Span> {
+        let (last, end) = (node.end() - 1, self.span(node.end() - 1));
+        let (_, layout) = self.layout(last).filter(|(file, _)| self.can_edit(*file))?;
+        let ends_file = self.unit.tokens.get(last + 1).is_none_or(|next| next.file != self.unit.tokens[last].file);
+        let line = self.line_below(last).or(Some(end.line + 1).filter(|&line| ends_file && layout.is_open(line)))?;
+        (layout.group(end.line) == 0).then_some(Span { line, ..end })
+    }
+
     pub(super) fn site(&self, node: Node, slot: Slot) -> Site {
         let (first, last) = (node.start(), node.end() - 1);
         let (start, end) = (self.span(first), self.span(last));
@@ -73,7 +82,20 @@ impl<'a> Lowerer<'a> {
             slot,
             group,
             condition: None,
+            takes_atomic: node.kind() == "expression_statement"
+                && node.children().any(|expression| self.is_plain_update(expression)),
         }
+    }
+
+    /// `x++`, `x += e`, or `x = x + e` with `x` as one whole operand.
+    fn is_plain_update(&self, node: Node) -> bool {
+        let words = |node: Node| node.tokens().map(|token| self.text(token)).collect::<Vec<_>>();
+        let Some((left, right)) = node.field("left").zip(node.field("right")) else {
+            return node.kind() == "update_expression";
+        };
+        let repeats_left =
+            right.kind() == "binary_expression" && right.children().any(|side| words(side) == words(left));
+        node.kind() == "assignment_expression" && (self.text(left.end()) != b"=" || repeats_left)
     }
 
     fn inactive_before(&self, token: u32) -> &'a [Inactive] {

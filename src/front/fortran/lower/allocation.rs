@@ -40,7 +40,9 @@ impl<'a> Lowerer<'a, '_> {
             _ => match self.path(record)? {
                 Operand::Stored(view @ View { kind: Kind::Record(record), .. }) => {
                     let component = self.symbols.records[record].components.get(&**name).copied();
-                    component.map(|component| self.component(view, component)).transpose()?
+                    component
+                        .map(|component| self.component(view, component, self.path_text(parts, true)))
+                        .transpose()?
                 }
                 _ => None,
             },

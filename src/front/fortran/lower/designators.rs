@@ -66,7 +66,11 @@ impl<'a> Lowerer<'a, '_> {
                 _ => None,
             };
             match component.filter(|&component| matches!(self.symbols[component].role, Role::Data)) {
-                Some(component) => view = self.component(view, component)?,
+                Some(component) => {
+                    let text =
+                        self.symbols[component].has_descriptor().then(|| self.path_text(&parts[..=at], true)).flatten();
+                    view = self.component(view, component, text)?;
+                }
                 None if at == 0 => {}
                 None if matches!(view.kind, Kind::Complex(_)) => {
                     if view.place.is_whole {
@@ -93,11 +97,12 @@ impl<'a> Lowerer<'a, '_> {
         if matches!(view.kind, Kind::Character(_)) {
             self.host_only("code with strings");
         }
+        self.name_scalar(&mut view, parts);
         self.touch(&view, false);
         Ok(Operand::Stored(view))
     }
 
-    pub(super) fn component(&mut self, mut view: View, id: SymbolId) -> Lowered<View> {
+    pub(super) fn component(&mut self, mut view: View, id: SymbolId, path: Option<String>) -> Lowered<View> {
         let (kind, offset, rank) =
             (self.symbols.kind_of(id), self.symbols[id].offset, self.symbols[id].dimensions.len());
         let mut record = view.place.clone();
@@ -108,8 +113,14 @@ impl<'a> Lowerer<'a, '_> {
         };
         view.descriptor = None;
         if self.symbols[id].has_descriptor() {
-            // Each cell repeats the way to the record, which would multiply along a path.
-            if matches!(&record.base, Base::Pointer(pointer) if pointer.as_scalar().is_none()) {
+            // Each cell repeats the way to the record, which would multiply along a long path.
+            let is_near = |pointer: &Expr| match &pointer.kind {
+                ExprKind::Load(place) => {
+                    !matches!(&place.base, Base::Pointer(further) if further.as_scalar().is_none())
+                }
+                _ => false,
+            };
+            if matches!(&record.base, Base::Pointer(pointer) if !is_near(pointer)) {
                 record = Place::new(Base::Pointer(self.pinned(Expr::address(record))), Type::Aggregate);
             }
             let has_strides = self.has_strides(id);
@@ -120,11 +131,12 @@ impl<'a> Lowerer<'a, '_> {
                 (Type::INT, rank),
             ];
             let types = types.into_iter().flat_map(|(ty, count)| std::iter::repeat_n(ty, count));
-            let descriptor = Descriptor {
+            let mut descriptor = Descriptor {
                 cells: (0..).zip(types).map(|(cell, ty)| at(&record, offset + 8 * cell, ty, ty.size())).collect(),
                 rank,
                 has_strides,
             };
+            path.into_iter().for_each(|text| self.name_component(&mut descriptor, id, &text));
             view.place = Place {
                 size: self.symbols.size_of(kind),
                 ..Place::new(Base::Pointer(Expr::load(descriptor.cells[0].clone())), kind.ir())

@@ -13,6 +13,7 @@ mod intrinsics;
 mod linking;
 mod loops;
 mod operators;
+mod paths;
 mod procedures;
 mod statements;
 mod storage;

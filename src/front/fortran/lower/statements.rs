@@ -84,10 +84,24 @@ impl<'a> Lowerer<'a, '_> {
             }
             _ => None,
         };
+        let is_bare = |term: &Term| !matches!(term, Term::Parentheses(inner) if matches!(**inner, Term::Path(_)));
+        let takes_atomic = self.body.bindings.is_empty()
+            && match &statement.action {
+                Action::Assign(_, Term::Operation(_, operands)) => operands.iter().all(is_bare),
+                Action::Assign(_, Term::Path(parts)) => {
+                    matches!(&parts[..], [part] if ["max", "min", "iand", "ior", "ieor"].contains(&&*part.name))
+                }
+                _ => false,
+            };
         let site = match statement.action {
             // What stands above an ENTRY is not run by the calls that come in there.
             Action::Entry(_) => Site::default(),
-            _ => Site { before: statement.site.before.filter(|_| has_room_above), condition, ..statement.site },
+            _ => Site {
+                before: statement.site.before.filter(|_| has_room_above),
+                condition,
+                takes_atomic,
+                ..statement.site
+            },
         };
         self.body.open.drafts.push(Draft { site, user_directive: statement.directive, ..draft });
         Ok(())

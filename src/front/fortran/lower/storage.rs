@@ -13,6 +13,7 @@ use super::views::{Axis, Descriptor};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{ClusterId, SymbolId};
 use crate::front::fortran::syntax::Attributes;
+use crate::front::fortran::text::Location;
 use crate::ir::{Base, Bounds, Coverage, Expr, Object, ObjectId, Place, Shape, Type, Var, VarId};
 
 /// A symbol under one name.
@@ -48,7 +49,13 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn new_cell(&mut self, id: SymbolId, ty: Type, is_static: bool) -> VarId {
         let symbol = &self.symbols[id];
         let routine = self.symbols.scopes[symbol.scope].routine;
+        let file = self.file_of(symbol.scope);
+        let is_declarable = !symbol.attributes.has(Attributes::PARAMETER) && file.macros.clashing.is_none();
+        let line = self.symbols.scopes[symbol.scope].directive_line.filter(|_| is_declarable);
+        let is_mains = |routine| self.is_main(routine) && self.symbols.routines[routine].scope == symbol.scope;
         let object = self.program.objects.push(Object {
+            lasts: self.is_saved(id) || routine.is_some_and(is_mains),
+            declaration_line: line.map(|line| file.span(Location { file: 0, line })),
             name: symbol.name.into(),
             frame: routine.filter(|_| !is_static).and_then(|routine| self.procs.get(&routine).copied()),
             size: ty.size().map(Expr::int),

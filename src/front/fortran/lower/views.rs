@@ -141,7 +141,7 @@ impl View {
         let size = kind.ir().size();
         let offset = self.place.offset + if is_imaginary { size.unwrap_or(0) } else { 0 };
         Self {
-            place: Place { offset, size, ty: kind.ir(), is_whole: false, ..self.place },
+            place: Place { offset, size, ty: kind.ir(), is_whole: false, path: None, ..self.place },
             kind,
             has_gaps: true,
             descriptor: None,

@@ -33,6 +33,10 @@ impl<'a> Lowerer<'a, '_> {
         let (scope, file) = (self.scope, self.file_of(self.scope));
         let (locals, mut globals, mut constants) = (self.own_vars(scope)?, Vec::new(), Vec::new());
         for (name, id) in self.symbols.visible(scope) {
+            let owner = self.symbols.scopes[self.symbols[id].scope].routine;
+            if self.is_variable(id) && owner.is_none_or(|owner| owner == self.body.routine) {
+                self.name_parts_of(id, name)?;
+            }
             if self.symbols[id].value.is_some() {
                 constants.extend(self.constant_named(id, name)?);
             } else if self.symbols[id].scope != scope && self.is_variable(id) && self.is_static(id) {

@@ -237,7 +237,9 @@ impl<'a> Symbols<'a> {
             let symbol = self.local(scope, name);
             self.table[symbol].kind = Some(parent.map_or(Kind::Unknown, Kind::Record));
         }
+        record.has_private_parts = record.parent.is_some_and(|parent| self.records[parent].has_private_parts);
         for components in &definition.components {
+            record.has_private_parts |= components.attributes.has(Attributes::PRIVATE);
             self.declare_entities(scope, components);
             // A component's name hides nothing from the bounds of the next.
             self.scopes[scope].names.clear();

@@ -72,6 +72,8 @@ pub struct Scope<'a> {
     pub host: Option<ScopeId>,
     /// Its name, if it is a module.
     pub module: Option<&'a str>,
+    /// The line above which a directive about a module's variables may go.
+    pub directive_line: Option<u32>,
     /// The procedure or main program that it is, or is a BLOCK of.
     pub routine: Option<RoutineId>,
     /// Its own names and those that it takes from modules.
@@ -118,6 +120,7 @@ pub struct Record<'a> {
     /// Whether a copy allocates, or calls a procedure.
     pub owns_storage: bool,
     pub has_final: bool,
+    pub has_private_parts: bool,
 }
 
 pub struct Symbols<'a> {

@@ -104,6 +104,7 @@ impl<'a> Symbols<'a> {
         }
         let scope =
             self.add_nested(&unit.declarations, Scope { file, module: Some(&unit.header.name), ..Scope::default() });
+        self.scopes[scope].directive_line = unit.directive_line.filter(|_| unit.at.file == 0);
         self.depth += 1;
         if let UnitKind::Submodule(parent) = &unit.header.kind {
             self.scopes[scope].host = self.find_module(file, parent).filter(|&host| host != scope);

@@ -1,4 +1,4 @@
-//! Results that one search asks for again and again, kept for each procedure.
+//! Results that are asked for again and again, kept for each procedure.
 
 use std::hash::Hash;
 use std::sync::{Mutex, PoisonError};
@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Arena, ProcId, Program};
 
+#[derive(Debug)]
 pub struct Memo<K, V>(Arena<ProcId, Mutex<FxHashMap<K, V>>>);
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {

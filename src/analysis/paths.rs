@@ -1,0 +1,75 @@
+//! What a path such as `grid->cells` holds at a point, and whether a directive there may read it.
+
+use rustc_hash::FxHashSet;
+
+use super::Facts;
+use super::effects::{Cell, Effects};
+use super::points_to::{Location, PointsTo};
+use super::values::{ScopeKind, State};
+use crate::algebra::Poly;
+use crate::ir::{Base, Place, Program, StmtId, Type, VarId};
+
+impl Facts<'_> {
+    fn address_at(&self, place: &Place, state: &State) -> Option<Poly> {
+        let base = match &place.base {
+            Base::Var(var) => (*self.values.addresses.get(&self.program.vars[*var].object)?).into(),
+            Base::Pointer(pointer) => self.value_at(pointer, state)?,
+        };
+        place.subscripts.iter().try_fold(base + place.offset, |address, subscript| {
+            Some(address + self.value_at(&subscript.index, state)? * self.value_at(&subscript.stride, state)?)
+        })
+    }
+
+    /// What a place in memory holds, if the walk gave that a value.
+    pub(super) fn content_at(&self, place: &Place, state: &State) -> Option<Poly> {
+        Some(self.values.content_of(&self.points_to, self.address_at(place, state)?, place, state)?.0)
+    }
+
+    /// A path's value, where the host surely has it and can read it.
+    pub(super) fn path_value(&self, var: VarId, state: &State) -> Option<Poly> {
+        let (values, place) = (&self.values, &self.program.vars[var].path.as_ref()?.place);
+        let is_shared = |location| {
+            self.written_in_loops.contains(&(location, None))
+                || self.written_in_loops.contains(&(location, place.field))
+                || place.field.is_none() && self.written_in_loops.iter().any(|cell| cell.0 == location)
+                || self.points_to.has_escaped(location)
+                    && self.written_in_loops.iter().any(|cell| cell.0 == Location::Outside)
+        };
+        (place.ty == Type::Pointer || place.ty.is_integer() && !self.points_to.locations(place).iter().any(is_shared))
+            .then_some(())?;
+        let address = self.address_at(place, state)?;
+        let (value, was_stored) = values.content_of(&self.points_to, address.clone(), place, state)?;
+        let (root, offset) = values.symbols.split(&address)?;
+        let is_fixed = offset.symbols().all(|sym| values.symbols[sym].known.is_some());
+        // Only loops may lie between the point and a read, since a test could be what makes the read safe.
+        let is_read_anyway = || {
+            let reads = values.path_reads.get(&var).into_iter().flatten().filter(|(read, _)| *read == value);
+            reads.into_iter().any(|(_, scope)| {
+                let mut between =
+                    values.scopes.chain(*scope).take_while(|(id, _)| !values.scopes.dominates(*id, state.scope));
+                between.all(|(_, scope)| matches!(scope.kind, ScopeKind::Loop(_)))
+            })
+        };
+        let is_record = is_fixed
+            && place.named_var().is_some_and(|var| self.program.vars[var].bounds.is_some())
+            && matches!(&place.base, Base::Pointer(pointer) if pointer.as_scalar().is_some());
+        (was_stored || is_record || is_fixed && self.extent(root).is_some() || is_read_anyway()).then_some(value)
+    }
+}
+
+/// The places that a loop which could be a kernel writes, so that the host's copy may be stale.
+pub(super) fn written_in_loops(program: &Program, effects: &Effects, points_to: &PointsTo) -> FxHashSet<Cell> {
+    let (mut cells, mut covered) = (FxHashSet::default(), StmtId::default());
+    for (id, _) in program.loops().filter(|(_, found)| found.counter.is_some() && !found.is_implicit) {
+        let summary = if id < covered {
+            continue;
+        } else {
+            effects.of(program, points_to, program.subtree(id).map(|(inner, _)| inner))
+        };
+        if summary.side_effect.is_none() {
+            cells.extend(summary.writes.iter());
+            covered = program.stmts[id].end;
+        }
+    }
+    cells
+}

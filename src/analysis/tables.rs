@@ -1,0 +1,232 @@
+//! Pointers that are stored in memory: which of them lead to storage of their own, as a matrix's rows do.
+//!
+//! A block is *owned* if every store of a pointer into it stores a new block, or the next row of one. Two such
+//! pointers that were read from different places then reach different storage.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Facts;
+use super::points_to::{Location, Locations, PointsTo};
+use super::set::Set;
+use super::values::{Access, Origin, PointerStore, Values};
+use crate::algebra::{Poly, Sym};
+use crate::ir::{Callee, ExprKind, Place, Program, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Ownership {
+    Blocks,
+    /// One block, cut into rows.
+    Rows,
+    Shared,
+}
+
+#[derive(Debug, Default)]
+pub struct Tables {
+    owners: FxHashMap<Location, Ownership>,
+    /// The locations that may get pointers in a way that no store shows.
+    copied_into: FxHashSet<Location>,
+    /// The locations that hold something other than pointers too.
+    mixed: FxHashSet<Location>,
+    /// For a table that one statement fills, the bytes of each row.
+    row_sizes: FxHashMap<Sym, Option<Poly>>,
+}
+
+/// Where an owning pointer was read from.
+pub struct Slot {
+    pub table: Sym,
+    pub offset: Poly,
+    /// The bytes from one row to the next, if they share a block.
+    pub stride: Option<Poly>,
+}
+
+impl Tables {
+    pub fn new(program: &Program, points_to: &PointsTo, values: &Values) -> Self {
+        let mut tables = Self::default();
+        if values.pointer_stores.is_empty() {
+            return tables;
+        }
+        tables.survey(program, points_to);
+        let symbols = &values.symbols;
+        let root_of = |store: &PointerStore| Some(symbols.split(&store.value)?.0);
+        let mut by_root: BTreeMap<Sym, Vec<&PointerStore>> = BTreeMap::new();
+        for (store, root) in values.pointer_stores.iter().filter_map(|store| Some((store, root_of(store)?))) {
+            by_root.entry(root).or_default().push(store);
+        }
+        for (root, stores) in by_root {
+            let (ownership, size) =
+                shared_ownership(program, values, &stores, root).unwrap_or((Ownership::Shared, None));
+            for table in stores.iter().map(|store| values.accesses[store.access].root).collect::<Set<Sym>>() {
+                tables.row_sizes.entry(table).and_modify(|known| *known = None).or_insert(size.clone());
+            }
+            let is_home = stores.iter().any(|store| values.accesses[store.access].is_home);
+            for location in symbols[root].targets.iter().filter(|_| is_home) {
+                let known = tables.owners.entry(location).or_insert(ownership);
+                *known = if *known == ownership { ownership } else { Ownership::Shared };
+            }
+        }
+        tables
+    }
+
+    fn survey(&mut self, program: &Program, points_to: &PointsTo) {
+        let in_memory = |place: &&Place| !place.base_var().is_some_and(|var| program.is_register(var));
+        for (id, stmt) in program.stmts.iter() {
+            let mut note = |place: &Place| {
+                self.mixed.extend(
+                    points_to.locations(place).iter().filter(|_| place.ty != Type::Pointer || place.field.is_some()),
+                )
+            };
+            stmt.target().filter(in_memory).into_iter().for_each(&mut note);
+            stmt.walk_exprs(&mut |expr| {
+                if let ExprKind::Load(place) = &expr.kind {
+                    Some(&**place).filter(in_memory).into_iter().for_each(&mut note)
+                }
+            });
+            self.copied_into.extend(
+                stmt.target()
+                    .filter(|place| place.ty == Type::Aggregate)
+                    .into_iter()
+                    .flat_map(|place| points_to.locations(place)),
+            );
+            let Some((call, Callee::Library(routine))) = stmt.as_call().map(|call| (call, &call.callee)) else {
+                continue;
+            };
+            if routine.allocates() && routine.releases() {
+                self.copied_into.insert(Location::Heap(id));
+            } else if !routine.releases() {
+                self.copied_into.extend(call.args.iter().flat_map(|arg| points_to.targets(arg)));
+            }
+        }
+        let params =
+            program.procs.values().iter().flat_map(|proc| &proc.params).map(|&param| program.vars[param].object);
+        let others = program
+            .objects
+            .iter()
+            .filter(|(_, object)| object.scalar.is_some() || !object.initial.is_empty())
+            .map(|(id, _)| id);
+        self.copied_into.extend(params.chain(others).map(Location::Object));
+    }
+}
+
+/// The same for all stores of `root`. Old code allocates a matrix into its first slot, and derives the others from that.
+fn shared_ownership(
+    program: &Program,
+    values: &Values,
+    stores: &[&PointerStore],
+    root: Sym,
+) -> Option<(Ownership, Option<Poly>)> {
+    let (last, others) = stores.split_last()?;
+    let (ownership, size) = ownership(program, values, last, root)?;
+    let origin = |store: &PointerStore| {
+        let access = &values.accesses[store.access];
+        let slot = access.offset.divide_exactly(&Type::Pointer.size()?.into())?;
+        Some((access.root, &store.value - slot * size.as_ref().filter(|_| ownership == Ownership::Rows)?))
+    };
+    others
+        .iter()
+        .all(|other| origin(other).is_some() && origin(other) == origin(last))
+        .then_some((ownership, size.clone()))
+}
+
+/// How a store hands out `root`, and the bytes that each pointer gets.
+fn ownership(program: &Program, values: &Values, store: &PointerStore, root: Sym) -> Option<(Ownership, Option<Poly>)> {
+    let (access, symbols) = (&values.accesses[store.access], &values.symbols);
+    let (block, born, proc) = (
+        symbols.block(root).filter(|block| block.site.is_some())?,
+        symbols[root].born,
+        program.stmts[access.stmt].proc,
+    );
+    let goes_back = program.statements_of(proc).any(|(id, _)| program.is_backward_jump(id));
+    (!goes_back && (!access.is_home || born > values.entered[proc])).then_some(())?;
+    let repeats_since =
+        |time| values.scopes.loops(access.scope).map(|run| &values.runs[run]).take_while(move |run| run.start > time);
+    let table_born = symbols[access.root].born;
+    let is_of_table = |size: &Poly| {
+        repeats_since(table_born).all(|run| symbols.born(size) < run.start) && symbols.block(access.root).is_some()
+    };
+    let repeats: Vec<_> = repeats_since(born).collect();
+    let [run] = repeats[..] else {
+        return repeats.is_empty().then(|| (Ownership::Blocks, block.size.clone().filter(is_of_table)));
+    };
+    // Slot `i` points `i` strides into a block that is made together with the table.
+    let index = run.index.as_ref().filter(|_| run.irregularity.is_none())?.sym;
+    let is_linear = |poly: &Poly| poly.symbols().all(|sym| sym == index || !values.varies_in(sym, run));
+    let stride = store.value.coefficient_of(index).filter(|stride| is_of_table(stride) && is_linear(&store.value))?;
+    let fills_slots =
+        is_linear(&access.offset) && access.offset.coefficient_of(index)?.as_const() == Type::Pointer.size();
+    (fills_slots && repeats_since(table_born).count() == 1).then_some((Ownership::Rows, Some(stride)))
+}
+
+impl Facts<'_> {
+    fn is_plain_holder(&self, location: Location) -> bool {
+        !self.tables.copied_into.contains(&location)
+            && !self.points_to.has_escaped(location)
+            && location != Location::Text
+    }
+
+    /// Whether some storage holds nothing but pointers that statements store one by one.
+    pub fn are_tables(&self, locations: &Locations) -> bool {
+        !locations.is_empty()
+            && locations.iter().all(|location| self.is_plain_holder(location) && !self.tables.mixed.contains(&location))
+            && !self.values.pointer_stores.is_empty()
+    }
+
+    /// Whether a block is cut into rows, so that each slot that points into it only ever gets one value.
+    pub fn is_cut_into_rows(&self, root: Sym) -> bool {
+        self.values.symbols[root]
+            .targets
+            .iter()
+            .all(|location| self.tables.owners.get(&location) == Some(&Ownership::Rows))
+    }
+
+    pub fn slot_of(&self, root: Sym) -> Option<Slot> {
+        let symbols = &self.values.symbols;
+        let Origin::Loaded(address) = &symbols[root].origin else { return None };
+        let (table, offset) = symbols.split(address)?;
+        let all_are = |wanted| {
+            !symbols[root].targets.is_empty()
+                && symbols[root].targets.iter().all(|location| self.tables.owners.get(&location) == Some(&wanted))
+        };
+        symbols[table].targets.iter().all(|location| self.is_plain_holder(location)).then_some(())?;
+        let stride = if all_are(Ownership::Blocks) {
+            None
+        } else {
+            Some(self.row_size(table).filter(|_| all_are(Ownership::Rows))?)
+        };
+        Some(Slot { table, offset, stride })
+    }
+
+    /// The bytes of each row, if all the tables that a root may be agree on that.
+    fn row_size(&self, table: Sym) -> Option<Poly> {
+        let symbols = &self.values.symbols;
+        let sources = self.sources_of(table, |_, _| true);
+        let mut sizes = sources.iter().map(|source| self.tables.row_sizes.get(&source)?.as_ref());
+        let first = sizes.next()??;
+        let is_current = symbols.block(table).is_some() || symbols.born(first) < symbols[table].born;
+        (is_current && sizes.all(|other| other.is_some_and(|other| symbols.are_equal(first, other))))
+            .then(|| first.clone())
+    }
+
+    /// The size of the block that a pointer from a table points to the start of.
+    pub(super) fn extent_of_row(&self, root: Sym) -> Option<Poly> {
+        let table = self.slot_of(root).filter(|slot| slot.stride.is_none())?.table;
+        let stores = self.values.pointer_stores.iter().filter(|store| {
+            self.values.symbols[self.values.accesses[store.access].root]
+                .targets
+                .intersects(&self.values.symbols[table].targets)
+        });
+        let is_filled_once = stores
+            .filter(|store| self.values.accesses[store.access].is_home)
+            .map(|store| store.value.as_sym())
+            .collect::<Vec<_>>();
+        matches!(is_filled_once[..], [Some(_)]).then(|| self.row_size(table))?
+    }
+
+    /// Whether an access stays within the row that its pointer starts.
+    pub(super) fn stays_in_row(&self, access: &Access, slot: &Slot) -> bool {
+        let Some(stride) = &slot.stride else { return true };
+        let room = access.size.as_ref().map(|size| stride - &access.offset - size);
+        room.is_some_and(|room| self.holds_at(access, &room) && self.holds_at(access, &access.offset))
+    }
+}

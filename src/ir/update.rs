@@ -1,0 +1,68 @@
+//! Statements that combine a value into a place, in a form that can be made atomic.
+
+use super::{BinaryOp, Expr, ExprKind, Meaning, Place, Program, StmtId, StmtKind, Type};
+
+/// Updates of one kind give the same result in any order, rounding aside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Combination {
+    Operator(BinaryOp),
+    Extreme(Meaning),
+}
+
+pub struct Update<'a> {
+    /// The source statement, which takes the directive.
+    pub source: StmtId,
+    /// The old value's place, as the right side reads it.
+    pub read: &'a Place,
+    pub combination: Combination,
+}
+
+impl Program {
+    pub fn as_update(&self, id: StmtId) -> Option<Update<'_>> {
+        let StmtKind::Assign(place, value) = &self.stmts[id].kind else { return None };
+        let whole = self.stmts[id]
+            .parent
+            .filter(|&parent| self.stmts[parent].end == id.next() && self.stmts[id].site.before.is_none());
+        let source = [id].into_iter().chain(whole).find(|&stmt| self.stmts[stmt].site.takes_atomic)?;
+        let is_supported = matches!(place.ty, Type::Int { bytes: 4 | 8, .. } | Type::Real { bytes: 4 | 8 });
+        (is_supported && place.as_scalar().is_none() && !place.volatile && self.stmts[source].site.before.is_some())
+            .then_some(())?;
+        let result = widened(value, place.ty);
+        let (combination, sides) = match &result.kind {
+            ExprKind::Binary(BinaryOp::Subtract, sides) => (Combination::Operator(BinaryOp::Add), &sides[..1]),
+            ExprKind::Binary(
+                op @ (BinaryOp::Add | BinaryOp::Multiply | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor),
+                sides,
+            ) => (Combination::Operator(*op), &sides[..]),
+            ExprKind::Intrinsic(routine, args) if args.len() == 2 && value.ty == result.ty => {
+                (Combination::Extreme(routine.meaning?), &args[..])
+            }
+            _ => return None,
+        };
+        let read = sides.iter().find_map(|side| match &widened(side, place.ty).kind {
+            ExprKind::Load(read) if read == place => Some(read),
+            _ => None,
+        })?;
+        // gfortran refuses any other mention of the variable, even of another element or component.
+        let (var, mut mentions) = (place.named_var().filter(|&var| self.vars[var].bounds.is_some()), 0);
+        let mut count = |expr: &Expr, weight: i32| {
+            expr.walk(&mut |part| {
+                let is_it = matches!(&part.kind, ExprKind::Load(other) if var.is_some() && other.named_var() == var);
+                mentions += weight * i32::from(is_it);
+            })
+        };
+        count(value, 1);
+        count(&Expr::load(Place::clone(read)), -1);
+        (mentions == 0).then_some(Update { source, read, combination })
+    }
+}
+
+/// Looks through a conversion between `ty` and a wider type of its kind.
+fn widened(expr: &Expr, ty: Type) -> &Expr {
+    let covers =
+        |other: Type| std::mem::discriminant(&other) == std::mem::discriminant(&ty) && other.size() >= ty.size();
+    match &expr.kind {
+        ExprKind::Convert(inner) if covers(expr.ty) && covers(inner.ty) => inner,
+        _ => expr,
+    }
+}
