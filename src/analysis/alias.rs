@@ -90,7 +90,8 @@ impl Comparison<'_> {
         if is_new_block || is_restricted(second) || is_restricted(first) && first.born == second.born {
             return true;
         }
-        if self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
+        let are_unrelated = is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets);
+if are_unrelated || self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
             return true;
         }
         if let Some((this, that)) = self.facts.slot_of(early).zip(self.facts.slot_of(late)) {
@@ -101,8 +102,7 @@ impl Comparison<'_> {
                 return true;
             }
         }
-        if is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets)
-            || !self.assumed.insert((early, late))
+        if !self.assumed.insert((early, late))
         {
             return true;
         }

@@ -49,6 +49,11 @@ pub enum Command {
         #[command(flatten)]
         verify: Box<VerifyArgs>,
     },
+    /// Annotate every program in a folder, and print one table
+    ///
+    /// With --build, --run, --checks or --stage it also verifies each. In the two commands, {name}, {dir}, {main},
+    /// {stem} and {files} stand for the program's name, its folder, its main file, that file's bare name and its sources.
+    Batch(Box<BatchArgs>),
     /// Take genacc's directives out again
     Strip {
         /// Source files, or folders of them
@@ -72,6 +77,27 @@ pub struct ProgramArgs {
     /// The files of one program, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub plan: PlanArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct BatchArgs {
+    /// A folder of programs
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[arg(long, value_enum, default_value_t = TableFormat::Text)]
+    pub format: TableFormat,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct PlanArgs {
     /// Look for headers and included files here
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
@@ -87,6 +113,15 @@ pub struct ProgramArgs {
     /// Preprocess every Fortran file, as gfortran's -cpp does
     #[arg(long)]
     cpp: bool,
+    /// Take each file's flags from here [default: the nearest compile_commands.json]
+    #[arg(long, value_name = "FILE")]
+    pub compile_commands: Option<PathBuf>,
+    /// Take no flags from a compile_commands.json
+    #[arg(long, conflicts_with = "compile_commands")]
+    pub no_compile_commands: bool,
+    /// Read assertions and parameters from here [default: the nearest genacc.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// The C compiler that preprocesses the files
     #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
     pub cc: PathBuf,
@@ -96,7 +131,7 @@ pub struct ProgramArgs {
     /// What to minimize
     #[arg(long, value_enum, default_value_t = Goal::Time)]
     pub objective: Goal,
-    /// A typical value for a size that is known only at run time
+    /// A typical value for a size or a switch that is known only at run time
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
     pub params: Vec<(String, f64)>,
     /// Offload every outermost parallel nest, whatever it costs
@@ -122,7 +157,7 @@ pub struct OutputArgs {
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Building, running and comparing")]
-pub struct VerifyArgs {
+pub struct RunArgs {
     /// The shell command that builds the serial program [default: GCC on the given files]
     ///
     /// It runs in a copy of the current folder. verify adds each check's flags to its calls of GCC.
@@ -155,14 +190,27 @@ pub struct VerifyArgs {
     /// Write the GPU check as a folder to run on another node
     #[arg(long, value_name = "DIR")]
     pub stage: Option<PathBuf>,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARG")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct VerifyArgs {
+    #[command(flatten)]
+    pub run: RunArgs,
     /// Compare the results in a staged folder that has been run
     #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "stage", "build", "run", "checks", "arguments"])]
     pub read: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
-    /// The program's arguments
-    #[arg(last = true, value_name = "ARG")]
-    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum TableFormat {
+    Text,
+    Json,
+    Csv,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -199,12 +247,12 @@ impl From<Goal> for Objective {
     }
 }
 
-impl ProgramArgs {
+impl PlanArgs {
     pub fn flags(&self) -> Flags {
         let mut fortran =
             self.fortran_flags.iter().try_fold(FortranFlags::default(), |all, flag| all.with(flag)).unwrap_or_default();
         fortran.preprocesses_all = self.cpp;
-        Flags { include_dirs: self.include_dirs.clone(), defines: self.defines.clone(), fortran }
+        Flags { include_dirs: self.include_dirs.clone(), defines: self.defines.clone(), fortran, ..Flags::default() }
     }
 }
 

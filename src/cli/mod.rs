@@ -1,6 +1,8 @@
 //! The commands. Results go to standard output, messages to standard error.
 
 mod args;
+mod batch;
+mod job;
 mod output;
 mod verify;
 
@@ -10,14 +12,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::args::{Cli, Command, Format, ProgramArgs};
-use crate::analysis::{Facts, reallocation};
+use self::args::{Cli, Command, Format};
+use self::job::{Job, annotated_files};
 use crate::cost::{DEFAULT_MACHINE, Machine};
-use crate::emit::{insertions, rewrite};
-use crate::front::{directive_lines, read_program};
-use crate::plan::{Options, Plan};
-use crate::report::Report;
-use crate::source::{Compiler, Error, FileId, Flags, Result, Sources};
+use crate::emit::rewrite;
+use crate::front::directive_lines;
+use crate::source::{Error, Result, Sources};
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
 const STACK_BYTES: usize = 256 << 20;
@@ -35,21 +35,22 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Annotate { program, output } => with_plan(&program, |report| {
+        Command::Annotate { program, output } => Job::new(&program.plan, &program.paths).with_plan(|report, flags| {
             let edited =
-                annotated_files(&report, &program.flags()).into_iter().map(|(id, text)| (&report.sources[id], text));
+                annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.sources[id], text));
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
             report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
             anstream::eprintln!("{}", report.summary());
             Ok(status)
         }),
-        Command::Explain { program, format, top } => with_plan(&program, |report| match format {
+        Command::Explain { program, format, top } => Job::new(&program.plan, &program.paths).with_plan(|report, _| match format {
             Format::Text => {
                 report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS)
             }
             Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
         }),
         Command::Verify { program, verify } => verify::run(&program, *verify),
+        Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, output } => {
             let sources = Sources::read(&paths)?;
             let edited = sources.given().map(|(_, file)| {
@@ -60,38 +61,6 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Machines { machine } => machines(machine.as_deref()),
     }
-}
-
-/// Every given file, with the plan's directives.
-fn annotated_files(report: &Report, flags: &Flags) -> Vec<(FileId, Vec<u8>)> {
-    let all = insertions(report.facts.program, report.plan, report.sources, &flags.fortran);
-    let own = |id: FileId| {
-        &all[all.partition_point(|insertion| insertion.file < id)
-            ..all.partition_point(|insertion| insertion.file <= id)]
-    };
-    report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect()
-}
-
-fn with_plan<T>(args: &ProgramArgs, finish: impl FnOnce(Report) -> Result<T>) -> Result<T> {
-    let machine = Machine::load(&args.machine)?;
-    let flags = args.flags();
-    let compiler = Compiler::new(&args.cc, &flags)?;
-    let mut sources = Sources::read(&args.paths)?;
-    let mut program = read_program(&mut sources, &compiler, &flags)?;
-    reallocation::remove_impossible(&mut program);
-    let facts = Facts::new(&program);
-    let options = Options {
-        objective: args.objective.into(),
-        all_safe: args.all_safe,
-        strict_fp: args.strict_fp,
-        params: args.params.iter().cloned().collect(),
-    };
-    let plan = Plan::new(&facts, &machine, &options)?;
-    let status = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan });
-    // The end of the process frees millions of small blocks much faster.
-    std::mem::forget(facts);
-    std::mem::forget((program, plan));
-    status
 }
 
 fn machines(wanted: Option<&Path>) -> Result<ExitCode> {

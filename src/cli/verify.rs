@@ -4,23 +4,24 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::args::{CheckName, Format, ProgramArgs, VerifyArgs};
-use super::{annotated_files, print, with_plan};
+use super::args::{CheckName, Format, ProgramArgs, RunArgs, VerifyArgs};
+use super::job::{Job, annotated_files};
+use super::print;
 use crate::front::openacc_directives;
-use crate::source::{Error, Result, Sources};
+use crate::source::{Error, Flags, Result, Sources};
 use crate::verify::{Check, Options, Outcome, Status, Subject, read_stage, verify};
 
-pub fn run(program: &ProgramArgs, args: VerifyArgs) -> Result<ExitCode> {
-    let outcome = match &args.read {
+pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: VerifyArgs) -> Result<ExitCode> {
+    let outcome = match &read {
         Some(folder) => read_stage(folder, |rules| {
             rules.ignore.extend(args.ignore.iter().cloned());
             rules.outputs.extend(args.outputs.iter().cloned());
             rules.tolerance = args.tolerance.unwrap_or(rules.tolerance);
             rules.absolute_tolerance = args.absolute_tolerance.unwrap_or(rules.absolute_tolerance);
         })?,
-        None => check(program, &args)?,
+        None => check(Job::new(&program.plan, &program.paths), &args)?,
     };
-    print(|out| match args.format {
+    print(|out| match format {
         Format::Text => write!(out, "{outcome}"),
         Format::Json => writeln!(out, "{:#}", outcome.json()),
     })?;
@@ -48,10 +49,11 @@ pub fn run(program: &ProgramArgs, args: VerifyArgs) -> Result<ExitCode> {
     }
 }
 
-fn check(program: &ProgramArgs, args: &VerifyArgs) -> Result<Outcome> {
-    let (sources, flags) = (Sources::read(&program.paths)?, program.flags());
+fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
+    let sources = Sources::read(job.paths)?;
+    let flags = job.flags(&sources)?;
     let is_as_given = sources.given().any(|(_, file)| !openacc_directives(file, &flags.fortran).is_empty());
-    let plan = with_plan(program, |report| Ok((annotated_files(&report, &flags), report.plan.traffic)));
+    let plan = job.with_plan(|report, flags| Ok((annotated_files(&report, flags), report.plan.traffic)));
     let subject = if is_as_given {
         let given: Vec<_> = sources.given().map(|(id, file)| (id, file.bytes.clone())).collect();
         let is_own = sources
@@ -63,27 +65,32 @@ fn check(program: &ProgramArgs, args: &VerifyArgs) -> Result<Outcome> {
         let (annotated, traffic) = plan?;
         Subject { sources: &sources, annotated, is_as_given, prediction: Some(traffic) }
     };
-    let mut checks: Vec<Check> = args.checks.iter().map(|&name| name.into()).collect();
+    verify(&subject, &args.options(job, flags))
+}
+
+impl RunArgs {
+pub fn options(&self, job: Job, flags: Flags) -> Options {
+    let mut checks: Vec<Check> = self.checks.iter().map(|&name| name.into()).collect();
     checks.extend(
-        Check::ALL.into_iter().filter(|&check| args.checks.is_empty() || check == Check::Gpu && args.stage.is_some()),
+        Check::ALL.into_iter().filter(|&check| self.checks.is_empty() || check == Check::Gpu && self.stage.is_some()),
     );
-    let options = Options {
-        paths: program.paths.clone(),
+    Options {
+        paths: job.paths.to_vec(),
         flags,
-        cc: anywhere(&program.cc),
-        fc: anywhere(&args.fc),
-        build: args.build.clone(),
-        run: args.run.clone(),
-        arguments: args.arguments.clone(),
-        outputs: args.outputs.clone(),
-        ignore: args.ignore.clone(),
-        tolerance: args.tolerance,
-        absolute_tolerance: args.absolute_tolerance,
-        timeout: args.timeout,
+        cc: anywhere(&job.args.cc),
+        fc: anywhere(&self.fc),
+        build: self.build.clone(),
+        run: self.run.clone(),
+        arguments: self.arguments.clone(),
+        outputs: self.outputs.clone(),
+        ignore: self.ignore.clone(),
+        tolerance: self.tolerance,
+        absolute_tolerance: self.absolute_tolerance,
+        timeout: self.timeout,
         checks,
-        stage: args.stage.clone(),
-    };
-    verify(&subject, &options)
+        stage: self.stage.clone(),
+    }
+}
 }
 
 /// A program's name, such that it is found from any folder.

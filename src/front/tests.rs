@@ -25,7 +25,7 @@ fn reading(path: &Path, text: &[u8]) -> (Vec<u32>, std::result::Result<Vec<u32>,
     lines.extend(openacc_directives(&file, &flags.fortran).iter().map(|directive| directive.line));
     let compiler = Compiler::new(Path::new("gcc"), &flags).unwrap();
     let program =
-        Sources::read(&[path.to_owned()]).and_then(|mut sources| read_program(&mut sources, &compiler, &flags));
+        Sources::read(&[path.to_owned()]).and_then(|mut sources| read_program(&mut sources, &compiler, &flags, &[]));
     let loops = program.map(|program| program.loops().map(|(id, _)| program.stmts[id].span.line).collect());
     (lines, loops.map_err(|error| error.line))
 }

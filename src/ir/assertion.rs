@@ -1,6 +1,6 @@
 //! What the user states about a program, which genacc takes on trust.
 
-use super::{AssertionId, ProcId, Program, StmtId, VarId};
+use super::{AssertionId, Program, StmtId, VarId};
 
 #[derive(Debug)]
 pub struct Assertion {
@@ -21,8 +21,10 @@ pub enum Claim {
     Independent(StmtId),
     /// Within this statement, no two of these names reach the same storage.
     Apart(StmtId, Vec<VarId>),
-    /// The effects of a procedure without a body, and the calls that rely on them.
-    Effects(ProcId, Vec<StmtId>),
+    /// These calls do no more than the user says of their routine.
+    Effects(Vec<StmtId>),
+    /// It is about code that this build does not have.
+    Nothing,
 }
 
 impl Program {

@@ -82,6 +82,13 @@ pub enum Meaning {
 }
 
 impl Routine {
+    /// An outside routine that writes the listed arguments, counted from 1, and reads the others.
+    pub fn declared(name: &str, written: &[usize]) -> Self {
+        let use_of = |argument| if written.contains(&argument) { ArgumentUse::Write } else { ArgumentUse::Read };
+        let args = (1..=written.iter().copied().max().unwrap_or(0)).map(use_of).collect();
+        Self { name: name.into(), args, rest: ArgumentUse::Read, effect: SideEffect::State, operations: 100.0, ..Self::default() }
+    }
+
     pub fn use_of(&self, argument: usize) -> ArgumentUse {
         self.args.get(argument).copied().unwrap_or(self.rest)
     }

@@ -152,6 +152,26 @@ impl Program {
         self.stmts.iter().filter_map(|(id, stmt)| Some((id, stmt.as_loop()?)))
     }
 
+    /// Takes away all room for directives in some files.
+    pub fn freeze(&mut self, files: &[FileId]) {
+        let is_open = |span: &Span| !files.contains(&span.file);
+        for id in self.stmts.ids() {
+            if !is_open(&self.stmts[id].span) {
+                (self.stmts[id].site.before, self.stmts[id].site.after) = (None, None);
+            }
+        }
+        for id in self.procs.ids() {
+            let proc = &mut self.procs[id];
+            proc.directive_line = proc.directive_line.filter(|_| is_open(&proc.span));
+        }
+        for id in self.units.ids() {
+            self.units[id].early_uses.values_mut().for_each(|line| *line = line.filter(is_open));
+        }
+        for id in self.objects.ids() {
+            self.objects[id].declaration_line = self.objects[id].declaration_line.filter(is_open);
+        }
+    }
+
     /// Derives what the front ends leave open: which storage and procedures have their address taken.
     pub fn finish(&mut self) {
         let (mut objects, mut procs) = (Vec::new(), Vec::new());

@@ -97,11 +97,19 @@ impl<'a> Clauses<'a> {
         self.hull(index, point, Fit::Exact)
     }
 
+    /// A declared grid is much shorter than a hull that ends inside a column.
     fn hull(&self, index: usize, point: Point, fit: Fit) -> Option<Clause> {
-        let (name, naming) = (&self.names[index], self.facts.vantage(point));
-        let (section, conditions) =
-            self.facts.hull(&self.accesses(name).collect::<Vec<_>>(), name, [&self.at, &naming], fit)?;
-        Some((section, conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?))
+        let (facts, name, naming) = (self.facts, &self.names[index], self.facts.vantage(point));
+        let accesses: Vec<&Access> = self.accesses(name).collect();
+        let declared = || Some((facts.declared_grid(name, &accesses, &self.at)?, Vec::new()));
+        let touched = || {
+            let (section, conditions) = facts.hull(&accesses, name, [&self.at, &naming], fit)?;
+            Some((section, conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?))
+        };
+        match facts.has_whole_columns(name.var, name.root, &name.offset, &self.at) {
+            true => touched().or_else(declared),
+            false => declared().or_else(touched),
+        }
     }
 
     /// A section that is right while a name's block is on the device.

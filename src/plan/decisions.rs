@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Kernel;
 use super::search::{Outcome, Search};
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Body, ProcId, StmtId};
+use crate::ir::{Arena, Body, ProcId, StmtId};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub struct LoopReport {
     /// The proof's verdict, whatever the cost.
     pub parallel: bool,
     pub decision: Decision,
+    /// Whether it holds a kernel, or a call that leads to one.
+    pub launches_kernels: bool,
     /// Its part of the predicted serial time.
     pub share: f64,
     /// The deciding one first.
@@ -57,6 +59,12 @@ impl Search<'_> {
             .map(|&index| &self.candidates[index])
             .flat_map(|candidate| candidate.needs.routines.iter().map(|entry| (entry.0, candidate.stmt)))
             .collect();
+        let mut launching: Arena<StmtId, bool> = program.stmts.table();
+        for (id, stmt) in self.context.facts.calls.bottom_up().flat_map(|proc| program.statements_of(proc).rev()) {
+            let body = program.known_callee(id).and_then(|callee| program.procs[callee].root());
+            launching[id] |= kernel_at.contains_key(&id) || body.is_some_and(|body| launching[body]);
+            stmt.parent.into_iter().for_each(|parent| launching[parent] |= launching[id]);
+        }
         let (mut reports, array_statements) = (Vec::new(), self.array_statements(outcome));
         for ((id, _), verdict) in
             program.loops().filter_map(|entry| Some((entry, self.context.verdicts.get(&entry.0)?)))
@@ -119,6 +127,7 @@ impl Search<'_> {
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
+ launches_kernels: launching[id],
                 share: if self.timing.total > 0.0 { share } else { 0.0 },
                 reasons,
             });
@@ -132,6 +141,7 @@ impl Search<'_> {
                 proc,
                 parallel: false,
                 decision: Decision::Host,
+ launches_kernels: false,
                 share: 0.0,
                 reasons: vec![reason.clone()],
             }));

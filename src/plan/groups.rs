@@ -1,5 +1,7 @@
 //! Roots that may be one block within a procedure. They move to and from the device as a group.
 
+use std::collections::BTreeMap;
+
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
@@ -42,10 +44,19 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
     for sources in sources_of.values() {
         sources.as_slice().windows(2).for_each(|pair| _ = sets.union(position(pair[0]), position(pair[1])));
     }
+    // Only roots that share a location, or that unknown code may reach, can be one block.
+    let mut by_location: BTreeMap<Location, Vec<usize>> = BTreeMap::new();
+    for (at, &root) in all.iter().enumerate() {
+        let is_escaped = symbols[root].targets.iter().any(|location| facts.points_to.has_escaped(location));
+        let locations = symbols[root].targets.iter().chain(is_escaped.then_some(Location::Outside));
+        locations.collect::<Locations>().iter().for_each(|location| by_location.entry(location).or_default().push(at));
+    }
+    let everything: Vec<usize> = (0..all.len()).collect();
     for (at, &unknown) in all.iter().enumerate().filter(|(_, sym)| symbols.block(**sym).is_none()) {
-        for (other_at, &other) in all.iter().enumerate() {
-            if !sets.equiv(at, other_at) && !facts.are_distinct(unknown, other) {
-                sets.union(at, other_at);
+        let related = by_location.values().filter(|members| members.binary_search(&at).is_ok());
+        for &other in related.chain(symbols[unknown].targets.is_empty().then_some(&everything)).flatten() {
+            if !sets.equiv(at, other) && !facts.are_distinct(unknown, all[other]) {
+                sets.union(at, other);
             }
         }
     }

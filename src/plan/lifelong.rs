@@ -31,13 +31,20 @@ pub struct Class {
     pub kernels: Set<usize>,
 }
 
-/// The statement that keeps a class from living on the device, and what is wrong with it.
-pub type Hindrance = (StmtId, &'static str);
+/// What keeps a class from living on the device.
+pub enum Hindrance {
+    /// A statement, and what is wrong with it.
+    At(StmtId, &'static str),
+    /// Host statements that their callers could update around, if their procedures ran no kernels.
+    Kernels(Vec<StmtId>),
+}
 
 type Touches = BTreeMap<ProcId, Vec<Touch>>;
 
 /// Lifelong blocks put directives all over a program, so they must divide the transfers by this.
 const REQUIRED_GAIN: f64 = 2.0;
+
+const UNNAMED: &str = "no update can name what the host touches here";
 
 const DEVICE: Usage = Usage { device: true, ..Usage::NONE };
 
@@ -82,7 +89,7 @@ impl Residency<'_> {
     }
 
     /// A class's moves for life, if they cost clearly less than `regional` spends on it.
-    pub(super) fn gain_for_life(&self, class: &Class, regional: &DataPlan) -> Option<Motion> {
+    pub(super) fn gain_for_life(&self, class: &Class, regional: &DataPlan) -> Option<Result<Motion, Hindrance>> {
         let (facts, machine) = (self.context.facts, self.context.machine);
         let now: f64 =
             regional.costs.iter().filter(|cost| cost.0.intersects(&class.locations)).map(|cost| cost.1).sum();
@@ -91,12 +98,28 @@ impl Residency<'_> {
             let bytes = facts.extent(*self.groundwork.blocks_from(facts, site).first()?)?;
             Some(self.executions(site) * machine.mapping_seconds(self.profile.estimate(&bytes), true, true))
         };
+        if std::env::var_os("DBG").is_some() { let r = self.keep_for_life(class); let w = |s: StmtId| (facts.program.procs[facts.program.stmts[s].proc].name.clone(), facts.program.stmts[s].span.line); eprintln!("class {:?} now {now:.3e} life {:?}", class.locations.iter().map(|l| if let Location::Heap(s) = l { facts.program.stmts[s].span.line } else {0}).collect::<Vec<_>>(), r.map(|m| m.seconds).map_err(|h| match h { Hindrance::At(s, t) => (vec![w(s)], t), Hindrance::Kernels(k) => (k.into_iter().map(w).collect(), "K") })); } //DBG
         (now > REQUIRED_GAIN * class.locations.iter().map(round_trip).sum::<Option<f64>>()?).then_some(())?;
-        self.keep_for_life(class).ok().filter(|motion| REQUIRED_GAIN * motion.seconds < now)
+        let gain = if self.context.options.all_safe { 1.0 } else { REQUIRED_GAIN };
+Some(self.keep_for_life(class)).filter(|kept| !kept.as_ref().is_ok_and(|motion| gain * motion.seconds >= now))
+    }
+
+    /// The kernels without which a class could live on the device.
+    pub(super) fn spoilers(&self, class: &Class, hindrance: &Hindrance) -> Vec<(usize, Reason)> {
+        let (Hindrance::Kernels(culprits), stmts) = (hindrance, &self.context.facts.program.stmts) else { return Vec::new() };
+        let message = format!("{UNNAMED}, so its data can only stay on the device if all of this procedure runs on the host");
+        let blame = |index: usize| {
+            let culprit = culprits.iter().find(|&&culprit| stmts[culprit].proc == stmts[self.candidates[index].stmt].proc)?;
+            Some((index, Reason::new(Code::TransfersDominate, stmts[*culprit].span, &message)))
+        };
+        class.kernels.iter().filter_map(blame).collect()
     }
 
     /// The plan that says why the kernels which read a class's tables cannot be.
-    pub(super) fn failure(&self, class: &Class, (culprit, cause): Hindrance) -> DataPlan {
+    pub(super) fn failure(&self, class: &Class, hindrance: Hindrance) -> DataPlan {
+let Hindrance::At(culprit, cause) = hindrance else {
+return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance), ..DataPlan::default() };
+};
         let stmts = &self.context.facts.program.stmts;
         let readers = class
             .kernels
@@ -153,7 +176,7 @@ impl Residency<'_> {
         };
         let is_claimed = class.locations.intersects(&self.context.claims.data);
         if !class.locations.iter().all(is_followed) || self.groundwork.has_unwinding || is_claimed {
-            return Err((kernel, "not all of them are allocations that only the given files use"));
+            return Err(Hindrance::At(kernel, "not all of them are allocations that only the given files use"));
         }
         for &id in &self.groundwork.inactive {
             let StmtKind::Inactive { vars, procs, .. } = &facts.program.stmts[id].kind else { continue };
@@ -162,7 +185,7 @@ impl Residency<'_> {
                 vars.iter().flat_map(|&var| facts.points_to.targets_of_var(var)).chain(effects).collect();
             while !reached.absorb(&facts.points_to.held_in(&reached, None)).is_empty() {}
             if reached.intersects(&class.locations) {
-                return Err((id, "another build may use them here"));
+                return Err(Hindrance::At(id, "another build may use them here"));
             }
         }
         Ok(())
@@ -177,7 +200,7 @@ impl Residency<'_> {
                 let name = candidate.needs.data.get(position);
                 let is_bracketed = name.is_none() || candidate.brackets(position, is_guarded).is_some();
                 if !is_bracketed || self.is_in_wrapper(candidate.stmt) || name.is_some_and(|name| name.is_holder) {
-                    return Err((candidate.stmt, "this loop could not use them there"));
+                    return Err(Hindrance::At(candidate.stmt, "this loop could not use them there"));
                 }
                 touches.push(Touch {
                     stmt: candidate.stmt,
@@ -207,7 +230,7 @@ impl Residency<'_> {
             let is_new = self.is_in_wrapper(access.stmt) && facts.values.symbols.block(access.root).is_some();
             let is_reachable = facts.calls.nodes[facts.program.stmts[access.stmt].proc].is_reachable;
             if access.is_lent && self.launches_kernels(access.stmt) || self.keeps_contents(access.stmt) {
-                return Err((access.stmt, "this statement hands their storage on"));
+                return Err(Hindrance::At(access.stmt, "this statement hands their storage on"));
             }
             found.extend(
                 (is_reachable && !is_new && self.runs_on_host(access.stmt) && !self.is_in_kernel(access.stmt))
@@ -225,7 +248,7 @@ impl Residency<'_> {
         mut lifetimes: Lifetimes,
         passes_up: bool,
     ) -> Result<Motion, Hindrance> {
-        let (facts, mut motion) = (self.context.facts, Motion::default());
+        let (facts, mut motion, mut spoilers) = (self.context.facts, Motion::default(), Vec::new());
         let routines: FxHashSet<ProcId> = self
             .selection
             .chosen
@@ -274,11 +297,17 @@ impl Residency<'_> {
                             .iter()
                             .find(|touch| self.update_in(proc, class, &[**touch]).is_none())
                             .unwrap_or(&first);
-                        return Err((culprit.stmt, "no update can name what the host touches here"));
+                        let is_kernel = |touch: &Touch| self.kernel_at.contains_key(&touch.stmt) && touch.usage.device;
+let could_pass = own.iter().any(is_kernel) && own.iter().all(|touch| (is_kernel(touch) || !touch.usage.device) && self.is_given_to(proc, touch.root));
+if !could_pass || node.is_recursive || node.sites.is_empty() {
+return Err(Hindrance::At(culprit.stmt, UNNAMED));
+}
+spoilers.push(culprit.stmt);
                     }
                 }
             }
         }
+        if !spoilers.is_empty() { return Err(Hindrance::Kernels(spoilers)); }
         for (moved, _) in &mut motion.moves {
             if let MoveKind::Update { if_present, .. } = &mut moved.kind {
                 *if_present = true;

@@ -57,7 +57,7 @@ impl<'a> Lifetimes<'a> {
                 }
                 _ => continue,
             };
-            let end = self.enter(site, touches).ok_or((site, "no directive can follow this allocation and name it"))?;
+            let end = self.enter(site, touches).ok_or(Hindrance::At(site, "no directive can follow this allocation and name it"))?;
             touches.retain(|touch| touch.usage.device || touch.root != end.0 || touch.stmt >= end.1);
         }
         Ok(())
@@ -161,7 +161,7 @@ impl<'a> Lifetimes<'a> {
         });
         let (stmt, section) = alone
             .or_else(|| self.rows_released(access))
-            .ok_or((access.stmt, "no directive can precede this release and name it"))?;
+            .ok_or(Hindrance::At(access.stmt, "no directive can precede this release and name it"))?;
         self.add(
             Point::Before(stmt),
             MoveKind::Exit { copies: false },
@@ -218,7 +218,7 @@ impl<'a> Lifetimes<'a> {
 
     pub fn attach(&mut self, id: AccessId) -> Result<(), Hindrance> {
         let stmt = self.facts.values.accesses[id].stmt;
-        self.try_to_attach(id).ok_or((stmt, "the device's copy of the table cannot follow this store"))
+        self.try_to_attach(id).ok_or(Hindrance::At(stmt, "the device's copy of the table cannot follow this store"))
     }
 
     /// The runtime ignores a second attachment of a slot, so no slot may ever get a second value.

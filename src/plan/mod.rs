@@ -44,7 +44,7 @@ use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
 use crate::analysis::{Facts, Proof, Reduction, Verdict};
 use crate::cost::{Cost, Direction, Machine, Objective};
-use crate::ir::{ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
+use crate::ir::{AssertionId, ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
 use crate::profile::Guess;
 use crate::source::{Result, Span};
 
@@ -56,6 +56,8 @@ pub struct Options {
     pub strict_fp: bool,
     /// Typical values of run-time sizes, by variable name.
     pub params: BTreeMap<String, f64>,
+    /// Those of them that the program must have.
+    pub required: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -68,6 +70,10 @@ pub struct Plan {
     pub declared: Vec<(Span, ObjectId)>,
     /// The scalars that are mapped only to keep launches cheap.
     pub pool_keepers: Vec<(Point, VarId)>,
+    /// The assertions that some proof needed.
+    pub asserted: Vec<AssertionId>,
+    /// The names among the options' parameters that the program does not have.
+    pub unknown_params: Vec<String>,
     /// Every loop, in source order.
     pub loops: Vec<LoopReport>,
     /// The statements on whole arrays that stay on the host, each with its part of the predicted serial time.

@@ -7,7 +7,7 @@ use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
 use crate::analysis::data_names::DataName;
 use crate::analysis::hull::Fit;
-use crate::analysis::sections::Reach;
+use crate::analysis::sections::{Part, Reach, Section};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId, Trust};
 use crate::ir::{Point, VarId};
@@ -68,7 +68,7 @@ pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -
         // A name with bounds cannot reach below its start.
         let is_above =
             |access: &&Access| access.name == Some(var) || facts.holds_at(access, &(&access.offset - &offset));
-        (facts.program.vars[var].bounds.is_none() || accesses.iter().all(is_above)).then_some(())?;
+        let is_reached = facts.program.vars[var].bounds.is_none() || accesses.iter().all(is_above);
         let name = DataName { var, root, offset, is_written: needs[1], is_changed: needs[1], is_holder: false };
         let side = |side: usize| {
             if !needs[side] {
@@ -76,7 +76,11 @@ pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -
             }
             let naming = facts.vantage(room.points()[side]?);
             naming.names_of(root).contains(&(var, name.offset.clone())).then_some(())?;
-            let (section, conditions) = facts.hull(accesses, &name, [&start, &naming], Fit::Exact)?;
+            let declared = || Some((facts.declared_grid(&name, accesses, &start)?, Vec::new()));
+            let touched = is_reached.then(|| facts.hull(accesses, &name, [&start, &naming], Fit::Exact)).flatten();
+            // A sweep over the slowest subscript leaves out little.
+            let sweeps = |section: &Section| matches!(section.part, Part::Run(..)) && section.bytes.degree() >= facts.declared_size(var, &start).map_or(usize::MAX, |size| size.degree());
+            let (section, conditions) = touched.clone().filter(|(section, _)| !sweeps(section)).or_else(declared).or(touched)?;
             Some(Some((
                 section,
                 conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?,

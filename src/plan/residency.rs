@@ -74,6 +74,8 @@ pub struct DataPlan {
     pub costs: Vec<(Locations, f64)>,
     /// The kernels whose rows cannot be kept on the device.
     pub faults: Vec<(usize, Reason)>,
+    /// The kernels without which more could stay on the device.
+    pub spoilers: Vec<(usize, Reason)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -185,16 +187,18 @@ impl<'a> Residency<'a> {
             self.lifelong.absorb(&class.locations);
         }
         let plan = self.plan_regions(&for_life);
-        let kept: Vec<(&Class, Motion)> =
-            optional.par_iter().filter_map(|class| Some((class, self.gain_for_life(class, &plan)?))).collect();
-        if kept.is_empty() {
-            return plan;
+        let tried: Vec<_> = optional.par_iter().filter_map(|class| Some((class, self.gain_for_life(class, &plan)?))).collect();
+        let (mut spoilers, mut has_changed) = (Vec::new(), false);
+        for (class, kept) in tried {
+            match kept {
+                Ok(motion) => {
+                    (for_life, has_changed) = (for_life.then(motion), true);
+                    self.lifelong.absorb(&class.locations);
+                }
+                Err(hindrance) => spoilers.extend(self.spoilers(class, &hindrance)),
+            }
         }
-        for (class, motion) in kept {
-            for_life = for_life.then(motion);
-            self.lifelong.absorb(&class.locations);
-        }
-        self.plan_regions(&for_life)
+        DataPlan { spoilers, ..if has_changed { self.plan_regions(&for_life) } else { plan } }
     }
 
     fn plan_regions(&self, for_life: &Motion) -> DataPlan {
@@ -273,6 +277,7 @@ impl<'a> Residency<'a> {
             let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
             let is_called = !facts.calls.nodes[proc].sites.is_empty();
             let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
+            if std::env::var_os("DBG").is_some() && is_called && if_present.is_none() { eprintln!("barrier {} {:?}", facts.program.procs[proc].name, group.touches.iter().filter(|t| t.usage.barrier || t.usage.is_host() && mover.update(Part { touches: &[**t], ..body }, &mut true).is_none()).map(|t| (facts.program.stmts[t.stmt].span.line, t.usage.barrier)).collect::<BTreeSet<_>>()); } //DBG
             let can_wait = if_present.is_some() && facts.program.stmts.count() > LARGE_PROGRAM;
             GroupPlan { if_present, if_absent: (!can_wait).then(|| self.place(root, &group)), group }
         };

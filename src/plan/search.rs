@@ -94,6 +94,11 @@ impl<'a> Search<'a> {
         once.sum::<f64>() * profile.executions[candidate.stmt]
     }
 
+    /// Less than any real gain, and the less the more launches it takes, so that an outer loop beats the loops in it.
+    fn token_value(&self, index: usize) -> f64 {
+        1e-20 / self.timing.profile.executions[self.candidates[index].stmt].max(1e-6)
+    }
+
     /// The outermost candidates, whatever they cost.
     pub fn all_safe(&self) -> Outcome {
         self.repaired(&|_| 1.0, true)
@@ -104,6 +109,7 @@ impl<'a> Search<'a> {
         for _ in 0..MAX_REPAIRS {
             let outcome = self.best(true);
             let doomed = self.unguardable(&outcome);
+if std::env::var_os("DBG").is_some() { eprintln!("doomed {:?} of {:?} {}", doomed.iter().map(|&i| self.context.facts.program.stmts[self.candidates[i].stmt].span.line).collect::<Vec<_>>(), outcome.selection.chosen.iter().map(|&i| self.context.facts.program.stmts[self.candidates[i].stmt].span.line).collect::<Vec<_>>(), outcome.cost.seconds); } //DBG
             if doomed.is_empty() {
                 return outcome;
             }
@@ -117,7 +123,7 @@ impl<'a> Search<'a> {
         let values: [&dyn Fn(usize) -> f64; 3] = [
             &|index| self.gain(index),
             // Cold loops too, where they cost less than moving their data would.
-            &|index| self.gain(index).max((self.gain(index) + self.copy_seconds(index)).min(f64::MIN_POSITIVE)),
+            &|index| self.gain(index).max((self.gain(index) + self.copy_seconds(index)).min(self.token_value(index))),
             &|index| self.gain(index) - self.copy_seconds(index),
         ];
         let score = |outcome: &Outcome| self.context.options.objective.score(outcome.cost);
@@ -204,8 +210,18 @@ impl<'a> Search<'a> {
         if inner == changed { vec![changed] } else { vec![changed, inner] }
     }
 
-    /// Chooses by `value`, then drops or guards the kernels that turn out not to work.
+    /// Chooses by `value`, with or without the kernels that keep other kernels' data off the device.
     fn repaired(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> Outcome {
+        let mut has_spoilers = false;
+        let without = self.repair(value, outermost, Some(&mut has_spoilers));
+        let with = has_spoilers.then(|| self.repair(value, outermost, None));
+        // Whatever it costs, only a large saving is a reason to leave out a kernel that works.
+        let margin = if outermost { 2.0 } else { 1.0 };
+        with.filter(|with| with.cost.seconds < margin * without.cost.seconds).unwrap_or(without)
+    }
+
+    /// Drops or guards the kernels that turn out not to work, and the spoilers if there is a place to say so.
+    fn repair(&self, value: &dyn Fn(usize) -> f64, outermost: bool, mut has_spoilers: Option<&mut bool>) -> Outcome {
         let (mut dropped, mut guarded) = (BTreeMap::new(), BTreeSet::new());
         for repairs in 0..=MAX_REPAIRS {
             // The last round only takes kernels that need no help.
@@ -221,7 +237,14 @@ impl<'a> Search<'a> {
             let worth = |index: usize| if self.candidates[index].is_forced { FORCED } else { value(index) };
             let chosen = self.choose(&|index| if is_allowed(index) { worth(index) } else { 0.0 }, outermost);
             let outcome = self.price(Selection { chosen, guarded: guarded.clone() });
+            let spoilers: Vec<_> = outcome.data.spoilers.iter().filter(|spoiler| !self.candidates[spoiler.0].is_forced).cloned().collect();
+            if let Some(has_spoilers) = has_spoilers.as_mut().filter(|_| !spoilers.is_empty() && repairs < MAX_REPAIRS / 2) {
+                **has_spoilers = true;
+                dropped.extend(spoilers);
+                continue;
+            }
             let faults = self.faults(&outcome);
+if std::env::var_os("DBG").is_some() { for (i, r) in &faults { eprintln!("fault {repairs} {} {} {:?}", r.span.line, r.message, outcome.data.kernels.get(i)); } if repairs == 0 { for (m, _) in &outcome.data.moves { eprintln!("move {} {:?} {}", self.context.facts.program.stmts[m.point.stmt()].span.line, m.kind, self.context.facts.program.vars[m.section.var].name); } } } //DBG
             if faults.is_empty() {
                 return self.with_statements(Outcome { dropped, ..outcome });
             }

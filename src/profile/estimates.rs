@@ -48,8 +48,12 @@ pub struct Inputs {
     pub block_sizes: Vec<Poly>,
     /// Sizes that the storage of their arrays fixes, roughly.
     dimensions: FxHashMap<Sym, f64>,
+    /// The same in storage that is sized at run time. Each counts as a run-time size.
+    open_dimensions: FxHashSet<Sym>,
     /// The constants that the source gives run-time sizes where its input does not.
     defaults: FxHashMap<Sym, f64>,
+    /// The symbols behind `block_sizes`, in order. Fixed storage keeps the other sizes near their defaults.
+    allocated: Vec<Sym>,
     /// Whether each statement holds input or output, in its callees too.
     pub(super) printing: Arena<StmtId, bool>,
 }
@@ -59,7 +63,7 @@ impl Inputs {
         let (values, mut inputs) = (&facts.values, Self::default());
         inputs.classify(facts);
         inputs.find_dimensions(facts);
-        if !inputs.dimensions.is_empty() {
+        if !inputs.dimensions.is_empty() || !inputs.open_dimensions.is_empty() {
             inputs.classify(facts);
         }
         let is_reachable = |stmt: StmtId| facts.calls.nodes[facts.program.stmts[stmt].proc].is_reachable;
@@ -82,12 +86,15 @@ impl Inputs {
         inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
         sized.extend(inputs.block_sizes.iter().cloned());
         inputs.sizes = inputs.behind(facts, &sized);
-        inputs.defaults = inputs.run_time_sizes().filter_map(|sym| Some((sym, default_of(facts, sym)?))).collect();
+        
         inputs.printing = printing(facts);
         inputs.steps = inputs.behind(facts, &bounds(false));
         inputs
             .steps
             .retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
+        let set_at_run_time = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
+        inputs.defaults = set_at_run_time.filter_map(|sym| Some((sym, default_of(facts, sym).filter(|&value| value > 2.0)?))).collect();
+        inputs.allocated = inputs.behind(facts, &inputs.block_sizes);
         inputs
     }
 
@@ -106,6 +113,7 @@ impl Inputs {
                 _ if symbol.known.is_some() || symbol.ty == Type::Pointer || self.dimensions.contains_key(&sym) => {
                     Certainty::Fixed
                 }
+                _ if self.open_dimensions.contains(&sym) => Certainty::Input,
                 Origin::Index(run) => {
                     values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
                 }
@@ -132,7 +140,7 @@ impl Inputs {
         let (values, symbols) = (&facts.values, &facts.values.symbols);
         let is_tabled =
             |sym: Sym| self.certainty[sym] == Certainty::Data && !matches!(symbols[sym].origin, Origin::Index(_));
-        let mut dimensions: FxHashMap<Sym, f64> = FxHashMap::default();
+        let (mut dimensions, mut open) = (FxHashMap::<Sym, f64>::default(), FxHashSet::default());
         for access in values.accesses.values().iter().filter(|access| access.is_home && access.offset.degree() > 1) {
             let indices: Vec<_> =
                 values.indices_around(access.scope).filter(|index| access.offset.mentions(index.sym)).collect();
@@ -150,7 +158,18 @@ impl Inputs {
             let constant = |poly: &Poly| symbols.fold(poly, Trust::ThisBuild).as_const().map(|value| value as f64);
             let blocks = if has_tabled_stride { facts.sources_of(access.root, |_, _| true) } else { continue };
             let bytes = blocks.iter().filter_map(|block| constant(&facts.extent(block)?)).reduce(f64::max);
-            let Some((bytes, size)) = bytes.zip(access.size.as_ref().and_then(constant)) else { continue };
+            let Some((bytes, size)) = bytes.zip(access.size.as_ref().and_then(constant)) else {
+    for span in indices.iter().map(|index| index.bounds()[1] - index.bounds()[0]) {
+        for &sym in &sizes {
+            match span.coefficient_of(sym).and_then(|slope| slope.as_const()) {
+                Some(1..) => _ = open.insert(sym),
+                Some(..=-1) => _ = dimensions.insert(sym, 1.0),
+                _ => {}
+            }
+        }
+    }
+    continue;
+};
             let edge = (bytes / size).powf(1.0 / access.offset.degree() as f64);
             for sym in sizes
                 .into_iter()
@@ -159,7 +178,8 @@ impl Inputs {
                 dimensions.entry(sym).and_modify(|known| *known = known.min(edge)).or_insert(edge);
             }
         }
-        self.dimensions = dimensions;
+        open.retain(|sym| !dimensions.contains_key(sym));
+(self.dimensions, self.open_dimensions) = (dimensions, open);
     }
 
     pub fn certainty(&self, poly: &Poly) -> Certainty {
@@ -172,11 +192,19 @@ impl Inputs {
         self.sizes.iter().copied().filter(|&sym| self.certainty[sym] == Certainty::Input)
     }
 
+    /// The run-time values that tests compare.
+    pub fn switches(&self, facts: &Facts) -> impl Iterator<Item = Sym> {
+        let scopes = facts.values.visits.values().iter().filter_map(|visit| visit.branch);
+        let tested = scopes.flat_map(|scope| facts.values.scopes[scope].constraints()).flat_map(|test| test.poly().symbols());
+        tested.filter(move |&sym| self.certainty[sym] == Certainty::Input && self.is_source(facts, sym))
+    }
+
     /// Whether a symbol is a value of its own, and not worked out from others.
-    fn is_source(&self, facts: &Facts, sym: Sym) -> bool {
+    pub(super) fn is_source(&self, facts: &Facts, sym: Sym) -> bool {
         let is_input = self.certainty[sym] == Certainty::Input;
         match &facts.values.symbols[sym].origin {
             Origin::Constant(_) | Origin::Literal => true,
+_ if self.open_dimensions.contains(&sym) => true,
             Origin::Derived(Operation::Wrap(_), inner, _) => {
                 is_input && inner.as_sym().is_some_and(|inner| facts.values.symbols[inner].var.is_none())
             }
@@ -219,18 +247,20 @@ impl Inputs {
         let of = |poly: &Poly| poly.evaluate(|part| if part < sym { older[part] } else { 0.0 });
         let is_size = || self.sizes.binary_search(&sym).is_ok();
         let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
+        let default = self.defaults.get(&sym).copied();
         match (&symbol.origin, symbol.known) {
-            _ if self.dimensions.contains_key(&sym) => self.dimensions[&sym] * assumptions.fixed_scale,
+            _ if self.dimensions.contains_key(&sym) => self.dimensions[&sym] * if self.dimensions[&sym] > 1.0 { assumptions.fixed_scale } else { 1.0 },
             (Origin::Derived(operation, a, b), _) if !self.is_source(facts, sym) => apply(*operation, of(a), of(b)),
             (_, Some(known)) => {
                 known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 }
             }
             _ if symbol.ty == Type::Pointer => 0.0,
             _ if self.is_source(facts, sym) && is_size() => (given
-                .unwrap_or(assumptions.size.max(self.defaults.get(&sym).copied().unwrap_or(0.0)))
+                .or(default.filter(|_| self.allocated.binary_search(&sym).is_err()))
+.unwrap_or(assumptions.size.max(default.unwrap_or(0.0)))
                 * assumptions.input_scale)
                 .clamp(symbol.range.0 as f64, symbol.range.1.max(symbol.range.0) as f64),
-            _ if self.is_source(facts, sym) => given.unwrap_or(DEFAULT_STEPS).min(symbol.range.1 as f64),
+            _ if self.is_source(facts, sym) => given.or(default).unwrap_or(DEFAULT_STEPS).min(symbol.range.1 as f64),
             (Origin::Index(run), _) => {
                 facts.values.runs[*run].index.as_ref().map_or(0.0, |index| (of(&index.first) + of(&index.last)) / 2.0)
             }

@@ -292,7 +292,9 @@ impl<'a> Estimator<'a> {
             Origin::Index(run) => self.facts.values.runs[run].index.as_ref(),
             _ => None,
         });
-        let (value, is_constant) = (self.value(poly, &[]), poly.symbols().all(|sym| symbols[sym].known.is_some()));
+        let is_given = |sym: Sym| symbols[sym].var.is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name));
+let is_constant = poly.symbols().all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && is_given(sym));
+let value = self.value(poly, &[]);
         let equal = match (period, index) {
             _ if is_constant => f64::from(value == 0.0),
             (Some(period), _) => 1.0 / self.value(period, &[]).max(1.0),
@@ -309,7 +311,7 @@ impl<'a> Estimator<'a> {
                 });
                 ((at_low.max(at_high) + 1.0) / ((at_high - at_low).abs() + 1.0)).clamp(0.0, 1.0)
             }
-            _ if self.inputs.certainty(poly) == Certainty::Fixed => f64::from(value >= 0.0),
+            _ if is_constant || self.inputs.certainty(poly) == Certainty::Fixed => f64::from(value >= 0.0),
             _ => 0.5,
         }
     }

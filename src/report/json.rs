@@ -33,6 +33,7 @@ impl Report<'_> {
                 "serial_j": plan.serial.joules,
                 "offloaded_j": plan.offloaded.joules,
             },
+            "assertions": self.assertions_json(),
             "notes": self.notes(),
         })
     }

@@ -1,7 +1,9 @@
 //! A plan as people and programs read it.
 
+mod assertions;
 mod diff;
 mod json;
+pub mod suite;
 mod summary;
 mod text;
 
@@ -36,4 +38,14 @@ fn decision_name(decision: Decision) -> &'static str {
         Decision::Inside => "inside",
         Decision::Host => "host",
     }
+}
+
+/// Rows with their columns lined up.
+fn write_table(out: &mut impl std::io::Write, rows: &[impl AsRef<[String]>]) -> std::io::Result<()> {
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.as_ref().get(column)?.chars().count())).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<String> = row.as_ref().iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        writeln!(out, "{}", cells.join("  ").trim_end())
+    })
 }

@@ -70,8 +70,8 @@ impl Report<'_> {
         named.into_iter().map(|(name, value)| format!("{name} = {value:.0}")).collect::<Vec<_>>().join(", ")
     }
 
-    /// What the proofs could not see and what the estimate assumed.
-    pub fn notes(&self) -> Vec<String> {
+    /// What the proofs could not see, and what they took on trust.
+    pub fn reliances(&self) -> Vec<String> {
         let (program, plan) = (self.facts.program, self.plan);
         let gap = self.facts.calls.gap.map(|gap| match gap {
             Gap::NoMain => "there is no main program".into(),
@@ -108,6 +108,14 @@ impl Report<'_> {
                 self.place(span)
             ));
         }
+        notes.extend(self.assertion_notes());
+        notes
+    }
+
+    /// The same, with what the estimate assumed and what may look odd in the directives.
+    pub fn notes(&self) -> Vec<String> {
+        let (program, plan, mut notes) = (self.facts.program, self.plan, self.reliances());
+        notes.extend(plan.unknown_params.iter().map(|name| format!("the settings give `{name}`, but no size or switch of that name is set at run time")));
         let assumed = self.values(&plan.assumed);
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),
@@ -138,7 +146,8 @@ impl Report<'_> {
         }
         for &(point, var) in &plan.pool_keepers {
             let (place, name) = (self.place(program.stmts[point.stmt()].span), &program.vars[var].name);
-            notes.push(format!("{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device"));
+            let note = format!("{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device");
+            notes.extend((!notes.contains(&note)).then_some(note));
         }
         for moved in &plan.moves {
             let stmt = moved.point.stmt();

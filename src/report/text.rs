@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use bstr::ByteSlice;
 
-use super::{Report, decision_name};
+use super::{Report, decision_name, write_table};
 use crate::analysis::{Code, Reason};
 use crate::plan::{Decision, LoopReport};
 use crate::source::Span;
@@ -51,15 +51,10 @@ impl Report<'_> {
         };
         let header = [" share", "loop", "function", "parallel", "decision", "reason"].map(String::from);
         let rows: Vec<[String; 6]> = std::iter::once(header).chain(loops.iter().map(row)).collect();
-        let widths: [usize; 6] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        rows.iter().try_for_each(|row| {
-            let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-            writeln!(out, "{}", cells.join("  ").trim_end())
-        })
-    }
+        write_table(out, &rows)
+}
 
-    fn diagnostic(&self, found: &LoopReport, reason: &Reason) -> String {
+fn diagnostic(&self, found: &LoopReport, reason: &Reason) -> String {
         let mut marks = vec![(reason.span, AnnotationKind::Primary, "")];
         marks.extend(
             reason

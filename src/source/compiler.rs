@@ -7,24 +7,18 @@ use std::process::{Command, Output, Stdio};
 
 use bstr::ByteSlice;
 
-use super::{Error, FortranFlags, Result};
+use super::{Error, Flags, Result};
 
 /// The name that the compiler gives to text on its standard input.
 const STDIN: &str = "<stdin>";
 const MAX_EXPANDED_BYTES: usize = 256 << 20;
 
-/// The build flags that decide what the source means.
-#[derive(Clone, Debug, Default)]
-pub struct Flags {
-    pub include_dirs: Vec<PathBuf>,
-    pub defines: Vec<String>,
-    pub fortran: FortranFlags,
-}
-
 #[derive(Clone, Debug)]
 pub struct Compiler {
     program: OsString,
-    flags: Vec<OsString>,
+    /// The words of the command line's flags, which come after each file's own.
+    words: Vec<OsString>,
+    flags: Flags,
 }
 
 impl Compiler {
@@ -40,12 +34,12 @@ impl Compiler {
             words.extend(["-D".into(), define.into()]);
         }
         let program = if program.components().count() > 1 { absolute(program)? } else { program.to_owned() };
-        Ok(Self { program: program.into(), flags: words })
+        Ok(Self { program: program.into(), words, flags: flags.clone() })
     }
 
     /// Compiles `text` as if it were the file at `path`, with the user's flags.
     pub fn run(&self, path: &Path, options: &[&str], text: &[u8]) -> Result<Vec<u8>> {
-        self.run_with(path, options, &self.flags, text)
+        self.run_with(path, options, &self.flags.words_of(path).chain(self.words.iter().cloned()).collect::<Vec<_>>(), text)
     }
 
     /// The same for text whose includes and definitions are already resolved.

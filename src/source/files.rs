@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::{Error, FileId, Language, Result, SourceFile};
+use super::stated::in_comments;
+use super::{Error, FileId, Form, FortranFlags, Language, Result, SourceFile, Statement};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -79,6 +80,11 @@ impl Sources {
         self.by_real_path.get(real).copied()
     }
 
+    pub fn stated_in_comments(&self, flags: &FortranFlags) -> Result<Vec<Statement>> {
+        let own = |(id, file): (FileId, &SourceFile)| in_comments(id, file, flags.form_of(&file.path) != Form::Free);
+        Ok(self.given().map(own).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The files that the user named.
     pub fn given(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
         (0..).map(FileId).zip(&self.files).filter(|(_, file)| file.given)
@@ -91,6 +97,19 @@ impl std::ops::Index<FileId> for Sources {
     fn index(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
     }
+}
+
+/// A settings file as text, without a byte-order mark.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let metadata = path.metadata().map_err(|error| unreadable(path, error))?;
+    if !metadata.is_file() || metadata.len() > max_bytes {
+        return Err(Error::new(format!("not a plain file of at most {} MiB", max_bytes >> 20), "check the path").in_file(path));
+    }
+    let bytes = std::fs::read(path).map_err(|error| unreadable(path, error))?;
+    if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
+        return Err(Error::new("the file is UTF-16", "save it as UTF-8").at(path, 1));
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {

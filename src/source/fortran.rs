@@ -48,6 +48,10 @@ impl FortranFlags {
         Some(self)
     }
 
+    pub(super) fn without_form(self) -> Self {
+        Self { is_fixed: None, ..self }
+    }
+
     pub fn form_of(&self, path: &Path) -> Form {
         let by_name = matches!(ending(path).to_ascii_lowercase().as_str(), "f" | "for" | "ftn" | "fpp" | "f77");
         match self.is_fixed.unwrap_or(by_name) {

@@ -1,18 +1,24 @@
-//! Files as bytes, places in them, and the compiler that preprocesses them.
+//! Files as bytes, places in them, the settings beside them, and the compiler that preprocesses them.
 
 mod compiler;
 mod error;
 mod file;
 mod files;
+mod flags;
 mod fortran;
 pub mod interrupt;
 mod paths;
+mod settings;
+mod stated;
 mod write;
 
-pub use compiler::{Compiler, Flags, folder_of};
+pub use compiler::{Compiler, folder_of};
 pub use error::{Error, Result};
 pub use file::{C_CLOSING, C_MARK, C_OPENING, FORTRAN_MARK, FileId, Language, SourceFile, Span};
-pub use files::Sources;
+pub use files::{Sources, read_text};
+pub use flags::{DATABASE_NAMES, Flags};
 pub use fortran::{Form, FortranFlags};
 pub use paths::{common_folder, resolved};
+pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};
+pub use stated::{Kind, Statement, Subject};
 pub use write::{Replacement, write_all};

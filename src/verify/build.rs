@@ -64,6 +64,7 @@ pub fn default_command(
     include_dirs: &[PathBuf],
     sources: &Sources,
     units: &[(FileId, PathBuf)],
+    own_words: &dyn Fn(FileId) -> Vec<OsString>,
 ) -> Result<Vec<u8>> {
     if let Some((_, file)) = sources.given().find(|(_, file)| file.language() == Some(Language::Foreign)) {
         return Err(Error::new("verify cannot build this file by itself", "give your build command with --build")
@@ -75,6 +76,8 @@ pub fn default_command(
     line.extend(include_dirs.iter().flat_map(|folder| ["-I".into(), folder.into()]));
     line.extend(options.flags.defines.iter().map(|define| format!("-D{define}").into()));
     line.extend(fortran.written.iter().filter(|_| has_fortran).map(|flag| format!("-f{flag}").into()));
+    let compiler: &[u8] = if has_fortran { b"\"$FC\" " } else { b"\"$CC\" " };
+    let (shared, mut steps) = (line.clone(), Vec::new());
     for (id, path) in units {
         let language = match (sources[*id].language(), fortran.form_of(path), fortran.is_preprocessed(path)) {
             (Some(Language::C), ..) => "c",
@@ -83,10 +86,18 @@ pub fn default_command(
             (_, Form::Free, false) => "f95",
             (_, Form::Free, true) => "f95-cpp-input",
         };
-        line.extend(["-x".into(), language.into(), path.into()]);
+        let source = ["-x".into(), language.into(), path.into()];
+        if options.flags.by_file.is_empty() {
+            line.extend(source);
+            continue;
+        }
+        let object = OsString::from(format!("genacc-{}.o", steps.len()));
+        steps.push([own_words(*id), shared.clone(), source.into(), vec!["-c".into(), "-o".into(), object.clone()]].concat());
+        line.push(object);
     }
     line.extend(words(&format!("-lm -o {DEFAULT_PROGRAM}")));
-    Ok([if has_fortran { &b"\"$FC\" "[..] } else { b"\"$CC\" " }, &quoted(line)].concat())
+    let commands: Vec<Vec<u8>> = steps.into_iter().chain([line]).map(|words| [compiler, &quoted(words)].concat()).collect();
+    Ok(commands.join(&b" && "[..]))
 }
 
 /// Writes the runtimes' sources and the wrappers into `tools`.

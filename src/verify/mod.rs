@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::build::{Additions, Build, Compiled, words};
+pub use self::build::quoted;
 pub use self::compare::Rules;
 pub use self::gpu::read_stage;
 use self::outcome::Finding;
@@ -136,10 +137,10 @@ impl<'a> Workshop<'a> {
             Sources::read(&subject.sources.given().map(|(_, file)| in_copy(&file.path)).collect::<Vec<_>>())?;
         let mut flags = Flags {
             include_dirs: include_dirs.iter().map(|folder| copy.join(folder)).collect(),
-            ..options.flags.clone()
+            ..options.flags.moved(|path| tree.relative(path).map(|name| copy.join(name)).filter(|moved| moved.exists()).map_or(path.to_owned(), |moved| real(&moved)))
         };
         flags.defines.push(order::OPENACC_MACRO.into());
-        let program = read_program(&mut sources, &Compiler::new(&options.cc, &flags)?, &flags)
+        let program = read_program(&mut sources, &Compiler::new(&options.cc, &flags)?, &flags, &[])
             .map_err(|error| Error { path: error.path.as_deref().map(in_tree), ..error });
 
         let (program, build_command) = match &options.build {
@@ -149,7 +150,9 @@ impl<'a> Workshop<'a> {
                 let relative =
                     |id: FileId| Path::new(".").join(sources[id].path.strip_prefix(&copy).unwrap_or(&sources[id].path));
                 let units: Vec<_> = program.build_order.iter().map(|&id| (id, relative(id))).collect();
-                (Ok(program), OsString::from_vec(build::default_command(options, &include_dirs, &sources, &units)?))
+                // Each build has a copy of its own, and finds the headers there.
+                let own_words = |id: FileId| flags.words_of(&sources[id].path).map(|word| Path::new(&word).strip_prefix(&copy).map_or(word.clone(), |inside| Path::new(".").join(inside).into())).collect();
+                (Ok(program), OsString::from_vec(build::default_command(options, &include_dirs, &sources, &units, &own_words)?))
             }
         };
         let translation =

@@ -3,9 +3,12 @@
 mod support;
 
 mod aliases;
+mod assertions;
 mod bad_input;
+mod batch;
 mod calls;
 mod commands;
+mod compile_commands;
 mod cost;
 mod end_to_end;
 mod files;
@@ -13,6 +16,7 @@ mod fortran;
 mod fuzz;
 mod limits;
 mod loops;
+mod privatization;
 mod profile;
 mod scalars;
 mod subscripts;

@@ -27,7 +27,7 @@ pub(super) fn sorted(files: &[File]) -> Vec<FileId> {
     order
 }
 
-fn used_modules(unit: &Unit) -> Vec<&str> {
+pub(super) fn used_modules(unit: &Unit) -> Vec<&str> {
     let mut names: Vec<&str> = unit.contained.iter().flat_map(used_modules).collect();
     if let UnitKind::Submodule(parent) = &unit.header.kind {
         names.push(parent);

@@ -18,7 +18,9 @@ use self::symbols::Symbols;
 use self::text::{Location, Macros, Text};
 pub use self::text::{directive_lines, openacc_texts};
 use self::usage::Usage;
-use crate::ir::Program;
+use super::Outline;
+use super::assertions::Declared;
+use crate::ir::{Body, Program};
 use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
 
 /// The compiler's own modules, as far as they declare more than procedures.
@@ -35,7 +37,7 @@ struct File {
 }
 
 /// Adds the given Fortran files to a program that may already hold C.
-pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, program: &mut Program) -> Result<()> {
+pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, declared: &Declared, program: &mut Program) -> Result<()> {
     let given: Vec<(FileId, &SourceFile)> =
         sources.given().filter(|(_, file)| file.language() == Some(Language::Fortran)).collect();
     let Some(&(first, _)) = given.first() else { return Ok(()) };
@@ -57,9 +59,28 @@ pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, program: 
     files.push(File::read(first, &modules, compiler, &Flags::default())?);
     let mut symbols = Symbols::new(&files, &flags.fortran);
     // How a name is stored and passed depends on how all procedures use it, which a trial run finds out.
-    let usage = lower::lower(&mut symbols, &Usage::default(), &mut Program::default()).solved(&symbols);
-    lower::lower(&mut symbols, &usage, program);
+    let usage = lower::lower(&mut symbols, &Usage::default(), declared, &mut Program::default()).solved(&symbols);
+    lower::lower(&mut symbols, &usage, declared, program);
     Ok(())
+}
+
+/// The outline of the one given file. Without the modules that it uses, some of their names count as needed too.
+pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Result<Outline> {
+    let (mut outline, mut program) = (Outline::default(), Program::default());
+    let files: Vec<File> = sources.given().map(|(id, file)| File::read(id, file, compiler, flags)).collect::<Result<_>>()?;
+    let module = |name: &str| format!("module {name}");
+    for unit in files.iter().flat_map(|file| &file.units) {
+        outline.has_main |= unit.header.kind == syntax::UnitKind::Program;
+        outline.defines.extend((unit.header.kind == syntax::UnitKind::Module).then(|| module(&unit.header.name)));
+        outline.needs.extend(build_order::used_modules(unit).into_iter().map(module));
+    }
+    let symbols = Symbols::new(&files, &flags.fortran);
+    outline.defines.extend(symbols.linked.keys().cloned());
+    outline.needs.extend(symbols.table.ids().filter(|&id| symbols[id].binding.is_some()).map(|id| symbols.link_name_of(id)));
+    read(sources, compiler, flags, &[], &mut program)?;
+    let missing = program.procs.values().iter().filter(|proc| matches!(proc.body, Body::Missing));
+    outline.needs.extend(missing.map(|proc| symbols::link_name(&proc.name.to_ascii_lowercase(), None)));
+    Ok(outline)
 }
 
 impl File {

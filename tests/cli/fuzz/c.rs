@@ -5,7 +5,12 @@ use super::program::*;
 pub fn source(program: &Program) -> String {
     let mut writer = Writer { program, text: String::new(), depth: 0 };
     writer.file();
-    writer.text
+    writer.text.replace("STATE", if program.is_indirect { "state->" } else { "state." })
+}
+
+pub fn library(program: &Program) -> String {
+    let number = if program.is_floating { "double" } else { "long" };
+    format!("void shuffle(int n, {number} *a) {{ {number} first = a[0]; a[0] = a[n - 1] + 1; a[n - 1] = first; }}\n")
 }
 
 struct Writer<'a> {
@@ -15,7 +20,7 @@ struct Writer<'a> {
 }
 
 fn name(array: &Array) -> String {
-    format!("{}{}", if array.storage == Storage::Member { "state." } else { "" }, array.name)
+    format!("{}{}", if array.storage == Storage::Member { "STATE" } else { "" }, array.name)
 }
 
 fn length(shape: Shape, n: &str) -> String {
@@ -63,7 +68,8 @@ impl Writer<'_> {
         self.line("static struct {");
         self.line("int unused;");
         self.declare("", &[Storage::Member]);
-        self.line("} state;");
+        self.line(if program.is_indirect { "} *state;" } else { "} state;" });
+self.line("void shuffle(int n, num *a);");
         for procedure in &program.procedures {
             let arrays: Vec<_> = procedure.arrays.iter().map(|array| declaration(array, &array.name)).collect();
             let (result, last) = if procedure.result.is_some() { ("num", "") } else { ("void", ", num *r") };
@@ -78,6 +84,7 @@ impl Writer<'_> {
         self.declare("", &[Storage::Local, Storage::Heap, Storage::Pointer]);
         self.locals();
         self.line(format!("while (fi < n) {}[fi] = (fi + 2) % n, {}[fi] = fi * fi % 3, fi++;", TABLES[0], TABLES[1]));
+        program.is_indirect.then(|| self.line("state = malloc(sizeof *state);"));
         self.block(&program.main);
         self.line("return 0;");
         self.line("}");
@@ -147,6 +154,7 @@ impl Writer<'_> {
             Stmt::Continue => "continue;".into(),
             Stmt::Return => "return;".into(),
             Stmt::Call(call) => self.call(call) + ";",
+            Stmt::Shuffle(view) => format!("shuffle(n, {});", self.view(view)),
             Stmt::Print(value) => format!("printf(\"%ld\\n\", (long)({}));", self.expr(value)),
             Stmt::Fill(_) | Stmt::PrintAll(_) => return self.stmt(&stmt.expanded().unwrap()),
             Stmt::Point(pointer, view) => format!("{} = {};", pointer.name, self.view(view)),
@@ -156,7 +164,15 @@ impl Writer<'_> {
             Stmt::Copy(to, from) => format!("memmove({}, {}, n * sizeof(num));", self.view(to), self.view(from)),
             Stmt::Allocate(array) => {
                 self.line(format!("{0} = malloc({1} * sizeof *{0});", name(array), length(array.shape, "n")));
-                return self.for_each_row(array, "[fi] = malloc(n * sizeof(num))", "");
+                if array.shape != Shape::Rows || !self.program.is_indirect {
+                    return self.for_each_row(array, "[fi] = malloc(n * sizeof(num))", "");
+                }
+                self.line(format!("{}[0] = malloc(n * n * sizeof(num));", name(array)));
+                let row = if self.program.is_legacy { "[0] + fi * n" } else { "[fi - 1] + n" };
+                format!("for (fi = 1; fi < n; fi++) {0}[fi] = {0}{row};", name(array))
+            }
+            Stmt::Free(array) if array.shape == Shape::Rows && self.program.is_indirect => {
+                format!("free({0}[0]); free({0});", name(array))
             }
             Stmt::Free(array) => {
                 self.for_each_row(array, "[fi])", "free(");

@@ -11,6 +11,11 @@ pub fn source(program: &Program) -> String {
     writer.text
 }
 
+pub fn library(program: &Program) -> String {
+    let number = if program.is_floating { "real(8)" } else { "integer(8)" };
+    format!("subroutine shuffle(n, a)\n{number} a(n), first\nfirst = a(1); a(1) = a(n) + 1; a(n) = first\nend\n")
+}
+
 struct Writer<'a> {
     program: &'a Program,
     text: String,
@@ -18,7 +23,7 @@ struct Writer<'a> {
 }
 
 fn name(array: &Array) -> String {
-    format!("{}{}", if array.storage == Storage::Member { "state%" } else { "" }, array.name)
+    format!("{}{}", if array.storage == Storage::Member { "STATE%" } else { "" }, array.name)
 }
 
 fn rank(array: &Array) -> usize {
@@ -27,7 +32,7 @@ fn rank(array: &Array) -> usize {
 
 impl Writer<'_> {
     fn line(&mut self, text: impl AsRef<str>) {
-        let text = text.as_ref();
+        let text = &*text.as_ref().replace("STATE", if self.program.is_indirect { "state(2)" } else { "state" });
         self.depth -= usize::from(["end do", "end if", "else"].contains(&text));
         let indented = "  ".repeat(self.depth) + text;
         let parts: Vec<_> = indented.as_bytes().chunks(WIDTH).map(String::from_utf8_lossy).collect();
@@ -89,7 +94,7 @@ impl Writer<'_> {
         self.line("integer :: unused");
         self.declare_all(&[Storage::Member]);
         self.line("end type");
-        self.line("type(fields), target :: state");
+        self.line("type(fields), target :: STATE");
         self.line(if program.is_legacy { "end module" } else { "contains" });
         program.procedures.iter().for_each(|procedure| self.procedure(procedure));
         (!program.is_legacy).then(|| self.line("end module"));
@@ -112,7 +117,8 @@ impl Writer<'_> {
     fn procedure(&mut self, procedure: &Procedure) {
         let (kind, last) = if procedure.result.is_some() { ("function", "") } else { ("subroutine", ", r") };
         let arrays: Vec<_> = procedure.arrays.iter().map(|array| array.name.clone()).collect();
-        self.line(format!("{kind} {}(n, {}, k{last})", procedure.name, arrays.join(", ")));
+        let prefix = if procedure.is_recursive { "recursive " } else { "" };
+self.line(format!("{prefix}{kind} {}(n, {}, k{last})", procedure.name, arrays.join(", ")));
         self.program.is_legacy.then(|| self.line("use shared"));
         procedure.arrays.iter().for_each(|array| self.declare(array, &array.name));
         self.line(format!("{} :: {}", self.number_type(), if last.is_empty() { &procedure.name } else { "r" }));
@@ -186,6 +192,7 @@ impl Writer<'_> {
             Stmt::Continue => "cycle".into(),
             Stmt::Return => "return".into(),
             Stmt::Call(call) => format!("call {}", self.call(call)),
+            Stmt::Shuffle(view) => format!("call shuffle(n, {})", self.section(view)),
             Stmt::Print(value) => format!("print '(i0)', int({}, 8)", self.expr(value)),
             Stmt::Fill(_) | Stmt::PrintAll(_) => return self.stmt(&stmt.expanded().unwrap()),
             Stmt::Point(pointer, view) => format!("{} => {}", pointer.name, self.section(view)),

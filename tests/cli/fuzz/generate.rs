@@ -72,6 +72,8 @@ pub fn generate(seed: u64) -> Program {
         is_sized_at_run_time: rng.bool(),
         is_floating: rng.bool(),
         is_legacy: rng.u8(..3) == 0,
+is_indirect: rng.u8(..3) == 0,
+has_library: rng.u8(..6) == 0,
         arrays: Vec::new(),
         procedures: Vec::new(),
         main: Vec::new(),
@@ -148,7 +150,7 @@ impl Generator {
             scope.nest = Some(Nest { outputs, temporaries, reduction, ..self.nest(&scope) });
         }
         self.work = 0;
-        let body = match role {
+        let mut body: Vec<Stmt> = match role {
             Role::Row => {
                 let first = Scope { arrays: arrays[..1].into(), ..scope.clone() };
                 (0..self.rng.usize(1..3)).map(|_| self.for_loop(&scope, Some(&first))).collect()
@@ -156,8 +158,21 @@ impl Generator {
             _ => self.block(&mut scope, 3),
         };
         let result = scope.is_function.then(|| Expr::Wrap(self.value(&scope).with("+", Expr::Name("s")).into()));
-        self.roles.push((role, self.work));
-        self.program.procedures.push(Procedure { name: format!("f{}", self.roles.len()), arrays, body, result });
+        let (name, is_recursive) = (format!("f{}", self.roles.len() + 1), role == Role::Sweep && self.chance(0.25));
+        if is_recursive {
+            body.insert(self.rng.usize(..=body.len()), self.recursion(&name, &arrays));
+        }
+        self.roles.push((role, self.work * if is_recursive { 3 } else { 1 }));
+        self.program.procedures.push(Procedure { name, arrays, body, result, is_recursive });
+    }
+
+    /// A call of the procedure itself, at most two deep, which may exchange its first two arrays.
+    fn recursion(&mut self, name: &str, arrays: &[Rc<Array>]) -> Stmt {
+        let mut arrays: Vec<View> = arrays.iter().cloned().map(View::Whole).collect();
+        self.rng.shuffle(&mut arrays[..2]);
+        let call = Call { name: name.into(), arrays, scalars: vec![Expr::Name("k").plus(-1), Expr::Name("r")] };
+        let goes_on = Expr::IndexMod(Expr::Name("k").into(), Expr::Int(3).into()).with(">", Expr::Int(0));
+        Stmt::If(goes_on, vec![Stmt::Call(call)], Vec::new())
     }
 
     fn add_main(&mut self) {
@@ -323,6 +338,7 @@ impl Generator {
         let is_like =
             |other: &Rc<Array>| (other.shape, other.storage) == (array.shape, array.storage) && *other != array;
         match (self.rng.u8(..7), self.pick_array(scope, is_like)) {
+            _ if self.program.has_library && self.rng.bool() => vec![Stmt::Shuffle(self.line(scope))],
             (0..3, Some(other)) if is_main && is_movable => vec![Stmt::Swap(array, other)],
             (0..4, _) if array.storage == Storage::Pointer => vec![self.point(&array)],
             (3, _) if is_main && is_movable && !has_pointers => {

@@ -34,9 +34,9 @@ impl Language {
 
     fn project(self, program: &Program) -> Project {
         match self {
-            Self::C => Project::new(c::source(program)),
+            Self::C => Project::new(c::source(program)).with("library", c::library(program)),
             Self::Fortran => {
-                Project::of(if program.is_legacy { "main.f" } else { "main.f90" }, fortran::source(program))
+                Project::of(if program.is_legacy { "main.f" } else { "main.f90" }, fortran::source(program)).with("library", fortran::library(program))
             }
         }
     }
@@ -44,8 +44,8 @@ impl Language {
     /// Unoptimized, since that is quick, and keeps the meaning of Fortran arguments that overlap.
     fn build(self) -> &'static str {
         match self {
-            Self::C => "gcc -w main.c -lm",
-            Self::Fortran => "gfortran -w -std=legacy main.f*",
+            Self::C => "gcc -w main.c -x c library -lm",
+            Self::Fortran => "gfortran -w -std=legacy main.f* -x f95 library",
         }
     }
 
@@ -107,6 +107,7 @@ fn the_programs_are_well_defined() {
     for seed in 0..16 {
         let language = Language::of(seed);
         let project = language.project(&generate(seed));
+        project.write(if seed % 2 == 0 { "z.c" } else { "z.f90" }, project.read("library"));
         let checks = match language {
             Language::C => "-fsanitize=address,undefined -fno-sanitize-recover=all",
             Language::Fortran => "-fcheck=bounds,pointer,do -finit-real=snan -ffpe-trap=invalid -ftrapv",

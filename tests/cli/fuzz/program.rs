@@ -25,6 +25,10 @@ pub struct Program {
     pub is_floating: bool,
     /// Counters at the top in C; fixed form, COMMON and external procedures in Fortran.
     pub is_legacy: bool,
+    /// In C, the structure is behind a pointer and a matrix's rows share a block. In Fortran, it is an array's element.
+    pub is_indirect: bool,
+    /// Whether it calls `shuffle`, whose source genacc does not get.
+    pub has_library: bool,
     pub arrays: Vec<Rc<Array>>,
     /// Each may call those before it.
     pub procedures: Vec<Procedure>,
@@ -39,6 +43,7 @@ pub struct Procedure {
     pub body: Vec<Stmt>,
     /// A function returns this, and writes only its own variables.
     pub result: Option<Expr>,
+    pub is_recursive: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -139,6 +144,7 @@ pub enum Stmt {
     Continue,
     Return,
     Call(Call),
+    Shuffle(View),
     Print(Expr),
     PrintAll(Rc<Array>),
     Point(Rc<Array>, View),

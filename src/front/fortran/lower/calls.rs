@@ -9,7 +9,7 @@ use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
 use crate::front::fortran::syntax::{Attributes, Part};
 use crate::front::fortran::usage::Base;
-use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Type};
+use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Routine, Type};
 
 const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
 
@@ -173,6 +173,7 @@ impl<'a> Lowerer<'a, '_> {
             let matched = matched.into_iter().map(Option::<&Operand>::cloned).collect();
             return self.known_call(routine, matched);
         }
+        let declared = self.declared_routine(self.symbols[id].name, &actuals).filter(|_| interface.is_none_or(|routine| !self.takes_descriptors(routine)));
         let (callee, convention) = match (definition, self.c_proc_of(id)) {
             (Some(_), _) => {
                 (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
@@ -181,6 +182,7 @@ impl<'a> Lowerer<'a, '_> {
                 (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
             }
             (_, Some(proc)) => (Callee::Procedure(proc), Convention::KeepsAddresses),
+            _ if declared.is_some() => (declared.map_or(Callee::Indirect(Expr::unknown(Type::Pointer)), Callee::Library), Convention::KeepsAddresses),
             _ => (
                 Callee::Procedure(self.outside_proc(self.symbols[id].name, Body::Missing)),
                 Convention::Fortran { may_rebind: interface.is_some() },
@@ -242,8 +244,23 @@ impl<'a> Lowerer<'a, '_> {
         for routine in self.symbols.externals.get(name).into_iter().flatten() {
             self.program.procs[self.procs[&self.symbols.routines[*routine].master]].address_taken = true;
         }
+        if let Some(routine) = self.declared_routine(name, &actuals).filter(|_| !self.symbols.externals.contains_key(name)) {
+            let result = self.temporary(Type::Pointer);
+            self.outside_call(Callee::Library(routine), Convention::KeepsAddresses, None, actuals, Some(result.clone()))?;
+            return Ok(Operand::Computed(Value::scalar(Expr::load(result), Kind::Unknown)));
+        }
         let callee = Callee::Procedure(self.outside_proc(name, Body::Missing));
         self.unseen_call(callee, actuals)
+    }
+
+    /// What the user says of an outside routine, which counts its arguments by position.
+    fn declared_routine(&self, name: &str, actuals: &[Actual]) -> Option<&'static Routine> {
+        let routine = self.declared.iter().map(|entry| entry.0).find(|routine| routine.name.eq_ignore_ascii_case(name));
+        routine.filter(|_| actuals.iter().all(|actual| actual.keyword.is_none()))
+    }
+
+    fn takes_descriptors(&self, routine: RoutineId) -> bool {
+        self.symbols.routines[routine].dummies.iter().flatten().any(|&dummy| self.symbols[dummy].has_descriptor())
     }
 
     /// Stands for what the compiler's own code does to some records.

@@ -32,6 +32,7 @@ use super::File;
 use super::symbols::{ClusterId, RoutineId, ScopeId, SymbolId, Symbols};
 use super::syntax::Problem;
 use super::usage::Usage;
+use crate::front::assertions::Declared;
 use crate::ir::{ConstantId, LabelId, ObjectId, ProcId, Program, VarId};
 
 type Lowered<T> = Result<T, Problem>;
@@ -42,6 +43,7 @@ struct Lowerer<'a, 'b> {
     known: &'b Usage,
     seen: Usage,
     program: &'b mut Program,
+    declared: &'b Declared<'b>,
     /// What the C files define or declare, by name.
     c_procs: FxHashMap<String, ProcId>,
     c_objects: FxHashMap<String, ObjectId>,
@@ -89,7 +91,7 @@ struct Body<'a> {
 }
 
 /// Lowers every procedure into `program`, and returns what they do with their names.
-pub fn lower(symbols: &mut Symbols, known: &Usage, program: &mut Program) -> Usage {
+pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program: &mut Program) -> Usage {
     let exported_procs = program.procs.iter().filter(|(_, proc)| proc.exported);
     let exported_objects = program.objects.iter().filter(|(_, object)| object.exported);
     let mut lowerer = Lowerer {
@@ -97,6 +99,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, program: &mut Program) -> Usa
         c_objects: exported_objects.map(|(id, object)| (object.name.clone(), id)).collect(),
         symbols,
         known,
+ declared,
         seen: Usage::default(),
         program,
         procs: FxHashMap::default(),

@@ -1,0 +1,187 @@
+//! The `batch` command: every program of a suite, in one table.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use regex::bytes::{Captures, Regex};
+
+use super::args::{BatchArgs, TableFormat};
+use super::job::{InSuite, Job, annotated_files};
+use super::{output, print};
+use crate::cost::Machine;
+use crate::plan::Traffic;
+use crate::report::suite::{self, Row};
+use crate::source::{Language, Result, SourceFile, Sources, folder_of, interrupt};
+use crate::suite::{Member, programs};
+use crate::verify::{Outcome, Status, Subject, quoted, verify};
+
+struct Planned {
+    row: Row,
+    notes: Vec<String>,
+    /// Each of its files with its directives.
+    texts: BTreeMap<PathBuf, Vec<u8>>,
+    traffic: Traffic,
+}
+
+struct Batch<'a> {
+    args: &'a BatchArgs,
+    members: Vec<Member>,
+    /// The shared files whose programs do not agree on their directives.
+    frozen: Vec<PathBuf>,
+}
+
+pub fn run(args: &BatchArgs) -> Result<ExitCode> {
+    Machine::load(&args.plan.machine)?;
+    let flags_of = |path: &Path| {
+        let paths = [path.to_owned()];
+        Job::new(&args.plan, &paths).flags(&Sources::read(&paths)?)
+    };
+    let mut batch = Batch { args, members: programs(&args.folder, &args.plan.cc, &flags_of)?, frozen: Vec::new() };
+    let plans = batch.plan_all();
+    let mut rows = Vec::new();
+    for (member, planned) in batch.members.iter().zip(&plans) {
+        let notes = member.notes.iter().chain(planned.iter().flat_map(|planned| &planned.notes));
+        notes.for_each(|note| anstream::eprintln!("note: {}: {note}", member.name));
+        let row = planned.as_ref().map_err(ToString::to_string).and_then(|planned| batch.verified(member, planned));
+        let row = row.inspect_err(|error| anstream::eprintln!("{}: {error}", member.name));
+        rows.push(Row { program: member.name.clone(), ..row.unwrap_or_else(|error| Row { error: Some(error), ..Row::default() }) });
+        interrupt::check("no file was changed")?;
+    }
+    let differs = rows.iter().any(|row| row.verified == Some("failed"));
+    let status = if differs { batch.refuse() } else { batch.deliver(&plans)? };
+    batch.show(&rows)?;
+    Ok(if rows.iter().any(|row| row.error.is_some()) { ExitCode::from(2) } else { status })
+}
+
+impl Batch<'_> {
+    fn job<'j>(&'j self, member: &'j Member) -> Job<'j> {
+        let in_suite = InSuite { main: &member.main, include_dirs: &member.include_dirs, frozen: &self.frozen };
+        Job { args: &self.args.plan, paths: &member.files, in_suite: Some(in_suite) }
+    }
+
+    /// A shared file keeps its directives only if all its programs want the same. Otherwise they plan again without it.
+    fn plan_all(&mut self) -> Vec<Result<Planned>> {
+        let mut plans = self.plan(&self.members.iter().collect::<Vec<_>>());
+        loop {
+            let mut wanted: BTreeMap<&PathBuf, BTreeSet<Option<&[u8]>>> = BTreeMap::new();
+            for (member, planned) in self.members.iter().zip(&plans) {
+                for file in member.files.iter().chain(&member.possible_files).filter(|file| !self.frozen.contains(file)) {
+                    wanted.entry(file).or_default().insert(planned.as_ref().ok().and_then(|planned| Some(&planned.texts.get(file)?[..])));
+                }
+            }
+            let has_directives = |file: &Path, text: &[u8]| {
+                let file = SourceFile::new(file.to_owned(), text.to_vec(), true);
+                (1..=file.line_count()).any(|line| file.is_marked(line))
+            };
+            let is_disputed = |file: &Path, texts: &BTreeSet<Option<&[u8]>>| texts.len() > 1 && texts.iter().flatten().any(|text| has_directives(file, text));
+            let disputed: Vec<PathBuf> = wanted.into_iter().filter(|(file, texts)| is_disputed(file, texts)).map(|(file, _)| file.clone()).collect();
+            if disputed.is_empty() {
+                return plans;
+            }
+            for file in &disputed {
+                anstream::eprintln!("note: {} gets no directives, since the programs that share it need different ones", file.display());
+            }
+            let has_some = |planned: &Planned| disputed.iter().any(|file| planned.texts.get(file).is_some_and(|text| has_directives(file, text)));
+            let again: Vec<usize> = (0..plans.len()).filter(|&at| plans[at].as_ref().is_ok_and(has_some)).collect();
+            self.frozen.extend(disputed);
+            let replanned = self.plan(&again.iter().map(|&at| &self.members[at]).collect::<Vec<_>>());
+            again.into_iter().zip(replanned).for_each(|(at, planned)| plans[at] = planned);
+        }
+    }
+
+    fn plan(&self, members: &[&Member]) -> Vec<Result<Planned>> {
+        let done = AtomicUsize::new(0);
+        let plan = |member: &&Member| {
+            let planned = self.job(member).with_plan(|report, flags| {
+                let texts = annotated_files(&report, flags).into_iter().map(|(id, text)| (report.sources[id].path.clone(), text));
+                Ok(Planned { row: report.row(), notes: report.reliances(), texts: texts.collect(), traffic: report.plan.traffic })
+            });
+            anstream::eprintln!("[{}/{}] {}", done.fetch_add(1, Ordering::Relaxed) + 1, members.len(), member.name);
+            planned
+        };
+        members.par_iter().map(plan).collect()
+    }
+
+    /// The programs run one after another, so that their times mean something.
+    fn verified(&self, member: &Member, planned: &Planned) -> std::result::Result<Row, String> {
+        let run = &self.args.run;
+        if run.build.is_none() && run.run.is_none() && run.checks.is_empty() && run.stage.is_none() {
+            return Ok(planned.row.clone());
+        }
+        anstream::eprintln!("verifying {}", member.name);
+        let outcome = match self.verify(member, planned) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                anstream::eprintln!("{}: {error}", member.name);
+                return Ok(Row { verified: Some("error"), error: Some(error.to_string()), ..planned.row.clone() });
+            }
+        };
+        anstream::eprint!("{outcome}");
+        let ranked = [(Status::Failed, "failed"), (Status::Passed, "passed"), (Status::Staged, "staged")];
+        Ok(Row {
+            verified: Some(ranked.into_iter().find(|(status, _)| outcome.has(*status)).map_or("skipped", |(_, word)| word)),
+            serial_s: outcome.serial.map(|(_, seconds)| seconds),
+            gpu_s: outcome.findings.iter().find_map(|(_, finding)| finding.gpu).map(|(_, seconds)| seconds),
+            ..planned.row.clone()
+        })
+    }
+
+    fn verify(&self, member: &Member, planned: &Planned) -> Result<Outcome> {
+        let (sources, job) = (Sources::read(&member.files)?, self.job(member));
+        let annotated = sources.given().filter_map(|(id, file)| Some((id, planned.texts.get(&file.path)?.clone()))).collect();
+        let mut options = self.args.run.options(job, job.flags(&sources)?);
+        [options.build, options.run] = [options.build, options.run].map(|template| Some(fill(&template?, member)));
+        options.stage = options.stage.map(|folder| folder.join(&member.name));
+        verify(&Subject { sources: &sources, annotated, is_as_given: false, prediction: Some(planned.traffic) }, &options)
+    }
+
+    fn refuse(&self) -> ExitCode {
+        anstream::eprintln!("a program's results differ, so no file was changed");
+        ExitCode::from(1)
+    }
+
+    /// A file that a failed program shares stays as it is, unless another program's plan takes old directives out.
+    fn deliver(&self, plans: &[Result<Planned>]) -> Result<ExitCode> {
+        let texts: BTreeMap<&PathBuf, &Vec<u8>> = plans.iter().flatten().flat_map(|planned| &planned.texts).collect();
+        if texts.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let sources = Sources::read(&texts.keys().map(|&path| path.clone()).collect::<Vec<_>>())?;
+        let edited = sources.given().filter_map(|(_, file)| Some((file, Vec::clone(texts.get(&file.path)?))));
+        output::deliver(edited.collect(), std::slice::from_ref(&self.args.folder), &self.args.output)
+    }
+
+    fn show(&self, rows: &[Row]) -> Result<ExitCode> {
+        let files = |member: &Member| member.files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
+        let mut table = Vec::new();
+        // Writing to memory cannot fail.
+        _ = match self.args.format {
+            TableFormat::Text => suite::text(&mut table, rows),
+            TableFormat::Json => suite::json(&mut table, rows, &self.members.iter().map(files).collect::<Vec<_>>()),
+            TableFormat::Csv => suite::csv(&mut table, rows),
+        };
+        if self.args.output.diff {
+            anstream::eprint!("{}", String::from_utf8_lossy(&table));
+            return Ok(ExitCode::SUCCESS);
+        }
+        print(|out| std::io::Write::write_all(out, &table))
+    }
+}
+
+/// A command template for one program. Each placeholder becomes words that the shell takes as they are.
+fn fill(template: &OsString, member: &Member) -> OsString {
+    let Ok(placeholder) = Regex::new(r"\{(name|dir|main|stem|files)\}") else { return template.clone() };
+    let filled = placeholder.replace_all(template.as_bytes(), |found: &Captures| match &found[1] {
+        b"name" => quoted([&member.name]),
+        b"dir" => quoted([folder_of(&member.main)]),
+        b"main" => quoted([&member.main]),
+        b"stem" => quoted(member.main.file_stem()),
+        _ => quoted(member.files.iter().filter(|file| Language::of(file) != Some(Language::CHeader))),
+    });
+    OsString::from_vec(filled.into_owned())
+}

@@ -1,0 +1,88 @@
+//! From the options and the files beside a program to its plan.
+
+use std::path::{Path, PathBuf};
+
+use super::args::PlanArgs;
+use crate::analysis::{Facts, reallocation};
+use crate::cost::Machine;
+use crate::emit::{insertions, rewrite};
+use crate::front::read_program;
+use crate::plan::{Options, Plan};
+use crate::report::Report;
+use crate::source::{Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, common_folder, resolved};
+
+/// One program to plan.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub args: &'a PlanArgs,
+    pub paths: &'a [PathBuf],
+    /// Set for a program of a suite.
+    pub in_suite: Option<InSuite<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct InSuite<'a> {
+    /// Its main file, from which settings are looked for.
+    pub main: &'a PathBuf,
+    pub include_dirs: &'a [PathBuf],
+    /// The files in which nothing may be inserted.
+    pub frozen: &'a [PathBuf],
+}
+
+impl<'a> Job<'a> {
+    pub fn new(args: &'a PlanArgs, paths: &'a [PathBuf]) -> Self {
+        Self { args, paths, in_suite: None }
+    }
+
+    /// The nearest file with one of some names, from the program's folder up to the top of its repository.
+    fn nearest(self, names: &[&str]) -> Result<Option<PathBuf>> {
+        let start = common_folder(self.in_suite.map_or(self.paths, |suite| std::slice::from_ref(suite.main)))?;
+        let top = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
+        let folders = start.ancestors().take(top.saturating_add(1));
+        let found = folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file());
+        let here = resolved(Path::new("."))?;
+        Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))
+    }
+
+    pub fn flags(self, sources: &Sources) -> Result<Flags> {
+        let mut flags = self.args.flags();
+        flags.include_dirs.extend(self.in_suite.iter().flat_map(|suite| suite.include_dirs).cloned());
+        let database = self.args.compile_commands.clone().or(self.nearest(&DATABASE_NAMES)?);
+        if let Some(database) = database.filter(|_| !self.args.no_compile_commands) {
+            flags.add_database(&database, sources)?;
+        }
+        Ok(flags)
+    }
+
+    pub fn with_plan<T>(self, finish: impl FnOnce(Report, &Flags) -> Result<T>) -> Result<T> {
+        let (args, machine) = (self.args, Machine::load(&self.args.machine)?);
+        let mut sources = Sources::read(self.paths)?;
+        let flags = self.flags(&sources)?;
+        let settings = args.config.clone().or(self.nearest(&[SETTINGS_NAME])?).map(|path| Settings::read(&path));
+        let Settings { mut params, mut statements } = settings.transpose()?.unwrap_or_default();
+        statements.extend(sources.stated_in_comments(&flags.fortran)?);
+        let mut program = read_program(&mut sources, &Compiler::new(&args.cc, &flags)?, &flags, &statements)?;
+        let frozen = self.in_suite.iter().flat_map(|suite| suite.frozen);
+        program.freeze(&frozen.filter_map(|path| sources.find(&path.canonicalize().ok()?)).collect::<Vec<_>>());
+        reallocation::remove_impossible(&mut program);
+        let facts = Facts::new(&program);
+        params.extend(args.params.iter().cloned());
+        let required = args.params.iter().filter(|_| self.in_suite.is_none()).map(|(name, _)| name.clone()).collect();
+        let options = Options { objective: args.objective.into(), all_safe: args.all_safe, strict_fp: args.strict_fp, params, required };
+        let plan = Plan::new(&facts, &machine, &options)?;
+        let result = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan }, &flags);
+        if self.in_suite.is_none() {
+            // The end of the process frees millions of small blocks much faster.
+            std::mem::forget(facts);
+            std::mem::forget((program, plan));
+        }
+        result
+    }
+}
+
+/// Every given file, with the plan's directives.
+pub fn annotated_files(report: &Report, flags: &Flags) -> Vec<(FileId, Vec<u8>)> {
+    let all = insertions(report.facts.program, report.plan, report.sources, &flags.fortran);
+    let own = |id: FileId| &all[all.partition_point(|insertion| insertion.file < id)..all.partition_point(|insertion| insertion.file <= id)];
+    report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect()
+}

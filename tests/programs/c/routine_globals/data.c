@@ -1,0 +1,2 @@
+double gain = 1;
+double table[8];
