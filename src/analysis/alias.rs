@@ -91,7 +91,7 @@ impl Comparison<'_> {
             return true;
         }
         let are_unrelated = is_followed && !self.facts.points_to.may_overlap(&first.targets, &second.targets);
-if are_unrelated || self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
+        if are_unrelated || self.are_kept_apart(first, second) || self.are_kept_apart(second, first) {
             return true;
         }
         if let Some((this, that)) = self.facts.slot_of(early).zip(self.facts.slot_of(late)) {
@@ -102,8 +102,7 @@ if are_unrelated || self.are_kept_apart(first, second) || self.are_kept_apart(se
                 return true;
             }
         }
-        if !self.assumed.insert((early, late))
-        {
+        if !self.assumed.insert((early, late)) {
             return true;
         }
         match (&first.origin, &second.origin) {

@@ -74,9 +74,7 @@ impl Facts<'_> {
             let column = self.element_size(name.var, at).filter(|_| bounds.lower.len() > 1);
             column.is_none_or(|column| self.at_every_call(name.root, &name.offset, &column, &starts_column))
         };
-        let surely_fits = |room: Room, size: &Poly| {
-            matches!(room, Room::Known { offset, extent } if symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild)).0 >= 0)
-        };
+        let surely_fits = |room: Room, size: &Poly| matches!(room, Room::Known { offset, extent } if symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild)).0 >= 0);
         let holds = |test: &dyn Fn(Room, &Poly) -> bool| self.at_every_call(name.root, &name.offset, &bytes, test);
         (bounds.coverage != Coverage::Claimed || holds(&fits) && (is_aligned() || holds(&surely_fits)))
             .then_some(Section { var: name.var, part: Part::Whole, bytes, given: Vec::new() })
@@ -85,15 +83,22 @@ impl Facts<'_> {
     /// A grid that an argument is declared to be, where its extents are computed and no access is seen to leave it.
     pub fn declared_grid(&self, name: &DataName, accesses: &[&Access], at: &Vantage) -> Option<Section> {
         let (bounds, symbols) = (self.program.vars[name.var].bounds.as_ref()?, &self.values.symbols);
-        let section = self.declared_section(name, at).filter(|_| bounds.lower.len() > 1 && bounds.coverage == Coverage::Claimed)?;
+        let section = self
+            .declared_section(name, at)
+            .filter(|_| bounds.lower.len() > 1 && bounds.coverage == Coverage::Claimed)?;
         let columns = self.in_units(&section.bytes, &self.element_size(name.var, at)?)?;
         // A callee can reach an argument's storage only if it is handed the argument.
-        let is_only_way = || symbols.block(name.root).is_none() && name.offset.is_zero() && at.names_of(name.root).len() == 1;
+        let is_only_way =
+            || symbols.block(name.root).is_none() && name.offset.is_zero() && at.names_of(name.root).len() == 1;
         let stays = |access: &&Access| {
             let room = access.size.as_ref().map(|size| &section.bytes + &name.offset - &access.offset - size);
-            let last = self.slowest_subscript(access, &name.offset, &self.element_size(name.var, at).unwrap_or(Poly::LOST));
+            let last =
+                self.slowest_subscript(access, &name.offset, &self.element_size(name.var, at).unwrap_or(Poly::LOST));
             (access.name == Some(name.var) || is_only_way() && access.root == name.root)
-                && [room, last.map(|last| &columns - last - 1)].iter().flatten().all(|margin| !self.breaks_its_row(access, margin))
+                && [room, last.map(|last| &columns - last - 1)]
+                    .iter()
+                    .flatten()
+                    .all(|margin| !self.breaks_its_row(access, margin))
         };
         (symbols.fold(&columns, Trust::ThisBuild).degree() > 0 && accesses.iter().all(stays)).then_some(section)
     }

@@ -207,8 +207,14 @@ impl<'a> Coverage<'a> {
         let solved = |poly: &Poly| {
             self.fold(poly).substitute(|sym| solution.iter().find(|entry| entry.0 == sym).map(|entry| entry.1.clone()))
         };
-        (0..=slack).contains(&(target - solved(&write.offset)).as_const()?).then_some(())?;
+        let rest = target - solved(&write.offset);
+        match rest.as_const() {
+            Some(bytes) => (0..=slack).contains(&bytes).then_some(())?,
+            // A single element, such as the start of a recurrence.
+            None => (indices.is_empty() && carrier.is_none() && rest.symbols().count() == 1).then_some(())?,
+        }
         let mut piece: Piece = conditions.iter().map(|condition| condition.map(solved)).collect();
+        piece.extend(rest.as_const().is_none().then_some(Constraint::Zero(rest)));
         piece.extend(carrier.map(|index| {
             let behind = Poly::from(index.sym) - solved(&index.sym.into());
             Constraint::NonNegative(behind * if index.ascending { 1 } else { -1 } - 1)

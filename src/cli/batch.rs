@@ -49,7 +49,10 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
         notes.for_each(|note| anstream::eprintln!("note: {}: {note}", member.name));
         let row = planned.as_ref().map_err(ToString::to_string).and_then(|planned| batch.verified(member, planned));
         let row = row.inspect_err(|error| anstream::eprintln!("{}: {error}", member.name));
-        rows.push(Row { program: member.name.clone(), ..row.unwrap_or_else(|error| Row { error: Some(error), ..Row::default() }) });
+        rows.push(Row {
+            program: member.name.clone(),
+            ..row.unwrap_or_else(|error| Row { error: Some(error), ..Row::default() })
+        });
         interrupt::check("no file was changed")?;
     }
     let differs = rows.iter().any(|row| row.verified == Some("failed"));
@@ -70,23 +73,38 @@ impl Batch<'_> {
         loop {
             let mut wanted: BTreeMap<&PathBuf, BTreeSet<Option<&[u8]>>> = BTreeMap::new();
             for (member, planned) in self.members.iter().zip(&plans) {
-                for file in member.files.iter().chain(&member.possible_files).filter(|file| !self.frozen.contains(file)) {
-                    wanted.entry(file).or_default().insert(planned.as_ref().ok().and_then(|planned| Some(&planned.texts.get(file)?[..])));
+                for file in member.files.iter().chain(&member.possible_files).filter(|file| !self.frozen.contains(file))
+                {
+                    wanted
+                        .entry(file)
+                        .or_default()
+                        .insert(planned.as_ref().ok().and_then(|planned| Some(&planned.texts.get(file)?[..])));
                 }
             }
             let has_directives = |file: &Path, text: &[u8]| {
                 let file = SourceFile::new(file.to_owned(), text.to_vec(), true);
                 (1..=file.line_count()).any(|line| file.is_marked(line))
             };
-            let is_disputed = |file: &Path, texts: &BTreeSet<Option<&[u8]>>| texts.len() > 1 && texts.iter().flatten().any(|text| has_directives(file, text));
-            let disputed: Vec<PathBuf> = wanted.into_iter().filter(|(file, texts)| is_disputed(file, texts)).map(|(file, _)| file.clone()).collect();
+            let is_disputed = |file: &Path, texts: &BTreeSet<Option<&[u8]>>| {
+                texts.len() > 1 && texts.iter().flatten().any(|text| has_directives(file, text))
+            };
+            let disputed: Vec<PathBuf> = wanted
+                .into_iter()
+                .filter(|(file, texts)| is_disputed(file, texts))
+                .map(|(file, _)| file.clone())
+                .collect();
             if disputed.is_empty() {
                 return plans;
             }
             for file in &disputed {
-                anstream::eprintln!("note: {} gets no directives, since the programs that share it need different ones", file.display());
+                anstream::eprintln!(
+                    "note: {} gets no directives, since the programs that share it need different ones",
+                    file.display()
+                );
             }
-            let has_some = |planned: &Planned| disputed.iter().any(|file| planned.texts.get(file).is_some_and(|text| has_directives(file, text)));
+            let has_some = |planned: &Planned| {
+                disputed.iter().any(|file| planned.texts.get(file).is_some_and(|text| has_directives(file, text)))
+            };
             let again: Vec<usize> = (0..plans.len()).filter(|&at| plans[at].as_ref().is_ok_and(has_some)).collect();
             self.frozen.extend(disputed);
             let replanned = self.plan(&again.iter().map(|&at| &self.members[at]).collect::<Vec<_>>());
@@ -98,8 +116,15 @@ impl Batch<'_> {
         let done = AtomicUsize::new(0);
         let plan = |member: &&Member| {
             let planned = self.job(member).with_plan(|report, flags| {
-                let texts = annotated_files(&report, flags).into_iter().map(|(id, text)| (report.sources[id].path.clone(), text));
-                Ok(Planned { row: report.row(), notes: report.reliances(), texts: texts.collect(), traffic: report.plan.traffic })
+                let texts = annotated_files(&report, flags)
+                    .into_iter()
+                    .map(|(id, text)| (report.sources[id].path.clone(), text));
+                Ok(Planned {
+                    row: report.row(),
+                    notes: report.reliances(),
+                    texts: texts.collect(),
+                    traffic: report.plan.traffic,
+                })
             });
             anstream::eprintln!("[{}/{}] {}", done.fetch_add(1, Ordering::Relaxed) + 1, members.len(), member.name);
             planned
@@ -124,7 +149,9 @@ impl Batch<'_> {
         anstream::eprint!("{outcome}");
         let ranked = [(Status::Failed, "failed"), (Status::Passed, "passed"), (Status::Staged, "staged")];
         Ok(Row {
-            verified: Some(ranked.into_iter().find(|(status, _)| outcome.has(*status)).map_or("skipped", |(_, word)| word)),
+            verified: Some(
+                ranked.into_iter().find(|(status, _)| outcome.has(*status)).map_or("skipped", |(_, word)| word),
+            ),
             serial_s: outcome.serial.map(|(_, seconds)| seconds),
             gpu_s: outcome.findings.iter().find_map(|(_, finding)| finding.gpu).map(|(_, seconds)| seconds),
             ..planned.row.clone()
@@ -133,11 +160,15 @@ impl Batch<'_> {
 
     fn verify(&self, member: &Member, planned: &Planned) -> Result<Outcome> {
         let (sources, job) = (Sources::read(&member.files)?, self.job(member));
-        let annotated = sources.given().filter_map(|(id, file)| Some((id, planned.texts.get(&file.path)?.clone()))).collect();
+        let annotated =
+            sources.given().filter_map(|(id, file)| Some((id, planned.texts.get(&file.path)?.clone()))).collect();
         let mut options = self.args.run.options(job, job.flags(&sources)?);
         [options.build, options.run] = [options.build, options.run].map(|template| Some(fill(&template?, member)));
         options.stage = options.stage.map(|folder| folder.join(&member.name));
-        verify(&Subject { sources: &sources, annotated, is_as_given: false, prediction: Some(planned.traffic) }, &options)
+        verify(
+            &Subject { sources: &sources, annotated, is_as_given: false, prediction: Some(planned.traffic) },
+            &options,
+        )
     }
 
     fn refuse(&self) -> ExitCode {

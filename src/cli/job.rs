@@ -9,7 +9,9 @@ use crate::emit::{insertions, rewrite};
 use crate::front::read_program;
 use crate::plan::{Options, Plan};
 use crate::report::Report;
-use crate::source::{Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, common_folder, resolved};
+use crate::source::{
+    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, common_folder, resolved,
+};
 
 /// One program to plan.
 #[derive(Clone, Copy)]
@@ -68,7 +70,13 @@ impl<'a> Job<'a> {
         let facts = Facts::new(&program);
         params.extend(args.params.iter().cloned());
         let required = args.params.iter().filter(|_| self.in_suite.is_none()).map(|(name, _)| name.clone()).collect();
-        let options = Options { objective: args.objective.into(), all_safe: args.all_safe, strict_fp: args.strict_fp, params, required };
+        let options = Options {
+            objective: args.objective.into(),
+            all_safe: args.all_safe,
+            strict_fp: args.strict_fp,
+            params,
+            required,
+        };
         let plan = Plan::new(&facts, &machine, &options)?;
         let result = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan }, &flags);
         if self.in_suite.is_none() {
@@ -83,6 +91,9 @@ impl<'a> Job<'a> {
 /// Every given file, with the plan's directives.
 pub fn annotated_files(report: &Report, flags: &Flags) -> Vec<(FileId, Vec<u8>)> {
     let all = insertions(report.facts.program, report.plan, report.sources, &flags.fortran);
-    let own = |id: FileId| &all[all.partition_point(|insertion| insertion.file < id)..all.partition_point(|insertion| insertion.file <= id)];
+    let own = |id: FileId| {
+        &all[all.partition_point(|insertion| insertion.file < id)
+            ..all.partition_point(|insertion| insertion.file <= id)]
+    };
     report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect()
 }

@@ -36,19 +36,20 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Annotate { program, output } => Job::new(&program.plan, &program.paths).with_plan(|report, flags| {
-            let edited =
-                annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.sources[id], text));
+            let edited = annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.sources[id], text));
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
             report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
             anstream::eprintln!("{}", report.summary());
             Ok(status)
         }),
-        Command::Explain { program, format, top } => Job::new(&program.plan, &program.paths).with_plan(|report, _| match format {
-            Format::Text => {
-                report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS)
-            }
-            Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
-        }),
+        Command::Explain { program, format, top } => {
+            Job::new(&program.plan, &program.paths).with_plan(|report, _| match format {
+                Format::Text => {
+                    report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS)
+                }
+                Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
+            })
+        }
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, output } => {

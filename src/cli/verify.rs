@@ -69,28 +69,30 @@ fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
 }
 
 impl RunArgs {
-pub fn options(&self, job: Job, flags: Flags) -> Options {
-    let mut checks: Vec<Check> = self.checks.iter().map(|&name| name.into()).collect();
-    checks.extend(
-        Check::ALL.into_iter().filter(|&check| self.checks.is_empty() || check == Check::Gpu && self.stage.is_some()),
-    );
-    Options {
-        paths: job.paths.to_vec(),
-        flags,
-        cc: anywhere(&job.args.cc),
-        fc: anywhere(&self.fc),
-        build: self.build.clone(),
-        run: self.run.clone(),
-        arguments: self.arguments.clone(),
-        outputs: self.outputs.clone(),
-        ignore: self.ignore.clone(),
-        tolerance: self.tolerance,
-        absolute_tolerance: self.absolute_tolerance,
-        timeout: self.timeout,
-        checks,
-        stage: self.stage.clone(),
+    pub fn options(&self, job: Job, flags: Flags) -> Options {
+        let mut checks: Vec<Check> = self.checks.iter().map(|&name| name.into()).collect();
+        checks.extend(
+            Check::ALL
+                .into_iter()
+                .filter(|&check| self.checks.is_empty() || check == Check::Gpu && self.stage.is_some()),
+        );
+        Options {
+            paths: job.paths.to_vec(),
+            flags,
+            cc: anywhere(&job.args.cc),
+            fc: anywhere(&self.fc),
+            build: self.build.clone(),
+            run: self.run.clone(),
+            arguments: self.arguments.clone(),
+            outputs: self.outputs.clone(),
+            ignore: self.ignore.clone(),
+            tolerance: self.tolerance,
+            absolute_tolerance: self.absolute_tolerance,
+            timeout: self.timeout,
+            checks,
+            stage: self.stage.clone(),
+        }
     }
-}
 }
 
 /// A program's name, such that it is found from any folder.

@@ -18,7 +18,10 @@ pub fn declared_routines(statements: &[Statement]) -> Vec<(&'static Routine, &St
 /// Makes the calls of C's undefined functions those of the declared routines.
 pub fn redirect_calls(program: &mut Program, declared: &Declared) {
     for id in program.stmts.ids().filter(|_| !declared.is_empty()) {
-        let callee = program.direct_callee(id).map(|proc| &program.procs[proc]).filter(|proc| matches!(proc.body, Body::Missing | Body::System));
+        let callee = program
+            .direct_callee(id)
+            .map(|proc| &program.procs[proc])
+            .filter(|proc| matches!(proc.body, Body::Missing | Body::System));
         let routine = callee.and_then(|callee| declared.iter().find(|(routine, _)| routine.name == callee.name));
         if let (Some((routine, _)), StmtKind::Call(call)) = (routine, &mut program.stmts[id].kind) {
             call.callee = Callee::Library(routine);
@@ -31,8 +34,16 @@ pub fn resolve(program: &mut Program, sources: &Sources, statements: &[Statement
         let mut claims = Vec::new();
         match declared.iter().find(|entry| std::ptr::eq(entry.1, statement)) {
             Some(&(routine, _)) => {
-                let is_its = |id: &StmtId| program.stmts[*id].as_call().is_some_and(|call| matches!(call.callee, Callee::Library(own) if std::ptr::eq(own, routine)));
-                claims.extend(Some(program.stmts.ids().filter(is_its).collect::<Vec<_>>()).filter(|calls| !calls.is_empty()).map(Claim::Effects));
+                let is_its = |id: &StmtId| {
+                    program.stmts[*id]
+                        .as_call()
+                        .is_some_and(|call| matches!(call.callee, Callee::Library(own) if std::ptr::eq(own, routine)))
+                };
+                claims.extend(
+                    Some(program.stmts.ids().filter(is_its).collect::<Vec<_>>())
+                        .filter(|calls| !calls.is_empty())
+                        .map(Claim::Effects),
+                );
             }
             None => {
                 for stmt in subjects(program, sources, &statement.subject) {
@@ -55,20 +66,36 @@ fn is_called(name: &str, wanted: &str, sources: &Sources, span: Span) -> bool {
 
 /// The loop or other statement that starts on a line, or a procedure's body. A header's may be in several units.
 fn subjects(program: &Program, sources: &Sources, subject: &Subject) -> Vec<StmtId> {
-    let bodies = |is_it: &dyn Fn(ProcId) -> bool| program.procs.ids().filter(|&id| is_it(id)).filter_map(|id| program.procs[id].root()).collect();
+    let bodies = |is_it: &dyn Fn(ProcId) -> bool| {
+        program.procs.ids().filter(|&id| is_it(id)).filter_map(|id| program.procs[id].root()).collect()
+    };
     let span = match subject {
-        Subject::Procedure(name) => return bodies(&|id| program.procs[id].root().is_some() && is_called(&program.procs[id].name, name, sources, program.procs[id].span)),
+        Subject::Procedure(name) => {
+            return bodies(&|id| {
+                program.procs[id].root().is_some()
+                    && is_called(&program.procs[id].name, name, sources, program.procs[id].span)
+            });
+        }
         Subject::Line(span) => Some(*span),
-        Subject::UnmarkedLine(path, line) => path.canonicalize().ok().and_then(|real| sources.find(&real)).and_then(|file| {
-            let mut lines = (1..=sources[file].line_count()).filter(|&line| !sources[file].is_marked(line));
-            Some(Span { file, line: lines.nth((*line as usize).checked_sub(1)?)? })
-        }),
+        Subject::UnmarkedLine(path, line) => {
+            path.canonicalize().ok().and_then(|real| sources.find(&real)).and_then(|file| {
+                let mut lines = (1..=sources[file].line_count()).filter(|&line| !sources[file].is_marked(line));
+                Some(Span { file, line: lines.nth((*line as usize).checked_sub(1)?)? })
+            })
+        }
     };
     let whole: Vec<StmtId> = bodies(&|id| Some(program.procs[id].span) == span);
     let in_each = program.procs.ids().filter_map(|proc| {
         let mut here = program.statements_of(proc).filter(|(_, stmt)| Some(stmt.span) == span && stmt.parent.is_some());
         let first = here.next()?;
-        Some([first].into_iter().chain(here).find(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit)).unwrap_or(first).0)
+        Some(
+            [first]
+                .into_iter()
+                .chain(here)
+                .find(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit))
+                .unwrap_or(first)
+                .0,
+        )
     });
     if whole.is_empty() { in_each.collect() } else { whole }
 }
@@ -80,13 +107,17 @@ fn claim(program: &Program, sources: &Sources, statement: &Statement, stmt: Stmt
         let mut found: Vec<VarId> = Vec::new();
         let paths = program.procs[program.stmts[stmt].proc].paths.iter().copied();
         let mut note = |var: VarId| {
-            let is_it = program.vars[var].ty.may_hold_pointers() && is_called(&program.vars[var].name, &name.replace(' ', ""), sources, program.stmts[stmt].span);
+            let is_it = program.vars[var].ty.may_hold_pointers()
+                && is_called(&program.vars[var].name, &name.replace(' ', ""), sources, program.stmts[stmt].span);
             found.extend((is_it && !found.contains(&var)).then_some(var));
         };
         program.subtree(stmt).for_each(|(_, inner)| inner.for_each_var(&mut note));
         paths.for_each(note);
         match found[..] {
-            [] => Err(refuse(format!("the code that this is about uses no array or pointer called `{name}`"), "write the name as that code does")),
+            [] => Err(refuse(
+                format!("the code that this is about uses no array or pointer called `{name}`"),
+                "write the name as that code does",
+            )),
             _ => Ok(found),
         }
     };
@@ -95,6 +126,9 @@ fn claim(program: &Program, sources: &Sources, statement: &Statement, stmt: Stmt
         Kind::NoOverlap(names) => Ok(Claim::Apart(stmt, names.iter().map(named).collect::<Result<Vec<_>>>()?.concat())),
         Kind::Force if is_loop => Ok(Claim::Force(stmt)),
         Kind::Independent if is_loop => Ok(Claim::Independent(stmt)),
-        _ => Err(refuse(format!("`{statement}` is about one loop, and none starts there"), "put it just above the loop, or give the loop's line")),
+        _ => Err(refuse(
+            format!("`{statement}` is about one loop, and none starts there"),
+            "put it just above the loop, or give the loop's line",
+        )),
     }
 }

@@ -18,7 +18,12 @@ use crate::source::{Compiler, Error, Flags, Language, Result, SourceFile, Source
 const MAX_DEPTH: usize = 2000;
 
 /// Reads all given files as one program. The files that they include are added to `sources`.
-pub fn read_program(sources: &mut Sources, compiler: &Compiler, flags: &Flags, statements: &[Statement]) -> Result<Program> {
+pub fn read_program(
+    sources: &mut Sources,
+    compiler: &Compiler,
+    flags: &Flags,
+    statements: &[Statement],
+) -> Result<Program> {
     let has = |sources: &Sources, language| sources.given().any(|(_, file)| file.language() == Some(language));
     if !has(sources, Language::C) && !has(sources, Language::Fortran) {
         return Err(Error::new(
@@ -28,9 +33,9 @@ pub fn read_program(sources: &mut Sources, compiler: &Compiler, flags: &Flags, s
     }
     let mut program = c::read(sources, compiler)?;
     let declared = assertions::declared_routines(statements);
-assertions::redirect_calls(&mut program, &declared);
-fortran::read(sources, compiler, flags, &declared, &mut program)?;
-assertions::resolve(&mut program, sources, statements, &declared)?;
+    assertions::redirect_calls(&mut program, &declared);
+    fortran::read(sources, compiler, flags, &declared, &mut program)?;
+    assertions::resolve(&mut program, sources, statements, &declared)?;
     program.has_foreign_files = has(sources, Language::Foreign);
     program.finish();
     Ok(program)

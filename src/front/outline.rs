@@ -32,7 +32,11 @@ pub fn outline(path: &Path, cc: &Path, flags: &Flags) -> Result<Outline> {
         };
     }
     let mut used = BTreeSet::new();
-    program.stmts.values().iter().for_each(|stmt| stmt.for_each_var(&mut |var| _ = used.insert(program.vars[var].object)));
+    program
+        .stmts
+        .values()
+        .iter()
+        .for_each(|stmt| stmt.for_each_var(&mut |var| _ = used.insert(program.vars[var].object)));
     for (id, object) in program.objects.iter().filter(|(_, object)| object.exported) {
         outline.defines.extend(object.defined.then(|| object.name.clone()));
         outline.needs.extend((!object.defined && used.contains(&id)).then(|| object.name.clone()));

@@ -86,7 +86,14 @@ impl Routine {
     pub fn declared(name: &str, written: &[usize]) -> Self {
         let use_of = |argument| if written.contains(&argument) { ArgumentUse::Write } else { ArgumentUse::Read };
         let args = (1..=written.iter().copied().max().unwrap_or(0)).map(use_of).collect();
-        Self { name: name.into(), args, rest: ArgumentUse::Read, effect: SideEffect::State, operations: 100.0, ..Self::default() }
+        Self {
+            name: name.into(),
+            args,
+            rest: ArgumentUse::Read,
+            effect: SideEffect::State,
+            operations: 100.0,
+            ..Self::default()
+        }
     }
 
     pub fn use_of(&self, argument: usize) -> ArgumentUse {

@@ -45,8 +45,8 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         kernels,
         moves,
         routines,
- unknown_params,
- asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),
+        unknown_params,
+        asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),
         declared: declared.collect::<std::collections::BTreeSet<_>>().into_iter().collect(),
         pool_keepers: outcome.data.pool_keepers.clone(),
         serial: context.machine.serial_cost(timing.total),
@@ -67,12 +67,23 @@ fn check_declared_routines(context: Context) -> Result<()> {
     for assertion in program.assertions.values() {
         let Claim::Effects(calls) = &assertion.claim else { continue };
         let leads_further = |arg: &Expr| {
-            let held = if arg.ty == Type::Pointer { points_to.held_in(&points_to.targets(arg), None) } else { points_to.targets(arg) };
+            let held = if arg.ty == Type::Pointer {
+                points_to.held_in(&points_to.targets(arg), None)
+            } else {
+                points_to.targets(arg)
+            };
             held.iter().any(|location| matches!(location, Location::Object(_) | Location::Heap(_)))
         };
-        if let Some(&call) = calls.iter().find(|&&call| program.stmts[call].as_call().is_some_and(|call| call.args.iter().any(leads_further))) {
-            let title = format!("the call on line {} passes storage that holds pointers, which `{}` cannot describe", program.stmts[call].span.line, assertion.text);
-            return Err(Error::new(title, "remove the assertion, or pass the routine's file").at(assertion.file.as_ref(), assertion.line));
+        if let Some(&call) = calls
+            .iter()
+            .find(|&&call| program.stmts[call].as_call().is_some_and(|call| call.args.iter().any(leads_further)))
+        {
+            let title = format!(
+                "the call on line {} passes storage that holds pointers, which `{}` cannot describe",
+                program.stmts[call].span.line, assertion.text
+            );
+            return Err(Error::new(title, "remove the assertion, or pass the routine's file")
+                .at(assertion.file.as_ref(), assertion.line));
         }
     }
     Ok(())
@@ -83,11 +94,11 @@ fn check_params(context: Context) -> Result<Vec<String>> {
     let (facts, inputs) = (context.facts, context.inputs);
     let symbols = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
     let name_of = |sym: Sym| Some(facts.program.vars[facts.values.symbols[sym].var?].name.as_str());
-let known: std::collections::BTreeSet<&str> = symbols.filter_map(name_of).collect();
-let is_known = |name: &str| known.contains(name) || inputs.switches(facts).any(|sym| name_of(sym) == Some(name));
+    let known: std::collections::BTreeSet<&str> = symbols.filter_map(name_of).collect();
+    let is_known = |name: &str| known.contains(name) || inputs.switches(facts).any(|sym| name_of(sym) == Some(name));
     let unknown: Vec<String> = context.options.params.keys().filter(|name| !is_known(name)).cloned().collect();
-let Some(name) = unknown.iter().find(|name| context.options.required.contains(name)) else { return Ok(unknown) };
-let next_step = match known.iter().copied().collect::<Vec<_>>().join(", ") {
+    let Some(name) = unknown.iter().find(|name| context.options.required.contains(name)) else { return Ok(unknown) };
+    let next_step = match known.iter().copied().collect::<Vec<_>>().join(", ") {
         _ if facts.program.constants.values().iter().any(|constant| constant.name == *name) => {
             format!("`{name}` is fixed when the program is built; set it with -D")
         }

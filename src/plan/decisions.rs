@@ -127,7 +127,7 @@ impl Search<'_> {
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
- launches_kernels: launching[id],
+                launches_kernels: launching[id],
                 share: if self.timing.total > 0.0 { share } else { 0.0 },
                 reasons,
             });
@@ -141,7 +141,7 @@ impl Search<'_> {
                 proc,
                 parallel: false,
                 decision: Decision::Host,
- launches_kernels: false,
+                launches_kernels: false,
                 share: 0.0,
                 reasons: vec![reason.clone()],
             }));

@@ -35,7 +35,7 @@ pub struct Class {
 pub enum Hindrance {
     /// A statement, and what is wrong with it.
     At(StmtId, &'static str),
-    /// Host statements that their callers could update around, if their procedures ran no kernels.
+    /// Statements that would be no hindrance if their procedures ran no kernels.
     Kernels(Vec<StmtId>),
 }
 
@@ -98,28 +98,31 @@ impl Residency<'_> {
             let bytes = facts.extent(*self.groundwork.blocks_from(facts, site).first()?)?;
             Some(self.executions(site) * machine.mapping_seconds(self.profile.estimate(&bytes), true, true))
         };
-        if std::env::var_os("DBG").is_some() { let r = self.keep_for_life(class); let w = |s: StmtId| (facts.program.procs[facts.program.stmts[s].proc].name.clone(), facts.program.stmts[s].span.line); eprintln!("class {:?} now {now:.3e} life {:?}", class.locations.iter().map(|l| if let Location::Heap(s) = l { facts.program.stmts[s].span.line } else {0}).collect::<Vec<_>>(), r.map(|m| m.seconds).map_err(|h| match h { Hindrance::At(s, t) => (vec![w(s)], t), Hindrance::Kernels(k) => (k.into_iter().map(w).collect(), "K") })); } //DBG
         (now > REQUIRED_GAIN * class.locations.iter().map(round_trip).sum::<Option<f64>>()?).then_some(())?;
         let gain = if self.context.options.all_safe { 1.0 } else { REQUIRED_GAIN };
-Some(self.keep_for_life(class)).filter(|kept| !kept.as_ref().is_ok_and(|motion| gain * motion.seconds >= now))
+        Some(self.keep_for_life(class)).filter(|kept| !kept.as_ref().is_ok_and(|motion| gain * motion.seconds >= now))
     }
 
     /// The kernels without which a class could live on the device.
     pub(super) fn spoilers(&self, class: &Class, hindrance: &Hindrance) -> Vec<(usize, Reason)> {
-        let (Hindrance::Kernels(culprits), stmts) = (hindrance, &self.context.facts.program.stmts) else { return Vec::new() };
-        let message = format!("{UNNAMED}, so its data can only stay on the device if all of this procedure runs on the host");
+        let (Hindrance::Kernels(culprits), stmts) = (hindrance, &self.context.facts.program.stmts) else {
+            return Vec::new();
+        };
+        let message =
+            "its data can stay on the device only if this part of its procedure, and so all of it, runs on the host";
         let blame = |index: usize| {
-            let culprit = culprits.iter().find(|&&culprit| stmts[culprit].proc == stmts[self.candidates[index].stmt].proc)?;
-            Some((index, Reason::new(Code::TransfersDominate, stmts[*culprit].span, &message)))
+            let culprit =
+                culprits.iter().find(|&&culprit| stmts[culprit].proc == stmts[self.candidates[index].stmt].proc)?;
+            Some((index, Reason::new(Code::TransfersDominate, stmts[*culprit].span, message)))
         };
         class.kernels.iter().filter_map(blame).collect()
     }
 
     /// The plan that says why the kernels which read a class's tables cannot be.
     pub(super) fn failure(&self, class: &Class, hindrance: Hindrance) -> DataPlan {
-let Hindrance::At(culprit, cause) = hindrance else {
-return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance), ..DataPlan::default() };
-};
+        let Hindrance::At(culprit, cause) = hindrance else {
+            return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance), ..DataPlan::default() };
+        };
         let stmts = &self.context.facts.program.stmts;
         let readers = class
             .kernels
@@ -277,7 +280,7 @@ return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance),
                 let is_callers = |touch: &Touch| !touch.usage.device && self.is_given_to(proc, touch.root);
                 let can_pass = !node.is_recursive && !node.sites.is_empty() && own.iter().all(is_callers);
                 let device_writes = own.iter().any(|touch| touch.usage.device_writes || touch.usage.host_writes);
-                let local = (!routines.contains(&proc) && (!passes_up || !can_pass))
+                let local = (!routines.contains(&proc) && !(passes_up && can_pass && own.iter().all(|touch| self.is_argument(proc, touch.root))))
                     .then(|| self.update_in(proc, class, &own))
                     .flatten();
                 match local {
@@ -298,16 +301,21 @@ return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance),
                             .find(|touch| self.update_in(proc, class, &[**touch]).is_none())
                             .unwrap_or(&first);
                         let is_kernel = |touch: &Touch| self.kernel_at.contains_key(&touch.stmt) && touch.usage.device;
-let could_pass = own.iter().any(is_kernel) && own.iter().all(|touch| (is_kernel(touch) || !touch.usage.device) && self.is_given_to(proc, touch.root));
-if !could_pass || node.is_recursive || node.sites.is_empty() {
-return Err(Hindrance::At(culprit.stmt, UNNAMED));
-}
-spoilers.push(culprit.stmt);
+                        let could_pass = own.iter().any(is_kernel)
+                            && own.iter().all(|touch| {
+                                (is_kernel(touch) || !touch.usage.device) && self.is_given_to(proc, touch.root)
+                            });
+                        if !could_pass || node.is_recursive || node.sites.is_empty() {
+                            return Err(Hindrance::At(culprit.stmt, UNNAMED));
+                        }
+                        spoilers.push(culprit.stmt);
                     }
                 }
             }
         }
-        if !spoilers.is_empty() { return Err(Hindrance::Kernels(spoilers)); }
+        if !spoilers.is_empty() {
+            return Err(Hindrance::Kernels(spoilers));
+        }
         for (moved, _) in &mut motion.moves {
             if let MoveKind::Update { if_present, .. } = &mut moved.kind {
                 *if_present = true;
@@ -326,6 +334,13 @@ spoilers.push(culprit.stmt);
                 let symbol = &facts.values.symbols[source];
                 symbol.born < entered || matches!(symbol.origin, Origin::Parameter)
             })
+    }
+
+    /// Whether callers hand a root over, and so can name it.
+    fn is_argument(&self, proc: ProcId, root: Sym) -> bool {
+        let (facts, found) = (self.context.facts, &self.context.facts.program.procs[proc]);
+        let passed = found.root().into_iter().flat_map(|body| found.params.iter().filter_map(move |&param| facts.values.visits[body].before.register(param)));
+        self.seen_by_caller(proc, root).all(|source| passed.clone().any(|value| value.mentions(source)))
     }
 
     fn tell_callers(&self, proc: ProcId, own: &[Touch], class: &Class, touches: &mut Touches) {

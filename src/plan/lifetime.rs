@@ -57,7 +57,16 @@ impl<'a> Lifetimes<'a> {
                 }
                 _ => continue,
             };
-            let end = self.enter(site, touches).ok_or(Hindrance::At(site, "no directive can follow this allocation and name it"))?;
+            let filling = self.rows.iter().map(|row| row.1).find(|&filling| facts.program.contains(filling, site));
+            let is_inside = |touch: &&Touch| filling.is_some_and(|filling| facts.program.contains(filling, touch.stmt));
+            if let Some(kernel) =
+                touches.iter().filter(is_inside).find(|touch| self.residency.kernel_at.contains_key(&touch.stmt))
+            {
+                return Err(Hindrance::Kernels(vec![kernel.stmt]));
+            }
+            let end = self
+                .enter(site, touches)
+                .ok_or(Hindrance::At(site, "no directive can follow this allocation and name it"))?;
             touches.retain(|touch| touch.usage.device || touch.root != end.0 || touch.stmt >= end.1);
         }
         Ok(())

@@ -79,8 +79,13 @@ pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -
             let declared = || Some((facts.declared_grid(&name, accesses, &start)?, Vec::new()));
             let touched = is_reached.then(|| facts.hull(accesses, &name, [&start, &naming], Fit::Exact)).flatten();
             // A sweep over the slowest subscript leaves out little.
-            let sweeps = |section: &Section| matches!(section.part, Part::Run(..)) && section.bytes.degree() >= facts.declared_size(var, &start).map_or(usize::MAX, |size| size.degree());
-            let (section, conditions) = touched.clone().filter(|(section, _)| !sweeps(section)).or_else(declared).or(touched)?;
+            let sweeps = |section: &Section| {
+                matches!(section.part, Part::Run(..))
+                    && section.bytes.degree()
+                        >= facts.declared_size(var, &start).map_or(usize::MAX, |size| size.degree())
+            };
+            let (section, conditions) =
+                touched.clone().filter(|(section, _)| !sweeps(section)).or_else(declared).or(touched)?;
             Some(Some((
                 section,
                 conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?,

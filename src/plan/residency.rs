@@ -187,7 +187,8 @@ impl<'a> Residency<'a> {
             self.lifelong.absorb(&class.locations);
         }
         let plan = self.plan_regions(&for_life);
-        let tried: Vec<_> = optional.par_iter().filter_map(|class| Some((class, self.gain_for_life(class, &plan)?))).collect();
+        let tried: Vec<_> =
+            optional.par_iter().filter_map(|class| Some((class, self.gain_for_life(class, &plan)?))).collect();
         let (mut spoilers, mut has_changed) = (Vec::new(), false);
         for (class, kept) in tried {
             match kept {
@@ -277,7 +278,6 @@ impl<'a> Residency<'a> {
             let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
             let is_called = !facts.calls.nodes[proc].sites.is_empty();
             let if_present = is_called.then(|| mover.update(body, &mut may_be_stale)).flatten();
-            if std::env::var_os("DBG").is_some() && is_called && if_present.is_none() { eprintln!("barrier {} {:?}", facts.program.procs[proc].name, group.touches.iter().filter(|t| t.usage.barrier || t.usage.is_host() && mover.update(Part { touches: &[**t], ..body }, &mut true).is_none()).map(|t| (facts.program.stmts[t.stmt].span.line, t.usage.barrier)).collect::<BTreeSet<_>>()); } //DBG
             let can_wait = if_present.is_some() && facts.program.stmts.count() > LARGE_PROGRAM;
             GroupPlan { if_present, if_absent: (!can_wait).then(|| self.place(root, &group)), group }
         };

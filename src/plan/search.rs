@@ -94,6 +94,18 @@ impl<'a> Search<'a> {
         once.sum::<f64>() * profile.executions[candidate.stmt]
     }
 
+    /// How often a candidate runs within the loops around it that gain nothing, around which one update would do.
+    fn hoistable_repeats(&self, index: usize) -> f64 {
+        let (program, executions, stmt) =
+            (self.context.facts.program, &self.timing.profile.executions, self.candidates[index].stmt);
+        let may_gain = |id: StmtId| {
+            program.known_callee(id).is_some() || self.index_of(id).is_some_and(|other| self.gain(other) > 0.0)
+        };
+        let loops = program.ancestors(stmt).filter(|&around| program.stmts[around].as_loop().is_some());
+        let outermost = loops.take_while(|&around| !program.subtree(around).any(|(id, _)| may_gain(id))).last();
+        outermost.map_or(1.0, |around| (executions[stmt] / executions[around]).max(1.0))
+    }
+
     /// Less than any real gain, and the less the more launches it takes, so that an outer loop beats the loops in it.
     fn token_value(&self, index: usize) -> f64 {
         1e-20 / self.timing.profile.executions[self.candidates[index].stmt].max(1e-6)
@@ -109,7 +121,6 @@ impl<'a> Search<'a> {
         for _ in 0..MAX_REPAIRS {
             let outcome = self.best(true);
             let doomed = self.unguardable(&outcome);
-if std::env::var_os("DBG").is_some() { eprintln!("doomed {:?} of {:?} {}", doomed.iter().map(|&i| self.context.facts.program.stmts[self.candidates[i].stmt].span.line).collect::<Vec<_>>(), outcome.selection.chosen.iter().map(|&i| self.context.facts.program.stmts[self.candidates[i].stmt].span.line).collect::<Vec<_>>(), outcome.cost.seconds); } //DBG
             if doomed.is_empty() {
                 return outcome;
             }
@@ -123,7 +134,12 @@ if std::env::var_os("DBG").is_some() { eprintln!("doomed {:?} of {:?} {}", doome
         let values: [&dyn Fn(usize) -> f64; 3] = [
             &|index| self.gain(index),
             // Cold loops too, where they cost less than moving their data would.
-            &|index| self.gain(index).max((self.gain(index) + self.copy_seconds(index)).min(self.token_value(index))),
+            &|index| {
+                self.gain(index).max(
+                    (self.gain(index) + self.copy_seconds(index) / self.hoistable_repeats(index))
+                        .min(self.token_value(index)),
+                )
+            },
             &|index| self.gain(index) - self.copy_seconds(index),
         ];
         let score = |outcome: &Outcome| self.context.options.objective.score(outcome.cost);
@@ -237,14 +253,16 @@ if std::env::var_os("DBG").is_some() { eprintln!("doomed {:?} of {:?} {}", doome
             let worth = |index: usize| if self.candidates[index].is_forced { FORCED } else { value(index) };
             let chosen = self.choose(&|index| if is_allowed(index) { worth(index) } else { 0.0 }, outermost);
             let outcome = self.price(Selection { chosen, guarded: guarded.clone() });
-            let spoilers: Vec<_> = outcome.data.spoilers.iter().filter(|spoiler| !self.candidates[spoiler.0].is_forced).cloned().collect();
-            if let Some(has_spoilers) = has_spoilers.as_mut().filter(|_| !spoilers.is_empty() && repairs < MAX_REPAIRS / 2) {
+            let spoilers: Vec<_> =
+                outcome.data.spoilers.iter().filter(|spoiler| !self.candidates[spoiler.0].is_forced).cloned().collect();
+            if let Some(has_spoilers) =
+                has_spoilers.as_mut().filter(|_| !spoilers.is_empty() && repairs < MAX_REPAIRS / 2)
+            {
                 **has_spoilers = true;
                 dropped.extend(spoilers);
                 continue;
             }
             let faults = self.faults(&outcome);
-if std::env::var_os("DBG").is_some() { for (i, r) in &faults { eprintln!("fault {repairs} {} {} {:?}", r.span.line, r.message, outcome.data.kernels.get(i)); } if repairs == 0 { for (m, _) in &outcome.data.moves { eprintln!("move {} {:?} {}", self.context.facts.program.stmts[m.point.stmt()].span.line, m.kind, self.context.facts.program.vars[m.section.var].name); } } } //DBG
             if faults.is_empty() {
                 return self.with_statements(Outcome { dropped, ..outcome });
             }

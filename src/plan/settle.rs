@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::groups::Group;
 use super::pool::Offer;
 use super::residency::{DataPlan, GroupPlan, Presence, Residency};
-use super::touches::Source;
+use super::touches::{Source, UNMAPPABLE};
 use super::updates::Motion;
 use super::{Move, MoveKind};
 use crate::algebra::Sym;
@@ -18,6 +18,8 @@ use crate::ir::{Arena, ProcId, StmtId};
 #[derive(Clone, Default)]
 struct Arrivals {
     is_ever_absent: bool,
+    /// The share of the calls at which they are.
+    absent_share: f64,
     /// The clusters that keep them resident at some call.
     clusters: Vec<usize>,
 }
@@ -82,12 +84,16 @@ impl Settler<'_> {
 
     fn arrived<'g>(&self, proc: ProcId, groups: impl Iterator<Item = &'g Group>) -> Arrivals {
         let facts = self.residency.context.facts;
-        let mut all = Arrivals { is_ever_absent: facts.calls.nodes[proc].has_unknown_callers, clusters: Vec::new() };
+        let mut all = Arrivals { is_ever_absent: facts.calls.nodes[proc].has_unknown_callers, ..Arrivals::default() };
         let roots = groups.flat_map(|group| &group.touches).map(|touch| (touch.root, touch.usage.mapped));
         for (root, is_mapped) in roots.collect::<BTreeSet<_>>() {
             for source in facts.sources_since(root, facts.values.entered[proc]).iter() {
                 let arrived = self.arrivals.get(&(proc, source));
                 all.is_ever_absent |= is_mapped && arrived.is_none_or(|arrived| arrived.is_ever_absent);
+                let share = arrived
+                    .filter(|_| !facts.calls.nodes[proc].has_unknown_callers)
+                    .map_or(1.0, |arrived| arrived.absent_share.min(1.0));
+                all.absent_share = all.absent_share.max(if is_mapped { share } else { 0.0 });
                 all.clusters.extend(arrived.into_iter().flat_map(|arrived| &arrived.clusters));
             }
         }
@@ -98,6 +104,7 @@ impl Settler<'_> {
         let (residency, program) = (self.residency, self.residency.context.facts.program);
         let (outer, before) = (arrived.clusters.first().copied(), self.plan.seconds);
         arrived.clusters.windows(2).for_each(|pair| _ = self.clusters.union(pair[0], pair[1]));
+        let absent_share = if outer.is_some() { arrived.absent_share } else { 1.0 };
         let is_always = !arrived.is_ever_absent && outer.is_some();
         let own =
             if is_always { Motion::default() } else { if_absent.unwrap_or_else(|| residency.place(body, &group)) };
@@ -120,7 +127,8 @@ impl Settler<'_> {
             if let MoveKind::Update { if_present, .. } = &mut moved.kind {
                 *if_present = !is_certain;
             }
-            self.plan.seconds += seconds;
+            self.plan.seconds +=
+                seconds * if matches!(moved.kind, MoveKind::Update { .. }) { 1.0 } else { absent_share };
             self.plan.moves.push((moved, cluster));
         }
         for touch in &group.touches {
@@ -130,6 +138,9 @@ impl Settler<'_> {
                 Source::Callee(callee, root) if touch.usage.device => {
                     let arrived = self.arrivals.entry((callee, root)).or_default();
                     arrived.is_ever_absent |= region.is_none() && !is_always;
+                    let calls = program.procs[callee].root().map_or(1.0, |root| residency.executions(root));
+                    arrived.absent_share +=
+                        if region.is_some() { 0.0 } else { absent_share * residency.executions(touch.stmt) / calls };
                     arrived.clusters.extend(keeper);
                 }
                 Source::Kernel(index, position) => {
@@ -142,7 +153,8 @@ impl Settler<'_> {
                         _ => Presence::Never,
                     };
                     if !presence[position].is_sure() {
-                        self.plan.seconds += touch.usage.if_absent * residency.executions(touch.stmt);
+                        let share = if touch.usage.if_absent < UNMAPPABLE { absent_share } else { 1.0 };
+                        self.plan.seconds += touch.usage.if_absent * residency.executions(touch.stmt) * share;
                     }
                 }
                 _ => {}

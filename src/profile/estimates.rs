@@ -86,14 +86,16 @@ impl Inputs {
         inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
         sized.extend(inputs.block_sizes.iter().cloned());
         inputs.sizes = inputs.behind(facts, &sized);
-        
+
         inputs.printing = printing(facts);
         inputs.steps = inputs.behind(facts, &bounds(false));
         inputs
             .steps
             .retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
         let set_at_run_time = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
-        inputs.defaults = set_at_run_time.filter_map(|sym| Some((sym, default_of(facts, sym).filter(|&value| value > 2.0)?))).collect();
+        inputs.defaults = set_at_run_time
+            .filter_map(|sym| Some((sym, default_of(facts, sym).filter(|&value| value > 2.0)?)))
+            .collect();
         inputs.allocated = inputs.behind(facts, &inputs.block_sizes);
         inputs
     }
@@ -159,17 +161,17 @@ impl Inputs {
             let blocks = if has_tabled_stride { facts.sources_of(access.root, |_, _| true) } else { continue };
             let bytes = blocks.iter().filter_map(|block| constant(&facts.extent(block)?)).reduce(f64::max);
             let Some((bytes, size)) = bytes.zip(access.size.as_ref().and_then(constant)) else {
-    for span in indices.iter().map(|index| index.bounds()[1] - index.bounds()[0]) {
-        for &sym in &sizes {
-            match span.coefficient_of(sym).and_then(|slope| slope.as_const()) {
-                Some(1..) => _ = open.insert(sym),
-                Some(..=-1) => _ = dimensions.insert(sym, 1.0),
-                _ => {}
-            }
-        }
-    }
-    continue;
-};
+                for span in indices.iter().map(|index| index.bounds()[1] - index.bounds()[0]) {
+                    for &sym in &sizes {
+                        match span.coefficient_of(sym).and_then(|slope| slope.as_const()) {
+                            Some(1..) => _ = open.insert(sym),
+                            Some(..=-1) => _ = dimensions.insert(sym, 1.0),
+                            _ => {}
+                        }
+                    }
+                }
+                continue;
+            };
             let edge = (bytes / size).powf(1.0 / access.offset.degree() as f64);
             for sym in sizes
                 .into_iter()
@@ -179,7 +181,7 @@ impl Inputs {
             }
         }
         open.retain(|sym| !dimensions.contains_key(sym));
-(self.dimensions, self.open_dimensions) = (dimensions, open);
+        (self.dimensions, self.open_dimensions) = (dimensions, open);
     }
 
     pub fn certainty(&self, poly: &Poly) -> Certainty {
@@ -195,7 +197,8 @@ impl Inputs {
     /// The run-time values that tests compare.
     pub fn switches(&self, facts: &Facts) -> impl Iterator<Item = Sym> {
         let scopes = facts.values.visits.values().iter().filter_map(|visit| visit.branch);
-        let tested = scopes.flat_map(|scope| facts.values.scopes[scope].constraints()).flat_map(|test| test.poly().symbols());
+        let tested =
+            scopes.flat_map(|scope| facts.values.scopes[scope].constraints()).flat_map(|test| test.poly().symbols());
         tested.filter(move |&sym| self.certainty[sym] == Certainty::Input && self.is_source(facts, sym))
     }
 
@@ -204,7 +207,7 @@ impl Inputs {
         let is_input = self.certainty[sym] == Certainty::Input;
         match &facts.values.symbols[sym].origin {
             Origin::Constant(_) | Origin::Literal => true,
-_ if self.open_dimensions.contains(&sym) => true,
+            _ if self.open_dimensions.contains(&sym) => true,
             Origin::Derived(Operation::Wrap(_), inner, _) => {
                 is_input && inner.as_sym().is_some_and(|inner| facts.values.symbols[inner].var.is_none())
             }
@@ -249,7 +252,9 @@ _ if self.open_dimensions.contains(&sym) => true,
         let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
         let default = self.defaults.get(&sym).copied();
         match (&symbol.origin, symbol.known) {
-            _ if self.dimensions.contains_key(&sym) => self.dimensions[&sym] * if self.dimensions[&sym] > 1.0 { assumptions.fixed_scale } else { 1.0 },
+            _ if self.dimensions.contains_key(&sym) => {
+                self.dimensions[&sym] * if self.dimensions[&sym] > 1.0 { assumptions.fixed_scale } else { 1.0 }
+            }
             (Origin::Derived(operation, a, b), _) if !self.is_source(facts, sym) => apply(*operation, of(a), of(b)),
             (_, Some(known)) => {
                 known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 }
@@ -257,7 +262,7 @@ _ if self.open_dimensions.contains(&sym) => true,
             _ if symbol.ty == Type::Pointer => 0.0,
             _ if self.is_source(facts, sym) && is_size() => (given
                 .or(default.filter(|_| self.allocated.binary_search(&sym).is_err()))
-.unwrap_or(assumptions.size.max(default.unwrap_or(0.0)))
+                .unwrap_or(assumptions.size.max(default.unwrap_or(0.0)))
                 * assumptions.input_scale)
                 .clamp(symbol.range.0 as f64, symbol.range.1.max(symbol.range.0) as f64),
             _ if self.is_source(facts, sym) => given.or(default).unwrap_or(DEFAULT_STEPS).min(symbol.range.1 as f64),

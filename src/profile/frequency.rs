@@ -292,9 +292,13 @@ impl<'a> Estimator<'a> {
             Origin::Index(run) => self.facts.values.runs[run].index.as_ref(),
             _ => None,
         });
-        let is_given = |sym: Sym| symbols[sym].var.is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name));
-let is_constant = poly.symbols().all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && is_given(sym));
-let value = self.value(poly, &[]);
+        let is_given = |sym: Sym| {
+            symbols[sym].var.is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name))
+        };
+        let is_constant = poly
+            .symbols()
+            .all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && is_given(sym));
+        let value = self.value(poly, &[]);
         let equal = match (period, index) {
             _ if is_constant => f64::from(value == 0.0),
             (Some(period), _) => 1.0 / self.value(period, &[]).max(1.0),

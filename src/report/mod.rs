@@ -42,10 +42,13 @@ fn decision_name(decision: Decision) -> &'static str {
 
 /// Rows with their columns lined up.
 fn write_table(out: &mut impl std::io::Write, rows: &[impl AsRef<[String]>]) -> std::io::Result<()> {
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.as_ref().get(column)?.chars().count())).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.as_ref().get(column)?.chars().count())).max().unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
     rows.iter().try_for_each(|row| {
-        let cells: Vec<String> = row.as_ref().iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> =
+            row.as_ref().iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
         writeln!(out, "{}", cells.join("  ").trim_end())
     })
 }

@@ -36,14 +36,20 @@ impl Report<'_> {
     pub fn row(&self) -> Row {
         let (plan, loops) = (self.plan, || self.plan.loops.iter());
         let kernels = || loops().filter(|found| found.decision == Decision::Offload);
-        let on_host = loops().filter(|found| found.decision == Decision::Host && !found.launches_kernels && found.share >= NOTABLE_SHARE);
+        let on_host = loops().filter(|found| {
+            found.decision == Decision::Host && !found.launches_kernels && found.share >= NOTABLE_SHARE
+        });
         let blocker = on_host.rev().max_by(|a, b| a.share.total_cmp(&b.share));
         Row {
             loops: Some(plan.loops.len()),
             parallel: Some(loops().filter(|found| found.parallel).count()),
             offloaded: Some(kernels().count()),
             covered: Some(kernels().fold(0.0, |sum, found| sum + found.share).min(1.0)),
-            predicted_gain: Some(if plan.kernels.is_empty() { 1.0 } else { plan.serial.seconds / plan.offloaded.seconds }),
+            predicted_gain: Some(if plan.kernels.is_empty() {
+                1.0
+            } else {
+                plan.serial.seconds / plan.offloaded.seconds
+            }),
             blocker: blocker.and_then(|found| Some(found.reasons.first()?.code.id())),
             blocker_at: blocker.map(|found| self.place(found.span)),
             ..Row::default()
@@ -66,8 +72,20 @@ pub fn text(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
         ];
         [Some(row.program.clone())].into_iter().chain(counts).chain(figures).map(shown).collect::<Vec<_>>()
     };
-    let header = ["program", "loops", "parallel", "offloaded", "covered", "predicted", "verified", "serial", "gpu", "top blocker"];
-    let mut table: Vec<Vec<String>> = [header.map(String::from).to_vec()].into_iter().chain(rows.iter().map(cells)).collect();
+    let header = [
+        "program",
+        "loops",
+        "parallel",
+        "offloaded",
+        "covered",
+        "predicted",
+        "verified",
+        "serial",
+        "gpu",
+        "top blocker",
+    ];
+    let mut table: Vec<Vec<String>> =
+        [header.map(String::from).to_vec()].into_iter().chain(rows.iter().map(cells)).collect();
     if rows.iter().all(|row| row.verified.is_none()) {
         table.iter_mut().for_each(|row| _ = row.drain(6..9));
     }
@@ -81,7 +99,11 @@ pub fn json(out: &mut impl Write, rows: &[Row], files: &[Vec<String>]) -> io::Re
         entry["files"] = json!(files);
         entry
     };
-    writeln!(out, "{:#}", json!({"schema": SCHEMA, "programs": rows.iter().zip(files).map(with_files).collect::<Vec<_>>()}))
+    writeln!(
+        out,
+        "{:#}",
+        json!({"schema": SCHEMA, "programs": rows.iter().zip(files).map(with_files).collect::<Vec<_>>()})
+    )
 }
 
 pub fn csv(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {

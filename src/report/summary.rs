@@ -115,7 +115,11 @@ impl Report<'_> {
     /// The same, with what the estimate assumed and what may look odd in the directives.
     pub fn notes(&self) -> Vec<String> {
         let (program, plan, mut notes) = (self.facts.program, self.plan, self.reliances());
-        notes.extend(plan.unknown_params.iter().map(|name| format!("the settings give `{name}`, but no size or switch of that name is set at run time")));
+        notes.extend(
+            plan.unknown_params.iter().map(|name| {
+                format!("the settings give `{name}`, but no size or switch of that name is set at run time")
+            }),
+        );
         let assumed = self.values(&plan.assumed);
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),
@@ -146,7 +150,9 @@ impl Report<'_> {
         }
         for &(point, var) in &plan.pool_keepers {
             let (place, name) = (self.place(program.stmts[point.stmt()].span), &program.vars[var].name);
-            let note = format!("{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device");
+            let note = format!(
+                "{place}: `{name}` is mapped only because the runtime launches kernels faster while a small block is on the device"
+            );
             notes.extend((!notes.contains(&note)).then_some(note));
         }
         for moved in &plan.moves {

@@ -52,9 +52,9 @@ impl Report<'_> {
         let header = [" share", "loop", "function", "parallel", "decision", "reason"].map(String::from);
         let rows: Vec<[String; 6]> = std::iter::once(header).chain(loops.iter().map(row)).collect();
         write_table(out, &rows)
-}
+    }
 
-fn diagnostic(&self, found: &LoopReport, reason: &Reason) -> String {
+    fn diagnostic(&self, found: &LoopReport, reason: &Reason) -> String {
         let mut marks = vec![(reason.span, AnnotationKind::Primary, "")];
         marks.extend(
             reason

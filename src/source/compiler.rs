@@ -39,7 +39,12 @@ impl Compiler {
 
     /// Compiles `text` as if it were the file at `path`, with the user's flags.
     pub fn run(&self, path: &Path, options: &[&str], text: &[u8]) -> Result<Vec<u8>> {
-        self.run_with(path, options, &self.flags.words_of(path).chain(self.words.iter().cloned()).collect::<Vec<_>>(), text)
+        self.run_with(
+            path,
+            options,
+            &self.flags.words_of(path).chain(self.words.iter().cloned()).collect::<Vec<_>>(),
+            text,
+        )
     }
 
     /// The same for text whose includes and definitions are already resolved.

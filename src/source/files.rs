@@ -103,7 +103,9 @@ impl std::ops::Index<FileId> for Sources {
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
     let metadata = path.metadata().map_err(|error| unreadable(path, error))?;
     if !metadata.is_file() || metadata.len() > max_bytes {
-        return Err(Error::new(format!("not a plain file of at most {} MiB", max_bytes >> 20), "check the path").in_file(path));
+        return Err(
+            Error::new(format!("not a plain file of at most {} MiB", max_bytes >> 20), "check the path").in_file(path)
+        );
     }
     let bytes = std::fs::read(path).map_err(|error| unreadable(path, error))?;
     if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {

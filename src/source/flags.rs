@@ -42,32 +42,48 @@ impl Flags {
     }
 
     pub fn words_of(&self, file: &Path) -> impl Iterator<Item = OsString> {
-        self.settings_of(file).iter().flat_map(|(option, path)| [Some(option.into()), path.clone().map(OsString::from)]).flatten()
+        self.settings_of(file)
+            .iter()
+            .flat_map(|(option, path)| [Some(option.into()), path.clone().map(OsString::from)])
+            .flatten()
     }
 
     /// The same flags for a copy of the files.
     pub fn moved(&self, to: impl Fn(&Path) -> PathBuf) -> Self {
-        let settings = |all: &Vec<Setting>| all.iter().map(|(option, path)| (option.clone(), path.as_deref().map(&to))).collect();
+        let settings =
+            |all: &Vec<Setting>| all.iter().map(|(option, path)| (option.clone(), path.as_deref().map(&to))).collect();
         Self { by_file: self.by_file.iter().map(|(file, all)| (to(file), settings(all))).collect(), ..self.clone() }
     }
 
     /// Adds what a compilation database says of the given files. A file's first entry counts.
     pub fn add_database(&mut self, path: &Path, sources: &Sources) -> Result<()> {
-        let refuse = |title: String| Error::new(title, "generate it again, or pass --no-compile-commands and the flags themselves").in_file(path);
-        let entries: Vec<Entry> = serde_json::from_str(&read_text(path, MAX_DATABASE_BYTES)?).map_err(|error| refuse(error.to_string()))?;
+        let refuse = |title: String| {
+            Error::new(title, "generate it again, or pass --no-compile-commands and the flags themselves").in_file(path)
+        };
+        let entries: Vec<Entry> =
+            serde_json::from_str(&read_text(path, MAX_DATABASE_BYTES)?).map_err(|error| refuse(error.to_string()))?;
         let mut in_fortran: Vec<(PathBuf, Vec<String>)> = Vec::new();
         for entry in entries {
             let folder = folder_of(path).join(&entry.directory);
-            let Some(file) = folder.join(&entry.file).canonicalize().ok().filter(|file| sources.find(file).is_some() && !self.by_file.contains_key(file)) else {
+            let Some(file) = folder
+                .join(&entry.file)
+                .canonicalize()
+                .ok()
+                .filter(|file| sources.find(file).is_some() && !self.by_file.contains_key(file))
+            else {
                 continue;
             };
             let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
-            let words = words.ok_or_else(|| refuse(format!("the entry for {} has no command that a shell could read", entry.file.display())))?;
+            let words = words.ok_or_else(|| {
+                refuse(format!("the entry for {} has no command that a shell could read", entry.file.display()))
+            })?;
             let is_fortran = Language::of(&file) == Some(Language::Fortran);
-            self.by_file.insert(file.clone(), settings(&words, &std::path::absolute(&folder).unwrap_or(folder), is_fortran));
+            self.by_file
+                .insert(file.clone(), settings(&words, &std::path::absolute(&folder).unwrap_or(folder), is_fortran));
             in_fortran.extend(is_fortran.then_some((file, words)));
         }
-        self.add_fortran_flags(&in_fortran).map_err(|flag| refuse(format!("its Fortran files differ in `{flag}`, and genacc reads them all alike")))
+        self.add_fortran_flags(&in_fortran)
+            .map_err(|flag| refuse(format!("its Fortran files differ in `{flag}`, and genacc reads them all alike")))
     }
 
     /// Returns a flag on which the files disagree.
@@ -78,7 +94,9 @@ impl Flags {
         };
         let mut shared = FortranFlags::default();
         for (file, words) in files {
-            let is_implied = |flag: &str| flag.ends_with("-form") && own(words).form_of(file) == own(words).without_form().form_of(file);
+            let is_implied = |flag: &str| {
+                flag.ends_with("-form") && own(words).form_of(file) == own(words).without_form().form_of(file)
+            };
             for flag in own(words).written.iter().filter(|flag| !is_implied(flag)) {
                 let is_everywhere = || files.iter().all(|(_, other)| own(other).written.contains(flag));
                 (!KIND_FLAGS.contains(&flag.as_str()) || is_everywhere()).then_some(()).ok_or(format!("-f{flag}"))?;
@@ -107,7 +125,9 @@ fn settings(words: &[String], folder: &Path, is_fortran: bool) -> Vec<Setting> {
             found.extend((is_dialect && !is_fortran).then(|| (word.clone(), None)));
             continue;
         };
-        let value = Some(&word[option.len()..]).filter(|joined| !joined.is_empty()).or_else(|| words.next().map(String::as_str));
+        let value = Some(&word[option.len()..])
+            .filter(|joined| !joined.is_empty())
+            .or_else(|| words.next().map(String::as_str));
         found.extend(value.map(|value| match PATH_OPTIONS.contains(&option) {
             true => (option.into(), Some(folder.join(value))),
             false => (format!("{option}{value}"), None),

@@ -55,25 +55,44 @@ impl Settings {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path, MAX_BYTES)?;
         let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32;
-        let refuse = |offset: usize, title: &str| Error::new(title, "correct it; docs/assertions.md shows each setting").at(path, line_at(offset));
-        if let Some(format) = toml::from_str::<Version>(&text).ok().and_then(|version| version.format).filter(|&format| format != FORMAT) {
-            return Err(Error::new(format!("it has format {format}, and this genacc reads format {FORMAT}"), "use a newer genacc").in_file(path));
+        let refuse = |offset: usize, title: &str| {
+            Error::new(title, "correct it; docs/assertions.md shows each setting").at(path, line_at(offset))
+        };
+        if let Some(format) =
+            toml::from_str::<Version>(&text).ok().and_then(|version| version.format).filter(|&format| format != FORMAT)
+        {
+            return Err(Error::new(
+                format!("it has format {format}, and this genacc reads format {FORMAT}"),
+                "use a newer genacc",
+            )
+            .in_file(path));
         }
-        let written: Written = toml::from_str(&text).map_err(|error| refuse(error.span().map_or(0, |span| span.start), error.message()))?;
+        let written: Written = toml::from_str(&text)
+            .map_err(|error| refuse(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut settings = Self::default();
         for (name, value) in written.params {
-            (0.0..=1e18).contains(value.get_ref()).then_some(()).ok_or_else(|| refuse(value.span().start, "a parameter is a number from 0 to 1e18"))?;
+            (0.0..=1e18)
+                .contains(value.get_ref())
+                .then_some(())
+                .ok_or_else(|| refuse(value.span().start, "a parameter is a number from 0 to 1e18"))?;
             settings.params.insert(name, value.into_inner());
         }
-        let mut state = |offset: usize, kind, subject| settings.statements.push(Statement { kind, subject, file: path.to_owned(), line: line_at(offset) });
+        let mut state = |offset: usize, kind, subject| {
+            settings.statements.push(Statement { kind, subject, file: path.to_owned(), line: line_at(offset) })
+        };
         for (start, assertion) in written.assert.into_iter().map(|entry| (entry.span().start, entry.into_inner())) {
-            let subject = assertion.subject(folder_of(path)).ok_or_else(|| refuse(start, "an assertion needs either `at = \"FILE:LINE\"` or `function = \"NAME\"`"))?;
-            let kinds = assertion.kinds().ok_or_else(|| refuse(start, "an assertion needs skip, force, independent, or no-overlap with two names"))?;
+            let subject = assertion.subject(folder_of(path)).ok_or_else(|| {
+                refuse(start, "an assertion needs either `at = \"FILE:LINE\"` or `function = \"NAME\"`")
+            })?;
+            let kinds = assertion.kinds().ok_or_else(|| {
+                refuse(start, "an assertion needs skip, force, independent, or no-overlap with two names")
+            })?;
             kinds.into_iter().for_each(|kind| state(start, kind, subject.clone()));
         }
         for (name, routine) in written.routines {
             let start = routine.span().start;
-            let kind = Kind::writes(routine.into_inner().writes).ok_or_else(|| refuse(start, "arguments are counted from 1"))?;
+            let kind = Kind::writes(routine.into_inner().writes)
+                .ok_or_else(|| refuse(start, "arguments are counted from 1"))?;
             state(start, kind, Subject::Procedure(name));
         }
         Ok(settings)
@@ -95,7 +114,8 @@ impl Assertion {
     fn kinds(self) -> Option<Vec<Kind>> {
         self.no_overlap.as_ref().is_none_or(|names| names.len() > 1).then_some(())?;
         let plain = [(self.skip, Kind::Skip), (self.force, Kind::Force), (self.independent, Kind::Independent)];
-        let kinds = plain.into_iter().filter(|entry| entry.0).map(|entry| entry.1).chain(self.no_overlap.map(Kind::NoOverlap));
+        let kinds =
+            plain.into_iter().filter(|entry| entry.0).map(|entry| entry.1).chain(self.no_overlap.map(Kind::NoOverlap));
         Some(kinds.collect::<Vec<_>>()).filter(|kinds| !kinds.is_empty())
     }
 }

@@ -42,7 +42,8 @@ const MAX_ARGUMENT: usize = 1000;
 /// A comment that starts with `genacc:` and one of the words, with the code before it.
 static COMMENTS: LazyLock<[Option<Regex>; 2]> = LazyLock::new(|| {
     let rest = r"\s*genacc\s*:\s*((?:skip|force|independent|no-overlap|routine)\b.*?)\s*(?:\*/.*)?$";
-    [r#"([^"]*?)(?://|/\*)"#, r#"(?:([^"'!]*)!|[c*])"#].map(|opening| Regex::new(&format!("(?i-u)^{opening}{rest}")).ok())
+    [r#"([^"]*?)(?://|/\*)"#, r#"(?:([^"'!]*)!|[c*])"#]
+        .map(|opening| Regex::new(&format!("(?i-u)^{opening}{rest}")).ok())
 });
 
 impl Kind {
@@ -63,7 +64,9 @@ impl Kind {
             ("skip", [], None) => (Self::Skip, None),
             ("force", [], None) => (Self::Force, None),
             ("independent", [], None) => (Self::Independent, None),
-            ("no-overlap", [], Some(_)) if items().count() > 1 => (Self::NoOverlap(items().map(String::from).collect()), None),
+            ("no-overlap", [], Some(_)) if items().count() > 1 => {
+                (Self::NoOverlap(items().map(String::from).collect()), None)
+            }
             ("routine", [name, writes], Some(_)) if writes.eq_ignore_ascii_case("writes") => {
                 (Self::writes(items().map(|item| item.parse().ok()).collect::<Option<_>>()?)?, Some(name))
             }
@@ -81,7 +84,11 @@ impl std::fmt::Display for Statement {
             (Kind::NoOverlap(names), _) => write!(f, "no-overlap({})", names.join(", ")),
             (Kind::Writes(arguments), subject) => {
                 let name = if let Subject::Procedure(name) = subject { name.as_str() } else { "" };
-                write!(f, "routine {name} writes({})", arguments.iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
+                write!(
+                    f,
+                    "routine {name} writes({})",
+                    arguments.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
+                )
             }
         }
     }
@@ -90,14 +97,19 @@ impl std::fmt::Display for Statement {
 /// The statements in a file's comments. One is about its own line, or else about the next line of code.
 pub fn in_comments(id: FileId, file: &SourceFile, is_fixed_form: bool) -> Result<Vec<Statement>> {
     let is_fortran = file.language() == Some(Language::Fortran);
-    let (Some(comment), true) = (&COMMENTS[usize::from(is_fortran)], file.bytes.to_ascii_lowercase().contains_str("genacc")) else {
+    let (Some(comment), true) =
+        (&COMMENTS[usize::from(is_fortran)], file.bytes.to_ascii_lowercase().contains_str("genacc"))
+    else {
         return Ok(Vec::new());
     };
     let is_code = |&line: &u32| {
         let (raw, text) = (file.line(line), file.line(line).trim_ascii());
         let is_comment = match is_fortran {
             true => text.starts_with(b"!") || is_fixed_form && raw.first().is_some_and(|first| b"cC*".contains(first)),
-            false => text.starts_with(b"//") || text.starts_with(b"/*") && text.find("*/") == Some(text.len().saturating_sub(2)),
+            false => {
+                text.starts_with(b"//")
+                    || text.starts_with(b"/*") && text.find("*/") == Some(text.len().saturating_sub(2))
+            }
         };
         !text.is_empty() && !is_comment && !file.is_marked(line)
     };
@@ -108,7 +120,8 @@ pub fn in_comments(id: FileId, file: &SourceFile, is_fixed_form: bool) -> Result
             return Some(Err(Error::new(format!("cannot read the assertion `{text}`"), SYNTAX).at(&file.path, line)));
         };
         let code = (line..=file.line_count()).find(is_code).unwrap_or(0);
-        let subject = routine.map_or(Subject::Line(Span { file: id, line: code }), |name| Subject::Procedure(name.into()));
+        let subject =
+            routine.map_or(Subject::Line(Span { file: id, line: code }), |name| Subject::Procedure(name.into()));
         Some(Ok(Statement { kind, subject, file: file.path.clone(), line }))
     };
     (1..=file.line_count()).filter_map(read).collect()

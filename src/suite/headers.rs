@@ -9,7 +9,8 @@ use regex::bytes::Regex;
 use super::distance;
 use crate::source::folder_of;
 
-static INCLUDE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?im-u)^[ \t]*#?[ \t]*include[ \t]*["'<]([^"'>\r\n]+)"#).ok());
+static INCLUDE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?im-u)^[ \t]*#?[ \t]*include[ \t]*["'<]([^"'>\r\n]+)"#).ok());
 const MAX_SCANNED_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Default)]
@@ -19,7 +20,6 @@ pub struct Headers {
 }
 
 impl Headers {
-
     pub fn of(source: &Path, files: &[PathBuf], include_dirs: &[PathBuf]) -> Self {
         let (mut found, mut pending) = (Self::default(), vec![source.to_owned()]);
         while let Some(file) = pending.pop() {
@@ -27,7 +27,8 @@ impl Headers {
             let text = is_small.then(|| std::fs::read(&file).ok()).flatten().unwrap_or_default();
             for name in INCLUDE.iter().flat_map(|pattern| pattern.captures_iter(&text)) {
                 let name = name[1].to_path_lossy();
-                let known = [folder_of(&file), folder_of(source)].into_iter().chain(include_dirs.iter().map(PathBuf::as_path));
+                let known =
+                    [folder_of(&file), folder_of(source)].into_iter().chain(include_dirs.iter().map(PathBuf::as_path));
                 let header = known.map(|folder| plain(&folder.join(&name))).find(|path| path.is_file());
                 let header = header.or_else(|| found.search(source, &name, files));
                 if let Some(header) = header.filter(|header| files.contains(header) && !found.files.contains(header)) {
@@ -43,7 +44,9 @@ impl Headers {
     fn search(&mut self, source: &Path, name: &Path, files: &[PathBuf]) -> Option<PathBuf> {
         let mut matches: Vec<&PathBuf> = files.iter().filter(|file| file.ends_with(name)).collect();
         matches.sort_by_key(|file| distance(source, file));
-        let header = matches.first().filter(|first| matches.get(1).is_none_or(|second| distance(source, first) < distance(source, second)))?;
+        let header = matches
+            .first()
+            .filter(|first| matches.get(1).is_none_or(|second| distance(source, first) < distance(source, second)))?;
         let folder = header.ancestors().nth(name.components().count())?;
         self.folders.push(if folder.as_os_str().is_empty() { ".".into() } else { folder.to_owned() });
         Some(PathBuf::clone(header))

@@ -67,7 +67,11 @@ pub fn programs(root: &Path, cc: &Path, flags_of: &(dyn Fn(&Path) -> Result<Flag
     let suite = Suite { root, units, definers, make_words: files.iter().filter_map(|path| make_words(path)).collect() };
     let mains: Vec<&Unit> = suite.units.iter().filter(|unit| unit.is_main()).collect();
     if mains.is_empty() {
-        return Err(Error::new("no main program was found", "name a folder with C or Fortran programs, or use `genacc annotate` for a library").in_file(root));
+        return Err(Error::new(
+            "no main program was found",
+            "name a folder with C or Fortran programs, or use `genacc annotate` for a library",
+        )
+        .in_file(root));
     }
     Ok(mains.iter().map(|main| suite.member(main, &mains)).collect())
 }
@@ -77,7 +81,8 @@ fn files_in(root: &Path) -> Result<Vec<PathBuf>> {
     root.read_dir().map_err(|error| refuse(&format!("cannot read it: {error}")))?;
     let walk = ignore::WalkBuilder::new(root).standard_filters(false).hidden(true).sort_by_file_path(Path::cmp).build();
     let paths = walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file());
-    let files: Vec<PathBuf> = paths.map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).take(MAX_FILES + 1).collect();
+    let files: Vec<PathBuf> =
+        paths.map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).take(MAX_FILES + 1).collect();
     if files.len() > MAX_FILES { Err(refuse(&format!("it holds over {MAX_FILES} files"))) } else { Ok(files) }
 }
 
@@ -90,7 +95,9 @@ fn distance(from: &Path, to: &Path) -> (usize, usize) {
 
 fn make_words(path: &Path) -> Option<(PathBuf, BTreeSet<String>)> {
     let name = path.file_name()?.to_str()?.to_ascii_lowercase();
-    let is_make_file = ["makefile", "gnumakefile", "cmakelists.txt"].contains(&name.as_str()) || name.ends_with(".mk") || name.starts_with("make.") && name.matches('.').count() == 1;
+    let is_make_file = ["makefile", "gnumakefile", "cmakelists.txt"].contains(&name.as_str())
+        || name.ends_with(".mk")
+        || name.starts_with("make.") && name.matches('.').count() == 1;
     let text = is_make_file.then(|| read_text(path, MAX_MAKEFILE_BYTES).ok())??;
     let code = text.lines().flat_map(|line| line.split('#').next());
     let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-'));
@@ -117,18 +124,32 @@ impl Suite<'_> {
         let is_alone = mains.iter().filter(|other| folder_of(&other.path) == home).count() == 1;
         let is_anothers = |unit: &Unit| {
             let folder = folder_of(&unit.path);
-            unit.is_main() || !main.path.starts_with(folder) && folder != home && mains.iter().any(|other| folder_of(&other.path) == folder)
+            unit.is_main()
+                || !main.path.starts_with(folder)
+                    && folder != home
+                    && mains.iter().any(|other| folder_of(&other.path) == folder)
         };
         // Nothing calls BLOCK DATA, and what an unreadable file defines is not known.
-        let is_nameless = |unit: &&Unit| unit.outline.as_ref().map_or(is_alone, |outline| outline.defines.is_empty() && Language::of(&unit.path) == Some(Language::Fortran));
+        let is_nameless = |unit: &&Unit| {
+            unit.outline.as_ref().map_or(is_alone, |outline| {
+                outline.defines.is_empty() && Language::of(&unit.path) == Some(Language::Fortran)
+            })
+        };
         let mut units = vec![main];
-        units.extend(self.units.iter().filter(|unit| folder_of(&unit.path) == home && !unit.is_main()).filter(is_nameless));
+        units.extend(
+            self.units.iter().filter(|unit| folder_of(&unit.path) == home && !unit.is_main()).filter(is_nameless),
+        );
         let (mut next, mut notes) = (0, Vec::new());
         while let Some(&unit) = units.get(next) {
             for name in unit.outline.iter().flat_map(|outline| &outline.needs) {
                 let definers = || self.definers.get(name).into_iter().flatten().map(|&at| &self.units[at]);
                 if !definers().any(|definer| units.iter().any(|known| std::ptr::eq(*known, definer))) {
-                    units.extend(self.choose(name, main, definers().filter(|definer| !is_anothers(definer)).collect(), &mut notes));
+                    units.extend(self.choose(
+                        name,
+                        main,
+                        definers().filter(|definer| !is_anothers(definer)).collect(),
+                        &mut notes,
+                    ));
                 }
             }
             next += 1;
@@ -141,9 +162,16 @@ impl Suite<'_> {
         }
         let is_incomplete = units.iter().any(|unit| unit.outline.is_err());
         let others = self.units.iter().filter(|unit| is_incomplete && !is_anothers(unit));
-        let inside = |path: &Path| path.strip_prefix(self.root.strip_prefix(".").unwrap_or(self.root)).unwrap_or(path).to_string_lossy().into_owned();
+        let inside = |path: &Path| {
+            path.strip_prefix(self.root.strip_prefix(".").unwrap_or(self.root))
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into_owned()
+        };
         Member {
-            name: Some(inside(home)).filter(|folder| is_alone && !["", "."].contains(&folder.as_str())).unwrap_or_else(|| inside(&main.path.with_extension(""))),
+            name: Some(inside(home))
+                .filter(|folder| is_alone && !["", "."].contains(&folder.as_str()))
+                .unwrap_or_else(|| inside(&main.path.with_extension(""))),
             main: main.path.clone(),
             files: sources.into_iter().chain(headers.collect::<BTreeSet<_>>()).cloned().collect(),
             possible_files: others.map(|unit| unit.path.clone()).collect(),
@@ -153,7 +181,13 @@ impl Suite<'_> {
     }
 
     /// Of several files that define a name: the nearest, then the one that the nearest make file mentions.
-    fn choose<'u>(&self, name: &str, main: &Unit, mut rivals: Vec<&'u Unit>, notes: &mut Vec<String>) -> Option<&'u Unit> {
+    fn choose<'u>(
+        &self,
+        name: &str,
+        main: &Unit,
+        mut rivals: Vec<&'u Unit>,
+        notes: &mut Vec<String>,
+    ) -> Option<&'u Unit> {
         let rank = |unit: &Unit| {
             let stem = unit.path.file_stem().unwrap_or_default().to_string_lossy();
             let mentions = self.make_words.iter().filter(|(_, words)| words.contains(&*stem));
@@ -161,8 +195,14 @@ impl Suite<'_> {
             (distance(&main.path, &unit.path), nearest.is_none(), nearest)
         };
         rivals.sort_by_cached_key(|unit| (rank(unit), unit.path.as_os_str().len()));
-        if let [first, second, ..] = rivals[..] && rank(first) == rank(second) {
-            notes.push(format!("{} and {} both define `{name}`, and genacc took the first", first.path.display(), second.path.display()));
+        if let [first, second, ..] = rivals[..]
+            && rank(first) == rank(second)
+        {
+            notes.push(format!(
+                "{} and {} both define `{name}`, and genacc took the first",
+                first.path.display(),
+                second.path.display()
+            ));
         }
         rivals.first().copied()
     }

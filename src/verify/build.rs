@@ -92,11 +92,14 @@ pub fn default_command(
             continue;
         }
         let object = OsString::from(format!("genacc-{}.o", steps.len()));
-        steps.push([own_words(*id), shared.clone(), source.into(), vec!["-c".into(), "-o".into(), object.clone()]].concat());
+        steps.push(
+            [own_words(*id), shared.clone(), source.into(), vec!["-c".into(), "-o".into(), object.clone()]].concat(),
+        );
         line.push(object);
     }
     line.extend(words(&format!("-lm -o {DEFAULT_PROGRAM}")));
-    let commands: Vec<Vec<u8>> = steps.into_iter().chain([line]).map(|words| [compiler, &quoted(words)].concat()).collect();
+    let commands: Vec<Vec<u8>> =
+        steps.into_iter().chain([line]).map(|words| [compiler, &quoted(words)].concat()).collect();
     Ok(commands.join(&b" && "[..]))
 }
 

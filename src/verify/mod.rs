@@ -17,8 +17,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::build::{Additions, Build, Compiled, words};
 pub use self::build::quoted;
+use self::build::{Additions, Build, Compiled, words};
 pub use self::compare::Rules;
 pub use self::gpu::read_stage;
 use self::outcome::Finding;
@@ -137,7 +137,12 @@ impl<'a> Workshop<'a> {
             Sources::read(&subject.sources.given().map(|(_, file)| in_copy(&file.path)).collect::<Vec<_>>())?;
         let mut flags = Flags {
             include_dirs: include_dirs.iter().map(|folder| copy.join(folder)).collect(),
-            ..options.flags.moved(|path| tree.relative(path).map(|name| copy.join(name)).filter(|moved| moved.exists()).map_or(path.to_owned(), |moved| real(&moved)))
+            ..options.flags.moved(|path| {
+                tree.relative(path)
+                    .map(|name| copy.join(name))
+                    .filter(|moved| moved.exists())
+                    .map_or(path.to_owned(), |moved| real(&moved))
+            })
         };
         flags.defines.push(order::OPENACC_MACRO.into());
         let program = read_program(&mut sources, &Compiler::new(&options.cc, &flags)?, &flags, &[])
@@ -151,8 +156,20 @@ impl<'a> Workshop<'a> {
                     |id: FileId| Path::new(".").join(sources[id].path.strip_prefix(&copy).unwrap_or(&sources[id].path));
                 let units: Vec<_> = program.build_order.iter().map(|&id| (id, relative(id))).collect();
                 // Each build has a copy of its own, and finds the headers there.
-                let own_words = |id: FileId| flags.words_of(&sources[id].path).map(|word| Path::new(&word).strip_prefix(&copy).map_or(word.clone(), |inside| Path::new(".").join(inside).into())).collect();
-                (Ok(program), OsString::from_vec(build::default_command(options, &include_dirs, &sources, &units, &own_words)?))
+                let own_words = |id: FileId| {
+                    flags
+                        .words_of(&sources[id].path)
+                        .map(|word| {
+                            Path::new(&word)
+                                .strip_prefix(&copy)
+                                .map_or(word.clone(), |inside| Path::new(".").join(inside).into())
+                        })
+                        .collect()
+                };
+                (
+                    Ok(program),
+                    OsString::from_vec(build::default_command(options, &include_dirs, &sources, &units, &own_words)?),
+                )
             }
         };
         let translation =

@@ -22,7 +22,9 @@ fn scatter(comment: &str) -> Project {
 
 /// Each assertion's text and effect.
 fn assertions(project: &Project, options: &str) -> Vec<String> {
-    let json: Value = serde_json::from_slice(&project.genacc(&format!("explain . --format json {options}")).succeeds().stdout).unwrap();
+    let json: Value =
+        serde_json::from_slice(&project.genacc(&format!("explain . --format json {options}")).succeeds().stdout)
+            .unwrap();
     let text = |entry: &Value| format!("{}: {}", entry["text"].as_str().unwrap(), entry["effect"].as_str().unwrap());
     json["assertions"].as_array().unwrap().iter().map(text).collect()
 }
@@ -92,14 +94,16 @@ fn no_overlap_removes_the_run_time_test() {
 fn fortran_comments_work_in_both_forms_and_any_case() {
     let body = "      DO I = 1, N\n        A(K(I)) = I\n      END DO\n      END\n";
     for (name, comment) in [("main.f", "C     GENACC: INDEPENDENT"), ("main.f90", "  ! genacc: independent")] {
-        let source = format!("      SUBROUTINE S(N, A, K)\n      DIMENSION A(N), K(N)\n{comment}\n{body}").replace('\n', "\r\n");
+        let source =
+            format!("      SUBROUTINE S(N, A, K)\n      DIMENSION A(N), K(N)\n{comment}\n{body}").replace('\n', "\r\n");
         assert_eq!(assertions(&Project::of(name, source), "--all-safe"), ["independent: relied-on"], "{name}");
     }
 }
 
 #[test]
 fn lines_in_the_settings_do_not_count_directives() {
-    let project = scatter("").with("genacc.toml", "\u{feff}format = 1\r\n[[assert]]\r\nat = \"main.c:7\"\r\nindependent = true\r\n");
+    let project = scatter("")
+        .with("genacc.toml", "\u{feff}format = 1\r\n[[assert]]\r\nat = \"main.c:7\"\r\nindependent = true\r\n");
     assert_eq!(project.annotate("--all-safe").matches("parallel loop").count(), 2);
     project.genacc("annotate . --all-safe --check").succeeds();
 }
@@ -114,7 +118,8 @@ fn the_settings_give_parameters_and_the_command_line_overrides_them() {
             return a[1];
         }";
     let project = Project::new(source).with("genacc.toml", "[params]\nn = 1000000\nmisspelt = 3\n");
-    let (stored, given) = (project.explain("").estimate.serial_s, project.explain("--param n=100000000").estimate.serial_s);
+    let (stored, given) =
+        (project.explain("").estimate.serial_s, project.explain("--param n=100000000").estimate.serial_s);
     assert!(given > 50.0 * stored, "{stored} {given}");
     assert!(project.genacc("annotate .").stderr.contains("the settings give `misspelt`"));
 }
@@ -157,7 +162,8 @@ program p
   print *, a(5)
 end
 ";
-    let project = Project::of("main.f90", source).with("library", "subroutine record(a, last)\nreal(8) a(*), last\nlast = a(3) / 1024\nend\n");
+    let project = Project::of("main.f90", source)
+        .with("library", "subroutine record(a, last)\nreal(8) a(*), last\nlast = a(3) / 1024\nend\n");
     project.verify(". --all-safe --build 'gfortran main.f90 -x f95 library'").passes();
     let annotated = project.annotate("--all-safe");
     assert!(annotated.contains("update self(a") && !annotated.contains("update device(a"), "{annotated}");

@@ -39,7 +39,10 @@ fn suite() -> Project {
         .with("one/offset.c", "double offset(void) { return 1; }\n")
         .with("two/main.c", user_of_scale("double *a = calloc(400, sizeof *a);"))
         .with("two/offset.c", "double offset(void) { return 2; }\n")
-        .with("waves/main.f90", "use sizes\nreal(8) :: a(n), ticks\ndo i = 1, n\n  a(i) = i\nend do\nprint *, a(3) + ticks()\nend\n")
+        .with(
+            "waves/main.f90",
+            "use sizes\nreal(8) :: a(n), ticks\ndo i = 1, n\n  a(i) = i\nend do\nprint *, a(3) + ticks()\nend\n",
+        )
         .with("waves/z.f90", "module sizes\ninteger, parameter :: n = 50\nend module\n")
 }
 
@@ -130,7 +133,8 @@ int main(void) {
 fn the_table_names_the_blocker_and_quotes_names() {
     let project = Project::of("a, \"b\"/main.c", RECURRENCE.replace("MARK", ""));
     let run = project.genacc("batch . --format csv").succeeds();
-    let rows: Vec<csv::StringRecord> = csv::Reader::from_reader(&run.stdout[..]).records().map(Result::unwrap).collect();
+    let rows: Vec<csv::StringRecord> =
+        csv::Reader::from_reader(&run.stdout[..]).records().map(Result::unwrap).collect();
     assert_eq!([&rows[0][0], &rows[0][1], &rows[0][2], &rows[0][6]], ["a, \"b\"", "1", "0", "dependence"]);
     assert!(project.genacc("batch .").stdout.to_string().contains("dependence at a, \"b\"/main.c:5"));
 }

@@ -52,7 +52,10 @@ fn fortran_files_must_agree_on_their_kinds() {
     let project = Project::of("main.f", "program p\n  call s\nend\n").with("s.f", "subroutine s\nend\n");
     let explain = |second: &str| {
         let entry = |file: &str, flags: &str| json!({"directory": project.path(""), "file": file, "command": format!("gfortran {flags} -c {file}")});
-        project.write("compile_commands.json", json!([entry("main.f", "-ffree-form -fdefault-real-8"), entry("s.f", second)]).to_string());
+        project.write(
+            "compile_commands.json",
+            json!([entry("main.f", "-ffree-form -fdefault-real-8"), entry("s.f", second)]).to_string(),
+        );
         project.genacc("explain .")
     };
     explain("-O2 -fdefault-real-8 -ffree-form").succeeds();

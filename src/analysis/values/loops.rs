@@ -13,6 +13,12 @@ impl Walker<'_> {
         let first_access = self.values.accesses.count() as u32;
         let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
         let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
+        // A variable that only some paths have set gets its unknown value now, as it is the same in all iterations.
+        for &var in
+            body_changes.inputs.iter().filter(|&&var| found.counter.as_ref().is_none_or(|counter| counter.var != var))
+        {
+            self.variable(var);
+        }
         let fixed = found.counter.as_ref().filter(|counter| self.has_fixed_ends(counter, &body_changes));
         let fixed = fixed.map(|counter| self.ends(counter));
         let row =

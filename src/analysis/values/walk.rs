@@ -30,6 +30,8 @@ pub(super) struct Frame {
 pub(super) struct Changes {
     pub registers: Vec<VarId>,
     pub cells: Vec<Cell>,
+    /// The registers that it only reads.
+    pub inputs: Vec<VarId>,
 }
 
 pub(super) struct Walker<'a> {
@@ -311,7 +313,16 @@ impl Walker<'_> {
             registers.sort();
             registers.dedup();
             let writes = self.effects.of(program, self.points_to, program.subtree(root).map(|(id, _)| id)).writes;
-            Rc::new(Changes { registers, cells: writes.iter().collect() })
+            let mut inputs = Vec::new();
+            for (_, stmt) in program.subtree(root) {
+                stmt.walk_exprs(&mut |expr| {
+                    inputs.extend(expr.as_scalar().filter(|&var| expr.ty.is_integer() && program.is_register(var)))
+                });
+            }
+            inputs.sort();
+            inputs.dedup();
+            inputs.retain(|var| registers.binary_search(var).is_err());
+            Rc::new(Changes { registers, cells: writes.iter().collect(), inputs })
         };
         Rc::clone(self.changes.entry(root).or_insert_with(compute))
     }

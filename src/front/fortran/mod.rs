@@ -37,7 +37,13 @@ struct File {
 }
 
 /// Adds the given Fortran files to a program that may already hold C.
-pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, declared: &Declared, program: &mut Program) -> Result<()> {
+pub fn read(
+    sources: &mut Sources,
+    compiler: &Compiler,
+    flags: &Flags,
+    declared: &Declared,
+    program: &mut Program,
+) -> Result<()> {
     let given: Vec<(FileId, &SourceFile)> =
         sources.given().filter(|(_, file)| file.language() == Some(Language::Fortran)).collect();
     let Some(&(first, _)) = given.first() else { return Ok(()) };
@@ -67,7 +73,8 @@ pub fn read(sources: &mut Sources, compiler: &Compiler, flags: &Flags, declared:
 /// The outline of the one given file. Without the modules that it uses, some of their names count as needed too.
 pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Result<Outline> {
     let (mut outline, mut program) = (Outline::default(), Program::default());
-    let files: Vec<File> = sources.given().map(|(id, file)| File::read(id, file, compiler, flags)).collect::<Result<_>>()?;
+    let files: Vec<File> =
+        sources.given().map(|(id, file)| File::read(id, file, compiler, flags)).collect::<Result<_>>()?;
     let module = |name: &str| format!("module {name}");
     for unit in files.iter().flat_map(|file| &file.units) {
         outline.has_main |= unit.header.kind == syntax::UnitKind::Program;
@@ -76,7 +83,9 @@ pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Res
     }
     let symbols = Symbols::new(&files, &flags.fortran);
     outline.defines.extend(symbols.linked.keys().cloned());
-    outline.needs.extend(symbols.table.ids().filter(|&id| symbols[id].binding.is_some()).map(|id| symbols.link_name_of(id)));
+    outline
+        .needs
+        .extend(symbols.table.ids().filter(|&id| symbols[id].binding.is_some()).map(|id| symbols.link_name_of(id)));
     read(sources, compiler, flags, &[], &mut program)?;
     let missing = program.procs.values().iter().filter(|proc| matches!(proc.body, Body::Missing));
     outline.needs.extend(missing.map(|proc| symbols::link_name(&proc.name.to_ascii_lowercase(), None)));

@@ -69,7 +69,7 @@ impl Writer<'_> {
         self.line("int unused;");
         self.declare("", &[Storage::Member]);
         self.line(if program.is_indirect { "} *state;" } else { "} state;" });
-self.line("void shuffle(int n, num *a);");
+        self.line("void shuffle(int n, num *a);");
         for procedure in &program.procedures {
             let arrays: Vec<_> = procedure.arrays.iter().map(|array| declaration(array, &array.name)).collect();
             let (result, last) = if procedure.result.is_some() { ("num", "") } else { ("void", ", num *r") };

@@ -118,7 +118,7 @@ impl Writer<'_> {
         let (kind, last) = if procedure.result.is_some() { ("function", "") } else { ("subroutine", ", r") };
         let arrays: Vec<_> = procedure.arrays.iter().map(|array| array.name.clone()).collect();
         let prefix = if procedure.is_recursive { "recursive " } else { "" };
-self.line(format!("{prefix}{kind} {}(n, {}, k{last})", procedure.name, arrays.join(", ")));
+        self.line(format!("{prefix}{kind} {}(n, {}, k{last})", procedure.name, arrays.join(", ")));
         self.program.is_legacy.then(|| self.line("use shared"));
         procedure.arrays.iter().for_each(|array| self.declare(array, &array.name));
         self.line(format!("{} :: {}", self.number_type(), if last.is_empty() { &procedure.name } else { "r" }));

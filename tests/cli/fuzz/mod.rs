@@ -36,7 +36,8 @@ impl Language {
         match self {
             Self::C => Project::new(c::source(program)).with("library", c::library(program)),
             Self::Fortran => {
-                Project::of(if program.is_legacy { "main.f" } else { "main.f90" }, fortran::source(program)).with("library", fortran::library(program))
+                Project::of(if program.is_legacy { "main.f" } else { "main.f90" }, fortran::source(program))
+                    .with("library", fortran::library(program))
             }
         }
     }

@@ -1,5 +1,5 @@
 ! Kernels follow a record's components. The boundary statements join them, and the host changes a member.
-! test: max-kb=150
+! test: max-kb=600
 module rod
   implicit none
   type :: state
@@ -26,7 +26,7 @@ program conduct
   implicit none
   type(state) :: s
   integer :: t
-  s%n = 2000
+  s%n = 20000
   allocate(s%heat(s%n), s%flux(s%n))
   s%heat = 0
   do t = 1, 100

@@ -173,7 +173,9 @@ impl<'a> Lowerer<'a, '_> {
             let matched = matched.into_iter().map(Option::<&Operand>::cloned).collect();
             return self.known_call(routine, matched);
         }
-        let declared = self.declared_routine(self.symbols[id].name, &actuals).filter(|_| interface.is_none_or(|routine| !self.takes_descriptors(routine)));
+        let declared = self
+            .declared_routine(self.symbols[id].name, &actuals)
+            .filter(|_| interface.is_none_or(|routine| !self.takes_descriptors(routine)));
         let (callee, convention) = match (definition, self.c_proc_of(id)) {
             (Some(_), _) => {
                 (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
@@ -182,7 +184,10 @@ impl<'a> Lowerer<'a, '_> {
                 (Callee::Indirect(self.procedure_pointer(id)?), Convention::Fortran { may_rebind: interface.is_some() })
             }
             (_, Some(proc)) => (Callee::Procedure(proc), Convention::KeepsAddresses),
-            _ if declared.is_some() => (declared.map_or(Callee::Indirect(Expr::unknown(Type::Pointer)), Callee::Library), Convention::KeepsAddresses),
+            _ if declared.is_some() => (
+                declared.map_or(Callee::Indirect(Expr::unknown(Type::Pointer)), Callee::Library),
+                Convention::KeepsAddresses,
+            ),
             _ => (
                 Callee::Procedure(self.outside_proc(self.symbols[id].name, Body::Missing)),
                 Convention::Fortran { may_rebind: interface.is_some() },
@@ -244,9 +249,17 @@ impl<'a> Lowerer<'a, '_> {
         for routine in self.symbols.externals.get(name).into_iter().flatten() {
             self.program.procs[self.procs[&self.symbols.routines[*routine].master]].address_taken = true;
         }
-        if let Some(routine) = self.declared_routine(name, &actuals).filter(|_| !self.symbols.externals.contains_key(name)) {
+        if let Some(routine) =
+            self.declared_routine(name, &actuals).filter(|_| !self.symbols.externals.contains_key(name))
+        {
             let result = self.temporary(Type::Pointer);
-            self.outside_call(Callee::Library(routine), Convention::KeepsAddresses, None, actuals, Some(result.clone()))?;
+            self.outside_call(
+                Callee::Library(routine),
+                Convention::KeepsAddresses,
+                None,
+                actuals,
+                Some(result.clone()),
+            )?;
             return Ok(Operand::Computed(Value::scalar(Expr::load(result), Kind::Unknown)));
         }
         let callee = Callee::Procedure(self.outside_proc(name, Body::Missing));

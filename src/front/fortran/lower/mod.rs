@@ -99,7 +99,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         c_objects: exported_objects.map(|(id, object)| (object.name.clone(), id)).collect(),
         symbols,
         known,
- declared,
+        declared,
         seen: Usage::default(),
         program,
         procs: FxHashMap::default(),

@@ -229,7 +229,12 @@ impl<'a> Scanner<'a> {
     fn include(&mut self, name: &[u8], at: Location) -> Result<()> {
         let error = |title: String, next_step| Error::new(title, next_step).at(&self.files[at.file as usize], at.line);
         let folders = [folder_of(&self.files[at.file as usize]), folder_of(&self.files[0])];
-        let own = self.flags.settings_of(&self.files[0]).iter().filter(|(option, _)| option == "-I").flat_map(|(_, path)| path);
+        let own = self
+            .flags
+            .settings_of(&self.files[0])
+            .iter()
+            .filter(|(option, _)| option == "-I")
+            .flat_map(|(_, path)| path);
         let folders = folders.into_iter().chain(own.chain(&self.flags.include_dirs).map(PathBuf::as_path));
         let is_readable =
             |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_INCLUDED_BYTES);
