@@ -78,8 +78,12 @@ impl Comparison<'_> {
         let (early, late) = if (symbols[a].born, a) <= (symbols[b].born, b) { (a, b) } else { (b, a) };
         let (first, second) = (&symbols[early], &symbols[late]);
         let is_followed = !first.targets.is_empty() && !second.targets.is_empty();
+        // A promise speaks for unseen callers only. Those that genacc sees may break it, or pass two parts of one block.
+        let is_seen_shared =
+            first.targets.iter().any(|location| location != Location::Outside && second.targets.contains(location));
         let is_restricted = |symbol: &Symbol| {
-            matches!(symbol.origin, Origin::Parameter)
+            !is_seen_shared
+                && matches!(symbol.origin, Origin::Parameter)
                 && symbol.var.is_some_and(|var| self.facts.program.vars[var].restricted)
         };
         let is_new_block =

@@ -227,7 +227,10 @@ impl Search<'_> {
                 Code::TooSmall,
                 format!("predicted {}, and the device takes {} to start", self.times(index), duration(start_up)),
             ),
-            _ if self.gain(index) < 0.01 * outcome.cost.seconds || candidate.needs.data.is_empty() => {
+            _ if self.gain(index)
+                < if outcome.selection.chosen.is_empty() { 0.05 } else { 0.01 } * outcome.cost.seconds
+                || candidate.needs.data.is_empty() =>
+            {
                 (Code::TooSmall, format!("it is too small a part of the run: predicted {}", self.times(index)))
             }
             _ => (

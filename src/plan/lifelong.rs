@@ -278,11 +278,14 @@ impl Residency<'_> {
                 lifetimes.enter_in(proc, &mut own)?;
                 let Some(&first) = own.first() else { continue };
                 let is_callers = |touch: &Touch| !touch.usage.device && self.is_given_to(proc, touch.root);
-                let can_pass = !node.is_recursive && !node.sites.is_empty() && own.iter().all(is_callers);
+                let is_disputed = self.reaches_kernel[proc] && self.may_be_in_region(class, &own);
+                let can_pass =
+                    !node.is_recursive && !node.sites.is_empty() && !is_disputed && own.iter().all(is_callers);
                 let device_writes = own.iter().any(|touch| touch.usage.device_writes || touch.usage.host_writes);
-                let local = (!routines.contains(&proc) && !(passes_up && can_pass && own.iter().all(|touch| self.is_argument(proc, touch.root))))
-                    .then(|| self.update_in(proc, class, &own))
-                    .flatten();
+                let local = (!routines.contains(&proc)
+                    && !(passes_up && can_pass && own.iter().all(|touch| self.is_argument(proc, touch.root))))
+                .then(|| self.update_in(proc, class, &own))
+                .flatten();
                 match local {
                     Some(local) if node.is_recursive => motion = motion.then(local),
                     Some(local) => {
@@ -339,7 +342,9 @@ impl Residency<'_> {
     /// Whether callers hand a root over, and so can name it.
     fn is_argument(&self, proc: ProcId, root: Sym) -> bool {
         let (facts, found) = (self.context.facts, &self.context.facts.program.procs[proc]);
-        let passed = found.root().into_iter().flat_map(|body| found.params.iter().filter_map(move |&param| facts.values.visits[body].before.register(param)));
+        let passed = found.root().into_iter().flat_map(|body| {
+            found.params.iter().filter_map(move |&param| facts.values.visits[body].before.register(param))
+        });
         self.seen_by_caller(proc, root).all(|source| passed.clone().any(|value| value.mentions(source)))
     }
 
@@ -365,12 +370,17 @@ impl Residency<'_> {
         }
     }
 
+    /// Whether the host may touch a region's data here too. Its updates would not agree with ours on what is stale.
+    fn may_be_in_region(&self, class: &Class, touches: &[Touch]) -> bool {
+        let mut locations =
+            touches.iter().filter(|touch| touch.usage.is_host()).flat_map(|touch| self.locations_of(touch.root));
+        locations.any(|location| !class.locations.contains(location) && self.used.contains(location))
+    }
+
     fn update_in(&self, proc: ProcId, class: &Class, touches: &[Touch]) -> Option<Motion> {
         let facts = self.context.facts;
         let roots: Set<Sym> = touches.iter().filter(|touch| touch.usage.is_host()).map(|touch| touch.root).collect();
-        // The updates of a region would not agree with these on when the host's copy is stale.
-        let is_foreign = |location| !class.locations.contains(location) && self.used.contains(location);
-        (!roots.iter().flat_map(|root| self.locations_of(root)).any(is_foreign)).then_some(())?;
+        (!self.may_be_in_region(class, touches)).then_some(())?;
         let sources = roots.iter().flat_map(|root| facts.sources_in_call(root)).collect();
         let group = Group { sources, targets: class.locations.clone(), touches: touches.to_vec() };
         let (mover, body) = self.mover(facts.program.procs[proc].root()?, &group);

@@ -3,12 +3,15 @@
 use super::candidates::has_private_room;
 use super::{Context, Level, Schedule, SpreadLoop};
 use crate::analysis::Proof;
+use crate::analysis::set::Set;
 use crate::analysis::values::Trust;
-use crate::ir::{ExprKind, StmtId, StmtKind};
+use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
 use crate::profile::{Certainty, Profile};
 
 /// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
 const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
+/// GCC hands a kernel's whole frame to workers and wide vectors through 48 KiB of shared memory.
+const MAX_SHARED_FRAME_BYTES: i64 = 16 << 10;
 const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
 
 pub struct Scheduler<'a> {
@@ -50,6 +53,10 @@ impl<'a> Scheduler<'a> {
         let (wide, workers) =
             (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
         let reduces = |inner: &StmtId| self.spreadable(stmt, *inner).is_some_and(|proof| !proof.reductions.is_empty());
+        let proofs = self.context.facts.program.subtree(stmt).filter_map(|(id, _)| self.context.proof(id));
+        let scratch: Set<VarId> = proofs.flat_map(|proof| &proof.scratch).map(|entry| entry.0).collect();
+        let is_heavy = scratch.iter().filter_map(|var| self.context.facts.private_bytes(var)).sum::<i64>()
+            > MAX_SHARED_FRAME_BYTES;
         let mut options = Vec::new();
         for depth in (0..=chain.len()).rev() {
             let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
@@ -62,10 +69,12 @@ impl<'a> Scheduler<'a> {
                     Schedule { loops: self.spread(stmt, levels, collapsed, &inner), gangs, workers, vector_length }
                 };
                 if reduces(&stmt) {
-                    options.extend(
-                        REDUCTION_GANGS
-                            .map(|gangs| schedule(&[Level::Gang, Level::Worker], Some(gangs), Some(workers), None)),
-                    );
+                    let (levels, workers) = if is_heavy && !has(Level::Worker) {
+                        (&[Level::Gang][..], None)
+                    } else {
+                        (&[Level::Gang, Level::Worker][..], Some(workers))
+                    };
+                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(levels, Some(gangs), workers, None)));
                     continue;
                 }
                 // Wide vectors reduce slowly, and cannot call routines.
@@ -87,6 +96,7 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
+        options.retain(|option| !is_heavy || option.workers.is_none() && option.vector_length.is_none());
         options
     }
 

@@ -17,7 +17,7 @@ use crate::ir::{Arena, ProcId, StmtId};
 
 /// The statements that all pricings of single changes together may visit.
 const SEARCH_BUDGET: usize = 60_000;
-/// How much cheaper the offloaded part must get, start-up and transfers included, as the model is rough.
+/// How much cheaper the whole program must get, start-up and transfers included, as the model is rough.
 const REQUIRED_GAIN: f64 = 1.25;
 /// The share of the offloaded part that one more kernel must save to be worth its lines in the diff.
 const WORTH_A_DIRECTIVE: f64 = 0.002;
@@ -160,9 +160,7 @@ impl<'a> Search<'a> {
             best = self.refine(best, &barred.chain(&self.unguardable).copied().collect());
         }
         let serial = self.price(Selection::default());
-        let rest = self.context.options.objective.score(best.rest);
-        let pays = (score(&best) - rest) * REQUIRED_GAIN < score(&serial) - rest
-            && best.cost.seconds < serial.cost.seconds
+        let pays = best.cost.seconds < serial.cost.seconds && score(&best) * REQUIRED_GAIN < score(&serial)
             || self.forced_in(&best.selection) > 0;
         Outcome { dropped, ..if pays { best } else { serial } }
     }

@@ -267,7 +267,15 @@ impl<'a> Estimator<'a> {
             _ => 0.5,
         };
         let is_optional_output = self.inputs.printing[blocks[0]] && program.stmts[blocks[1]].end == blocks[1].next();
-        let probability = if is_optional_output && probability == 0.5 { OPTIONAL_OUTPUT } else { probability };
+        let is_switch = |sym: Sym| {
+            matches!(values.symbols[sym].origin, Origin::Loaded(_))
+                && self.inputs.sizes.binary_search(&sym).is_err()
+                && !self.is_given(sym)
+        };
+        let tests_switch = guard(blocks[0])
+            .is_some_and(|(tests, _)| tests.iter().flat_map(|test| test.poly().symbols()).any(is_switch));
+        let probability =
+            if is_optional_output && (probability == 0.5 || tests_switch) { OPTIONAL_OUTPUT } else { probability };
         // A branch that ends its loop runs at most once in all of the loop's trips.
         let around = program.enclosing_loop(id);
         let ends_loop = |around: &StmtId| {
@@ -281,6 +289,12 @@ impl<'a> Estimator<'a> {
             .min(around.filter(ends_loop).map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))
     }
 
+    fn is_given(&self, sym: Sym) -> bool {
+        self.facts.values.symbols[sym]
+            .var
+            .is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name))
+    }
+
     fn likelihood(&mut self, constraint: &Constraint) -> f64 {
         let symbols = &self.facts.values.symbols;
         let poly = constraint.poly();
@@ -292,12 +306,9 @@ impl<'a> Estimator<'a> {
             Origin::Index(run) => self.facts.values.runs[run].index.as_ref(),
             _ => None,
         });
-        let is_given = |sym: Sym| {
-            symbols[sym].var.is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name))
-        };
         let is_constant = poly
             .symbols()
-            .all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && is_given(sym));
+            .all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && self.is_given(sym));
         let value = self.value(poly, &[]);
         let equal = match (period, index) {
             _ if is_constant => f64::from(value == 0.0),

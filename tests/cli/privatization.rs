@@ -1,6 +1,6 @@
 //! Arrays that each iteration can have for itself, and updates that can be atomic.
 
-use crate::support::{check, check_fixed, check_free, check_with};
+use crate::support::{Project, check, check_fixed, check_free, check_with};
 
 #[test]
 fn scratch_must_be_filled_before_it_is_read() {
@@ -163,4 +163,24 @@ fn atomics_are_used_only_where_they_pay() {
             return count[3] + total[0];
         }",
     );
+}
+
+#[test]
+fn large_scratch_gets_neither_workers_nor_wide_vectors() {
+    let source = "static double a[900][900], line[SIZE];
+        static double twice(double x) { return 2 * x; }
+        int main(int argc, char **argv) {
+            for (int k = 0; k < 900 - argc; k++)
+                for (int i = 0; i < 900 - argc; i++) {
+                    for (int j = 0; j < SIZE; j++) line[j] = twice(a[k][i]) + j;
+                    a[k][i] = line[i % 7];
+                }
+            return a[1][1];
+        }";
+    let is_wide = |size: &str| {
+        let annotated = Project::new(source).annotate(&format!("--all-safe -DSIZE={size}"));
+        assert!(annotated.contains("private(line)"), "{annotated}");
+        annotated.contains("worker") || annotated.contains("vector_length")
+    };
+    assert!(is_wide("8") && !is_wide("8000"));
 }
