@@ -92,7 +92,7 @@ programs!(programs, "tests/programs/c", check_test_program, [
     step_changes_sign subscripts swap_global_pointers swap_three_way tiny_hot_loop_does_not_pay unused_const_table
     zero_and_negative_trips
     empty_update histogram levels_in_one_buffer library_in_time_loop matrix_in_one_block matrix_rows recursive_sweeps
-    routine_globals scratch_through_calls source_statement structure_members
+    routine_globals scratch_through_calls source_statement structure_members argument_of_two_lives
 ]);
 
 programs!(fortran_corpus, "corpus/fortran", check_corpus_program_both_ways, [
@@ -106,7 +106,7 @@ programs!(fortran_programs, "tests/programs/fortran", check_test_program, [
     loop_ends_on_host_statement lower_bounds mixed_forms move_alloc_swap named_loops optional_arguments pointer_sections
     realloc_on_assignment scalars_and_state sections_on_host storage_overlap strided_actuals use_renames
     variables_named_like_clauses zero_trip
-    boundary_statements components_as_arguments grid_passed_twice module_table tiles
+    boundary_statements components_as_arguments grid_passed_twice module_table tiles recursion_shares_storage
 ]);
 
 #[test]
