@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::cost::{DEFAULT_MACHINE, Objective};
-use crate::source::{Flags, FortranFlags};
+use crate::cost::{DEFAULT_MACHINE, Granularity, Machine, Objective};
+use crate::source::{Error, Flags, FortranFlags};
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
 #[derive(Debug, Parser)]
@@ -65,6 +65,8 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArgs,
     },
+    /// Measure this computer with small benchmarks, and write a machine file for it
+    Calibrate(CalibrateArgs),
     /// List the built-in machines, or print one as a machine file
     Machines {
         #[arg(value_name = "NAME|FILE")]
@@ -125,12 +127,18 @@ pub struct PlanArgs {
     /// The C compiler that preprocesses the files
     #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
     pub cc: PathBuf,
-    /// The hardware and compiler to plan for
-    #[arg(long, default_value = DEFAULT_MACHINE, value_name = "NAME|FILE")]
-    pub machine: PathBuf,
+    /// The hardware and compiler to plan for; `explain` takes several, and ranks them
+    #[arg(long = "machine", default_value = DEFAULT_MACHINE, value_name = "NAME|FILE")]
+    pub machines: Vec<PathBuf>,
     /// What to minimize
     #[arg(long, value_enum, default_value_t = Goal::Time)]
     pub objective: Goal,
+    /// How finely energy is counted
+    #[arg(long, value_enum, default_value_t = EnergyModel::Operation, value_name = "LEVEL")]
+    pub energy_model: EnergyModel,
+    /// Take sizes, trip counts and branches from this report of gcov's, or from those in this folder
+    #[arg(long = "profile", value_name = "PATH")]
+    pub profiles: Vec<PathBuf>,
     /// A typical value for a size or a switch that is known only at run time
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
     pub params: Vec<(String, f64)>,
@@ -140,6 +148,31 @@ pub struct PlanArgs {
     /// Never reorder a floating-point sum or product
     #[arg(long)]
     pub strict_fp: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct CalibrateArgs {
+    /// Write the machine file here [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Only build the benchmarks, as a folder to run on another node
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["out", "read", "name", "base"])]
+    pub stage: Option<PathBuf>,
+    /// Fit the results in a staged folder that has been run
+    #[arg(long, value_name = "DIR", conflicts_with = "cflags")]
+    pub read: Option<PathBuf>,
+    /// The machine's name in reports
+    #[arg(long, default_value = "calibrated")]
+    pub name: String,
+    /// The machine that gives the parameters which cannot be measured here
+    #[arg(long, default_value = DEFAULT_MACHINE, value_name = "NAME|FILE")]
+    pub base: PathBuf,
+    /// The GCC that builds your programs
+    #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
+    pub cc: PathBuf,
+    /// The flags with which you optimize them
+    #[arg(long, default_value = "-O3", value_name = "FLAGS", allow_hyphen_values = true)]
+    pub cflags: String,
 }
 
 #[derive(Debug, Args)]
@@ -247,7 +280,38 @@ impl From<Goal> for Objective {
     }
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum EnergyModel {
+    /// Each side's power times its time
+    Device,
+    /// Idle power, arithmetic, memory, the link and the waiting host
+    Component,
+    /// Joules for each operation, and for each byte at each level
+    Operation,
+}
+
+impl From<EnergyModel> for Granularity {
+    fn from(model: EnergyModel) -> Self {
+        match model {
+            EnergyModel::Device => Self::Device,
+            EnergyModel::Component => Self::Component,
+            EnergyModel::Operation => Self::Operation,
+        }
+    }
+}
+
 impl PlanArgs {
+    /// For the commands that write or run one plan.
+    pub fn only_machine(&self) -> crate::source::Result<Machine> {
+        match &self.machines[..] {
+            [only] => Machine::load(only),
+            _ => Err(Error::new(
+                "a port is planned for one machine",
+                "give --machine once; `genacc explain` ranks several",
+            )),
+        }
+    }
+
     pub fn flags(&self) -> Flags {
         let mut fortran =
             self.fortran_flags.iter().try_fold(FortranFlags::default(), |all, flag| all.with(flag)).unwrap_or_default();

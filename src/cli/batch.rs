@@ -13,7 +13,6 @@ use regex::bytes::{Captures, Regex};
 use super::args::{BatchArgs, TableFormat};
 use super::job::{InSuite, Job, annotated_files};
 use super::{output, print};
-use crate::cost::Machine;
 use crate::plan::Traffic;
 use crate::report::suite::{self, Row};
 use crate::source::{Language, Result, SourceFile, Sources, folder_of, interrupt};
@@ -36,7 +35,7 @@ struct Batch<'a> {
 }
 
 pub fn run(args: &BatchArgs) -> Result<ExitCode> {
-    Machine::load(&args.plan.machine)?;
+    args.plan.only_machine()?;
     let flags_of = |path: &Path| {
         let paths = [path.to_owned()];
         Job::new(&args.plan, &paths).flags(&Sources::read(&paths)?)

@@ -8,9 +8,9 @@ use crate::cost::Machine;
 use crate::emit::{insertions, rewrite};
 use crate::front::read_program;
 use crate::plan::{Options, Plan};
-use crate::report::Report;
+use crate::report::{Report, Standing};
 use crate::source::{
-    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, common_folder, resolved,
+    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, common_folder, gcov, resolved,
 };
 
 /// One program to plan.
@@ -57,7 +57,18 @@ impl<'a> Job<'a> {
     }
 
     pub fn with_plan<T>(self, finish: impl FnOnce(Report, &Flags) -> Result<T>) -> Result<T> {
-        let (args, machine) = (self.args, Machine::load(&self.args.machine)?);
+        self.with_plans(&self.args.only_machine()?, &[], false, |report, _, flags| finish(report, flags))
+    }
+
+    /// The plan for one machine, and how it and some rivals stand, the best first.
+    pub fn with_plans<T>(
+        self,
+        machine: &Machine,
+        rivals: &[Machine],
+        explains: bool,
+        finish: impl FnOnce(Report, &[Standing], &Flags) -> Result<T>,
+    ) -> Result<T> {
+        let args = self.args;
         let mut sources = Sources::read(self.paths)?;
         let flags = self.flags(&sources)?;
         let settings = args.config.clone().or(self.nearest(&[SETTINGS_NAME])?).map(|path| Settings::read(&path));
@@ -72,13 +83,22 @@ impl<'a> Job<'a> {
         let required = args.params.iter().filter(|_| self.in_suite.is_none()).map(|(name, _)| name.clone()).collect();
         let options = Options {
             objective: args.objective.into(),
+            energy: args.energy_model.into(),
+            explains,
+            counts: gcov::read(&args.profiles, &sources)?,
             all_safe: args.all_safe,
             strict_fp: args.strict_fp,
             params,
             required,
         };
-        let plan = Plan::new(&facts, &machine, &options)?;
-        let result = finish(Report { sources: &sources, facts: &facts, machine: &machine, plan: &plan }, &flags);
+        let plan = Plan::new(&facts, machine, &options)?;
+        let report = Report { sources: &sources, facts: &facts, machine, plan: &plan };
+        let (mut standings, options) = (vec![report.standing()], Options { explains: false, ..options });
+        for machine in rivals {
+            standings.push(Report { machine, plan: &Plan::new(&facts, machine, &options)?, ..report }.standing());
+        }
+        standings.sort_by(|a, b| options.objective.score(a.cost()).total_cmp(&options.objective.score(b.cost())));
+        let result = finish(report, &standings, &flags);
         if self.in_suite.is_none() {
             // The end of the process frees millions of small blocks much faster.
             std::mem::forget(facts);

@@ -2,6 +2,7 @@
 
 mod args;
 mod batch;
+mod calibrate;
 mod job;
 mod output;
 mod verify;
@@ -12,11 +13,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::args::{Cli, Command, Format};
+use self::args::{Cli, Command, Format, ProgramArgs};
 use self::job::{Job, annotated_files};
 use crate::cost::{DEFAULT_MACHINE, Machine};
 use crate::emit::rewrite;
 use crate::front::directive_lines;
+use crate::report::Standing;
 use crate::source::{Error, Result, Sources};
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
@@ -42,14 +44,7 @@ fn run(command: Command) -> Result<ExitCode> {
             anstream::eprintln!("{}", report.summary());
             Ok(status)
         }),
-        Command::Explain { program, format, top } => {
-            Job::new(&program.plan, &program.paths).with_plan(|report, _| match format {
-                Format::Text => {
-                    report.text(&mut anstream::stdout().lock(), top).or_else(output_error).map(|()| ExitCode::SUCCESS)
-                }
-                Format::Json => print(|out| writeln!(out, "{:#}", report.json())),
-            })
-        }
+        Command::Explain { program, format, top } => explain(&program, format, top),
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, output } => {
@@ -60,15 +55,31 @@ fn run(command: Command) -> Result<ExitCode> {
             });
             output::deliver(edited.collect(), &paths, &output)
         }
+        Command::Calibrate(args) => calibrate::run(&args),
         Command::Machines { machine } => machines(machine.as_deref()),
     }
 }
 
+fn explain(program: &ProgramArgs, format: Format, top: usize) -> Result<ExitCode> {
+    let machines: Vec<Machine> = program.plan.machines.iter().map(|name| Machine::load(name)).collect::<Result<_>>()?;
+    let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
+    Job::new(&program.plan, &program.paths).with_plans(first, rivals, true, |report, standings, _| match format {
+        Format::Text => {
+            let out = &mut anstream::stdout().lock();
+            let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
+            report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
+        }
+        Format::Json => {
+            let mut json = report.json();
+            json["machines"] = standings.iter().map(Standing::json).collect();
+            print(|out| writeln!(out, "{json:#}"))
+        }
+    })
+}
+
 fn machines(wanted: Option<&Path>) -> Result<ExitCode> {
     if let Some(machine) = wanted.map(Machine::load).transpose()? {
-        return print(|out| {
-            serde_json::to_writer_pretty(&mut *out, &machine).map_err(io::Error::from).and_then(|()| writeln!(out))
-        });
+        return print(|out| out.write_all(machine.to_json().as_bytes()));
     }
     let machines = Machine::built_in()?;
     let mark = |machine: &Machine| if machine.name == DEFAULT_MACHINE { " (default)" } else { "" };

@@ -1,20 +1,25 @@
 //! A machine's description, as versioned JSON.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::parameters::{Device, Host, Link, RANGE, Runtime};
 use crate::source::{Error, Result};
 
 pub const DEFAULT_MACHINE: &str = "h100-gcc";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("h100-gcc", include_str!("../../cost-models/h100-gcc.json")),
     ("h200-gcc", include_str!("../../cost-models/h200-gcc.json")),
+    ("a100-gcc", include_str!("../../cost-models/a100-gcc.json")),
+    ("rtx4090-gcc", include_str!("../../cost-models/rtx4090-gcc.json")),
+    ("epyc9654", include_str!("../../cost-models/epyc9654.json")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,114 +33,19 @@ pub struct Machine {
     pub device: Device,
     pub link: Link,
     pub compiler: Runtime,
+    /// By each parameter's path, such as `host.flops_per_s`.
+    #[serde(default)]
+    pub sources: BTreeMap<String, Source>,
 }
 
-/// Declares a group of parameters, each of which must be a positive number.
-macro_rules! parameters {
-    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct $name {
-            $($(#[$field_doc])* #[serde(deserialize_with = "positive")] pub $field: f64,)*
-        }
-    };
-}
-
-parameters! {
-    /// One core.
-    Host {
-        flops_per_s,
-        integer_operations_per_s,
-        /// From one addition of a running sum to the next.
-        accumulation_s,
-        cache_bytes,
-        cache_bytes_per_s,
-        memory_bytes_per_s,
-        active_w,
-        /// While it waits for the device.
-        waiting_w,
-    }
-}
-
-parameters! {
-    Device {
-        flops_per_s,
-        integer_operations_per_s,
-        memory_bytes,
-        memory_bytes_per_s,
-        cache_bytes_per_s,
-        /// The least that one thread's access fetches.
-        sector_bytes,
-        /// What one thread waits for a statement's loads.
-        load_latency_s,
-        /// What one thread waits for an operation.
-        operation_latency_s,
-        resident_threads,
-        resident_gangs,
-        /// The threads that run in lockstep.
-        lanes,
-        /// From one atomic update of an integer to the next of the same.
-        #[serde(default = "defaults::atomic_s")]
-        atomic_s,
-        active_w,
-        idle_w,
-    }
-}
-
-parameters! {
-    /// LogGP: a message costs `latency + overhead + bytes / bandwidth`.
-    Link {
-        latency_s,
-        overhead_s,
-        to_device_bytes_per_s,
-        to_host_bytes_per_s,
-    }
-}
-
-parameters! {
-    /// The compiler's and its runtime's costs and limits.
-    Runtime {
-        start_up_s,
-        launch_s,
-        /// What a launch costs on top while no small block is on the device.
-        unpooled_launch_s,
-        /// The largest block that counts as small.
-        pooled_block_bytes,
-        /// Allocating and freeing one block of device memory.
-        mapping_s,
-        reduction_s,
-        reduction_per_gang_s,
-        /// Starting and ending one inner vector loop.
-        vector_loop_s,
-        /// The most threads that a gang can have whatever the kernel.
-        threads_per_gang,
-        /// The vector length for long loops.
-        wide_vector,
-        /// The same as the device's `atomic_s` for a floating-point number, among 65,536 threads.
-        #[serde(default = "defaults::floating_atomic_s")]
-        floating_atomic_s,
-    }
-}
-
-/// For the parameters that a file in this format may lack.
-mod defaults {
-    pub fn atomic_s() -> f64 {
-        1e-9
-    }
-
-    pub fn floating_atomic_s() -> f64 {
-        5e-6
-    }
-}
-
-fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<f64, D::Error> {
-    let value = f64::deserialize(deserializer)?;
-    if (1e-30..=1e30).contains(&value) {
-        Ok(value)
-    } else {
-        Err(serde::de::Error::custom(format!("{value} is not a positive number from 1e-30 to 1e30")))
-    }
+/// Where a parameter's value comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    Measured,
+    DataSheet,
+    #[default]
+    Assumed,
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<u32, D::Error> {
@@ -175,9 +85,38 @@ impl Machine {
     }
 
     pub fn parse(path: &Path, text: &[u8]) -> Result<Self> {
-        serde_json::from_slice(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)).map_err(|error| {
+        let malformed = |cause: String| {
             let next_step = format!("`genacc machines {DEFAULT_MACHINE}` prints a valid machine file to start from");
-            Error::new(format!("malformed machine file: {error}"), next_step).at(path, error.line().max(1) as u32)
-        })
+            Error::new(format!("malformed machine file: {cause}"), next_step)
+        };
+        let mut machine: Self = serde_json::from_slice(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text))
+            .map_err(|error| malformed(error.to_string()).at(path, error.line().max(1) as u32))?;
+        let mut given = std::mem::take(&mut machine.sources);
+        let source = |(name, value): (&str, &mut f64)| {
+            (name.to_owned(), given.remove(name).filter(|_| *value > 0.0).unwrap_or_default())
+        };
+        machine.sources = machine.parameters().map(source).collect();
+        if let Some(name) = given.keys().next() {
+            return Err(malformed(format!("`sources` names `{name}`, which is no parameter")).in_file(path));
+        }
+        machine.derive_missing();
+        Ok(machine)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    /// Sets the parameter at a path, if a machine file could hold the value.
+    pub fn set(&mut self, path: &str, value: f64, source: Source) {
+        let found = self.parameters().find(|(name, _)| *name == path && RANGE.contains(&value));
+        if let Some((_, own)) = found {
+            *own = value;
+            self.sources.insert(path.to_owned(), source);
+        }
+    }
+
+    pub fn measured_count(&self) -> usize {
+        self.sources.values().filter(|&&source| source == Source::Measured).count()
     }
 }

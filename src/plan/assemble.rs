@@ -7,6 +7,7 @@ use super::timing::Timing;
 use super::{Context, Plan, candidates};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
+use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
 use crate::profile::Assumptions;
 use crate::source::{Error, Result};
@@ -14,8 +15,6 @@ use crate::source::{Error, Result};
 /// An unknown size is assumed to be the largest that keeps a serial run within these.
 const LONG_RUN_S: f64 = 100.0;
 const LARGE_RUN_BYTES: f64 = 2e9;
-/// The statements that the search for a size that would pay may visit.
-const WHAT_IF_BUDGET: usize = 60_000;
 
 pub(super) fn plan(context: Context) -> Result<Plan> {
     check_declared_routines(context)?;
@@ -37,11 +36,22 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         lines.into_iter().map(move |line| (line, context.facts.program.vars[var].object))
     });
     let estimated = |sym: Sym| (sym, timing.profile.estimate(&sym.into()));
+    let (serial, traffic) = (context.serial_cost(timing.total), search.traffic(&outcome, &kernels));
+    let spending = Spending { link_bytes: traffic.bytes, ..outcome.spending };
+    let nests = if context.options.explains { search.nests(&outcome, &assumptions) } else { Default::default() };
+    let break_even = match kernels.is_empty() {
+        true => search.size_that_would_pay(&assumptions),
+        false => (context.options.explains && outcome.cost.seconds < serial.seconds)
+            .then(|| search.size_that_still_pays(&outcome, &assumptions)),
+    };
     Ok(Plan {
-        loops: search.reports(&outcome, &kernels, refused),
-        would_pay_at: kernels.is_empty().then(|| size_that_would_pay(&search, &assumptions)).flatten(),
+        loops: search.reports(&outcome, &kernels, refused, nests),
+        break_even,
+        offloaded: if kernels.is_empty() { serial } else { context.cost(&spending) },
+        spending: [timing.total.into(), spending],
+        parallel_share: search.parallel_share(),
         array_statements: search.array_statements(&outcome),
-        traffic: search.traffic(&outcome, &kernels),
+        traffic,
         kernels,
         moves,
         routines,
@@ -49,8 +59,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),
         declared: declared.collect::<std::collections::BTreeSet<_>>().into_iter().collect(),
         pool_keepers: outcome.data.pool_keepers.clone(),
-        serial: context.machine.serial_cost(timing.total),
-        offloaded: outcome.cost,
+        serial,
         assumed: context.inputs.run_time_sizes().chain(context.inputs.steps.iter().copied()).map(estimated).collect(),
         guesses: timing
             .profile
@@ -92,9 +101,8 @@ fn check_declared_routines(context: Context) -> Result<()> {
 /// Returns the names that the program does not have, unless it must.
 fn check_params(context: Context) -> Result<Vec<String>> {
     let (facts, inputs) = (context.facts, context.inputs);
-    let symbols = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
     let name_of = |sym: Sym| Some(facts.program.vars[facts.values.symbols[sym].var?].name.as_str());
-    let known: std::collections::BTreeSet<&str> = symbols.filter_map(name_of).collect();
+    let known: std::collections::BTreeSet<&str> = inputs.settable().filter_map(name_of).collect();
     let is_known = |name: &str| known.contains(name) || inputs.switches(facts).any(|sym| name_of(sym) == Some(name));
     let unknown: Vec<String> = context.options.params.keys().filter(|name| !is_known(name)).cloned().collect();
     let Some(name) = unknown.iter().find(|name| context.options.required.contains(name)) else { return Ok(unknown) };
@@ -121,7 +129,7 @@ fn assume_sizes(context: Context) -> Assumptions {
     }
     let measure = |power: u32| {
         let timing = Timing::new(context, &with_size(power));
-        (timing.total, context.inputs.block_sizes.iter().map(|size| timing.profile.estimate(size)).sum::<f64>())
+        (timing.total.seconds, context.inputs.blocks.iter().map(|(_, size)| timing.profile.estimate(size)).sum::<f64>())
     };
     let (least_seconds, least_bytes) = measure(4);
     let powers: Vec<u32> = (5..=28).collect();
@@ -130,25 +138,4 @@ fn assume_sizes(context: Context) -> Assumptions {
         seconds <= LONG_RUN_S + 2.0 * least_seconds && bytes <= LARGE_RUN_BYTES + least_bytes
     });
     with_size(4 + fitting as u32)
-}
-
-fn size_that_would_pay(search: &Search, assumptions: &Assumptions) -> Option<(f64, Vec<(Sym, f64)>)> {
-    let context = search.context;
-    let attempts = (WHAT_IF_BUDGET / context.facts.program.stmts.count().max(1)).min(16);
-    (1..=attempts as i32)
-        .filter(|_| !search.candidates.is_empty() && search.unguardable.is_empty() && !context.options.all_safe)
-        .find_map(|power| {
-            let scale = 2_f64.powi(power);
-            let timing =
-                Timing::new(context, &Assumptions { input_scale: scale, fixed_scale: scale, ..assumptions.clone() });
-            let pays = !Search::new(context, search.groundwork, search.candidates, &timing)
-                .best(false)
-                .selection
-                .chosen
-                .is_empty();
-            let sizes = context.inputs.sizes.iter().map(|&sym| (sym, timing.profile.estimate(&sym.into())));
-            pays.then(|| {
-                (scale, sizes.filter(|&(sym, value)| value > search.timing.profile.estimate(&sym.into())).collect())
-            })
-        })
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Kernel;
 use super::search::{Outcome, Search};
+use super::{Kernel, Nest};
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Arena, Body, ProcId, StmtId};
 use crate::source::Span;
@@ -27,6 +27,7 @@ pub struct LoopReport {
     pub launches_kernels: bool,
     /// Its part of the predicted serial time.
     pub share: f64,
+    pub nest: Option<Nest>,
     /// The deciding one first.
     pub reasons: Vec<Reason>,
 }
@@ -42,7 +43,13 @@ fn duration(seconds: f64) -> String {
 }
 
 impl Search<'_> {
-    pub fn reports(&self, outcome: &Outcome, kernels: &[Kernel], refused: Vec<(StmtId, Reason)>) -> Vec<LoopReport> {
+    pub fn reports(
+        &self,
+        outcome: &Outcome,
+        kernels: &[Kernel],
+        refused: Vec<(StmtId, Reason)>,
+        mut nests: FxHashMap<StmtId, Nest>,
+    ) -> Vec<LoopReport> {
         let program = self.context.facts.program;
         let mut refused: FxHashMap<StmtId, Reason> = refused.into_iter().collect();
         let kernel_at: FxHashMap<StmtId, (usize, &Kernel)> = outcome
@@ -121,14 +128,15 @@ impl Search<'_> {
                 kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
             let is_tested =
                 |proof: &Proof| proof.overlaps.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
-            let share = (self.timing.seconds[id] / self.timing.total).clamp(0.0, 1.0);
+            let share = (self.timing.costs[id].seconds / self.timing.total.seconds).clamp(0.0, 1.0);
             reports.push(LoopReport {
                 span,
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
                 launches_kernels: launching[id],
-                share: if self.timing.total > 0.0 { share } else { 0.0 },
+                share: if self.timing.total.seconds > 0.0 { share } else { 0.0 },
+                nest: nests.remove(&id),
                 reasons,
             });
         }
@@ -143,6 +151,7 @@ impl Search<'_> {
                 decision: Decision::Host,
                 launches_kernels: false,
                 share: 0.0,
+                nest: None,
                 reasons: vec![reason.clone()],
             }));
         }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::schedule::Scheduler;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Comparison, Test};
@@ -13,10 +12,6 @@ use crate::analysis::naming::{Atom, Formula, Vantage};
 use crate::analysis::values::{MergeKind, Origin};
 use crate::ir::Point;
 use crate::profile::{Assumptions, Certainty};
-
-/// Each step of the search for the break-even size halves an interval of powers of two.
-const BISECTIONS: usize = 7;
-const SMALLEST_SCALE: f64 = 1.0 / (1_u64 << 28) as f64;
 
 /// `product of factors  <comparison>  bound`.
 #[derive(Clone, Debug)]
@@ -154,8 +149,10 @@ impl Search<'_> {
         if factors.is_empty() {
             return FxHashMap::default();
         }
-        let (least, most) =
-            rayon::join(|| self.break_even(outcome, assumptions), || self.largest_fit(outcome, assumptions));
+        let ((_, least), most) = rayon::join(
+            || self.least_scale(outcome, |input_scale| Assumptions { input_scale, ..assumptions.clone() }),
+            || self.largest_fit(outcome, assumptions),
+        );
         let test = |mut factors: Vec<Poly>, comparison, timing: &Timing| {
             if factors.iter().all(|factor| *factor == factors[0]) {
                 factors.truncate(1);
@@ -204,39 +201,6 @@ impl Search<'_> {
             factors.extend(whole.filter(is_better).map_or(own.clone(), |whole| vec![whole]));
         }
         factors
-    }
-
-    /// The timing at the least run-time sizes at which a plan still beats the host.
-    fn break_even(&self, outcome: &Outcome, assumptions: &Assumptions) -> Timing {
-        let timing_at =
-            |input_scale: f64| Timing::new(self.context, &Assumptions { input_scale, ..assumptions.clone() });
-        let (mut loses, mut pays) = (SMALLEST_SCALE, 1.0);
-        for _ in 0..BISECTIONS {
-            let middle = f64::sqrt(loses * pays);
-            let timing = timing_at(middle);
-            let scheduler = Scheduler { context: self.context, profile: &timing.profile };
-            let launches = |index: usize| timing.profile.executions[self.candidates[index].stmt];
-            let kernels: f64 = outcome
-                .selection
-                .chosen
-                .iter()
-                .map(|&index| scheduler.seconds(&self.schedules[index].0) * launches(index))
-                .sum();
-            let saved: f64 =
-                outcome.selection.chosen.iter().map(|&index| timing.seconds[self.candidates[index].stmt]).sum();
-            let transfers = super::residency::Residency::new(
-                self.context,
-                self.groundwork,
-                &timing.profile,
-                self.candidates,
-                &outcome.selection,
-            )
-            .plan()
-            .seconds;
-            let offloaded = self.context.machine.offloaded_cost((timing.total - saved).max(0.0), kernels, transfers);
-            *if offloaded.seconds < timing.total { &mut pays } else { &mut loses } = middle;
-        }
-        timing_at(pays)
     }
 
     /// The timing at the greatest run-time sizes whose data fits the device, if a larger run is conceivable.

@@ -6,12 +6,14 @@
 mod array_syntax;
 mod assemble;
 mod brackets;
+mod break_even;
 mod candidates;
 mod clauses;
 mod decisions;
 mod directives;
 mod empty;
 mod faults;
+mod forecast;
 mod groundwork;
 mod groups;
 mod guard;
@@ -36,21 +38,28 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+pub use self::break_even::Sizes;
 pub use self::decisions::{Decision, LoopReport};
+pub use self::forecast::Nest;
 pub use self::traffic::Traffic;
 use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
 use crate::analysis::{Facts, Proof, Reduction, Verdict};
-use crate::cost::{Cost, Direction, Machine, Objective};
+use crate::cost::{Cost, Direction, Granularity, HostCost, Machine, Objective, Spending};
 use crate::ir::{AssertionId, ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
-use crate::profile::Guess;
-use crate::source::{Result, Span};
+use crate::profile::{Guess, Inputs, Measured, Work, Workload};
+use crate::source::{LineCounts, Result, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub objective: Objective,
+    pub energy: Granularity,
+    /// Also work out the nests' predictions and the break-even sizes, which no decision needs.
+    pub explains: bool,
+    /// From a real run, if there was one.
+    pub counts: LineCounts,
     /// Offload every outermost parallel nest, whatever it costs.
     pub all_safe: bool,
     pub strict_fp: bool,
@@ -80,12 +89,16 @@ pub struct Plan {
     pub array_statements: Vec<(StmtId, f64)>,
     pub serial: Cost,
     pub offloaded: Cost,
+    /// What the serial and the offloaded run take.
+    pub spending: [Spending; 2],
+    /// The part of the serial time that lies in parallel loops.
+    pub parallel_share: f64,
     pub traffic: Traffic,
     /// The values that the estimate assumed for run-time sizes and step counts.
     pub assumed: Vec<(Sym, f64)>,
     pub guesses: Vec<(StmtId, Guess, f64)>,
-    /// If nothing pays: the factor on all sizes at which something would, and the sizes then.
-    pub would_pay_at: Option<(f64, Vec<(Sym, f64)>)>,
+    /// The sizes from which the plan pays, or from which one would if nothing does.
+    pub break_even: Option<Sizes>,
 }
 
 #[derive(Clone, Debug)]
@@ -196,17 +209,31 @@ struct Context<'a> {
     facts: &'a Facts<'a>,
     verdicts: &'a FxHashMap<StmtId, Verdict>,
     claims: &'a UserClaims,
-    workload: &'a crate::profile::Workload,
-    inputs: &'a crate::profile::Inputs,
+    workload: &'a Workload,
+    inputs: &'a Inputs,
     machine: &'a Machine,
     options: &'a Options,
 }
 
 impl Plan {
     pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
-        let (verdicts, workload) =
-            rayon::join(|| facts.judge_loops(options.strict_fp), || crate::profile::Work::of_program(facts));
-        let inputs = crate::profile::Inputs::new(facts, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok));
+        let verdicts = facts.judge_loops(options.strict_fp);
+        let (workload, mut inputs) = rayon::join(
+            || Work::of_program(facts, |stmt| verdicts.get(&stmt)?.as_ref().ok()),
+            || Inputs::new(facts, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok)),
+        );
+        if !options.counts.is_empty() {
+            // Real counts replace the rehearsed ones.
+            inputs.measured = Measured::default();
+            inputs.measured = Measured::new(facts, &inputs, &options.counts);
+        }
+        let names = || inputs.settable().filter_map(|sym| Some(&facts.program.vars[facts.values.symbols[sym].var?].name));
+        let as_spelled = |(given, &value): (&String, &f64)| {
+            let alike = names().filter(|name| name.eq_ignore_ascii_case(given));
+            (alike.max_by_key(|&name| name == given).unwrap_or(given).clone(), value)
+        };
+        let params = inputs.measured.params.clone().into_iter().chain(options.params.iter().map(as_spelled)).collect();
+        let options = &Options { params, ..options.clone() };
         let claims = UserClaims::new(facts);
         assemble::plan(Context {
             facts,
@@ -229,5 +256,19 @@ impl Kernel {
 impl<'a> Context<'a> {
     fn proof(self, stmt: StmtId) -> Option<&'a Proof> {
         self.verdicts.get(&stmt)?.as_ref().ok()
+    }
+
+    fn serial_cost(self, host: HostCost) -> Cost {
+        self.machine.cost(&host.into(), self.options.energy, false)
+    }
+
+    /// That of a run with the device, or of a part of one.
+    fn cost(self, spending: &Spending) -> Cost {
+        self.machine.cost(spending, self.options.energy, true)
+    }
+
+    /// What a part of such a run adds to the objective, in seconds of the host's work.
+    fn weigh(self, part: &Spending) -> f64 {
+        self.options.objective.weigh(self.cost(part), self.machine.host.active_w + self.machine.device.idle_w)
     }
 }

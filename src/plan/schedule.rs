@@ -1,12 +1,14 @@
-//! How a nest's loops map to gangs, workers and vector lanes. Each way is priced, and the fastest wins.
+//! How a nest's loops map to gangs, workers and vector lanes. Each way is priced, and the cheapest wins.
 
 use super::candidates::has_private_room;
+use super::timing::Timing;
 use super::{Context, Level, Schedule, SpreadLoop};
 use crate::analysis::Proof;
 use crate::analysis::set::Set;
 use crate::analysis::values::Trust;
+use crate::cost::KernelCost;
 use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
-use crate::profile::{Certainty, Profile};
+use crate::profile::Certainty;
 
 /// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
 const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
@@ -16,26 +18,25 @@ const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
 
 pub struct Scheduler<'a> {
     pub context: Context<'a>,
-    pub profile: &'a Profile,
+    pub timing: &'a Timing,
 }
 
 impl<'a> Scheduler<'a> {
-    /// The fastest schedule for a kernel, and the seconds of one launch.
-    pub fn best(&self, stmt: StmtId) -> (Schedule, f64) {
-        if self.context.facts.program.stmts[stmt].as_loop().is_none() {
-            let schedule = Schedule {
-                loops: vec![SpreadLoop { stmt, ..SpreadLoop::default() }],
-                gangs: Some(1),
-                ..Schedule::default()
-            };
-            return (schedule, self.context.machine.compiler.launch_s);
-        }
-        let priced = self.options(stmt).into_iter().map(|schedule| {
-            let seconds = self.seconds(&schedule);
-            (schedule, seconds)
+    /// The cheapest schedule for a kernel, and the cost of one launch.
+    pub fn best(&self, stmt: StmtId) -> (Schedule, KernelCost) {
+        let alone = || Schedule {
+            loops: vec![SpreadLoop { stmt, ..SpreadLoop::default() }],
+            gangs: Some(1),
+            ..Schedule::default()
+        };
+        let is_loop = self.context.facts.program.stmts[stmt].as_loop().is_some();
+        let priced = if is_loop { self.options(stmt) } else { vec![alone()] }.into_iter().map(|schedule| {
+            let cost = self.launch_cost(&schedule);
+            (schedule, cost)
         });
         // A later, more elaborate schedule must win clearly.
-        priced.reduce(|best, next| if next.1 < 0.97 * best.1 { next } else { best }).unwrap_or_default()
+        let weight = |(_, cost): &(Schedule, KernelCost)| self.context.weigh(&cost.spending);
+        priced.reduce(|best, next| if weight(&next) < 0.97 * weight(&best) { next } else { best }).unwrap_or_default()
     }
 
     /// The proof of a loop inside a kernel that can take a directive.
@@ -80,7 +81,8 @@ impl<'a> Scheduler<'a> {
                 // Wide vectors reduce slowly, and cannot call routines.
                 let calls = self.context.facts.program.subtree(stmt).any(|(_, inner)| inner.as_call().is_some());
                 let can_widen = !has(Level::Worker) && !calls && !inner.iter().any(|(stmt, _)| reduces(stmt));
-                let iterations: f64 = collapsed.iter().chain([&stmt]).map(|&stmt| self.profile.trips[stmt]).product();
+                let iterations: f64 =
+                    collapsed.iter().chain([&stmt]).map(|&stmt| self.timing.profile.trips[stmt]).product();
                 let fills_device =
                     !inner.is_empty() || iterations >= machine.device.resident_gangs * machine.device.lanes;
                 options.extend((can_widen && fills_device).then(|| schedule(&[Level::Gang], None, None, Some(wide))));
@@ -116,7 +118,7 @@ impl<'a> Scheduler<'a> {
                     && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
             })
         };
-        let (mut chain, mut trips, mut current) = (Vec::new(), self.profile.trips[stmt], stmt);
+        let (mut chain, mut trips, mut current) = (Vec::new(), self.timing.profile.trips[stmt], stmt);
         while is_bounded(current) {
             let inner = current.next().next();
             let is_only_child =
@@ -130,7 +132,7 @@ impl<'a> Scheduler<'a> {
             };
             let mut uses_changing = false;
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
-            trips *= self.profile.trips[inner];
+            trips *= self.timing.profile.trips[inner];
             if uses_changing
                 || program.stmts[inner].site.adjoins_pragma
                 || trips > MAX_COLLAPSED_TRIPS

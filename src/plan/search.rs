@@ -12,7 +12,7 @@ use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Schedule};
 use crate::analysis::{Code, Reason};
-use crate::cost::Cost;
+use crate::cost::{Cost, KernelCost, Spending};
 use crate::ir::{Arena, ProcId, StmtId};
 
 /// The statements that all pricings of single changes together may visit.
@@ -30,8 +30,9 @@ pub struct Search<'a> {
     pub groundwork: &'a Groundwork,
     pub candidates: &'a [Candidate],
     pub timing: &'a Timing,
-    /// Each candidate's schedule, and the seconds of one launch.
-    pub schedules: Vec<(Schedule, f64)>,
+    /// Each candidate's schedule, and the cost of one launch.
+    pub schedules: Vec<(Schedule, KernelCost)>,
+    gains: Vec<f64>,
     /// The candidates that no selection may hold, for want of a guard.
     pub unguardable: BTreeSet<usize>,
     index_of: FxHashMap<StmtId, usize>,
@@ -43,8 +44,7 @@ pub struct Outcome {
     pub selection: Selection,
     pub data: DataPlan,
     pub cost: Cost,
-    /// The cost of what stays on the host.
-    pub rest: Cost,
+    pub spending: Spending,
     /// The candidates that were dropped because they could not work.
     pub dropped: BTreeMap<usize, Reason>,
 }
@@ -56,10 +56,16 @@ impl<'a> Search<'a> {
         candidates: &'a [Candidate],
         timing: &'a Timing,
     ) -> Self {
-        let scheduler = Scheduler { context, profile: &timing.profile };
-        let schedules = candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
+        let scheduler = Scheduler { context, timing };
+        let schedules: Vec<(Schedule, KernelCost)> =
+            candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
         let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
-        Self { context, groundwork, candidates, timing, schedules, unguardable: BTreeSet::new(), index_of }
+        let gain = |(candidate, (_, launch)): (&Candidate, &(Schedule, KernelCost))| {
+            let on_device = launch.spending * timing.profile.executions[candidate.stmt];
+            context.weigh(&timing.costs[candidate.stmt].into()) - context.weigh(&on_device)
+        };
+        let gains = candidates.iter().zip(&schedules).map(gain).collect();
+        Self { context, groundwork, candidates, timing, gains, schedules, unguardable: BTreeSet::new(), index_of }
     }
 
     pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
@@ -67,16 +73,21 @@ impl<'a> Search<'a> {
     }
 
     pub fn host_seconds(&self, index: usize) -> f64 {
-        self.timing.seconds[self.candidates[index].stmt]
+        self.timing.costs[self.candidates[index].stmt].seconds
+    }
+
+    /// All of a candidate's launches.
+    pub fn on_device(&self, index: usize) -> Spending {
+        self.schedules[index].1.spending * self.timing.profile.executions[self.candidates[index].stmt]
     }
 
     pub fn device_seconds(&self, index: usize) -> f64 {
-        self.schedules[index].1 * self.timing.profile.executions[self.candidates[index].stmt]
+        self.on_device(index).kernel_s
     }
 
-    /// What a candidate saves if its data is on the device anyway.
+    /// What a candidate saves of the objective if its data is on the device anyway, in seconds of the host's work.
     pub fn gain(&self, index: usize) -> f64 {
-        self.host_seconds(index) - self.device_seconds(index)
+        self.gains[index]
     }
 
     /// What it costs to copy a candidate's data in and out around each launch.
@@ -171,7 +182,8 @@ impl<'a> Search<'a> {
 
     fn refine(&self, mut best: Outcome, unmappable: &BTreeSet<usize>) -> Outcome {
         let objective = self.context.options.objective;
-        let directive = WORTH_A_DIRECTIVE * (objective.score(best.cost) - objective.score(best.rest));
+        let offloaded_share = 1.0 - best.spending.host_s / best.cost.seconds.max(f64::MIN_POSITIVE);
+        let directive = WORTH_A_DIRECTIVE * offloaded_share * objective.score(best.cost);
         let score =
             |outcome: &Outcome| objective.score(outcome.cost) + directive * outcome.selection.chosen.len() as f64;
         let mut order: Vec<usize> = (0..self.candidates.len())
@@ -327,16 +339,21 @@ impl<'a> Search<'a> {
     }
 
     pub fn price(&self, selection: Selection) -> Outcome {
-        let machine = self.context.machine;
         if selection.chosen.is_empty() {
-            return Outcome { selection, cost: machine.serial_cost(self.timing.total), ..Outcome::default() };
+            let (cost, spending) = (self.context.serial_cost(self.timing.total), self.timing.total.into());
+            return Outcome { selection, cost, spending, ..Outcome::default() };
         }
         let data =
             Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
-        let sum =
-            |seconds: fn(&Self, usize) -> f64| selection.chosen.iter().map(|&index| seconds(self, index)).sum::<f64>();
-        let rest = machine.serial_cost((self.timing.total - sum(Self::host_seconds)).max(0.0));
-        let cost = machine.offloaded_cost(rest.seconds, sum(Self::device_seconds), data.seconds);
-        Outcome { selection, data, cost, rest, ..Outcome::default() }
+        let kernels = selection.chosen.iter().map(|&index| self.on_device(index)).sum();
+        let spending = self.whole_run(self.timing, &selection, kernels, data.seconds);
+        Outcome { selection, data, cost: self.context.cost(&spending), spending, ..Outcome::default() }
+    }
+
+    /// The kernels and the transfers, with the start-up and what stays on the host.
+    pub(super) fn whole_run(&self, timing: &Timing, selection: &Selection, kernels: Spending, link_s: f64) -> Spending {
+        let (machine, mut rest) = (self.context.machine, timing.total);
+        selection.chosen.iter().for_each(|&index| rest.include(&timing.costs[self.candidates[index].stmt], -1.0));
+        Spending { start_up_s: machine.compiler.start_up_s, ..rest.into() } + kernels + machine.link_spending(link_s)
     }
 }

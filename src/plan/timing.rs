@@ -1,47 +1,78 @@
 //! The serial program's predicted time, statement by statement.
 
 use super::Context;
-use crate::cost::HostLoad;
+use crate::cost::{HostCost, HostLoad};
 use crate::ir::{Arena, StmtId};
-use crate::profile::{Assumptions, Profile};
+use crate::profile::{Assumptions, Profile, Reuse, Stream, hit_rate, own_statements};
+
+const PAGE_BYTES: f64 = 4096.0;
+/// From this stride on, a processor does not fetch ahead.
+const SCATTERED_BYTES: f64 = 1024.0;
 
 pub struct Timing {
     pub profile: Profile,
-    /// The seconds that a whole run spends in each loop and each procedure body, callees included.
-    pub seconds: Arena<StmtId, f64>,
-    pub total: f64,
+    pub reuse: Reuse,
+    /// What a whole run spends in each loop and each procedure body, callees included.
+    pub costs: Arena<StmtId, HostCost>,
+    pub total: HostCost,
 }
 
 impl Timing {
     pub fn new(context: Context, assumptions: &Assumptions) -> Self {
-        let (program, machine) = (context.facts.program, context.machine);
-        let profile = Profile::new(context.facts, context.inputs, assumptions);
-        let (mut seconds, mut total): (Arena<StmtId, f64>, f64) = (program.stmts.table(), 0.0);
-        for root in context.facts.calls.bottom_up().filter_map(|proc| program.procs[proc].root()) {
-            // One loop's own statements overlap in the processor, so they share one Roofline.
+        let (facts, program) = (context.facts, context.facts.program);
+        let profile = Profile::new(facts, context.inputs, assumptions);
+        let reuse = Reuse::new(facts, context.inputs, context.workload, &profile);
+        let total = context.machine.first_touch_cost(reuse.total_bytes);
+        let mut timing = Self { profile, reuse, costs: program.stmts.table(), total };
+        for root in facts.calls.bottom_up().filter_map(|proc| program.procs[proc].root()) {
             let units = program.subtree(root).rev().filter(|(id, stmt)| *id == root || stmt.as_loop().is_some());
-            for (unit, whole) in units {
-                let (mut load, mut nested, mut at) = (HostLoad::default(), 0.0, unit.next());
-                while at < whole.end {
-                    let (work, executions) = (&context.workload[at], profile.executions[at]);
-                    load.flops += work.flops * executions;
-                    load.integer_operations += work.integer_operations * executions;
-                    load.accumulations = load.accumulations.max(if work.accumulates { executions } else { 0.0 });
-                    work.streams
-                        .iter()
-                        .for_each(|stream| machine.add_traffic(&mut load, stream.traffic(&profile), executions));
-                    if let Some(body) = program.known_callee(at).and_then(|callee| program.procs[callee].root()) {
-                        nested += seconds[body] * executions
-                            / profile.executions[body].max(executions).max(f64::MIN_POSITIVE);
-                    }
-                    let is_loop = program.stmts[at].as_loop().is_some();
-                    nested += if is_loop { seconds[at] } else { 0.0 };
-                    at = if is_loop { program.stmts[at].end } else { at.next() };
-                }
-                let own = machine.host_seconds(&load);
-                (seconds[unit], total) = (own + nested, total + own);
-            }
+            units.for_each(|(unit, _)| timing.add(context, unit));
         }
-        Self { profile, seconds, total }
+        timing
+    }
+
+    /// One loop's own statements overlap in the processor, so they share one Roofline.
+    fn add(&mut self, context: Context, unit: StmtId) {
+        let (program, executions) = (context.facts.program, &self.profile.executions);
+        let (mut load, mut cost) = (HostLoad::default(), HostCost::default());
+        if program.stmts[unit].as_loop().is_some() && !context.workload[unit].is_unrolled {
+            (load.starts, load.iterations) = (executions[unit], executions[unit.next()]);
+            (load.chain, load.vectors) = (context.workload[unit].chain, context.workload[unit].vectors);
+        }
+        let mut paged = 0.0;
+        for at in own_statements(program, unit).filter(|&at| executions[at] > 0.0) {
+            load.operations.include(&context.workload[at].operations, executions[at]);
+            for stream in &context.workload[at].streams {
+                paged += self.add_stream(context, at, stream, &mut load);
+            }
+            if let Some(body) = program.known_callee(at).and_then(|callee| program.procs[callee].root()) {
+                cost.include(&self.costs[body], executions[at] / executions[body].max(executions[at]));
+            }
+            cost.include(&self.costs[at], 1.0);
+        }
+        load.page_walks = paged * (1.0 - hit_rate(paged / load.starts.max(1.0), context.machine.host.tlb_pages));
+        load.plain.flops = load.operations.plain_flops();
+        let own = context.machine.host_cost(&load);
+        cost.include(&own, 1.0);
+        self.total.include(&own, 1.0);
+        self.costs[unit] = cost;
+    }
+
+    /// Returns how often it moves on to another page.
+    fn add_stream(&self, context: Context, at: StmtId, stream: &Stream, load: &mut HostLoad) -> f64 {
+        let (profile, step) = (&self.profile, stream.step(&self.profile));
+        let moves = if step == Some(0.0) { 0.0 } else { profile.executions[at] };
+        load.plain.bytes += moves * profile.estimate(&stream.size).abs();
+        if stream.is_rewrite {
+            return 0.0;
+        }
+        let place = (at, context.facts.program.stmts[at].proc);
+        let [first, second, last] = self.reuse.missed(place, stream, profile, context.machine.host_caches());
+        let is_scattered = stream.pace(profile).is_none_or(|pace| pace >= SCATTERED_BYTES);
+        let levels = if is_scattered { &mut load.scattered } else { &mut load.streamed };
+        for (level, bytes) in levels.iter_mut().zip([first - second, second - last, last]) {
+            *level += bytes.max(0.0);
+        }
+        step.filter(|_| is_scattered).map_or(0.0, |step| moves * (step / PAGE_BYTES).min(1.0))
     }
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Measured;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{MergeKind, Operation, Origin, Trust};
+use crate::analysis::points_to::Location;
+use crate::analysis::values::{Block, MergeKind, Operation, Origin, Trust};
 use crate::ir::{Arena, BinaryOp, Callee, SideEffect, StmtId, Type};
 
 /// The value assumed for an input that only counts repetitions.
@@ -36,6 +38,13 @@ pub struct Assumptions {
     pub fixed_scale: f64,
 }
 
+impl Assumptions {
+    /// With a factor on all sizes.
+    pub fn scaled(&self, scale: f64) -> Self {
+        Self { input_scale: scale, fixed_scale: scale, ..self.clone() }
+    }
+}
+
 /// The symbols that loop bounds and array sizes rest on.
 #[derive(Debug, Default)]
 pub struct Inputs {
@@ -44,15 +53,18 @@ pub struct Inputs {
     pub sizes: Vec<Sym>,
     /// The run-time values that bound other loops only.
     pub steps: Vec<Sym>,
-    /// The size of each variable and allocation.
-    pub block_sizes: Vec<Poly>,
+    /// Each variable and allocation, with its size.
+    pub blocks: Vec<(Option<Location>, Poly)>,
+    pub measured: Measured,
     /// Sizes that the storage of their arrays fixes, roughly.
     dimensions: FxHashMap<Sym, f64>,
     /// The same in storage that is sized at run time. Each counts as a run-time size.
     open_dimensions: FxHashSet<Sym>,
     /// The constants that the source gives run-time sizes where its input does not.
-    defaults: FxHashMap<Sym, f64>,
-    /// The symbols behind `block_sizes`, in order. Fixed storage keeps the other sizes near their defaults.
+    pub(super) defaults: FxHashMap<Sym, f64>,
+    /// The mean values of those that only look as if the input set them.
+    pub(super) settled: FxHashMap<Sym, f64>,
+    /// The symbols behind the blocks' sizes, in order. Fixed storage keeps the other sizes near their defaults.
     allocated: Vec<Sym>,
     /// Whether each statement holds input or output, in its callees too.
     pub(super) printing: Arena<StmtId, bool>,
@@ -60,12 +72,20 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new(facts: &Facts, is_parallel: impl Fn(StmtId) -> bool) -> Self {
-        let (values, mut inputs) = (&facts.values, Self::default());
+        let mut inputs = Self::default();
         inputs.classify(facts);
         inputs.find_dimensions(facts);
         if !inputs.dimensions.is_empty() || !inputs.open_dimensions.is_empty() {
             inputs.classify(facts);
         }
+        inputs.printing = printing(facts);
+        inputs.find_sizes(facts, &is_parallel);
+        inputs.rehearse(facts, is_parallel);
+        inputs
+    }
+
+    pub(super) fn find_sizes(&mut self, facts: &Facts, is_parallel: impl Fn(StmtId) -> bool) {
+        let values = &facts.values;
         let is_reachable = |stmt: StmtId| facts.calls.nodes[facts.program.stmts[stmt].proc].is_reachable;
         let bounds = |parallel: bool| {
             let loops = facts.program.loops().filter(|(id, _)| is_reachable(*id) && is_parallel(*id) == parallel);
@@ -83,24 +103,22 @@ impl Inputs {
             .iter()
             .filter_map(|(sym, _)| values.symbols.block(sym))
             .filter(|block| block.site.is_none_or(is_real));
-        inputs.block_sizes = blocks.filter_map(|block| block.size.clone()).collect();
-        sized.extend(inputs.block_sizes.iter().cloned());
-        inputs.sizes = inputs.behind(facts, &sized);
+        let location = |block: &Block| block.site.map(Location::Heap).or(block.object.map(Location::Object));
+        self.blocks = blocks.filter_map(|block| Some((location(block), block.size.clone()?))).collect();
+        let block_sizes: Vec<Poly> = self.blocks.iter().map(|block| block.1.clone()).collect();
+        sized.extend(block_sizes.iter().cloned());
+        self.sizes = self.behind(facts, &sized);
 
-        inputs.printing = printing(facts);
-        inputs.steps = inputs.behind(facts, &bounds(false));
-        inputs
-            .steps
-            .retain(|sym| inputs.certainty[*sym] == Certainty::Input && inputs.sizes.binary_search(sym).is_err());
-        let set_at_run_time = inputs.run_time_sizes().chain(inputs.steps.iter().copied());
-        inputs.defaults = set_at_run_time
+        self.steps = self.behind(facts, &bounds(false));
+        self.steps.retain(|sym| self.certainty[*sym] == Certainty::Input && self.sizes.binary_search(sym).is_err());
+        let set_at_run_time = self.run_time_sizes().chain(self.steps.iter().copied());
+        self.defaults = set_at_run_time
             .filter_map(|sym| Some((sym, default_of(facts, sym).filter(|&value| value > 2.0)?)))
             .collect();
-        inputs.allocated = inputs.behind(facts, &inputs.block_sizes);
-        inputs
+        self.allocated = self.behind(facts, &block_sizes);
     }
 
-    fn classify(&mut self, facts: &Facts) {
+    pub(super) fn classify(&mut self, facts: &Facts) {
         let values = &facts.values;
         self.certainty = Arena::default();
         for (sym, symbol) in values.symbols.iter() {
@@ -115,6 +133,7 @@ impl Inputs {
                 _ if symbol.known.is_some() || symbol.ty == Type::Pointer || self.dimensions.contains_key(&sym) => {
                     Certainty::Fixed
                 }
+                _ if self.settled.contains_key(&sym) => Certainty::Fixed,
                 _ if self.open_dimensions.contains(&sym) => Certainty::Input,
                 Origin::Index(run) => {
                     values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
@@ -194,6 +213,11 @@ impl Inputs {
         self.sizes.iter().copied().filter(|&sym| self.certainty[sym] == Certainty::Input)
     }
 
+    /// All that the user may give a value for, besides switches.
+    pub fn settable(&self) -> impl Iterator<Item = Sym> + '_ {
+        self.run_time_sizes().chain(self.steps.iter().chain(self.settled.keys()).copied())
+    }
+
     /// The run-time values that tests compare.
     pub fn switches(&self, facts: &Facts) -> impl Iterator<Item = Sym> {
         let scopes = facts.values.visits.values().iter().filter_map(|visit| visit.branch);
@@ -224,6 +248,7 @@ impl Inputs {
         while let Some(sym) = pending.pop() {
             match &facts.values.symbols[sym].origin {
                 _ if !seen.insert(sym) || self.dimensions.contains_key(&sym) => {}
+                _ if self.certainty[sym] == Certainty::Fixed && self.settled.contains_key(&sym) => {}
                 _ if self.is_source(facts, sym) => found.push(sym),
                 Origin::Derived(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
                 Origin::Merge(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
@@ -252,6 +277,7 @@ impl Inputs {
         let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
         let default = self.defaults.get(&sym).copied();
         match (&symbol.origin, symbol.known) {
+            _ if self.settled.contains_key(&sym) => given.unwrap_or(self.settled[&sym]),
             _ if self.dimensions.contains_key(&sym) => {
                 self.dimensions[&sym] * if self.dimensions[&sym] > 1.0 { assumptions.fixed_scale } else { 1.0 }
             }

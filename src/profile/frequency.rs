@@ -112,7 +112,9 @@ impl<'a> Estimator<'a> {
             }
             StmtKind::Loop(_) => {
                 let (run, depth) = (self.facts.values.run_of(id), self.nest.len());
-                let trips = run.map_or(1.0, |run| self.trips(run));
+                let correction = self.inputs.measured.corrections.get(&id);
+                let trips = run.map_or(1.0, |run| self.trips(run)) * correction.unwrap_or(&1.0);
+                self.profile.guesses.pop_if(|guess| guess.0 == id && correction.is_some());
                 self.profile.trips[id] = trips;
                 self.nest.extend(run.and_then(|run| run.index.as_ref()));
                 self.visit(id.next(), (count * trips).min(MAX_COUNT));
@@ -249,6 +251,9 @@ impl<'a> Estimator<'a> {
     /// How often an `If` takes its first branch.
     fn probability(&mut self, id: StmtId) -> f64 {
         let (program, values) = (self.facts.program, &self.facts.values);
+        if let Some(measured) = self.inputs.measured.probabilities.get(&id) {
+            return measured.clamp(RARE * RARE, 1.0 - RARE * RARE);
+        }
         let blocks = program.branches(id);
         let guard = |block: StmtId| match &values.scopes[values.visits[block].before.scope].kind {
             ScopeKind::Guard { constraints, is_exact } if !constraints.is_empty() => Some((constraints, *is_exact)),

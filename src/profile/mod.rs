@@ -2,13 +2,25 @@
 //!
 //! Nothing here is a fact. Estimates may enter the cost model, never a proof.
 
+mod chains;
 mod estimates;
 mod frequency;
+mod measured;
+mod operations;
+mod rehearsal;
+mod rehearsed;
+mod reuse;
+mod streams;
 mod work;
 
+pub use chains::Chain;
 pub use estimates::{Assumptions, Certainty, Inputs};
 pub use frequency::Guess;
-pub use work::{Traffic, Work, Workload};
+pub use measured::Measured;
+pub use operations::Operations;
+pub use reuse::{Reuse, hit_rate};
+pub use streams::{CACHE_LINE, Stream};
+pub use work::{Vectors, Work, Workload, own_statements};
 
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;

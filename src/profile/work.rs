@@ -1,168 +1,142 @@
-//! The operations and the memory traffic of one execution of each statement.
+//! What one execution of each statement does, whatever the sizes.
 
-use rustc_hash::FxHashSet;
+use super::Operations;
+use super::chains::{self, Chain};
+use super::streams::{self, Stream};
+use crate::analysis::set::Set;
+use crate::analysis::{Facts, Proof};
+use crate::ir::{Arena, Callee, ExprKind, Place, Program, Stmt, StmtId, StmtKind, Type, VarId};
 
-use super::Profile;
-use crate::algebra::{Poly, Sym};
-use crate::analysis::Facts;
-use crate::analysis::values::{Access, Origin, Run};
-use crate::ir::{Arena, BinaryOp, Callee, Expr, ExprKind, StmtId, StmtKind, Type};
+/// What a call costs, and a loop's own counting, in integer operations.
+const CALL: f64 = 2.0;
+const COUNTING: f64 = 2.0;
+const UNROLLED: i64 = 8;
 
-/// The bytes that a processor fetches at once.
-const CACHE_LINE: f64 = 64.0;
-/// What a division costs, in additions.
-const DIVISION: f64 = 8.0;
-/// What a call costs, in integer operations.
-const CALL: f64 = 4.0;
+/// How a host compiler runs a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Vectors {
+    #[default]
+    None,
+    Double,
+    Single,
+}
 
 #[derive(Debug, Default)]
 pub struct Work {
-    pub flops: f64,
-    pub integer_operations: f64,
-    /// Whether it adds to a floating-point value that the previous iteration produced.
-    pub accumulates: bool,
+    pub operations: Operations,
     pub streams: Vec<Stream>,
+    /// Whether it is a test of data, on which neighbouring iterations may disagree.
+    pub diverges: bool,
+    /// The rest is for loops.
+    pub chain: Chain,
+    pub vectors: Vectors,
+    /// Whether a compiler writes its few iterations out.
+    pub is_unrolled: bool,
+    /// Whether it is straight code that stores to no array, so that its loads need not wait for each other.
+    pub only_loads: bool,
 }
 
-/// One access, seen as the sequence of addresses that its loops give it.
-#[derive(Debug)]
-pub struct Stream {
-    pub root: Sym,
-    pub size: Poly,
-    /// The size of its block, if known.
-    pub extent: Option<Poly>,
-    /// For each loop around it, innermost first, the bytes between iterations; `None` if irregular.
-    pub strides: Vec<(StmtId, Option<Poly>)>,
-    /// Whether an earlier access in the loop walks the same rows, as a stencil's neighbours do.
-    pub is_repeat: bool,
-}
-
-/// The bytes that one execution fetches, and how many pass before they are used again.
-#[derive(Clone, Copy, Debug)]
-pub struct Traffic {
-    pub bytes: f64,
-    pub footprint: f64,
-}
-
-/// The part of a profile that no size changes.
 pub type Workload = Arena<StmtId, Work>;
 
+/// The statements of a loop or a procedure body, with the loops directly in it but without their insides.
+pub fn own_statements(program: &Program, unit: StmtId) -> impl Iterator<Item = StmtId> {
+    let skip = move |&at: &StmtId| {
+        let next = if at != unit && program.stmts[at].as_loop().is_some() { program.stmts[at].end } else { at.next() };
+        (next < program.stmts[unit].end).then_some(next)
+    };
+    std::iter::successors(Some(unit), skip).skip(1)
+}
+
 impl Work {
-    pub fn of_program(facts: &Facts) -> Workload {
+    pub fn of_program<'a>(facts: &Facts, proof_of: impl Fn(StmtId) -> Option<&'a Proof>) -> Workload {
         let program = facts.program;
         let mut workload: Workload = program.stmts.table();
-        for (id, stmt) in program.stmts.iter() {
-            let work = &mut workload[id];
-            stmt.walk_exprs(&mut |expr| work.count(expr));
-            match &stmt.kind {
-                StmtKind::Call(call) => {
-                    work.integer_operations +=
-                        if let Callee::Library(routine) = call.callee { routine.operations } else { CALL }
-                }
-                StmtKind::Assign(place, value) if place.ty.is_floating() => {
-                    let counter = program
-                        .enclosing_loop(id)
-                        .and_then(|around| program.stmts[around].counter())
-                        .map(|counter| counter.var);
-                    let moves = place
-                        .operands()
-                        .any(|operand| operand.any(|part| counter.is_some() && part.as_scalar() == counter));
-                    work.accumulates =
-                        !moves && value.any(|part| matches!(&part.kind, ExprKind::Load(read) if read == place));
-                }
-                // The loop's own counting.
-                StmtKind::Block if stmt.parent.is_some_and(|parent| program.stmts[parent].as_loop().is_some()) => {
-                    work.integer_operations += 1.0
-                }
-                _ => {}
+        streams::collect(facts, &mut workload);
+        let units = program.stmts.iter().filter(|(_, stmt)| stmt.parent.is_none() || stmt.as_loop().is_some());
+        for (unit, whole) in units {
+            let own: Vec<StmtId> = own_statements(program, unit).collect();
+            let stmts = || own.iter().map(|&id| &program.stmts[id]);
+            let is_leaf =
+                whole.as_loop().is_some() && !stmts().any(|stmt| stmt.as_loop().is_some() || stmt.as_call().is_some());
+            let targets = stmts().filter_map(Stmt::target).filter_map(Place::named_var);
+            let changing: Option<Set<VarId>> = is_leaf.then(|| targets.chain(whole.assigned_scalar()).collect());
+            own.iter().for_each(|&id| workload[id].count(program, &program.stmts[id], changing.as_ref()));
+            if whole.as_loop().is_none() {
+                continue;
             }
-        }
-        let mut seen = FxHashSet::default();
-        let is_counted = |access: &&Access| {
-            access.is_home && !access.is_scalar && !access.is_release && !program.stmts[access.stmt].is_inactive()
-        };
-        for access in facts.values.accesses.values().iter().filter(is_counted) {
-            let runs: Vec<&Run> =
-                program.ancestors(access.stmt).filter_map(|around| facts.values.run_of(around)).collect();
-            let moving = access.offset.filter(|term| {
-                term.iter().any(|&sym| runs.last().is_some_and(|outermost| facts.values.varies_in(sym, outermost)))
-            });
-            workload[access.stmt].streams.push(Stream {
-                root: access.root,
-                size: access.size.clone().unwrap_or(1.into()),
-                extent: facts.extent(access.root),
-                strides: runs.iter().map(|run| (run.stmt, stride(facts, access, run))).collect(),
-                is_repeat: !seen.insert((runs.first().map(|run| run.stmt), access.root, moving, access.is_write))
-                    && !runs.is_empty(),
-            });
+            workload[unit].is_unrolled = is_leaf && constant_trips(program, whole).is_some_and(|trips| trips <= UNROLLED);
+            workload[unit.next()].operations.integers += if workload[unit].is_unrolled { 0.0 } else { COUNTING };
+            let is_straight = is_leaf && !stmts().any(|stmt| matches!(stmt.kind, StmtKind::If(_) | StmtKind::Goto(_)));
+            let is_independent = |proof: &Proof| {
+                proof.atomics.is_empty() && proof.reductions.iter().all(|(var, _)| !program.vars[*var].ty.is_floating())
+            };
+            if is_straight && proof_of(unit).is_some_and(is_independent) {
+                workload[unit].vectors = vectors(program, &own, &workload);
+            }
+            workload[unit].chain = chains::longest(program, unit, &own);
+            workload[unit].only_loads =
+                is_straight && stmts().filter_map(Stmt::target).all(|place| place.as_scalar().is_some());
         }
         workload
     }
 
-    fn count(&mut self, expr: &Expr) {
-        let weight = if matches!(expr.ty, Type::Complex { .. }) { 4.0 } else { 1.0 };
-        match &expr.kind {
-            ExprKind::Binary(op, sides) => {
-                let is_division = matches!(op, BinaryOp::Divide | BinaryOp::Remainder)
-                    && (expr.ty.is_floating() || !matches!(sides[1].kind, ExprKind::Int(_)));
-                *if sides[0].ty.is_floating() { &mut self.flops } else { &mut self.integer_operations } +=
-                    weight * if is_division { DIVISION } else { 1.0 };
+    fn count(&mut self, program: &Program, stmt: &Stmt, changing: Option<&Set<VarId>>) {
+        let operations = &mut self.operations;
+        for operand in stmt.target().into_iter().flat_map(Place::operands) {
+            operations.count(program, operand, changing, true);
+        }
+        match &stmt.kind {
+            StmtKind::Assign(_, value) | StmtKind::Return(Some(value)) => {
+                operations.count(program, value, changing, false);
             }
-            ExprKind::Intrinsic(routine, _) => self.flops += routine.operations,
-            ExprKind::Select(_) => self.integer_operations += 1.0,
+            StmtKind::If(test) => {
+                let reads_data = test.any(|part| match &part.kind {
+                    ExprKind::Load(place) => place.ty.is_floating() || !place.subscripts.is_empty(),
+                    _ => false,
+                });
+                self.diverges = operations.count(program, test, changing, false) && reads_data;
+            }
+            StmtKind::Call(call) => {
+                call.args.iter().for_each(|arg| _ = operations.count(program, arg, changing, false));
+                operations.integers +=
+                    if let Callee::Library(routine) = call.callee { routine.operations } else { CALL };
+            }
             _ => {}
         }
     }
 }
 
-fn stride(facts: &Facts, access: &Access, run: &Run) -> Option<Poly> {
-    let values = &facts.values;
-    let (mut is_irregular, mut is_used) =
-        (values.varies_in(access.root, run) && values.symbols.block(access.root).is_none(), false);
-    let own = run.index.as_ref().map(|index| index.sym);
-    values.symbols.for_each_part(&access.offset, &mut |sym| {
-        is_used |= Some(sym) == own;
-        is_irregular |= values.varies_in(sym, run)
-            && match &values.symbols[sym].origin {
-                Origin::Index(inner) => {
-                    values.runs[*inner].index.iter().flat_map(|index| index.first.symbols()).any(|part| {
-                        values.varies_in(part, run) && matches!(values.symbols[part].origin, Origin::Loaded(_))
-                    })
-                }
-                Origin::Derived(..) => false,
-                _ => true,
-            };
-        values.varies_in(sym, run)
-    });
-    let Some(index) = run.index.as_ref().filter(|_| is_used) else { return (!is_irregular).then(|| 0.into()) };
-    let linear = access.offset.coefficient_of(index.sym).filter(|_| !is_irregular)?;
-    // An index that only appears under a division or a remainder still walks in order.
-    Some(if linear.is_zero() { access.size.clone()? } else { linear * &index.stride })
+/// For a straight loop with independent iterations. Vectors pay only if its accesses are side by side.
+fn vectors(program: &Program, own: &[StmtId], workload: &Workload) -> Vectors {
+    let is_dense = |stream: &Stream| {
+        let step = stream.strides.first().and_then(|(_, stride)| stride.as_ref());
+        step.is_some_and(|step| step.is_zero() || *step == stream.size || (step + &stream.size).is_zero())
+    };
+    let fits = |&id: &StmtId| {
+        let (work, mut has_root) = (&workload[id], false);
+        // A square root may set `errno`.
+        program.stmts[id].walk_exprs(&mut |expr| {
+            has_root |=
+                matches!(expr.kind, ExprKind::Intrinsic(..)) && Operations::of_operator(program, expr).divisions > 0.0
+        });
+        !has_root
+            && work.operations.specials + work.operations.integer_divisions == 0.0
+            && work.streams.iter().all(is_dense)
+    };
+    let is_narrow = |&id: &StmtId| {
+        workload[id].operations.flops == 0.0
+            && program.stmts[id].target().is_none_or(|place| place.ty.size() < Type::DOUBLE.size())
+    };
+    match (own.iter().all(fits), own.iter().all(is_narrow)) {
+        (false, _) => Vectors::None,
+        (true, false) => Vectors::Double,
+        (true, true) => Vectors::Single,
+    }
 }
 
-impl Stream {
-    /// The bytes between iterations of a loop around it; `None` if irregular.
-    pub fn stride_in(&self, stmt: StmtId, profile: &Profile) -> Option<f64> {
-        let found = self.strides.iter().find(|(around, _)| *around == stmt);
-        found.map_or(Some(0.0), |(_, stride)| stride.as_ref().map(|stride| profile.estimate(stride).abs()))
-    }
-
-    /// What one processor that runs the loops in order fetches for it.
-    pub fn traffic(&self, profile: &Profile) -> Traffic {
-        let (size, extent) =
-            (profile.estimate(&self.size).abs(), self.extent.as_ref().map(|extent| profile.estimate(extent).abs()));
-        let mut steps = self.strides.iter().map(|(stmt, _)| (self.stride_in(*stmt, profile), profile.trips[*stmt]));
-        let (stride, trips) = steps.next().unwrap_or((Some(size), 1.0));
-        let bytes = if self.is_repeat { 0.0 } else { stride.unwrap_or(CACHE_LINE).min(CACHE_LINE.max(size)) };
-        let mut footprint = bytes * trips;
-        for (outer_stride, outer_trips) in steps {
-            if outer_stride
-                .is_some_and(|outer| outer == 0.0 || stride.is_some() && bytes >= CACHE_LINE && outer < CACHE_LINE)
-            {
-                return Traffic { bytes, footprint: footprint.min(extent.unwrap_or(f64::MAX)) };
-            }
-            footprint *= outer_trips;
-        }
-        Traffic { bytes, footprint: extent.unwrap_or(footprint) }
-    }
+/// To within one.
+fn constant_trips(program: &Program, stmt: &Stmt) -> Option<i64> {
+    let counter = stmt.counter()?;
+    let [start, limit, step] = [&counter.start, &counter.limit, &counter.step].map(|part| program.constant_value(part));
+    limit?.checked_sub(start?)?.checked_div(step?)
 }

@@ -19,6 +19,7 @@ impl Report<'_> {
                 "parallel": found.parallel,
                 "decision": decision_name(found.decision),
                 "share": found.share,
+            "nest": found.nest.as_ref().map(|nest| self.nest_json(nest)),
                 "reasons": found.reasons.iter().map(reason).collect::<Vec<_>>(),
             })
         });
@@ -27,13 +28,8 @@ impl Report<'_> {
             "machine": self.machine.name,
             "whole_program": self.facts.calls.gap.is_none(),
             "loops": loops.collect::<Vec<_>>(),
-            "estimate": {
-                "serial_s": plan.serial.seconds,
-                "offloaded_s": plan.offloaded.seconds,
-                "serial_j": plan.serial.joules,
-                "offloaded_j": plan.offloaded.joules,
-            },
-            "assertions": self.assertions_json(),
+            "estimate": self.estimate_json(),
+        "assertions": self.assertions_json(),
             "notes": self.notes(),
         })
     }

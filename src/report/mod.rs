@@ -2,12 +2,14 @@
 
 mod assertions;
 mod diff;
+mod forecast;
 mod json;
 pub mod suite;
 mod summary;
 mod text;
 
 pub use diff::patch;
+pub use forecast::Standing;
 
 use crate::analysis::Facts;
 use crate::cost::Machine;

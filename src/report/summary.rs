@@ -1,5 +1,7 @@
 //! The whole program's result in a line, and what it rests on.
 
+use std::collections::BTreeMap;
+
 use super::Report;
 use crate::algebra::Sym;
 use crate::analysis::Code;
@@ -13,7 +15,7 @@ use crate::profile::Guess;
 const MAX_GUESSES: usize = 5;
 
 /// Three significant digits.
-fn rough(value: f64) -> String {
+pub(super) fn rough(value: f64) -> String {
     match value {
         0.0 => "0".into(),
         1e-3..1e7 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
@@ -39,11 +41,11 @@ impl Report<'_> {
                 rough(plan.offloaded.joules)
             );
         }
-        let outlook = match &plan.would_pay_at {
-            Some((_, sizes)) if !self.values(sizes).is_empty() => {
-                format!("; it would from about {}", self.values(sizes))
+        let outlook = match &plan.break_even {
+            Some(sizes) if !self.values(&sizes.values).is_empty() => {
+                format!("; it would from about {}", self.values(&sizes.values))
             }
-            Some((scale, _)) => format!("; it would with sizes {scale} times as large"),
+            Some(sizes) => format!("; it would with sizes {} times as large", sizes.scale),
             None if plan
                 .loops
                 .iter()
@@ -59,15 +61,21 @@ impl Report<'_> {
     }
 
     /// `name = value` for each symbol that has a name.
-    fn values(&self, values: &[(Sym, f64)]) -> String {
+    pub(super) fn values(&self, values: &[(Sym, f64)]) -> String {
+        self.named_values(values)
+            .into_iter()
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    pub(super) fn named_values(&self, values: &[(Sym, f64)]) -> BTreeMap<&String, u64> {
         let program = self.facts.program;
         let name = |sym: Sym| match self.facts.values.symbols[sym].origin {
             Origin::Constant(constant) => Some(&program.constants[constant].name),
             _ => self.facts.values.symbols[sym].var.map(|var| &program.vars[var].name),
         };
-        let named: std::collections::BTreeMap<&String, f64> =
-            values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value))).collect();
-        named.into_iter().map(|(name, value)| format!("{name} = {value:.0}")).collect::<Vec<_>>().join(", ")
+        values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value.round() as u64))).collect()
     }
 
     /// What the proofs could not see, and what they took on trust.
@@ -136,7 +144,7 @@ impl Report<'_> {
                 self.place(program.stmts[stmt].span)
             ));
         }
-        let mut by_line = std::collections::BTreeMap::new();
+        let mut by_line = BTreeMap::new();
         for &(stmt, share) in &plan.array_statements {
             *by_line.entry(program.stmts[stmt].span).or_insert(0.0) += share;
         }

@@ -25,11 +25,14 @@ impl Report<'_> {
         if shown.len() < ranked.len() {
             writeln!(out, "and {} cooler loops; --top N shows more", ranked.len() - shown.len())?;
         }
+        self.nest_table(out, &shown)?;
         for (found, reason) in shown.iter().flat_map(|found| found.reasons.iter().map(move |reason| (found, reason))) {
             if found.decision != Decision::Inside || reason.code == Code::AssumesMacro {
                 writeln!(out, "\n{}", self.diagnostic(found, reason))?;
             }
         }
+        writeln!(out)?;
+        self.outlook(out)?;
         writeln!(out)?;
         self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))?;
         writeln!(out, "{}", self.summary())

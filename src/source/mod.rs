@@ -6,6 +6,7 @@ mod file;
 mod files;
 mod flags;
 mod fortran;
+pub mod gcov;
 pub mod interrupt;
 mod paths;
 mod settings;
@@ -18,6 +19,7 @@ pub use file::{C_CLOSING, C_MARK, C_OPENING, FORTRAN_MARK, FileId, Language, Sou
 pub use files::{Sources, read_text};
 pub use flags::{DATABASE_NAMES, Flags};
 pub use fortran::{Form, FortranFlags};
+pub use gcov::LineCounts;
 pub use paths::{common_folder, resolved};
 pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};
 pub use stated::{Kind, Statement, Subject};

@@ -19,9 +19,9 @@ use crate::source::{Error, Result};
 const MANIFEST: &str = "genacc-stage.json";
 const FORMAT: u32 = 1;
 /// The offload compiler lacks the hardening that some distributions turn on.
-const GPU_FLAGS: &str = "-fopenacc -foffload=nvptx-none -fcf-protection=none -fno-stack-protector";
+pub const GPU_FLAGS: &str = "-fopenacc -foffload=nvptx-none -fcf-protection=none -fno-stack-protector";
 /// What a node with only the driver lacks.
-const LIBRARIES: [&str; 2] = ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"];
+pub const GPU_LIBRARIES: [&str; 2] = ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"];
 const FORTRAN_LIBRARIES: [&str; 2] = ["libgfortran.so.5", "libquadmath.so.0"];
 /// Where NVIDIA's driver shows itself, on Linux and under WSL.
 const DRIVER_FILES: [&str; 2] = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
@@ -80,7 +80,7 @@ impl Workshop<'_> {
         let gpu = self.build_annotated("gpu", &Additions { compile: words(GPU_FLAGS), link })?;
         let builds = [("serial", self.build_serial("staged-serial")?.folder), ("gpu", gpu.folder)];
         let mut libraries = Vec::new();
-        for name in LIBRARIES.iter().chain(FORTRAN_LIBRARIES.iter().filter(|_| self.has_fortran())) {
+        for name in GPU_LIBRARIES.iter().chain(FORTRAN_LIBRARIES.iter().filter(|_| self.has_fortran())) {
             libraries.extend(self.compiler_file("file", name)?.map(|path| (name, path)));
         }
         // The manifest comes first: it marks even a half-written folder as one that may be replaced.

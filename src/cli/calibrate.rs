@@ -1,0 +1,55 @@
+//! The `calibrate` command.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use bstr::ByteSlice;
+
+use super::args::CalibrateArgs;
+use super::print;
+use crate::calibrate::{Benchmarks, Results, fit};
+use crate::cost::{Machine, Source};
+use crate::source::{Error, Result};
+use crate::verify::quoted;
+
+pub fn run(args: &CalibrateArgs) -> Result<ExitCode> {
+    let base = Machine::load(&args.base)?;
+    let results = match &args.read {
+        Some(folder) => Results::read(folder)?,
+        None => {
+            let benchmarks = Benchmarks::build(&args.cc, &args.cflags)?;
+            if !benchmarks.has_device {
+                anstream::eprintln!(
+                    "note: `{}` cannot compile for NVIDIA GPUs, so only the host is measured",
+                    args.cc.display()
+                );
+            }
+            if let Some(folder) = &args.stage {
+                benchmarks.stage(folder)?;
+                let [script, folder] = [&folder.join("run.sh"), folder].map(|path| quoted([path]));
+                let (script, folder) = (script.as_bstr(), folder.as_bstr());
+                anstream::eprintln!("run {script} on the node to measure, then `genacc calibrate --read {folder}`");
+                return Ok(ExitCode::SUCCESS);
+            }
+            anstream::eprintln!("running the benchmarks, which takes about a minute with a GPU");
+            benchmarks.measure()?
+        }
+    };
+    let machine = fit(&results, &base, &args.name);
+    for (path, lack) in [
+        ("compiler.launch_s", "no GPU was measured"),
+        ("device.idle_w", "the GPU's energy counter (NVML) was not read"),
+        ("host.active_w", "the host's energy counter (RAPL) was not read"),
+    ] {
+        if machine.sources.get(path) != Some(&Source::Measured) {
+            anstream::eprintln!("note: {lack}, so those parameters are {}'s", base.name);
+        }
+    }
+    anstream::eprintln!("{} of {} parameters were measured", machine.measured_count(), machine.sources.len());
+    let Some(path) = &args.out else { return print(|out| out.write_all(machine.to_json().as_bytes())) };
+    std::fs::write(path, machine.to_json()).map(|()| ExitCode::SUCCESS).or_else(|error| {
+        // The measurement is not lost.
+        print(|out| out.write_all(machine.to_json().as_bytes()))?;
+        Err(Error::new(format!("cannot write it: {error}"), "save the machine file from standard output").in_file(path))
+    })
+}
