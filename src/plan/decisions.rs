@@ -128,14 +128,13 @@ impl Search<'_> {
                 kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
             let is_tested =
                 |proof: &Proof| proof.overlaps.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
-            let share = (self.timing.costs[id].seconds / self.timing.total.seconds).clamp(0.0, 1.0);
             reports.push(LoopReport {
                 span,
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
                 launches_kernels: launching[id],
-                share: if self.timing.total.seconds > 0.0 { share } else { 0.0 },
+                share: self.timing.share(id),
                 nest: nests.remove(&id),
                 reasons,
             });

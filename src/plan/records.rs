@@ -155,8 +155,11 @@ impl Residency<'_> {
                 plan.seconds += self.executions(candidate.stmt) * machine.transfer_seconds(bytes, Direction::ToDevice);
                 plan.refreshes.push((Move { point, kind: MoveKind::Refresh, section, guard: Vec::new() }, *cluster));
             }
-            plan.seconds +=
-                self.executions(candidate.stmt) * holders.len() as f64 * machine.mapping_seconds(0.0, true, false);
+            // Each holder's pointer is set and reset on the device.
+            plan.seconds += self.executions(candidate.stmt)
+                * holders.len() as f64
+                * 2.0
+                * machine.transfer_seconds(0.0, Direction::ToDevice);
         }
     }
 }

@@ -15,6 +15,8 @@ pub struct Timing {
     /// What a whole run spends in each loop and each procedure body, callees included.
     pub costs: Arena<StmtId, HostCost>,
     pub total: HostCost,
+    /// The part of the total that the system takes to hand out fresh memory.
+    first_touch_s: f64,
 }
 
 impl Timing {
@@ -23,12 +25,17 @@ impl Timing {
         let profile = Profile::new(facts, context.inputs, assumptions);
         let reuse = Reuse::new(facts, context.inputs, context.workload, &profile);
         let total = context.machine.first_touch_cost(reuse.total_bytes);
-        let mut timing = Self { profile, reuse, costs: program.stmts.table(), total };
+        let mut timing = Self { profile, reuse, costs: program.stmts.table(), total, first_touch_s: total.seconds };
         for root in facts.calls.bottom_up().filter_map(|proc| program.procs[proc].root()) {
             let units = program.subtree(root).rev().filter(|(id, stmt)| *id == root || stmt.as_loop().is_some());
             units.for_each(|(unit, _)| timing.add(context, unit));
         }
         timing
+    }
+
+    /// A loop's share of the time that the program's own statements take.
+    pub fn share(&self, stmt: StmtId) -> f64 {
+        (self.costs[stmt].seconds / (self.total.seconds - self.first_touch_s).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
     }
 
     /// One loop's own statements overlap in the processor, so they share one Roofline.

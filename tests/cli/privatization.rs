@@ -167,11 +167,11 @@ fn atomics_are_used_only_where_they_pay() {
 
 #[test]
 fn large_scratch_gets_neither_workers_nor_wide_vectors() {
-    let source = "static double a[900][900], line[SIZE];
+    let source = "static double a[90][9000], line[SIZE];
         static double twice(double x) { return 2 * x; }
         int main(int argc, char **argv) {
-            for (int k = 0; k < 900 - argc; k++)
-                for (int i = 0; i < 900 - argc; i++) {
+            for (int k = 0; k < 90 - argc; k++)
+                for (int i = 0; i < 9000 - argc; i++) {
                     for (int j = 0; j < SIZE; j++) line[j] = twice(a[k][i]) + j;
                     a[k][i] = line[i % 7];
                 }
