@@ -101,6 +101,7 @@ impl Machine {
 
     /// What the system takes to give a program memory that it has not touched yet.
     pub fn first_touch_cost(&self, bytes: f64) -> HostCost {
-        HostCost { seconds: bytes / self.host.first_touch_bytes_per_s, ..HostCost::default() }
+        let seconds = bytes / self.host.first_touch_bytes_per_s;
+        HostCost { seconds, hottest: (seconds, Bound::Memory), ..HostCost::default() }
     }
 }

@@ -20,7 +20,7 @@ impl Search<'_> {
             !program.ancestors(*stmt).any(|around| program.stmts[around].is_implicit_loop() || is_kernel(around))
         };
         let implicit = program.loops().filter(|(_, found)| found.is_implicit).map(|(id, _)| id);
-        let share = |stmt: StmtId| (stmt, timing.share(stmt));
+        let share = |stmt: StmtId| (stmt, timing.share(self.context, stmt));
         let mut all: Vec<(StmtId, f64)> = implicit.filter(is_outermost).map(share).collect();
         all.sort_by(|a, b| timing.profile.executions[b.0].total_cmp(&timing.profile.executions[a.0]));
         all

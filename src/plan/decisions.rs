@@ -134,7 +134,7 @@ impl Search<'_> {
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
                 launches_kernels: launching[id],
-                share: self.timing.share(id),
+                share: self.timing.share(self.context, id),
                 nest: nests.remove(&id),
                 reasons,
             });

@@ -25,7 +25,7 @@ impl Search<'_> {
         let mut break_evens: FxHashMap<usize, Option<Sizes>> =
             candidates.iter().copied().zip(self.nest_break_evens(&candidates, assumptions)).collect();
         let nest = |stmt: StmtId| {
-            let (host, index) = (self.timing.costs[stmt], self.index_of(stmt));
+            let (host, index) = (self.timing.observed(context, stmt), self.index_of(stmt));
             let nest = Nest {
                 host: (context.serial_cost(host), host.hottest.1),
                 device: index.map(|index| (context.cost(&self.on_device(index)), self.schedules[index].1.bound)),

@@ -19,6 +19,8 @@ const MAX_TRIED: usize = 8;
 pub struct Offer {
     pub cluster: usize,
     has_small_block: bool,
+    /// The bytes that each of its `data` constructs maps. One construct's arrays share a block.
+    scopes: Vec<(Point, f64)>,
     /// The statements that the regions span.
     span: u32,
     /// Where a scalar would enter and leave.
@@ -31,6 +33,7 @@ impl Residency<'_> {
         let mut offer = Offer {
             cluster,
             has_small_block: false,
+            scopes: Vec::new(),
             span: motion.regions.iter().map(|range| range.end.0 - range.start.0).sum(),
             edges: Vec::new(),
         };
@@ -42,8 +45,11 @@ impl Residency<'_> {
                 (MoveKind::Exit { .. }, _) => vec![(moved.point, exit)],
                 _ => continue,
             };
-            offer.has_small_block |=
-                self.profile.estimate(&moved.section.bytes) <= self.context.machine.compiler.pooled_block_bytes;
+            let bytes = self.profile.estimate(&moved.section.bytes);
+            match moved.kind {
+                MoveKind::Scope(_) => offer.scopes.push((moved.point, bytes)),
+                _ => offer.has_small_block |= bytes <= self.context.machine.compiler.pooled_block_bytes,
+            }
             offer.edges.extend(edges.into_iter().map(|(point, kind)| (point, kind, moved.guard.clone())));
         }
         offer.edges.dedup();
@@ -63,7 +69,15 @@ impl Residency<'_> {
             *penalties.entry(*cluster).or_insert(0.0) +=
                 self.profile.executions[self.candidates[index].stmt] * runtime.unpooled_launch_s;
         }
-        offers.iter().filter(|offer| offer.has_small_block).for_each(|offer| _ = penalties.remove(&offer.cluster));
+        let mut blocks = rustc_hash::FxHashMap::default();
+        offers
+            .iter()
+            .flat_map(|offer| &offer.scopes)
+            .for_each(|&(point, bytes)| *blocks.entry(point).or_insert(0.0) += bytes);
+        let keeps_pool = |offer: &&Offer| {
+            offer.has_small_block || offer.scopes.iter().any(|scope| blocks[&scope.0] <= runtime.pooled_block_bytes)
+        };
+        offers.iter().filter(keeps_pool).for_each(|offer| _ = penalties.remove(&offer.cluster));
         for (cluster, penalty) in penalties {
             let own =
                 offers.iter().filter(|offer| penalty > WORTHWHILE * runtime.start_up_s && offer.cluster == cluster);

@@ -15,8 +15,8 @@ pub struct Timing {
     /// What a whole run spends in each loop and each procedure body, callees included.
     pub costs: Arena<StmtId, HostCost>,
     pub total: HostCost,
-    /// The part of the total that the system takes to hand out fresh memory.
-    first_touch_s: f64,
+    /// The bytes that each is the first to touch. A copy from the device would touch them too, so no choice saves that.
+    fresh_bytes: Arena<StmtId, f64>,
 }
 
 impl Timing {
@@ -25,7 +25,8 @@ impl Timing {
         let profile = Profile::new(facts, context.inputs, assumptions);
         let reuse = Reuse::new(facts, context.inputs, context.workload, &profile);
         let total = context.machine.first_touch_cost(reuse.total_bytes);
-        let mut timing = Self { profile, reuse, costs: program.stmts.table(), total, first_touch_s: total.seconds };
+        let mut timing =
+            Self { profile, reuse, costs: program.stmts.table(), total, fresh_bytes: program.stmts.table() };
         for root in facts.calls.bottom_up().filter_map(|proc| program.procs[proc].root()) {
             let units = program.subtree(root).rev().filter(|(id, stmt)| *id == root || stmt.as_loop().is_some());
             units.for_each(|(unit, _)| timing.add(context, unit));
@@ -33,9 +34,15 @@ impl Timing {
         timing
     }
 
-    /// A loop's share of the time that the program's own statements take.
-    pub fn share(&self, stmt: StmtId) -> f64 {
-        (self.costs[stmt].seconds / (self.total.seconds - self.first_touch_s).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
+    /// A loop's cost as a profiler would see it, with the system's work to hand out fresh memory.
+    pub fn observed(&self, context: Context, stmt: StmtId) -> HostCost {
+        let mut cost = self.costs[stmt];
+        cost.include(&context.machine.first_touch_cost(self.fresh_bytes[stmt]), 1.0);
+        cost
+    }
+
+    pub fn share(&self, context: Context, stmt: StmtId) -> f64 {
+        (self.observed(context, stmt).seconds / self.total.seconds.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
     }
 
     /// One loop's own statements overlap in the processor, so they share one Roofline.
@@ -53,9 +60,12 @@ impl Timing {
                 paged += self.add_stream(context, at, stream, &mut load);
             }
             if let Some(body) = program.known_callee(at).and_then(|callee| program.procs[callee].root()) {
-                cost.include(&self.costs[body], executions[at] / executions[body].max(executions[at]));
+                let share = executions[at] / executions[body].max(executions[at]);
+                cost.include(&self.costs[body], share);
+                self.fresh_bytes[unit] += share * self.fresh_bytes[body];
             }
             cost.include(&self.costs[at], 1.0);
+            self.fresh_bytes[unit] += self.fresh_bytes[at] + self.reuse.fresh_bytes.get(&at).unwrap_or(&0.0);
         }
         load.page_walks = paged * (1.0 - hit_rate(paged / load.starts.max(1.0), context.machine.host.tlb_pages));
         load.plain.flops = load.operations.plain_flops();

@@ -20,18 +20,22 @@ impl Inputs {
                 let mut is_open = false;
                 values.symbols.for_each_part(&span, &mut |sym| {
                     let symbol = &values.symbols[sym];
-                    is_open |= symbol.known.is_none() && !matches!(symbol.origin, Origin::Index(_) | Origin::Derived(..));
+                    is_open |=
+                        symbol.known.is_none() && !matches!(symbol.origin, Origin::Index(_) | Origin::Derived(..));
                     !is_open
                 });
                 is_open
             })
         };
         let wanted: FxHashSet<StmtId> = program.loops().map(|(id, _)| id).filter(has_no_formula).collect();
-        facts.calls.main.filter(|_| !wanted.is_empty())?;
+        facts.calls.main?;
         let neutral = Assumptions { given: BTreeMap::new(), size: 1000.0, input_scale: 1.0, fixed_scale: 1.0 };
         let found = Rehearsal::new(facts, &wanted, &Profile::new(facts, self, &neutral))?;
-        let tally = |sym: Sym| found.values.get(&values.symbols[sym].var?).and_then(|tally| Some((sym, tally.mean()?, tally.is_default)));
-        let seen: Vec<(Sym, f64, bool)> = self.run_time_sizes().chain(self.steps.iter().copied()).filter_map(tally).collect();
+        let tally = |sym: Sym| {
+            found.values.get(&values.symbols[sym].var?).and_then(|tally| Some((sym, tally.mean()?, tally.is_default)))
+        };
+        let seen: Vec<(Sym, f64, bool)> =
+            self.run_time_sizes().chain(self.steps.iter().copied()).filter_map(tally).collect();
         self.settled = seen.iter().filter(|entry| !entry.2).map(|entry| (entry.0, entry.1)).collect();
         if !self.settled.is_empty() {
             self.classify(facts);
@@ -45,7 +49,9 @@ impl Inputs {
         let estimated = Profile::new(facts, self, &neutral).trips;
         let is_comparable = |stmt: StmtId| {
             let sources = self.behind(facts, span(stmt).as_slice());
-            sources.into_iter().all(|sym| self.certainty(&sym.into()) != Certainty::Input || self.settled.contains_key(&sym))
+            sources
+                .into_iter()
+                .all(|sym| self.certainty(&sym.into()) != Certainty::Input || self.settled.contains_key(&sym))
         };
         let counted = wanted.into_iter().filter(|&stmt| estimated[stmt] > 0.0 && is_comparable(stmt));
         self.measured.corrections =
@@ -54,7 +60,10 @@ impl Inputs {
         // A test of an input itself is left to the value that the user may give.
         let tests_input = |stmt: StmtId| {
             let scopes = program.branches(stmt).map(|branch| &values.scopes[values.visits[branch].before.scope]);
-            scopes.iter().flat_map(|scope| scope.constraints()).any(|test| self.certainty(test.poly()) == Certainty::Input)
+            scopes
+                .iter()
+                .flat_map(|scope| scope.constraints())
+                .any(|test| self.certainty(test.poly()) == Certainty::Input)
         };
         let certain = found.taken.iter().filter(|(stmt, tally)| !tally.is_default || !tests_input(**stmt));
         self.measured.probabilities = certain.filter_map(|(&stmt, tally)| Some((stmt, tally.mean()?))).collect();

@@ -11,6 +11,7 @@ use crate::ir::{Arena, ProcId, StmtId};
 
 /// The size assumed for a table that is read at scattered places, if its own is not known.
 const UNKNOWN_TABLE_BYTES: f64 = 1e6;
+const SWEEP: f64 = 100.0;
 
 /// The share of a working set that a cache keeps: all of it up to half the capacity, and none from twice that.
 pub fn hit_rate(bytes: f64, capacity: f64) -> f64 {
@@ -31,6 +32,8 @@ pub struct Reuse {
     shared: FxHashMap<(StmtId, Sym, bool), (f64, f64)>,
     /// The bytes that the program touches at all.
     pub total_bytes: f64,
+    /// The same by the statement that touches them first.
+    pub fresh_bytes: FxHashMap<StmtId, f64>,
 }
 
 impl Reuse {
@@ -41,6 +44,7 @@ impl Reuse {
             between_calls: program.procs.table(),
             shared: FxHashMap::default(),
             total_bytes: 0.0,
+            fresh_bytes: FxHashMap::default(),
         };
         let (mut widest, mut by_root) = (FxHashMap::<(StmtId, Sym), f64>::default(), FxHashMap::<Sym, f64>::default());
         for (id, work) in workload.iter().filter(|(id, _)| profile.executions[*id] > 0.0) {
@@ -58,10 +62,21 @@ impl Reuse {
                     }
                 }
                 let known = by_root.entry(stream.root).or_default();
-                *known = known.max(if stream.callers_extents.is_some() { f64::MAX } else { footprints[footprints.len() - 1] });
+                *known = known.max(if stream.callers_extents.is_some() {
+                    f64::MAX
+                } else {
+                    footprints[footprints.len() - 1]
+                });
             }
         }
-        reuse.total_bytes = touched_bytes(facts, inputs, profile, &by_root);
+        let mut touched = touched_bytes(facts, inputs, profile, &by_root);
+        reuse.total_bytes = touched.values().sum();
+        for id in in_order_of_first_run(facts, profile) {
+            let locations =
+                workload[id].streams.iter().flat_map(|stream| facts.values.symbols[stream.root].targets.iter());
+            let bytes: f64 = locations.filter_map(|location| touched.remove(&location)).sum();
+            reuse.fresh_bytes.extend((bytes > 0.0).then_some((id, bytes)));
+        }
         reuse.follow_calls(facts, profile);
         reuse
     }
@@ -133,7 +148,12 @@ impl Reuse {
 }
 
 /// An allocation is taken to be used whole. A variable may be declared for a larger problem.
-fn touched_bytes(facts: &Facts, inputs: &Inputs, profile: &Profile, by_root: &FxHashMap<Sym, f64>) -> f64 {
+fn touched_bytes(
+    facts: &Facts,
+    inputs: &Inputs,
+    profile: &Profile,
+    by_root: &FxHashMap<Sym, f64>,
+) -> FxHashMap<Location, f64> {
     let mut widest = FxHashMap::<Location, f64>::default();
     for (&root, &bytes) in by_root {
         for location in facts.values.symbols[root].targets.iter() {
@@ -142,7 +162,23 @@ fn touched_bytes(facts: &Facts, inputs: &Inputs, profile: &Profile, by_root: &Fx
     }
     let touched = inputs.blocks.iter().filter_map(|(location, size)| {
         let (used, size) = (widest.remove(&(*location)?)?, profile.estimate(size).max(0.0));
-        Some(if matches!(location, Some(Location::Heap(_))) { size } else { size.min(used) })
+        Some(((*location)?, if matches!(location, Some(Location::Heap(_))) { size } else { size.min(used) }))
     });
-    touched.sum()
+    touched.collect()
+}
+
+/// The statements that run often enough to sweep an array, each procedure's at its first call.
+fn in_order_of_first_run(facts: &Facts, profile: &Profile) -> Vec<StmtId> {
+    let (program, mut seen, mut order) = (facts.program, FxHashSet::default(), Vec::new());
+    let mut pending: Vec<_> = facts.calls.main.iter().map(|&main| program.statements_of(main)).collect();
+    while let Some(statements) = pending.last_mut() {
+        let Some((id, _)) = statements.next() else {
+            pending.pop();
+            continue;
+        };
+        order.extend((profile.executions[id] > SWEEP).then_some(id));
+        let callee = program.known_callee(id).filter(|&callee| profile.executions[id] >= 0.5 && seen.insert(callee));
+        pending.extend(callee.map(|callee| program.statements_of(callee)));
+    }
+    order
 }

@@ -124,7 +124,9 @@ fn slope(values: &Values, poly: &Poly, run: &Run, depth: usize, creeps: &mut boo
             Origin::Index(other) => match values.runs[*other].index.as_ref()? {
                 index if values.runs[*other].stmt == run.stmt => index.stride.clone(),
                 // The index of a band moves with both its ends.
-                index => Some(of(&index.first)?).filter(|first| of(&index.last).as_ref() == Some(first)).unwrap_or(0.into()),
+                index => {
+                    Some(of(&index.first)?).filter(|first| of(&index.last).as_ref() == Some(first)).unwrap_or(0.into())
+                }
             },
             Origin::Derived(Operation::Min | Operation::Max, a, b) => first_moving(&[a, b])?,
             Origin::Derived(Operation::Wrap(_) | Operation::Binary(BinaryOp::Remainder), a, _) => of(a)?,

@@ -64,7 +64,8 @@ impl Work {
             if whole.as_loop().is_none() {
                 continue;
             }
-            workload[unit].is_unrolled = is_leaf && constant_trips(program, whole).is_some_and(|trips| trips <= UNROLLED);
+            workload[unit].is_unrolled =
+                is_leaf && constant_trips(program, whole).is_some_and(|trips| trips <= UNROLLED);
             workload[unit.next()].operations.integers += if workload[unit].is_unrolled { 0.0 } else { COUNTING };
             let is_straight = is_leaf && !stmts().any(|stmt| matches!(stmt.kind, StmtKind::If(_) | StmtKind::Goto(_)));
             let is_independent = |proof: &Proof| {

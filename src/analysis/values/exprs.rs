@@ -59,7 +59,9 @@ impl Walker<'_> {
                 self.arithmetic(*op, a, b, expr.ty)
             }
             ExprKind::Select(parts) => self.select(parts, expr.ty),
-            ExprKind::Intrinsic(routine, args) if expr.ty.is_integer() && args.len() == 2 && routine.name == "modulo" => {
+            ExprKind::Intrinsic(routine, args)
+                if expr.ty.is_integer() && args.len() == 2 && routine.name == "modulo" =>
+            {
                 let (a, period) = (self.value(&args[0]), self.value(&args[1]));
                 let remainder = self.arithmetic(BinaryOp::Remainder, a, period.clone(), expr.ty);
                 let born = self.tick();

@@ -41,7 +41,10 @@ impl Value {
     pub fn either(first: Option<Self>, second: Option<Self>) -> Option<Self> {
         match (first, second) {
             (Some(first), Some(second)) => (first.number == second.number).then_some(first),
-            _ => first.or(second).filter(|known| known.as_whole() > Some(2)).map(|known| Self { is_default: true, ..known }),
+            _ => first
+                .or(second)
+                .filter(|known| known.as_whole() > Some(2))
+                .map(|known| Self { is_default: true, ..known }),
         }
     }
 }
@@ -57,7 +60,8 @@ impl<'a> Memory<'a> {
     pub fn new(program: &'a Program) -> Self {
         let blocks = program.objects.count() as i64;
         let mut memory = Self { program, cells: BTreeMap::new(), journal: Vec::new(), blocks };
-        let statics = program.objects.iter().filter(|(_, object)| object.frame.is_none() && object.defined && !object.leaked);
+        let statics =
+            program.objects.iter().filter(|(_, object)| object.frame.is_none() && object.defined && !object.leaked);
         for (id, object) in statics {
             let Some(ty) = object.scalar else { continue };
             let value = object.initial.first().map_or(Some(Value::whole(0)), |initial| memory.evaluate(initial));
@@ -96,6 +100,17 @@ impl<'a> Memory<'a> {
         let length = bytes.unwrap_or(BLOCK_BYTES).clamp(0, BLOCK_BYTES - start.rem_euclid(BLOCK_BYTES));
         let known: Vec<i64> = self.cells.range(start..start.saturating_add(length)).map(|cell| *cell.0).collect();
         known.into_iter().for_each(|address| self.set(address, None));
+    }
+
+    /// Forgets all that other code can reach.
+    pub fn forget_shared(&mut self) {
+        let objects = self.program.objects.values();
+        let is_shared = |address: &i64| {
+            let object = usize::try_from(address / BLOCK_BYTES - 1).ok().and_then(|at| objects.get(at));
+            object.is_none_or(|object| !object.is_register() && !object.read_only)
+        };
+        let shared: Vec<i64> = self.cells.keys().copied().filter(is_shared).collect();
+        shared.into_iter().for_each(|address| self.set(address, None));
     }
 
     /// Returns whether it recorded an element of a table of integers.
@@ -152,7 +167,9 @@ impl<'a> Memory<'a> {
             ExprKind::Int(number) => Value::whole(*number),
             ExprKind::Real(number) => Value { number: Number::Real(*number), is_default: false },
             ExprKind::Constant(constant) => Value::whole(self.program.constants[*constant].value),
-            ExprKind::Load(place) if place.volatile || place.ty.is_floating() && !place.subscripts.is_empty() => return None,
+            ExprKind::Load(place) if place.volatile || place.ty.is_floating() && !place.subscripts.is_empty() => {
+                return None;
+            }
             ExprKind::Load(place) => self.get(start(place)?)?,
             ExprKind::Address(place) => Value::whole(start(place)?),
             ExprKind::Output(param) => self.get(self.address_of(*param))?,
@@ -221,5 +238,7 @@ fn intrinsic(routine: &Routine, args: &[Value]) -> Option<Value> {
         (_, "round" | "lround" | "nint", [x]) => x.round(),
         _ => return None,
     };
-    number.is_finite().then(|| Value { number: Number::Real(number), is_default: args.iter().any(|arg| arg.is_default) })
+    number
+        .is_finite()
+        .then(|| Value { number: Number::Real(number), is_default: args.iter().any(|arg| arg.is_default) })
 }

@@ -8,7 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::memory::{Memory, Value};
 use super::Profile;
 use crate::analysis::Facts;
-use crate::ir::{ArgumentUse, BinaryOp, Call, Callee, Counter, Expr, ExprKind, Program, SideEffect, StmtId, StmtKind, VarId};
+use crate::ir::{
+    ArgumentUse, BinaryOp, Body, Call, Callee, Counter, Expr, ExprKind, Program, SideEffect, StmtId, StmtKind, VarId,
+};
 
 /// The statements that it may walk, and how deep. Beyond that it gives up.
 const BUDGET: usize = 300_000;
@@ -63,6 +65,7 @@ impl Rehearsal {
             memory: Memory::new(program),
             found: Self::default(),
             steers: FxHashMap::default(),
+            entered: FxHashSet::default(),
             insights: 0,
             guessed_jumps: 0,
             nest_trips: 1,
@@ -92,6 +95,8 @@ struct Walk<'a> {
     found: Rehearsal,
     /// Whether a loop is worth walking iteration by iteration.
     steers: FxHashMap<StmtId, bool>,
+    /// The loops whose very first iteration it has walked.
+    entered: FxHashSet<StmtId>,
     /// Counts the wanted trips and the table entries that were known.
     insights: usize,
     /// Counts the jumps of which it did not know whether they happen.
@@ -124,7 +129,9 @@ impl Walk<'_> {
         match &stmt.kind {
             StmtKind::Block => return self.block(id, weight),
             StmtKind::Declare(var) => self.memory.forget(self.memory.address_of(*var), None),
-            StmtKind::Assign(place, value) => self.insights += usize::from(self.memory.store(place, self.memory.evaluate(value))),
+            StmtKind::Assign(place, value) => {
+                self.insights += usize::from(self.memory.store(place, self.memory.evaluate(value)))
+            }
             StmtKind::Call(call) => return self.call(id, call, weight),
             StmtKind::If(test) => return self.branch(id, test, weight),
             StmtKind::Loop(found) => {
@@ -159,7 +166,8 @@ impl Walk<'_> {
 
     fn branch(&mut self, id: StmtId, test: &Expr, weight: f64) -> Flow {
         let (branches, test) = (self.program.branches(id), self.memory.evaluate(test));
-        let holds = test.map(|test| Value { is_default: test.is_default, ..Value::whole((test.as_real() != 0.0).into()) });
+        let holds =
+            test.map(|test| Value { is_default: test.is_default, ..Value::whole((test.as_real() != 0.0).into()) });
         self.found.taken.entry(id).or_default().add(holds, weight);
         if let Some(holds) = holds {
             return self.run(branches[usize::from(holds.as_real() == 0.0)], weight);
@@ -172,7 +180,8 @@ impl Walk<'_> {
         });
         if yes == no {
             for &address in first.keys().chain(second.keys().filter(|address| !first.contains_key(address))) {
-                let [first, second] = [&first, &second].map(|side| side.get(&address).copied().unwrap_or(self.memory.get(address)));
+                let [first, second] =
+                    [&first, &second].map(|side| side.get(&address).copied().unwrap_or(self.memory.get(address)));
                 self.memory.set(address, Value::either(first, second));
             }
             return yes;
@@ -188,7 +197,10 @@ impl Walk<'_> {
         let args: Vec<Option<Value>> = call.args.iter().map(|arg| self.memory.evaluate(arg)).collect();
         let callee = self.program.known_callee(id).filter(|&callee| !self.facts.calls.nodes[callee].is_recursive);
         let (mut result, jumps) = (None, self.guessed_jumps);
-        match (callee.map(|callee| &self.program.procs[callee]).and_then(|proc| Some((proc, proc.root()?))), &call.callee) {
+        match (
+            callee.map(|callee| &self.program.procs[callee]).and_then(|proc| Some((proc, proc.root()?))),
+            &call.callee,
+        ) {
             (Some((proc, body)), _) => {
                 for (at, &param) in proc.params.iter().enumerate() {
                     self.memory.forget(self.memory.address_of(param), None);
@@ -206,9 +218,16 @@ impl Walk<'_> {
             (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit => return Flow::Stop,
             (None, callee) => {
                 let routine = if let Callee::Library(routine) = callee { Some(routine) } else { None };
+                let is_system =
+                    matches!(callee, Callee::Procedure(proc) if matches!(self.program.procs[*proc].body, Body::System));
+                if routine.is_none() && !is_system {
+                    self.memory.forget_shared();
+                }
                 for (at, address) in args.iter().enumerate().filter_map(|(at, arg)| Some((at, (*arg)?.as_whole()?))) {
                     match routine.map_or(ArgumentUse::Write, |routine| routine.use_of(at)) {
-                        ArgumentUse::Write | ArgumentUse::Cursor => self.memory.forget(address, written_bytes(&call.args[at])),
+                        ArgumentUse::Write | ArgumentUse::Cursor => {
+                            self.memory.forget(address, written_bytes(&call.args[at]))
+                        }
                         ArgumentUse::Allocation => {
                             let block = self.memory.allocate();
                             self.memory.set(address, Some(block));
@@ -227,10 +246,12 @@ impl Walk<'_> {
         let (address, jumps) = (self.memory.address_of(counter.var), self.guessed_jumps);
         let Some((start, step, trips)) = self.range(counter) else {
             self.found.trips.entry(id).or_default().add(None, weight);
-            return self.blindly(id, weight * self.guessed.trips[id]);
+            return self.blindly(id, weight, self.guessed.trips[id]);
         };
         let count = trips.as_real() as i64;
-        let index = |at: i64| Some(Value { is_default: trips.is_default, ..Value::whole(start.checked_add(at.checked_mul(step)?)?) });
+        let index = |at: i64| {
+            Some(Value { is_default: trips.is_default, ..Value::whole(start.checked_add(at.checked_mul(step)?)?) })
+        };
         self.insights += usize::from(self.wanted.contains(&id));
         let is_short = count <= MAX_TRIPS && count * self.nest_trips <= MAX_NEST_TRIPS;
         let mut flow = Flow::On;
@@ -246,7 +267,7 @@ impl Walk<'_> {
             }
             self.nest_trips = outer;
         } else {
-            flow = self.blindly(id, weight * count as f64);
+            flow = self.blindly(id, weight, count as f64);
         }
         let is_whole = flow == Flow::On && self.guessed_jumps == jumps || self.program.early_exit(id).is_none();
         self.found.trips.entry(id).or_default().add(is_whole.then_some(trips), weight);
@@ -260,7 +281,11 @@ impl Walk<'_> {
         let is_strict = matches!(counter.test, Some(BinaryOp::Less | BinaryOp::Greater | BinaryOp::NotEqual));
         let distance = limit?.checked_sub(start?)?.checked_mul(step?.signum())?.checked_sub(is_strict.into())?;
         let trips = distance.checked_div_euclid(step?.checked_abs()?)?.saturating_add(1).max(0);
-        Some((start?, step?, Value { is_default: parts.iter().flatten().any(|part| part.is_default), ..Value::whole(trips) }))
+        Some((
+            start?,
+            step?,
+            Value { is_default: parts.iter().flatten().any(|part| part.is_default), ..Value::whole(trips) },
+        ))
     }
 
     /// Whether knowing a loop's counter, and what it carries, tells more than not knowing.
@@ -269,13 +294,14 @@ impl Walk<'_> {
             return known;
         }
         let only_counts = self.program.subtree(id).skip(1).all(|(_, stmt)| {
-            stmt.as_loop().is_none() && stmt.target().is_none_or(|place| place.as_scalar().is_some() && place.ty.is_integer())
+            stmt.as_loop().is_none()
+                && stmt.target().is_none_or(|place| place.as_scalar().is_some() && place.ty.is_integer())
         });
         let informed = self.trial(|walk| {
             walk.memory.set(address, first);
             walk.run(id.next(), 0.0)
         });
-        let steers = only_counts || informed.0 > self.trial(|walk| walk.blindly(id, 0.0)).0;
+        let steers = only_counts || informed.0 > self.trial(|walk| walk.blindly(id, 0.0, 1.0)).0;
         self.steers.insert(id, steers);
         steers
     }
@@ -290,12 +316,26 @@ impl Walk<'_> {
     }
 
     /// One walk of the body stands for all, so what the loop changes is unknown in it and after it.
-    fn blindly(&mut self, id: StmtId, weight: f64) -> Flow {
-        for var in self.program.subtree(id).filter_map(|(_, stmt)| stmt.assigned_scalar()) {
-            self.memory.set(self.memory.address_of(var), None);
+    fn blindly(&mut self, id: StmtId, weight: f64, mut trips: f64) -> Flow {
+        let program = self.program;
+        let forget_scalars = |walk: &mut Self| {
+            for var in program.subtree(id).filter_map(|(_, stmt)| stmt.assigned_scalar()) {
+                walk.memory.set(walk.memory.address_of(var), None);
+            }
+        };
+        forget_scalars(self);
+        // A procedure may set itself up in its first call.
+        if weight > 0.0
+            && trips > 2.0
+            && program.subtree(id).any(|(inner, _)| program.known_callee(inner).is_some())
+            && self.entered.insert(id)
+        {
+            self.run(id.next(), weight);
+            forget_scalars(self);
+            trips -= 1.0;
         }
         let mark = self.memory.mark();
-        let flow = self.run(id.next(), weight);
+        let flow = self.run(id.next(), weight * trips);
         for (address, value) in self.memory.undo(mark) {
             self.memory.set(address, value.filter(|_| value == self.memory.get(address)));
         }
@@ -316,7 +356,7 @@ impl Walk<'_> {
         self.steers.insert(id, ends);
         let end = if ends { iterate(self, weight) } else { None };
         self.found.trips.entry(id).or_default().add(end.map(|end| Value::whole(end.0)), weight);
-        end.map_or_else(|| self.blindly(id, weight * self.guessed.trips[id]), |end| end.1)
+        end.map_or_else(|| self.blindly(id, weight, self.guessed.trips[id]), |end| end.1)
     }
 }
 

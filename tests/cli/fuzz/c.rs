@@ -148,7 +148,7 @@ impl Writer<'_> {
             }
             Stmt::If(test, then, otherwise) => {
                 self.nested(format!("if ({})", self.expr(test)), then);
-                return (!otherwise.is_empty()).then(|| self.nested("else".into(), otherwise)).unwrap_or_default();
+                return if !otherwise.is_empty() { self.nested("else".into(), otherwise) } else { Default::default() };
             }
             Stmt::Break => "break;".into(),
             Stmt::Continue => "continue;".into(),

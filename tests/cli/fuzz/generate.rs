@@ -106,7 +106,7 @@ impl Generator {
         let shapes = [Line, Line, Line, Long, grid, grid, Line, Line];
         for (name, shape) in ["a", "b", "c", "w", "g", "h", "p", "q"].into_iter().zip(shapes) {
             let storage = match self.pick(&[usual, usual, usual, usual, Global, Local, Heap, GlobalHeap, Member]) {
-                _ if name >= "p" && name <= "q" => Pointer,
+                _ if ("p"..="q").contains(&name) => Pointer,
                 storage if shape == Rows && !storage.is_allocated() => Heap,
                 storage => storage,
             };

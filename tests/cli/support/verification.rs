@@ -54,7 +54,7 @@ impl Verification {
     }
 
     #[track_caller]
-    pub fn is_refused(self, message: &str) {
+    pub fn refuses(self, message: &str) {
         assert!(self.run.code == Some(2) && self.run.stderr.contains(message), "{:?}", self.run);
     }
 }

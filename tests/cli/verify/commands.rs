@@ -53,7 +53,7 @@ fn each_check_is_named_even_if_it_has_nothing_to_do() {
 fn exit_statuses_are_compared() {
     program("return BUILD + 3;").verify(".").fails(0, "exits with 3, and the annotated one exits with 4");
     program("return 3;").verify(".").passes();
-    program("abort();").verify(".").is_refused("the serial program is killed by SIGABRT");
+    program("abort();").verify(".").refuses("the serial program is killed by SIGABRT");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn ignored_lines_may_differ() {
     let project = program("printf(\"took %d\\033[2J s\\n\", BUILD);");
     project.verify(".").fails(0, r"annotated: took 1\\u{1b}[2J s");
     project.verify(". --ignore ^took").passes();
-    project.verify(". --ignore (").is_refused("--ignore");
+    project.verify(". --ignore (").refuses("--ignore");
 }
 
 #[test]
@@ -71,8 +71,8 @@ fn named_files_are_compared_and_stay_in_the_copy() {
     symlink(project.path("kept"), project.path("out put")).unwrap();
     project.verify(". --output 'out put'").passes();
     project.verify(". --output 'out put' -- '$(one word)'").fails(0, "out put differs on line 2");
-    project.verify(". --output other").is_refused("cannot read other after the serial run");
-    project.verify(". --output ../kept").is_refused("--output");
+    project.verify(". --output other").refuses("cannot read other after the serial run");
+    project.verify(". --output ../kept").refuses("--output");
 }
 
 #[test]
@@ -85,9 +85,9 @@ fn a_makefile_is_used_as_it_is_and_its_old_products_are_not() {
     project.verify("src -DSCALE=2 --build make").passes();
     project.verify("src -DSCALE=2 --build make --run 'bin/sim < data/zero'").passes();
     project.verify("src -DSCALE=2 --build make --run 'bin/sim < data/one'").fails(0, "annotated: 2");
-    project.verify("src -DSCALE=2 --build make --run ./missing").is_refused("exits with 127");
-    project.verify("src -DSCALE=2 --build true").is_refused("did not run GCC");
-    project.verify("src -DSCALE=2 --build 'gcc src/main.c'").is_refused("cannot build the serial program");
+    project.verify("src -DSCALE=2 --build make --run ./missing").refuses("exits with 127");
+    project.verify("src -DSCALE=2 --build true").refuses("did not run GCC");
+    project.verify("src -DSCALE=2 --build 'gcc src/main.c'").refuses("cannot build the serial program");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn headers_outside_the_given_folder_are_found() {
 
 #[test]
 fn a_directive_that_does_not_compile_is_an_error() {
-    program("\n#pragma acc update self(nothing)\n").verify(".").is_refused("builds, but not with OpenACC");
+    program("\n#pragma acc update self(nothing)\n").verify(".").refuses("builds, but not with OpenACC");
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn ctrl_c_leaves_no_scratch_folder() {
 }
 
 #[test]
-fn a_libgomp_that_takes_no_device_is_refused() {
+fn a_libgomp_that_takes_no_device_refuses() {
     let project = program("");
     let stub = "void GOACC_parallel_keyed(int flags, void (*kernel)(void *), long count, void *data) { kernel(data); }";
     project.write("old/gomp.txt", stub);
@@ -130,5 +130,5 @@ fn a_libgomp_that_takes_no_device_is_refused() {
     let folder = project.path("old").display().to_string();
     project.write("old/cc", format!("#!/bin/sh\nexec gcc -B{folder} -Wl,-rpath,{folder} \"$@\"\n"));
     std::fs::set_permissions(project.path("old/cc"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    project.verify("main.c --cc old/cc").is_refused("old/libgomp.so) does not accept genacc's device");
+    project.verify("main.c --cc old/cc").refuses("old/libgomp.so) does not accept genacc's device");
 }
