@@ -111,10 +111,7 @@ impl Inputs {
 
         self.steps = self.behind(facts, &bounds(false));
         self.steps.retain(|sym| self.certainty[*sym] == Certainty::Input && self.sizes.binary_search(sym).is_err());
-        let set_at_run_time = self.run_time_sizes().chain(self.steps.iter().copied());
-        self.defaults = set_at_run_time
-            .filter_map(|sym| Some((sym, default_of(facts, sym).filter(|&value| value > 2.0)?)))
-            .collect();
+        self.defaults = defaults_of(facts, self.run_time_sizes().chain(self.steps.iter().copied()));
         self.allocated = self.behind(facts, &block_sizes);
     }
 
@@ -310,18 +307,20 @@ impl Inputs {
     }
 }
 
-fn default_of(facts: &Facts, sym: Sym) -> Option<f64> {
+/// The largest constant that the source gives each of some run-time values.
+fn defaults_of(facts: &Facts, symbols: impl Iterator<Item = Sym>) -> FxHashMap<Sym, f64> {
     let values = &facts.values;
-    let choices: Vec<&Poly> = match &values.symbols[sym].origin {
-        Origin::Merge(MergeKind::Branches, incoming) => incoming.iter().collect(),
-        Origin::Loaded(address) => values.stored_at(address).collect(),
-        _ => return None,
+    let constant = |value: &Poly| values.symbols.fold(value, Trust::ThisBuild).as_const();
+    let mut stored = FxHashMap::<&Poly, i64>::default();
+    for (address, value) in values.stores().filter_map(|(address, value)| Some((address, constant(value)?))) {
+        stored.entry(address).and_modify(|known| *known = value.max(*known)).or_insert(value);
+    }
+    let default = |sym: Sym| match &values.symbols[sym].origin {
+        Origin::Merge(MergeKind::Branches, incoming) => incoming.iter().filter_map(constant).max(),
+        Origin::Loaded(address) => stored.get(address).copied(),
+        _ => None,
     };
-    choices
-        .into_iter()
-        .filter_map(|value| values.symbols.fold(value, Trust::ThisBuild).as_const())
-        .max()
-        .map(|value| value as f64)
+    symbols.filter_map(|sym| Some((sym, default(sym).filter(|&value| value > 2)? as f64))).collect()
 }
 
 fn printing(facts: &Facts) -> Arena<StmtId, bool> {

@@ -175,9 +175,9 @@ impl Values {
         }
     }
 
-    /// Every value that the walk saw stored at an address.
-    pub fn stored_at(&self, address: &Poly) -> impl Iterator<Item = &Poly> {
-        self.memory.stores.iter().filter(move |store| store.address == *address).map(|store| &store.value)
+    /// The address and the value of every store that the walk saw.
+    pub fn stores(&self) -> impl Iterator<Item = (&Poly, &Poly)> {
+        self.memory.stores.iter().map(|store| (&store.address, &store.value))
     }
 
     pub(super) fn scalar_load(&self, object: ObjectId, address: Sym, ty: Type) -> Load {
