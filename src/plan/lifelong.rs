@@ -282,10 +282,13 @@ impl Residency<'_> {
                 let can_pass =
                     !node.is_recursive && !node.sites.is_empty() && !is_disputed && own.iter().all(is_callers);
                 let device_writes = own.iter().any(|touch| touch.usage.device_writes || touch.usage.host_writes);
-                let local = (!routines.contains(&proc)
-                    && !(passes_up && can_pass && own.iter().all(|touch| self.is_argument(proc, touch.root))))
-                .then(|| self.update_in(proc, class, &own))
-                .flatten();
+                let is_left_to_callers =
+                    passes_up && can_pass && own.iter().all(|touch| self.is_argument(proc, touch.root));
+                let local = if routines.contains(&proc) || is_left_to_callers {
+                    None
+                } else {
+                    self.update_in(proc, class, &own)
+                };
                 match local {
                     Some(local) if node.is_recursive => motion = motion.then(local),
                     Some(local) => {
