@@ -102,8 +102,8 @@ impl<'a> Memory<'a> {
         known.into_iter().for_each(|address| self.set(address, None));
     }
 
-    /// Forgets all that other code can reach.
-    pub fn forget_shared(&mut self) {
+    /// Forgets all that other code can reach. Returns how many values it still knows.
+    pub fn forget_shared(&mut self) -> usize {
         let objects = self.program.objects.values();
         let is_shared = |address: &i64| {
             let object = usize::try_from(address / BLOCK_BYTES - 1).ok().and_then(|at| objects.get(at));
@@ -111,6 +111,7 @@ impl<'a> Memory<'a> {
         };
         let shared: Vec<i64> = self.cells.keys().copied().filter(is_shared).collect();
         shared.into_iter().for_each(|address| self.set(address, None));
+        self.cells.len()
     }
 
     /// Returns whether it recorded an element of a table of integers.

@@ -15,6 +15,8 @@ use crate::ir::{
 /// The statements that it may walk, and how deep. Beyond that it gives up.
 const BUDGET: usize = 300_000;
 const MAX_DEPTH: usize = 200;
+/// How many statements or values that it only looks at count as one walked.
+const GLANCES_A_STEP: usize = 32;
 /// The most iterations that it walks one by one, in a loop and in a nest.
 const MAX_TRIPS: i64 = 64;
 const MAX_NEST_TRIPS: i64 = 4096;
@@ -221,7 +223,7 @@ impl Walk<'_> {
                 let is_system =
                     matches!(callee, Callee::Procedure(proc) if matches!(self.program.procs[*proc].body, Body::System));
                 if routine.is_none() && !is_system {
-                    self.memory.forget_shared();
+                    self.budget = self.budget.saturating_sub(self.memory.forget_shared() / GLANCES_A_STEP);
                 }
                 for (at, address) in args.iter().enumerate().filter_map(|(at, arg)| Some((at, (*arg)?.as_whole()?))) {
                     match routine.map_or(ArgumentUse::Write, |routine| routine.use_of(at)) {
@@ -324,6 +326,7 @@ impl Walk<'_> {
             }
         };
         forget_scalars(self);
+        self.budget = self.budget.saturating_sub((program.stmts[id].end.0 - id.0) as usize / GLANCES_A_STEP);
         // A procedure may set itself up in its first call.
         if weight > 0.0
             && trips > 2.0

@@ -142,3 +142,21 @@ fn input_output_and_random_numbers_keep_their_order() {
         end",
     );
 }
+
+#[test]
+fn modulo_wraps_round_to_the_far_end() {
+    check_free(
+        "subroutine s(a, b)
+            real :: a(0:99), b(0:99)
+            do i = 0, 99 ! offload
+                b(i) = a(modulo(i - 1, 100))
+            end do
+            do i = 1, 99 ! serial: unknown-subscript
+                a(i) = a(modulo(-i, 100))
+            end do
+            do i = 0, 99 ! serial: unknown-subscript
+                a(modulo(i - 50, 60)) = i
+            end do
+        end",
+    );
+}
