@@ -86,14 +86,14 @@ impl Facts<'_> {
         let section = self
             .declared_section(name, at)
             .filter(|_| bounds.lower.len() > 1 && bounds.coverage == Coverage::Claimed)?;
-        let columns = self.in_units(&section.bytes, &self.element_size(name.var, at)?)?;
+        let column = self.element_size(name.var, at)?;
+        let columns = self.in_units(&section.bytes, &column)?;
         // A callee can reach an argument's storage only if it is handed the argument.
         let is_only_way =
             || symbols.block(name.root).is_none() && name.offset.is_zero() && at.names_of(name.root).len() == 1;
         let stays = |access: &&Access| {
             let room = access.size.as_ref().map(|size| &section.bytes + &name.offset - &access.offset - size);
-            let last =
-                self.slowest_subscript(access, &name.offset, &self.element_size(name.var, at).unwrap_or(Poly::LOST));
+            let last = self.slowest_subscript(access, &name.offset, &column);
             (access.name == Some(name.var) || is_only_way() && access.root == name.root)
                 && [room, last.map(|last| &columns - last - 1)]
                     .iter()

@@ -81,6 +81,11 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// The name of the variable that first held a symbol's value.
+    pub fn name_of(&self, sym: Sym) -> Option<&'a String> {
+        Some(&self.program.vars[self.values.symbols[sym].var?].name)
+    }
+
     /// The verdict on every written loop. `strict_fp` forbids reordering floating-point sums and products.
     pub fn judge_loops(&self, strict_fp: bool) -> FxHashMap<StmtId, Verdict> {
         let loops: Vec<StmtId> =

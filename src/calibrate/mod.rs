@@ -15,8 +15,8 @@ use bstr::ByteSlice;
 
 pub use self::fit::fit;
 pub use self::results::Results;
-use crate::source::{Error, Result, interrupt};
-use crate::verify::{End, GPU_FLAGS, GPU_LIBRARIES, Run, unwritable};
+use crate::source::{Error, Result, anywhere, interrupt};
+use crate::verify::{End, GPU_FLAGS, GPU_LIBRARIES, OFFLOAD_COMPILER, Run, check_stage_folder, unwritable};
 
 const FILES: [(&str, &str); 5] = [
     ("meter.h", include_str!("benchmarks/meter.h")),
@@ -49,7 +49,7 @@ impl Benchmarks {
             fs::set_permissions(folder.join("run.sh"), fs::Permissions::from_mode(0o755))
         };
         write().map_err(|error| unwritable(&folder, error))?;
-        let cc = &if cc.components().count() > 1 { std::path::absolute(cc).unwrap_or(cc.into()) } else { cc.into() };
+        let cc = &anywhere(cc);
         let compile = |built: &Self, name: &str, more: &str| {
             let mut command = Command::new(cc);
             command.args(&flags).args(more.split_whitespace()).args([
@@ -63,7 +63,7 @@ impl Benchmarks {
             built.run(&mut command, "the compiler", "check --cc and --cflags; the benchmarks need GCC").map(drop)
         };
         compile(&built, "host", "")?;
-        built.has_device = built.compiler_file(cc, "-print-prog-name=accel/nvptx-none/mkoffload")?.is_some();
+        built.has_device = built.compiler_file(cc, &format!("-print-prog-name={OFFLOAD_COMPILER}"))?.is_some();
         if built.has_device {
             let offloading = format!("{GPU_FLAGS} -foffload-options=-lm -no-pie");
             ["device", "start"].into_iter().try_for_each(|name| compile(&built, name, &offloading))?;
@@ -104,10 +104,7 @@ impl Benchmarks {
 
     /// Copies them to a folder that is new, empty, or an earlier stage.
     pub fn stage(&self, target: &Path) -> Result<()> {
-        let is_earlier_stage = ["meter.h", "run.sh"].iter().all(|name| target.join(name).is_file());
-        if target.exists() && !is_earlier_stage && !fs::read_dir(target).is_ok_and(|mut all| all.next().is_none()) {
-            return Err(Error::new("this is not an empty folder", "give --stage a new one").in_file(target));
-        }
+        check_stage_folder(target, &["meter.h", "run.sh"])?;
         let copy = |part: &str| {
             fs::create_dir_all(target.join(part))?;
             let mut files = fs::read_dir(self.folder().join(part))?.flatten().filter(|entry| entry.path().is_file());

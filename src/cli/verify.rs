@@ -1,14 +1,13 @@
 //! The `verify` command.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{CheckName, Format, ProgramArgs, RunArgs, VerifyArgs};
 use super::job::{Job, annotated_files};
 use super::print;
 use crate::front::openacc_directives;
-use crate::source::{Error, Flags, Result, Sources};
+use crate::source::{Error, Flags, Result, Sources, anywhere};
 use crate::verify::{Check, Options, Outcome, Status, Subject, read_stage, verify};
 
 pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: VerifyArgs) -> Result<ExitCode> {
@@ -93,11 +92,6 @@ impl RunArgs {
             stage: self.stage.clone(),
         }
     }
-}
-
-/// A program's name, such that it is found from any folder.
-fn anywhere(program: &Path) -> PathBuf {
-    std::path::absolute(program).ok().filter(|_| program.components().count() > 1).unwrap_or(program.to_owned())
 }
 
 impl From<CheckName> for Check {

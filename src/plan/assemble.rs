@@ -101,7 +101,7 @@ fn check_declared_routines(context: Context) -> Result<()> {
 /// Returns the names that the program does not have, unless it must.
 fn check_params(context: Context) -> Result<Vec<String>> {
     let (facts, inputs) = (context.facts, context.inputs);
-    let name_of = |sym: Sym| Some(facts.program.vars[facts.values.symbols[sym].var?].name.as_str());
+    let name_of = |sym: Sym| facts.name_of(sym).map(String::as_str);
     let known: std::collections::BTreeSet<&str> = inputs.settable().filter_map(name_of).collect();
     let is_known = |name: &str| known.contains(name) || inputs.switches(facts).any(|sym| name_of(sym) == Some(name));
     let unknown: Vec<String> = context.options.params.keys().filter(|name| !is_known(name)).cloned().collect();
@@ -121,8 +121,7 @@ fn assume_sizes(context: Context) -> Assumptions {
     let with_size = |power: u32| Assumptions {
         given: context.options.params.clone(),
         size: f64::from(power).exp2(),
-        input_scale: 1.0,
-        fixed_scale: 1.0,
+        ..Assumptions::default()
     };
     if context.inputs.run_time_sizes().next().is_none() {
         return with_size(0);

@@ -79,7 +79,7 @@ impl Search<'_> {
         let sizes_of = |&index: &usize| {
             let loops =
                 facts.program.subtree(self.candidates[index].stmt).filter_map(|(id, _)| facts.values.run_of(id));
-            let spans: Vec<_> = loops.flat_map(|run| &run.index).map(|index| &index.last - &index.first).collect();
+            let spans: Vec<_> = loops.flat_map(|run| &run.index).map(|index| index.span()).collect();
             context.inputs.behind(facts, &spans)
         };
         let symbols: Vec<Vec<Sym>> = wanted.iter().map(sizes_of).collect();

@@ -114,11 +114,7 @@ impl Search<'_> {
     /// The kernels that must go, because their gain rests on a guessed size that no guard can test.
     pub fn unguardable(&self, outcome: &Outcome) -> Vec<usize> {
         let facts = self.context.facts;
-        let is_given = |sym: Sym| {
-            facts.values.symbols[sym]
-                .var
-                .is_some_and(|var| self.context.options.params.contains_key(&facts.program.vars[var].name))
-        };
+        let is_given = |sym: Sym| facts.name_of(sym).is_some_and(|name| self.context.options.params.contains_key(name));
         let mut doomed = Vec::new();
         for (cluster, (points, hottest)) in self.sized_clusters(outcome) {
             let mut sizes = self.factors_of_work(hottest, &points);

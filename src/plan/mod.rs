@@ -227,8 +227,7 @@ impl Plan {
             inputs.measured = Measured::default();
             inputs.measured = Measured::new(facts, &inputs, &options.counts);
         }
-        let names =
-            || inputs.settable().filter_map(|sym| Some(&facts.program.vars[facts.values.symbols[sym].var?].name));
+        let names = || inputs.settable().filter_map(|sym| facts.name_of(sym));
         let as_spelled = |(given, &value): (&String, &f64)| {
             let alike = names().filter(|name| name.eq_ignore_ascii_case(given));
             (alike.max_by_key(|&name| name == given).unwrap_or(given).clone(), value)

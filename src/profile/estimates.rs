@@ -38,6 +38,12 @@ pub struct Assumptions {
     pub fixed_scale: f64,
 }
 
+impl Default for Assumptions {
+    fn default() -> Self {
+        Self { given: BTreeMap::new(), size: 1000.0, input_scale: 1.0, fixed_scale: 1.0 }
+    }
+}
+
 impl Assumptions {
     /// With a factor on all sizes.
     pub fn scaled(&self, scale: f64) -> Self {
@@ -91,7 +97,7 @@ impl Inputs {
             let loops = facts.program.loops().filter(|(id, _)| is_reachable(*id) && is_parallel(*id) == parallel);
             loops
                 .filter_map(|(id, _)| values.run_of(id)?.index.as_ref())
-                .map(|index| &index.last - &index.first)
+                .map(|index| index.span())
                 .collect::<Vec<Poly>>()
         };
         let mut sized = bounds(true);
@@ -271,7 +277,7 @@ impl Inputs {
         let symbol = &facts.values.symbols[sym];
         let of = |poly: &Poly| poly.evaluate(|part| if part < sym { older[part] } else { 0.0 });
         let is_size = || self.sizes.binary_search(&sym).is_ok();
-        let given = symbol.var.and_then(|var| assumptions.given.get(&facts.program.vars[var].name)).copied();
+        let given = facts.name_of(sym).and_then(|name| assumptions.given.get(name)).copied();
         let default = self.defaults.get(&sym).copied();
         match (&symbol.origin, symbol.known) {
             _ if self.settled.contains_key(&sym) => given.unwrap_or(self.settled[&sym]),

@@ -129,7 +129,7 @@ impl<'a> Estimator<'a> {
         if self.facts.program.early_exit(run.stmt).is_some() {
             self.profile.guesses.push((run.stmt, Guess::AtCap));
         }
-        match self.inputs.certainty(&(&index.last - &index.first)) {
+        match self.inputs.certainty(&index.span()) {
             Certainty::Fixed => self.mean_trips(index),
             Certainty::Input => self.mean_trips(index).min(self.room(run, index).unwrap_or(f64::MAX)),
             Certainty::Data => {
@@ -295,9 +295,7 @@ impl<'a> Estimator<'a> {
     }
 
     fn is_given(&self, sym: Sym) -> bool {
-        self.facts.values.symbols[sym]
-            .var
-            .is_some_and(|var| self.assumptions.given.contains_key(&self.facts.program.vars[var].name))
+        self.facts.name_of(sym).is_some_and(|name| self.assumptions.given.contains_key(name))
     }
 
     fn likelihood(&mut self, constraint: &Constraint) -> f64 {
@@ -318,7 +316,7 @@ impl<'a> Estimator<'a> {
         let equal = match (period, index) {
             _ if is_constant => f64::from(value == 0.0),
             (Some(period), _) => 1.0 / self.value(period, &[]).max(1.0),
-            (_, Some(index)) => 1.0 / (self.value(&(&index.last - &index.first), &[]).abs() + 1.0),
+            (_, Some(index)) => 1.0 / (self.value(&index.span(), &[]).abs() + 1.0),
             _ => 0.5,
         };
         match (constraint, index) {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Assumptions, Certainty, Inputs, Profile};
-use crate::algebra::Sym;
 use crate::analysis::Facts;
 use crate::ir::{Program, StmtId, StmtKind};
 use crate::source::LineCounts;
@@ -30,12 +29,11 @@ impl Measured {
         let mut trips: Vec<(StmtId, f64)> =
             program.loops().filter_map(|(id, _)| Some((id, lines.trips(id)?))).collect();
         trips.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut assumptions = Assumptions { given: BTreeMap::new(), size: 1000.0, input_scale: 1.0, fixed_scale: 1.0 };
+        let mut assumptions = Assumptions::default();
         let span = |stmt: StmtId| {
             let index = facts.values.run_of(stmt)?.index.as_ref().filter(|_| program.early_exit(stmt).is_none())?;
-            Some(&index.last - &index.first)
+            Some(index.span())
         };
-        let name = |sym: Sym| Some(&program.vars[facts.values.symbols[sym].var?].name);
         let is_open = |stmt: StmtId| span(stmt).is_none_or(|span| inputs.certainty(&span) != Certainty::Fixed);
         while assumptions.given.len() < MAX_SIZES {
             let solvable = trips.iter().filter(|entry| entry.1 > 0.0).find_map(|&(stmt, real)| {
@@ -43,9 +41,9 @@ impl Measured {
                 let mut sources = inputs.behind(facts, &[span]);
                 sources.retain(|&sym| {
                     inputs.certainty(&sym.into()) == Certainty::Input
-                        && name(sym).is_none_or(|name| !assumptions.given.contains_key(name))
+                        && facts.name_of(sym).is_none_or(|name| !assumptions.given.contains_key(name))
                 });
-                if let [sym] = sources[..] { Some((name(sym)?, stmt, real)) } else { None }
+                if let [sym] = sources[..] { Some((facts.name_of(sym)?, stmt, real)) } else { None }
             });
             let Some((name, stmt, real)) = solvable else { break };
             let value = solve(real, |value| {

@@ -1,7 +1,5 @@
 //! Puts what a rehearsal found in place of guesses.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashSet;
 
 use super::rehearsal::Rehearsal;
@@ -13,8 +11,9 @@ use crate::ir::StmtId;
 
 impl Inputs {
     pub(super) fn rehearse(&mut self, facts: &Facts, is_parallel: impl Fn(StmtId) -> bool) -> Option<()> {
+        facts.calls.main?;
         let (program, values) = (facts.program, &facts.values);
-        let span = |stmt: StmtId| values.run_of(stmt)?.index.as_ref().map(|index| &index.last - &index.first);
+        let span = |stmt: StmtId| values.run_of(stmt)?.index.as_ref().map(|index| index.span());
         let has_no_formula = |&stmt: &StmtId| {
             span(stmt).is_none_or(|span| {
                 let mut is_open = false;
@@ -28,8 +27,7 @@ impl Inputs {
             })
         };
         let wanted: FxHashSet<StmtId> = program.loops().map(|(id, _)| id).filter(has_no_formula).collect();
-        facts.calls.main?;
-        let neutral = Assumptions { given: BTreeMap::new(), size: 1000.0, input_scale: 1.0, fixed_scale: 1.0 };
+        let neutral = Assumptions::default();
         let found = Rehearsal::new(facts, &wanted, &Profile::new(facts, self, &neutral))?;
         let tally = |sym: Sym| {
             found.values.get(&values.symbols[sym].var?).and_then(|tally| Some((sym, tally.mean()?, tally.is_default)))

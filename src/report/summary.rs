@@ -73,7 +73,7 @@ impl Report<'_> {
         let program = self.facts.program;
         let name = |sym: Sym| match self.facts.values.symbols[sym].origin {
             Origin::Constant(constant) => Some(&program.constants[constant].name),
-            _ => self.facts.values.symbols[sym].var.map(|var| &program.vars[var].name),
+            _ => self.facts.name_of(sym),
         };
         values.iter().filter_map(|&(sym, value)| Some((name(sym)?, value.round() as u64))).collect()
     }

@@ -33,8 +33,7 @@ impl Compiler {
         for define in &flags.defines {
             words.extend(["-D".into(), define.into()]);
         }
-        let program = if program.components().count() > 1 { absolute(program)? } else { program.to_owned() };
-        Ok(Self { program: program.into(), words, flags: flags.clone() })
+        Ok(Self { program: anywhere(program).into(), words, flags: flags.clone() })
     }
 
     /// Compiles `text` as if it were the file at `path`, with the user's flags.
@@ -124,4 +123,9 @@ fn first_error(path: &Path, stderr: &[u8]) -> Error {
         Some(line) => error.at(file.strip_prefix(".").unwrap_or(&file), line),
         None => error.in_file(path),
     }
+}
+
+/// A program's name, such that it is found from any folder.
+pub fn anywhere(program: &Path) -> PathBuf {
+    std::path::absolute(program).ok().filter(|_| program.components().count() > 1).unwrap_or(program.to_owned())
 }

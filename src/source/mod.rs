@@ -13,7 +13,7 @@ mod settings;
 mod stated;
 mod write;
 
-pub use compiler::{Compiler, folder_of};
+pub use compiler::{Compiler, anywhere, folder_of};
 pub use error::{Error, Result};
 pub use file::{C_CLOSING, C_MARK, C_OPENING, FORTRAN_MARK, FileId, Language, SourceFile, Span};
 pub use files::{Sources, read_text};

@@ -16,8 +16,9 @@ use super::tree::unwritable;
 use super::{Check, Finding, Outcome, Status, Workshop, usable_baseline};
 use crate::source::{Error, Result};
 
-const MANIFEST: &str = "genacc-stage.json";
+pub(super) const MANIFEST: &str = "genacc-stage.json";
 const FORMAT: u32 = 1;
+pub const OFFLOAD_COMPILER: &str = "accel/nvptx-none/mkoffload";
 /// The offload compiler lacks the hardening that some distributions turn on.
 pub const GPU_FLAGS: &str = "-fopenacc -foffload=nvptx-none -fcf-protection=none -fno-stack-protector";
 /// What a node with only the driver lacks.
@@ -45,7 +46,7 @@ impl Workshop<'_> {
                 "there is no NVIDIA GPU here; --stage DIR builds for a node that has one",
             ));
         }
-        if self.compiler_file("prog", "accel/nvptx-none/mkoffload")?.is_none() {
+        if self.compiler_file("prog", OFFLOAD_COMPILER)?.is_none() {
             let summary = format!(
                 "`{}` cannot compile for NVIDIA GPUs; install GCC's nvptx offload compiler",
                 self.options.cc.display()
@@ -106,10 +107,10 @@ impl Workshop<'_> {
     }
 }
 
-/// Refuses a folder that holds anything but an earlier stage.
-pub fn check_stage_folder(folder: &Path) -> Result<()> {
+/// Refuses a folder that holds anything but an earlier stage, which its `marks` give away.
+pub fn check_stage_folder(folder: &Path, marks: &[&str]) -> Result<()> {
     match !folder.exists()
-        || folder.join(MANIFEST).is_file()
+        || marks.iter().all(|name| folder.join(name).is_file())
         || fs::read_dir(folder).is_ok_and(|mut all| all.next().is_none())
     {
         true => Ok(()),

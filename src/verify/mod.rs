@@ -20,7 +20,7 @@ use std::time::Duration;
 pub use self::build::quoted;
 use self::build::{Additions, Build, Compiled, words};
 pub use self::compare::Rules;
-pub use self::gpu::{GPU_FLAGS, GPU_LIBRARIES, read_stage};
+pub use self::gpu::{GPU_FLAGS, GPU_LIBRARIES, OFFLOAD_COMPILER, check_stage_folder, read_stage};
 use self::outcome::Finding;
 pub use self::outcome::{Check, Outcome, Status};
 pub use self::process::{End, Run};
@@ -81,7 +81,7 @@ struct Workshop<'a> {
 }
 
 pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
-    options.stage.as_deref().map(gpu::check_stage_folder).transpose()?;
+    options.stage.as_deref().map(|folder| check_stage_folder(folder, &[gpu::MANIFEST])).transpose()?;
     // Listed first, since the scratch folder may lie inside it.
     let tree = Tree::new(&options.paths, options.build.is_some() || options.run.is_some())?;
     interrupt::defer();

@@ -212,6 +212,11 @@ impl Index {
         if self.ascending { [&self.first, &self.last] } else { [&self.last, &self.first] }
     }
 
+    /// From the first value to the limit.
+    pub fn span(&self) -> Poly {
+        &self.last - &self.first
+    }
+
     /// The symbol for the number of strides from `first` to the index.
     pub(super) fn strides(&self) -> Sym {
         Sym(self.sym.0 + 1)

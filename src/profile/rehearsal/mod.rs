@@ -349,11 +349,11 @@ impl Walk<'_> {
     fn open_loop(&mut self, id: StmtId, weight: f64) -> Flow {
         let iterate = |walk: &mut Self, weight: f64| {
             let jumps = walk.guessed_jumps;
-            let ends = (1..=MAX_TRIPS).map_while(|trips| {
+            let mut ends = (1..=MAX_TRIPS).map_while(|trips| {
                 let flow = walk.run(id.next(), weight);
                 (walk.guessed_jumps == jumps).then_some((trips, flow))
             });
-            ends.into_iter().find(|end| end.1 != Flow::On)
+            ends.find(|end| end.1 != Flow::On)
         };
         let ends = self.steers.get(&id) != Some(&false) && self.trial(|walk| iterate(walk, 0.0)).1.is_some();
         self.steers.insert(id, ends);
