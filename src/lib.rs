@@ -1,7 +1,7 @@
 //! genacc proves a serial program's loops parallel and inserts OpenACC directives where a GPU pays.
 //!
 //! The modules are layers, and each imports only from those before it: `source`, `algebra`, `ir`,
-//! `front`, `suite`, `analysis`, `profile`, `cost`, `plan`, `emit`, `report`, `verify`, `calibrate`, `cli`.
+//! `front`, `suite`, `analysis`, `profile`, `cost`, `plan`, `emit`, `restructure`, `report`, `verify`, `calibrate`, `cli`.
 //! The command line is the supported interface.
 
 mod algebra;
@@ -15,6 +15,7 @@ mod ir;
 mod plan;
 mod profile;
 mod report;
+mod restructure;
 mod source;
 mod suite;
 mod verify;

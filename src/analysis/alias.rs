@@ -30,6 +30,20 @@ impl Facts<'_> {
         Comparison { facts: self, accepts_equal: true, assumed: FxHashSet::default() }.holds(a, b)
     }
 
+    /// Whether two roots point into different blocks, whenever each is taken from a time on.
+    pub fn never_meet(&self, [a, b]: [Sym; 2], since: Time) -> bool {
+        let symbols = &self.values.symbols;
+        let are_apart = |a: Sym, b: Sym| {
+            let (first, second) = (&symbols[a].targets, &symbols[b].targets);
+            match symbols[a].born.max(symbols[b].born) >= since {
+                true => !first.is_empty() && !second.is_empty() && !self.points_to.may_overlap(first, second),
+                false => self.are_distinct(a, b),
+            }
+        };
+        let sources = |root: Sym| self.sources_since(root, since);
+        a != b && sources(a).iter().all(|a| sources(b).iter().all(|b| are_apart(a, b)))
+    }
+
     /// Whether a root may point into a constant, which a copy back from the device would crash on.
     pub fn may_be_read_only(&self, root: Sym) -> bool {
         let mut targets = self.values.symbols[root].targets.iter();

@@ -27,6 +27,15 @@ impl Facts<'_> {
         self.size_value(self.program.vars[var].bounds.as_ref()?.size.as_ref()?, at)
     }
 
+    /// The first subscript and the extent of each of a name's dimensions, the fastest first.
+    pub fn dimensions(&self, var: VarId, at: &Vantage) -> Option<Vec<(Poly, Option<Poly>)>> {
+        let all = self.program.vars[var].bounds.iter().flat_map(|bounds| bounds.lower.iter().zip(&bounds.extents));
+        all.map(|(low, count)| {
+            Some((self.size_value(low, at)?, count.as_ref().and_then(|count| self.size_value(count, at))))
+        })
+        .collect()
+    }
+
     /// The whole block of `root`, through a name that starts where the block does.
     pub(super) fn whole_within_bounds(&self, var: VarId, bounds: &Bounds, root: Sym, at: &Vantage) -> Option<Section> {
         let (size, extent) = (self.declared_size(var, at), self.extent(root));

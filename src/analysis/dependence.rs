@@ -158,17 +158,7 @@ impl<'a> DependenceTest<'a> {
     }
 
     fn never_meet(&self, a: Sym, b: Sym) -> bool {
-        let facts = self.facts;
-        let varies = |root: Sym| facts.values.varies_in(root, self.run);
-        let sources = |root: Sym| facts.sources_since(root, self.run.start);
-        let are_apart = |a: Sym, b: Sym| {
-            let (first, second) = (&facts.values.symbols[a].targets, &facts.values.symbols[b].targets);
-            match varies(a) || varies(b) {
-                true => !first.is_empty() && !second.is_empty() && !facts.points_to.may_overlap(first, second),
-                false => facts.are_distinct(a, b),
-            }
-        };
-        a != b && sources(a).iter().all(|a| sources(b).iter().all(|b| are_apart(a, b)))
+        self.facts.never_meet([a, b], self.run.start)
     }
 
     /// Whether two accesses through pointers from tables differ in their rows, or in their places within those.
@@ -228,25 +218,8 @@ impl<'a> DependenceTest<'a> {
         false
     }
 
-    /// The macros in some accesses' subscripts and in the bounds of their indices.
     fn macros_behind(&self, accesses: &[usize]) -> Vec<ConstantId> {
-        let (values, mut macros) = (&self.facts.values, Vec::new());
-        let mut pending: Vec<&Poly> = accesses.iter().map(|&at| &self.accesses[at].offset).collect();
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some(poly) = pending.pop() {
-            values.symbols.for_each_part(poly, &mut |sym| {
-                let is_new = seen.insert(sym);
-                match values.symbols[sym].origin {
-                    Origin::Constant(id) if is_new && self.facts.program.constants[id].configurable => macros.push(id),
-                    Origin::Index(run) if is_new => pending.extend(
-                        values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride]),
-                    ),
-                    _ => {}
-                }
-                is_new
-            });
-        }
-        macros
+        self.facts.macros_behind(accesses.iter().map(|&at| self.accesses[at]))
     }
 
     fn conflict(&mut self, write: usize, other: usize, trust: Trust) -> Answer {
@@ -352,6 +325,27 @@ impl<'a> DependenceTest<'a> {
 }
 
 impl Facts<'_> {
+    /// The macros in some accesses' subscripts and in the bounds of their indices.
+    pub fn macros_behind<'b>(&self, accesses: impl Iterator<Item = &'b Access>) -> Vec<ConstantId> {
+        let (values, mut macros) = (&self.values, Vec::new());
+        let mut pending: Vec<&Poly> = accesses.map(|access| &access.offset).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(poly) = pending.pop() {
+            values.symbols.for_each_part(poly, &mut |sym| {
+                let is_new = seen.insert(sym);
+                match values.symbols[sym].origin {
+                    Origin::Constant(id) if is_new && self.program.constants[id].configurable => macros.push(id),
+                    Origin::Index(run) if is_new => pending.extend(
+                        values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride]),
+                    ),
+                    _ => {}
+                }
+                is_new
+            });
+        }
+        macros
+    }
+
     /// The facts at an access, with the promise that its subscripts stay within their rows.
     pub(super) fn known_at_access(&self, access: &Access, trust: Trust) -> Constraints {
         let values = &self.values;

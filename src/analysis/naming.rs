@@ -124,7 +124,7 @@ impl<'a> Facts<'a> {
 }
 
 impl Vantage<'_> {
-    fn resolve(&self, name: &str) -> Option<VarId> {
+    pub fn resolve(&self, name: &str) -> Option<VarId> {
         let (program, names) = (self.facts.program, &self.facts.names);
         let innermost = |index: &FxHashMap<&str, Vec<VarId>>| {
             let is_in_scope = |var: &VarId| {

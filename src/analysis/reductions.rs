@@ -40,7 +40,7 @@ struct Matcher<'a> {
 
 impl Facts<'_> {
     /// The one operation through which every statement of a loop uses a variable, if there is one.
-    pub(super) fn reduction(&self, var: VarId, stmt: StmtId) -> Option<Reduction> {
+    pub fn reduction(&self, var: VarId, stmt: StmtId) -> Option<Reduction> {
         let program = self.program;
         let (ty, object) = (program.vars[var].ty, program.vars[var].object);
         let before = &self.values.visits[stmt].before;

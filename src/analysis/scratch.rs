@@ -4,9 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Facts;
 use super::points_to::Location;
+use super::set::Set;
 use super::values::{Access, Run, Time, Trust};
 use crate::algebra::Sym;
-use crate::ir::{ExprKind, ObjectId, ProcId, Shape, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Callee, ExprKind, ObjectId, ProcId, Shape, StmtId, StmtKind, Type, VarId};
 
 /// No device gives one thread more.
 const MAX_SCRATCH_BYTES: i64 = 512 << 10;
@@ -21,7 +22,7 @@ pub(super) enum Scratch {
 /// The search for a read that could see what a loop leaves in an object.
 struct Aftermath<'a> {
     facts: &'a Facts<'a>,
-    object: ObjectId,
+    location: Location,
     root: Sym,
     subject: StmtId,
     /// The procedures whose calls may run the loop.
@@ -60,7 +61,7 @@ impl Facts<'_> {
             return Scratch::No;
         }
         let blocked = |cause: &str| Scratch::Blocked(cause.into());
-        if let Some(cause) = self.other_way_to(object, run.stmt) {
+        if let Some(cause) = self.other_way_to(Location::Object(object), run.stmt, None) {
             return Scratch::Blocked(cause);
         }
         let [var] = names[..] else { return blocked("the loop has two names for its storage") };
@@ -75,26 +76,72 @@ impl Facts<'_> {
         {
             return blocked("no directive can name it");
         }
-        match self.is_dead_after(object, root, run.stmt) {
+        match self.is_dead_after(Location::Object(object), root, run.stmt) {
             Some(later) => Scratch::Private(var, trust.max(later)),
             None => blocked("what the loop leaves in it may be read"),
         }
     }
 
-    /// How a loop reaches an object other than by its name, which a private copy would not follow.
-    fn other_way_to(&self, object: ObjectId, subject: StmtId) -> Option<String> {
-        let (program, location) = (self.program, Location::Object(object));
+    /// The roots from outside a loop of the arrays that it writes.
+    pub fn written_roots(&self, run: &Run) -> Vec<Sym> {
+        let written = self.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
+        let roots: Set<Sym> =
+            written.map(|access| access.root).filter(|&root| !self.values.varies_in(root, run)).collect();
+        roots.into_iter().collect()
+    }
+
+    /// What it takes to prove that each iteration of a loop writes all that it reads through a root.
+    pub fn is_filled_first(&self, run: &Run, root: Sym) -> Option<Trust> {
+        let accesses: Vec<&Access> = self.values.accesses_in(run).iter().filter(|access| access.root == root).collect();
+        accesses.iter().any(|access| access.may_read()).then(|| self.covers_reads(&accesses, run.start))?
+    }
+
+    /// The one name through which a loop reaches a root, if other storage could take its place in each iteration.
+    /// Unlike a private copy, that may be of any size, and stand for what a pointer points to.
+    pub fn replaceable(&self, run: &Run, root: Sym) -> Option<(VarId, Trust)> {
+        let (program, targets) = (self.program, &self.values.symbols[root].targets);
+        let mut names = Set::default();
+        for (_, stmt) in program.subtree(run.stmt) {
+            stmt.for_each_var(&mut |var| {
+                let is_pointer = program.vars[var].ty == Type::Pointer && !self.is_declared_in(var, run.stmt);
+                if targets.contains(Location::Object(program.vars[var].object))
+                    || is_pointer && self.points_to.targets_of_var(var).intersects(targets)
+                {
+                    names.insert(var);
+                }
+            });
+        }
+        let &[var] = names.as_slice() else { return None };
+        let start = self.pointer_value(var, &self.values.visits[run.stmt].before)?;
+        let mut others = self.values.accesses_in(run).iter().filter(|access| access.root != root);
+        let is_only_way = self.values.symbols.split(&start)?.0 == root
+            && run.unwalked_call.is_none()
+            && !self.scalars_set_in(&[run.stmt]).contains(&var)
+            && others.all(|other| self.never_meet([root, other.root], run.start))
+            && targets.iter().all(|location| self.other_way_to(location, run.stmt, Some(var)).is_none());
+        let filled = (is_only_way && !targets.is_empty()).then(|| self.is_filled_first(run, root))??;
+        let trust = targets
+            .iter()
+            .try_fold(filled, |trust, location| Some(trust.max(self.is_dead_after(location, root, run.stmt)?)))?;
+        Some((var, trust))
+    }
+
+    /// How a loop reaches some storage other than by its name or through `pointer`, which a copy would not follow.
+    fn other_way_to(&self, location: Location, subject: StmtId, pointer: Option<VarId>) -> Option<String> {
+        let program = self.program;
         let (mut pending, mut seen, mut cause) = (vec![subject], FxHashSet::default(), None);
         while let Some(root) = pending.pop() {
             for (id, stmt) in program.subtree(root) {
                 stmt.for_each_var(&mut |var| {
-                    if root != subject && program.vars[var].object == object {
+                    if root != subject && Location::Object(program.vars[var].object) == location {
                         cause = Some(format!("`{}` uses it directly", program.procs[stmt.proc].name));
                     }
                 });
                 stmt.walk_exprs(&mut |expr| {
-                    let is_fresh =
-                        |var: VarId| program.is_register(var) && (root != subject || self.is_declared_in(var, subject));
+                    let is_fresh = |var: VarId| {
+                        root == subject && Some(var) == pointer
+                            || program.is_register(var) && (root != subject || self.is_declared_in(var, subject))
+                    };
                     let is_old_pointer =
                         matches!(expr.kind, ExprKind::Load(_)) && !expr.as_scalar().is_some_and(is_fresh);
                     if expr.ty == Type::Pointer && is_old_pointer && self.points_to.targets(expr).contains(location) {
@@ -112,26 +159,31 @@ impl Facts<'_> {
         cause
     }
 
-    fn is_dead_after(&self, object: ObjectId, root: Sym, subject: StmtId) -> Option<Trust> {
-        let (program, location) = (self.program, Location::Object(object));
+    fn is_dead_after(&self, location: Location, root: Sym, subject: StmtId) -> Option<Trust> {
+        let program = self.program;
+        let object = if let Location::Object(object) = location { Some(object) } else { None };
         let is_used_by_other_builds = program.stmts.values().iter().any(|stmt| match &stmt.kind {
             StmtKind::Inactive { vars, procs, .. } => {
                 vars.iter().any(|&var| {
-                    program.vars[var].object == object || self.points_to.targets_of_var(var).contains(location)
+                    Some(program.vars[var].object) == object || self.points_to.targets_of_var(var).contains(location)
                 }) || procs.iter().any(|&proc| self.effects.procs[proc].reads.contains(location))
             }
             _ => false,
         });
-        let owner = program.objects[object].frame.or(self.calls.main)?;
-        let is_returned = program.procs[owner].params.iter().any(|&param| program.vars[param].object == object);
-        (!is_used_by_other_builds && !is_returned && !self.points_to.has_escaped(location)).then_some(())?;
+        let owner = object.and_then(|object| program.objects[object].frame).or(self.calls.main)?;
+        let is_returned = program.procs[owner].params.iter().any(|&param| Some(program.vars[param].object) == object);
+        (!is_used_by_other_builds
+            && !is_returned
+            && location != Location::Outside
+            && !self.points_to.has_escaped(location))
+        .then_some(())?;
         let mut callers = FxHashSet::from_iter([program.stmts[subject].proc]);
         for group in &self.calls.groups {
             if group.iter().flat_map(|&proc| &self.calls.nodes[proc].callees).any(|callee| callers.contains(callee)) {
                 callers.extend(group);
             }
         }
-        let mut aftermath = Aftermath { facts: self, object, root, subject, callers, visited: FxHashMap::default() };
+        let mut aftermath = Aftermath { facts: self, location, root, subject, callers, visited: FxHashMap::default() };
         aftermath.procedure(owner, self.calls.nodes[owner].is_recursive)
     }
 }
@@ -162,12 +214,16 @@ impl Aftermath<'_> {
 
     fn reads(&self, stmts: impl Iterator<Item = StmtId>) -> bool {
         let facts = self.facts;
-        facts.effects.of(facts.program, &facts.points_to, stmts).reads.contains(Location::Object(self.object))
+        facts.effects.of(facts.program, &facts.points_to, stmts).reads.contains(self.location)
     }
 
     fn statement(&mut self, id: StmtId, follows: bool) -> Option<Trust> {
         let (program, runs_loop) = (self.facts.program, self.runs_loop(id));
         if id == self.subject || !runs_loop && (!follows || !self.reads(program.subtree(id).map(|(inner, _)| inner))) {
+            return Some(Trust::AnyBuild);
+        }
+        let callee = program.stmts[id].as_call().map(|call| &call.callee);
+        if matches!(callee, Some(Callee::Library(routine)) if routine.releases() && !routine.allocates()) {
             return Some(Trust::AnyBuild);
         }
         if let Some(trust) = (!runs_loop).then(|| self.fills_first(id, id)).flatten() {
@@ -193,7 +249,7 @@ impl Aftermath<'_> {
     }
 
     fn may_be_it(&self, access: &Access) -> bool {
-        self.facts.values.symbols[access.root].targets.contains(Location::Object(self.object))
+        self.facts.values.symbols[access.root].targets.contains(self.location)
     }
 
     /// Whether the statements from `first` to `last` write all that they read.

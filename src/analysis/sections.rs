@@ -101,7 +101,7 @@ impl Facts<'_> {
     }
 
     /// `bytes / unit`, if that is a whole number in every build.
-    pub(super) fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
+    pub fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
         let fold = |poly: &Poly| self.values.symbols.fold(poly, Trust::AnyBuild);
         bytes.divide_exactly(unit).or_else(|| fold(bytes).divide_exactly(&fold(unit)))
     }

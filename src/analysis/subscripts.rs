@@ -48,6 +48,20 @@ impl Facts<'_> {
         counter: Sym,
         varies: &dyn Fn(Sym) -> bool,
     ) -> Option<bool> {
+        let tells_apart = |[a, b]: &[Poly; 2]| {
+            a == b
+                && a.symbols().all(|sym| sym == counter || !varies(sym))
+                && a.coefficient_of(counter).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
+        };
+        Some(self.paired_subscripts(pair, varies)?.iter().any(tells_apart))
+    }
+
+    /// The subscripts of two accesses side by side, if the two can only meet where all are equal.
+    pub(super) fn paired_subscripts(
+        &self,
+        pair: [(&Access, &Subscripts); 2],
+        varies: &dyn Fn(Sym) -> bool,
+    ) -> Option<Vec<[Poly; 2]>> {
         let (symbols, [(first, a), (second, b)]) = (&self.values.symbols, pair);
         let fold = |poly: &Poly| symbols.fold(poly, Trust::AnyBuild);
         let has_same_shape = a.levels.len() == b.levels.len()
@@ -62,14 +76,7 @@ impl Facts<'_> {
             .max(other_most.saturating_sub(least).saturating_sub(fixed));
         let size = first.size.as_ref()?.as_const()?.max(second.size.as_ref()?.as_const()?);
         (reach <= i128::from(fold(&a.levels[0].stride).as_const()? - size)).then_some(())?;
-        let tells_apart = |a: &Poly, b: &Poly| {
-            a == b
-                && a.symbols().all(|sym| sym == counter || !varies(sym))
-                && a.coefficient_of(counter).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
-        };
-        Some(
-            tells_apart(&top, &other_top)
-                || a.levels.iter().zip(&b.levels).any(|(a, b)| tells_apart(&a.index, &b.index)),
-        )
+        let levels = a.levels.iter().zip(&b.levels).map(|(a, b)| [a.index.clone(), b.index.clone()]);
+        Some(levels.chain([[top, other_top]]).collect())
     }
 }

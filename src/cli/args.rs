@@ -145,6 +145,9 @@ pub struct PlanArgs {
     /// Offload every outermost parallel nest, whatever it costs
     #[arg(long)]
     pub all_safe: bool,
+    /// Also change the code itself, where that is proved to keep its results and predicted to pay
+    #[arg(long)]
+    pub restructure: bool,
     /// Never reorder a floating-point sum or product
     #[arg(long)]
     pub strict_fp: bool,

@@ -12,7 +12,7 @@ use crate::plan::{Comparison, Test};
 pub struct Printer<'a>(pub &'a Program, pub Syntax);
 
 /// The endings of a literal that make a product wide. Unlike `int` and `dble`, no variable can hide them.
-const WIDE_INTEGER: &str = "_8";
+pub const WIDE_INTEGER: &str = "_8";
 const WIDE_REAL: &str = "d0";
 
 impl Printer<'_> {
@@ -105,7 +105,7 @@ impl Printer<'_> {
     }
 
     /// A product that could overflow starts with a literal that ends in `wide`.
-    fn formula(self, formula: &Formula, wide: &str) -> String {
+    pub fn formula(self, formula: &Formula, wide: &str) -> String {
         signed_terms(formula, |factor, atoms| {
             let is_alone = formula.0.len() == 1 && factor == 1 && atoms.len() == 1;
             let is_product = atoms.len() + usize::from(factor.abs() != 1) > 1;

@@ -59,6 +59,14 @@ impl Syntax {
         }
     }
 
+    /// An integer that cannot overflow on its way.
+    pub fn formula(self, program: &Program, formula: &Formula) -> String {
+        match self {
+            Self::C => c::Printer(program).formula(formula, "long"),
+            _ => fortran::Printer(program, self).formula(formula, fortran::WIDE_INTEGER),
+        }
+    }
+
     pub fn conjunction(self) -> String {
         self.keyword(if self == Self::C { "&&" } else { ".and." })
     }

@@ -8,11 +8,17 @@ mod openacc;
 mod outline;
 mod tree;
 
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+pub use self::c::{Lexeme, lex as lex_c};
+pub use self::fortran::FixedFields;
 pub use self::openacc::{Directive, openacc_directives};
 
 pub use self::outline::{Outline, outline};
 use crate::ir::Program;
-use crate::source::{Compiler, Error, Flags, Language, Result, SourceFile, Sources, Statement};
+use crate::source::{Compiler, Error, Flags, FortranFlags, Language, Result, SourceFile, Sources, Statement};
 
 /// Lowering and the analyses recurse over the code, so its depth is limited.
 const MAX_DEPTH: usize = 2000;
@@ -39,6 +45,29 @@ pub fn read_program(
     program.has_foreign_files = has(sources, Language::Foreign);
     program.finish();
     Ok(program)
+}
+
+/// The preprocessor's output for a file, definitions included, each line with its file and number.
+pub fn preprocessed(
+    file: &SourceFile,
+    compiler: &Compiler,
+    flags: &FortranFlags,
+) -> Result<Vec<(PathBuf, u32, Vec<u8>)>> {
+    let options = match file.language() {
+        Some(Language::Fortran) if !flags.is_preprocessed(&file.path) => return Ok(Vec::new()),
+        Some(Language::Fortran) => [&fortran::AS_GFORTRAN[..], &["-traditional-cpp", "-dD"]].concat(),
+        _ => vec!["-E", "-dD"],
+    };
+    let (text, mut files) = (compiler.run(&file.path, &options, &cpp::compiler_input(file))?, Vec::new());
+    let mut origin = cpp::Origin::new(&file.path, &mut files);
+    let line = |text: &[u8]| {
+        (!origin.advance(text, &mut files)).then(|| (files[origin.file].path.clone(), origin.line, text.to_vec()))
+    };
+    Ok(text.lines().filter_map(line).collect())
+}
+
+pub fn is_c_keyword(word: &str) -> bool {
+    c::keyword(word.as_bytes()).is_some()
 }
 
 /// The lines of every OpenACC and OpenMP directive in a file.

@@ -70,6 +70,8 @@ pub struct Unit {
     pub constants: Vec<(ConstantId, Positions)>,
     /// The names that stand for something other than a variable, and where.
     pub hidden: Vec<(String, Positions)>,
+    /// Where each procedure has its own names: those that are no variables, in lower case.
+    pub definitions: FxHashMap<String, Definition>,
     /// The built-in functions that a directive cannot call here, because the user took their names.
     pub shadowed: Vec<&'static str>,
     /// Where each procedure is first used above its definition, or without one in this unit:
@@ -79,6 +81,17 @@ pub struct Unit {
     pub lost_macro_names: Option<Span>,
     /// A macro named like a word of a directive. No directive can go in such a unit.
     pub clashing_macro: Option<String>,
+}
+
+/// What a name stands for. Two procedures mean the same by it if this is equal, and also for each name in `uses`.
+#[derive(Debug, Default, PartialEq)]
+pub struct Definition {
+    pub fingerprint: u64,
+    pub uses: Vec<String>,
+    /// Whether it is a subroutine that can be called without a declaration.
+    pub is_plain_external: bool,
+    /// Whether a use of it may read variables that the statement does not name.
+    pub hides_variables: bool,
 }
 
 /// A named integer constant.

@@ -48,6 +48,9 @@ pub enum Shape {
 pub struct Bounds {
     /// The first subscript of each dimension, the fastest first.
     pub lower: Vec<Expr>,
+    pub element: Type,
+    /// The number of subscripts in each, where it is stated.
+    pub extents: Vec<Option<Expr>>,
     /// The bytes from one value of the fastest subscript to the next.
     pub step: Expr,
     /// The bytes that the bare name stands for, if it can stand bare.

@@ -117,7 +117,7 @@ fn check_params(context: Context) -> Result<Vec<String>> {
 }
 
 /// Plans for a large run, since a guard keeps the small ones on the host.
-fn assume_sizes(context: Context) -> Assumptions {
+pub(super) fn assume_sizes(context: Context) -> Assumptions {
     let with_size = |power: u32| Assumptions {
         given: context.options.params.clone(),
         size: f64::from(power).exp2(),

@@ -29,6 +29,7 @@ mod schedule;
 mod search;
 mod settle;
 mod statements;
+mod survey;
 mod timing;
 mod touches;
 mod traffic;
@@ -39,8 +40,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 pub use self::break_even::Sizes;
-pub use self::decisions::{Decision, LoopReport};
+pub use self::decisions::{Decision, LoopReport, duration};
 pub use self::forecast::Nest;
+pub use self::survey::Survey;
 pub use self::traffic::Traffic;
 use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
@@ -218,33 +220,35 @@ struct Context<'a> {
 impl Plan {
     pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
         let verdicts = facts.judge_loops(options.strict_fp);
-        let (workload, mut inputs) = rayon::join(
-            || Work::of_program(facts, |stmt| verdicts.get(&stmt)?.as_ref().ok()),
-            || Inputs::new(facts, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok)),
-        );
-        if !options.counts.is_empty() {
-            // Real counts replace the rehearsed ones.
-            inputs.measured = Measured::default();
-            inputs.measured = Measured::new(facts, &inputs, &options.counts);
-        }
-        let names = || inputs.settable().filter_map(|sym| facts.name_of(sym));
-        let as_spelled = |(given, &value): (&String, &f64)| {
-            let alike = names().filter(|name| name.eq_ignore_ascii_case(given));
-            (alike.max_by_key(|&name| name == given).unwrap_or(given).clone(), value)
-        };
-        let params = inputs.measured.params.clone().into_iter().chain(options.params.iter().map(as_spelled)).collect();
-        let options = &Options { params, ..options.clone() };
-        let claims = UserClaims::new(facts);
-        assemble::plan(Context {
-            facts,
-            verdicts: &verdicts,
-            claims: &claims,
-            workload: &workload,
-            inputs: &inputs,
-            machine,
-            options,
-        })
+        with_context(facts, &verdicts, machine, options, assemble::plan)
     }
+}
+
+fn with_context<T>(
+    facts: &Facts,
+    verdicts: &FxHashMap<StmtId, Verdict>,
+    machine: &Machine,
+    options: &Options,
+    work: impl FnOnce(Context) -> T,
+) -> T {
+    let (workload, mut inputs) = rayon::join(
+        || Work::of_program(facts, |stmt| verdicts.get(&stmt)?.as_ref().ok()),
+        || Inputs::new(facts, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok)),
+    );
+    if !options.counts.is_empty() {
+        // Real counts replace the rehearsed ones.
+        inputs.measured = Measured::default();
+        inputs.measured = Measured::new(facts, &inputs, &options.counts);
+    }
+    let names = || inputs.settable().filter_map(|sym| facts.name_of(sym));
+    let as_spelled = |(given, &value): (&String, &f64)| {
+        let alike = names().filter(|name| name.eq_ignore_ascii_case(given));
+        (alike.max_by_key(|&name| name == given).unwrap_or(given).clone(), value)
+    };
+    let params = inputs.measured.params.clone().into_iter().chain(options.params.iter().map(as_spelled)).collect();
+    let options = &Options { params, ..options.clone() };
+    let claims = UserClaims::new(facts);
+    work(Context { facts, verdicts, claims: &claims, workload: &workload, inputs: &inputs, machine, options })
 }
 
 impl Kernel {

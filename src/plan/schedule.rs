@@ -5,7 +5,7 @@ use super::timing::Timing;
 use super::{Context, Level, Schedule, SpreadLoop};
 use crate::analysis::Proof;
 use crate::analysis::set::Set;
-use crate::analysis::values::Trust;
+use crate::analysis::values::{Run, Trust};
 use crate::cost::KernelCost;
 use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
 use crate::profile::Certainty;
@@ -113,12 +113,20 @@ impl<'a> Scheduler<'a> {
                 let is_fixed = [&index.first, &index.last, &index.stride]
                     .iter()
                     .all(|bound| values.symbols.born(bound) < outer.start);
-                is_fixed
-                    && self.context.inputs.certainty(&span) == Certainty::Fixed
-                    && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
+                is_fixed && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
             })
         };
-        let (mut chain, mut trips, mut current) = (Vec::new(), self.timing.profile.trips[stmt], stmt);
+        let most_iterations = |nest: &[StmtId]| {
+            let runs: Vec<&Run> = nest.iter().filter_map(|&stmt| values.run_of(stmt)).collect();
+            let is_fixed = |run: &&Run| {
+                run.index.as_ref().is_some_and(|index| self.context.inputs.certainty(&index.span()) == Certainty::Fixed)
+            };
+            match runs.iter().all(is_fixed) {
+                true => nest.iter().map(|&stmt| self.timing.profile.trips[stmt]).product(),
+                false => self.context.facts.most_iterations(&runs).unwrap_or(f64::MAX),
+            }
+        };
+        let (mut chain, mut current) = (Vec::new(), stmt);
         while is_bounded(current) {
             let inner = current.next().next();
             let is_only_child =
@@ -132,10 +140,9 @@ impl<'a> Scheduler<'a> {
             };
             let mut uses_changing = false;
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
-            trips *= self.timing.profile.trips[inner];
             if uses_changing
                 || program.stmts[inner].site.adjoins_pragma
-                || trips > MAX_COLLAPSED_TRIPS
+                || most_iterations(&[&[stmt], &chain[..], &[inner]].concat()) > MAX_COLLAPSED_TRIPS
                 || self
                     .spreadable(stmt, inner)
                     .is_none_or(|own| own.scratch.iter().any(|entry| !proof.scratch.contains(entry)))

@@ -254,11 +254,22 @@ impl<'a> Estimator<'a> {
         if let Some(measured) = self.inputs.measured.probabilities.get(&id) {
             return measured.clamp(RARE * RARE, 1.0 - RARE * RARE);
         }
+        if self.facts.chooses_diagnostics(id) {
+            return RARE * RARE;
+        }
         let blocks = program.branches(id);
         let guard = |block: StmtId| match &values.scopes[values.visits[block].before.scope].kind {
             ScopeKind::Guard { constraints, is_exact } if !constraints.is_empty() => Some((constraints, *is_exact)),
             _ => None,
         };
+        // A test that only keeps empty loops from starting changes nothing that their trip counts do not say.
+        let is_span = |test: &Constraint| {
+            let mut indices = program.subtree(blocks[0]).filter_map(|(inner, _)| values.run_of(inner)?.index.as_ref());
+            matches!(test, Constraint::NonNegative(margin) if indices.any(|index| values.symbols.are_equal(margin, &(index.bounds()[1] - index.bounds()[0]))))
+        };
+        if guard(blocks[0]).is_some_and(|(tests, is_exact)| is_exact && tests.iter().all(is_span)) {
+            return 1.0 - RARE * RARE;
+        }
         let mut likelihood = |(constraints, is_exact): (&Vec<Constraint>, bool)| {
             constraints.iter().map(|constraint| self.likelihood(constraint)).product::<f64>()
                 * if is_exact { 1.0 } else { 0.5 }

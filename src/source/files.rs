@@ -75,6 +75,15 @@ impl Sources {
         id
     }
 
+    /// The given files with other contents.
+    pub fn with_texts(&self, text_of: impl Fn(FileId, &SourceFile) -> Vec<u8>) -> Self {
+        let files: Vec<_> =
+            self.given().map(|(id, file)| SourceFile::new(file.path.clone(), text_of(id, file), true)).collect();
+        let mut by_real_path = self.by_real_path.clone();
+        by_real_path.retain(|_, id| self[*id].given);
+        Self { files, by_real_path }
+    }
+
     /// Looks a file up by its canonical path.
     pub fn find(&self, real: &Path) -> Option<FileId> {
         self.by_real_path.get(real).copied()

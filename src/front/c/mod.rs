@@ -13,6 +13,8 @@ mod unit;
 
 use rayon::prelude::*;
 
+pub use keywords::keyword;
+pub use lexer::{Lexeme, lex};
 pub use pragmas::{directive_lines, openacc_texts};
 use unit::ParsedUnit;
 

@@ -11,6 +11,8 @@ use super::keywords::{Keyword, keyword};
 use super::lexer::Lexeme;
 use super::tokens::{Tokens, nesting};
 
+pub const TYPE_OF: &[u8] = b"typeof ";
+
 #[derive(Debug, Default)]
 pub struct Normalizer {
     pub tokens: Tokens,
@@ -35,7 +37,18 @@ impl Normalizer {
         };
         let mut reader = Reader::default();
         let mut new_body = None;
+        let mut resume = 0;
         for (position, &at) in order.iter().enumerate() {
+            if position < resume {
+                continue;
+            }
+            if let Some((word, length)) = type_of(source, at) {
+                self.tokens.push_implicit(&source[at], &word);
+                self.stand_ins.push(Some(b"int"));
+                reader.advance(&word, true, true);
+                resume = position + length;
+                continue;
+            }
             let next = order.get(position + 1).map_or(&[][..], |&next| source.text(next));
             if Some(at) == body {
                 new_body = Some(self.tokens.count());
@@ -108,6 +121,16 @@ impl Normalizer {
         self.tokens.push_from(source, at);
         self.stand_ins.push(stand_in);
     }
+}
+
+/// `__typeof__(a[0][0])` as one word, which is `TYPE_OF`, the name and a `[` for each subscript, and its length.
+fn type_of(source: &Tokens, at: u32) -> Option<(Vec<u8>, usize)> {
+    (source.text(at) == b"__typeof__" && source.text(at + 1) == b"(" && source.is_word(at + 2)).then_some(())?;
+    let is_subscript =
+        |count: &u32| [b"[", b"0", b"]"].iter().zip(at + 3 + 3 * count..).all(|(text, at)| source.text(at) == *text);
+    let count = (0..).take_while(is_subscript).count();
+    (source.text(at + 3 + 3 * count as u32) == b")")
+        .then(|| ([TYPE_OF, source.text(at + 2), &b"[".repeat(count)].concat(), 4 + 3 * count))
 }
 
 /// What the tokens so far say about the next one.

@@ -15,8 +15,8 @@ use rustc_hash::FxHashSet;
 
 use self::parse::Spellings;
 use self::symbols::Symbols;
+pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, openacc_texts};
 use self::text::{Location, Macros, Text};
-pub use self::text::{directive_lines, openacc_texts};
 use self::usage::Usage;
 use super::Outline;
 use super::assertions::Declared;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Binding, Lowered, Lowerer, required, unreadable};
+use crate::front::c::normalize::TYPE_OF;
 use crate::front::tree::Node;
 use crate::ir::{BinaryOp, Expr, ExprKind, Type};
 
@@ -136,6 +137,7 @@ impl<'a> Lowerer<'a> {
                 ("primitive_type" | "type_qualifier", _) if crate::front::c::keywords::keyword(word).is_some() => {
                     words.push(word)
                 }
+                ("primitive_type", _) if word.starts_with(TYPE_OF) => named = Some(self.type_of(child)?),
                 ("bitfield_clause", _) => {}
                 _ => return unreadable(child, format!("the type `{}`", bstr::BStr::new(word))),
             }
@@ -153,6 +155,18 @@ impl<'a> Lowerer<'a> {
             is_static: has(b"static"),
             is_extern: has(b"extern"),
         })
+    }
+
+    fn type_of(&self, node: Node<'a>) -> Lowered<CType> {
+        let mut parts = self.text(node.start())[TYPE_OF.len()..].split(|&byte| byte == b'[');
+        let whole = match parts.next().and_then(|name| self.lookup(name)) {
+            Some(Binding::Var(var, ty)) if !self.volatile_vars.contains(var) && !self.enum_vars.contains(var) => {
+                Some(ty)
+            }
+            _ => None,
+        };
+        let found = whole.and_then(|whole| parts.try_fold(whole, |ty, _| ty.element()));
+        found.cloned().map_or_else(|| unreadable(node, "this `__typeof__`"), Ok)
     }
 
     /// Applies a declarator, from the outside in. A run-time array size is evaluated here.

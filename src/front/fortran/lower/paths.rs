@@ -67,6 +67,8 @@ impl<'a> Lowerer<'a, '_> {
         (variable.shape, variable.element_size) = (Shape::Sized, Some(last.stride.clone()));
         variable.bounds = Some(Bounds {
             lower: axes.iter().map(|axis| axis.lower.clone()).collect(),
+            element: self.symbols.kind_of(id).ir(),
+            extents: axes.iter().map(|axis| axis.count.clone()).collect(),
             step,
             size: Some(product(last.stride.clone(), last.extent())),
             coverage: if is_block { Coverage::Block } else { Coverage::Exact },

@@ -245,7 +245,8 @@ impl<'a> Lowerer<'a, '_> {
             variable.element_size = storage.axes.last().map(|last| last.stride.clone());
             let lower = storage.axes.iter().map(|axis| axis.lower.clone()).collect();
             let step = storage.axes.first().map_or(Expr::int(0), |first| first.stride.clone());
-            variable.bounds = Some(Bounds { lower, step, size, coverage, is_rebound });
+            let extents = storage.axes.iter().map(|axis| axis.count.clone()).collect();
+            variable.bounds = Some(Bounds { lower, element: kind.ir(), extents, step, size, coverage, is_rebound });
         }
         Ok(())
     }

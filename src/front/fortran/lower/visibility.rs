@@ -1,10 +1,14 @@
 //! The names that a directive in the current procedure can use.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::{Lowered, Lowerer};
 use crate::front::fortran::parse;
-use crate::front::fortran::symbols::{Role, ScopeId, SymbolId};
+use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
 use crate::front::fortran::syntax::Attributes;
-use crate::ir::{ConstantId, ExprKind, VarId};
+use crate::ir::{ConstantId, Definition, ExprKind, VarId};
 
 /// The intrinsic functions that directives are written with.
 const FUNCTIONS: [&str; 13] =
@@ -32,16 +36,22 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn list_names(&mut self) -> Lowered<()> {
         let (scope, file) = (self.scope, self.file_of(self.scope));
         let (locals, mut globals, mut constants) = (self.own_vars(scope)?, Vec::new(), Vec::new());
+        let mut definitions = FxHashMap::default();
         for (name, id) in self.symbols.visible(scope) {
             let owner = self.symbols.scopes[self.symbols[id].scope].routine;
             if self.is_variable(id) && owner.is_none_or(|owner| owner == self.body.routine) {
                 self.name_parts_of(id, name)?;
             }
+            definitions.extend(self.definition(id).map(|definition| (name.to_owned(), definition)));
             if self.symbols[id].value.is_some() {
                 constants.extend(self.constant_named(id, name)?);
             } else if self.symbols[id].scope != scope && self.is_variable(id) && self.is_static(id) {
                 globals.extend(&self.storage_of(id, name)?.vars);
             }
+        }
+        for name in self.symbols.chain(scope).flat_map(|scope| scope.generics.keys()) {
+            let fingerprint = FxBuildHasher.hash_one(self.symbols.specifics(scope, name));
+            definitions.insert(name.to_string(), Definition { fingerprint, ..Definition::default() });
         }
         let start = self.program.procs[self.body.proc].span.line;
         for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
@@ -71,9 +81,35 @@ impl<'a> Lowerer<'a, '_> {
         let proc = &mut self.program.procs[self.body.proc];
         proc.locals.splice(0..0, locals);
         let unit = &mut self.program.units[proc.unit];
-        (unit.globals, unit.hidden, unit.shadowed) = (globals, hidden, shadowed);
+        (unit.globals, unit.hidden, unit.shadowed, unit.definitions) = (globals, hidden, shadowed, definitions);
         unit.constants = constants.into_iter().map(|constant| (constant, 0..u32::MAX)).collect();
         Ok(())
+    }
+
+    fn definition(&self, id: SymbolId) -> Option<Definition> {
+        let symbol = &self.symbols[id];
+        let text = match (&symbol.role, symbol.value) {
+            _ if self.is_variable(id) || matches!(symbol.role, Role::Intrinsic) => return None,
+            (Role::External(None), _) if !symbol.attributes.has(Attributes::DUMMY) => format!("{:?}", symbol.kind),
+            (_, Some((value, false))) => format!("{:?} {value}", self.symbols.kind_of(id)),
+            (Role::Data, None)
+                if symbol.scope == self.scope
+                    && symbol.dimensions.is_empty()
+                    && matches!(self.symbols.kind_of(id), Kind::Real(_)) =>
+            {
+                format!("{:?} {:?}", self.symbols.kind_of(id), symbol.initial)
+            }
+            _ => id.0.to_string(),
+        };
+        // The names in a term are what its debug form has in quotes.
+        let uses = text.split('"').skip(1).step_by(2).map(String::from).collect();
+        let hides_variables = matches!(symbol.role, Role::StatementFunction(..) | Role::Namelist(_));
+        Some(Definition {
+            fingerprint: FxBuildHasher.hash_one(&text),
+            uses,
+            hides_variables,
+            is_plain_external: text == "None",
+        })
     }
 
     /// The constant that an integer PARAMETER is, under the name that it has here.

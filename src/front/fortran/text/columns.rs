@@ -1,7 +1,7 @@
 //! The fields of a fixed-form line.
 
 /// The columns of a fixed-form line that is not a comment.
-pub(super) struct FixedFields<'a> {
+pub struct FixedFields<'a> {
     pub label: &'a [u8],
     pub continues: bool,
     pub body: std::ops::Range<usize>,

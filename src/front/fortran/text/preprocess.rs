@@ -13,7 +13,7 @@ use crate::source::{Compiler, Form, Result, SourceFile};
 const OPEN: u8 = 1;
 const CLOSE: u8 = 2;
 /// The macros of gfortran, without those of a C compiler that a variable could be named like.
-const AS_GFORTRAN: [&str; 7] =
+pub const AS_GFORTRAN: [&str; 7] =
     ["-E", "-nostdinc", "-Ulinux", "-Uunix", "-U__STDC_HOSTED__", "-D__GFORTRAN__=1", "-D_LANGUAGE_FORTRAN=1"];
 
 pub(super) struct Expanded {

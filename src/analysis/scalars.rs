@@ -1,0 +1,78 @@
+//! What becomes of the values that statements give to scalar variables.
+
+use super::Facts;
+use crate::ir::{StmtId, StmtKind, VarId};
+
+impl Facts<'_> {
+    /// The scalars that some statements set, counters included, each once.
+    pub fn scalars_set_in(&self, stmts: &[StmtId]) -> Vec<VarId> {
+        let all =
+            stmts.iter().flat_map(|&stmt| self.program.subtree(stmt)).filter_map(|(_, stmt)| stmt.assigned_scalar());
+        all.collect::<super::set::Set<_>>().into_iter().collect()
+    }
+
+    /// Whether some statements name a variable's storage.
+    pub fn is_named_in(&self, var: VarId, stmts: &[StmtId]) -> bool {
+        let (vars, mut is_named) = (&self.program.vars, false);
+        for (_, stmt) in stmts.iter().flat_map(|&stmt| self.program.subtree(stmt)) {
+            stmt.for_each_var(&mut |other| is_named |= vars[other].object == vars[var].object);
+        }
+        is_named
+    }
+
+    /// Whether the value that a loop leaves in a scalar may be read.
+    pub fn is_read_after(&self, var: VarId, stmt: StmtId) -> bool {
+        !self.is_declared_in(var, stmt) && self.liveness.is_live_after(self.program.vars[var].object, stmt)
+    }
+
+    /// Whether an iteration may read a value that a scalar had before it.
+    pub fn is_carried(&self, var: VarId, stmt: StmtId) -> bool {
+        !self.is_declared_in(var, stmt.next())
+            && self.liveness.is_live_at_iteration_start(self.program.vars[var].object, stmt)
+    }
+
+    pub fn surely_sets(&self, var: VarId, stmt: StmtId) -> bool {
+        Exposure { facts: self, var, is_read: false, has_jumped: false }.sets(stmt)
+    }
+
+    /// Whether statements that follow each other may read the value that a scalar had before them.
+    pub fn reads_before_setting(&self, var: VarId, stmts: &[StmtId]) -> bool {
+        let mut all = stmts.iter().flat_map(|&stmt| self.program.subtree(stmt));
+        let mut exposure = Exposure { facts: self, var, is_read: false, has_jumped: false };
+        if all.any(|(id, _)| self.program.is_backward_jump(id)) {
+            exposure.has_jumped = true;
+        }
+        stmts.iter().any(|&stmt| exposure.sets(stmt));
+        exposure.is_read
+    }
+}
+
+struct Exposure<'a> {
+    facts: &'a Facts<'a>,
+    var: VarId,
+    is_read: bool,
+    /// After a jump, an assignment may be passed over.
+    has_jumped: bool,
+}
+
+impl Exposure<'_> {
+    /// Whether a statement surely sets the variable.
+    fn sets(&mut self, id: StmtId) -> bool {
+        let (program, stmt) = (self.facts.program, &self.facts.program.stmts[id]);
+        let object = program.vars[self.var].object;
+        let is_it = |var: Option<VarId>| var.is_some_and(|var| program.vars[var].object == object);
+        stmt.walk_exprs(&mut |expr| self.is_read |= is_it(expr.as_scalar()));
+        self.has_jumped |= matches!(stmt.kind, StmtKind::Goto(_));
+        match stmt.kind {
+            _ if is_it(stmt.assigned_scalar()) && !self.has_jumped => true,
+            StmtKind::Block => program.children(id).any(|child| self.sets(child)),
+            StmtKind::If(_) => program.branches(id).map(|branch| self.sets(branch)) == [true; 2] && !self.has_jumped,
+            StmtKind::Loop(_) => {
+                // The body of a loop sees the value that its header gives.
+                _ = is_it(stmt.assigned_scalar()) || self.sets(id.next());
+                false
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Lines to tokens. Whatever an edit could not keep right, such as a preprocessor line, gives `None`.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::token::{LineStart, Token, from_latin_1};
+use crate::front::{FixedFields, Lexeme, lex_c};
+use crate::source::Form;
+
+/// A number ends before an operator such as `.eq.`.
+static FORTRAN_TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let number = r"(\d+\.\d+|\.\d+|\d+\.?)([edq][+-]?\d+)?(_\w+)?";
+    let rest = r#"[a-z_][\w$]*|'([^']|'')*'|"([^"]|"")*"|\*\*|//|==|/=|<=|>=|=>|::|[^'"]"#;
+    Regex::new(&format!(r"(?i-u)^(?:(?<whole>\d+)\.[a-z][a-z]+\.|\.[a-z]+\.|{number}|{rest})")).ok()
+});
+
+/// All tokens of some lines of C, the first of which has the number `first`.
+pub fn c(text: &[u8], first: u32) -> Vec<Token> {
+    let (mut tokens, mut end, mut line) = (Vec::<Token>::new(), 0, first);
+    // Where the line of the last token ends, comments that start on it included.
+    let mut line_end = None;
+    let mut seen = 0;
+    for (lexeme, range) in lex_c(text) {
+        line_end = line_end.or_else(|| Some(seen + text[seen..range.start].find_byte(b'\n')?));
+        seen = range.end;
+        if lexeme == Lexeme::Comment {
+            continue;
+        }
+        line += text[end..range.start].iter().filter(|&&byte| byte == b'\n').count() as u32;
+        let word = from_latin_1(&text[range.clone()]);
+        let mut token = Token { key: word.clone(), text: word, line, ..Token::default() };
+        let lead = match (tokens.last_mut(), line_end.take()) {
+            (None, _) => Some(0),
+            (Some(last), Some(line_end)) => {
+                (last.tail, last.ends_line) = (from_latin_1(&text[end..line_end]), true);
+                Some(line_end + 1)
+            }
+            (Some(_), None) => None,
+        };
+        let gap = from_latin_1(&text[lead.unwrap_or(end)..range.start]);
+        token.blanks = gap.clone();
+        if lead.is_some() {
+            let mut above: Vec<String> = gap.split('\n').map(String::from).collect();
+            token.blanks = above.pop().unwrap_or_default();
+            token.start = Some(LineStart { above, ..LineStart::default() }.into());
+        }
+        tokens.push(token);
+        end = range.end;
+    }
+    tokens.last_mut().into_iter().for_each(|last| (last.tail, last.ends_line) = (from_latin_1(&text[end..]), true));
+    tokens
+}
+
+/// The statements in some lines of Fortran.
+pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
+    let (mut statements, mut above, mut joint) = (Vec::<Vec<Token>>::new(), Vec::new(), None);
+    for (line, text) in (first..).zip(text.split_str("\n")) {
+        let code = text.trim_ascii_start();
+        let is_directive = code.starts_with(b"#")
+            || [&b"$"[..], b"dir$", b"dec$", b"gcc$"].iter().any(|sentinel| {
+                code.get(1..=sentinel.len()).is_some_and(|word| word.eq_ignore_ascii_case(sentinel))
+                    && matches!(code[0], b'!' | b'c' | b'C' | b'*')
+            });
+        let is_debug_line = form != Form::Free && matches!(text.first(), Some(b'd' | b'D'));
+        (!is_directive && !is_debug_line).then_some(())?;
+        let fields = match form {
+            Form::Fixed { columns } => FixedFields::of(text, columns, false).map(|found| (found.body, found.continues)),
+            Form::Free if code.is_empty() || code.starts_with(b"!") => None,
+            Form::Free => {
+                let is_margin = |byte: &&u8| if joint.is_some() { **byte == b'&' } else { byte.is_ascii_digit() };
+                let margin = code.iter().take_while(is_margin).count();
+                Some((if margin > 0 { text.len() - code.len() + margin } else { 0 }..text.len(), joint.is_some()))
+            }
+        };
+        let Some((body, continues)) = fields else {
+            above.push(from_latin_1(text));
+            continue;
+        };
+        let mut tokens = fortran_line(&text[body.clone()], line)?;
+        let start = LineStart {
+            joint: joint.take().unwrap_or_default(),
+            above: std::mem::take(&mut above),
+            margin: from_latin_1(&text[..body.start]),
+        };
+        if let Some(mark) = tokens.pop_if(|last| form == Form::Free && last.is("&")) {
+            joint = Some(mark.blanks + "&");
+            tokens.last_mut().into_iter().for_each(|last| last.tail.clone_from(&mark.tail));
+        }
+        tokens.first_mut()?.start = Some(start.into());
+        match statements.last_mut().filter(|_| continues) {
+            Some(open) => open.extend(tokens),
+            None => statements.push(tokens),
+        }
+    }
+    let last = statements.last_mut().and_then(|statement| statement.last_mut());
+    last.into_iter().for_each(|last| above.iter().for_each(|line| last.tail += &format!("\n{line}")));
+    Some(statements)
+}
+
+/// `None` if a string does not end on the line.
+pub fn fortran_line(mut text: &[u8], line: u32) -> Option<Vec<Token>> {
+    let mut tokens = Vec::<Token>::new();
+    loop {
+        let code = text.trim_ascii_start();
+        if code.is_empty() || code.starts_with(b"!") {
+            tokens.last_mut().into_iter().for_each(|last| (last.tail, last.ends_line) = (from_latin_1(text), true));
+            return Some(tokens);
+        }
+        let found = FORTRAN_TOKEN.as_ref()?.captures(code)?;
+        let word = from_latin_1(found.name("whole").or(found.get(0))?.as_bytes());
+        let blanks = from_latin_1(&text[..text.len() - code.len()]);
+        text = &code[word.chars().count()..];
+        tokens.push(Token { key: word.to_ascii_lowercase(), text: word, blanks, line, ..Token::default() });
+    }
+}

@@ -1,0 +1,27 @@
+//! Statements as the user wrote them: tokens with their comments and layout, in a tree that prints back byte for byte.
+//!
+//! Bytes are held as Latin-1, so that any encoding survives.
+
+mod control;
+mod declarations;
+mod lex;
+mod macros;
+mod parse_c;
+mod parse_fortran;
+mod print;
+mod style;
+mod sum;
+mod token;
+mod tree;
+
+pub use self::control::{Control, clauses};
+pub use self::declarations::{Declared, declared, is_declaration};
+pub use self::lex::c as c_tokens;
+pub use self::macros::Macros;
+pub use self::parse_c::parse as parse_c;
+pub use self::parse_fortran::{do_label, goto_label};
+pub use self::print::Line;
+pub use self::style::Style;
+pub use self::sum::Sum;
+pub use self::token::{Reference, Token, closer_of, flat, references, split};
+pub use self::tree::{Kind, Node};

@@ -1,0 +1,135 @@
+//! Statements that hold tokens and other statements.
+
+use super::token::Token;
+use crate::ir::StmtId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Simple,
+    /// C's label or `case`, without the statement after it.
+    Label,
+    Loop,
+    /// One part for each branch.
+    Branch,
+    Block,
+    /// Any other construct with statements inside.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    /// At least one.
+    pub parts: Vec<Part>,
+    /// What it was lowered to, where that is certain.
+    pub stmt: Option<StmtId>,
+}
+
+/// C's braces end the head and start the foot. A body without a foot is one statement.
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    pub head: Vec<Token>,
+    pub body: Vec<Node>,
+    pub foot: Vec<Token>,
+}
+
+impl Node {
+    pub fn new(kind: Kind, head: Vec<Token>) -> Self {
+        Self { kind, parts: vec![Part { head, ..Part::default() }], stmt: None }
+    }
+
+    pub fn head(&self) -> &[Token] {
+        &self.parts[0].head
+    }
+
+    pub fn head_mut(&mut self) -> &mut Vec<Token> {
+        &mut self.parts[0].head
+    }
+
+    pub fn body(&self) -> &[Self] {
+        &self.parts[0].body
+    }
+
+    pub fn body_mut(&mut self) -> &mut Vec<Self> {
+        &mut self.parts[0].body
+    }
+
+    pub fn starts_with(&self, key: &str) -> bool {
+        self.head().first().is_some_and(|first| first.is(key))
+    }
+
+    pub fn line(&self) -> u32 {
+        self.head().first().map_or(0, |first| first.line)
+    }
+
+    /// The indentation of its line, if it starts one.
+    pub fn indent(&self) -> Option<&str> {
+        self.head().first().filter(|first| first.start.is_some()).map(|first| first.blanks.as_str())
+    }
+
+    /// Visits this node and all inside it, outer ones first.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
+        visit(self);
+        self.parts.iter().flat_map(|part| &part.body).for_each(|inner| inner.walk(visit));
+    }
+
+    pub fn walk_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
+        visit(self);
+        self.parts.iter_mut().flat_map(|part| &mut part.body).for_each(|inner| inner.walk_mut(visit));
+    }
+
+    /// Visits each head and foot in the order of the text.
+    pub fn lists<'a>(&'a self, visit: &mut dyn FnMut(&'a [Token])) {
+        for part in &self.parts {
+            visit(&part.head);
+            part.body.iter().for_each(|inner| inner.lists(visit));
+            visit(&part.foot);
+        }
+    }
+
+    pub fn lists_mut(&mut self, visit: &mut dyn FnMut(&mut Vec<Token>)) {
+        for part in &mut self.parts {
+            visit(&mut part.head);
+            part.body.iter_mut().for_each(|inner| inner.lists_mut(visit));
+            visit(&mut part.foot);
+        }
+    }
+
+    pub fn tokens(&self) -> Vec<&Token> {
+        let mut all = Vec::new();
+        self.lists(&mut |list| all.extend(list));
+        all
+    }
+
+    /// Takes the comments and empty lines above it.
+    pub fn take_comments(&mut self) -> Vec<String> {
+        let start = self.head_mut().first_mut().and_then(|first| first.start.as_mut());
+        start.map(|start| std::mem::take(&mut start.above)).unwrap_or_default()
+    }
+
+    /// Puts lines above those that it has. It must start a line.
+    pub fn add_comments(&mut self, lines: Vec<String>) {
+        let start = self.head_mut().first_mut().and_then(|first| first.start.as_mut());
+        start.into_iter().for_each(|start| _ = start.above.splice(..0, lines.clone()));
+    }
+
+    /// A second copy, which leaves all comments to the first.
+    pub fn bare_copy(&self) -> Self {
+        let mut copy = self.clone();
+        copy.lists_mut(&mut |list| {
+            for token in list {
+                token.tail.clear();
+                token.start.iter_mut().for_each(|start| start.above.clear());
+                // The comment that this line ends has gone.
+                token.blanks.retain(|c| c == ' ' || c == '\t');
+            }
+        });
+        copy
+    }
+
+    /// A copy of its head and foot, with nothing between.
+    pub fn shell(&self) -> Self {
+        let part = Part { head: self.head().to_vec(), body: Vec::new(), foot: self.parts[0].foot.clone() };
+        Self { kind: self.kind, parts: vec![part], stmt: self.stmt }
+    }
+}

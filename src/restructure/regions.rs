@@ -1,0 +1,131 @@
+//! The hot parts of a program that may be edited, each on lines of its own.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::reading::Reading;
+use crate::analysis::Facts;
+use crate::analysis::claims::UserClaims;
+use crate::ir::{Claim, ProcId, Slot, StmtId, StmtKind};
+use crate::source::FileId;
+
+/// An array of at most this size only holds a few results.
+const FEW_BYTES: i64 = 1024;
+
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub file: FileId,
+    pub lines: Range<u32>,
+    pub stmts: Vec<StmtId>,
+    /// Whether several statements can stand where it does.
+    pub is_listed: bool,
+    /// How many other regions lead to it through calls. Those take their turn first.
+    pub depth: usize,
+}
+
+/// Whether a loop only repeats its work on whole arrays, as one over time steps does.
+pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
+    let Some(run) = facts.values.run_of(stmt) else { return false };
+    let has_inner = facts
+        .program
+        .subtree(stmt.next())
+        .any(|(id, inner)| inner.as_loop().is_some() || facts.program.known_callee(id).is_some());
+    let sweeps = run.index.as_ref().is_some_and(|index| {
+        let mut written = facts.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
+        written.any(|access| {
+            access.offset.mentions(index.sym) && facts.most_bytes(access.root).is_none_or(|bytes| bytes > FEW_BYTES)
+        })
+    });
+    let is_state = |root| {
+        facts.most_bytes(root).is_none_or(|bytes| bytes > FEW_BYTES) && facts.is_filled_first(run, root).is_none()
+    };
+    has_inner && !sweeps && (run.unwalked_call.is_some() || facts.written_roots(run).into_iter().any(is_state))
+}
+
+/// With `in_runs`, loops that follow each other are one region.
+pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bool) -> Vec<Region> {
+    let (facts, program) = (reading.facts, reading.facts.program);
+    let (claims, mut regions, mut end) = (UserClaims::new(facts), Vec::<Region>::new(), StmtId::default());
+    for (id, stmt) in program.stmts.iter().filter(|(id, _)| reading.is_hot(*id)) {
+        let is_array_statement = || {
+            let mut inside = program.subtree(id).filter(|(_, inner)| inner.as_loop().is_some()).peekable();
+            matches!(stmt.kind, StmtKind::Block)
+                && inside.peek().is_some()
+                && inside.all(|(_, inner)| inner.is_implicit_loop() && inner.span == stmt.span)
+        };
+        // What a C loop's header sets is lowered beside the loop, in a block that has the lines.
+        let holder = stmt.parent.filter(|&parent| {
+            stmt.site.before.is_none()
+                && program.stmts[parent].span == stmt.span
+                && program.stmts[parent].end == stmt.end
+        });
+        let site = program.stmts[holder.unwrap_or(id)].site;
+        let (file, Some((first, after))) = (stmt.span.file, site.before.zip(site.after)) else { continue };
+        let is_frame = || {
+            let is_nest =
+                program.children(id.next()).count() == 1 && program.stmts[id.next().next()].as_loop().is_some();
+            stmt.as_loop().is_some() && !stmt.is_implicit_loop() && !is_nest && is_repetition(facts, id)
+        };
+        if id < end
+            || stmt.as_loop().is_none() && !is_array_statement()
+            || !is_editable(file)
+            || !program.build_order.contains(&file)
+            || is_frame()
+        {
+            continue;
+        }
+        let is_users = claims.governing(facts, id).is_some()
+            || program.subtree(id).any(|(_, inner)| inner.user_directive.is_some());
+        if is_users || is_claimed(facts, id) || facts.is_for_diagnostics(id) {
+            continue;
+        }
+        end = stmt.end;
+        let follows = |last: &&mut Region| {
+            in_runs
+                && last
+                    .stmts
+                    .last()
+                    .is_some_and(|&last| program.stmts[last].end == id && program.stmts[last].parent == stmt.parent)
+        };
+        match regions.last_mut().filter(follows) {
+            Some(last) => (last.lines.end, _) = (after, last.stmts.push(id)),
+            None => regions.push(Region {
+                file,
+                lines: first..after,
+                stmts: vec![id],
+                is_listed: site.slot == Slot::Listed,
+                depth: 0,
+            }),
+        }
+    }
+    let callees: Vec<FxHashSet<ProcId>> = regions.iter().map(|region| called_from(facts, &region.stmts)).collect();
+    for region in &mut regions {
+        region.depth = callees.iter().filter(|called| called.contains(&program.stmts[region.stmts[0]].proc)).count();
+    }
+    regions.sort_by_key(|region| (region.file, region.lines.start));
+    regions.dedup_by(|later, earlier| later.file == earlier.file && later.lines.start < earlier.lines.end);
+    regions
+}
+
+/// Whether one of the user's assertions is about a statement, or about something in it or around it.
+pub fn is_claimed(facts: &Facts, id: StmtId) -> bool {
+    let touches = |other: StmtId| facts.program.contains(other, id) || facts.program.contains(id, other);
+    let is_about_it = |claim: &Claim| match *claim {
+        Claim::Skip(other) | Claim::Force(other) | Claim::Independent(other) | Claim::Apart(other, _) => touches(other),
+        Claim::Effects(_) | Claim::Nothing => false,
+    };
+    facts.program.find_assertion(is_about_it).is_some()
+}
+
+fn called_from(facts: &Facts, stmts: &[StmtId]) -> FxHashSet<ProcId> {
+    let program = facts.program;
+    let mut pending: Vec<ProcId> =
+        stmts.iter().flat_map(|&stmt| program.subtree(stmt)).filter_map(|(id, _)| program.known_callee(id)).collect();
+    let mut called = FxHashSet::default();
+    while let Some(proc) = pending.pop() {
+        pending.extend(facts.calls.nodes[proc].callees.iter().filter(|_| !called.contains(&proc)));
+        called.insert(proc);
+    }
+    called
+}

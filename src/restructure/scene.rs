@@ -1,0 +1,350 @@
+//! What a transformation works from: one region's statements, tied to what the analyses know of them.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
+
+use super::code::{Kind, Macros, Node, Style, Sum, Token, references};
+use super::reading::Reading;
+use crate::algebra::Poly;
+use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::values::{Access, Origin, Trust};
+use crate::analysis::{Facts, Proof};
+use crate::ir::{ConstantId, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::source::FileId;
+
+/// A copy or a move of these would not mean the same.
+pub const UNMOVABLE: [&str; 7] = ["static", "extern", "typedef", "enum", "setjmp", "alloca", "__label__"];
+/// Fewer trips than this only run over the components of one value.
+const FEW_TRIPS: f64 = 12.0;
+
+pub struct Scene<'a> {
+    pub reading: &'a Reading<'a>,
+    pub facts: &'a Facts<'a>,
+    pub program: &'a Program,
+    pub style: &'a Style,
+    pub macros: &'a Macros,
+    pub file: FileId,
+    pub proc: ProcId,
+    /// The region's outermost statements.
+    pub stmts: Vec<StmtId>,
+    /// Its words, and those behind its macros.
+    pub words: FxHashSet<String>,
+    /// What the region is to declare at its top.
+    pub declarations: RefCell<Vec<String>>,
+    /// The macros whose values the proofs needed.
+    pub assumed: RefCell<Vec<ConstantId>>,
+    taken: RefCell<FxHashSet<String>>,
+}
+
+impl<'a> Scene<'a> {
+    /// `None` if the text and the analysed program cannot be matched for certain.
+    pub fn new(reading: &'a Reading<'a>, file: FileId, lines: Range<u32>) -> Option<(Self, Vec<Node>)> {
+        let (facts, program) = (reading.facts, reading.facts.program);
+        let (style, macros) = (reading.style(file)?, reading.macros(file)?);
+        let text = bstr::join("\n", lines.clone().map(|line| reading.sources[file].line(line)));
+        (!text.to_ascii_lowercase().contains_str("genacc:")).then_some(())?;
+        let (mut nodes, stmts) = (style.parse(&text, lines.start)?, reading.statements_on(file, &lines));
+        let proc = program.stmts[*stmts.first()?].proc;
+        let mut loops = stmts
+            .iter()
+            .flat_map(|&stmt| program.subtree(stmt))
+            .filter(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit));
+        let mut is_matched = true;
+        for node in &mut nodes {
+            node.walk_mut(&mut |node| {
+                if node.kind == Kind::Loop || node.kind == Kind::Other && node.starts_with("do") {
+                    node.stmt = loops.next().filter(|(_, stmt)| stmt.span.line == node.line()).map(|(id, _)| id);
+                    is_matched &= node.stmt.is_some();
+                }
+            });
+        }
+        let tokens: Vec<&Token> = nodes.iter().flat_map(Node::tokens).filter(|token| token.is_word()).collect();
+        let hidden = macros.hidden_in(tokens.iter().map(|token| token.text.as_str()))?;
+        let definitions = &program.units[program.procs[proc].unit].definitions;
+        let is_opaque = |word: &String| match style.is_c() {
+            true => UNMOVABLE.contains(&word.as_str()),
+            false => definitions.get(word).is_some_and(|found| found.hides_variables),
+        };
+        // A macro may stand for more columns than a line has, or for the same name in another case.
+        let has_odd_macro = !style.is_c() && hidden.iter().any(|word| !macros.defines(word));
+        let words: FxHashSet<String> =
+            tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
+        (is_matched && loops.next().is_none() && !has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
+        let (declarations, assumed, taken) = Default::default();
+        Some((
+            Self { reading, facts, program, style, macros, file, proc, stmts, words, declarations, assumed, taken },
+            nodes,
+        ))
+    }
+
+    /// The proof of a loop that is parallel without any test at run time.
+    pub fn proof(&self, stmt: StmtId) -> Option<&'a Proof> {
+        self.reading.survey.verdicts.get(&stmt)?.as_ref().ok().filter(|proof| proof.overlaps.is_empty())
+    }
+
+    pub fn is_serial(&self, stmt: StmtId) -> bool {
+        self.reading.survey.verdicts.get(&stmt).is_some_and(Result::is_err)
+    }
+
+    pub fn trips(&self, stmt: StmtId) -> f64 {
+        self.reading.survey.profile.trips[stmt]
+    }
+
+    pub fn is_long(&self, stmt: StmtId) -> bool {
+        self.trips(stmt) >= FEW_TRIPS
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.stmts.iter().map(|&stmt| self.reading.survey.seconds[stmt]).sum()
+    }
+
+    /// What a statement was lowered to, if it has its lines to itself or is all of a body.
+    pub fn statements_of(&self, node: &Node) -> Option<Vec<StmtId>> {
+        let tokens = node.tokens();
+        let is_alone = node.indent().is_some() && tokens.last()?.ends_line;
+        is_alone.then(|| self.reading.statements_on(self.file, &(node.line()..tokens[tokens.len() - 1].line + 1)))
+    }
+
+    /// What each statement in a loop was lowered to.
+    pub fn parts_of(&self, node: &Node) -> Option<Vec<Vec<StmtId>>> {
+        let all: Vec<StmtId> = self.program.children(node.stmt?.next()).collect();
+        if node.body().len() == 1 {
+            return Some(vec![all]);
+        }
+        let mut parts: Vec<Vec<StmtId>> =
+            node.body().iter().map(|part| self.statements_of(part)).collect::<Option<_>>()?;
+        // The label that `continue` leads to has no statement of its own.
+        let is_found = |id: StmtId| parts.iter().flatten().any(|&part| self.program.contains(part, id));
+        let missing: Vec<StmtId> = all
+            .iter()
+            .flat_map(|&stmt| self.program.subtree(stmt))
+            .filter(|(id, stmt)| !is_found(*id) && !matches!(stmt.kind, StmtKind::Block))
+            .map(|(id, _)| id)
+            .collect();
+        missing.iter().all(|&id| matches!(self.program.stmts[id].kind, StmtKind::Label(_))).then_some(())?;
+        parts.last_mut()?.extend(missing);
+        Some(parts)
+    }
+
+    /// The statements below some, without the blocks around them.
+    pub fn actions(&self, stmts: &[StmtId]) -> Vec<StmtId> {
+        let all = stmts.iter().flat_map(|&stmt| self.program.subtree(stmt));
+        all.filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block | StmtKind::Declare(_))).map(|(id, _)| id).collect()
+    }
+
+    /// The statements in a loop that are one assignment each.
+    pub fn assignments<'n>(&self, node: &'n Node) -> Vec<(&'n Node, StmtId)> {
+        let mut all = Vec::new();
+        node.walk(&mut |inner| {
+            let last = inner.head().last().filter(|last| inner.kind == Kind::Simple && last.ends_line);
+            let stmts = last
+                .map(|last| self.reading.statements_on(self.file, &(inner.line()..last.line + 1)))
+                .unwrap_or_default();
+            let own: Vec<StmtId> =
+                self.actions(&stmts).into_iter().filter(|&id| self.program.stmts[id].target().is_some()).collect();
+            all.extend(
+                own.first()
+                    .filter(|&&id| own.len() == 1 && self.program.stmts[id].as_call().is_none())
+                    .map(|&id| (inner, id)),
+            );
+        });
+        all
+    }
+
+    /// The variable that a name stands for before a statement.
+    pub fn visible(&self, key: &str, stmt: StmtId) -> Option<VarId> {
+        let (proc, at) = (&self.program.procs[self.program.stmts[stmt].proc], self.facts.vantage(Point::Before(stmt)));
+        let all = proc.locals.iter().chain(&self.program.units[proc.unit].globals);
+        let is_named = |name: &str| if self.style.is_c() { name == key } else { name.eq_ignore_ascii_case(key) };
+        all.copied().find(|&var| is_named(self.name(var)) && at.resolve(self.name(var)) == Some(var))
+    }
+
+    /// The type of a variable, or of its elements, where its declaration gives that.
+    pub fn declared_type(&self, var: VarId) -> Option<Type> {
+        let variable = &self.program.vars[var];
+        Some(variable.bounds.as_ref().map_or(variable.ty, |bounds| bounds.element))
+    }
+
+    /// The same, or else as a statement uses it.
+    pub fn element_type(&self, var: VarId, stmt: StmtId) -> Option<Type> {
+        let mut places = self.program.subtree(stmt).filter_map(|(_, stmt)| stmt.target());
+        let used =
+            || places.find(|place| place.named_var() == Some(var) && place.field.is_none()).map(|place| place.ty);
+        self.declared_type(var).filter(|ty| !ty.may_hold_pointers()).or_else(used)
+    }
+
+    /// Records what a proof about some accesses took on trust.
+    pub fn trust<'b>(&self, trust: Trust, accesses: impl Iterator<Item = &'b Access>) {
+        self.assumed.borrow_mut().extend(self.facts.macros_behind(accesses.filter(|_| trust == Trust::ThisBuild)));
+    }
+
+    /// Records that new text has the value of a size, where the old had its macros.
+    pub fn rely_on(&self, size: &Poly) {
+        let symbols = &self.facts.values.symbols;
+        symbols.for_each_part(size, &mut |sym| {
+            if let Origin::Constant(id) = symbols[sym].origin {
+                self.assumed.borrow_mut().extend(self.program.constants[id].configurable.then_some(id));
+            }
+            true
+        });
+    }
+
+    /// A statement label near `wish` that the file does not have.
+    pub fn fresh_label(&self, wish: u32) -> u32 {
+        self.fresh("");
+        (wish..99_999).chain(1..wish).find(|label| self.taken.borrow_mut().insert(label.to_string())).unwrap_or(wish)
+    }
+
+    /// A value in the names of constants alone.
+    pub fn constant_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
+        let text = self.formula(value, stmt)?;
+        self.style.tokens(&text).iter().all(|token| self.visible(&token.key, stmt).is_none()).then_some(text)
+    }
+
+    pub fn has_jumps(&self, stmt: StmtId) -> bool {
+        self.program.subtree(stmt).any(|(_, stmt)| matches!(stmt.kind, StmtKind::Goto(_) | StmtKind::Return(_)))
+    }
+
+    pub fn name(&self, var: VarId) -> &'a str {
+        &self.program.vars[var].name
+    }
+
+    pub fn key(&self, name: &str) -> String {
+        if self.style.is_c() { name.into() } else { name.to_ascii_lowercase() }
+    }
+
+    /// The one variable of some name that a statement mentions.
+    pub fn var_named(&self, key: &str, stmt: StmtId) -> Option<VarId> {
+        let mut found = FxHashSet::default();
+        for (_, stmt) in self.program.subtree(stmt) {
+            stmt.for_each_var(&mut |var| found.extend((self.key(self.name(var)) == key).then_some(var)));
+        }
+        found.iter().next().copied().filter(|_| found.len() == 1)
+    }
+
+    /// Whether each use of a variable in a loop is a token with its name, and each such token is a use of it.
+    pub fn is_spelled_out(&self, var: VarId, node: &Node) -> bool {
+        let (key, tokens) = (self.key(self.name(var)), node.tokens());
+        let hidden = self.macros.hidden_in(tokens.iter().map(|token| token.text.as_str()));
+        let is_keyword = |at: usize| {
+            let is_argument = at > 0 && (tokens[at - 1].is("(") || tokens[at - 1].is(","));
+            !self.style.is_c()
+                && is_argument
+                && tokens[at].is(&key)
+                && tokens.get(at + 1).is_some_and(|next| next.is("="))
+        };
+        let is_redeclared = |&other: &VarId| {
+            other != var
+                && self.key(self.name(other)) == key
+                && node.stmt.is_some_and(|stmt| self.facts.is_declared_in(other, stmt))
+        };
+        hidden.is_some_and(|hidden| !hidden.contains(key.as_str()))
+            && !self.macros.defines(self.name(var))
+            && !(0..tokens.len()).any(is_keyword)
+            && !self.program.procs[self.proc].locals.iter().any(is_redeclared)
+            && node.stmt.is_some_and(|stmt| self.var_named(&key, stmt) == Some(var))
+    }
+
+    /// Whether some tokens have a name, behind a macro or not.
+    pub fn mentions(&self, tokens: &[Token], name: &str) -> bool {
+        let hidden = self.macros.hidden_in(tokens.iter().map(|token| token.text.as_str()));
+        tokens.iter().any(|token| token.is(&self.key(name))) || hidden.is_none_or(|hidden| hidden.contains(name))
+    }
+
+    /// Puts text in the place of a name, wherever that is no member.
+    pub fn rename(&self, node: &mut Node, name: &str, text: &str) {
+        node.lists_mut(&mut |list| self.rename_in(list, name, text));
+    }
+
+    pub fn rename_in(&self, tokens: &mut Vec<Token>, name: &str, text: &str) {
+        for found in references(tokens, &self.key(name), !self.style.is_c()).into_iter().rev() {
+            self.style.replace(tokens, found.range.start..found.range.start + 1, text);
+        }
+    }
+
+    pub fn sum(&self, tokens: &[Token]) -> Sum {
+        Sum::of(tokens, self.macros)
+    }
+
+    /// A name like `wish` that nothing else has.
+    pub fn fresh(&self, wish: &str) -> String {
+        let (program, proc) = (self.program, &self.program.procs[self.proc]);
+        let (unit, mut taken) = (&program.units[proc.unit], self.taken.borrow_mut());
+        if taken.is_empty() {
+            let text = self.reading.sources[self.file].bytes.fields_with(|c| !c.is_ascii_alphanumeric() && c != '_');
+            taken.extend(text.map(|word| self.key(&word.to_str_lossy())));
+            taken.extend(proc.locals.iter().chain(&unit.globals).map(|&var| self.key(self.name(var))));
+            taken.extend(unit.definitions.keys().cloned());
+        }
+        let wish: String = wish.chars().take(28).collect();
+        let wish =
+            if wish.contains(|c: char| c.is_ascii_uppercase()) { self.style.syntax.keyword(&wish) } else { wish };
+        let mut names = (1..).map(|number| if number == 1 { wish.clone() } else { format!("{wish}{number}") });
+        names.find(|name| !self.macros.knows(name) && taken.insert(self.key(name))).unwrap_or_default()
+    }
+
+    /// The type of a variable's numbers, after `subscripts` subscripts in C, in words that follow its declaration.
+    pub fn type_like(&self, var: VarId, subscripts: usize, ty: Type) -> Option<String> {
+        let spelled = self.type_name(ty)?;
+        let is_outside = !self.stmts.iter().any(|&stmt| self.facts.is_declared_in(var, stmt));
+        Some(match ty {
+            _ if self.style.is_c() && !(ty.is_integer() && subscripts == 0) => {
+                format!("__typeof__({}{})", self.name(var), "[0]".repeat(subscripts))
+            }
+            Type::Real { .. } if is_outside && !self.style.is_c() => {
+                format!("{}({}({}))", self.style.either("", "real"), self.style.either("", "kind"), self.name(var))
+            }
+            _ => spelled,
+        })
+    }
+
+    pub fn type_name(&self, ty: Type) -> Option<String> {
+        let (c, fortran) = match ty {
+            Type::Int { bytes: 4, signed: true } => ("int", "integer(4)"),
+            Type::Int { bytes: 8, signed: true } => ("long", "integer(8)"),
+            Type::Int { bytes: 4, .. } => ("unsigned", ""),
+            Type::Int { bytes: 8, .. } => ("unsigned long", ""),
+            Type::Real { bytes: 4 } => ("float", "real(4)"),
+            Type::Real { bytes: 8 } => ("double", "real(8)"),
+            Type::Complex { bytes: 8 } => ("float _Complex", "complex(4)"),
+            Type::Complex { bytes: 16 } => ("double _Complex", "complex(8)"),
+            _ => return None,
+        };
+        Some(self.style.either(c, fortran))
+    }
+
+    /// Declares a variable at the top of the region.
+    pub fn declare(&self, ty: &str, declarator: &str) {
+        self.declarations.borrow_mut().push(format!("{ty} {}{declarator}", self.style.either("", ":: ")));
+    }
+
+    /// The statement that gives a new variable its first value.
+    pub fn define(&self, ty: &str, name: &str, value: &str) -> Node {
+        if self.style.is_c() {
+            return self.style.assignment(&format!("{ty} {name}"), value);
+        }
+        self.declare(ty, name);
+        self.style.assignment(name, value)
+    }
+
+    /// A value as it is before a statement, in names that no loop sets.
+    pub fn formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
+        let formula = self.facts.vantage(Point::Before(stmt)).formula(value)?;
+        self.is_steady(&formula).then(|| self.style.syntax.formula(self.program, &formula))
+    }
+
+    fn is_steady(&self, formula: &Formula) -> bool {
+        formula.0.iter().flat_map(|term| &term.1).all(|atom| match atom {
+            Atom::Var(var) => {
+                !self.reading.set_in_loops.contains(&self.program.vars[*var].object)
+                    && self.program.vars[*var].path.is_none()
+            }
+            Atom::Constant(_) => true,
+            Atom::Operation(_, a, b) => self.is_steady(a) && self.is_steady(b),
+            Atom::Bracketed(inner) => self.is_steady(inner),
+        })
+    }
+}

@@ -1,0 +1,249 @@
+//! Tries each recipe on all hot regions at once, and keeps for each the best form that it passes through.
+//!
+//! A step edits text. The result is read, proved and priced like any other program before the next step sees it.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::Task;
+use super::code::{Kind, Line, Node, is_declaration};
+use super::draft::{Change, Draft, Edit};
+use super::reading::{Manners, Reading};
+use super::regions::{self, Region};
+use super::scene::Scene;
+use super::steps::{self, Check, RECIPES, Recipe, Step};
+use crate::plan::duration;
+use crate::source::{Result, Span};
+
+/// How much faster a region must get, as the model is rough and each change is one more to review.
+const REQUIRED_GAIN: f64 = 1.25;
+/// How much a further step must gain over the steps before it.
+const FURTHER_GAIN: f64 = 1.08;
+const MAX_PASSES: usize = 3;
+
+pub struct Search<'a> {
+    pub task: &'a Task<'a>,
+    pub manners: &'a Manners,
+    /// How many more statements may be read.
+    pub budget: Cell<usize>,
+    /// Only the regions that start on these lines of the user's, if it is set.
+    pub only: Option<&'a dyn Fn(Span) -> bool>,
+}
+
+/// One region's way through a recipe.
+struct Attempt {
+    region: Region,
+    before_s: f64,
+    /// Its latest text, which counts lines as the region's draft does.
+    text: Option<Vec<Line>>,
+    reasons: Vec<String>,
+    checks: Vec<Check>,
+    /// How many of the recipe's steps it has been through.
+    done: usize,
+    best: Option<(Vec<Line>, Vec<String>, f64)>,
+}
+
+/// What is to be tried next: a pass, a recipe, and the depth of the regions.
+#[derive(Default)]
+struct Turn {
+    number: usize,
+    depth: usize,
+    /// The regions, by their text, on which a recipe has failed.
+    failed: BTreeSet<(usize, Vec<u8>)>,
+}
+
+impl Search<'_> {
+    pub fn run(&self, draft: &mut Draft) -> Result<()> {
+        let (mut turn, mut size) = (Turn::default(), None);
+        loop {
+            let advance = |reading: &Reading| (reading.survey.size, self.advance(draft, reading, &mut turn));
+            let (assumed, edits) = Reading::with(self.task, self.manners, draft, size, advance)?;
+            if edits.is_empty() {
+                return Ok(());
+            }
+            (*draft, size) = (draft.with(&edits).0, Some(assumed));
+        }
+    }
+
+    /// The edits of the next turn that has any.
+    fn advance(&self, draft: &Draft, reading: &Reading, turn: &mut Turn) -> Vec<Edit> {
+        let all = [false, true].map(|in_runs| regions::find(reading, self.task.is_editable, in_runs));
+        while turn.number < MAX_PASSES * RECIPES.len() {
+            let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
+            let regions = &all[usize::from(RECIPES[which].takes_runs)];
+            match regions.iter().any(|region| region.depth > depth) {
+                true => turn.depth += 1,
+                false => (turn.number, turn.depth) = (turn.number + 1, 0),
+            }
+            let key = |region: &Region| {
+                (
+                    which,
+                    region
+                        .lines
+                        .clone()
+                        .flat_map(|line| reading.sources[region.file].raw_line(line))
+                        .copied()
+                        .collect(),
+                )
+            };
+            let is_wanted = |region: &&Region| {
+                let mut lines = region.lines.clone().map(|line| draft.origin(Span { file: region.file, line }));
+                region.depth == depth && self.only.is_none_or(|only| lines.any(only)) && turn.failed.insert(key(region))
+            };
+            let attempt = |region: &Region| Attempt {
+                region: region.clone(),
+                before_s: 0.0,
+                text: None,
+                reasons: Vec::new(),
+                checks: Vec::new(),
+                done: 0,
+                best: None,
+            };
+            let mut attempts: Vec<Attempt> = regions.iter().filter(is_wanted).map(attempt).collect();
+            self.follow(&RECIPES[which], draft, reading, &mut attempts);
+            let edits: Vec<Edit> =
+                attempts.into_iter().filter_map(|attempt| attempt.into_edit(draft, reading)).collect();
+            if !edits.is_empty() {
+                return edits;
+            }
+        }
+        Vec::new()
+    }
+
+    fn follow(&self, recipe: &Recipe, draft: &Draft, reading: &Reading, attempts: &mut [Attempt]) {
+        let mut open: Vec<&mut Attempt> = attempts.iter_mut().collect();
+        open.retain_mut(|attempt| attempt.step(recipe, reading, attempt.region.lines.clone()));
+        while let Some(left) =
+            self.budget.get().checked_sub(reading.facts.program.stmts.count()).filter(|_| !open.is_empty())
+        {
+            self.budget.set(left);
+            let edit = |attempt: &&mut Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
+            let (trial, ranges) = draft.with(&open.iter().map(edit).collect::<Vec<_>>());
+            let go_on = |trial: &Reading| {
+                let mut ranges = ranges.into_iter();
+                open.retain_mut(|attempt| ranges.next().is_some_and(|lines| attempt.step(recipe, trial, lines)));
+            };
+            if let Err(error) = Reading::with(self.task, self.manners, &trial, Some(reading.survey.size), go_on) {
+                super::trace(|| format!("unreadable: {error}"));
+                return;
+            }
+        }
+    }
+}
+
+impl Attempt {
+    /// Prices the region as it has been read, and takes the next step that applies. Tells whether there was one.
+    fn step(&mut self, recipe: &Recipe, reading: &Reading, lines: Range<u32>) -> bool {
+        let scene = Scene::new(reading, self.region.file, lines.clone());
+        super::trace(|| {
+            format!(
+                "{}:{} {} {:?} {:?}{}",
+                reading.sources[self.region.file].path.display(),
+                self.region.lines.start,
+                recipe.name,
+                self.reasons.last(),
+                scene.as_ref().map(|scene| scene.0.seconds()),
+                if std::env::var_os("GENACC_TEXT").is_some() && self.text.is_some() {
+                    lines
+                        .clone()
+                        .map(|line| format!("\n{}", bstr::BStr::new(reading.sources[self.region.file].line(line))))
+                        .collect::<String>()
+                } else {
+                    String::new()
+                }
+            )
+        });
+        let Some((scene, nodes)) = scene.filter(|(scene, _)| self.checks.drain(..).all(|holds| holds(scene))) else {
+            return false;
+        };
+        let seconds = scene.seconds();
+        let limit = self.best.as_ref().map_or(self.before_s / REQUIRED_GAIN, |best| best.2 / FURTHER_GAIN);
+        let has_kernel = || {
+            scene.stmts.iter().flat_map(|&stmt| scene.program.subtree(stmt)).any(|(id, _)| reading.survey.is_kernel[id])
+        };
+        match &self.text {
+            None => self.before_s = seconds,
+            Some(text) if seconds < limit && has_kernel() => {
+                self.best = Some((text.clone(), self.reasons.clone(), seconds))
+            }
+            Some(_) => {}
+        }
+        while let Some(&step) = recipe.steps.get(self.done) {
+            self.done += 1;
+            if self.take(step, &scene, nodes.clone(), &lines) {
+                return true;
+            }
+            if self.done == recipe.openers && self.text.is_none() {
+                break;
+            }
+        }
+        false
+    }
+
+    fn take(&mut self, step: Step, scene: &Scene, mut nodes: Vec<Node>, lines: &Range<u32>) -> bool {
+        let (style, indent) = (scene.style, nodes.first().and_then(Node::indent).unwrap_or_default().to_owned());
+        scene.declarations.take();
+        scene.assumed.take();
+        let rewrites = steps::apply(step, scene, &mut nodes);
+        if rewrites.is_empty() {
+            return false;
+        }
+        let declarations = scene.declarations.take();
+        let is_one = matches!(&nodes[..], [only] if only.kind == Kind::Loop);
+        let needs_braces =
+            style.is_c() && (!self.region.is_listed && !is_one || nodes.iter().any(|node| is_declaration(node.head())));
+        match &mut nodes[..] {
+            [only] if only.kind == Kind::Block || only.starts_with("block") => style.declare_in(only, &declarations),
+            _ if needs_braces || !declarations.is_empty() => {
+                nodes = style.placed(vec![style.scope(&declarations, nodes)], &indent)
+            }
+            _ => {}
+        }
+        let mut text = style.print(&nodes);
+        for line in &mut text {
+            let at = line.origin.checked_sub(lines.start).filter(|_| lines.contains(&line.origin));
+            line.origin =
+                at.map_or(0, |at| self.text.as_ref().map_or(line.origin, |earlier| earlier[at as usize].origin));
+        }
+        let assumed = scene
+            .assumed
+            .take()
+            .into_iter()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|id| &scene.program.constants[id]);
+        let assumed = assumed.map(|constant| format!("relied on `{}` = {}", constant.name, constant.value));
+        let (reasons, checks): (Vec<String>, Vec<Option<Check>>) = rewrites.into_iter().unzip();
+        for reason in reasons.into_iter().chain(assumed) {
+            self.reasons.extend((!self.reasons.contains(&reason)).then_some(reason));
+        }
+        (self.text, self.checks) = (Some(text), checks.into_iter().flatten().collect());
+        true
+    }
+
+    fn edit(&self, new: Vec<Line>, changes: Vec<Change>) -> Edit {
+        Edit { file: self.region.file, old: self.region.lines.clone(), new, changes }
+    }
+
+    /// Its best form under a comment that gives the reasons.
+    fn into_edit(mut self, draft: &Draft, reading: &Reading) -> Option<Edit> {
+        let (text, reasons, after_s) = self.best.take().filter(|best| self.before_s - best.2 > reading.least_gain())?;
+        let (file, line) = (self.region.file, self.region.lines.start);
+        let indent = String::from_utf8_lossy(reading.sources[file].indentation(line));
+        let words = format!(
+            "Restructured by genacc, for a predicted {} in place of {}: {}.",
+            duration(after_s),
+            duration(self.before_s),
+            reasons.join("; ")
+        );
+        let comment = reading
+            .style(file)?
+            .comment(&words, &indent)
+            .into_iter()
+            .map(|text| Line { text: text.into_bytes(), origin: 0 });
+        let first = reading.facts.program.stmts[self.region.stmts[0]].span;
+        let change = Change { span: draft.origin(first), reasons, seconds: [self.before_s, after_s] };
+        Some(self.edit(comment.chain(text).collect(), vec![change]))
+    }
+}

@@ -1,0 +1,142 @@
+//! Keeps an element that a loop updates over and over in a scalar, which a reduction can name.
+
+use super::Rewrite;
+use crate::analysis::Stretch;
+use crate::analysis::values::{Access, Trust};
+use crate::ir::{Base, StmtId, StmtKind};
+use crate::restructure::band::{Band, listed};
+use crate::restructure::code::{Kind, Node, Token, flat};
+use crate::restructure::regions::is_repetition;
+use crate::restructure::scene::Scene;
+
+const MAX_ACCUMULATORS: usize = 16;
+
+pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let stmt = nodes[0].stmt.filter(|&stmt| scene.is_long(stmt))?;
+    let mut band = Band::rectangular(scene, &nodes[0]).filter(|band| band.has_harmless_bounds(scene))?;
+    let (mut nest, mut targets) = (nodes[0].clone(), Vec::<Vec<Token>>::new());
+    let (mut before, mut after, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    for (node, id) in scene.assignments(&nodes[0]) {
+        let Some(target) = target_of(node).filter(|target| !targets.iter().any(|known| is_same(known, target))) else {
+            continue;
+        };
+        let Some(ty) =
+            (targets.len() < MAX_ACCUMULATORS).then(|| type_if_fixed(scene, &mut band, id, target)).flatten()
+        else {
+            continue;
+        };
+        let name = scene.fresh(&format!("{}_acc", target.iter().find(|token| token.is_word())?.text));
+        nest.lists_mut(&mut |list| replace_all(scene, list, target, &name));
+        before.push(scene.define(&ty, &name, &flat(target)));
+        after.push(scene.style.assignment(&flat(target), &name));
+        targets.push(target.to_vec());
+        names.push(name);
+    }
+    (!names.is_empty() && !is_repetition(scene.facts, stmt)).then_some(())?;
+    band.finish(scene);
+    let texts: Vec<String> = targets.iter().map(|target| flat(target)).collect();
+    let reason = format!(
+        "kept {} in a scalar while the loop over {} updates it",
+        listed(texts.iter().map(String::as_str)),
+        band.counter_names()
+    );
+    let check = move |scene: &Scene| names.iter().all(|name| is_left_alone(scene, name) == Some(true));
+    Some(Rewrite {
+        check: Some(Box::new(check)),
+        ..Rewrite::new(band.guarded(scene, [before, vec![nest], after].concat()), reason)
+    })
+}
+
+/// The left side of an assignment.
+pub fn target_of(node: &Node) -> Option<&[Token]> {
+    let (head, mut depth) = (node.head(), 0);
+    let is_assignment = |token: &Token| {
+        token.key.ends_with('=') && !["==", "!=", "<=", ">=", "/="].contains(&token.key.as_str()) || token.is("/=")
+    };
+    let end = head.iter().position(|token| {
+        depth += token.nesting();
+        depth == 0 && (is_assignment(token) || token.is("++") || token.is("--"))
+    })?;
+    (node.kind == Kind::Simple
+        && end > 0
+        && (is_assignment(&head[end]) || head.get(end + 1)?.is(";") && !head[0].is("*")))
+    .then(|| &head[..end])
+}
+
+fn is_same(a: &[Token], b: &[Token]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.key == b.key)
+}
+
+fn replace_all(scene: &Scene, list: &mut Vec<Token>, target: &[Token], name: &str) {
+    let is_one_of =
+        |token: Option<&Token>, keys: &[&str]| token.is_some_and(|token| keys.contains(&token.key.as_str()));
+    let selects: &[&str] = if scene.style.is_c() { &[".", "->"] } else { &["%"] };
+    for at in (0..list.len()).rev() {
+        let (before, end) = (at.checked_sub(1).and_then(|at| list.get(at)), at + target.len());
+        let is_argument_list = target[0].is("(") && before.is_some_and(|token| token.is_word() || token.nesting() < 0);
+        let goes_on = target[0].is("*") && is_one_of(list.get(end), &["[", "(", "++", "--", ".", "->"]);
+        if list.get(at..end).is_some_and(|found| is_same(found, target))
+            && !is_one_of(before, selects)
+            && !goes_on
+            && !is_argument_list
+        {
+            scene.style.replace(list, at..end, name);
+        }
+    }
+}
+
+/// The type of an assignment's target, if that is one element in all iterations and nothing else in the nest overlaps it.
+fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -> Option<String> {
+    let (facts, program, values, outer) = (scene.facts, scene.program, &scene.facts.values, band.levels[0].clone());
+    let place = program.stmts[id].target().filter(|place| place.as_scalar().is_none() && !place.in_union)?;
+    let write = values.accesses_at(id, id).iter().find(|access| access.is_write)?;
+    let is_fixed = !write.offset.is_lost()
+        && write.offset.symbols().chain([write.root]).all(|sym| !values.varies_in(sym, outer.run));
+    let locals = program.procs[scene.proc].locals.iter().copied().filter(|&var| facts.is_declared_in(var, outer.stmt));
+    let mut changing = facts.scalars_set_in(&[outer.stmt]).into_iter().chain(locals);
+    let has_effects = target.iter().any(|token| ["++", "--", "="].contains(&token.key.as_str()));
+    (is_fixed
+        && !has_effects
+        && !changing.any(|var| scene.mentions(target, scene.name(var)))
+        && !facts.may_be_read_only(write.root))
+    .then_some(())?;
+    let is_it = |access: &&Access| {
+        (access.root, &access.offset, &access.size) == (write.root, &write.offset, &write.size)
+            && program.contains(outer.stmt, access.stmt)
+    };
+    let (same, others): (Vec<&Access>, Vec<&Access>) = values.accesses_in(outer.run).iter().partition(is_it);
+    let is_inside = || {
+        let room = facts.extent(write.root)? - &write.offset - write.size.as_ref()?;
+        let proves = |margin| values.proves(values.visits[outer.stmt].before.scope, Trust::AnyBuild, margin);
+        Some(values.symbols.block(write.root)?.object.is_some() && proves(&room) && proves(&write.offset))
+    };
+    let is_valid = same.iter().any(|access| access.scope == band.inner().run.scope) || is_inside() == Some(true);
+    (is_valid && !band.stretch.can_meet(&[write], &others, &[Vec::new()])).then_some(())?;
+    let is_plain = !target.iter().any(|token| {
+        [".", "->", "%"].contains(&token.key.as_str()) || scene.macros.defines(&token.text) && token.is(&target[0].key)
+    });
+    let named = place.named_var().filter(|&var| {
+        is_plain && target.iter().find(|token| token.is_word()).is_some_and(|word| word.is(&scene.key(scene.name(var))))
+    });
+    let subscripts =
+        crate::restructure::code::references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
+    let levels = subscripts.first().map_or(0, |found| found.subscripts.len()) + usize::from(target[0].is("*"));
+    let is_simple = matches!(place.base, Base::Var(_))
+        || subscripts.first().is_some_and(|found| found.range.end == target.len() && found.range.start <= 1);
+    named
+        .filter(|_| is_simple && levels > 0 || !scene.style.is_c())
+        .map_or_else(|| scene.type_name(place.ty), |var| scene.type_like(var, levels, place.ty))
+}
+
+/// Whether the loop before a scalar is stored no longer touches the element. It might have, under another spelling.
+fn is_left_alone(scene: &Scene, name: &str) -> Option<bool> {
+    let program = scene.program;
+    let is_store = |id: &StmtId| matches!(&program.stmts[*id].kind, StmtKind::Assign(_, value) if value.as_scalar().is_some_and(|var| scene.name(var) == name));
+    let store = scene.actions(&scene.stmts).into_iter().rfind(is_store)?;
+    let siblings = program.children(program.ancestors(store).find(|&around| program.children(around).count() > 1)?);
+    let subject = siblings.filter(|&id| id < store && program.stmts[id].as_loop().is_some()).last()?;
+    let mut stretch = Stretch::new(scene.facts, subject, subject)?;
+    let write: Vec<&Access> =
+        scene.facts.values.accesses_at(store, store).iter().filter(|access| access.is_write).collect();
+    Some(!write.is_empty() && !stretch.can_meet(&write, &stretch.accesses(&[subject]), &[Vec::new()]))
+}

@@ -1,0 +1,177 @@
+//! Splits a nest between the statements of its body, where nothing flows back from a later one to an earlier one.
+
+use std::ops::Range;
+
+use super::Rewrite;
+use crate::ir::{StmtId, StmtKind, VarId};
+use crate::restructure::band::Band;
+use crate::restructure::code::{Kind, Node};
+use crate::restructure::regions::is_repetition;
+use crate::restructure::scene::Scene;
+
+/// Each cut is tested against all statements before it.
+const MAX_PARTS: usize = 64;
+
+/// A nest's body, statement by statement.
+pub struct Parts<'a> {
+    pub band: Band<'a>,
+    pub stmts: Vec<Vec<StmtId>>,
+    /// The scalar that each defines, if it can be repeated further on.
+    definitions: Vec<Option<VarId>>,
+}
+
+pub fn distribute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let mut parts = Parts::of(scene, &nodes[0])?;
+    let groups = parts.groups(scene);
+    (groups.len() > 1).then_some(())?;
+    let (body, count) = (parts.band.inner().node.body(), groups.len());
+    let nest = |(at, group): (usize, &Range<usize>)| {
+        let repeated = parts.needed(scene, group).into_iter().map(|at| body[at].bare_copy());
+        let inside: Vec<Node> = repeated.chain(body[group.clone()].iter().cloned()).collect();
+        // A jump to the loop's end, by its label or its name, can only be in the last group.
+        parts.band.levels.iter().rev().fold(inside, |inside, level| {
+            let shell = scene.style.refilled(level.node, inside);
+            vec![if at + 1 == count { shell } else { scene.style.anonymous(shell) }]
+        })
+    };
+    let nests = groups.iter().enumerate().flat_map(nest).collect();
+    parts.band.finish(scene);
+    Some(Rewrite::new(
+        nests,
+        format!("split the loop over {} so that each part gets its own schedule", parts.band.counter_names()),
+    ))
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(scene: &Scene<'a>, node: &'a Node) -> Option<Self> {
+        let mut band =
+            Band::rectangular(scene, node).filter(|band| !is_repetition(scene.facts, band.levels[0].stmt))?;
+        let inner = band.inner().node;
+        let stmts = scene.parts_of(inner).filter(|stmts| stmts.len() <= MAX_PARTS)?;
+        let defined = |(node, own): (&Node, &Vec<StmtId>)| {
+            band.is_definition(scene, node, own).then(|| scene.facts.scalars_set_in(own).first().copied())?
+        };
+        let definitions = inner.body().iter().zip(&stmts).map(defined).collect();
+        Some(Self { band, stmts, definitions })
+    }
+
+    pub fn flat(&self, range: Range<usize>) -> Vec<StmtId> {
+        self.stmts[range].concat()
+    }
+
+    /// The runs of statements that get a nest each.
+    fn groups(&mut self, scene: &Scene) -> Vec<Range<usize>> {
+        let count = self.stmts.len();
+        let mut ends: Vec<usize> =
+            (1..count).filter(|&cut| self.definitions[cut - 1].is_none() && self.has_free_cut(scene, cut)).collect();
+        let later = self.band.later(&self.band.order(), 1);
+        let is_parallel = self.band.levels.iter().all(|level| {
+            scene
+                .proof(level.stmt)
+                .is_some_and(|proof| proof.scratch.is_empty() && proof.atomics.is_empty() && proof.assumed.is_empty())
+        });
+        let accesses: Vec<_> = self.stmts.iter().map(|stmts| self.band.stretch.accesses(stmts)).collect();
+        for (from, to) in (0..count).rev().flat_map(|from| (0..from).map(move |to| (from, to))).filter(|_| !is_parallel)
+        {
+            let is_between = |cut: &usize| to < *cut && *cut <= from;
+            if ends.iter().any(is_between) && self.band.stretch.can_meet(&accesses[from], &accesses[to], &later) {
+                ends.retain(|cut| !is_between(cut));
+            }
+        }
+        // Statements without a long loop stay together, unless some hold the others back.
+        let mut groups: Vec<(Range<usize>, Option<bool>)> = Vec::new();
+        for end in ends.into_iter().chain([count]) {
+            let range = groups.last().map_or(0, |last| last.0.end)..end;
+            let stmts = self.flat(range.clone());
+            let is_free = (!has_long_loop(scene, &stmts)).then(|| {
+                let own = self.band.stretch.accesses(&stmts);
+                let is_carried = |&var: &VarId| {
+                    scene.facts.is_carried(var, self.band.inner().stmt)
+                        && scene.facts.reduction(var, self.band.levels[0].stmt).is_none()
+                };
+                is_parallel
+                    || !scene.facts.scalars_set_in(&stmts).iter().any(is_carried)
+                        && !self.band.stretch.can_meet(&own, &own, &later)
+            });
+            match groups
+                .last_mut()
+                .filter(|last| is_free.is_some() && last.1 == is_free || scene.actions(&stmts).is_empty())
+            {
+                Some(last) => last.0.end = end,
+                None => groups.push((range, is_free)),
+            }
+        }
+        groups.into_iter().map(|group| group.0).collect()
+    }
+
+    /// Whether no jump, no declaration and no scalar's value crosses the start of a statement.
+    fn has_free_cut(&self, scene: &Scene, cut: usize) -> bool {
+        let program = scene.program;
+        let [before, after] = [0..cut, cut..self.stmts.len()].map(|range| self.flat(range));
+        let leaves = |side: &[StmtId]| {
+            let is_inside = |target: StmtId| side.iter().any(|&stmt| program.contains(stmt, target));
+            let mut all = side.iter().flat_map(|&stmt| program.subtree(stmt));
+            all.any(|(_, stmt)| matches!(stmt.kind, StmtKind::Goto(label) if !is_inside(program.labels[label])))
+        };
+        let is_label = self.band.inner().node.body()[cut - 1].kind == Kind::Label;
+        !is_label && !leaves(&before) && !leaves(&after) && self.crossing(scene, cut).is_empty()
+    }
+
+    /// The variables that tie the statements before one to the rest.
+    pub fn crossing(&self, scene: &Scene, cut: usize) -> Vec<VarId> {
+        let (facts, program, outer, inner) =
+            (scene.facts, scene.program, self.band.levels[0].stmt, self.band.inner().stmt);
+        let [before, after] = [0..cut, cut..self.stmts.len()].map(|range| self.flat(range));
+        let is_set_before = facts.scalars_set_in(&before);
+        let ties = |&var: &VarId| match facts.is_carried(var, inner) || facts.is_read_after(var, outer) {
+            true => facts.is_named_in(var, &before) && facts.is_named_in(var, &after),
+            false => facts.reads_before_setting(var, &after) && is_set_before.contains(&var),
+        };
+        let start = after.first().map_or(u32::MAX, |&first| program.stmts[first].positions.start);
+        let is_declared_before = |&var: &VarId| {
+            let is_mentioned = |node: &Node| {
+                node.tokens().iter().any(|token| token.is(scene.name(var))) || facts.is_named_in(var, &after)
+            };
+            facts.is_declared_in(var, inner.next())
+                && program.vars[var].scope.contains(&start)
+                && program.vars[var].scope.start < start
+                && self.band.inner().node.body()[cut..].iter().any(is_mentioned)
+        };
+        let declared = program.procs[scene.proc].locals.iter().copied().filter(is_declared_before);
+        let mut all: Vec<VarId> =
+            facts.scalars_set_in(&[inner.next()]).into_iter().filter(ties).chain(declared).collect();
+        // A definition is repeated, with its declaration if it is one.
+        all.retain(|var| {
+            let at = self.definitions.iter().position(|defined| *defined == Some(*var));
+            at.is_none_or(|at| {
+                facts.is_declared_in(*var, inner)
+                    && !crate::restructure::code::is_declaration(self.band.inner().node.body()[at].head())
+            })
+        });
+        all.sort();
+        all.dedup();
+        all
+    }
+
+    /// The definitions from before a group that it needs.
+    fn needed(&self, scene: &Scene, group: &Range<usize>) -> Vec<usize> {
+        let (mut users, mut needed) = (self.flat(group.clone()), Vec::new());
+        for at in (0..group.start).rev() {
+            if self.definitions[at].is_some_and(|var| scene.facts.is_named_in(var, &users)) {
+                users.extend(&self.stmts[at]);
+                needed.insert(0, at);
+            }
+        }
+        needed
+    }
+}
+
+/// Whether some statements hold a loop over more than a few elements, or a call that does.
+pub fn has_long_loop(scene: &Scene, stmts: &[StmtId]) -> bool {
+    let program = scene.program;
+    let is_long = |id: StmtId| program.stmts[id].as_loop().is_some() && scene.is_long(id);
+    let calls_one = |id: StmtId| {
+        program.known_callee(id).is_some_and(|callee| program.statements_of(callee).any(|(id, _)| is_long(id)))
+    };
+    stmts.iter().flat_map(|&stmt| program.subtree(stmt)).any(|(id, _)| is_long(id) || calls_one(id))
+}

@@ -1,0 +1,261 @@
+//! Gives each iteration of a nest a part of one large array, in the place of scratch storage that they all share.
+
+use super::Rewrite;
+use super::distribute::{Parts, has_long_loop};
+use crate::algebra::{Poly, Sym};
+use crate::analysis::values::Trust;
+use crate::ir::{Point, Type, VarId};
+use crate::restructure::band::{Band, Level, listed};
+use crate::restructure::code::{Node, Sum, references};
+use crate::restructure::scene::Scene;
+
+/// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
+const MAX_BYTES: f64 = 4.0 * (1_u64 << 30) as f64 + 1e6;
+const MAX_SHARE: f64 = 0.25;
+/// A private array of at most this size lives in registers, or nearly so.
+const FEW_BYTES: f64 = 256.0;
+/// A counter that starts at most this far from the language's first subscript serves as a subscript itself.
+const MAX_UNUSED: i64 = 2;
+
+struct Scratch {
+    var: VarId,
+    bytes: f64,
+    /// `None` for a scalar.
+    root: Option<(Sym, Trust)>,
+}
+
+pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let mut parts = Parts::of(scene, &nodes[0])?;
+    let all = scratch_of(scene, &parts)?;
+    let (style, band) = (scene.style, &parts.band);
+    (fits(scene, band, &all) && band.has_harmless_bounds(scene)).then_some(())?;
+    let axes: Vec<Axis> = band.levels.iter().map(|level| Axis::of(scene, level)).collect::<Option<_>>()?;
+    let subscripts: Vec<String> = axes.iter().map(|axis| axis.subscript.to_string()).collect();
+    let (mut nest, mut before, mut after) = (nodes[0].clone(), Vec::new(), Vec::new());
+    for scratch in &all {
+        let name = scene.fresh(&format!("{}_all", scene.name(scratch.var)));
+        let allocation = if style.is_c() { allocate_in_c } else { allocate_in_fortran };
+        before.extend(allocation(scene, scratch, &name, &axes, band)?);
+        after.push(style.statement(&format!(
+            "{}({name})",
+            if style.is_c() { library(scene, "free") } else { style.either("", "deallocate") }
+        )));
+        redirect(scene, &mut nest, scratch.var, &name, &subscripts);
+    }
+    let names = listed(all.iter().map(|scratch| scene.name(scratch.var)));
+    let reason = format!("gave each {} its own {names}, which it fills before it reads", band.counter_names());
+    let nodes = band.guarded(scene, [before, vec![nest], after].concat());
+    let accesses = scene.facts.values.accesses_in(band.inner().run);
+    for (root, trust) in all.iter().filter_map(|scratch| scratch.root) {
+        parts.band.stretch.note(trust, accesses.iter().filter(|access| access.root == root));
+    }
+    parts.band.finish(scene);
+    Some(Rewrite::new(nodes, reason))
+}
+
+/// Runs a loop in batches, if its scratch would not fit when expanded all at once.
+pub fn strip<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let parts = Parts::of(scene, &nodes[0])?;
+    let (all, style, [level]) = (scratch_of(scene, &parts)?, scene.style, &parts.band.levels[..]) else { return None };
+    let batch =
+        (room(scene) / all.iter().map(|scratch| scratch.bytes).sum::<f64>()).log2().floor().min(20.0).exp2() as i64;
+    let is_constant =
+        all.iter().all(|scratch| scratch.root.is_none_or(|(root, _)| scene.facts.most_bytes(root).is_some()));
+    // The last batch's start must not overflow.
+    let is_small =
+        scene.facts.values.symbols.range(&scene.facts.values.symbols.fold(&level.index.last, Trust::ThisBuild)).1
+            < i128::from(i32::MAX / 2);
+    (!fits(scene, &parts.band, &all)
+        && is_constant
+        && batch >= 64
+        && level.step == 1
+        && level.is_signed(scene)
+        && is_small)
+        .then_some(())?;
+    let (start, end) =
+        (scene.fresh(&format!("{}_first", level.counter)), scene.fresh(&format!("{}_last", level.counter)));
+    let ty = scene.type_name(scene.program.vars[level.var].ty)?;
+    scene.declare(&ty, &start);
+    let (last, full) = (level.last.to_string(), Sum::name(&start).offset(batch - 1).to_string());
+    let mut inner = nodes[0].clone();
+    let test = level.control.test.map_or(level.control.limit.clone(), |test| test..level.control.limit.end);
+    style.replace(inner.head_mut(), test, &format!("{}{end}", style.either("<= ", "")));
+    style.replace(inner.head_mut(), level.control.first.clone(), &start);
+    let least = match style.is_c() {
+        true => format!("{full} < {last} ? {full} : {last}"),
+        false => scene
+            .facts
+            .vantage(Point::Before(level.stmt))
+            .can_call("min")
+            .then(|| format!("{}({full}, {last})", style.either("", "min")))?,
+    };
+    let batches =
+        style.counted(&start, [&level.first.to_string(), &last], batch, vec![scene.define(&ty, &end, &least), inner]);
+    Some(Rewrite::new(
+        vec![batches],
+        format!("ran the loop over `{}` in batches of {batch}, to bound its memory", level.counter),
+    ))
+}
+
+/// What holds a nest back, or keeps its body from being split, and can be expanded.
+fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
+    let (facts, band, count) = (scene.facts, &parts.band, parts.stmts.len());
+    let (outer, inner, profile) = (&band.levels[0], band.inner(), &scene.reading.survey.profile);
+    let is_renamable = |var: VarId| !facts.is_declared_in(var, outer.stmt) && scene.is_spelled_out(var, outer.node);
+    let array = |root: Sym| {
+        let is_named = |var: VarId| parts.stmts.iter().filter(|stmts| facts.is_named_in(var, stmts)).count() > 1;
+        let private = scene.proof(inner.stmt).and_then(|proof| proof.scratch.iter().find(|entry| entry.1 == root));
+        let is_wanted = private.map_or(scene.is_serial(inner.stmt), |entry| is_named(entry.0));
+        let (var, trust) =
+            (is_wanted && !facts.values.varies_in(root, outer.run)).then(|| facts.replaceable(inner.run, root))??;
+        let bytes = profile.estimate(&size_of(scene, var, root, outer)?);
+        (is_renamable(var) && (bytes > FEW_BYTES || private.is_none())).then_some(Scratch {
+            var,
+            bytes,
+            root: Some((root, trust)),
+        })
+    };
+    let mut all: Vec<Scratch> = facts.written_roots(inner.run).into_iter().filter_map(array).collect();
+    let is_long = |range| has_long_loop(scene, &parts.flat(range));
+    let cuts = (1..count).filter(|&cut| is_long(cut - 1..cut) || is_long(cut..cut + 1) || scene.is_serial(inner.stmt));
+    for var in cuts.flat_map(|cut| parts.crossing(scene, cut)) {
+        let is_counter =
+            scene.program.subtree(outer.stmt).any(|(_, stmt)| stmt.counter().is_some_and(|counter| counter.var == var));
+        // An integer may be a subscript, which the proofs could no longer follow.
+        let is_plain = scene.program.vars[var].ty.is_floating() && scene.program.is_register(var) && !is_counter;
+        if is_plain
+            && is_renamable(var)
+            && !facts.is_carried(var, inner.stmt)
+            && !facts.is_read_after(var, outer.stmt)
+            && all.iter().all(|known| known.var != var)
+        {
+            all.push(Scratch { var, bytes: scene.program.vars[var].ty.size()? as f64, root: None });
+        }
+    }
+    let asks_for_size =
+        scene.words.contains("sizeof") && all.iter().any(|scratch| scene.program.vars[scratch.var].ty == Type::Pointer);
+    (!all.is_empty() && !asks_for_size).then_some(all)
+}
+
+/// The bytes that a name stands for, if the loop cannot leave them.
+fn size_of(scene: &Scene, var: VarId, root: Sym, outer: &Level) -> Option<Poly> {
+    let (facts, variable) = (scene.facts, &scene.program.vars[var]);
+    let at = facts.vantage(Point::Before(outer.stmt));
+    let block =
+        facts.extent(root).filter(|_| facts.pointer_value(var, at.state).is_some_and(|start| start == root.into()));
+    let Some(bounds) = &variable.bounds else {
+        return block.filter(|_| variable.ty != Type::Pointer || !scene.program.object_of(var).address_taken);
+    };
+    let declared = facts.declared_size(var, &at)?;
+    let is_whole = block.is_some_and(|block| facts.values.symbols.are_equal(&block, &declared));
+    (is_whole && !bounds.is_rebound && variable.is_nameable()).then_some(declared)
+}
+
+fn room(scene: &Scene) -> f64 {
+    MAX_BYTES.min(MAX_SHARE * scene.reading.machine.device.memory_bytes)
+}
+
+/// Whether the expanded arrays are of a bounded size, or only grow as the data that the nest sweeps does.
+fn fits(scene: &Scene, band: &Band, all: &[Scratch]) -> bool {
+    let (facts, bytes) = (scene.facts, all.iter().map(|scratch| scratch.bytes).sum::<f64>());
+    let sweeps = |level: &Level| {
+        let swept = facts.values.accesses_in(level.run).iter().any(|access| access.offset.mentions(level.index.sym));
+        swept || most_trips(scene, level).is_some_and(|trips| trips * bytes <= room(scene))
+    };
+    let iterations: f64 = band
+        .levels
+        .iter()
+        .map(|level| most_trips(scene, level).unwrap_or(f64::MAX).min(scene.trips(level.stmt)))
+        .product();
+    band.levels.iter().all(sweeps) && iterations * bytes <= room(scene)
+}
+
+fn most_trips(scene: &Scene, level: &Level) -> Option<f64> {
+    let (values, [low, high]) = (&scene.facts.values, level.index.bounds());
+    let scope = values.visits[level.stmt].before.scope;
+    let is_enough = |power: &i64| values.proves(scope, Trust::ThisBuild, &(low - high + ((1 << power) - 1)));
+    (6..=24).find(is_enough).map(|power| f64::from(1 << power))
+}
+
+/// The new dimension for one loop.
+struct Axis {
+    subscript: Sum,
+    bounds: [Sum; 2],
+}
+
+impl Axis {
+    fn of(scene: &Scene, level: &Level) -> Option<Self> {
+        let ([low, high], counter) = (level.bounds(), Sum::name(&level.counter));
+        (level.step.abs() == 1).then_some(())?;
+        Some(match low.as_constant() {
+            _ if !scene.style.is_c() => Self { subscript: counter, bounds: [low.clone(), high.clone()] },
+            Some(0..=MAX_UNUSED) => Self { subscript: counter, bounds: [0.into(), high.clone()] },
+            _ => Self { subscript: counter.plus(low, -1), bounds: [0.into(), high.plus(low, -1)] },
+        })
+    }
+}
+
+/// A function of the C library, which the file need not have declared.
+fn library(scene: &Scene, name: &str) -> String {
+    let has_header = scene.macros.defines("EXIT_FAILURE") && !scene.macros.defines(name);
+    let is_hidden = scene.program.procs[scene.proc].locals.iter().any(|&var| scene.name(var) == name);
+    format!("{}{name}", if has_header && !is_hidden { "" } else { "__builtin_" })
+}
+
+fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
+    let (facts, variable, outer) = (scene.facts, &scene.program.vars[scratch.var], &band.levels[0]);
+    let mut extents: Vec<Sum> = axes.iter().map(|axis| axis.bounds[1].offset(1)).collect();
+    let is_pointer = variable.ty == Type::Pointer;
+    if let Some((root, _)) = scratch.root.filter(|_| is_pointer) {
+        let element = facts.element_size(scratch.var, &facts.vantage(Point::Before(outer.stmt)))?;
+        let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
+        extents.push(Sum::name(&scene.formula(&count, outer.stmt)?));
+    }
+    let ty = format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" });
+    let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
+    let declarator = if rows.is_empty() { format!("*{name}") } else { format!("(*{name}){rows}") };
+    let allocation =
+        format!("{ty} {declarator} = {}({} * sizeof *{name})", library(scene, "malloc"), extents[0].operand());
+    Some(vec![
+        scene.style.statement(&allocation),
+        scene.style.short_branch(&format!("!{name}"), &format!("{}()", library(scene, "abort"))),
+    ])
+}
+
+fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
+    let (facts, style, outer) = (scene.facts, scene.style, band.levels[0].stmt);
+    let range = |low: String, high: String| if low == "1" { high } else { format!("{low}:{high}") };
+    let own = facts.dimensions(scratch.var, &facts.vantage(Point::Before(outer)))?;
+    let own = own.iter().map(|(low, count)| {
+        Some(range(scene.formula(low, outer)?, scene.formula(&(low + count.as_ref()? - 1), outer)?))
+    });
+    let added = axes.iter().rev().map(|axis| Some(range(axis.bounds[0].to_string(), axis.bounds[1].to_string())));
+    let ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
+    (ranges.len() <= 7).then_some(())?;
+    let ty = scene.type_like(scratch.var, 0, scene.element_type(scratch.var, outer)?)?;
+    scene.declare(
+        &format!("{ty}, {}", style.either("", "allocatable")),
+        &format!("{name}({})", vec![":"; ranges.len()].join(",")),
+    );
+    Some(vec![style.statement(&format!("{}({name}({}))", style.either("", "allocate"), ranges.join(", ")))])
+}
+
+/// Lets each use of a variable stand for one iteration's part of the new array.
+fn redirect(scene: &Scene, nest: &mut Node, var: VarId, name: &str, subscripts: &[String]) {
+    let (style, old) = (scene.style, scene.name(var));
+    let Some(bounds) = &scene.program.vars[var].bounds else {
+        return scene.rename(nest, old, &style.element(name, subscripts));
+    };
+    let added = subscripts.iter().rev().cloned().collect::<Vec<_>>().join(",");
+    nest.lists_mut(&mut |list| {
+        while let Some(found) = references(list, &scene.key(old), true).pop() {
+            let (start, end) = (found.range.start, found.range.end);
+            if found.subscripts.is_empty() {
+                style.replace(list, found.range, &format!("{name}({}{added})", ":,".repeat(bounds.lower.len())));
+                continue;
+            }
+            style.replace(list, end - 1..end, &format!(",{added})"));
+            style.replace(list, start..start + 1, name);
+        }
+    });
+}

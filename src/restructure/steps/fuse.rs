@@ -1,0 +1,163 @@
+//! Makes one nest of several: of those over the same range, and of two loops whose ranges follow each other.
+
+use super::Rewrite;
+use crate::algebra::Poly;
+use crate::analysis::Stretch;
+use crate::analysis::values::Trust;
+use crate::ir::{StmtId, VarId};
+use crate::restructure::band::{Band, Level, in_order};
+use crate::restructure::code::{Kind, Node, is_declaration};
+use crate::restructure::scene::Scene;
+
+/// Fuses the nests in a loop's body with definitions of scalars between them, or those that follow each other.
+pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    fuse_body(scene, &nodes[0]).or_else(|| {
+        let loops = nodes.iter().take_while(|node| node.kind == Kind::Loop).count();
+        (2..=loops).rev().find_map(|count| {
+            let (nest, reason) = fused(scene, &nodes[..count].iter().collect::<Vec<_>>())?;
+            Some(Rewrite { replaced: count, ..Rewrite::new(vec![nest], reason) })
+        })
+    })
+}
+
+fn fuse_body<'a>(scene: &Scene<'a>, node: &'a Node) -> Option<Rewrite> {
+    let (loops, others): (Vec<&Node>, Vec<&Node>) = node.body().iter().partition(|inner| inner.kind == Kind::Loop);
+    (loops.len() > 1 && !others.is_empty()).then_some(())?;
+    let (mut band, parts) = (Band::of(scene, node, |outer, _| outer.is_empty())?, scene.parts_of(node)?);
+    let is_movable = |(at, (inner, stmts)): (usize, (&Node, &Vec<StmtId>))| {
+        // A declaration that moves up must not hide a name in what it passes.
+        let is_passed = |var: VarId| {
+            node.body()[..at].iter().flat_map(Node::tokens).any(|token| token.is(&scene.key(scene.name(var))))
+        };
+        inner.kind == Kind::Loop
+            || band.is_definition(scene, inner, stmts) && !scene.facts.scalars_set_in(stmts).into_iter().any(is_passed)
+    };
+    node.body().iter().zip(&parts).enumerate().all(is_movable).then_some(())?;
+    let (nest, reason) = fused(scene, &loops)?;
+    band.finish(scene);
+    Some(Rewrite::new(vec![scene.style.refilled(node, others.into_iter().cloned().chain([nest]).collect())], reason))
+}
+
+fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
+    let mut bands: Vec<Band> = nodes.iter().map(|node| Band::rectangular(scene, node)).collect::<Option<_>>()?;
+    let agrees = |depth: &usize| {
+        bands.iter().all(|band| {
+            band.levels.get(*depth).is_some_and(|level| has_same_range(scene, level, &bands[0].levels[*depth]))
+        })
+    };
+    let depth = Some((0..bands[0].levels.len()).take_while(agrees).count()).filter(|&depth| depth > 0)?;
+    bands.iter_mut().for_each(|band| band.truncate(depth));
+    // A nest whose iterations can run in any order takes the direction of the others.
+    let is_free = |band: &Band| {
+        band.levels.iter().all(|level| {
+            scene.proof(level.stmt).is_some_and(|proof| {
+                proof.reductions.is_empty() && proof.atomics.is_empty() && proof.assumed.is_empty()
+            })
+        })
+    };
+    let model = bands.iter().find(|band| !is_free(band)).unwrap_or(&bands[0]);
+    let is_aligned =
+        |band: &Band| is_free(band) || band.levels.iter().zip(&model.levels).all(|(own, other)| own.step == other.step);
+    let (first, last) = (bands[0].levels[0].stmt, bands[bands.len() - 1].levels[0].stmt);
+    let mut stretch = Stretch::new(scene.facts, first, last)?;
+    (bands.iter().all(is_aligned) && have_own_scalars(scene, &bands, model)).then_some(())?;
+    for (at, band) in bands.iter().enumerate() {
+        band.levels.iter().all(|level| stretch.keeps_inputs_of(level.stmt)).then_some(())?;
+        for earlier in &bands[..at] {
+            let behind = |((own, other), model): ((&Level, &Level), &Level)| {
+                (Poly::from(other.index.sym) - stretch.second(&own.index.sym.into())) * model.step
+            };
+            let cases =
+                in_order(&band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect::<Vec<_>>());
+            let [these, those] = [earlier, band].map(|band| stretch.accesses(&[band.levels[0].stmt]));
+            (!stretch.can_meet(&these, &those, &cases)).then_some(())?;
+        }
+    }
+    let mut body = Vec::new();
+    for band in &bands {
+        let mut own = band.body();
+        for (level, other) in band
+            .levels
+            .iter()
+            .zip(&model.levels)
+            .filter(|(level, other)| scene.key(&level.counter) != scene.key(&other.counter))
+        {
+            let is_taken = level.node.tokens().iter().any(|token| token.is(&scene.key(&other.counter)))
+                || scene.facts.is_named_in(other.var, &[band.levels[0].stmt]);
+            (!is_taken && scene.is_spelled_out(level.var, level.node)).then_some(())?;
+            own.iter_mut().for_each(|node| scene.rename(node, &level.counter, &other.counter));
+        }
+        let comments = band.levels[0].node.clone().take_comments();
+        own = scene.style.placed(own, band.levels[0].node.indent().unwrap_or_default());
+        own.first_mut()?.add_comments(comments);
+        body.extend(in_own_scope(scene, own));
+    }
+    scene.assumed.borrow_mut().append(&mut stretch.assumed);
+    let mut nest = model.around(scene, body);
+    nest.take_comments();
+    Some((nest, format!("fused {} nests over {}", bands.len(), model.counter_names())))
+}
+
+fn in_own_scope(scene: &Scene, nodes: Vec<Node>) -> Vec<Node> {
+    let may_declare = |node: &Node| {
+        let mut stmts = scene.statements_of(node).into_iter().flatten();
+        is_declaration(node.head())
+            || node.kind == Kind::Simple
+                && stmts.any(|stmt| matches!(scene.program.stmts[stmt].kind, crate::ir::StmtKind::Declare(_)))
+    };
+    if scene.style.is_c() && nodes.iter().any(may_declare) { vec![scene.style.scope(&[], nodes)] } else { nodes }
+}
+
+fn has_same_range(scene: &Scene, a: &Level, b: &Level) -> bool {
+    let (symbols, vars) = (&scene.facts.values.symbols, &scene.program.vars);
+    let are_equal = a.index.bounds().into_iter().zip(b.index.bounds()).all(|(a, b)| symbols.are_equal(a, b));
+    are_equal && a.step.abs() == 1 && b.step.abs() == 1 && vars[a.var].ty == vars[b.var].ty
+}
+
+/// Whether no nest sees what another does to a scalar, and nothing jumps.
+fn have_own_scalars(scene: &Scene, bands: &[Band], model: &Band) -> bool {
+    let (facts, loops): (_, Vec<StmtId>) = (scene.facts, bands.iter().map(|band| band.levels[0].stmt).collect());
+    let is_own = |var: VarId| {
+        let users: Vec<&Band> = bands.iter().filter(|band| facts.is_named_in(var, &[band.levels[0].stmt])).collect();
+        let is_counter = |band: &Band| band.levels.iter().any(|level| level.var == var);
+        let is_local = |band: &&Band| {
+            let mut headers = band.levels.iter().map(|level| level.stmt);
+            is_counter(band)
+                || !facts.reads_before_setting(var, &[band.inner().stmt.next()])
+                    && !is_counter(model)
+                    && !headers.any(|stmt| facts.reads_before_setting(var, &[stmt]))
+        };
+        users.len() == 1 || users.iter().all(is_local) && !facts.is_read_after(var, loops[loops.len() - 1])
+    };
+    facts.scalars_set_in(&loops).into_iter().all(is_own) && !loops.iter().any(|&stmt| scene.has_jumps(stmt))
+}
+
+/// Makes one loop of two whose ranges follow each other, where they are all of a serial loop's body.
+pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let (outer, [first, second]) = (nodes[0].stmt.filter(|&stmt| scene.is_serial(stmt))?, nodes[0].body()) else {
+        return None;
+    };
+    let (first, second, values) = (Level::of(scene, first)?, Level::of(scene, second)?, &scene.facts.values);
+    let mut stretch = Stretch::new(scene.facts, first.stmt, second.stmt)?;
+    let proves = |margin: Poly| values.proves(values.visits[first.stmt].before.scope, Trust::AnyBuild, &margin);
+    let middle = &second.index.first;
+    let follow = first.var == second.var
+        && (first.step, second.step) == (1, 1)
+        && values.symbols.are_equal(&(&first.index.last + 1), middle)
+        && proves(middle - &first.index.first)
+        && proves(&second.index.last - middle + 1);
+    let set = scene.facts.scalars_set_in(&[first.stmt, second.stmt]);
+    let is_changed =
+        |level: &Level| set.iter().any(|&var| var != level.var && scene.mentions(level.node.head(), scene.name(var)));
+    (follow
+        && !scene.has_jumps(outer)
+        && [&first, &second].into_iter().all(|level| stretch.keeps_inputs_of(level.stmt) && !is_changed(level)))
+    .then_some(())?;
+    let test = first.admits(scene, &crate::restructure::code::Sum::name(&first.counter));
+    let mut branch = scene.style.branch(&test, first.node.body().to_vec(), second.node.body().to_vec());
+    branch.add_comments(first.node.clone().take_comments());
+    let mut joined = scene.style.refilled(second.node, vec![branch]);
+    scene.style.replace(joined.head_mut(), second.control.first.clone(), &first.first.to_string());
+    let reason = format!("joined the two loops over `{}`", first.counter);
+    Some(Rewrite::new(vec![scene.style.refilled(&nodes[0], vec![joined])], reason))
+}

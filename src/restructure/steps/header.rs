@@ -1,0 +1,175 @@
+//! Gives a loop that counts in some other way the header that a directive needs.
+
+use std::ops::Range;
+
+use super::Rewrite;
+use crate::algebra::Sym;
+use crate::analysis::Stretch;
+use crate::analysis::values::{MergeKind, Origin, Trust};
+use crate::ir::{BinaryOp, ExprKind, Point, StmtId, StmtKind, Type, UnaryOp, VarId};
+use crate::restructure::code::{Control, Node, Sum, Token, clauses, closer_of, flat, is_declaration, split};
+use crate::restructure::scene::Scene;
+
+/// The tests of a loop that goes up, with C's spelling of each.
+const UPWARD: [(&str, &str); 4] = [("<", "<"), ("<=", "<="), (".lt.", "<"), (".le.", "<=")];
+const DOWNWARD: [(&str, &str); 4] = [(">", ">"), (">=", ">="), (".gt.", ">"), (".ge.", ">=")];
+
+pub fn count<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let (node, stmt) = (&nodes[0], nodes[0].stmt?);
+    scene.program.stmts[stmt]
+        .as_loop()?
+        .irregularity
+        .is_some()
+        .then_some(())
+        .or(scene.program.stmts[stmt].counter().is_none().then_some(()))?;
+    ordered_test(scene, node).or_else(|| plain_header(scene, node)).or_else(|| counted_while(scene, node))
+}
+
+/// `<` or `>` for `!=`. The analysis has shown that the counter cannot pass its limit without overflowing.
+fn ordered_test(scene: &Scene, node: &Node) -> Option<Rewrite> {
+    let (run, test) = (scene.facts.values.run_of(node.stmt?)?, Control::of(node)?.test?);
+    let index = run.index.as_ref().filter(|_| run.irregularity.is_none() && node.head()[test].is("!="))?;
+    let (counter, mut new) = (scene.program.stmts[run.stmt].counter()?, node.clone());
+    (!counter.limit.ty.is_unsigned()).then_some(())?;
+    let order = if index.ascending { "<" } else { ">" };
+    scene.style.replace(new.head_mut(), test..test + 1, order);
+    Some(Rewrite::new(vec![new], format!("wrote `{order}` for `!=` in the loop's test")))
+}
+
+/// Moves out of a `for` whatever is not about an integer counter. Without one, it becomes a `while`.
+fn plain_header(scene: &Scene, node: &Node) -> Option<Rewrite> {
+    let (style, head, stmt) = (scene.style, node.head(), node.stmt?);
+    let [start, test, advance] = clauses(head).filter(|_| !continues(scene, stmt))?;
+    let pieces = |range: Range<usize>| {
+        split(head, range, ",").into_iter().filter(|piece| !piece.is_empty()).map(|piece| &head[piece])
+    };
+    let counter = head[test.clone()].first().filter(|first| first.is_word())?;
+    // The test's variable moves last, so that it is the counter of the `while`. Nothing else may then use it.
+    let (own, others): (Vec<&[Token]>, Vec<&[Token]>) =
+        pieces(advance).partition(|piece| scene.mentions(piece, &counter.text));
+    let hides = |inner: &Node| {
+        is_declaration(inner.head())
+            && inner.head().iter().any(|token| {
+                token.is_word()
+                    && head[test.start..].iter().any(|other| other.is(&token.key))
+                    && scene.var_named(&token.key, stmt).is_none_or(|var| scene.facts.is_declared_in(var, stmt.next()))
+            })
+    };
+    (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !node.body().iter().any(hides)).then_some(())?;
+    let statement = |piece: &[Token]| style.statement(&flat(piece));
+    let mut new =
+        style.refilled(node, node.body().iter().cloned().chain(others.into_iter().chain(own).map(statement)).collect());
+    style.replace(new.head_mut(), 0..closer_of(head, 1)? + 1, &format!("while ({})", flat(&head[test.clone()])));
+    let nodes = match is_declaration(&head[start.clone()])
+        || head[start.clone()].iter().position(|token| token.is("=")) > Some(2)
+    {
+        true => vec![style.scope(&[], vec![statement(&head[start]), new])],
+        false => pieces(start).map(statement).chain([new]).collect(),
+    };
+    Some(Rewrite::new(nodes, "left only the counter in the loop's header".into()))
+}
+
+/// Whether a jump leads to the end of a loop's body, or out of it other than from its test.
+fn continues(scene: &Scene, stmt: StmtId) -> bool {
+    let program = scene.program;
+    let is_own_label =
+        |id: StmtId| matches!(program.stmts[id].kind, StmtKind::Label(_)) && program.enclosing_loop(id) == Some(stmt);
+    let exits = program.jumps_out(stmt.next(), program.stmts[stmt].end).count();
+    program.subtree(stmt).any(|(id, _)| is_own_label(id))
+        || exits != usize::from(program.stmts[stmt].counter().is_none())
+}
+
+/// The constant that a statement adds to a variable.
+fn step_of(scene: &Scene, tokens: &[Token], counter: &Token) -> Option<i64> {
+    let tokens = tokens.split_last().filter(|(last, _)| last.is(";")).map_or(tokens, |(_, rest)| rest);
+    let keys: Vec<&str> = tokens.iter().map(|token| if token.is(&counter.key) { "" } else { &token.key }).collect();
+    match keys[..] {
+        ["", "++"] | ["++", ""] => Some(1),
+        ["", "--"] | ["--", ""] => Some(-1),
+        ["", "+=", ..] => scene.sum(&tokens[2..]).as_constant(),
+        ["", "-=", ..] => scene.sum(&tokens[2..]).as_constant().map(|step| -step),
+        ["", "=", ..] => scene.sum(&tokens[2..]).plus(&Sum::name(&counter.text), -1).as_constant(),
+        _ => None,
+    }
+    .filter(|&step| step != 0)
+}
+
+/// `while (i < n) { ...; i++; }`, with an integer or a pointer.
+fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
+    let (style, facts, program, head, stmt) = (scene.style, scene.facts, scene.program, node.head(), node.stmt?);
+    let open =
+        head.iter().position(|token| token.is("while") || token.is("dowhile")).filter(|_| !continues(scene, stmt))? + 1;
+    let ([counter, test, limit @ ..], (last, body)) =
+        (&head[open + 1..closer_of(head, open)?], node.body().split_last()?)
+    else {
+        return None;
+    };
+    let (var, step) = (scene.var_named(&counter.key, stmt)?, step_of(scene, last.head(), counter)?);
+    let (ty, parts) = (
+        program.vars[var].ty,
+        scene.parts_of(node).or_else(|| node.body().iter().map(|inner| scene.statements_of(inner)).collect())?,
+    );
+    let is_unequal = (test.is("!=") || test.is("/=") || test.is(".ne.")) && step.abs() == 1;
+    let tests = if step > 0 { UPWARD } else { DOWNWARD };
+    let order = tests.into_iter().find(|entry| test.is(entry.0)).or(is_unequal.then_some(tests[0]))?.1;
+    let exit = program.children(stmt.next()).next()?;
+    let StmtKind::If(failed) = &program.stmts[exit].kind else { return None };
+    let ExprKind::Unary(UnaryOp::Not, condition) = &failed.unconverted().kind else { return None };
+    let ExprKind::Binary(op, sides) = &condition.unconverted().kind else { return None };
+    let set = facts.scalars_set_in(&[stmt]);
+    let is_plain = (op.mirrored().is_some() && *op != BinaryOp::Equal)
+        && sides[0].as_scalar() == Some(var)
+        && (matches!(ty, Type::Int { bytes: 4 | 8, signed: true })
+            || ty == Type::Pointer && style.is_c() && step == 1 && order == "<"
+            || ty.is_unsigned() && !is_unequal && style.is_c())
+        && program.is_register(var)
+        && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
+        && !facts.scalars_set_in(&parts[..body.len()].concat()).contains(&var)
+        && last.head()[0].label().is_none()
+        && !body.is_empty();
+    (is_plain && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
+    let (limit, name) = (scene.sum(limit), &counter.text);
+    if ty == Type::Pointer {
+        let (trips, at) = (scene.fresh(&format!("{name}_count")), scene.fresh(&format!("{name}_at")));
+        let mut new = node.clone();
+        style.replace(
+            new.head_mut(),
+            0..closer_of(head, open)? + 1,
+            &format!("for (long {at} = 0; {at} < {trips}; {at}++)"),
+        );
+        let nodes = vec![scene.define("long", &trips, &format!("{} - {name}", limit.operand())), new];
+        return Some(Rewrite::new(nodes, format!("counted the steps of the pointer `{name}`")));
+    }
+    let known = facts
+        .pointer_value(var, facts.vantage(Point::Before(stmt)).state)
+        .and_then(|value| facts.values.symbols.fold(&value, Trust::AnyBuild).as_const());
+    let first = known.map_or_else(|| scene.fresh(&format!("{name}_first")), |value| value.to_string());
+    let model = style.counted(
+        name,
+        [&first, &limit.offset(if order.len() == 1 { -step.signum() } else { 0 }).to_string()],
+        step,
+        Vec::new(),
+    );
+    let advance = flat(&last.head()[..last.head().len() - 1]);
+    let text = if style.is_c() {
+        format!("for ({name} = {first}; {name} {order} {limit}; {advance})")
+    } else {
+        flat(model.head())
+    };
+    let mut new = style.refilled(node, body.to_vec());
+    style.unlabel(&mut new);
+    let keyword = new.head().iter().position(|token| ["while", "do", "dowhile"].contains(&token.key.as_str()))?;
+    let end = closer_of(new.head(), new.head().iter().position(|token| token.is("("))?)? + 1;
+    style.replace(new.head_mut(), keyword..end, &text);
+    let start = if known.is_none() { vec![scene.define(&scene.type_name(ty)?, &first, name)] } else { Vec::new() };
+    Some(Rewrite::new([start, vec![new]].concat(), format!("wrote the `while` over `{name}` as a counted loop")))
+}
+
+/// The symbol for a variable's value as an iteration starts, and what each iteration adds to it.
+pub fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<(Sym, crate::algebra::Poly)> {
+    let values = &scene.facts.values;
+    let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
+    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
+    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - crate::algebra::Poly::from(sym);
+    (!step.is_lost() && step.symbols().all(|part| !values.varies_in(part, run))).then_some((sym, step))
+}

@@ -1,0 +1,167 @@
+//! Puts a callee's statements in the place of a call that holds a loop back.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::distribute::has_long_loop;
+use super::{Rewrite, inline_c, inline_fortran};
+use crate::ir::{ProcId, StmtId, StmtKind};
+use crate::restructure::band::listed;
+use crate::restructure::code::{Kind, Node, Token, closer_of, split};
+use crate::restructure::regions::{is_claimed, is_repetition};
+use crate::restructure::scene::Scene;
+
+/// The most statements that one loop may take in.
+const MAX_STATEMENTS: usize = 800;
+
+/// A statement that is one call, whose result goes to a plain variable if anywhere.
+pub struct Site<'a> {
+    pub call: StmtId,
+    pub callee: ProcId,
+    pub arguments: Vec<&'a [Token]>,
+    pub result: Option<&'a str>,
+    /// The loop that it holds back.
+    pub subject: &'a Node,
+}
+
+/// The names that the inlined code has taken so far.
+#[derive(Default)]
+pub struct Names {
+    /// Those that any of the callees takes from outside, and those declared where a call stood.
+    pub taken: FxHashSet<String>,
+    /// The name that each declaration at the region's top has got. Callees can share those, as all start undefined.
+    pub shared: FxHashMap<String, String>,
+}
+
+/// Inlines the callees that write static storage or hold timer calls.
+pub fn inline<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    inline_where(scene, &nodes[0], &|call| is_blocking(scene, call))
+}
+
+/// Inlines those that hold loops too, so that these join the nest.
+pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let is_direct = |call: StmtId| scene.program.enclosing_loop(call) == nodes[0].stmt;
+    inline_where(scene, &nodes[0], &|call| is_direct(call) && has_long_loop(scene, &[call]))
+}
+
+fn is_blocking(scene: &Scene, call: StmtId) -> bool {
+    let (facts, program) = (scene.facts, scene.program);
+    let blocks = |(id, stmt): (StmtId, &crate::ir::Stmt)| {
+        let written = stmt.target().and_then(|place| place.named_var()).or(stmt.assigned_scalar());
+        written.is_some_and(|var| program.object_of(var).frame.is_none())
+            || facts.switch_of(id).is_some()
+            || is_blocking(scene, id)
+    };
+    program
+        .known_callee(call)
+        .is_some_and(|callee| !facts.calls.nodes[callee].is_recursive && program.statements_of(callee).any(blocks))
+}
+
+fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Option<Rewrite> {
+    let (facts, program, stmt) = (scene.facts, scene.program, node.stmt?);
+    let is_open = program.stmts[stmt].counter().is_some()
+        && program.early_exit(stmt).is_none()
+        && !scene.reading.survey.is_kernel[stmt];
+    (is_open && facts.has_only_switched_effects(stmt)).then_some(())?;
+    let mut sites = Vec::new();
+    node.walk(&mut |inner| {
+        sites.extend(site(scene, inner, node).filter(|site| is_wanted(site.call)).map(|site| (inner.line(), site)))
+    });
+    let size = |site: &Site| program.statements_of(site.callee).count();
+    (!sites.is_empty()
+        && sites.iter().map(|entry| size(&entry.1)).sum::<usize>() <= MAX_STATEMENTS
+        && !is_repetition(facts, stmt))
+    .then_some(())?;
+    let mut names = Names::default();
+    if scene.style.is_c() {
+        names.taken =
+            sites.iter().filter_map(|entry| inline_c::outside_words(scene, entry.1.callee)).flatten().collect();
+    }
+    let body_of = if scene.style.is_c() { inline_c::body } else { inline_fortran::body };
+    let mut bodies: FxHashMap<u32, Vec<Node>> =
+        sites.iter().map(|(line, site)| Some((*line, body_of(scene, site, &mut names)?))).collect::<Option<_>>()?;
+    let mut nest = node.clone();
+    splice(scene, &mut nest, &mut bodies);
+    let callees = listed(sites.iter().map(|entry| program.procs[entry.1.callee].name.as_str()));
+    Some(Rewrite::new(vec![nest], format!("inlined {callees}")))
+}
+
+fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>> {
+    let (program, head) = (scene.program, node.head());
+    let actions =
+        scene.actions(&(node.kind == Kind::Simple && head[0].label().is_none()).then(|| scene.statements_of(node))??);
+    let call = actions.iter().copied().find(|&id| program.stmts[id].as_call().is_some())?;
+    let callee = program.known_callee(call).filter(|&callee| !scene.facts.calls.nodes[callee].is_recursive)?;
+    let is_guarded =
+        program.ancestors(call).any(|around| Some(around) > subject.stmt && scene.facts.switch_of(around).is_some());
+    let at = head
+        .iter()
+        .position(|token| token.is(&scene.key(&program.procs[callee].name)))
+        .filter(|&at| !scene.macros.defines(&head[at].text))?;
+    let result = match &head[..at] {
+        [] => None,
+        [only] if only.is("call") => None,
+        [name, equals] if equals.is("=") => Some(name.text.as_str()),
+        _ => return None,
+    };
+    let close = if head.get(at + 1).is_some_and(|next| next.is("(")) { closer_of(head, at + 1)? } else { at };
+    let arguments = split(head, (at + 2).min(close)..close, ",")
+        .into_iter()
+        .filter(|range| !range.is_empty())
+        .map(|range| &head[range])
+        .collect();
+    let is_whole = close + 1 + usize::from(scene.style.is_c()) == head.len()
+        && !head.iter().any(|token| token.is("++") || token.is("--"));
+    let (root, file) = (program.procs[callee].root()?, program.procs[callee].span.file);
+    let is_alike = scene.reading.style(file)?.has_syntax_of(scene.style) && program.build_order.contains(&file);
+    let is_straight = program.subtree(root).all(|(id, stmt)| match stmt.kind {
+        StmtKind::Return(_) => {
+            program.subtree(root).all(|(later, after)| later <= id || matches!(after.kind, StmtKind::Return(_)))
+                && program.enclosing_loop(id).is_none()
+                && !program.ancestors(id).any(|around| matches!(program.stmts[around].kind, StmtKind::If(_)))
+        }
+        _ => !stmt.is_inactive() && stmt.user_directive.is_none(),
+    });
+    let is_only_call = actions.iter().filter(|&&id| program.stmts[id].as_call().is_some()).count() == 1
+        && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
+    (is_whole && is_alike && is_straight && is_only_call && !is_guarded && !is_claimed(scene.facts, root))
+        .then_some(Site { call, callee, arguments, result, subject })
+}
+
+fn splice(scene: &Scene, node: &mut Node, bodies: &mut FxHashMap<u32, Vec<Node>>) {
+    for part in 0..node.parts.len() {
+        let (mut body, count) = (Vec::new(), bodies.len());
+        let mut is_changed = false;
+        for mut inner in node.parts[part].body.clone() {
+            let Some(own) = (inner.kind == Kind::Simple).then(|| bodies.remove(&inner.line())).flatten() else {
+                splice(scene, &mut inner, bodies);
+                body.push(inner);
+                continue;
+            };
+            let follows_label = body.last().is_some_and(|last: &Node| last.kind == Kind::Label);
+            let mut own = scene.style.placed(
+                if follows_label { vec![scene.style.scope(&[], own)] } else { own },
+                inner.indent().unwrap_or_default(),
+            );
+            own.iter_mut()
+                .for_each(|new| new.lists_mut(&mut |list| list.iter_mut().for_each(|token| token.line = inner.line())));
+            own.first_mut().into_iter().for_each(|first| first.add_comments(inner.take_comments()));
+            body.extend(own);
+            is_changed = count > 0;
+        }
+        match is_changed {
+            true => scene.style.fill(node, part, body),
+            false => node.parts[part].body = body,
+        }
+    }
+}
+
+/// Renames all at once, so that no new name is taken for an old one.
+pub fn rename_all(scene: &Scene, tokens: &mut Vec<Token>, new: &FxHashMap<String, String>) {
+    let selects: &[&str] = if scene.style.is_c() { &[".", "->"] } else { &["%"] };
+    for at in (0..tokens.len()).rev() {
+        let is_member = at > 0 && selects.contains(&tokens[at - 1].key.as_str());
+        if let Some(text) = new.get(&tokens[at].key).filter(|_| !is_member) {
+            scene.style.replace(tokens, at..at + 1, text);
+        }
+    }
+}

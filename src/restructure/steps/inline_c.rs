@@ -1,0 +1,223 @@
+//! A C function's body, in the names of one of its callers.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::inline::{Names, Site, rename_all};
+use crate::analysis::points_to::Location;
+use crate::front::is_c_keyword;
+use crate::ir::{ExprKind, Point, ProcId, StmtKind, Type, VarId};
+use crate::restructure::code::{Declared, Kind, Macros, Node, Token, closer_of, declared, flat, is_declaration, split};
+use crate::restructure::scene::{Scene, UNMOVABLE};
+
+struct Function<'a> {
+    parameters: Vec<Declared>,
+    body: Vec<Node>,
+    /// All words in it that are no members, and those that its macros hide.
+    words: FxHashSet<String>,
+    hidden: FxHashSet<String>,
+    macros: &'a Macros,
+}
+
+impl<'a> Function<'a> {
+    fn read(scene: &Scene<'a>, id: ProcId) -> Option<Self> {
+        let (proc, reading) = (&scene.program.procs[id], scene.reading);
+        let (file, macros) = (&reading.sources[proc.span.file], reading.macros(proc.span.file)?);
+        let tokens = crate::restructure::code::c_tokens(
+            &bstr::join("\n", (proc.span.line..=file.line_count()).map(|line| file.line(line))),
+            proc.span.line,
+        );
+        let name = tokens
+            .iter()
+            .position(|token| token.is(&proc.name) || token.is("{") || token.is(";"))
+            .filter(|&at| tokens[at].is(&proc.name))?;
+        let close = closer_of(&tokens, name + 1)?;
+        let end = closer_of(&tokens, close + 1).filter(|_| tokens[close + 1].is("{"))?;
+        let is_own = |word: &str| proc.locals.iter().any(|&var| scene.name(var) == word);
+        let lists = split(&tokens, name + 2..close, ",").into_iter().filter(|range| range.len() > 1);
+        let parameters: Vec<Declared> =
+            lists.map(|range| declared(&tokens[range], &is_own)?.pop()).collect::<Option<_>>()?;
+        let is_free = |&at: &usize| tokens[at].is_word() && !tokens[at - 1].is(".") && !tokens[at - 1].is("->");
+        let words: FxHashSet<String> = (name + 1..end).filter(is_free).map(|at| tokens[at].text.clone()).collect();
+        let hidden: FxHashSet<String> =
+            macros.hidden_in(words.iter().map(String::as_str))?.into_iter().map(String::from).collect();
+        let has_comment = tokens[name..=end].iter().any(|token| token.tail.contains("genacc:"));
+        let is_movable = |word: &String| {
+            !UNMOVABLE.contains(&word.as_str())
+                && !["goto", "struct", "union", "register", "restrict", "__restrict", "__restrict__"]
+                    .contains(&word.as_str())
+        };
+        (parameters.len() == proc.params.len()
+            && words.iter().chain(&hidden).all(is_movable)
+            && !has_comment
+            && !hidden.iter().any(|word| is_own(word) || word == "return"))
+        .then_some(())?;
+        Some(Self {
+            parameters,
+            body: crate::restructure::code::parse_c(tokens[close + 2..end].to_vec())?,
+            words,
+            hidden,
+            macros,
+        })
+    }
+}
+
+/// The words that a function takes from the file around it.
+pub fn outside_words(scene: &Scene, callee: ProcId) -> Option<Vec<String>> {
+    let (function, locals) = (Function::read(scene, callee)?, &scene.program.procs[callee].locals);
+    let is_outside = |word: &String| !is_c_keyword(word) && !locals.iter().any(|&var| scene.name(var) == word);
+    Some(function.words.into_iter().chain(function.hidden).filter(is_outside).collect())
+}
+
+pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> {
+    let (program, style, proc) = (scene.program, scene.style, &scene.program.procs[site.callee]);
+    let Function { parameters, mut body, macros, .. } = Function::read(scene, site.callee)?;
+    let mut named = Vec::new();
+    program.statements_of(site.callee).for_each(|(_, stmt)| stmt.for_each_var(&mut |var| named.push(var)));
+    // A name that is local in one place and global in another cannot be renamed by its text.
+    let is_ambiguous = |&var: &VarId| {
+        !proc.locals.contains(&var)
+            && proc.locals.iter().any(|&own| !scene.name(own).is_empty() && scene.name(own) == scene.name(var))
+    };
+    let means_the_same = |word: &String| means_the_same(scene, site, macros, word, &named);
+    (site.arguments.len() == parameters.len()
+        && outside_words(scene, site.callee)?.iter().all(means_the_same)
+        && !named.iter().any(is_ambiguous))
+    .then_some(())?;
+    let mut new = FxHashMap::default();
+    for (at, &param) in proc.params.iter().enumerate().filter(|&(at, &param)| can_stand_for(scene, site, at, param)) {
+        new.insert(scene.name(param).to_owned(), flat(site.arguments[at]));
+    }
+    let is_own = |word: &str| proc.locals.iter().any(|&var| scene.name(var) == word);
+    let mut nodes = Vec::new();
+    for mut node in std::mem::take(&mut body) {
+        let Some(all) = (node.kind == Kind::Simple && is_declaration(node.head()))
+            .then(|| declared(&node.head()[..node.head().len() - 1], &is_own))
+            .flatten()
+        else {
+            nodes.push(node);
+            continue;
+        };
+        let mut comments = node.take_comments();
+        for own in all {
+            let is_fixed =
+                own.initializer.is_none() && own.declarator.iter().filter(|token| is_own(&token.key)).count() == 1;
+            let name = own.declarator[own.name].text.clone();
+            if is_fixed && !new.contains_key(&name) {
+                new.insert(name, hoist(scene, &own, &proc.name, names));
+                continue;
+            }
+            let value = own.initializer.as_ref().map(|value| format!(" = {}", flat(value))).unwrap_or_default();
+            nodes.push(style.statement(&format!("{} {}{value}", flat(&own.specifiers), flat(&own.declarator))));
+            nodes.last_mut()?.add_comments(
+                std::mem::take(&mut comments).into_iter().filter(|line| !line.trim().is_empty()).collect(),
+            );
+        }
+    }
+    let is_used = |name: &str| {
+        nodes
+            .iter()
+            .flat_map(Node::tokens)
+            .chain(parameters.iter().flat_map(|own| own.declarator.iter().skip(own.name + 1)))
+            .any(|token| token.is(name))
+    };
+    let declared: Vec<usize> = (0..parameters.len())
+        .filter(|&at| !new.contains_key(scene.name(proc.params[at])) && is_used(scene.name(proc.params[at])))
+        .collect();
+    for name in proc.locals.iter().map(|&var| scene.name(var)).filter(|name| !name.is_empty()) {
+        if !new.contains_key(name) {
+            new.insert(name.to_owned(), local_name(scene, name, &proc.name, names));
+        }
+    }
+    nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
+    let returned = nodes.pop_if(|last| last.starts_with("return"));
+    if let Some(result) = site.result {
+        let is_exact = program.statements_of(site.callee).all(|(_, stmt)| !matches!(&stmt.kind, StmtKind::Return(Some(value)) if matches!(value.kind, ExprKind::Convert(_))));
+        let value = returned
+            .as_ref()
+            .map(Node::head)
+            .filter(|value| is_exact && value.len() > 2 && split(value, 0..value.len(), ",").len() == 1)?;
+        nodes.push(style.assignment(result, &flat(&value[1..value.len() - 1])));
+    }
+    let has_return = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return"));
+    (!has_return && (site.result.is_some() || returned.is_none_or(|node| node.head().len() == 2))).then_some(())?;
+    let passed = declared.into_iter().map(|at| {
+        let mut declarator = as_pointer(scene, &parameters[at]);
+        rename_all(scene, &mut declarator, &new);
+        style.assignment(
+            &format!("{} {}", flat(&parameters[at].specifiers), flat(&declarator)),
+            &flat(site.arguments[at]),
+        )
+    });
+    Some(passed.chain(nodes).collect())
+}
+
+/// Whether a word from outside the callee stands for the same where it is called.
+fn means_the_same(scene: &Scene, site: &Site, macros: &Macros, word: &str, named: &[VarId]) -> bool {
+    let (program, here) = (scene.program, scene.visible(word, site.call));
+    let line = scene.reading.draft.origin(program.stmts[scene.stmts[0]].span).line;
+    let is_declared = macros.defines(word) || scene.macros.declares_alike(macros, word) || !macros.knows(word);
+    let is_same_storage = match named.iter().find(|&&var| scene.name(var) == word) {
+        Some(&var) => here.is_some_and(|here| program.vars[here].object == program.vars[var].object),
+        None => here.is_none_or(|here| !program.procs[scene.proc].locals.contains(&here)),
+    };
+    is_declared
+        && is_same_storage
+        && scene.macros.defines_alike(macros, word)
+        && scene.macros.is_known_before(word, line)
+}
+
+/// Whether an argument's text can stand wherever its parameter does.
+fn can_stand_for(scene: &Scene, site: &Site, at: usize, param: VarId) -> bool {
+    let (facts, program) = (scene.facts, scene.program);
+    let Some(argument) = program.stmts[site.call].as_call().and_then(|call| call.args.get(at)) else { return false };
+    let is_steady = match argument.as_scalar() {
+        Some(var) => {
+            let own = Location::Object(program.vars[var].object);
+            let is_written =
+                |(location, _)| location == own || location == Location::Outside && facts.points_to.has_escaped(own);
+            !program.object_of(var).leaked && !facts.effects.procs[site.callee].writes.iter().any(is_written)
+        }
+        None => {
+            matches!(argument.kind, ExprKind::Int(_) | ExprKind::Constant(_))
+                && argument.ty == Type::INT
+                && !site.arguments[at][0].text.contains('.')
+        }
+    };
+    let is_set = program.procs[site.callee].root().is_some_and(|root| facts.scalars_set_in(&[root]).contains(&param));
+    matches!(site.arguments[at], [only] if scene.macros.is_closed(&only.text))
+        && is_steady
+        && argument.ty == program.vars[param].ty
+        && !argument.ty.may_hold_pointers()
+        && program.is_register(param)
+        && !is_set
+}
+
+fn local_name(scene: &Scene, name: &str, callee: &str, names: &mut Names) -> String {
+    let is_free = !scene.words.contains(name) && !scene.macros.defines(name) && names.taken.insert(name.into());
+    if is_free { name.into() } else { scene.fresh(&format!("{name}_{callee}")) }
+}
+
+/// Declares a local variable at the top of the region, and returns its name there.
+fn hoist(scene: &Scene, own: &Declared, callee: &str, names: &mut Names) -> String {
+    let text = format!("{} {}", flat(&own.specifiers), flat(&own.declarator));
+    if let Some(name) = names.shared.get(&text) {
+        return name.clone();
+    }
+    let (name, mut declarator) =
+        (local_name(scene, &own.declarator[own.name].text, callee, names), own.declarator.clone());
+    scene.style.replace(&mut declarator, own.name..own.name + 1, &name);
+    scene.declare(&flat(&own.specifiers), &flat(&declarator));
+    names.shared.insert(text, name.clone());
+    name
+}
+
+/// A parameter's declarator, with an array written as the pointer that it is.
+fn as_pointer(scene: &Scene, parameter: &Declared) -> Vec<Token> {
+    let (mut tokens, at) = (parameter.declarator.clone(), parameter.name);
+    if let Some(close) = tokens.get(at + 1).filter(|next| next.is("[")).and_then(|_| closer_of(&tokens, at + 1)) {
+        let text =
+            if close + 1 == tokens.len() { format!("*{}", tokens[at].text) } else { format!("(*{})", tokens[at].text) };
+        scene.style.replace(&mut tokens, at..close + 1, &text);
+    }
+    tokens
+}

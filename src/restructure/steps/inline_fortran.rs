@@ -1,0 +1,263 @@
+//! A Fortran procedure's body, in the names of one of its callers.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::inline::{Names, Site, rename_all};
+use crate::algebra::Poly;
+use crate::analysis::values::{MergeKind, Trust};
+use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
+use crate::restructure::code::{Node, Token, flat, references};
+use crate::restructure::scene::Scene;
+
+/// Statements that only mean something in their own procedure.
+const UNMOVABLE: [&str; 9] = ["format", "entry", "data", "goto", "go", "block", "associate", "present", "return"];
+
+type Dimensions = Vec<(Poly, Option<Poly>)>;
+
+struct Inliner<'a> {
+    scene: &'a Scene<'a>,
+    site: &'a Site<'a>,
+    callee: &'a Proc,
+    /// The callee's first executable statement.
+    start: StmtId,
+    tokens: Vec<Token>,
+}
+
+pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> {
+    let (program, callee) = (scene.program, &scene.program.procs[site.callee]);
+    let (start, mut nodes) = read(scene, callee)?;
+    let inliner =
+        Inliner { scene, site, callee, start, tokens: nodes.iter().flat_map(Node::tokens).cloned().collect() };
+    let is_dummy = |var: &VarId| scene.name(*var).ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
+    (dummies.len() == site.arguments.len()).then_some(())?;
+    let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
+    let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
+    let result = site.result.map(|_| scene.key(&callee.name));
+    for key in (0..inliner.tokens.len())
+        .filter(is_free)
+        .map(|at| &inliner.tokens[at].key)
+        .chain(&result)
+        .filter(|&key| seen.insert(key))
+    {
+        let Some(var) = scene.visible(key, start) else {
+            (inliner.defines_alike(key, 0) && scene.visible(key, site.call).is_none()).then_some(())?;
+            continue;
+        };
+        let name = match dummies.iter().position(|&dummy| dummy == var) {
+            Some(at) if program.vars[var].bounds.is_some() => inliner.array_argument(var, site.arguments[at])?,
+            Some(at) => inliner.scalar_argument(var, site.arguments[at], &mut before)?,
+            None if program.object_of(var).frame == Some(site.callee) => inliner.local(var, names)?,
+            None => inliner.shared(var)?,
+        };
+        new.insert(key.clone(), name);
+    }
+    nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
+    if let Some((target, result)) = site.result.zip(result) {
+        nodes.push(scene.style.assignment(target, new.get(&result)?));
+    }
+    Some([before, nodes].concat())
+}
+
+/// A procedure's first executable statement, and the text of all of them without labels.
+fn read(scene: &Scene, callee: &Proc) -> Option<(StmtId, Vec<Node>)> {
+    let (program, reading, file) = (scene.program, scene.reading, callee.span.file);
+    let start = program.children(callee.root()?).find(|&id| program.stmts[id].site.before.is_some())?;
+    let end = program.children(callee.root()?).filter_map(|id| program.stmts[id].site.after).last()?;
+    let lines = program.stmts[start].site.before?..end;
+    let text = bstr::join("\n", lines.clone().map(|line| reading.sources[file].line(line)));
+    let (mut nodes, found) = (reading.style(file)?.parse(&text, lines.start)?, reading.statements_on(file, &lines));
+    // Anything else is done on entry or on return: only bounds may be kept then.
+    let is_covered = |&id: &StmtId| {
+        let is_bound = |var: VarId| scene.name(var).ends_with(')');
+        found.iter().any(|&stmt| program.contains(stmt, id))
+            || matches!(program.stmts[id].kind, StmtKind::Return(_))
+            || program.stmts[id].assigned_scalar().is_some_and(is_bound)
+    };
+    nodes.pop_if(|last| last.starts_with("return") && last.head().len() == 1);
+    nodes.iter_mut().for_each(|node| node.walk_mut(&mut |inner| scene.style.unlabel(inner)));
+    let (macros, tokens): (_, Vec<&Token>) = (reading.macros(file)?, nodes.iter().flat_map(Node::tokens).collect());
+    let is_plain = |token: &&Token| {
+        token.label().is_none()
+            && !UNMOVABLE.contains(&token.key.as_str())
+            && !macros.defines(&token.text)
+            && !scene.macros.defines(&token.text)
+    };
+    let mut has_names = false;
+    for node in &nodes {
+        node.lists(&mut |list| {
+            let is_keyword = |at: usize| list[at].is("=") && list[..at].iter().map(Token::nesting).sum::<i32>() > 0;
+            has_names |= list.get(1).is_some_and(|second| second.is(":")) || (0..list.len()).any(is_keyword);
+        });
+    }
+    let is_all = scene.actions(&[callee.root()?]).iter().all(is_covered);
+    (is_all && tokens.iter().all(is_plain) && !has_names && !bstr::ByteSlice::contains_str(&text[..], "genacc:"))
+        .then_some((start, nodes))
+}
+
+impl Inliner<'_> {
+    /// Whether a name that is no variable means the same in the caller.
+    fn defines_alike(&self, key: &str, depth: usize) -> bool {
+        let program = self.scene.program;
+        let [own, other] =
+            [self.callee, &program.procs[self.scene.proc]].map(|proc| program.units[proc.unit].definitions.get(key));
+        let is_called = || self.tokens.windows(2).any(|pair| pair[0].is("call") && pair[1].is(key));
+        match own {
+            Some(own) if other.is_none() => own.is_plain_external && is_called(),
+            Some(own) => {
+                Some(own) == other
+                    && !own.hides_variables
+                    && depth < 16
+                    && own.uses.iter().all(|used| self.defines_alike(used, depth + 1))
+            }
+            None => other.is_none_or(|other| other.is_plain_external && is_called()),
+        }
+    }
+
+    /// An array's bounds in the callee, as they are at this call.
+    fn dimensions(&self, var: VarId) -> Option<Dimensions> {
+        let facts = self.scene.facts;
+        let site = facts.calls.nodes[self.site.callee].sites.iter().position(|&call| call == self.site.call)?;
+        let here = |poly: &Poly| facts.values.symbols.at_call(poly, MergeKind::Calls(self.site.callee), site);
+        let all = facts.dimensions(var, &facts.vantage(Point::Before(self.start)))?;
+        Some(all.iter().map(|(low, count)| (here(low), count.as_ref().map(here))).collect())
+    }
+
+    /// Whether a variable of the caller's has the type and the bounds of one of the callee's, as far as that uses them.
+    fn is_like(&self, var: VarId, other: VarId) -> Option<bool> {
+        let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
+        let (own, others) = (
+            self.dimensions(var)?,
+            scene.facts.dimensions(other, &scene.facts.vantage(Point::Before(self.site.call)))?,
+        );
+        let is_element = |found: crate::restructure::code::Reference| {
+            !found.subscripts.is_empty() && !self.tokens[found.range].iter().any(|token| token.is(":"))
+        };
+        let is_elementwise = references(&self.tokens, &scene.key(scene.name(var)), true).into_iter().all(is_element);
+        let agrees = |(axis, (own_axis, other)): (usize, (&(Poly, Option<Poly>), &(Poly, Option<Poly>)))| {
+            let is_as_long = own_axis.1.as_ref().zip(other.1.as_ref()).is_some_and(|(a, b)| symbols.are_equal(a, b));
+            symbols.are_equal(&own_axis.0, &other.0) && (is_as_long || axis + 1 == own.len() && is_elementwise)
+        };
+        let ty = scene.declared_type(var).filter(|&ty| ty != Type::Aggregate)?;
+        Some(
+            Some(ty) == scene.declared_type(other)
+                && own.len() == others.len()
+                && own.iter().zip(&others).enumerate().all(agrees),
+        )
+    }
+
+    /// The caller's name for a variable in COMMON or in a module.
+    fn shared(&self, var: VarId) -> Option<String> {
+        let (scene, vars) = (self.scene, &self.scene.program.vars);
+        let other = scene.visible(&scene.key(scene.name(var)), self.site.call)?;
+        let is_same = (vars[var].object, vars[var].offset, vars[var].ty)
+            == (vars[other].object, vars[other].offset, vars[other].ty);
+        (is_same && (vars[var].ty == Type::Pointer || self.is_like(var, other)?)).then(|| scene.name(var).into())
+    }
+
+    fn local(&self, var: VarId, names: &mut Names) -> Option<String> {
+        let variable = &self.scene.program.vars[var];
+        let is_alone = self
+            .callee
+            .locals
+            .iter()
+            .all(|&other| other == var || self.scene.program.vars[other].object != variable.object);
+        (is_alone && variable.ty != Type::Pointer).then_some(())?;
+        let (ty, shape) = self.declaration(var)?;
+        let declare = || {
+            let name = self.fresh(var);
+            self.scene.declare(&ty, &format!("{name}{shape}"));
+            name
+        };
+        Some(
+            names
+                .shared
+                .entry(format!("{ty} {}{shape}", self.scene.key(&variable.name)))
+                .or_insert_with(declare)
+                .clone(),
+        )
+    }
+
+    fn fresh(&self, var: VarId) -> String {
+        self.scene.fresh(&format!("{}_{}", self.scene.name(var), self.callee.name))
+    }
+
+    /// A variable's type, and its constant bounds in parentheses if it has any.
+    fn declaration(&self, var: VarId) -> Option<(String, String)> {
+        let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
+        let constant = |poly: &Poly| {
+            symbols.fold(poly, Trust::AnyBuild).as_const().map(|value| {
+                let is_named =
+                    poly.symbols().all(|sym| !matches!(symbols[sym].origin, crate::analysis::values::Origin::Literal));
+                is_named.then(|| scene.constant_formula(poly, self.site.call)).flatten().unwrap_or(value.to_string())
+            })
+        };
+        let range = |(low, count): &(Poly, Option<Poly>)| {
+            let (first, last) = (constant(low)?, constant(&(low + count.as_ref()? - 1))?);
+            Some(if first == "1" { last } else { format!("{first}:{last}") })
+        };
+        let ranges: Vec<String> = self.dimensions(var)?.iter().map(range).collect::<Option<_>>()?;
+        Some((
+            scene.type_name(scene.declared_type(var)?)?,
+            if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) },
+        ))
+    }
+
+    fn scalar_argument(&self, dummy: VarId, actual: &[Token], before: &mut Vec<Node>) -> Option<String> {
+        let (scene, program) = (self.scene, self.scene.program);
+        let (ty, at) = (program.vars[dummy].ty, self.callee.params.iter().position(|&param| param == dummy)?);
+        let argument = program.stmts[self.site.call]
+            .as_call()?
+            .args
+            .get(at)
+            .filter(|argument| argument.ty == ty && !ty.may_hold_pointers())?;
+        let is_set = scene.facts.scalars_set_in(&[self.callee.root()?]).contains(&dummy);
+        let is_reference = program.vars[dummy].is_output && argument.as_scalar().is_some();
+        let is_steady = argument.as_scalar().is_none_or(|var| {
+            let own = crate::analysis::points_to::Location::Object(program.vars[var].object);
+            let is_passed_twice =
+                self.site.arguments.iter().filter(|other| scene.mentions(other, scene.name(var))).count() > 1;
+            let has_outputs = self.callee.params.iter().any(|&param| program.vars[param].is_output);
+            !(is_passed_twice && has_outputs)
+                && scene.facts.effects.procs[self.site.callee].writes.iter().all(|cell| cell.0 != own)
+        });
+        if actual.len() == 1 && is_steady && (is_reference || !is_set && !program.vars[dummy].is_output) {
+            return Some(flat(actual));
+        }
+        (!program.vars[dummy].is_output && (is_steady || actual.len() > 1)).then_some(())?;
+        let name = self.fresh(dummy);
+        before.push(scene.define(&scene.type_name(ty)?, &name, &flat(actual)));
+        Some(name)
+    }
+
+    fn array_argument(&self, dummy: VarId, actual: &[Token]) -> Option<String> {
+        let (scene, facts, [name]) = (self.scene, self.scene.facts, actual) else { return None };
+        let var = scene.visible(&name.key, self.site.call)?;
+        if self.is_like(dummy, var)? {
+            return Some(name.text.clone());
+        }
+        // Scratch that the callee sees in another shape can as well be a new array of that shape.
+        let run = facts
+            .values
+            .run_of(self.site.subject.stmt?)
+            .filter(|run| scene.program.enclosing_loop(self.site.call) == Some(run.stmt))?;
+        let root =
+            facts.values.symbols.split(&facts.pointer_value(var, facts.vantage(Point::Before(run.stmt)).state)?)?.0;
+        let is_only_use = self.site.subject.tokens().iter().filter(|token| token.is(&name.key)).count() == 1;
+        facts.replaceable(run, root).filter(|&found| is_only_use && found == (var, Trust::AnyBuild))?;
+        let ((ty, shape), new) =
+            (self.declaration(dummy).filter(|_| self.stays_inside(dummy, root))?, self.fresh(dummy));
+        scene.declare(&ty, &format!("{new}{shape}"));
+        Some(new)
+    }
+
+    /// Whether an argument is declared to be at least as large as the storage behind it.
+    fn stays_inside(&self, dummy: VarId, root: crate::algebra::Sym) -> bool {
+        let facts = self.scene.facts;
+        let declared = facts.declared_size(dummy, &facts.vantage(Point::Before(self.start)));
+        declared
+            .and_then(|size| facts.values.symbols.fold(&size, Trust::AnyBuild).as_const())
+            .zip(facts.most_bytes(root))
+            .is_some_and(|(own, real)| own >= real)
+    }
+}

@@ -1,0 +1,47 @@
+//! Hands on what a loop leaves in its scalars by other means, so that each iteration can have its own.
+
+use super::Rewrite;
+use crate::ir::VarId;
+use crate::restructure::band::{Level, listed};
+use crate::restructure::code::Node;
+use crate::restructure::regions::is_repetition;
+use crate::restructure::scene::Scene;
+
+pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let (style, facts, program) = (scene.style, scene.facts, scene.program);
+    let level = Level::with_live_counter(scene, &nodes[0]).filter(|level| level.step.abs() == 1)?;
+    let stmt = level.stmt;
+    let is_left = |&var: &VarId| facts.is_read_after(var, stmt) && !facts.is_carried(var, stmt);
+    let left: Vec<VarId> = facts.scalars_set_in(&[stmt.next()]).into_iter().filter(is_left).collect();
+    let counter_is_left = facts.is_read_after(level.var, stmt);
+    let is_sure = |&var: &VarId| {
+        facts.surely_sets(var, stmt.next())
+            && program.is_register(var)
+            && scene.var_named(&scene.key(scene.name(var)), stmt) == Some(var)
+    };
+    let leaves_body = program.subtree(stmt).any(|(id, _)| {
+        program.enclosing_loop(id) == Some(stmt)
+            && scene.has_jumps(id)
+            && program.stmts[id].as_loop().is_none()
+            && program.stmts[id].end == id.next()
+    });
+    ((counter_is_left || !left.is_empty()) && left.iter().all(is_sure) && !leaves_body).then_some(())?;
+    (crate::analysis::Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
+        .then_some(())?;
+    let (mut body, mut after) = (nodes[0].body().to_vec(), Vec::new());
+    for &var in &left {
+        let (name, keeper) = (scene.name(var), scene.fresh(&format!("{}_last", scene.name(var))));
+        scene.declare(&scene.type_name(program.vars[var].ty)?, &style.element(&keeper, &["1".into()]));
+        let element = style.element(&keeper, &[style.either("0", "1")]);
+        body.push(style.short_branch(&format!("{} == {}", level.counter, level.last), &format!("{element} = {name}")));
+        after.push(style.assignment(name, &element));
+    }
+    after.extend(counter_is_left.then(|| style.assignment(&level.counter, &level.last.offset(level.step).to_string())));
+    let nest = if left.is_empty() { nodes[0].clone() } else { style.refilled(&nodes[0], body) };
+    let all = [vec![nest], after].concat();
+    let otherwise = Vec::from_iter(counter_is_left.then(|| style.assignment(&level.counter, &level.first.to_string())));
+    let names =
+        listed(left.iter().map(|&var| scene.name(var)).chain(counter_is_left.then_some(level.counter.as_str())));
+    let nodes = level.guard(scene, stmt).map_or(all.clone(), |test| vec![style.branch(&test, all, otherwise)]);
+    Some(Rewrite::new(nodes, format!("set {names} to its last value after the loop")))
+}

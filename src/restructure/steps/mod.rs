@@ -1,0 +1,145 @@
+//! The transformations, one to a file, and the orders in which they are tried.
+
+mod accumulate;
+mod array_syntax;
+mod collapse;
+mod distribute;
+mod expand;
+mod fuse;
+mod header;
+mod induction;
+mod inline;
+mod inline_c;
+mod inline_fortran;
+mod interchange;
+mod last_value;
+mod small_array;
+mod substitute;
+mod version;
+mod wavefront;
+
+use self::{accumulate::accumulate, array_syntax::spell_out, collapse::collapse, distribute::distribute};
+use self::{expand::expand, expand::strip, fuse::fuse, fuse::join, header::count, induction::compute_from_counter};
+use self::{
+    inline::inline, inline::inline_loops, interchange::interchange, last_value::keep_last, small_array::split_array,
+};
+use self::{substitute::substitute, version::version, wavefront::wavefront};
+use super::code::{Kind, Node, is_declaration};
+use super::scene::Scene;
+
+/// The part of its region's time that a loop must take to be changed.
+const LEAST_SHARE: f64 = 0.003;
+
+/// What must hold of the new text once it has been read again.
+pub type Check = Box<dyn Fn(&Scene) -> bool>;
+
+/// Gets a statement and those after it.
+pub type Step = for<'a> fn(&Scene<'a>, &'a [Node]) -> Option<Rewrite>;
+
+pub struct Rewrite {
+    /// How many statements it replaces.
+    replaced: usize,
+    nodes: Vec<Node>,
+    /// What was done and why, as a clause in the past tense.
+    reason: String,
+    check: Option<Check>,
+}
+
+pub struct Recipe {
+    pub name: &'static str,
+    pub steps: &'static [Step],
+    /// One of this many first steps must apply.
+    pub openers: usize,
+    /// Whether it wants loops that follow each other as one region.
+    pub takes_runs: bool,
+}
+
+const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> Recipe {
+    Recipe { name, steps, openers, takes_runs: false }
+}
+
+pub const RECIPES: [Recipe; 11] = [
+    recipe(
+        "canonical",
+        &[spell_out, count, count, compute_from_counter, keep_last, accumulate, split_array, collapse],
+        5,
+    ),
+    recipe(
+        "unblock",
+        &[version, inline, version, inline, strip, expand, accumulate, split_array, keep_last, distribute, collapse],
+        2,
+    ),
+    recipe("wavefront", &[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
+    recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
+    recipe("substitute", &[substitute, collapse], 1),
+    recipe("expand", &[strip, expand, split_array, distribute, collapse], 2),
+    recipe("collapse", &[collapse], 1),
+    recipe("distribute", &[distribute, collapse], 1),
+    recipe("interchange", &[interchange, accumulate, collapse], 1),
+    recipe("distribute and interchange", &[distribute, interchange, accumulate, collapse], 1),
+    Recipe { takes_runs: true, ..recipe("fuse", &[fuse, collapse], 1) },
+];
+
+impl Rewrite {
+    fn new(nodes: Vec<Node>, reason: String) -> Self {
+        Self { replaced: 1, nodes, reason, check: None }
+    }
+}
+
+/// Takes a step at the outermost statements where it applies. Returns the reasons, and what is left to check.
+pub fn apply(step: Step, scene: &Scene, nodes: &mut Vec<Node>) -> Vec<(String, Option<Check>)> {
+    let mut done = Vec::new();
+    apply_in(step, scene, nodes, &mut done);
+    done
+}
+
+/// Tells whether one of the statements themselves was replaced.
+fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(String, Option<Check>)>) -> bool {
+    let (style, mut at, mut is_changed) = (scene.style, 0, false);
+    while at < nodes.len() {
+        let is_cold = |stmt| {
+            scene.reading.survey.seconds[stmt] < LEAST_SHARE * scene.seconds() || scene.facts.is_for_diagnostics(stmt)
+        };
+        if nodes[at].stmt.is_some_and(is_cold) {
+            at += 1;
+            continue;
+        }
+        let comments = nodes[at].take_comments();
+        let is_plain = nodes[at].head()[0].label().is_none() && matches!(nodes[at].kind, Kind::Loop | Kind::Simple);
+        let (declared, assumed) = (scene.declarations.borrow().len(), scene.assumed.borrow().len());
+        let Some(mut rewrite) = is_plain.then(|| step(scene, &nodes[at..])).flatten() else {
+            scene.declarations.borrow_mut().truncate(declared);
+            scene.assumed.borrow_mut().truncate(assumed);
+            nodes[at].add_comments(comments);
+            apply_below(step, scene, &mut nodes[at], done);
+            at += 1;
+            continue;
+        };
+        if style.is_c() && at > 0 && nodes[at - 1].kind == Kind::Label && is_declaration(rewrite.nodes[0].head()) {
+            rewrite.nodes = vec![style.scope(&[], rewrite.nodes)];
+        }
+        let mut new = style.placed(rewrite.nodes, nodes[at].indent().unwrap_or_default());
+        new[0].add_comments(comments);
+        let count = new.len();
+        nodes.splice(at..at + rewrite.replaced, new);
+        done.push((rewrite.reason, rewrite.check));
+        (at, is_changed) = (at + count, true);
+    }
+    is_changed
+}
+
+fn apply_below(step: Step, scene: &Scene, node: &mut Node, done: &mut Vec<(String, Option<Check>)>) {
+    if node.kind == Kind::Other && !node.starts_with("block") {
+        return;
+    }
+    for part in 0..node.parts.len() {
+        let own = &node.parts[part];
+        let is_laid_out =
+            own.body.iter().all(|inner| inner.indent().is_some()) && (!own.foot.is_empty() || !scene.style.is_c());
+        let mut body = own.body.clone();
+        match apply_in(step, scene, &mut body, done) && !is_laid_out {
+            true => scene.style.fill(node, part, body),
+            false => node.parts[part].body = body,
+        }
+    }
+}

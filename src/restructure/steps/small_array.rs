@@ -1,0 +1,107 @@
+//! Sums into a small array through one scalar for each element, as reductions are much faster than atomic updates.
+
+use super::Rewrite;
+use crate::algebra::Sym;
+use crate::analysis::values::Trust;
+use crate::ir::{Point, StmtId, VarId};
+use crate::restructure::band::listed;
+use crate::restructure::code::{Node, Sum, references};
+use crate::restructure::scene::Scene;
+
+const MAX_ELEMENTS: i64 = 16;
+
+pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let (style, stmt, values) = (scene.style, nodes[0].stmt?, &scene.facts.values);
+    let proof = scene.proof(stmt).filter(|proof| !proof.atomics.is_empty())?;
+    let is_atomic = |id: StmtId| proof.atomics.iter().any(|&atomic| scene.program.contains(atomic, id));
+    let updates = values.accesses_at(stmt, stmt).iter().filter(|access| access.is_write && is_atomic(access.stmt));
+    let mut arrays: Vec<(VarId, Sym)> = updates.filter_map(|access| Some((access.name?, access.root))).collect();
+    arrays.sort();
+    arrays.dedup();
+    let (mut nest, mut before, mut after, mut done) = (nodes[0].clone(), Vec::new(), Vec::new(), Vec::new());
+    for (var, root) in arrays {
+        let Some((subscripts, ty, lines)) = elements(scene, &nodes[0], (var, root), &is_atomic) else { continue };
+        let array = scene.name(var);
+        let scalars: Vec<(i64, String)> =
+            subscripts.map(|at| (at, scene.fresh(&format!("{array}_{at}").replace('-', "m")))).collect();
+        for (at, name) in &scalars {
+            let element = style.element(array, &[at.to_string()]);
+            before.push(scene.define(&ty, name, &element));
+            after.push(style.assignment(&element, name));
+        }
+        rewrite_updates(scene, &mut nest, &lines, (array, &scalars));
+        done.push(array);
+    }
+    let reason =
+        format!("summed each element of {} in a scalar, in the place of atomic updates", listed(done.iter().copied()));
+    (!done.is_empty()).then(|| Rewrite::new([before, vec![nest], after].concat(), reason))
+}
+
+/// An array's subscripts and type and the lines that update it, if it is small and the loop does nothing else to it.
+fn elements(
+    scene: &Scene,
+    node: &Node,
+    (var, root): (VarId, Sym),
+    is_atomic: &dyn Fn(StmtId) -> bool,
+) -> Option<(std::ops::Range<i64>, String, Vec<u32>)> {
+    let (facts, values, stmt) = (scene.facts, &scene.facts.values, node.stmt?);
+    let (at, run, ty) = (facts.vantage(Point::Before(stmt)), values.run_of(stmt)?, scene.element_type(var, stmt)?);
+    let constant = |poly| values.symbols.fold(&poly, Trust::ThisBuild).as_const();
+    let count = constant(facts.extent(root)?)? / ty.size()?;
+    let first = match &facts.dimensions(var, &at)?[..] {
+        [] => 0,
+        [(low, _)] => constant(low.clone())?,
+        _ => return None,
+    };
+    let mut users: Vec<(&Node, StmtId)> = scene.assignments(node);
+    users.retain(|(node, _)| scene.mentions(node.head(), scene.name(var)));
+    let is_update = |(node, id): &(&Node, StmtId)| {
+        let all = references(node.head(), &scene.key(scene.name(var)), !scene.style.is_c());
+        is_atomic(*id) && node.head()[0].label().is_none() && all.iter().all(|found| found.subscripts.len() == 1)
+    };
+    let mut meeting = values.accesses_in(run).iter().filter(|access| !facts.never_meet([access.root, root], run.start));
+    let is_alone =
+        meeting.all(|access| access.root == root && access.is_update && users.iter().any(|user| user.1 == access.stmt));
+    let is_whole =
+        facts.pointer_value(var, at.state) == Some(root.into()) && !facts.scalars_set_in(&[stmt]).contains(&var);
+    ((1..=MAX_ELEMENTS).contains(&count)
+        && is_alone
+        && is_whole
+        && users.iter().all(is_update)
+        && scene.is_spelled_out(var, node))
+    .then_some(())?;
+    scene.rely_on(&facts.extent(root)?);
+    Some((first..first + count, scene.type_like(var, 1, ty)?, users.iter().map(|user| user.0.line()).collect()))
+}
+
+fn rewrite_updates(scene: &Scene, node: &mut Node, lines: &[u32], array: (&str, &[(i64, String)])) {
+    for part in 0..node.parts.len() {
+        let is_update = |inner: &Node| {
+            inner.body().is_empty() && lines.contains(&inner.line()) && scene.mentions(inner.head(), array.0)
+        };
+        node.parts[part].body.iter_mut().for_each(|inner| rewrite_updates(scene, inner, lines, array));
+        if node.parts[part].body.iter().any(is_update) {
+            let cases = |inner: &Node| if is_update(inner) { cases(scene, inner, array) } else { vec![inner.clone()] };
+            let body = node.parts[part].body.iter().flat_map(cases).collect();
+            scene.style.fill(node, part, body);
+        }
+    }
+}
+
+/// An update as one statement for each element that it can be of.
+fn cases(scene: &Scene, update: &Node, (array, scalars): (&str, &[(i64, String)])) -> Vec<Node> {
+    let (style, all) = (scene.style, references(update.head(), &scene.key(array), !scene.style.is_c()));
+    let subscript = all.first().map_or(Sum::default(), |found| scene.sum(&update.head()[found.subscripts[0].clone()]));
+    let case = |(at, name): &(i64, String)| {
+        let mut node = update.bare_copy();
+        all.iter().rev().for_each(|found| style.replace(node.head_mut(), found.range.clone(), name));
+        let action = crate::restructure::code::flat(node.head());
+        match subscript.as_constant() {
+            Some(only) => (only == *at).then_some(node),
+            None => Some(style.short_branch(&format!("{} == {at}", subscript.operand()), action.trim_end_matches(';'))),
+        }
+    };
+    let mut nodes = style.placed(scalars.iter().filter_map(case).collect(), update.indent().unwrap_or_default());
+    nodes.first_mut().into_iter().for_each(|first| first.add_comments(update.clone().take_comments()));
+    nodes
+}

@@ -1,0 +1,116 @@
+//! Takes timer and debug calls out of a loop. The loop as it was still runs when their switch is on.
+
+use super::Rewrite;
+use crate::ir::StmtId;
+use crate::restructure::band::listed;
+use crate::restructure::code::{Kind, Node, Token, closer_of, do_label, flat, goto_label, split};
+use crate::restructure::regions::is_repetition;
+use crate::restructure::scene::Scene;
+
+pub fn version<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+    let (style, facts, program, stmt) = (scene.style, scene.facts, scene.program, nodes[0].stmt?);
+    (scene.is_serial(stmt) && program.stmts[stmt].counter().is_some() && program.early_exit(stmt).is_none())
+        .then_some(())?;
+    let (mut plain, mut removed) = (nodes[0].bare_copy(), Vec::new());
+    strip(scene, &mut plain, &mut removed);
+    let is_kept = |id: &StmtId| !removed.iter().any(|(test, _)| program.contains(*test, *id));
+    let kept: Vec<StmtId> = program.subtree(stmt).map(|(id, _)| id).filter(is_kept).collect();
+
+    let is_removable = |(test, _): &(StmtId, String)| {
+        let end = program.stmts[*test].end;
+        facts.keeps_switch(*test, stmt, &kept) && !program.is_jumped_into(*test, end)
+    };
+    (!removed.is_empty()
+        && removed.iter().all(is_removable)
+        && facts.has_only_switched_effects(stmt)
+        && !is_repetition(facts, stmt))
+    .then_some(())?;
+    let mut switches: Vec<String> = removed.into_iter().map(|entry| entry.1).collect();
+    switches.sort();
+    switches.dedup();
+    relabel(scene, &mut plain);
+    let either = switches.join(&style.either(" || ", " .or. "));
+    let reason = format!(
+        "took the timer and debug calls out of a copy of the loop, which runs unless {} holds",
+        listed([either.as_str()])
+    );
+    Some(Rewrite::new(vec![style.branch(&either, vec![nodes[0].clone()], vec![plain])], reason))
+}
+
+/// Removes each test that only guards output or a clock, and notes it with the text of its switch.
+fn strip(scene: &Scene, node: &mut Node, removed: &mut Vec<(StmtId, String)>) {
+    for part in 0..node.parts.len() {
+        let mut body = std::mem::take(&mut node.parts[part].body);
+        let count = body.len();
+        body.retain(|inner| {
+            let found = diagnostic(scene, inner);
+            let is_kept = found.is_none() && !(inner.starts_with("format") && !scene.style.is_c());
+            removed.extend(found);
+            is_kept
+        });
+        body.iter_mut().for_each(|inner| strip(scene, inner, removed));
+        match body.len() < count && body.is_empty() {
+            true => scene.style.fill(node, part, body),
+            false => node.parts[part].body = body,
+        }
+    }
+}
+
+fn diagnostic(scene: &Scene, node: &Node) -> Option<(StmtId, String)> {
+    let head = node.head();
+    (node.kind == Kind::Branch && node.parts.len() == 1 && node.starts_with("if") && head[0].label().is_none())
+        .then_some(())?;
+    let &[test] = &scene.statements_of(node)?[..] else { return None };
+    let (condition, switch) = (2..closer_of(head, 1)?, scene.facts.switch_of(test)?);
+    let first = split(head, condition.clone(), if scene.style.is_c() { "&&" } else { ".and." }).into_iter().next()?;
+    // The text must be what the analysis took for the switch.
+    let is_whole = matches!(&scene.program.stmts[test].kind, crate::ir::StmtKind::If(whole) if whole == switch);
+    let is_plain = |token: &Token| {
+        !["?", ",", ".eqv.", ".neqv."].contains(&token.key.as_str()) && scene.macros.is_closed(&token.text)
+    };
+    let has_one_conjunct = !head[first.clone()]
+        .iter()
+        .any(|token| token.is("&&") || token.is(".and.") || token.is("||") || token.is(".or."));
+    let hides_logic = head[first.clone()].iter().any(|token| scene.macros.defines(&token.text));
+    (head[condition.clone()].iter().all(is_plain) && (is_whole || has_one_conjunct && !hides_logic))
+        .then(|| (test, flat(&head[if is_whole { condition } else { first }])))
+}
+
+/// Gives a copy of a loop labels and construct names of its own.
+fn relabel(scene: &Scene, node: &mut Node) {
+    let (style, mut names) = (scene.style, Vec::new());
+    node.walk_mut(&mut |inner| {
+        let is_named = inner.head().get(1).is_some_and(|second| second.is(":")) && !inner.starts_with("default");
+        names.extend(is_named.then(|| inner.head()[0].text.clone()));
+        style.unlabel(inner);
+    });
+    for name in names {
+        let (key, new) = (scene.key(&name), scene.fresh(&name));
+        node.lists_mut(&mut |list| {
+            let is_label = |at: usize| {
+                list[at].is(&key) && (!style.is_c() || at == 0 && list[1].is(":") || at > 0 && list[at - 1].is("goto"))
+            };
+            (0..list.len())
+                .filter(|&at| is_label(at))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|at| style.replace(list, at..at + 1, &new));
+        });
+    }
+    let old: Vec<u32> = node.tokens().iter().filter_map(|token| token.label()).collect();
+    let new: Vec<u32> = old.iter().map(|&label| scene.fresh_label(label)).collect();
+    let renamed = |label: u32| old.iter().position(|&other| other == label).map(|at| new[at]);
+    node.lists_mut(&mut |list| {
+        let Some(first) = list.first_mut().filter(|_| !style.is_c()) else { return };
+        first.label().into_iter().for_each(|label| style.set_label(first, renamed(label)));
+        for at in goto_label(list).into_iter().chain(do_label(list)) {
+            list[at]
+                .text
+                .parse()
+                .ok()
+                .and_then(renamed)
+                .into_iter()
+                .for_each(|label| style.replace(list, at..at + 1, &label.to_string()));
+        }
+    });
+}
