@@ -287,7 +287,7 @@ impl<'a> DependenceTest<'a> {
             });
             unknown
         };
-        let (verb, line) = (if other.is_write { "write" } else { "read" }, span(other).line);
+        let (verb, line) = (if other.is_write { "write" } else { "read" }, self.facts.program.users_line(span(other)));
         let (code, message) = if write.root != other.root && other.is_scalar {
             (
                 Code::MayAlias,

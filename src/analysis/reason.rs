@@ -75,6 +75,8 @@ codes! {
     KeepsDataOnDevice "keeps-data-on-device" "nothing: review the directive"
     Inside "inside" "nothing: it runs on the device with the loop around it"
     AssumesMacro "assumes-macro" "run genacc again with the same -D whenever the macro changes"
+    Restructure "restructure" "pass --restructure to make this change"
+    Restructured "restructured" "nothing: review the change"
     Skipped "skipped" "remove the assertion to let genacc decide"
     Asserted "asserted" "check that it still holds whenever the code changes; `genacc verify` can help"
     Private "private" "nothing: review the directive"

@@ -41,6 +41,9 @@ pub enum Command {
         /// How many of the hottest loops the text shows; JSON lists all
         #[arg(long, default_value_t = 15, value_name = "N")]
         top: usize,
+        /// Do not try what --restructure would unblock, which takes some seconds on a large program
+        #[arg(long)]
+        no_hints: bool,
     },
     /// Build and run the serial and the annotated program, and compare their results
     Verify {

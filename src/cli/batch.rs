@@ -32,6 +32,7 @@ struct Batch<'a> {
     members: Vec<Member>,
     /// The shared files whose programs do not agree on their directives.
     frozen: Vec<PathBuf>,
+    shared: Vec<PathBuf>,
 }
 
 pub fn run(args: &BatchArgs) -> Result<ExitCode> {
@@ -40,7 +41,11 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
         let paths = [path.to_owned()];
         Job::new(&args.plan, &paths).flags(&Sources::read(&paths)?)
     };
-    let mut batch = Batch { args, members: programs(&args.folder, &args.plan.cc, &flags_of)?, frozen: Vec::new() };
+    let members = programs(&args.folder, &args.plan.cc, &flags_of)?;
+    let mut seen = BTreeSet::new();
+    let files = members.iter().flat_map(|member| member.files.iter().chain(&member.possible_files).collect::<BTreeSet<_>>());
+    let shared = files.filter(|&file| !seen.insert(file)).cloned().collect();
+    let mut batch = Batch { args, members, frozen: Vec::new(), shared };
     let plans = batch.plan_all();
     let mut rows = Vec::new();
     for (member, planned) in batch.members.iter().zip(&plans) {
@@ -62,8 +67,8 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
 
 impl Batch<'_> {
     fn job<'j>(&'j self, member: &'j Member) -> Job<'j> {
-        let in_suite = InSuite { main: &member.main, include_dirs: &member.include_dirs, frozen: &self.frozen };
-        Job { args: &self.args.plan, paths: &member.files, in_suite: Some(in_suite) }
+        let in_suite = InSuite { main: &member.main, include_dirs: &member.include_dirs, frozen: &self.frozen, shared: &self.shared };
+        Job { args: &self.args.plan, paths: &member.files, in_suite: Some(in_suite), hints: false }
     }
 
     /// A shared file keeps its directives only if all its programs want the same. Otherwise they plan again without it.

@@ -38,13 +38,13 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Annotate { program, output } => Job::new(&program.plan, &program.paths).with_plan(|report, flags| {
-            let edited = annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.sources[id], text));
+            let edited = annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.originals[id], text));
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
             report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
             anstream::eprintln!("{}", report.summary());
             Ok(status)
         }),
-        Command::Explain { program, format, top } => explain(&program, format, top),
+        Command::Explain { program, format, top, no_hints } => explain(&program, format, top, !no_hints),
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, output } => {
@@ -60,10 +60,10 @@ fn run(command: Command) -> Result<ExitCode> {
     }
 }
 
-fn explain(program: &ProgramArgs, format: Format, top: usize) -> Result<ExitCode> {
+fn explain(program: &ProgramArgs, format: Format, top: usize, hints: bool) -> Result<ExitCode> {
     let machines: Vec<Machine> = program.plan.machines.iter().map(|name| Machine::load(name)).collect::<Result<_>>()?;
     let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
-    Job::new(&program.plan, &program.paths).with_plans(first, rivals, true, |report, standings, _| match format {
+    Job { hints, ..Job::new(&program.plan, &program.paths) }.with_plans(first, rivals, true, |report, standings, _| match format {
         Format::Text => {
             let out = &mut anstream::stdout().lock();
             let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };

@@ -58,6 +58,8 @@ pub struct Program {
     /// The given files that no other includes, each after those whose modules it uses.
     pub build_order: Vec<FileId>,
     pub assertions: Arena<AssertionId, Assertion>,
+    /// For each file that has been restructured, the user's line that each of its lines stands for.
+    pub origins: FxHashMap<FileId, Vec<u32>>,
 }
 
 /// Positions in a unit's text. They only decide which names are in scope.
@@ -163,6 +165,12 @@ impl Program {
     /// Every loop, in source order.
     pub fn loops(&self) -> impl Iterator<Item = (StmtId, &Loop)> {
         self.stmts.iter().filter_map(|(id, stmt)| Some((id, stmt.as_loop()?)))
+    }
+
+    /// The number that messages give a line.
+    pub fn users_line(&self, span: Span) -> u32 {
+        let origin = self.origins.get(&span.file).and_then(|lines| lines.get((span.line as usize).wrapping_sub(1)));
+        origin.copied().unwrap_or(span.line)
     }
 
     /// Takes away all room for directives in some files.

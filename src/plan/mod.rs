@@ -222,6 +222,11 @@ impl Plan {
         let verdicts = facts.judge_loops(options.strict_fp);
         with_context(facts, &verdicts, machine, options, assemble::plan)
     }
+
+    /// Takes the serial run from the plan of the program before it was restructured.
+    pub fn against(self, original: &Self) -> Self {
+        Self { serial: original.serial, spending: [original.spending[0], self.spending[1]], ..self }
+    }
 }
 
 fn with_context<T>(

@@ -10,17 +10,17 @@ const SCHEMA: u32 = 1;
 impl Report<'_> {
     pub fn json(&self) -> Value {
         let (plan, program) = (self.plan, self.facts.program);
-        let reason = |reason: &Reason| json!({"code": reason.code.id(), "message": reason.message, "file": self.path(reason.span), "line": reason.span.line, "help": reason.code.remedy()});
+        let reason = |reason: &Reason| json!({"code": reason.code.id(), "message": reason.message, "file": self.path(reason.span), "line": program.users_line(reason.span), "help": reason.code.remedy()});
         let loops = plan.loops.iter().map(|found| {
             json!({
                 "file": self.path(found.span),
-                "line": found.span.line,
+                "line": program.users_line(found.span),
                 "function": program.procs[found.proc].name,
                 "parallel": found.parallel,
                 "decision": decision_name(found.decision),
                 "share": found.share,
-            "nest": found.nest.as_ref().map(|nest| self.nest_json(nest)),
-                "reasons": found.reasons.iter().map(reason).collect::<Vec<_>>(),
+                "nest": found.nest.as_ref().map(|nest| self.nest_json(nest)),
+                "reasons": self.reasons(found).iter().map(reason).collect::<Vec<_>>(),
             })
         });
         json!({
@@ -29,7 +29,8 @@ impl Report<'_> {
             "whole_program": self.facts.calls.gap.is_none(),
             "loops": loops.collect::<Vec<_>>(),
             "estimate": self.estimate_json(),
-        "assertions": self.assertions_json(),
+            "restructuring": self.restructuring_json(),
+            "assertions": self.assertions_json(),
             "notes": self.notes(),
         })
     }

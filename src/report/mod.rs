@@ -1,6 +1,8 @@
 //! A plan as people and programs read it.
 
 mod assertions;
+mod build;
+mod changes;
 mod diff;
 mod forecast;
 mod json;
@@ -14,11 +16,16 @@ pub use forecast::Standing;
 use crate::analysis::Facts;
 use crate::cost::Machine;
 use crate::plan::{Decision, Plan};
+use crate::restructure::Restructuring;
 use crate::source::{Sources, Span};
 
 #[derive(Clone, Copy)]
 pub struct Report<'a> {
+    /// The text that was planned.
     pub sources: &'a Sources,
+    /// The given files as the user has them. Reports show their lines.
+    pub originals: &'a Sources,
+    pub restructuring: Option<&'a Restructuring>,
     pub facts: &'a Facts<'a>,
     pub machine: &'a Machine,
     pub plan: &'a Plan,
@@ -30,7 +37,7 @@ impl Report<'_> {
     }
 
     fn place(&self, span: Span) -> String {
-        format!("{}:{}", self.path(span), span.line)
+        format!("{}:{}", self.path(span), self.facts.program.users_line(span))
     }
 }
 

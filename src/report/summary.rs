@@ -128,6 +128,7 @@ impl Report<'_> {
                 format!("the settings give `{name}`, but no size or switch of that name is set at run time")
             }),
         );
+        notes.extend(self.restructuring_notes());
         let assumed = self.values(&plan.assumed);
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),

@@ -26,9 +26,9 @@ impl Report<'_> {
             writeln!(out, "and {} cooler loops; --top N shows more", ranked.len() - shown.len())?;
         }
         self.nest_table(out, &shown)?;
-        for (found, reason) in shown.iter().flat_map(|found| found.reasons.iter().map(move |reason| (found, reason))) {
+        for (found, reason) in shown.iter().flat_map(|found| self.reasons(found).into_iter().map(move |reason| (found, reason))) {
             if found.decision != Decision::Inside || reason.code == Code::AssumesMacro {
-                writeln!(out, "\n{}", self.diagnostic(found, reason))?;
+                writeln!(out, "\n{}", self.diagnostic(found, &reason))?;
             }
         }
         writeln!(out)?;
@@ -68,7 +68,7 @@ impl Report<'_> {
         marks.extend((found.span != reason.span).then_some((found.span, AnnotationKind::Context, "in this loop")));
         let mut files: Vec<_> = marks.iter().map(|mark| mark.0.file).collect();
         files.dedup();
-        let is_obstacle = found.decision == Decision::Host && reason.code != Code::AssumesMacro;
+        let is_obstacle = found.decision == Decision::Host && ![Code::AssumesMacro, Code::Restructure, Code::Restructured].contains(&reason.code);
         let title = if is_obstacle { Level::WARNING.with_name("host") } else { Level::NOTE }
             .primary_title(&reason.message)
             .id(reason.code.id());
@@ -82,9 +82,11 @@ impl Report<'_> {
     /// The marked lines of one file, with those between them for the renderer to fold.
     fn snippet(
         &self,
-        marks: Vec<(Span, AnnotationKind, &'static str)>,
+        mut marks: Vec<(Span, AnnotationKind, &'static str)>,
     ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
         let file = &self.sources[marks[0].0.file];
+        let file = if file.given { &self.originals[marks[0].0.file] } else { file };
+        marks.iter_mut().for_each(|mark| mark.0.line = self.facts.program.users_line(mark.0));
         let lines = marks.iter().map(|mark| mark.0.line);
         let (first, last) = (lines.clone().min().unwrap_or(1), lines.max().unwrap_or(1));
         let (mut text, mut annotations) = (String::new(), Vec::new());

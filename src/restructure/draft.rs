@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::code::Line;
-use crate::source::{FileId, SourceFile, Sources, Span};
+use crate::source::{FileId, LineCounts, SourceFile, Sources, Span};
 
 /// Some transformations that were priced together.
 #[derive(Clone, Debug)]
 pub struct Change {
     /// Its first line in the user's file.
     pub span: Span,
+    /// All its lines there.
+    pub lines: Range<u32>,
     pub reasons: Vec<String>,
     /// The predicted time of its statements, before and after.
     pub seconds: [f64; 2],
@@ -72,6 +76,21 @@ impl<'a> Draft<'a> {
     pub fn origin(&self, span: Span) -> Span {
         let row = self.rows.get(&span.file).and_then(|rows| rows.get((span.line as usize).wrapping_sub(1)));
         Span { line: row.map_or(span.line, |row| row.origin), ..span }
+    }
+
+    /// The same for every line.
+    pub fn origins(&self) -> FxHashMap<FileId, Vec<u32>> {
+        self.rows.iter().map(|(&file, rows)| (file, rows.iter().map(|row| row.origin).collect())).collect()
+    }
+
+    /// The counts of the user's lines, for the lines that are still theirs.
+    pub fn carry(&self, counts: &LineCounts) -> LineCounts {
+        let rows = self.rows.iter().flat_map(|(&file, rows)| (1..).zip(rows).map(move |(line, row)| (Span { file, line }, row)));
+        let count = |(span, row): (Span, &Row)| {
+            let count = counts.get(&Span { line: row.origin, ..span })?;
+            (row.text.trim_ascii() == self.original[span.file].line(row.origin).trim_ascii()).then_some((span, *count))
+        };
+        rows.filter_map(count).collect()
     }
 
     /// The draft after some edits, which are in order, and the lines that each then has.

@@ -11,13 +11,15 @@ mod scene;
 mod search;
 mod steps;
 
-use self::draft::Hunk;
-pub use self::draft::{Change, Draft};
+use self::draft::{Draft, Hunk};
+use std::path::Path;
+
+pub use self::draft::Change;
 use self::search::Search;
 use crate::analysis::Facts;
-use crate::cost::{Cost, Machine};
-use crate::ir::Program;
-use crate::plan::{Decision, Options, Plan};
+use crate::cost::Machine;
+use crate::ir::{Assertion, Program};
+use crate::plan::{Decision, LoopReport, Options, Plan};
 use crate::source::{Compiler, FileId, FortranFlags, Result, Sources, Span};
 
 /// The statements that all trials together may read: for a change of the code, and for a hint at one.
@@ -37,10 +39,20 @@ pub struct Task<'a> {
     pub options: &'a Options,
 }
 
-pub struct Restructuring<'a> {
-    pub draft: Draft<'a>,
-    /// What the whole program is then predicted to take.
-    pub cost: Cost,
+/// The changes that pay.
+pub struct Restructuring {
+    pub changes: Vec<Change>,
+    /// What the whole program is predicted to take without them and with them.
+    pub seconds: [f64; 2],
+    /// If not, they are only hints.
+    pub is_applied: bool,
+}
+
+/// The program with some changes, ready to be planned.
+pub struct Version {
+    pub sources: Sources,
+    pub program: Program,
+    pub options: Options,
 }
 
 fn trace(message: impl FnOnce() -> String) {
@@ -49,27 +61,21 @@ fn trace(message: impl FnOnce() -> String) {
     }
 }
 
-impl<'a> Task<'a> {
+impl Task<'_> {
     /// The changes that pay, given the plan for the program as it is.
-    pub fn restructure(&'a self, plan: &Plan) -> Result<Option<Restructuring<'a>>> {
+    pub fn restructure(&self, plan: &Plan) -> Result<Option<(Restructuring, Version)>> {
         self.search(plan, BUDGET, None)
     }
 
-    /// The same for just the loops that something keeps on the host.
-    pub fn unblock(&'a self, plan: &Plan) -> Result<Option<Restructuring<'a>>> {
-        let blocked = plan.loops.iter().filter(|found| found.decision == Decision::Host).map(|found| found.span);
-        let statements = plan.array_statements.iter().map(|entry| entry.0);
-        let spans: Vec<Span> = blocked.collect();
-        let _ = statements;
-        self.search(plan, HINT_BUDGET, Some(&|span| spans.contains(&span)))
+    /// The same for just the statements that something keeps on the host.
+    pub fn hints(&self, program: &Program, plan: &Plan) -> Result<Option<Restructuring>> {
+        let is_blocked = |found: &&LoopReport| found.decision == Decision::Host && !found.launches_kernels;
+        let loops = plan.loops.iter().filter(is_blocked).map(|found| found.span);
+        let spans: Vec<Span> = loops.chain(plan.array_statements.iter().map(|entry| program.stmts[entry.0].span)).collect();
+        Ok(self.search(plan, HINT_BUDGET, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
     }
 
-    fn search(
-        &'a self,
-        plan: &Plan,
-        budget: usize,
-        only: Option<&dyn Fn(Span) -> bool>,
-    ) -> Result<Option<Restructuring<'a>>> {
+    fn search(&self, plan: &Plan, budget: usize, only: Option<&dyn Fn(Span) -> bool>) -> Result<Option<(Restructuring, Version)>> {
         if !self.options.all_safe && plan.serial.seconds < self.machine.compiler.start_up_s {
             return Ok(None);
         }
@@ -77,33 +83,34 @@ impl<'a> Task<'a> {
         let mut draft = Draft::new(self.sources);
         Search { task: self, manners: &manners, budget: budget.into(), only }.run(&mut draft)?;
         while !draft.hunks.is_empty() {
-            let (cost, kernels) = self.price(&draft)?;
-            let is_used =
-                |hunk: &Hunk| kernels.iter().any(|span| span.file == hunk.file && hunk.lines.contains(&span.line));
-            trace(|| {
-                format!(
-                    "whole: {} -> {}; unused {:?}",
-                    plan.offloaded.seconds,
-                    cost.seconds,
-                    draft.hunks.iter().filter(|hunk| !is_used(hunk)).map(|hunk| &hunk.original).collect::<Vec<_>>()
-                )
-            });
+            let version = self.read(&draft)?;
+            let options = Options { explains: false, ..version.options.clone() };
+            let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
+            let kernels = || new.kernels.iter().map(|kernel| version.program.stmts[kernel.stmt()].span);
+            let is_used = |hunk: &Hunk| kernels().any(|span| span.file == hunk.file && hunk.lines.contains(&span.line));
+            trace(|| format!("whole: {} -> {}; unused {:?}", plan.offloaded.seconds, new.offloaded.seconds, draft.hunks.iter().filter(|hunk| !is_used(hunk)).map(|hunk| &hunk.original).collect::<Vec<_>>()));
             if draft.hunks.iter().all(is_used) {
-                let [after, before] = [cost, plan.offloaded].map(|cost| self.options.objective.score(cost));
-                return Ok(
-                    (self.options.all_safe || after * REQUIRED_GAIN < before).then_some(Restructuring { draft, cost })
-                );
+                let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
+                let restructuring = Restructuring {
+                    changes: draft.hunks.into_iter().flat_map(|hunk| hunk.changes).collect(),
+                    seconds: [plan.offloaded.seconds, new.offloaded.seconds],
+                    is_applied: only.is_none(),
+                };
+                return Ok((self.options.all_safe || after * REQUIRED_GAIN < before).then_some((restructuring, version)));
             }
             draft.retain(is_used);
         }
         Ok(None)
     }
 
-    /// A draft's whole plan: what it costs, and where its kernels are.
-    fn price(&self, draft: &Draft) -> Result<(Cost, Vec<Span>)> {
-        let program = (self.read)(&mut draft.sources())?;
-        let plan =
-            Plan::new(&Facts::new(&program), self.machine, &Options { explains: false, ..self.options.clone() })?;
-        Ok((plan.offloaded, plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].span).collect()))
+    fn read(&self, draft: &Draft) -> Result<Version> {
+        let mut sources = draft.sources();
+        let mut program = Program { origins: draft.origins(), ..(self.read)(&mut sources)? };
+        for id in program.assertions.ids() {
+            let Assertion { file, line, .. } = &program.assertions[id];
+            let own = sources.given().find(|(_, own)| own.path == Path::new(file));
+            program.assertions[id].line = own.map_or(*line, |(file, _)| program.users_line(Span { file, line: *line }));
+        }
+        Ok(Version { sources, program, options: Options { counts: draft.carry(&self.options.counts), ..self.options.clone() } })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 
-use super::Task;
+use super::{Task, Version};
 use super::code::{Macros, Style};
 use super::draft::Draft;
 use crate::analysis::Facts;
@@ -48,10 +48,9 @@ impl<'a> Reading<'a> {
         size: Option<f64>,
         work: impl FnOnce(&Reading) -> T,
     ) -> Result<T> {
-        let mut sources = draft.sources();
-        let program = (task.read)(&mut sources)?;
+        let Version { sources, program, options } = task.read(draft)?;
         let facts = Facts::new(&program);
-        let survey = Survey::new(&facts, task.machine, task.options, size);
+        let survey = Survey::new(&facts, task.machine, &options, size);
         let in_loops =
             program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
         let set_in_loops =

@@ -243,7 +243,9 @@ impl Attempt {
             .into_iter()
             .map(|text| Line { text: text.into_bytes(), origin: 0 });
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
-        let change = Change { span: draft.origin(first), reasons, seconds: [self.before_s, after_s] };
+        let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
+        let lines = origins().min()?..origins().max()? + 1;
+        let change = Change { span: draft.origin(first), lines, reasons, seconds: [self.before_s, after_s] };
         Some(self.edit(comment.chain(text).collect(), vec![change]))
     }
 }

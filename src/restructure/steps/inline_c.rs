@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::inline::{Names, Site, rename_all};
 use crate::analysis::points_to::Location;
 use crate::front::is_c_keyword;
-use crate::ir::{ExprKind, Point, ProcId, StmtKind, Type, VarId};
+use crate::ir::{ExprKind, ProcId, StmtKind, Type, VarId};
 use crate::restructure::code::{Declared, Kind, Macros, Node, Token, closer_of, declared, flat, is_declaration, split};
 use crate::restructure::scene::{Scene, UNMOVABLE};
 
