@@ -241,7 +241,12 @@ impl Mover<'_> {
                     && (is_local || block.site.is_some_and(|site| program.stmts[site].proc == proc && !fills(site)))
             })
         };
-        self.is_straight_line(blocks, stmt)
+        let is_allocated_beside = |root: Sym| {
+            let site = facts.values.symbols.block(root).and_then(|block| block.site);
+            site.is_some_and(|site| program.enclosing_loop(site) == program.enclosing_loop(stmt))
+        };
+        let is_new = || self.are_named_directly(blocks) && self.are_private(blocks) && blocks.iter().all(is_allocated_beside);
+        (self.is_straight_line(blocks, stmt) || is_new())
             && blocks.iter().all(is_blank)
             && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
     }
@@ -259,9 +264,30 @@ impl Mover<'_> {
                     .is_some_and(|object| facts.program.objects[object].frame == Some(proc))
         };
         let is_release = |touch: &Touch| touch.usage.barrier && !touch.usage.is_host() && !touch.usage.device;
+        let is_freed_next = |root: Sym| {
+            let next = self.group.touches.iter().find(|touch| touch.stmt >= end && (touch.root == root || !is_release(touch)));
+            next.is_some_and(|touch| {
+                let (values, own) = (&facts.values, &self.residency.groundwork.accesses[touch.stmt]);
+                own.iter().any(|&id| values.accesses[id].is_release && values.accesses[id].root == root)
+                    && self.group.touches.iter().all(|other| other.stmt != touch.stmt || is_release(other))
+                    && values.scopes.dominates(values.visits[touch.stmt].before.scope, values.visits[first].before.scope)
+                    && facts.program.enclosing_loop(touch.stmt) == facts.program.enclosing_loop(first)
+                    && facts.program.jumps_out(first, end).next().is_none()
+                    && !self.residency.groundwork.has_jumps(end, touch.stmt)
+            })
+        };
         self.is_straight_line(blocks, first)
             && blocks.iter().all(dies_here)
             && self.group.touches.iter().all(|touch| touch.stmt < end || is_release(touch))
+            || self.are_named_directly(blocks) && blocks.iter().all(is_freed_next)
+    }
+
+    /// Whether each touch is of the latest run of one of some allocations, and never of an earlier one.
+    fn are_named_directly(&self, blocks: &Set<Sym>) -> bool {
+        let symbols = &self.residency.context.facts.values.symbols;
+        self.is_structured
+            && blocks.iter().all(|root| symbols.block(root).is_some())
+            && self.group.touches.iter().all(|touch| blocks.contains(touch.root))
     }
 }
 

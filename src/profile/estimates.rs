@@ -119,6 +119,23 @@ impl Inputs {
         self.steps.retain(|sym| self.certainty[*sym] == Certainty::Input && self.sizes.binary_search(sym).is_err());
         self.defaults = defaults_of(facts, self.run_time_sizes().chain(self.steps.iter().copied()));
         self.allocated = self.behind(facts, &block_sizes);
+        let filling = self.filling_fixed_rows(facts);
+        self.allocated.retain(|sym| !filling.contains(sym));
+    }
+
+    /// The sizes whose defaults fill most of a row of a fixed length.
+    fn filling_fixed_rows(&self, facts: &Facts) -> FxHashSet<Sym> {
+        let (values, mut found) = (&facts.values, FxHashSet::default());
+        let is_open = |sym: &Sym| self.defaults.contains_key(sym) && self.allocated.binary_search(sym).is_ok();
+        for run in values.runs.values().iter().filter(|_| self.allocated.iter().any(is_open)) {
+            let Some(index) = &run.index else { continue };
+            let promises = values.accesses_in(run).iter().flat_map(|access| &access.bounds);
+            let rows = promises.filter(|promise| promise.index.mentions(index.sym));
+            let lengths = rows.filter_map(|promise| values.symbols.fold(&promise.extent, Trust::ThisBuild).as_const());
+            let fills = |sym: &Sym| lengths.clone().any(|length| (0.5..=1.0).contains(&(self.defaults[sym] / length as f64)));
+            found.extend(self.behind(facts, &[index.span()]).into_iter().filter(is_open).filter(fills));
+        }
+        found
     }
 
     pub(super) fn classify(&mut self, facts: &Facts) {

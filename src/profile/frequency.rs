@@ -4,7 +4,7 @@ use super::Profile;
 use super::estimates::{Assumptions, Certainty, Inputs, apply};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind};
+use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind, Trust};
 use crate::ir::{Arena, BinaryOp, Id, StmtId, StmtKind};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
@@ -13,6 +13,8 @@ const CONVERGENCE_TRIPS: f64 = 100.0;
 const DATA_TRIPS: f64 = 16.0;
 /// The trips assumed for a loop that halves or doubles its way to a limit.
 const GEOMETRIC_TRIPS: f64 = 8.0;
+/// Code for fewer trips than this is a special case.
+const FEW_TRIPS: i64 = 12;
 /// The calls that one call into a recursion is taken to make.
 const RECURSIVE_CALLS: f64 = 8.0;
 /// The share of runs given to a branch that seems never to be taken.
@@ -263,11 +265,16 @@ impl<'a> Estimator<'a> {
             _ => None,
         };
         // A test that only keeps empty loops from starting changes nothing that their trip counts do not say.
-        let is_span = |test: &Constraint| {
+        // Nor does one that sets a few trips apart, if the loop is taken to have more.
+        let mut is_span = |test: &Constraint| {
+            let Constraint::NonNegative(margin) = test else { return false };
             let mut indices = program.subtree(blocks[0]).filter_map(|(inner, _)| values.run_of(inner)?.index.as_ref());
-            matches!(test, Constraint::NonNegative(margin) if indices.any(|index| values.symbols.are_equal(margin, &(index.bounds()[1] - index.bounds()[0]))))
+            indices.any(|index| {
+                let least = values.symbols.fold(&(index.bounds()[1] - index.bounds()[0] - margin), Trust::ThisBuild).as_const();
+                least.is_some_and(|least| least == 0 || (1..FEW_TRIPS).contains(&least) && self.value(margin, &[]) >= 0.0)
+            })
         };
-        if guard(blocks[0]).is_some_and(|(tests, is_exact)| is_exact && tests.iter().all(is_span)) {
+        if guard(blocks[0]).is_some_and(|(tests, is_exact)| is_exact && tests.iter().all(&mut is_span)) {
             return 1.0 - RARE * RARE;
         }
         let mut likelihood = |(constraints, is_exact): (&Vec<Constraint>, bool)| {

@@ -47,7 +47,12 @@ pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
 pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bool) -> Vec<Region> {
     let (facts, program) = (reading.facts, reading.facts.program);
     let (claims, mut regions, mut end) = (UserClaims::new(facts), Vec::<Region>::new(), StmtId::default());
-    for (id, stmt) in program.stmts.iter().filter(|(id, _)| reading.is_hot(*id)) {
+    for (id, stmt) in program.stmts.iter() {
+        if !reading.is_hot(id) {
+            // The loops in a fast kernel are priced as if they were on their own.
+            end = end.max(stmt.end);
+            continue;
+        }
         let is_array_statement = || {
             let mut inside = program.subtree(id).filter(|(_, inner)| inner.as_loop().is_some()).peekable();
             matches!(stmt.kind, StmtKind::Block)

@@ -127,9 +127,4 @@ impl Node {
         copy
     }
 
-    /// A copy of its head and foot, with nothing between.
-    pub fn shell(&self) -> Self {
-        let part = Part { head: self.head().to_vec(), body: Vec::new(), foot: self.parts[0].foot.clone() };
-        Self { kind: self.kind, parts: vec![part], stmt: self.stmt }
-    }
 }

@@ -1,7 +1,7 @@
 //! Makes one nest of several: of those over the same range, and of two loops whose ranges follow each other.
 
 use super::Rewrite;
-use crate::algebra::Poly;
+use crate::algebra::{Constraint, Poly};
 use crate::analysis::Stretch;
 use crate::analysis::values::Trust;
 use crate::ir::{StmtId, VarId};
@@ -67,8 +67,11 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
             let behind = |((own, other), model): ((&Level, &Level), &Level)| {
                 (Poly::from(other.index.sym) - stretch.second(&own.index.sym.into())) * model.step
             };
-            let cases =
+            let mut cases =
                 in_order(&band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect::<Vec<_>>());
+            let later = shared_promises(scene, &bands, band).into_iter().map(|margin| stretch.second(&margin));
+            let known: Vec<Constraint> = shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative).collect();
+            cases.iter_mut().for_each(|case| case.extend(known.iter().cloned()));
             let [these, those] = [earlier, band].map(|band| stretch.accesses(&[band.levels[0].stmt]));
             (!stretch.can_meet(&these, &those, &cases)).then_some(())?;
         }
@@ -96,6 +99,18 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
     let mut nest = model.around(scene, body);
     nest.take_comments();
     Some((nest, format!("fused {} nests over {}", bands.len(), model.counter_names())))
+}
+
+/// The first nest's subscripts bound its counters, and so those of another over the same range.
+fn shared_promises(scene: &Scene, bands: &[Band], other: &Band) -> Vec<Poly> {
+    let (first, symbols) = (&bands[0], &scene.facts.values.symbols);
+    let position = |sym| first.levels.iter().position(|level| level.index.sym == sym);
+    let mut margins = scene.facts.promised_in(first.inner().run);
+    margins.retain(|margin| {
+        let is_steady = |sym| position(sym).is_some() || symbols[sym].born < first.levels[0].run.start;
+        margin.symbols().all(is_steady) && margin.symbols().any(|sym| position(sym).is_some())
+    });
+    margins.iter().map(|margin| margin.substitute(|sym| Some(other.levels[position(sym)?].index.sym.into()))).collect()
 }
 
 fn in_own_scope(scene: &Scene, nodes: Vec<Node>) -> Vec<Node> {

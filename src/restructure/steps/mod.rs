@@ -13,6 +13,8 @@ mod inline_c;
 mod inline_fortran;
 mod interchange;
 mod last_value;
+mod long_rows;
+mod relabel;
 mod small_array;
 mod substitute;
 mod version;
@@ -23,7 +25,7 @@ use self::{expand::expand, expand::strip, fuse::fuse, fuse::join, header::count,
 use self::{
     inline::inline, inline::inline_loops, interchange::interchange, last_value::keep_last, small_array::split_array,
 };
-use self::{substitute::substitute, version::version, wavefront::wavefront};
+use self::{long_rows::assume_long_rows, substitute::substitute, version::version, wavefront::wavefront};
 use super::code::{Kind, Node, is_declaration};
 use super::scene::Scene;
 
@@ -58,7 +60,7 @@ const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> R
     Recipe { name, steps, openers, takes_runs: false }
 }
 
-pub const RECIPES: [Recipe; 11] = [
+pub const RECIPES: [Recipe; 12] = [
     recipe(
         "canonical",
         &[spell_out, count, count, compute_from_counter, keep_last, accumulate, split_array, collapse],
@@ -70,6 +72,7 @@ pub const RECIPES: [Recipe; 11] = [
         2,
     ),
     recipe("wavefront", &[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
+    recipe("long rows", &[assume_long_rows, collapse, expand, distribute, collapse], 1),
     recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
     recipe("substitute", &[substitute, collapse], 1),
     recipe("expand", &[strip, expand, split_array, distribute, collapse], 2),
