@@ -93,9 +93,11 @@ impl<'a> Facts<'a> {
 
     /// The verdict on every written loop. `strict_fp` forbids reordering floating-point sums and products.
     pub fn judge_loops(&self, strict_fp: bool) -> FxHashMap<StmtId, Verdict> {
-        let loops: Vec<StmtId> =
-            self.program.loops().filter(|(_, found)| !found.is_implicit).map(|(id, _)| id).collect();
-        loops.into_par_iter().map(|id| (id, self.judge(id, strict_fp))).collect()
+        self.written_loops().collect::<Vec<_>>().into_par_iter().map(|id| (id, self.judge(id, strict_fp))).collect()
+    }
+
+    pub fn written_loops(&self) -> impl Iterator<Item = StmtId> {
+        self.program.loops().filter(|(_, found)| !found.is_implicit).map(|(id, _)| id)
     }
 
     /// A variable's name in backticks, for a message.

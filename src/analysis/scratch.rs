@@ -243,7 +243,7 @@ impl Aftermath<'_> {
             let apart = run.iter().try_fold(trust, |trust, child| Some(trust.max(self.statement(child.0, follows)?)));
             trust =
                 apart.or_else(|| Some(trust.max(self.fills_first(run[0].0, run.last().filter(|last| !last.1)?.0)?)))?;
-            follows |= run[0].1;
+            follows |= run[0].1 && !matches!(program.stmts[id].kind, StmtKind::If(_));
         }
         Some(trust)
     }

@@ -40,7 +40,7 @@ impl Proof {
 }
 
 impl Facts<'_> {
-    pub(super) fn judge(&self, id: StmtId, strict_fp: bool) -> Verdict {
+    pub fn judge(&self, id: StmtId, strict_fp: bool) -> Verdict {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let run = self.values.run_of(id);
         let (Some(counter), Some(run)) = (stmt.counter(), run) else {

@@ -264,14 +264,17 @@ impl Mover<'_> {
                     .is_some_and(|object| facts.program.objects[object].frame == Some(proc))
         };
         let is_release = |touch: &Touch| touch.usage.barrier && !touch.usage.is_host() && !touch.usage.device;
+        let branch_of = |stmt: StmtId| {
+            let is_block = |id: StmtId| matches!(facts.program.stmts[id].kind, StmtKind::Block);
+            facts.program.ancestors(stmt).take_while(|&around| is_block(around)).last()
+        };
         let is_freed_next = |root: Sym| {
             let next = self.group.touches.iter().find(|touch| touch.stmt >= end && (touch.root == root || !is_release(touch)));
             next.is_some_and(|touch| {
                 let (values, own) = (&facts.values, &self.residency.groundwork.accesses[touch.stmt]);
                 own.iter().any(|&id| values.accesses[id].is_release && values.accesses[id].root == root)
                     && self.group.touches.iter().all(|other| other.stmt != touch.stmt || is_release(other))
-                    && values.scopes.dominates(values.visits[touch.stmt].before.scope, values.visits[first].before.scope)
-                    && facts.program.enclosing_loop(touch.stmt) == facts.program.enclosing_loop(first)
+                    && branch_of(touch.stmt) == branch_of(first)
                     && facts.program.jumps_out(first, end).next().is_none()
                     && !self.residency.groundwork.has_jumps(end, touch.stmt)
             })

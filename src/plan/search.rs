@@ -10,10 +10,10 @@ use super::groundwork::Groundwork;
 use super::residency::{DataPlan, Residency, Selection};
 use super::schedule::Scheduler;
 use super::timing::Timing;
-use super::{Context, Schedule};
+use super::{Context, Mapping, MoveKind, Schedule};
 use crate::analysis::{Code, Reason};
 use crate::cost::{Cost, KernelCost, Spending};
-use crate::ir::{Arena, ProcId, StmtId};
+use crate::ir::{Arena, ProcId, StmtId, VarId};
 
 /// The statements that all pricings of single changes together may visit.
 const SEARCH_BUDGET: usize = 60_000;
@@ -346,8 +346,25 @@ impl<'a> Search<'a> {
         let data =
             Residency::new(self.context, self.groundwork, &self.timing.profile, self.candidates, &selection).plan();
         let kernels = selection.chosen.iter().map(|&index| self.on_device(index)).sum();
-        let spending = self.whole_run(self.timing, &selection, kernels, data.seconds);
+        let mut spending = self.whole_run(self.timing, &selection, kernels, data.seconds);
+        let untouched = self.context.machine.first_touch_cost(self.device_only_bytes(&data));
+        spending = spending + Spending::from(untouched) * -1.0;
         Outcome { selection, data, cost: self.context.cost(&spending), spending, ..Outcome::default() }
+    }
+
+    /// The size of the allocations that never cross the link, and that the host therefore gets no pages for.
+    fn device_only_bytes(&self, data: &DataPlan) -> f64 {
+        let facts = self.context.facts;
+        let mut by_name: BTreeMap<VarId, Option<f64>> = BTreeMap::new();
+        for (moved, _) in &data.moves {
+            let stays = matches!(moved.kind, MoveKind::Enter { copies: false } | MoveKind::Exit { copies: false } | MoveKind::Scope(Mapping::Copied { to_device: false, to_host: false }));
+            let bytes = stays.then(|| self.timing.profile.estimate(&moved.section.bytes));
+            let known = by_name.entry(moved.section.var).or_insert(bytes);
+            *known = known.zip(bytes).map(|(a, b)| a.max(b));
+        }
+        let is_local = |var: VarId| facts.program.object_of(var).frame.is_some();
+        let bytes = by_name.into_iter().filter(|entry| is_local(entry.0)).filter_map(|entry| entry.1);
+        bytes.sum::<f64>().min(self.timing.reuse.total_bytes)
     }
 
     /// The kernels and the transfers, with the start-up and what stays on the host.

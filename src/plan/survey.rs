@@ -7,7 +7,7 @@ use super::assemble::assume_sizes;
 use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Options, candidates, with_context};
-use crate::analysis::{Facts, Verdict};
+use crate::analysis::{Code, Facts, Reason, Verdict};
 use crate::cost::Machine;
 use crate::ir::{Arena, Callee, StmtId};
 use crate::profile::{Assumptions, Profile};
@@ -26,9 +26,15 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// `size` is that of an earlier survey with which this one is to be compared.
-    pub fn new(facts: &Facts, machine: &Machine, options: &Options, size: Option<f64>) -> Self {
-        let verdicts = facts.judge_loops(options.strict_fp);
+    /// `size` is that of an earlier survey with which this one is to be compared. `known` says which loops are of no
+    /// interest, and whether each of those is parallel.
+    pub fn new(facts: &Facts, machine: &Machine, options: &Options, size: Option<f64>, known: &FxHashMap<StmtId, bool>) -> Self {
+        let loops: Vec<StmtId> = facts.written_loops().filter(|id| known.get(id) != Some(&true)).collect();
+        let judge = |id: StmtId| match known.contains_key(&id) {
+            true => (id, Err(Reason::new(Code::Skipped, facts.program.stmts[id].span, ""))),
+            false => (id, facts.judge(id, options.strict_fp)),
+        };
+        let verdicts = loops.into_par_iter().map(judge).collect();
         let survey = with_context(facts, &verdicts, machine, options, |context| {
             let given = |size| Assumptions { given: context.options.params.clone(), size, ..Assumptions::default() };
             Self::under(context, &size.map_or_else(|| assume_sizes(context), given))

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Task, Version};
 use super::code::{Macros, Style};
 use super::draft::Draft;
-use crate::analysis::Facts;
+use super::regions::called_from;
+use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
 use crate::emit::Syntax;
 use crate::ir::{Arena, ObjectId, StmtId, StmtKind};
@@ -34,23 +35,45 @@ pub struct Reading<'a> {
     lines: Arena<StmtId, Option<(u32, u32)>>,
 }
 
+/// A draft that differs from one that has been read, in some lines of each.
+pub struct Trial<'a> {
+    pub base: &'a Reading<'a>,
+    pub changed: Vec<(FileId, [Range<u32>; 2])>,
+}
+
+impl Trial<'_> {
+    /// Whether each loop is parallel that the changed lines neither hold nor call.
+    fn untouched(&self, facts: &Facts) -> FxHashMap<StmtId, bool> {
+        let is_changed = |facts: &Facts, id: StmtId, side: usize| {
+            let span = facts.program.stmts[id].span;
+            self.changed.iter().any(|(file, lines)| *file == span.file && lines[side].contains(&span.line))
+        };
+        let old = self.base.facts.written_loops().filter(|&id| !is_changed(self.base.facts, id, 0));
+        let (changed, new): (Vec<StmtId>, Vec<StmtId>) = facts.written_loops().partition(|&id| is_changed(facts, id, 1));
+        let called = called_from(facts, &changed);
+        let pairs = new.into_iter().zip(old).filter(|(id, _)| !called.contains(&facts.program.stmts[*id].proc));
+        pairs.map(|(id, old)| (id, self.base.survey.verdicts.get(&old).is_some_and(Verdict::is_ok))).collect()
+    }
+}
+
 pub fn manners(task: &Task) -> Manners {
     let of = |file| (Style::of(file, Syntax::of(file, task.flags)), OnceLock::new());
     task.sources.given().map(|(id, file)| (id, of(file))).collect()
 }
 
 impl<'a> Reading<'a> {
-    /// `size` is that of an earlier survey.
+    /// `size` is that of an earlier survey. A trial only judges the loops that its changes can bear on.
     pub fn with<T>(
         task: &Task,
         manners: &Manners,
         draft: &Draft,
-        size: Option<f64>,
+        size: Option<f64>, trial: Option<Trial>,
         work: impl FnOnce(&Reading) -> T,
     ) -> Result<T> {
         let Version { sources, program, options } = task.read(draft)?;
         let facts = Facts::new(&program);
-        let survey = Survey::new(&facts, task.machine, &options, size);
+        let known = trial.map(|trial| trial.untouched(&facts)).unwrap_or_default();
+        let survey = Survey::new(&facts, task.machine, &options, size, &known);
         let in_loops =
             program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
         let set_in_loops =

@@ -123,7 +123,7 @@ pub fn is_claimed(facts: &Facts, id: StmtId) -> bool {
     facts.program.find_assertion(is_about_it).is_some()
 }
 
-fn called_from(facts: &Facts, stmts: &[StmtId]) -> FxHashSet<ProcId> {
+pub fn called_from(facts: &Facts, stmts: &[StmtId]) -> FxHashSet<ProcId> {
     let program = facts.program;
     let mut pending: Vec<ProcId> =
         stmts.iter().flat_map(|&stmt| program.subtree(stmt)).filter_map(|(id, _)| program.known_callee(id)).collect();

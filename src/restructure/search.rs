@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
 use super::draft::{Change, Draft, Edit};
-use super::reading::{Manners, Reading};
+use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Region};
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Recipe, Step};
@@ -58,7 +58,7 @@ impl Search<'_> {
         let (mut turn, mut size) = (Turn::default(), None);
         loop {
             let advance = |reading: &Reading| (reading.survey.size, self.advance(draft, reading, &mut turn));
-            let (assumed, edits) = Reading::with(self.task, self.manners, draft, size, advance)?;
+            let (assumed, edits) = Reading::with(self.task, self.manners, draft, size, None, advance)?;
             if edits.is_empty() {
                 return Ok(());
             }
@@ -120,11 +120,13 @@ impl Search<'_> {
             self.budget.set(left);
             let edit = |attempt: &&mut Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
             let (trial, ranges) = draft.with(&open.iter().map(edit).collect::<Vec<_>>());
+            let both = |(attempt, new): (&&mut Attempt, &Range<u32>)| (attempt.region.file, [attempt.region.lines.clone(), new.clone()]);
+            let changed = open.iter().zip(&ranges).map(both).collect();
             let go_on = |trial: &Reading| {
                 let mut ranges = ranges.into_iter();
                 open.retain_mut(|attempt| ranges.next().is_some_and(|lines| attempt.step(recipe, trial, lines)));
             };
-            if let Err(error) = Reading::with(self.task, self.manners, &trial, Some(reading.survey.size), go_on) {
+            if let Err(error) = Reading::with(self.task, self.manners, &trial, Some(reading.survey.size), Some(Trial { base: reading, changed }), go_on) {
                 super::trace(|| format!("unreadable: {error}"));
                 return;
             }
