@@ -51,8 +51,13 @@ impl Facts<'_> {
             coverage.collect_writes(accesses);
             let mut seen = FxHashSet::default();
             // What an update finds in an element that nothing has set goes nowhere but back into that element.
-            let is_scratch = !coverage.writes.is_empty() && accesses.iter().any(|read| read.may_read() && !read.is_update);
-            let stays = |read: &Access| is_scratch && read.is_update && self.program.stmts[read.stmt].target().is_some_and(|place| place.ty.is_floating());
+            let is_scratch =
+                !coverage.writes.is_empty() && accesses.iter().any(|read| read.may_read() && !read.is_update);
+            let stays = |read: &Access| {
+                is_scratch
+                    && read.is_update
+                    && self.program.stmts[read.stmt].target().is_some_and(|place| place.ty.is_floating())
+            };
             let mut reads = accesses.iter().enumerate().filter(|(_, access)| access.may_read() && !stays(access));
             reads.all(|(at, read)| !seen.insert((&read.offset, &read.size, read.scope)) || coverage.covers(at, read))
         })

@@ -364,23 +364,34 @@ impl Facts<'_> {
     fn earlier_promises<'s>(&'s self, access: &'s Access) -> Vec<(&'s Access, &'s Promise)> {
         const MAX_ACCESSES: usize = 16;
         let values = &self.values;
-        let is_open = |sym: &Sym| access.offset.mentions(*sym) && !access.bounds.iter().any(|own| own.index.mentions(*sym));
+        let is_open =
+            |sym: &Sym| access.offset.mentions(*sym) && !access.bounds.iter().any(|own| own.index.mentions(*sym));
         let open: Vec<Sym> = values.indices_around(access.scope).map(|index| index.sym).filter(is_open).collect();
         if open.len() < 2 || access.bounds.is_empty() {
             return Vec::new();
         }
-        let firsts = values.scopes.loops(access.scope).flat_map(|run| values.accesses_in(&values.runs[run]).iter().take(MAX_ACCESSES));
-        let is_earlier = |other: &&Access| std::ptr::from_ref(*other) < std::ptr::from_ref(access) && values.scopes.dominates(other.scope, access.scope);
+        let firsts = values
+            .scopes
+            .loops(access.scope)
+            .flat_map(|run| values.accesses_in(&values.runs[run]).iter().take(MAX_ACCESSES));
+        let is_earlier = |other: &&Access| {
+            std::ptr::from_ref(*other) < std::ptr::from_ref(access)
+                && values.scopes.dominates(other.scope, access.scope)
+        };
         let all = firsts.filter(is_earlier).flat_map(|other| other.bounds.iter().map(move |promise| (other, promise)));
         let all: Vec<(&Access, &Promise)> = all.collect();
-        open.into_iter().filter_map(|sym| all.iter().copied().find(|(_, promise)| promise.index.mentions(sym))).collect()
+        open.into_iter()
+            .filter_map(|sym| all.iter().copied().find(|(_, promise)| promise.index.mentions(sym)))
+            .collect()
     }
 
     /// What the subscripts that each iteration of a loop surely works out say is not negative.
     pub fn promised_in(&self, run: &Run) -> Vec<Poly> {
         let sure = self.values.accesses_in(run).iter().filter(|access| access.scope == run.scope);
         let mut margins = Vec::new();
-        for (access, margin) in sure.flat_map(|access| access.bounds.iter().flat_map(Promise::margins).map(move |margin| (access, margin))) {
+        for (access, margin) in
+            sure.flat_map(|access| access.bounds.iter().flat_map(Promise::margins).map(move |margin| (access, margin)))
+        {
             margins.extend((!margins.contains(&margin) && !self.breaks_its_row(access, &margin)).then_some(margin));
         }
         margins

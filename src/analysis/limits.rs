@@ -2,7 +2,7 @@
 
 use super::Facts;
 use super::points_to::Location;
-use super::values::{Access, Run, Trust};
+use super::values::{Access, Run, ScopeKind, Trust};
 use crate::algebra::{Poly, Sym};
 use crate::ir::{BinaryOp, ExprKind, StmtId};
 
@@ -60,8 +60,10 @@ impl Facts<'_> {
         Some(elements.map(|count| count as f64).fold(product, f64::min))
     }
 
-    fn is_always_entered(&self, scope: &super::values::ScopeKind) -> bool {
-        let super::values::ScopeKind::Loop(run) = scope else { return false };
+    fn is_always_entered(&self, scope: &ScopeKind) -> bool {
+        let ScopeKind::Loop(run) = scope else {
+            return matches!(scope, ScopeKind::Guard { constraints, is_exact: true } if constraints.is_empty());
+        };
         let span = self.values.runs[*run].index.as_ref().map(|index| index.bounds()[1] - index.bounds()[0]);
         span.is_some_and(|span| self.values.symbols.range(&self.values.symbols.fold(&span, Trust::ThisBuild)).0 >= 0)
     }

@@ -43,7 +43,8 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
     };
     let members = programs(&args.folder, &args.plan.cc, &flags_of)?;
     let mut seen = BTreeSet::new();
-    let files = members.iter().flat_map(|member| member.files.iter().chain(&member.possible_files).collect::<BTreeSet<_>>());
+    let files =
+        members.iter().flat_map(|member| member.files.iter().chain(&member.possible_files).collect::<BTreeSet<_>>());
     let shared = files.filter(|&file| !seen.insert(file)).cloned().collect();
     let mut batch = Batch { args, members, frozen: Vec::new(), shared };
     let plans = batch.plan_all();
@@ -67,7 +68,12 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
 
 impl Batch<'_> {
     fn job<'j>(&'j self, member: &'j Member) -> Job<'j> {
-        let in_suite = InSuite { main: &member.main, include_dirs: &member.include_dirs, frozen: &self.frozen, shared: &self.shared };
+        let in_suite = InSuite {
+            main: &member.main,
+            include_dirs: &member.include_dirs,
+            frozen: &self.frozen,
+            shared: &self.shared,
+        };
         Job { args: &self.args.plan, paths: &member.files, in_suite: Some(in_suite), hints: false }
     }
 

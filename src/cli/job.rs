@@ -10,10 +10,11 @@ use crate::emit::{insertions, rewrite};
 use crate::front::read_program;
 use crate::ir::Program;
 use crate::plan::{Options, Plan};
-use crate::restructure::Task;
 use crate::report::{Report, Standing};
+use crate::restructure::Task;
 use crate::source::{
-    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, common_folder, gcov, resolved,
+    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject,
+    common_folder, gcov, resolved,
 };
 
 /// One program to plan.
@@ -86,18 +87,44 @@ impl<'a> Job<'a> {
         let (facts, options) = (Facts::new(&program), self.options(params, explains, &originals)?);
         let plan = Plan::new(&facts, machine, &options)?;
         let fixed = self.fixed_files(&originals, &statements);
-        let task = Task { sources: &originals, read: &read, is_editable: &|file| !fixed.contains(&file), compiler: &compiler, flags: &flags.fortran, machine, options: &options };
-        let report = Report { sources: &originals, originals: &originals, restructuring: None, facts: &facts, machine, plan: &plan };
+        let task = Task {
+            sources: &originals,
+            read: &read,
+            is_editable: &|file| !fixed.contains(&file),
+            compiler: &compiler,
+            flags: &flags.fortran,
+            machine,
+            options: &options,
+        };
+        let report = Report {
+            sources: &originals,
+            originals: &originals,
+            restructuring: None,
+            facts: &facts,
+            machine,
+            plan: &plan,
+        };
         let result = match args.restructure.then(|| task.restructure(&plan)).transpose()?.flatten() {
             Some((restructuring, version)) => {
                 let facts = Facts::new(&version.program);
                 let plan = Plan::new(&facts, machine, &version.options)?.against(&plan);
-                let report = Report { sources: &version.sources, restructuring: Some(&restructuring), facts: &facts, plan: &plan, ..report };
+                let report = Report {
+                    sources: &version.sources,
+                    restructuring: Some(&restructuring),
+                    facts: &facts,
+                    plan: &plan,
+                    ..report
+                };
                 finish(report, &standings(report, rivals, &version.options)?, &flags)
             }
             None => {
-                let hints = (self.hints && !args.restructure).then(|| task.hints(&program, &plan)).transpose()?.flatten();
-                finish(Report { restructuring: hints.as_ref(), ..report }, &standings(report, rivals, &options)?, &flags)
+                let hints =
+                    (self.hints && !args.restructure).then(|| task.hints(&program, &plan)).transpose()?.flatten();
+                finish(
+                    Report { restructuring: hints.as_ref(), ..report },
+                    &standings(report, rivals, &options)?,
+                    &flags,
+                )
             }
         };
         if self.in_suite.is_none() {

@@ -41,6 +41,8 @@ fn run(command: Command) -> Result<ExitCode> {
             let edited = annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.originals[id], text));
             let status = output::deliver(edited.collect(), &program.paths, &output)?;
             report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
+            let advice = report.build_advice(flags, output.out.is_none()).filter(|_| !output.check);
+            advice.iter().for_each(|advice| anstream::eprintln!("{advice}"));
             anstream::eprintln!("{}", report.summary());
             Ok(status)
         }),
@@ -63,16 +65,18 @@ fn run(command: Command) -> Result<ExitCode> {
 fn explain(program: &ProgramArgs, format: Format, top: usize, hints: bool) -> Result<ExitCode> {
     let machines: Vec<Machine> = program.plan.machines.iter().map(|name| Machine::load(name)).collect::<Result<_>>()?;
     let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
-    Job { hints, ..Job::new(&program.plan, &program.paths) }.with_plans(first, rivals, true, |report, standings, _| match format {
-        Format::Text => {
-            let out = &mut anstream::stdout().lock();
-            let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
-            report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
-        }
-        Format::Json => {
-            let mut json = report.json();
-            json["machines"] = standings.iter().map(Standing::json).collect();
-            print(|out| writeln!(out, "{json:#}"))
+    Job { hints, ..Job::new(&program.plan, &program.paths) }.with_plans(first, rivals, true, |report, standings, _| {
+        match format {
+            Format::Text => {
+                let out = &mut anstream::stdout().lock();
+                let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
+                report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
+            }
+            Format::Json => {
+                let mut json = report.json();
+                json["machines"] = standings.iter().map(Standing::json).collect();
+                print(|out| writeln!(out, "{json:#}"))
+            }
         }
     })
 }

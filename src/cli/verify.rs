@@ -51,7 +51,8 @@ pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: Verify
 fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
     let sources = Sources::read(job.paths)?;
     let flags = job.flags(&sources)?;
-    let is_as_given = !job.args.restructure && sources.given().any(|(_, file)| !openacc_directives(file, &flags.fortran).is_empty());
+    let is_as_given =
+        !job.args.restructure && sources.given().any(|(_, file)| !openacc_directives(file, &flags.fortran).is_empty());
     let plan = job.with_plan(|report, flags| Ok((annotated_files(&report, flags), report.plan.traffic)));
     let subject = if is_as_given {
         let given: Vec<_> = sources.given().map(|(id, file)| (id, file.bytes.clone())).collect();

@@ -91,7 +91,10 @@ impl Search<'_> {
                         Reason::new(
                             Code::Inside,
                             span,
-                            format!("it is part of the kernel on line {}", program.users_line(program.stmts[kernel].span)),
+                            format!(
+                                "it is part of the kernel on line {}",
+                                program.users_line(program.stmts[kernel].span)
+                            ),
                         ),
                     );
                     Decision::Inside

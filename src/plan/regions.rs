@@ -7,7 +7,7 @@ use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::ir::{Point, StmtId, StmtKind};
+use crate::ir::{Point, Stmt, StmtId, StmtKind};
 
 impl Mover<'_> {
     /// The cheapest regions inside a statement.
@@ -245,7 +245,8 @@ impl Mover<'_> {
             let site = facts.values.symbols.block(root).and_then(|block| block.site);
             site.is_some_and(|site| program.enclosing_loop(site) == program.enclosing_loop(stmt))
         };
-        let is_new = || self.are_named_directly(blocks) && self.are_private(blocks) && blocks.iter().all(is_allocated_beside);
+        let is_new =
+            || self.are_named_directly(blocks) && self.are_private(blocks) && blocks.iter().all(is_allocated_beside);
         (self.is_straight_line(blocks, stmt) || is_new())
             && blocks.iter().all(is_blank)
             && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
@@ -269,7 +270,8 @@ impl Mover<'_> {
             facts.program.ancestors(stmt).take_while(|&around| is_block(around)).last()
         };
         let is_freed_next = |root: Sym| {
-            let next = self.group.touches.iter().find(|touch| touch.stmt >= end && (touch.root == root || !is_release(touch)));
+            let next =
+                self.group.touches.iter().find(|touch| touch.stmt >= end && (touch.root == root || !is_release(touch)));
             next.is_some_and(|touch| {
                 let (values, own) = (&facts.values, &self.residency.groundwork.accesses[touch.stmt]);
                 own.iter().any(|&id| values.accesses[id].is_release && values.accesses[id].root == root)
@@ -287,8 +289,13 @@ impl Mover<'_> {
 
     /// Whether each touch is of the latest run of one of some allocations, and never of an earlier one.
     fn are_named_directly(&self, blocks: &Set<Sym>) -> bool {
-        let symbols = &self.residency.context.facts.values.symbols;
-        self.is_structured
+        let (program, symbols) = (self.residency.context.facts.program, &self.residency.context.facts.values.symbols);
+        let jumps_back = |(id, stmt): (StmtId, &Stmt)| {
+            let StmtKind::Goto(label) = stmt.kind else { return false };
+            program.labels[label] < id && program.stmts[program.labels[label]].as_loop().is_none()
+        };
+        let runs_forward = |touch: &Touch| !program.statements_of(program.stmts[touch.stmt].proc).any(jumps_back);
+        (self.is_structured || self.group.touches.first().is_some_and(runs_forward))
             && blocks.iter().all(|root| symbols.block(root).is_some())
             && self.group.touches.iter().all(|touch| blocks.contains(touch.root))
     }

@@ -357,7 +357,12 @@ impl<'a> Search<'a> {
         let facts = self.context.facts;
         let mut by_name: BTreeMap<VarId, Option<f64>> = BTreeMap::new();
         for (moved, _) in &data.moves {
-            let stays = matches!(moved.kind, MoveKind::Enter { copies: false } | MoveKind::Exit { copies: false } | MoveKind::Scope(Mapping::Copied { to_device: false, to_host: false }));
+            let stays = matches!(
+                moved.kind,
+                MoveKind::Enter { copies: false }
+                    | MoveKind::Exit { copies: false }
+                    | MoveKind::Scope(Mapping::Copied { to_device: false, to_host: false })
+            );
             let bytes = stays.then(|| self.timing.profile.estimate(&moved.section.bytes));
             let known = by_name.entry(moved.section.var).or_insert(bytes);
             *known = known.zip(bytes).map(|(a, b)| a.max(b));

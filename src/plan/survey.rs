@@ -28,7 +28,13 @@ pub struct Survey {
 impl Survey {
     /// `size` is that of an earlier survey with which this one is to be compared. `known` says which loops are of no
     /// interest, and whether each of those is parallel.
-    pub fn new(facts: &Facts, machine: &Machine, options: &Options, size: Option<f64>, known: &FxHashMap<StmtId, bool>) -> Self {
+    pub fn new(
+        facts: &Facts,
+        machine: &Machine,
+        options: &Options,
+        size: Option<f64>,
+        known: &FxHashMap<StmtId, bool>,
+    ) -> Self {
         let loops: Vec<StmtId> = facts.written_loops().filter(|id| known.get(id) != Some(&true)).collect();
         let judge = |id: StmtId| match known.contains_key(&id) {
             true => (id, Err(Reason::new(Code::Skipped, facts.program.stmts[id].span, ""))),

@@ -132,7 +132,8 @@ impl Inputs {
             let promises = values.accesses_in(run).iter().flat_map(|access| &access.bounds);
             let rows = promises.filter(|promise| promise.index.mentions(index.sym));
             let lengths = rows.filter_map(|promise| values.symbols.fold(&promise.extent, Trust::ThisBuild).as_const());
-            let fills = |sym: &Sym| lengths.clone().any(|length| (0.5..=1.0).contains(&(self.defaults[sym] / length as f64)));
+            let fills =
+                |sym: &Sym| lengths.clone().any(|length| (0.5..=1.0).contains(&(self.defaults[sym] / length as f64)));
             found.extend(self.behind(facts, &[index.span()]).into_iter().filter(is_open).filter(fills));
         }
         found

@@ -270,8 +270,11 @@ impl<'a> Estimator<'a> {
             let Constraint::NonNegative(margin) = test else { return false };
             let mut indices = program.subtree(blocks[0]).filter_map(|(inner, _)| values.run_of(inner)?.index.as_ref());
             indices.any(|index| {
-                let least = values.symbols.fold(&(index.bounds()[1] - index.bounds()[0] - margin), Trust::ThisBuild).as_const();
-                least.is_some_and(|least| least == 0 || (1..FEW_TRIPS).contains(&least) && self.value(margin, &[]) >= 0.0)
+                let least =
+                    values.symbols.fold(&(index.bounds()[1] - index.bounds()[0] - margin), Trust::ThisBuild).as_const();
+                least.is_some_and(|least| {
+                    least == 0 || (1..FEW_TRIPS).contains(&least) && self.value(margin, &[]) >= 0.0
+                })
             })
         };
         if guard(blocks[0]).is_some_and(|(tests, is_exact)| is_exact && tests.iter().all(&mut is_span)) {

@@ -10,7 +10,10 @@ use crate::restructure::Change;
 
 impl Report<'_> {
     fn sentence(&self, change: &Change) -> String {
-        let (steps, [before, after]) = (change.reasons.join("; "), change.seconds.map(duration));
+        let steps = change.reasons.join("; ");
+        let Some([before, after]) = change.seconds.map(|seconds| seconds.map(duration)) else {
+            return format!("genacc {steps}");
+        };
         match self.restructuring.is_some_and(|found| found.is_applied) {
             true => format!("genacc {steps}, for a predicted {after} in place of {before}"),
             false => format!("it is predicted to take {after} in place of {before} once genacc has {steps}"),
@@ -35,12 +38,19 @@ impl Report<'_> {
         let Some(restructuring) = self.restructuring else { return Vec::new() };
         let place = |change: &Change| format!("{}:{}", self.path(change.span), change.span.line);
         if restructuring.is_applied {
-            return restructuring.changes.iter().map(|change| format!("{}: {}", place(change), self.sentence(change))).collect();
+            return restructuring
+                .changes
+                .iter()
+                .map(|change| format!("{}: {}", place(change), self.sentence(change)))
+                .collect();
         }
         let mut places: Vec<String> = restructuring.changes.iter().map(place).collect();
         places.dedup();
         let [before, after] = restructuring.seconds.map(rough);
-        vec![format!("--restructure would change {}, for a predicted {after} s in place of {before} s", places.join(", "))]
+        vec![format!(
+            "--restructure would change {}, for a predicted {after} s in place of {before} s",
+            places.join(", ")
+        )]
     }
 
     pub(super) fn restructuring_json(&self) -> Value {
@@ -49,8 +59,8 @@ impl Report<'_> {
                 "file": self.path(change.span),
                 "line": change.span.line,
                 "steps": change.reasons,
-                "before_s": change.seconds[0],
-                "after_s": change.seconds[1],
+                "before_s": change.seconds.map(|seconds| seconds[0]),
+                "after_s": change.seconds.map(|seconds| seconds[1]),
             })
         };
         json!(self.restructuring.map(|found| json!({

@@ -26,7 +26,9 @@ impl Report<'_> {
             writeln!(out, "and {} cooler loops; --top N shows more", ranked.len() - shown.len())?;
         }
         self.nest_table(out, &shown)?;
-        for (found, reason) in shown.iter().flat_map(|found| self.reasons(found).into_iter().map(move |reason| (found, reason))) {
+        for (found, reason) in
+            shown.iter().flat_map(|found| self.reasons(found).into_iter().map(move |reason| (found, reason)))
+        {
             if found.decision != Decision::Inside || reason.code == Code::AssumesMacro {
                 writeln!(out, "\n{}", self.diagnostic(found, &reason))?;
             }
@@ -68,7 +70,8 @@ impl Report<'_> {
         marks.extend((found.span != reason.span).then_some((found.span, AnnotationKind::Context, "in this loop")));
         let mut files: Vec<_> = marks.iter().map(|mark| mark.0.file).collect();
         files.dedup();
-        let is_obstacle = found.decision == Decision::Host && ![Code::AssumesMacro, Code::Restructure, Code::Restructured].contains(&reason.code);
+        let is_obstacle = found.decision == Decision::Host
+            && ![Code::AssumesMacro, Code::Restructure, Code::Restructured].contains(&reason.code);
         let title = if is_obstacle { Level::WARNING.with_name("host") } else { Level::NOTE }
             .primary_title(&reason.message)
             .id(reason.code.id());

@@ -16,8 +16,8 @@ pub struct Change {
     /// All its lines there.
     pub lines: Range<u32>,
     pub reasons: Vec<String>,
-    /// The predicted time of its statements, before and after.
-    pub seconds: [f64; 2],
+    /// The predicted time of its statements, before and after. A change to declarations has none.
+    pub seconds: Option<[f64; 2]>,
 }
 
 #[derive(Clone)]
@@ -85,7 +85,10 @@ impl<'a> Draft<'a> {
 
     /// The counts of the user's lines, for the lines that are still theirs.
     pub fn carry(&self, counts: &LineCounts) -> LineCounts {
-        let rows = self.rows.iter().flat_map(|(&file, rows)| (1..).zip(rows).map(move |(line, row)| (Span { file, line }, row)));
+        let rows = self
+            .rows
+            .iter()
+            .flat_map(|(&file, rows)| (1..).zip(rows).map(move |(line, row)| (Span { file, line }, row)));
         let count = |(span, row): (Span, &Row)| {
             let count = counts.get(&Span { line: row.origin, ..span })?;
             (row.text.trim_ascii() == self.original[span.file].line(row.origin).trim_ascii()).then_some((span, *count))

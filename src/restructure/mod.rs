@@ -4,6 +4,7 @@
 
 mod band;
 mod code;
+mod constants;
 mod draft;
 mod reading;
 mod regions;
@@ -71,11 +72,17 @@ impl Task<'_> {
     pub fn hints(&self, program: &Program, plan: &Plan) -> Result<Option<Restructuring>> {
         let is_blocked = |found: &&LoopReport| found.decision == Decision::Host && !found.launches_kernels;
         let loops = plan.loops.iter().filter(is_blocked).map(|found| found.span);
-        let spans: Vec<Span> = loops.chain(plan.array_statements.iter().map(|entry| program.stmts[entry.0].span)).collect();
+        let spans: Vec<Span> =
+            loops.chain(plan.array_statements.iter().map(|entry| program.stmts[entry.0].span)).collect();
         Ok(self.search(plan, HINT_BUDGET, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
     }
 
-    fn search(&self, plan: &Plan, budget: usize, only: Option<&dyn Fn(Span) -> bool>) -> Result<Option<(Restructuring, Version)>> {
+    fn search(
+        &self,
+        plan: &Plan,
+        budget: usize,
+        only: Option<&dyn Fn(Span) -> bool>,
+    ) -> Result<Option<(Restructuring, Version)>> {
         if !self.options.all_safe && plan.serial.seconds < self.machine.compiler.start_up_s {
             return Ok(None);
         }
@@ -87,8 +94,27 @@ impl Task<'_> {
             let options = Options { explains: false, ..version.options.clone() };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
             let kernels = || new.kernels.iter().map(|kernel| version.program.stmts[kernel.stmt()].span);
-            let is_used = |hunk: &Hunk| kernels().any(|span| span.file == hunk.file && hunk.lines.contains(&span.line));
-            trace(|| format!("whole: {} -> {}; unused {:?}", plan.offloaded.seconds, new.offloaded.seconds, draft.hunks.iter().filter(|hunk| !is_used(hunk)).map(|hunk| &hunk.original).collect::<Vec<_>>()));
+            let is_in_routine = |hunk: &Hunk| {
+                let above = version
+                    .program
+                    .procs
+                    .iter()
+                    .filter(|(_, proc)| proc.span.file == hunk.file && proc.span.line <= hunk.lines.start);
+                let proc = above.max_by_key(|(_, proc)| proc.span.line).map(|(id, _)| id);
+                hunk.changes.iter().any(|change| change.seconds.is_none())
+                    && new.routines.iter().any(|entry| Some(entry.0) == proc)
+            };
+            let is_used = |hunk: &Hunk| {
+                is_in_routine(hunk) || kernels().any(|span| span.file == hunk.file && hunk.lines.contains(&span.line))
+            };
+            trace(|| {
+                format!(
+                    "whole: {} -> {}; unused {:?}",
+                    plan.offloaded.seconds,
+                    new.offloaded.seconds,
+                    draft.hunks.iter().filter(|hunk| !is_used(hunk)).map(|hunk| &hunk.original).collect::<Vec<_>>()
+                )
+            });
             if draft.hunks.iter().all(is_used) {
                 let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
                 let restructuring = Restructuring {
@@ -96,7 +122,9 @@ impl Task<'_> {
                     seconds: [plan.offloaded.seconds, new.offloaded.seconds],
                     is_applied: only.is_none(),
                 };
-                return Ok((self.options.all_safe || after * REQUIRED_GAIN < before).then_some((restructuring, version)));
+                return Ok(
+                    (self.options.all_safe || after * REQUIRED_GAIN < before).then_some((restructuring, version))
+                );
             }
             draft.retain(is_used);
         }
@@ -111,6 +139,10 @@ impl Task<'_> {
             let own = sources.given().find(|(_, own)| own.path == Path::new(file));
             program.assertions[id].line = own.map_or(*line, |(file, _)| program.users_line(Span { file, line: *line }));
         }
-        Ok(Version { sources, program, options: Options { counts: draft.carry(&self.options.counts), ..self.options.clone() } })
+        Ok(Version {
+            sources,
+            program,
+            options: Options { counts: draft.carry(&self.options.counts), ..self.options.clone() },
+        })
     }
 }

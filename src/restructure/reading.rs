@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Task, Version};
 use super::code::{Macros, Style};
 use super::draft::Draft;
 use super::regions::called_from;
+use super::{Task, Version};
 use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
 use crate::emit::Syntax;
@@ -49,7 +49,8 @@ impl Trial<'_> {
             self.changed.iter().any(|(file, lines)| *file == span.file && lines[side].contains(&span.line))
         };
         let old = self.base.facts.written_loops().filter(|&id| !is_changed(self.base.facts, id, 0));
-        let (changed, new): (Vec<StmtId>, Vec<StmtId>) = facts.written_loops().partition(|&id| is_changed(facts, id, 1));
+        let (changed, new): (Vec<StmtId>, Vec<StmtId>) =
+            facts.written_loops().partition(|&id| is_changed(facts, id, 1));
         let called = called_from(facts, &changed);
         let pairs = new.into_iter().zip(old).filter(|(id, _)| !called.contains(&facts.program.stmts[*id].proc));
         pairs.map(|(id, old)| (id, self.base.survey.verdicts.get(&old).is_some_and(Verdict::is_ok))).collect()
@@ -67,7 +68,8 @@ impl<'a> Reading<'a> {
         task: &Task,
         manners: &Manners,
         draft: &Draft,
-        size: Option<f64>, trial: Option<Trial>,
+        size: Option<f64>,
+        trial: Option<Trial>,
         work: impl FnOnce(&Reading) -> T,
     ) -> Result<T> {
         let Version { sources, program, options } = task.read(draft)?;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
+use super::constants;
 use super::draft::{Change, Draft, Edit};
 use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Region};
@@ -47,6 +48,7 @@ struct Attempt {
 /// What is to be tried next: a pass, a recipe, and the depth of the regions.
 #[derive(Default)]
 struct Turn {
+    has_begun: bool,
     number: usize,
     depth: usize,
     /// The regions, by their text, on which a recipe has failed.
@@ -68,6 +70,12 @@ impl Search<'_> {
 
     /// The edits of the next turn that has any.
     fn advance(&self, draft: &Draft, reading: &Reading, turn: &mut Turn) -> Vec<Edit> {
+        if !std::mem::replace(&mut turn.has_begun, true) {
+            let edits = constants::edits(reading, self.task.is_editable);
+            if !edits.is_empty() {
+                return edits;
+            }
+        }
         let all = [false, true].map(|in_runs| regions::find(reading, self.task.is_editable, in_runs));
         while turn.number < MAX_PASSES * RECIPES.len() {
             let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
@@ -120,13 +128,22 @@ impl Search<'_> {
             self.budget.set(left);
             let edit = |attempt: &&mut Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
             let (trial, ranges) = draft.with(&open.iter().map(edit).collect::<Vec<_>>());
-            let both = |(attempt, new): (&&mut Attempt, &Range<u32>)| (attempt.region.file, [attempt.region.lines.clone(), new.clone()]);
+            let both = |(attempt, new): (&&mut Attempt, &Range<u32>)| {
+                (attempt.region.file, [attempt.region.lines.clone(), new.clone()])
+            };
             let changed = open.iter().zip(&ranges).map(both).collect();
             let go_on = |trial: &Reading| {
                 let mut ranges = ranges.into_iter();
                 open.retain_mut(|attempt| ranges.next().is_some_and(|lines| attempt.step(recipe, trial, lines)));
             };
-            if let Err(error) = Reading::with(self.task, self.manners, &trial, Some(reading.survey.size), Some(Trial { base: reading, changed }), go_on) {
+            if let Err(error) = Reading::with(
+                self.task,
+                self.manners,
+                &trial,
+                Some(reading.survey.size),
+                Some(Trial { base: reading, changed }),
+                go_on,
+            ) {
                 super::trace(|| format!("unreadable: {error}"));
                 return;
             }
@@ -156,6 +173,17 @@ impl Attempt {
                 }
             )
         });
+        if std::env::var_os("GENACC_TEXT").is_some() && self.text.is_some() {
+            let file = &reading.sources[self.region.file];
+            let name = format!(
+                "/tmp/dump/{}-{}-{}-{}",
+                self.region.lines.start,
+                recipe.name.replace(' ', "_"),
+                self.done,
+                file.path.file_name().unwrap().display()
+            );
+            _ = std::fs::write(name, &file.bytes);
+        }
         let Some((scene, nodes)) = scene.filter(|(scene, _)| self.checks.drain(..).all(|holds| holds(scene))) else {
             return false;
         };
@@ -247,7 +275,7 @@ impl Attempt {
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
         let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
         let lines = origins().min()?..origins().max()? + 1;
-        let change = Change { span: draft.origin(first), lines, reasons, seconds: [self.before_s, after_s] };
+        let change = Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]) };
         Some(self.edit(comment.chain(text).collect(), vec![change]))
     }
 }

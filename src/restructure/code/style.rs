@@ -57,6 +57,12 @@ impl Style {
         }
     }
 
+    /// The same for Fortran statements of any kind, without their nesting.
+    pub fn statements(&self, text: &[u8], first: u32) -> Option<Vec<Vec<Token>>> {
+        let Syntax::Fortran { form, .. } = self.syntax else { return None };
+        lex::fortran(text, first, form)
+    }
+
     /// Whichever of two spellings the language has, in the file's letter case.
     pub fn either(&self, c: &str, fortran: &str) -> String {
         self.syntax.keyword(if self.is_c() { c } else { fortran })

@@ -70,7 +70,8 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
             let mut cases =
                 in_order(&band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect::<Vec<_>>());
             let later = shared_promises(scene, &bands, band).into_iter().map(|margin| stretch.second(&margin));
-            let known: Vec<Constraint> = shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative).collect();
+            let known: Vec<Constraint> =
+                shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative).collect();
             cases.iter_mut().for_each(|case| case.extend(known.iter().cloned()));
             let [these, those] = [earlier, band].map(|band| stretch.accesses(&[band.levels[0].stmt]));
             (!stretch.can_meet(&these, &those, &cases)).then_some(())?;

@@ -14,34 +14,44 @@ const MAX_TESTS: usize = 3;
 
 pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (facts, values, style) = (scene.facts, &scene.facts.values, scene.style);
-    let outer = Level::of(scene, &nodes[0]).filter(|outer| scene.is_serial(outer.stmt) && scene.program.early_exit(outer.stmt).is_none())?;
+    let outer = Level::of(scene, &nodes[0])
+        .filter(|outer| scene.is_serial(outer.stmt) && scene.program.early_exit(outer.stmt).is_none())?;
     let accesses = values.accesses_in(outer.run);
     let mut shared = facts.written_roots(outer.run);
     shared.retain(|&root| {
         let is_swept = accesses.iter().any(|access| access.root == root && access.offset.mentions(outer.index.sym));
         !is_swept && facts.is_filled_first(outer.run, root).is_none()
     });
-    (!shared.is_empty() && !is_repetition(facts, outer.stmt) && facts.has_only_switched_effects(outer.stmt)).then_some(())?;
+    (!shared.is_empty() && !is_repetition(facts, outer.stmt) && facts.has_only_switched_effects(outer.stmt))
+        .then_some(())?;
     let set = facts.scalars_set_in(&[outer.stmt]);
     let locals = || scene.program.procs[scene.proc].locals.iter().filter(|&&var| facts.is_declared_in(var, outer.stmt));
     let test = |level: Level| {
-        let fills = values.accesses_in(level.run).iter().any(|access| {
-            access.is_write && shared.contains(&access.root) && access.offset.mentions(level.index.sym)
-        });
-        let (span, header) = (level.index.span(), &level.node.head()[level.control.first.start..level.control.limit.end]);
+        let fills = values
+            .accesses_in(level.run)
+            .iter()
+            .any(|access| access.is_write && shared.contains(&access.root) && access.offset.mentions(level.index.sym));
+        let (span, header) =
+            (level.index.span(), &level.node.head()[level.control.first.start..level.control.limit.end]);
         let is_steady = values.symbols.born(&span) < outer.run.start
             && !set.iter().chain(locals()).any(|&var| var != level.var && scene.mentions(header, scene.name(var)));
-        let is_open = !values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span - (LEAST_TRIPS - 1)));
+        let is_open =
+            !values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span - (LEAST_TRIPS - 1)));
         (fills && is_steady && is_open && level.step == 1 && scene.is_long(level.stmt) && facts.is_harmless(level.stmt))
             .then(|| level.admits(scene, &level.first.offset(LEAST_TRIPS - 1)))
     };
     let mut tests = Vec::new();
-    nodes[0].body().iter().for_each(|inner| inner.walk(&mut |node| tests.extend(Level::of(scene, node).and_then(test))));
+    nodes[0]
+        .body()
+        .iter()
+        .for_each(|inner| inner.walk(&mut |node| tests.extend(Level::of(scene, node).and_then(test))));
     let mut seen = Vec::new();
     tests.into_iter().for_each(|test| seen.extend((seen.len() < MAX_TESTS && !seen.contains(&test)).then_some(test)));
     (!seen.is_empty()).then_some(())?;
     let (all, mut short) = (seen.join(&style.either(" && ", " .and. ")), nodes[0].bare_copy());
     relabel(scene, &mut short);
-    let reason = format!("left the nest as it was unless `{all}`, since with shorter rows it reads scratch that it has not filled");
+    let reason = format!(
+        "left the nest as it was unless `{all}`, since with shorter rows it reads scratch that it has not filled"
+    );
     Some(Rewrite::new(vec![style.branch(&all, vec![nodes[0].clone()], vec![short])], reason))
 }

@@ -76,4 +76,3 @@ fn diagnostic(scene: &Scene, node: &Node) -> Option<(StmtId, String)> {
     (head[condition.clone()].iter().all(is_plain) && (is_whole || has_one_conjunct && !hides_logic))
         .then(|| (test, flat(&head[if is_whole { condition } else { first }])))
 }
-
