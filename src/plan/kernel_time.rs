@@ -1,7 +1,10 @@
 //! The work of one launch under a schedule.
 
+use rustc_hash::FxHashMap;
+
 use super::schedule::Scheduler;
 use super::{Level, Schedule, SpreadLoop};
+use crate::algebra::Sym;
 use crate::analysis::points_to::Locations;
 use crate::cost::{KernelCost, KernelLoad};
 use crate::ir::StmtId;
@@ -9,6 +12,9 @@ use crate::profile::{CACHE_LINE, Stream, hit_rate};
 
 /// The elements assumed for a histogram whose size is not known.
 const UNKNOWN_BINS: f64 = 256.0;
+/// A scattered load from a line that its thread has just stored to takes as long as this many scattered stores.
+const RELOAD_STORES: f64 = 25.0;
+const DEVICE_LINE: f64 = 128.0;
 const MAX_CALL_DEPTH: usize = 4;
 /// The registers that any kernel takes, those for each access of its largest statement, and the most that it gets.
 const BASE_REGISTERS: f64 = 24.0;
@@ -100,6 +106,8 @@ struct Pricing<'a> {
     load: KernelLoad,
     /// The private arrays, and their bytes in one thread.
     private: (Locations, f64),
+    /// How many statements directly in each loop store to each array.
+    stores: FxHashMap<(Option<StmtId>, Sym), f64>,
 }
 
 impl<'a> Pricing<'a> {
@@ -112,7 +120,13 @@ impl<'a> Pricing<'a> {
         let bytes = scratch.iter().filter_map(|entry| facts.private_bytes(entry.0)).sum::<i64>() as f64;
         // A few elements live in registers.
         let load = KernelLoad { has_private_arrays: bytes > 4.0 * CACHE_LINE, ..KernelLoad::default() };
-        Self { scheduler, kernel: schedule.loops[0].stmt, load, private: (private, bytes) }
+        let (kernel, mut stores) = (schedule.loops[0].stmt, FxHashMap::default());
+        for (id, _) in facts.program.subtree(kernel) {
+            for stream in context.workload[id].streams.iter().filter(|stream| stream.is_write) {
+                *stores.entry((facts.program.enclosing_loop(id), stream.root)).or_default() += stream.statements.0;
+            }
+        }
+        Self { scheduler, kernel, load, private: (private, bytes), stores }
     }
 
     /// Updates of one element take turns.
@@ -188,9 +202,18 @@ impl<'a> Pricing<'a> {
         self.load.bytes[1] += passed;
         self.load.bytes[2] += from_memory;
         let scattered = if across > size { accesses * (across / device.sector_bytes).min(1.0) } else { 0.0 };
-        let (count, rate) = match stream.is_write {
-            true => (&mut self.load.scattered_stores, device.scattered_stores_per_s),
-            false => (&mut self.load.scattered_loads, device.scattered_loads_per_s),
+        let stores = self.stores.get(&(context.facts.program.enclosing_loop(id), stream.root));
+        let is_reloaded = !stream.is_write
+            && across >= DEVICE_LINE
+            && stores.is_some_and(|&stores| stores > 1.0 || is_own_walk && step > 0.0 && step < DEVICE_LINE);
+        let (count, rate, scattered) = match stream.is_write {
+            true => (&mut self.load.scattered_stores, device.scattered_stores_per_s, scattered),
+            false if is_reloaded => (
+                &mut self.load.scattered_stores,
+                device.scattered_stores_per_s,
+                RELOAD_STORES * executions * stream.statements.0,
+            ),
+            false => (&mut self.load.scattered_loads, device.scattered_loads_per_s, scattered),
         };
         *count += scattered;
         let in_turn = scattered / executions.max(f64::MIN_POSITIVE) * device.lanes * device.units / rate;

@@ -12,6 +12,8 @@ use crate::ir::{Point, StmtId, Type, VarId};
 
 /// The least saving, as a share of the device's start-up, that is worth a clause.
 const WORTHWHILE: f64 = 0.05;
+/// How much more often than the outermost region one may start, and still be taken to span its launches.
+const MAX_REENTRIES: f64 = 8.0;
 /// How many scalars are compared.
 const MAX_TRIED: usize = 8;
 
@@ -19,6 +21,8 @@ const MAX_TRIED: usize = 8;
 pub struct Offer {
     pub cluster: usize,
     has_small_block: bool,
+    /// How often the rarest of its regions starts.
+    entries: f64,
     /// The bytes that each of its `data` constructs maps. One construct's arrays share a block.
     scopes: Vec<(Point, f64)>,
     /// The statements that the regions span.
@@ -33,6 +37,7 @@ impl Residency<'_> {
         let mut offer = Offer {
             cluster,
             has_small_block: false,
+            entries: f64::MAX,
             scopes: Vec::new(),
             span: motion.regions.iter().map(|range| range.end.0 - range.start.0).sum(),
             edges: Vec::new(),
@@ -45,6 +50,7 @@ impl Residency<'_> {
                 (MoveKind::Exit { .. }, _) => vec![(moved.point, exit)],
                 _ => continue,
             };
+            offer.entries = offer.entries.min(self.profile.executions[moved.point.stmt()].max(1.0));
             let bytes = self.profile.estimate(&moved.section.bytes);
             match moved.kind {
                 MoveKind::Scope(_) => offer.scopes.push((moved.point, bytes)),
@@ -74,13 +80,26 @@ impl Residency<'_> {
             .iter()
             .flat_map(|offer| &offer.scopes)
             .for_each(|&(point, bytes)| *blocks.entry(point).or_insert(0.0) += bytes);
+        // A region that comes and goes inside another leaves some of that one's launches out.
+        let mut rarest = rustc_hash::FxHashMap::default();
+        for offer in offers {
+            rarest
+                .entry(offer.cluster)
+                .and_modify(|least: &mut f64| *least = least.min(offer.entries))
+                .or_insert(offer.entries);
+        }
         let keeps_pool = |offer: &&Offer| {
-            offer.has_small_block || offer.scopes.iter().any(|scope| blocks[&scope.0] <= runtime.pooled_block_bytes)
+            let is_small = |scope: &(Point, f64)| blocks[&scope.0] <= runtime.pooled_block_bytes;
+            (offer.has_small_block || offer.scopes.iter().any(is_small))
+                && offer.entries <= MAX_REENTRIES * rarest[&offer.cluster]
         };
         offers.iter().filter(keeps_pool).for_each(|offer| _ = penalties.remove(&offer.cluster));
         for (cluster, penalty) in penalties {
-            let own =
-                offers.iter().filter(|offer| penalty > WORTHWHILE * runtime.start_up_s && offer.cluster == cluster);
+            let own = offers.iter().filter(|offer| {
+                penalty > WORTHWHILE * runtime.start_up_s
+                    && offer.cluster == cluster
+                    && offer.entries <= MAX_REENTRIES * rarest[&cluster]
+            });
             let Some((offer, var)) =
                 own.rev().max_by_key(|offer| offer.span).and_then(|offer| Some((offer, self.idle_scalar(offer)?)))
             else {

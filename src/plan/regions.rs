@@ -7,7 +7,7 @@ use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::ir::{Point, Stmt, StmtId, StmtKind};
+use crate::ir::{Point, StmtId, StmtKind};
 
 impl Mover<'_> {
     /// The cheapest regions inside a statement.
@@ -218,7 +218,7 @@ impl Mover<'_> {
 
     /// Whether the group's touches in this procedure run in source order, once, and are all there are.
     fn is_straight_line(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
-        self.is_structured
+        self.runs_forward
             && self.residency.context.facts.program.enclosing_loop(stmt).is_none()
             && self.are_private(blocks)
     }
@@ -289,13 +289,8 @@ impl Mover<'_> {
 
     /// Whether each touch is of the latest run of one of some allocations, and never of an earlier one.
     fn are_named_directly(&self, blocks: &Set<Sym>) -> bool {
-        let (program, symbols) = (self.residency.context.facts.program, &self.residency.context.facts.values.symbols);
-        let jumps_back = |(id, stmt): (StmtId, &Stmt)| {
-            let StmtKind::Goto(label) = stmt.kind else { return false };
-            program.labels[label] < id && program.stmts[program.labels[label]].as_loop().is_none()
-        };
-        let runs_forward = |touch: &Touch| !program.statements_of(program.stmts[touch.stmt].proc).any(jumps_back);
-        (self.is_structured || self.group.touches.first().is_some_and(runs_forward))
+        let symbols = &self.residency.context.facts.values.symbols;
+        self.runs_forward
             && blocks.iter().all(|root| symbols.block(root).is_some())
             && self.group.touches.iter().all(|touch| blocks.contains(touch.root))
     }

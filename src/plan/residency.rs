@@ -216,9 +216,10 @@ impl<'a> Residency<'a> {
     }
 
     pub(super) fn mover<'g>(&'g self, root: StmtId, group: &'g Group) -> (Mover<'g>, Part<'g>) {
-        let is_structured = self.groundwork.is_structured[self.context.facts.program.stmts[root].proc];
+        let proc = self.context.facts.program.stmts[root].proc;
+        let (is_structured, runs_forward) = (self.groundwork.is_structured[proc], self.groundwork.runs_forward[proc]);
         (
-            Mover { residency: self, group, is_structured, may_pause: false },
+            Mover { residency: self, group, is_structured, runs_forward, may_pause: false },
             Part { stmt: root, touches: &group.touches, room: Room::default() },
         )
     }

@@ -8,7 +8,7 @@ use crate::analysis::set::Set;
 use crate::analysis::values::{Run, Trust};
 use crate::cost::KernelCost;
 use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
-use crate::profile::Certainty;
+use crate::profile::{Certainty, FEW_TRIPS};
 
 /// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
 const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
@@ -164,19 +164,13 @@ impl<'a> Scheduler<'a> {
             .filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(kernel, *id).is_some())
             .map(|(id, _)| id)
             .collect();
-        let is_inside_another =
-            |&stmt: &StmtId| program.ancestors(stmt).any(|around| all.binary_search(&around).is_ok());
-        let holds_another =
-            |&(at, &stmt): &(usize, &StmtId)| all.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
-        let shallow: Vec<StmtId> = all.iter().copied().filter(|stmt| !is_inside_another(stmt)).collect();
-        let deep: Vec<StmtId> =
-            all.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
-        let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
-        let mut choices = vec![Vec::new(), as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
-        if deep.iter().all(is_inside_another) {
-            choices.push([as_level(&shallow, Level::Worker), as_level(&deep, Level::Vector)].concat());
+        // A short loop over components would leave most lanes idle.
+        let long: Vec<StmtId> =
+            all.iter().copied().filter(|&stmt| self.timing.profile.trips[stmt] >= FEW_TRIPS).collect();
+        let mut choices = vec![Vec::new()];
+        for choice in [all, long].iter().flat_map(|loops| self.levels_for(loops)) {
+            choices.extend((!choices.contains(&choice)).then_some(choice));
         }
-        choices.dedup();
         // Storage that belongs to one outer iteration would not be shared by its lanes.
         let is_shared_by_lanes = |choice: &[(StmtId, Level)], id: StmtId| {
             let var = if let StmtKind::Declare(var) = program.stmts[id].kind {
@@ -194,6 +188,24 @@ impl<'a> Scheduler<'a> {
                 || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))
                     && self.keeps_scratch_to_lanes(kernel, choice)
         });
+        choices
+    }
+
+    /// Lanes on the deepest of some loops, on the shallowest, or workers on those and lanes on the deepest.
+    fn levels_for(&self, loops: &[StmtId]) -> Vec<Vec<(StmtId, Level)>> {
+        let program = self.context.facts.program;
+        let is_inside_another =
+            |&stmt: &StmtId| program.ancestors(stmt).any(|around| loops.binary_search(&around).is_ok());
+        let holds_another =
+            |&(at, &stmt): &(usize, &StmtId)| loops.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
+        let shallow: Vec<StmtId> = loops.iter().copied().filter(|stmt| !is_inside_another(stmt)).collect();
+        let deep: Vec<StmtId> =
+            loops.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
+        let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
+        let mut choices = vec![as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
+        if deep.iter().all(is_inside_another) {
+            choices.push([as_level(&shallow, Level::Worker), as_level(&deep, Level::Vector)].concat());
+        }
         choices
     }
 

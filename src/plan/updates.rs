@@ -78,6 +78,8 @@ pub struct Mover<'a> {
     pub group: &'a Group,
     /// Whether an update can be trusted to come before the statements below it. Jumps break that.
     pub is_structured: bool,
+    /// Whether only a loop can lead to an earlier statement.
+    pub runs_forward: bool,
     /// Whether the group is this procedure's own, and so can leave the device around an unknown call.
     pub may_pause: bool,
 }

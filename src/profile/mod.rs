@@ -47,3 +47,6 @@ impl Profile {
         poly.evaluate(|sym| self.estimates[sym])
     }
 }
+
+/// Fewer trips than this only run over the components of one value.
+pub const FEW_TRIPS: f64 = 12.0;

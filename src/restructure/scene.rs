@@ -13,12 +13,11 @@ use crate::analysis::naming::{Atom, Formula};
 use crate::analysis::values::{Access, Origin, Trust};
 use crate::analysis::{Facts, Proof};
 use crate::ir::{ConstantId, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::profile::FEW_TRIPS;
 use crate::source::FileId;
 
 /// A copy or a move of these would not mean the same.
 pub const UNMOVABLE: [&str; 7] = ["static", "extern", "typedef", "enum", "setjmp", "alloca", "__label__"];
-/// Fewer trips than this only run over the components of one value.
-const FEW_TRIPS: f64 = 12.0;
 
 pub struct Scene<'a> {
     pub reading: &'a Reading<'a>,
