@@ -4,6 +4,9 @@
 //! is alive, the driver serves that from a pool; otherwise each launch pays for a whole page.
 //! A region of large arrays therefore also maps one scalar, which no kernel uses.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::residency::{DataPlan, Residency};
 use super::updates::Motion;
 use super::{Move, MoveKind, Test};
@@ -12,8 +15,8 @@ use crate::ir::{Point, StmtId, Type, VarId};
 
 /// The least saving, as a share of the device's start-up, that is worth a clause.
 const WORTHWHILE: f64 = 0.05;
-/// How much more often than the outermost region one may start, and still be taken to span its launches.
-const MAX_REENTRIES: f64 = 8.0;
+/// A small block must be alive around each kernel with this share of the launches.
+const BUSY_SHARE: f64 = 0.2;
 /// How many scalars are compared.
 const MAX_TRIED: usize = 8;
 
@@ -21,8 +24,8 @@ const MAX_TRIED: usize = 8;
 pub struct Offer {
     pub cluster: usize,
     has_small_block: bool,
-    /// How often the rarest of its regions starts.
-    entries: f64,
+    /// Its regions. A lifelong block has none.
+    regions: Vec<Range<StmtId>>,
     /// The bytes that each of its `data` constructs maps. One construct's arrays share a block.
     scopes: Vec<(Point, f64)>,
     /// The statements that the regions span.
@@ -37,7 +40,7 @@ impl Residency<'_> {
         let mut offer = Offer {
             cluster,
             has_small_block: false,
-            entries: f64::MAX,
+            regions: motion.regions.clone(),
             scopes: Vec::new(),
             span: motion.regions.iter().map(|range| range.end.0 - range.start.0).sum(),
             edges: Vec::new(),
@@ -50,7 +53,7 @@ impl Residency<'_> {
                 (MoveKind::Exit { .. }, _) => vec![(moved.point, exit)],
                 _ => continue,
             };
-            offer.entries = offer.entries.min(self.profile.executions[moved.point.stmt()].max(1.0));
+
             let bytes = self.profile.estimate(&moved.section.bytes);
             match moved.kind {
                 MoveKind::Scope(_) => offer.scopes.push((moved.point, bytes)),
@@ -70,39 +73,37 @@ impl Residency<'_> {
     /// Gives each cluster its scalar, or charges its launches for the lack of one.
     pub(super) fn keep_pools_alive(&self, offers: &[Offer], plan: &mut DataPlan) {
         let runtime = &self.context.machine.compiler;
-        let mut penalties = std::collections::BTreeMap::new();
+        let mut launches = BTreeMap::<usize, Vec<(f64, StmtId)>>::new();
         for (&index, (cluster, _)) in &plan.kernels {
-            *penalties.entry(*cluster).or_insert(0.0) +=
-                self.profile.executions[self.candidates[index].stmt] * runtime.unpooled_launch_s;
+            let stmt = self.candidates[index].stmt;
+            launches.entry(*cluster).or_default().push((self.profile.executions[stmt], stmt));
         }
         let mut blocks = rustc_hash::FxHashMap::default();
         offers
             .iter()
             .flat_map(|offer| &offer.scopes)
             .for_each(|&(point, bytes)| *blocks.entry(point).or_insert(0.0) += bytes);
-        // A region that comes and goes inside another leaves some of that one's launches out.
-        let mut rarest = rustc_hash::FxHashMap::default();
-        for offer in offers {
-            rarest
-                .entry(offer.cluster)
-                .and_modify(|least: &mut f64| *least = least.min(offer.entries))
-                .or_insert(offer.entries);
-        }
-        let keeps_pool = |offer: &&Offer| {
-            let is_small = |scope: &(Point, f64)| blocks[&scope.0] <= runtime.pooled_block_bytes;
-            (offer.has_small_block || offer.scopes.iter().any(is_small))
-                && offer.entries <= MAX_REENTRIES * rarest[&offer.cluster]
+        let is_small = |offer: &&Offer| {
+            offer.has_small_block || offer.scopes.iter().any(|scope| blocks[&scope.0] <= runtime.pooled_block_bytes)
         };
-        offers.iter().filter(keeps_pool).for_each(|offer| _ = penalties.remove(&offer.cluster));
-        for (cluster, penalty) in penalties {
-            let own = offers.iter().filter(|offer| {
-                penalty > WORTHWHILE * runtime.start_up_s
-                    && offer.cluster == cluster
-                    && offer.entries <= MAX_REENTRIES * rarest[&cluster]
-            });
-            let Some((offer, var)) =
-                own.rev().max_by_key(|offer| offer.span).and_then(|offer| Some((offer, self.idle_scalar(offer)?)))
-            else {
+        for (cluster, launches) in launches {
+            let count = launches.iter().map(|entry| entry.0).sum::<f64>();
+            let penalty = count * runtime.unpooled_launch_s;
+            let is_worthwhile = penalty > WORTHWHILE * runtime.start_up_s;
+            let busy = launches.iter().filter(|entry| is_worthwhile && entry.0 > BUSY_SHARE * count);
+            let leads: Vec<Vec<StmtId>> = busy.map(|entry| self.leading_to(entry.1)).collect();
+            let spans_it = |offer: &&Offer| {
+                let holds = |leads: &Vec<StmtId>| {
+                    offer.regions.iter().any(|range| leads.iter().any(|stmt| range.contains(stmt)))
+                };
+                offer.regions.is_empty() || leads.iter().all(holds)
+            };
+            let own = offers.iter().filter(|offer| offer.cluster == cluster).filter(spans_it);
+            if own.clone().any(|offer| is_small(&offer)) {
+                continue;
+            }
+            let widest = own.rev().max_by_key(|offer| offer.span).filter(|_| is_worthwhile);
+            let Some((offer, var)) = widest.and_then(|offer| Some((offer, self.idle_scalar(offer)?))) else {
                 plan.seconds += penalty;
                 continue;
             };
@@ -116,6 +117,17 @@ impl Residency<'_> {
             );
             plan.pool_keepers.extend(offer.edges.first().map(|&(point, ..)| (point, var)));
         }
+    }
+
+    /// A kernel, and the calls that may run it.
+    fn leading_to(&self, kernel: StmtId) -> Vec<StmtId> {
+        let (facts, mut found, mut at) = (self.context.facts, vec![kernel], 0);
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(proc) = found.get(at).map(|&stmt| facts.program.stmts[stmt].proc) {
+            found.extend(seen.insert(proc).then(|| &facts.calls.nodes[proc].sites).into_iter().flatten());
+            at += 1;
+        }
+        found
     }
 
     /// A local that is in scope at all edges, that no kernel names, and that the host uses least.

@@ -17,6 +17,8 @@ use crate::analysis::set::Set;
 use crate::cost::Direction;
 use crate::ir::{ObjectId, Point, Program, StmtId, VarId};
 
+const NO_CLUSTER: usize = usize::MAX;
+
 /// What all chosen kernels together do with records and static variables.
 #[derive(Debug, Default)]
 pub struct Records {
@@ -129,14 +131,32 @@ impl Residency<'_> {
         objects.iter().filter(|&object| declared.contains(object) && facts.may_change(object)).collect()
     }
 
-    /// Adds the updates that go just before each kernel.
+    /// A declared variable is sent above the loops around a kernel that leave it alone.
+    fn earliest_refresh(&self, object: ObjectId, kernel: StmtId) -> Option<(Point, Section)> {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        let leaves_it = |&around: &StmtId| {
+            let effects = facts.effects.of(program, &facts.points_to, program.subtree(around).map(|(id, _)| id));
+            !facts.points_to.has_escaped(Location::Object(object))
+                && !effects.writes.iter().any(|cell| cell.0 == Location::Object(object))
+                && !program.is_jumped_into(around, program.stmts[around].end)
+                && !program.subtree(around).any(|(_, stmt)| stmt.is_inactive())
+        };
+        let loops = program.ancestors(kernel).filter(|&around| program.stmts[around].as_loop().is_some());
+        let above = loops.take_while(leaves_it).filter(|&around| self.groundwork.rooms[around].before == Some(around));
+        let above = above.filter(|&around| self.are_built_together(around, kernel));
+        let at =
+            |stmt| Some((Point::Before(stmt), facts.declared_object(object, &facts.vantage(Point::Before(stmt)))?));
+        [kernel].into_iter().chain(above).filter_map(at).last()
+    }
+
+    /// Adds the updates that go before each kernel.
     pub(super) fn refresh(&self, plan: &mut DataPlan) {
         let (facts, machine) = (self.context.facts, self.context.machine);
         for (&index, (cluster, _)) in &plan.kernels {
             let candidate = &self.candidates[index];
             let (point, names) = (Point::Before(candidate.stmt), &candidate.needs.data);
             let globals = self.changing_globals(candidate).into_iter();
-            let globals = globals.filter_map(|object| facts.declared_object(object, &facts.vantage(point)));
+            let globals = globals.filter_map(|object| self.earliest_refresh(object, candidate.stmt));
             let is_left_out = |name: &&DataName| name.is_holder && self.records.is_left_out(facts, name);
             let holders: Vec<VarId> = names.iter().filter(is_left_out).map(|name| name.var).collect();
 
@@ -150,10 +170,17 @@ impl Residency<'_> {
             let members = candidate.needs.indirection.members.iter().copied().filter(is_held);
             let may_be_stale = !holders.is_empty()
                 && plan.moves.iter().any(|(moved, _)| moved.kind == MoveKind::Holder { is_scoped: true });
-            for section in globals.chain(members.filter(|_| may_be_stale).map(whole)).collect::<Vec<_>>() {
+            let members = members.filter(|_| may_be_stale).map(|member| (point, whole(member)));
+            for (point, section) in globals.chain(members).collect::<Vec<_>>() {
                 let bytes = self.profile.estimate(&section.bytes);
-                plan.seconds += self.executions(candidate.stmt) * machine.transfer_seconds(bytes, Direction::ToDevice);
-                plan.refreshes.push((Move { point, kind: MoveKind::Refresh, section, guard: Vec::new() }, *cluster));
+                // A kernel's guard may change within the loops around it, so an update above those has none.
+                let cluster = if point.stmt() == candidate.stmt { *cluster } else { NO_CLUSTER };
+                let is_it = |(known, _): &(Move, usize)| known.point == point && known.section.var == section.var;
+                if !plan.refreshes.iter().any(is_it) {
+                    plan.seconds +=
+                        self.executions(point.stmt()) * machine.transfer_seconds(bytes, Direction::ToDevice);
+                    plan.refreshes.push((Move { point, kind: MoveKind::Refresh, section, guard: Vec::new() }, cluster));
+                }
             }
             // Each holder's pointer is set and reset on the device.
             plan.seconds += self.executions(candidate.stmt)
