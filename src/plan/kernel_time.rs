@@ -203,9 +203,10 @@ impl<'a> Pricing<'a> {
         self.load.bytes[2] += from_memory;
         let scattered = if across > size { accesses * (across / device.sector_bytes).min(1.0) } else { 0.0 };
         let stores = self.stores.get(&(context.facts.program.enclosing_loop(id), stream.root));
+        let updates_row = is_own_walk && step > 0.0 && step < DEVICE_LINE && context.facts.program.as_update(id).is_some();
         let is_reloaded = !stream.is_write
             && across >= DEVICE_LINE
-            && stores.is_some_and(|&stores| stores > 1.0 || is_own_walk && step > 0.0 && step < DEVICE_LINE);
+            && stores.is_some_and(|&stores| stores > 1.0 || updates_row);
         let (count, rate, scattered) = match stream.is_write {
             true => (&mut self.load.scattered_stores, device.scattered_stores_per_s, scattered),
             false if is_reloaded => (
