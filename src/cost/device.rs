@@ -28,6 +28,8 @@ pub struct KernelLoad {
     pub reduced_gangs: f64,
     /// What the atomic updates of the busiest element take.
     pub atomic_seconds: f64,
+    /// The share of the device's units that get no gang.
+    pub idle_units: f64,
     pub has_private_arrays: bool,
     pub plain: PlainLoad,
 }
@@ -75,8 +77,8 @@ impl Machine {
         let memory_s = memory / device.memory_bytes_per_s;
         let running = overlapped(
             &[
-                (compute_s, Bound::Compute),
-                (cache, Bound::Cache),
+                (compute_s / (1.0 - load.idle_units), Bound::Compute),
+                (cache / (1.0 - load.idle_units), Bound::Cache),
                 (memory_s, Bound::Memory),
                 (load.atomic_seconds, Bound::Atomics),
                 (load.serial_seconds, Bound::Latency),

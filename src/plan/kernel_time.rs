@@ -66,7 +66,10 @@ impl Scheduler<'_> {
             }
         }
         let reduced_gangs = if outer.reductions.is_empty() { 0.0 } else { gangs };
-        machine.kernel_cost(&KernelLoad { reduced_gangs, ..pricing.load })
+        // A gang runs on one unit.
+        let in_gang: f64 = outer.levels.iter().filter(|&&level| level != Level::Gang).map(width).product();
+        let busy_units = ((threads(outer) / in_gang).ceil() / machine.device.units).min(1.0);
+        machine.kernel_cost(&KernelLoad { reduced_gangs, idle_units: 1.0 - busy_units, ..pricing.load })
     }
 
     /// Occupancy: a kernel that needs more registers has fewer threads on the device at once.
@@ -203,10 +206,10 @@ impl<'a> Pricing<'a> {
         self.load.bytes[2] += from_memory;
         let scattered = if across > size { accesses * (across / device.sector_bytes).min(1.0) } else { 0.0 };
         let stores = self.stores.get(&(context.facts.program.enclosing_loop(id), stream.root));
-        let updates_row = is_own_walk && step > 0.0 && step < DEVICE_LINE && context.facts.program.as_update(id).is_some();
-        let is_reloaded = !stream.is_write
-            && across >= DEVICE_LINE
-            && stores.is_some_and(|&stores| stores > 1.0 || updates_row);
+        let updates_row =
+            is_own_walk && step > 0.0 && step < DEVICE_LINE && context.facts.program.as_update(id).is_some();
+        let is_reloaded =
+            !stream.is_write && across >= DEVICE_LINE && stores.is_some_and(|&stores| stores > 1.0 || updates_row);
         let (count, rate, scattered) = match stream.is_write {
             true => (&mut self.load.scattered_stores, device.scattered_stores_per_s, scattered),
             false if is_reloaded => (

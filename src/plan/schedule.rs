@@ -76,6 +76,9 @@ impl<'a> Scheduler<'a> {
                         (&[Level::Gang, Level::Worker][..], Some(workers))
                     };
                     options.extend(REDUCTION_GANGS.map(|gangs| schedule(levels, Some(gangs), workers, None)));
+                    // A few long iterations reach more of the device's units without workers.
+                    let alone = REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang], Some(gangs), None, None));
+                    options.extend(alone.into_iter().filter(|_| workers.is_some() && !has(Level::Worker)));
                     continue;
                 }
                 // Wide vectors reduce slowly, and cannot call routines.
