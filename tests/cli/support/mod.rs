@@ -3,12 +3,14 @@
 pub mod device;
 mod disguises;
 pub mod errors;
+mod machines;
 mod project;
 pub mod runs;
 mod verdicts;
 mod verification;
 
 pub use disguises::check_same_result;
+pub use machines::eager_machine;
 pub use project::{Project, Report, Run, repository};
 pub use verdicts::{check, check_fixed, check_free, check_with};
 

@@ -1,0 +1,22 @@
+//! Machines on which restructuring pays for programs that are small enough to run in a test.
+
+use serde_json::Value;
+
+/// The default machine with a host a million times slower, slow single threads and no start-up, as JSON.
+pub fn eager_machine() -> String {
+    let mut machine: Value = serde_json::from_str(include_str!("../../../cost-models/h100-gcc.json")).unwrap();
+    let scale = |value: &mut Value, factor: f64| *value = (value.as_f64().unwrap() * factor).into();
+    for (name, value) in machine["host"].as_object_mut().unwrap() {
+        match name {
+            _ if name.ends_with("_per_s") => scale(value, 1e-6),
+            _ if name.ends_with("_s") => scale(value, 1e6),
+            _ => {}
+        }
+    }
+    for name in ["load_latency_s", "operation_latency_s", "cache_latency_s"] {
+        scale(&mut machine["device"][name], 1e4);
+    }
+    machine["name"] = "eager".into();
+    machine["compiler"]["start_up_s"] = 1e-6.into();
+    machine.to_string()
+}
