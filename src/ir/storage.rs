@@ -27,6 +27,8 @@ pub struct Var {
     pub is_output: bool,
     /// For a parameter: whether a call may leave it out.
     pub may_be_absent: bool,
+    /// Whether only its use declares it.
+    pub is_implicit: bool,
     /// Why no directive may name it and no kernel use it, in words that follow its name.
     pub obstacle: Option<&'static str>,
     /// What it stands for, if it is a path.
@@ -90,6 +92,7 @@ impl Var {
             refuses_private: false,
             is_output: false,
             may_be_absent: false,
+            is_implicit: false,
             obstacle: None,
             path: None,
         }

@@ -5,7 +5,7 @@ use super::scene::Scene;
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Stretch;
 use crate::analysis::values::{Index, Run, Trust};
-use crate::ir::{ExprKind, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Counter, Expr, ExprKind, Program, StmtId, StmtKind, Type, VarId};
 
 /// A loop whose header can be repeated anywhere inside it, and whose counter nothing reads afterwards.
 #[derive(Clone)]
@@ -42,8 +42,7 @@ impl<'n> Level<'n> {
         let has_plain_types = ty.size() >= Some(4)
             && (ty.holds_all_of(start.ty) || matches!(start.kind, ExprKind::Int(0..)))
             && counter.limit.unconverted().ty.is_integer()
-            && (!ty.is_unsigned() && !counter.limit.ty.is_unsigned()
-                || matches!(start.kind, ExprKind::Int(0..)) && index.ascending);
+            && (has_signed_arithmetic(program, counter) || matches!(start.kind, ExprKind::Int(0..)) && index.ascending);
         let has_effects = head[control.first.start..control.limit.end]
             .iter()
             .any(|token| ["++", "--", "="].contains(&token.key.as_str()));
@@ -74,8 +73,7 @@ impl<'n> Level<'n> {
     }
 
     pub fn is_signed(&self, scene: &Scene) -> bool {
-        let limit = scene.program.stmts[self.stmt].counter().map(|counter| counter.limit.ty);
-        !scene.program.vars[self.var].ty.is_unsigned() && !limit.is_some_and(Type::is_unsigned)
+        scene.program.stmts[self.stmt].counter().is_some_and(|counter| has_signed_arithmetic(scene.program, counter))
     }
 
     /// The loop's own test, of some other value.
@@ -108,9 +106,31 @@ impl<'n> Level<'n> {
         scene.mentions(&self.node.head()[self.control.first.start..self.control.whole.end], &outer.counter)
     }
 
+    /// Whether its body declares a name that its header has, so that the header means something else there.
+    pub fn is_shadowed(&self, scene: &Scene) -> bool {
+        let inside = self.stmt.next();
+        let mut own =
+            scene.program.procs[scene.proc].locals.iter().filter(|&&var| scene.facts.is_declared_in(var, inside));
+        own.any(|&var| scene.mentions(self.node.head(), scene.name(var)))
+    }
+
+    pub fn bounds_mention(&self, scene: &Scene, var: VarId) -> bool {
+        [&self.control.first, &self.control.limit]
+            .iter()
+            .any(|&bound| scene.mentions(&self.node.head()[bound.clone()], scene.name(var)))
+    }
+
     pub fn control_text(&self) -> String {
         flat(&self.node.head()[self.control.whole.clone()])
     }
+}
+
+/// Whether the text of a loop's bounds can be negated and compared without wrapping around.
+fn has_signed_arithmetic(program: &Program, counter: &Counter) -> bool {
+    let wraps = |ty: Type| ty.is_unsigned() && ty.size() >= Some(4);
+    let is_widened = |part: &Expr| matches!(&part.kind, ExprKind::Convert(inner) if wraps(inner.ty) && part.ty.size() > inner.ty.size());
+    let is_signed = |bound: &Expr| !wraps(bound.ty) && !wraps(bound.unconverted().ty) && !bound.any(is_widened);
+    !program.vars[counter.var].ty.is_unsigned() && is_signed(&counter.start) && is_signed(&counter.limit)
 }
 
 pub struct Band<'n> {
@@ -226,7 +246,7 @@ impl<'n> Band<'n> {
         let is_in_prelude = |&&var: &&VarId| !scene.facts.is_declared_in(var, self.inner().stmt.next());
         let is_unique = |&var: &VarId| {
             scene.name(var).is_empty()
-                || scene.var_named(scene.name(var), self.levels[0].stmt).is_none_or(|only| only == var)
+                || scene.vars_named(scene.name(var), self.levels[0].stmt).iter().all(|&other| other == var)
                     && own.clone().filter(|&&other| scene.name(other) == scene.name(var)).count() == 1
         };
         own.clone().filter(is_in_prelude).all(is_unique)

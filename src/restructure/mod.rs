@@ -6,11 +6,13 @@ mod band;
 mod code;
 mod constants;
 mod draft;
+mod new_names;
 mod reading;
 mod regions;
 mod scene;
 mod search;
 mod steps;
+mod undeclared;
 
 use self::draft::{Draft, Hunk};
 use std::path::Path;

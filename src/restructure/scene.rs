@@ -1,6 +1,7 @@
 //! What a transformation works from: one region's statements, tied to what the analyses know of them.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -9,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::code::{Kind, Macros, Node, Style, Sum, Token, references};
 use super::reading::Reading;
 use crate::algebra::Poly;
-use crate::analysis::naming::{Atom, Formula};
+
 use crate::analysis::values::{Access, Origin, Trust};
 use crate::analysis::{Facts, Proof};
 use crate::ir::{ConstantId, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
@@ -35,7 +36,10 @@ pub struct Scene<'a> {
     pub declarations: RefCell<Vec<String>>,
     /// The macros whose values the proofs needed.
     pub assumed: RefCell<Vec<ConstantId>>,
-    taken: RefCell<FxHashSet<String>>,
+    /// The names and labels that new ones must differ from, once one is needed.
+    pub taken: RefCell<FxHashSet<String>>,
+    /// Whether it is Fortran without a small letter.
+    pub is_upper_case: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -72,9 +76,24 @@ impl<'a> Scene<'a> {
         let words: FxHashSet<String> =
             tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
         (is_matched && loops.next().is_none() && !has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
+        let is_upper_case = !style.is_c() && !tokens.iter().any(|token| token.text.contains(char::is_lowercase));
         let (declarations, assumed, taken) = Default::default();
         Some((
-            Self { reading, facts, program, style, macros, file, proc, stmts, words, declarations, assumed, taken },
+            Self {
+                reading,
+                facts,
+                program,
+                style,
+                macros,
+                file,
+                proc,
+                stmts,
+                words,
+                declarations,
+                assumed,
+                taken,
+                is_upper_case,
+            },
             nodes,
         ))
     }
@@ -191,18 +210,6 @@ impl<'a> Scene<'a> {
         });
     }
 
-    /// A statement label near `wish` that the file does not have.
-    pub fn fresh_label(&self, wish: u32) -> u32 {
-        self.fresh("");
-        (wish..99_999).chain(1..wish).find(|label| self.taken.borrow_mut().insert(label.to_string())).unwrap_or(wish)
-    }
-
-    /// A value in the names of constants alone.
-    pub fn constant_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let text = self.formula(value, stmt)?;
-        self.style.tokens(&text).iter().all(|token| self.visible(&token.key, stmt).is_none()).then_some(text)
-    }
-
     pub fn has_jumps(&self, stmt: StmtId) -> bool {
         self.program.subtree(stmt).any(|(_, stmt)| matches!(stmt.kind, StmtKind::Goto(_) | StmtKind::Return(_)))
     }
@@ -215,13 +222,19 @@ impl<'a> Scene<'a> {
         if self.style.is_c() { name.into() } else { name.to_ascii_lowercase() }
     }
 
-    /// The one variable of some name that a statement mentions.
-    pub fn var_named(&self, key: &str, stmt: StmtId) -> Option<VarId> {
-        let mut found = FxHashSet::default();
+    /// The variables of some name that a statement mentions.
+    pub fn vars_named(&self, key: &str, stmt: StmtId) -> BTreeSet<VarId> {
+        let mut found = BTreeSet::new();
         for (_, stmt) in self.program.subtree(stmt) {
             stmt.for_each_var(&mut |var| found.extend((self.key(self.name(var)) == key).then_some(var)));
         }
-        found.iter().next().copied().filter(|_| found.len() == 1)
+        found
+    }
+
+    /// The same if there is just one.
+    pub fn var_named(&self, key: &str, stmt: StmtId) -> Option<VarId> {
+        let found = self.vars_named(key, stmt);
+        found.first().copied().filter(|_| found.len() == 1)
     }
 
     /// Whether each use of a variable in a loop is a token with its name, and each such token is a use of it.
@@ -268,82 +281,7 @@ impl<'a> Scene<'a> {
         Sum::of(tokens, self.macros)
     }
 
-    /// A name like `wish` that nothing else has.
-    pub fn fresh(&self, wish: &str) -> String {
-        let (program, proc) = (self.program, &self.program.procs[self.proc]);
-        let (unit, mut taken) = (&program.units[proc.unit], self.taken.borrow_mut());
-        if taken.is_empty() {
-            let text = self.reading.sources[self.file].bytes.fields_with(|c| !c.is_ascii_alphanumeric() && c != '_');
-            taken.extend(text.map(|word| self.key(&word.to_str_lossy())));
-            taken.extend(proc.locals.iter().chain(&unit.globals).map(|&var| self.key(self.name(var))));
-            taken.extend(unit.definitions.keys().cloned());
-        }
-        let wish: String = wish.chars().take(28).collect();
-        let wish =
-            if wish.contains(|c: char| c.is_ascii_uppercase()) { self.style.syntax.keyword(&wish) } else { wish };
-        let mut names = (1..).map(|number| if number == 1 { wish.clone() } else { format!("{wish}{number}") });
-        names.find(|name| !self.macros.knows(name) && taken.insert(self.key(name))).unwrap_or_default()
-    }
-
-    /// The type of a variable's numbers, after `subscripts` subscripts in C, in words that follow its declaration.
-    pub fn type_like(&self, var: VarId, subscripts: usize, ty: Type) -> Option<String> {
-        let spelled = self.type_name(ty)?;
-        let is_outside = !self.stmts.iter().any(|&stmt| self.facts.is_declared_in(var, stmt));
-        Some(match ty {
-            _ if self.style.is_c() && !(ty.is_integer() && subscripts == 0) => {
-                format!("__typeof__({}{})", self.name(var), "[0]".repeat(subscripts))
-            }
-            Type::Real { .. } if is_outside && !self.style.is_c() => {
-                format!("{}({}({}))", self.style.either("", "real"), self.style.either("", "kind"), self.name(var))
-            }
-            _ => spelled,
-        })
-    }
-
-    pub fn type_name(&self, ty: Type) -> Option<String> {
-        let (c, fortran) = match ty {
-            Type::Int { bytes: 4, signed: true } => ("int", "integer(4)"),
-            Type::Int { bytes: 8, signed: true } => ("long", "integer(8)"),
-            Type::Int { bytes: 4, .. } => ("unsigned", ""),
-            Type::Int { bytes: 8, .. } => ("unsigned long", ""),
-            Type::Real { bytes: 4 } => ("float", "real(4)"),
-            Type::Real { bytes: 8 } => ("double", "real(8)"),
-            Type::Complex { bytes: 8 } => ("float _Complex", "complex(4)"),
-            Type::Complex { bytes: 16 } => ("double _Complex", "complex(8)"),
-            _ => return None,
-        };
-        Some(self.style.either(c, fortran))
-    }
-
-    /// Declares a variable at the top of the region.
-    pub fn declare(&self, ty: &str, declarator: &str) {
-        self.declarations.borrow_mut().push(format!("{ty} {}{declarator}", self.style.either("", ":: ")));
-    }
-
-    /// The statement that gives a new variable its first value.
-    pub fn define(&self, ty: &str, name: &str, value: &str) -> Node {
-        if self.style.is_c() {
-            return self.style.assignment(&format!("{ty} {name}"), value);
-        }
-        self.declare(ty, name);
-        self.style.assignment(name, value)
-    }
-
-    /// A value as it is before a statement, in names that no loop sets.
-    pub fn formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let formula = self.facts.vantage(Point::Before(stmt)).formula(value)?;
-        self.is_steady(&formula).then(|| self.style.syntax.formula(self.program, &formula))
-    }
-
-    fn is_steady(&self, formula: &Formula) -> bool {
-        formula.0.iter().flat_map(|term| &term.1).all(|atom| match atom {
-            Atom::Var(var) => {
-                !self.reading.set_in_loops.contains(&self.program.vars[*var].object)
-                    && self.program.vars[*var].path.is_none()
-            }
-            Atom::Constant(_) => true,
-            Atom::Operation(_, a, b) => self.is_steady(a) && self.is_steady(b),
-            Atom::Bracketed(inner) => self.is_steady(inner),
-        })
+    pub fn sum_of(&self, text: &str) -> Sum {
+        self.sum(&self.style.tokens(text))
     }
 }

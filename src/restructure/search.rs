@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
-use super::constants;
 use super::draft::{Change, Draft, Edit};
 use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Region};
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Recipe, Step};
+use super::{constants, undeclared};
 use crate::plan::duration;
 use crate::source::{Result, Span};
 
@@ -215,6 +215,7 @@ impl Attempt {
         let (style, indent) = (scene.style, nodes.first().and_then(Node::indent).unwrap_or_default().to_owned());
         scene.declarations.take();
         scene.assumed.take();
+        let comments = style.comments_in(&nodes);
         let rewrites = steps::apply(step, scene, &mut nodes);
         if rewrites.is_empty() {
             return false;
@@ -230,6 +231,7 @@ impl Attempt {
             }
             _ => {}
         }
+        style.restore_comments(comments, &mut nodes);
         let mut text = style.print(&nodes);
         for line in &mut text {
             let at = line.origin.checked_sub(lines.start).filter(|_| lines.contains(&line.origin));
@@ -267,15 +269,15 @@ impl Attempt {
             duration(self.before_s),
             reasons.join("; ")
         );
-        let comment = reading
-            .style(file)?
-            .comment(&words, &indent)
-            .into_iter()
-            .map(|text| Line { text: text.into_bytes(), origin: 0 });
+        let style = reading.style(file)?;
+        let code_indent = style.code_indent(&indent);
+        let mentions = undeclared::first_mentions(reading, style, &self.region, &text, code_indent);
+        let comment =
+            style.comment(&words, &indent).into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
         let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
         let lines = origins().min()?..origins().max()? + 1;
         let change = Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]) };
-        Some(self.edit(comment.chain(text).collect(), vec![change]))
+        Some(self.edit(comment.chain(mentions).chain(text).collect(), vec![change]))
     }
 }

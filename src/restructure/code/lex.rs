@@ -79,7 +79,15 @@ pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
             continue;
         };
         let mut tokens = fortran_line(&text[body.clone()], line)?;
+        let mut sequence = from_latin_1(&text[body.end..]);
+        if let Some(last) = tokens.last_mut().filter(|_| !sequence.is_empty()) {
+            match last.tail.contains('!') {
+                true => last.tail += &std::mem::take(&mut sequence),
+                false => last.tail.clear(),
+            }
+        }
         let start = LineStart {
+            sequence,
             joint: joint.take().unwrap_or_default(),
             above: std::mem::take(&mut above),
             margin: from_latin_1(&text[..body.start]),

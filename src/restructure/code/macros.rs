@@ -23,7 +23,7 @@ struct Definition {
     text: String,
     /// The words in it that are not its parameters.
     words: Vec<String>,
-    /// Whether it has no operator outside parentheses, and whether it is all in one pair.
+    /// Whether it has no operator or argument outside parentheses, and whether it is all in one pair.
     is_closed: bool,
     is_bracketed: bool,
     /// Whether it makes names or strings of its arguments, or has words that only the compiler knows.
@@ -48,16 +48,19 @@ impl Macros {
             let Some((name, (parameters, body))) = tokens.first().zip(tokens.split_at_checked(end + 1)) else {
                 continue;
             };
-            let is_free = |word: &&Token| word.is_word() && !parameters[1..].iter().any(|other| other.is(&word.key));
+            let is_parameter = |word: &Token| word.is_word() && parameters[1..].iter().any(|other| other.is(&word.key));
+            let is_free = |word: &&Token| word.is_word() && !is_parameter(word);
+            let is_outside = |at: usize| body[..at].iter().map(Token::nesting).sum::<i32>() == 0;
+            let has_bare_argument = (0..body.len()).any(|at| is_parameter(&body[at]) && is_outside(at));
+            let has_no_operator = body.len() == 1
+                || body.iter().all(|token| token.is_word() || ["(", ",", ")"].contains(&token.key.as_str()));
             let is_number = body.len() > 1 && body[0].text.starts_with(|c: char| c.is_ascii_digit());
             let is_bracketed = closer_of(body, 0).is_some_and(|at| at > 0 && at + 1 == body.len());
             macros.known_from.entry(name.text.clone()).or_insert(own_line);
             macros.definitions.entry(name.text.clone()).or_default().push(Definition {
                 text: from_latin_1(definition.trim()),
                 words: body.iter().filter(is_free).map(|word| word.text.clone()).collect(),
-                is_closed: body.len() == 1
-                    || body.iter().all(|token| token.is_word() || ["(", ",", ")"].contains(&token.key.as_str()))
-                    || is_bracketed,
+                is_closed: has_no_operator && !has_bare_argument || is_bracketed,
                 is_bracketed,
                 is_opaque: body.iter().any(|token| token.is("#")) && !is_number && !is_literal_suffix(body),
             });

@@ -2,6 +2,7 @@
 //!
 //! Bytes are held as Latin-1, so that any encoding survives.
 
+mod comments;
 mod control;
 mod declarations;
 mod lex;

@@ -34,6 +34,14 @@ impl Style {
             let mut code = self.fitted(&start.margin, row, joint.len());
             let tails: String = row.iter().map(|token| token.tail.as_str()).collect();
             code.last_mut().into_iter().for_each(|last| *last += &format!("{joint}{tails}"));
+            if let (Syntax::Fortran { form: Form::Fixed { columns }, .. }, Some(last)) = (self.syntax, code.last_mut())
+                && !start.sequence.is_empty()
+            {
+                // A tab in the margin stands for the rest of it.
+                let width = columns - FIXED_MARGIN
+                    + if last.starts_with(&start.margin) { start.margin.len() } else { FIXED_MARGIN };
+                *last = format!("{last:width$}{}", start.sequence);
+            }
             let origin = row.iter().map(|token| token.line).find(|&line| line > 0).unwrap_or(0);
             let texts = start.above.iter().map(|text| (text, 0)).chain(code.iter().map(|text| (text, origin)));
             for (text, origin) in texts {

@@ -2,7 +2,7 @@
 
 use super::parse_fortran::do_label;
 use super::print::width;
-use super::token::{LineStart, Token, from_latin_1, to_latin_1};
+use super::token::{LineStart, Token, flat, from_latin_1, to_latin_1};
 use super::tree::{Kind, Node, Part};
 use super::{lex, parse_c, parse_fortran};
 use crate::emit::Syntax;
@@ -11,6 +11,8 @@ use crate::source::{Form, SourceFile};
 const LINE_LIMIT: usize = 100;
 const FREE_FORM_LIMIT: usize = 132;
 const FIXED_FORM_LIMIT: usize = 72;
+const RELATIONS: [(&str, &str); 6] =
+    [("<", ".lt."), ("<=", ".le."), (">", ".gt."), (">=", ".ge."), ("==", ".eq."), ("/=", ".ne.")];
 
 #[derive(Clone, Debug)]
 pub struct Style {
@@ -18,6 +20,8 @@ pub struct Style {
     pub line_limit: usize,
     /// One level of indentation.
     unit: String,
+    /// Whether comparisons are written like `.le.`.
+    has_dotted_relations: bool,
 }
 
 impl Style {
@@ -34,7 +38,17 @@ impl Style {
             let more = file.indentation(line + 1).strip_prefix(file.indentation(line))?;
             ((code.starts_with(b"for") || code.starts_with(b"do ")) && !more.is_empty()).then(|| from_latin_1(more))
         };
-        Self { syntax, line_limit, unit: (1..file.line_count()).find_map(step_after).unwrap_or("    ".into()) }
+        let is_dotted = |line: String| RELATIONS.iter().any(|entry| line.to_ascii_lowercase().contains(entry.1));
+        let has_dotted_relations = match syntax {
+            Syntax::Fortran { form: Form::Fixed { .. }, is_upper_case } => is_upper_case || lines().any(is_dotted),
+            _ => false,
+        };
+        Self {
+            syntax,
+            line_limit,
+            has_dotted_relations,
+            unit: (1..file.line_count()).find_map(step_after).unwrap_or("    ".into()),
+        }
     }
 
     pub fn is_c(&self) -> bool {
@@ -81,6 +95,11 @@ impl Style {
         tokens
     }
 
+    /// A line's indentation without the margin of fixed form.
+    pub fn code_indent<'t>(&self, indent: &'t str) -> &'t str {
+        if self.is_fixed() { indent.get(6..).unwrap_or_default() } else { indent }
+    }
+
     fn start_line(&self, token: &mut Token, indent: &str) {
         let margin = if self.is_fixed() { " ".repeat(6) } else { String::new() };
         (token.start, token.blanks) = (Some(LineStart { margin, ..LineStart::default() }.into()), indent.into());
@@ -117,8 +136,19 @@ impl Style {
         self.construct(Kind::Loop, &head, body, "end do")
     }
 
+    /// `if (condition)`, with the file's spelling of comparisons.
+    fn test(&self, condition: &str) -> String {
+        let mut tokens = self.tokens(condition);
+        for token in tokens.iter_mut().filter(|_| self.has_dotted_relations) {
+            if let Some((_, dotted)) = RELATIONS.iter().find(|entry| token.is(entry.0)) {
+                token.text = self.either("", dotted);
+            }
+        }
+        format!("{} ({})", self.either("if", "if"), flat(&tokens))
+    }
+
     pub fn branch(&self, condition: &str, yes: Vec<Node>, no: Vec<Node>) -> Node {
-        let head = format!("{} ({condition}) {}", self.either("if", "if"), self.either("{", "then"));
+        let head = format!("{} {}", self.test(condition), self.either("{", "then"));
         let mut node = self.construct(Kind::Branch, &head, yes, "end if");
         if !no.is_empty() {
             let mut other = self.construct(Kind::Branch, &self.either("else {", "else"), no, "end if");
@@ -133,7 +163,7 @@ impl Style {
 
     /// `if (condition) action`, on one line.
     pub fn short_branch(&self, condition: &str, action: &str) -> Node {
-        let mut node = Node::new(Kind::Branch, self.line(&format!("{} ({condition})", self.either("if", "if"))));
+        let mut node = Node::new(Kind::Branch, self.line(&self.test(condition)));
         node.body_mut().push(Node::new(Kind::Simple, self.tokens(&format!(" {action}{}", self.either(";", "")))));
         node
     }
@@ -245,7 +275,10 @@ impl Style {
         let mut foot = self.line(&(self.either("", "end do") + &name));
         foot[0].blanks = indent;
         if let Some((start, old)) = foot[0].start.as_mut().zip(part.foot.first().and_then(|old| old.start.as_ref())) {
-            start.above.clone_from(&old.above);
+            (start.above, start.sequence) = (old.above.clone(), old.sequence.clone());
+        }
+        if let Some((last, old)) = foot.last_mut().zip(part.foot.last()) {
+            (last.tail, last.line) = (old.tail.clone(), old.line);
         }
         part.foot = foot;
     }

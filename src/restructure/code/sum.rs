@@ -24,8 +24,9 @@ impl Sum {
                 at > 0 && (tokens[at - 1].nesting() < 0 || tokens[at - 1].text.ends_with(is_name_char));
             match token.key.as_str() {
                 _ if depth > 0 || token.nesting() != 0 => {}
-                // What follows a cast is no operator.
-                "+" | "-" if follows_operand && !is_cast(&tokens[..at]) => starts.push(at),
+                // What follows a cast is no operator, and a name in parentheses looks like one.
+                "+" | "-" if may_be_cast(&tokens[..at]) => is_sum = false,
+                "+" | "-" if follows_operand => starts.push(at),
                 "+" | "-" | "*" | "/" | "%" | "**" | "." | "->" => {}
                 word => is_sum &= word.starts_with(is_name_char) && macros.is_closed(&token.text),
             }
@@ -89,7 +90,7 @@ fn is_name_char(c: char) -> bool {
 }
 
 /// Whether some tokens end in words in parentheses that follow no name.
-fn is_cast(tokens: &[Token]) -> bool {
+fn may_be_cast(tokens: &[Token]) -> bool {
     let Some((_, inside)) = tokens.split_last().filter(|(last, _)| last.is(")")) else { return false };
     let before = &inside[..inside.len() - inside.iter().rev().take_while(|token| token.is_word()).count()];
     before.split_last().is_some_and(|(open, rest)| open.is("(") && !rest.last().is_some_and(Token::is_word))

@@ -27,6 +27,8 @@ pub struct LineStart {
     pub above: Vec<String>,
     /// Fortran's label or continuation mark.
     pub margin: String,
+    /// What a fixed-form line has past its last column.
+    pub sequence: String,
 }
 
 /// A variable with its subscripts or arguments.

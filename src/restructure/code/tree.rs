@@ -119,7 +119,7 @@ impl Node {
         copy.lists_mut(&mut |list| {
             for token in list {
                 token.tail.clear();
-                token.start.iter_mut().for_each(|start| start.above.clear());
+                token.start.iter_mut().for_each(|start| (start.above, start.sequence) = Default::default());
                 // The comment that this line ends has gone.
                 token.blanks.retain(|c| c == ' ' || c == '\t');
             }

@@ -5,7 +5,7 @@ use crate::analysis::Stretch;
 use crate::analysis::values::{Access, Trust};
 use crate::ir::{Base, StmtId, StmtKind};
 use crate::restructure::band::{Band, listed};
-use crate::restructure::code::{Kind, Node, Token, flat};
+use crate::restructure::code::{Kind, Node, Token, flat, references};
 use crate::restructure::regions::is_repetition;
 use crate::restructure::scene::Scene;
 
@@ -118,8 +118,7 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
     let named = place.named_var().filter(|&var| {
         is_plain && target.iter().find(|token| token.is_word()).is_some_and(|word| word.is(&scene.key(scene.name(var))))
     });
-    let subscripts =
-        crate::restructure::code::references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
+    let subscripts = references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
     let levels = subscripts.first().map_or(0, |found| found.subscripts.len()) + usize::from(target[0].is("*"));
     let is_simple = matches!(place.base, Base::Var(_))
         || subscripts.first().is_some_and(|found| found.range.end == target.len() && found.range.start <= 1);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Rewrite;
-use crate::ir::{Point, StmtId, VarId};
+use crate::ir::{StmtId, Type, VarId};
 use crate::restructure::code::{Kind, Node, Sum, Token, closer_of, flat, references, split};
 use crate::restructure::scene::Scene;
 
@@ -62,7 +62,7 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let bounds =
         left.iter().chain(&right).flat_map(|operand| head[operand.tokens.start + 1..operand.tokens.end].iter());
     (!bounds.into_iter().any(|token| token.is(&head[0].key))).then_some(())?;
-    let counters: Vec<String> = (1..=runs(model)).map(|rank| scene.fresh(&format!("i_{rank}"))).collect();
+    let counters: Vec<String> = (1..=runs(model)).map(|rank| counter(scene, rank)).collect::<Option<_>>()?;
     let mut tokens = head.to_vec();
     for operand in left.iter().chain(&right).rev() {
         style.replace(&mut tokens, operand.tokens.clone(), &operand.element(model, &counters));
@@ -72,7 +72,6 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         nest = vec![style.assignment(&head[0].text, &format!("{} + {}", head[0].text, flat(&tokens[3..])))];
     }
     for (counter, [first, last]) in counters.iter().zip(model.runs()) {
-        scene.declare(&scene.type_name(crate::ir::Type::INT)?, counter);
         nest = vec![style.counted(counter, [&first.to_string(), &last.to_string()], 1, nest)];
     }
     nest.splice(..0, is_sum.then(|| style.assignment(&head[0].text, "0")));
@@ -93,6 +92,19 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             })
     };
     Some(Rewrite { check: Some(Box::new(check)), ..Rewrite::new(nest, "wrote the array statement as DO loops".into()) })
+}
+
+/// The counter of one dimension, which the region's array statements share.
+fn counter(scene: &Scene, rank: usize) -> Option<String> {
+    let wish = format!("i_{rank}");
+    let is_it = |name: &&str| scene.key(name).split('_').take(2).eq(wish.split('_'));
+    let declared = |text: &String| text.rsplit(' ').next().filter(is_it).map(String::from);
+    let known = scene.declarations.borrow().iter().find_map(declared);
+    known.or_else(|| {
+        let name = scene.fresh(&wish);
+        scene.declare(&scene.type_name(Type::INT)?, &name);
+        Some(name)
+    })
 }
 
 fn is_builtin(scene: &Scene, name: &str, stmt: StmtId) -> bool {
@@ -133,18 +145,8 @@ fn operands(scene: &Scene, head: &[Token], range: Range<usize>, stmt: StmtId) ->
 }
 
 fn subscripts_of(scene: &Scene, var: VarId, written: &[&[Token]], stmt: StmtId) -> Option<Vec<Subscript>> {
-    let (style, at, name) = (scene.style, scene.facts.vantage(Point::Before(stmt)), scene.name(var));
-    let (rank, known) = (scene.program.vars[var].bounds.as_ref()?.lower.len(), scene.facts.dimensions(var, &at));
-    let declared = |axis: usize, end: usize| {
-        let value = known.as_ref().and_then(|all| {
-            if end == 0 { Some(all[axis].0.clone()) } else { Some(&all[axis].0 + all[axis].1.as_ref()? - 1) }
-        });
-        let function = ["lbound", "ubound"][end];
-        let asked = || {
-            is_builtin(scene, function, stmt).then(|| format!("{}({name},{})", style.either("", function), axis + 1))
-        };
-        Some(scene.sum(&style.tokens(&value.and_then(|value| scene.formula(&value, stmt)).or_else(asked)?)))
-    };
+    let rank = scene.program.vars[var].bounds.as_ref()?.lower.len();
+    let declared = |axis: usize, end: usize| Some(scene.sum_of(&scene.array_bounds(var, axis, stmt)?[end]));
     let subscript = |axis: usize| {
         let tokens = written.get(axis).copied().unwrap_or_default();
         let is_scalar = |token: &Token| {

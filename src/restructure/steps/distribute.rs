@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Rewrite;
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::Band;
-use crate::restructure::code::{Kind, Node};
+use crate::restructure::code::{Kind, Node, is_declaration};
 use crate::restructure::regions::is_repetition;
 use crate::restructure::scene::Scene;
 
@@ -27,7 +27,12 @@ pub fn distribute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (body, count) = (parts.band.inner().node.body(), groups.len());
     let nest = |(at, group): (usize, &Range<usize>)| {
         let repeated = parts.needed(scene, group).into_iter().map(|at| body[at].bare_copy());
-        let inside: Vec<Node> = repeated.chain(body[group.clone()].iter().cloned()).collect();
+        let is_only_for_later = |&own: &usize| {
+            let is_needed_by = |users: Range<usize>| parts.needed(scene, &users).contains(&own);
+            group.end < body.len() && is_needed_by(group.end..body.len()) && !is_needed_by(own + 1..group.end)
+        };
+        let own = group.clone().filter(|own| !is_only_for_later(own)).map(|own| body[own].clone());
+        let inside: Vec<Node> = repeated.chain(own).collect();
         // A jump to the loop's end, by its label or its name, can only be in the last group.
         parts.band.levels.iter().rev().fold(inside, |inside, level| {
             let shell = scene.style.refilled(level.node, inside);
@@ -128,14 +133,13 @@ impl<'a> Parts<'a> {
             false => facts.reads_before_setting(var, &after) && is_set_before.contains(&var),
         };
         let start = after.first().map_or(u32::MAX, |&first| program.stmts[first].positions.start);
+        let users: Vec<usize> =
+            self.needed(scene, &(cut..self.stmts.len())).into_iter().chain(cut..self.stmts.len()).collect();
         let is_declared_before = |&var: &VarId| {
-            let is_mentioned = |node: &Node| {
-                node.tokens().iter().any(|token| token.is(scene.name(var))) || facts.is_named_in(var, &after)
-            };
             facts.is_declared_in(var, inner.next())
                 && program.vars[var].scope.contains(&start)
                 && program.vars[var].scope.start < start
-                && self.band.inner().node.body()[cut..].iter().any(is_mentioned)
+                && self.is_used_by(scene, var, &users)
         };
         let declared = program.procs[scene.proc].locals.iter().copied().filter(is_declared_before);
         let mut all: Vec<VarId> =
@@ -144,8 +148,7 @@ impl<'a> Parts<'a> {
         all.retain(|var| {
             let at = self.definitions.iter().position(|defined| *defined == Some(*var));
             at.is_none_or(|at| {
-                facts.is_declared_in(*var, inner)
-                    && !crate::restructure::code::is_declaration(self.band.inner().node.body()[at].head())
+                facts.is_declared_in(*var, inner) && !is_declaration(self.band.inner().node.body()[at].head())
             })
         });
         all.sort();
@@ -153,12 +156,19 @@ impl<'a> Parts<'a> {
         all
     }
 
+    /// Whether some of the statements use a variable, if only for its size.
+    fn is_used_by(&self, scene: &Scene, var: VarId, users: &[usize]) -> bool {
+        let is_spelled =
+            |at: usize| self.band.inner().node.body()[at].tokens().iter().any(|token| token.is(scene.name(var)));
+        users.iter().any(|&at| scene.facts.is_named_in(var, &self.stmts[at]) || is_spelled(at))
+    }
+
     /// The definitions from before a group that it needs.
     fn needed(&self, scene: &Scene, group: &Range<usize>) -> Vec<usize> {
-        let (mut users, mut needed) = (self.flat(group.clone()), Vec::new());
+        let (mut users, mut needed): (Vec<usize>, _) = (group.clone().collect(), Vec::new());
         for at in (0..group.start).rev() {
-            if self.definitions[at].is_some_and(|var| scene.facts.is_named_in(var, &users)) {
-                users.extend(&self.stmts[at]);
+            if self.definitions[at].is_some_and(|var| self.is_used_by(scene, var, &users)) {
+                users.push(at);
                 needed.insert(0, at);
             }
         }

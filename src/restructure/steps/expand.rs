@@ -6,7 +6,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
 use crate::restructure::band::{Band, Level, listed};
-use crate::restructure::code::{Node, Sum, references};
+use crate::restructure::code::{Node, Sum, Token, references};
 use crate::restructure::scene::Scene;
 
 /// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
@@ -132,9 +132,18 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
             all.push(Scratch { var, bytes: scene.program.vars[var].ty.size()? as f64, root: None });
         }
     }
-    let asks_for_size =
-        scene.words.contains("sizeof") && all.iter().any(|scratch| scene.program.vars[scratch.var].ty == Type::Pointer);
-    (!all.is_empty() && !asks_for_size).then_some(all)
+    // A part of the new array would give other answers.
+    let is_asked_about = |scratch: &Scratch| {
+        let is_argument = |words: &[&Token]| {
+            ["lbound", "ubound", "allocated", "associated"].contains(&words[0].key.as_str())
+                && (words[2].is(&scene.key(scene.name(scratch.var))) || words[2].is("array") || words[2].is("dim"))
+        };
+        match scene.style.is_c() {
+            true => scene.words.contains("sizeof") && scene.program.vars[scratch.var].ty == Type::Pointer,
+            false => outer.node.tokens().windows(3).any(is_argument),
+        }
+    };
+    (!all.is_empty() && !all.iter().any(is_asked_about)).then_some(all)
 }
 
 /// The bytes that a name stands for, if the loop cannot leave them.
@@ -209,7 +218,7 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
     if let Some((root, _)) = scratch.root.filter(|_| is_pointer) {
         let element = facts.element_size(scratch.var, &facts.vantage(Point::Before(outer.stmt)))?;
         let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
-        extents.push(Sum::name(&scene.formula(&count, outer.stmt)?));
+        extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }
     let ty = format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" });
     let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
@@ -223,12 +232,10 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
 }
 
 fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
-    let (facts, style, outer) = (scene.facts, scene.style, band.levels[0].stmt);
+    let (style, outer) = (scene.style, band.levels[0].stmt);
     let range = |low: String, high: String| if low == "1" { high } else { format!("{low}:{high}") };
-    let own = facts.dimensions(scratch.var, &facts.vantage(Point::Before(outer)))?;
-    let own = own.iter().map(|(low, count)| {
-        Some(range(scene.formula(low, outer)?, scene.formula(&(low + count.as_ref()? - 1), outer)?))
-    });
+    let rank = scene.program.vars[scratch.var].bounds.as_ref().map_or(0, |bounds| bounds.lower.len());
+    let own = (0..rank).map(|axis| scene.array_bounds(scratch.var, axis, outer).map(|[low, high]| range(low, high)));
     let added = axes.iter().rev().map(|axis| Some(range(axis.bounds[0].to_string(), axis.bounds[1].to_string())));
     let ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
     (ranges.len() <= 7).then_some(())?;

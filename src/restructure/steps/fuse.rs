@@ -4,9 +4,9 @@ use super::Rewrite;
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Stretch;
 use crate::analysis::values::Trust;
-use crate::ir::{StmtId, VarId};
+use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::{Band, Level, in_order};
-use crate::restructure::code::{Kind, Node, is_declaration};
+use crate::restructure::code::{Kind, Node, Sum, is_declaration};
 use crate::restructure::scene::Scene;
 
 /// Fuses the nests in a loop's body with definitions of scalars between them, or those that follow each other.
@@ -119,7 +119,7 @@ fn in_own_scope(scene: &Scene, nodes: Vec<Node>) -> Vec<Node> {
         let mut stmts = scene.statements_of(node).into_iter().flatten();
         is_declaration(node.head())
             || node.kind == Kind::Simple
-                && stmts.any(|stmt| matches!(scene.program.stmts[stmt].kind, crate::ir::StmtKind::Declare(_)))
+                && stmts.any(|stmt| matches!(scene.program.stmts[stmt].kind, StmtKind::Declare(_)))
     };
     if scene.style.is_c() && nodes.iter().any(may_declare) { vec![scene.style.scope(&[], nodes)] } else { nodes }
 }
@@ -157,19 +157,21 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let mut stretch = Stretch::new(scene.facts, first.stmt, second.stmt)?;
     let proves = |margin: Poly| values.proves(values.visits[first.stmt].before.scope, Trust::AnyBuild, &margin);
     let middle = &second.index.first;
-    let follow = first.var == second.var
+    let are_own = [&first, &second].iter().all(|level| scene.facts.is_declared_in(level.var, level.stmt));
+    let are_alike =
+        first.counter == second.counter && scene.program.vars[first.var].ty == scene.program.vars[second.var].ty;
+    let follow = (first.var == second.var || are_own && are_alike)
         && (first.step, second.step) == (1, 1)
         && values.symbols.are_equal(&(&first.index.last + 1), middle)
         && proves(middle - &first.index.first)
         && proves(&second.index.last - middle + 1);
     let set = scene.facts.scalars_set_in(&[first.stmt, second.stmt]);
-    let is_changed =
-        |level: &Level| set.iter().any(|&var| var != level.var && scene.mentions(level.node.head(), scene.name(var)));
+    let is_changed = |level: &Level| set.iter().any(|&var| level.bounds_mention(scene, var));
     (follow
         && !scene.has_jumps(outer)
         && [&first, &second].into_iter().all(|level| stretch.keeps_inputs_of(level.stmt) && !is_changed(level)))
     .then_some(())?;
-    let test = first.admits(scene, &crate::restructure::code::Sum::name(&first.counter));
+    let test = first.admits(scene, &Sum::name(&first.counter));
     let mut branch = scene.style.branch(&test, first.node.body().to_vec(), second.node.body().to_vec());
     branch.add_comments(first.node.clone().take_comments());
     let mut joined = scene.style.refilled(second.node, vec![branch]);

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Rewrite;
-use crate::algebra::Sym;
+
 use crate::analysis::Stretch;
-use crate::analysis::values::{MergeKind, Origin, Trust};
+
 use crate::ir::{BinaryOp, ExprKind, Point, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::restructure::code::{Control, Node, Sum, Token, clauses, closer_of, flat, is_declaration, split};
 use crate::restructure::scene::Scene;
@@ -28,10 +28,28 @@ pub fn count<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
 /// `<` or `>` for `!=`. The analysis has shown that the counter cannot pass its limit without overflowing.
 fn ordered_test(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let (run, test) = (scene.facts.values.run_of(node.stmt?)?, Control::of(node)?.test?);
-    let index = run.index.as_ref().filter(|_| run.irregularity.is_none() && node.head()[test].is("!="))?;
+
     let (counter, mut new) = (scene.program.stmts[run.stmt].counter()?, node.clone());
-    (!counter.limit.ty.is_unsigned()).then_some(())?;
-    let order = if index.ascending { "<" } else { ">" };
+    // From zero, an unsigned counter meets any limit of its own type.
+    let is_from_zero = matches!(counter.start.unconverted().kind, ExprKind::Int(0))
+        && scene.program.constant_value(&counter.step) == Some(1)
+        && scene.program.vars[counter.var].ty == counter.limit.ty;
+    let is_ascending = match counter.limit.ty.is_unsigned() {
+        true => is_from_zero.then_some(true)?,
+        false => run.index.as_ref().filter(|_| run.irregularity.is_none())?.ascending,
+    };
+    let is_steady = || {
+        let set = scene.facts.scalars_set_in(&[run.stmt.next()]);
+        let mut is_steady = !set.contains(&counter.var) && scene.program.is_register(counter.var);
+        counter.limit.walk(&mut |part| {
+            is_steady &= part.as_scalar().is_none_or(|var| !set.contains(&var) && var != counter.var)
+        });
+        is_steady
+            && Stretch::new(scene.facts, run.stmt, run.stmt)
+                .is_some_and(|mut stretch| stretch.keeps_inputs_of(run.stmt))
+    };
+    (node.head()[test].is("!=") && (!counter.limit.ty.is_unsigned() || is_steady())).then_some(())?;
+    let order = if is_ascending { "<" } else { ">" };
     scene.style.replace(new.head_mut(), test..test + 1, order);
     Some(Rewrite::new(vec![new], format!("wrote `{order}` for `!=` in the loop's test")))
 }
@@ -81,17 +99,22 @@ fn continues(scene: &Scene, stmt: StmtId) -> bool {
 
 /// The constant that a statement adds to a variable.
 fn step_of(scene: &Scene, tokens: &[Token], counter: &Token) -> Option<i64> {
+    increment(scene, tokens, &counter.text)?.as_constant().filter(|&step| step != 0)
+}
+
+/// What a statement adds to a variable, in its own words.
+pub fn increment(scene: &Scene, tokens: &[Token], name: &str) -> Option<Sum> {
     let tokens = tokens.split_last().filter(|(last, _)| last.is(";")).map_or(tokens, |(_, rest)| rest);
-    let keys: Vec<&str> = tokens.iter().map(|token| if token.is(&counter.key) { "" } else { &token.key }).collect();
+    let keys: Vec<&str> = tokens.iter().map(|token| if token.is(&scene.key(name)) { "" } else { &token.key }).collect();
     match keys[..] {
-        ["", "++"] | ["++", ""] => Some(1),
-        ["", "--"] | ["--", ""] => Some(-1),
-        ["", "+=", ..] => scene.sum(&tokens[2..]).as_constant(),
-        ["", "-=", ..] => scene.sum(&tokens[2..]).as_constant().map(|step| -step),
-        ["", "=", ..] => scene.sum(&tokens[2..]).plus(&Sum::name(&counter.text), -1).as_constant(),
+        _ if split(tokens, 0..tokens.len(), ",").len() > 1 => None,
+        ["", "++"] | ["++", ""] => Some(1.into()),
+        ["", "--"] | ["--", ""] => Some((-1).into()),
+        ["", "+=", ..] => Some(scene.sum(&tokens[2..])),
+        ["", "-=", ..] => Some(Sum::default().plus(&scene.sum(&tokens[2..]), -1)),
+        ["", "=", ..] => Some(scene.sum(&tokens[2..]).plus(&Sum::name(&tokens[0].text), -1)),
         _ => None,
     }
-    .filter(|&step| step != 0)
 }
 
 /// `while (i < n) { ...; i++; }`, with an integer or a pointer.
@@ -140,9 +163,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
         let nodes = vec![scene.define("long", &trips, &format!("{} - {name}", limit.operand())), new];
         return Some(Rewrite::new(nodes, format!("counted the steps of the pointer `{name}`")));
     }
-    let known = facts
-        .pointer_value(var, facts.vantage(Point::Before(stmt)).state)
-        .and_then(|value| facts.values.symbols.fold(&value, Trust::AnyBuild).as_const());
+    let known = literal_before(scene, var, stmt);
     let first = known.map_or_else(|| scene.fresh(&format!("{name}_first")), |value| value.to_string());
     let model = style.counted(
         name,
@@ -165,11 +186,12 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     Some(Rewrite::new([start, vec![new]].concat(), format!("wrote the `while` over `{name}` as a counted loop")))
 }
 
-/// The symbol for a variable's value as an iteration starts, and what each iteration adds to it.
-pub fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<(Sym, crate::algebra::Poly)> {
-    let values = &scene.facts.values;
-    let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
-    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
-    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - crate::algebra::Poly::from(sym);
-    (!step.is_lost() && step.symbols().all(|part| !values.varies_in(part, run))).then_some((sym, step))
+/// A variable's value before a statement, if its procedure has just assigned it that very number.
+fn literal_before(scene: &Scene, var: VarId, stmt: StmtId) -> Option<i64> {
+    let (facts, program) = (scene.facts, scene.program);
+    let value = facts.pointer_value(var, facts.vantage(Point::Before(stmt)).state)?.as_const()?;
+    let (_, setter) =
+        program.statements_of(scene.proc).rfind(|(id, other)| *id < stmt && other.assigned_scalar() == Some(var))?;
+    let StmtKind::Assign(_, given) = &setter.kind else { return None };
+    (given.unconverted().kind == ExprKind::Int(value)).then_some(value)
 }

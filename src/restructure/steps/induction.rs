@@ -1,74 +1,127 @@
 //! Computes from the counter the integers and pointers that a loop steps along with it.
 
 use super::Rewrite;
-use super::header::advance_of;
+use super::header::increment;
+use crate::algebra::Poly;
 use crate::analysis::Stretch;
-use crate::ir::{Point, Type, VarId};
+use crate::analysis::values::{MergeKind, Origin};
+use crate::ir::{ExprKind, Point, StmtId, Type, VarId};
 use crate::restructure::band::{Level, listed};
-use crate::restructure::code::{Node, Sum};
+use crate::restructure::code::{Kind, Node, Sum};
 use crate::restructure::regions::is_repetition;
 use crate::restructure::scene::Scene;
+
+struct Stepped {
+    var: VarId,
+    /// In elements, for a pointer.
+    step: Sum,
+    /// The statement of the body that takes the whole step, if one does.
+    at: Option<usize>,
+}
 
 pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (style, facts, program) = (scene.style, scene.facts, scene.program);
     let level = Level::with_live_counter(scene, &nodes[0])
-        .filter(|level| level.step.abs() == 1 && scene.is_serial(level.stmt))?;
-    let (stmt, at) = (level.stmt, facts.vantage(Point::Before(level.stmt)));
+        .filter(|level| level.step.abs() == 1 && scene.is_serial(level.stmt) && !level.is_shadowed(scene))?;
+    let stmt = level.stmt;
+    let all: Vec<Stepped> =
+        facts.scalars_set_in(&[stmt.next()]).into_iter().filter_map(|var| stepped(scene, &level, var)).collect();
+    (!all.is_empty() && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
+        .then_some(())?;
     let done = Sum::default().plus(&Sum::name(&level.counter).plus(&level.first, -1), level.step);
     let trips = Sum::default().plus(&level.last.plus(&level.first, -1), level.step).offset(1);
-    let step_of = |var: VarId| {
-        let (ty, (_, step)) = (program.vars[var].ty, advance_of(scene, var, stmt)?);
-        let is_plain = ty == Type::Pointer && style.is_c() && level.is_signed(scene)
-            || matches!(ty, Type::Int { bytes: 4 | 8, signed: true }) && ty.holds_all_of(program.vars[level.var].ty);
-        let count = if ty == Type::Pointer { facts.in_units(&step, &facts.element_size(var, &at)?)? } else { step };
-        let is_stepped = facts.is_carried(var, stmt)
-            && facts.reduction(var, stmt).is_none()
-            && !facts.is_declared_in(var, stmt)
-            && at.can_name(var);
-        let count = count
-            .as_const()
-            .map(Sum::from)
-            .or_else(|| Some(scene.sum(&style.tokens(&scene.formula(&count, stmt)?))))?;
-        (is_plain && is_stepped).then_some((var, count))
-    };
-    let stepped: Vec<(VarId, Sum)> = facts.scalars_set_in(&[stmt.next()]).into_iter().filter_map(step_of).collect();
-    (!stepped.is_empty() && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
-        .then_some(())?;
     let (mut before, mut body, mut after) = (Vec::new(), Vec::new(), Vec::new());
-    for (var, step) in &stepped {
-        let (name, first, ty) =
-            (scene.name(*var), scene.fresh(&format!("{}_first", scene.name(*var))), program.vars[*var].ty);
-        let value = |count: &Sum| match step.as_constant().filter(|step| ty != Type::Pointer || step.abs() == 1) {
-            Some(step) => format!(
-                "{first} {} {}",
-                if step < 0 { '-' } else { '+' },
-                Sum::default().plus(&Sum::name(&count.operand()), step.abs())
-            ),
-            None => format!(
-                "{first} + {}{} * {}",
-                if ty == Type::Pointer { "(long)" } else { "" },
-                count.operand(),
-                step.operand()
-            ),
-        };
-        before.push(scene.define(
-            &if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_name(ty)? },
-            &first,
-            name,
-        ));
-        body.push(style.assignment(name, &value(&done)));
-        let last = format!("{name} = {}", value(&trips));
-        let guarded =
-            level.guard(scene, stmt).map_or_else(|| style.statement(&last), |test| style.short_branch(&test, &last));
+    for one in &all {
+        let (name, ty) = (scene.name(one.var), program.vars[one.var].ty);
+        let first = scene.fresh(&format!("{name}_first"));
+        let spelled = if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_name(ty)? };
+        before.push(scene.define(&spelled, &first, name));
+        body.push(style.assignment(name, &one.after(scene, &level, &first, &done)?));
+        let last = format!("{name} = {}", one.after(scene, &level, &first, &trips)?);
         // The loop's own last value is overwritten on every path, so that nothing needs it.
-        after.extend(
-            facts.is_read_after(*var, stmt).then(|| [style.assignment(name, &first), guarded]).into_iter().flatten(),
-        );
+        match level.guard(scene, stmt) {
+            _ if !facts.is_read_after(one.var, stmt) => {}
+            Some(test) => after.extend([style.assignment(name, &first), style.short_branch(&test, &last)]),
+            None => after.push(style.statement(&last)),
+        }
     }
-    body.extend(nodes[0].body().iter().cloned());
-    let names = listed(stepped.iter().map(|entry| scene.name(entry.0)));
+    // Nothing reads what the steps at the end of the body set.
+    let own = nodes[0].body();
+    let count = (0..own.len()).rfind(|&at| all.iter().all(|one| one.at != Some(at))).map_or(0, |last| last + 1);
+    body.extend_from_slice(
+        &own[..if own[..count].last().is_some_and(|last| last.kind == Kind::Label) { own.len() } else { count }],
+    );
+    let names = listed(all.iter().map(|one| scene.name(one.var)));
     Some(Rewrite::new(
         [before, vec![style.refilled(&nodes[0], body)], after].concat(),
         format!("computed {names} from the counter `{}`", level.counter),
     ))
+}
+
+fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
+    let (facts, program, stmt) = (scene.facts, scene.program, level.stmt);
+    let (ty, at, bytes) = (program.vars[var].ty, facts.vantage(Point::Before(stmt)), advance_of(scene, var, stmt)?);
+    let is_plain = ty == Type::Pointer && scene.style.is_c()
+        || matches!(ty, Type::Int { bytes: 4 | 8, signed: true }) && ty.holds_all_of(program.vars[level.var].ty);
+    let is_stepped = facts.is_carried(var, stmt)
+        && facts.reduction(var, stmt).is_none()
+        && !facts.is_declared_in(var, stmt)
+        && at.can_name(var);
+    (is_plain && is_stepped).then_some(())?;
+    written_step(scene, level, var).or_else(|| {
+        let count = if ty == Type::Pointer { facts.in_units(&bytes, &facts.element_size(var, &at)?)? } else { bytes };
+        Some(Stepped { var, step: scene.sum_of(&scene.named_formula(&count, stmt)?), at: None })
+    })
+}
+
+/// What each iteration adds to a variable.
+fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Poly> {
+    let values = &scene.facts.values;
+    let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
+    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
+    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - Poly::from(sym);
+    (!step.is_lost() && step.symbols().all(|part| !values.varies_in(part, run))).then_some(step)
+}
+
+/// The step as the one statement that sets a variable has it, if its words mean the same all through the loop.
+fn written_step(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
+    let (facts, program, name) = (scene.facts, scene.program, scene.name(var));
+    let mut setters = program.subtree(level.stmt).filter(|(_, stmt)| stmt.assigned_scalar() == Some(var));
+    let (setter, set) = (setters.next().filter(|_| setters.next().is_none())?, facts.scalars_set_in(&[level.stmt]));
+    let at = scene.parts_of(level.node)?.iter().position(|part| scene.actions(part) == [setter.0])?;
+    let node =
+        Some(&level.node.body()[at]).filter(|node| node.kind == Kind::Simple && node.head()[0].label().is_none())?;
+    let (step, mut is_steady) = (increment(scene, node.head(), name)?, facts.is_harmless(setter.0));
+    setter.1.walk_exprs(&mut |part| {
+        let is_fixed = |other: VarId| {
+            program.is_register(other) && !set.contains(&other) && !facts.is_declared_in(other, level.stmt)
+        };
+        is_steady &= !part.ty.is_unsigned()
+            && !part.ty.is_floating()
+            && (!matches!(part.kind, ExprKind::Load(_))
+                || part.as_scalar().is_some_and(|other| other == var || is_fixed(other)))
+    });
+    // Several narrow terms might overflow once they are added up apart from a wide variable.
+    let is_single = step.terms.len() + usize::from(step.constant != 0) == 1 || program.vars[var].ty == Type::INT;
+    let is_own = scene.mentions(&scene.style.tokens(&step.to_string()), name);
+    (is_steady && is_single && !is_own && !scene.has_jumps(level.stmt)).then_some(Stepped { var, step, at: Some(at) })
+}
+
+impl Stepped {
+    /// Its value after some iterations, worked out in its own width.
+    fn after(&self, scene: &Scene, level: &Level, first: &str, count: &Sum) -> Option<String> {
+        let is_wide = scene.program.vars[self.var].ty.size() == Some(8);
+        let counts_wide = scene.program.vars[level.var].ty.size() == Some(8) && level.is_signed(scene);
+        let factor = match self.step.as_constant() {
+            Some(1) => return Some(format!("{first} + {}", count.operand())),
+            Some(-1) => return Some(format!("{first} - {}", count.operand())),
+            _ if !is_wide || counts_wide && count.factor_of(&level.counter) != 0 => count.operand(),
+            _ if scene.style.is_c() => format!("(long){}", count.operand()),
+            _ => {
+                let can_call = scene.facts.vantage(Point::Before(level.stmt)).can_call("int");
+                can_call.then(|| format!("{}({count}, 8)", scene.style.either("", "int")))?
+            }
+        };
+        Some(format!("{first} + {factor} * {}", self.step.operand()))
+    }
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::distribute::has_long_loop;
 use super::{Rewrite, inline_c, inline_fortran};
-use crate::ir::{ProcId, StmtId, StmtKind};
+use crate::ir::{ProcId, Stmt, StmtId, StmtKind};
 use crate::restructure::band::listed;
 use crate::restructure::code::{Kind, Node, Token, closer_of, split};
 use crate::restructure::regions::{is_claimed, is_repetition};
@@ -45,7 +45,7 @@ pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite>
 
 fn is_blocking(scene: &Scene, call: StmtId) -> bool {
     let (facts, program) = (scene.facts, scene.program);
-    let blocks = |(id, stmt): (StmtId, &crate::ir::Stmt)| {
+    let blocks = |(id, stmt): (StmtId, &Stmt)| {
         let written = stmt.target().and_then(|place| place.named_var()).or(stmt.assigned_scalar());
         written.is_some_and(|var| program.object_of(var).frame.is_none())
             || facts.switch_of(id).is_some()

@@ -5,8 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::inline::{Names, Site, rename_all};
 use crate::analysis::points_to::Location;
 use crate::front::is_c_keyword;
-use crate::ir::{ExprKind, ProcId, StmtKind, Type, VarId};
-use crate::restructure::code::{Declared, Kind, Macros, Node, Token, closer_of, declared, flat, is_declaration, split};
+use crate::ir::{ExprKind, Positions, ProcId, StmtKind, Type, VarId};
+use crate::restructure::code::{
+    Declared, Kind, Macros, Node, Token, c_tokens, closer_of, declared, flat, is_declaration, parse_c, split,
+};
 use crate::restructure::scene::{Scene, UNMOVABLE};
 
 struct Function<'a> {
@@ -22,7 +24,7 @@ impl<'a> Function<'a> {
     fn read(scene: &Scene<'a>, id: ProcId) -> Option<Self> {
         let (proc, reading) = (&scene.program.procs[id], scene.reading);
         let (file, macros) = (&reading.sources[proc.span.file], reading.macros(proc.span.file)?);
-        let tokens = crate::restructure::code::c_tokens(
+        let tokens = c_tokens(
             &bstr::join("\n", (proc.span.line..=file.line_count()).map(|line| file.line(line))),
             proc.span.line,
         );
@@ -51,13 +53,7 @@ impl<'a> Function<'a> {
             && !has_comment
             && !hidden.iter().any(|word| is_own(word) || word == "return"))
         .then_some(())?;
-        Some(Self {
-            parameters,
-            body: crate::restructure::code::parse_c(tokens[close + 2..end].to_vec())?,
-            words,
-            hidden,
-            macros,
-        })
+        Some(Self { parameters, body: parse_c(tokens[close + 2..end].to_vec())?, words, hidden, macros })
     }
 }
 
@@ -160,7 +156,12 @@ fn means_the_same(scene: &Scene, site: &Site, macros: &Macros, word: &str, named
         Some(&var) => here.is_some_and(|here| program.vars[here].object == program.vars[var].object),
         None => here.is_none_or(|here| !program.procs[scene.proc].locals.contains(&here)),
     };
+    // A local type or enumerator. A macro hides its name to the end of the file.
+    let is_local = |(name, range): &(String, Positions)| {
+        name == word && range.end < u32::MAX && range.contains(&program.stmts[site.call].positions.start)
+    };
     is_declared
+        && !program.units[program.procs[scene.proc].unit].hidden.iter().any(is_local)
         && is_same_storage
         && scene.macros.defines_alike(macros, word)
         && scene.macros.is_known_before(word, line)

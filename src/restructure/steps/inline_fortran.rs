@@ -1,12 +1,14 @@
 //! A Fortran procedure's body, in the names of one of its callers.
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline::{Names, Site, rename_all};
-use crate::algebra::Poly;
-use crate::analysis::values::{MergeKind, Trust};
+use crate::algebra::{Poly, Sym};
+use crate::analysis::points_to::Location;
+use crate::analysis::values::{MergeKind, Origin, Trust};
 use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
-use crate::restructure::code::{Node, Token, flat, references};
+use crate::restructure::code::{Node, Reference, Token, flat, references};
 use crate::restructure::scene::Scene;
 
 /// Statements that only mean something in their own procedure.
@@ -91,8 +93,7 @@ fn read(scene: &Scene, callee: &Proc) -> Option<(StmtId, Vec<Node>)> {
         });
     }
     let is_all = scene.actions(&[callee.root()?]).iter().all(is_covered);
-    (is_all && tokens.iter().all(is_plain) && !has_names && !bstr::ByteSlice::contains_str(&text[..], "genacc:"))
-        .then_some((start, nodes))
+    (is_all && tokens.iter().all(is_plain) && !has_names && !text.contains_str("genacc:")).then_some((start, nodes))
 }
 
 impl Inliner<'_> {
@@ -130,7 +131,7 @@ impl Inliner<'_> {
             self.dimensions(var)?,
             scene.facts.dimensions(other, &scene.facts.vantage(Point::Before(self.site.call)))?,
         );
-        let is_element = |found: crate::restructure::code::Reference| {
+        let is_element = |found: Reference| {
             !found.subscripts.is_empty() && !self.tokens[found.range].iter().any(|token| token.is(":"))
         };
         let is_elementwise = references(&self.tokens, &scene.key(scene.name(var)), true).into_iter().all(is_element);
@@ -187,8 +188,7 @@ impl Inliner<'_> {
         let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
         let constant = |poly: &Poly| {
             symbols.fold(poly, Trust::AnyBuild).as_const().map(|value| {
-                let is_named =
-                    poly.symbols().all(|sym| !matches!(symbols[sym].origin, crate::analysis::values::Origin::Literal));
+                let is_named = poly.symbols().all(|sym| !matches!(symbols[sym].origin, Origin::Literal));
                 is_named.then(|| scene.constant_formula(poly, self.site.call)).flatten().unwrap_or(value.to_string())
             })
         };
@@ -214,7 +214,7 @@ impl Inliner<'_> {
         let is_set = scene.facts.scalars_set_in(&[self.callee.root()?]).contains(&dummy);
         let is_reference = program.vars[dummy].is_output && argument.as_scalar().is_some();
         let is_steady = argument.as_scalar().is_none_or(|var| {
-            let own = crate::analysis::points_to::Location::Object(program.vars[var].object);
+            let own = Location::Object(program.vars[var].object);
             let is_passed_twice =
                 self.site.arguments.iter().filter(|other| scene.mentions(other, scene.name(var))).count() > 1;
             let has_outputs = self.callee.params.iter().any(|&param| program.vars[param].is_output);
@@ -252,7 +252,7 @@ impl Inliner<'_> {
     }
 
     /// Whether an argument is declared to be at least as large as the storage behind it.
-    fn stays_inside(&self, dummy: VarId, root: crate::algebra::Sym) -> bool {
+    fn stays_inside(&self, dummy: VarId, root: Sym) -> bool {
         let facts = self.scene.facts;
         let declared = facts.declared_size(dummy, &facts.vantage(Point::Before(self.start)));
         declared

@@ -1,6 +1,7 @@
 //! Hands on what a loop leaves in its scalars by other means, so that each iteration can have its own.
 
 use super::Rewrite;
+use crate::analysis::Stretch;
 use crate::ir::VarId;
 use crate::restructure::band::{Level, listed};
 use crate::restructure::code::Node;
@@ -9,7 +10,8 @@ use crate::restructure::scene::Scene;
 
 pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (style, facts, program) = (scene.style, scene.facts, scene.program);
-    let level = Level::with_live_counter(scene, &nodes[0]).filter(|level| level.step.abs() == 1)?;
+    let level = Level::with_live_counter(scene, &nodes[0])
+        .filter(|level| level.step.abs() == 1 && !level.is_shadowed(scene))?;
     let stmt = level.stmt;
     let is_left = |&var: &VarId| facts.is_read_after(var, stmt) && !facts.is_carried(var, stmt);
     let left: Vec<VarId> = facts.scalars_set_in(&[stmt.next()]).into_iter().filter(is_left).collect();
@@ -26,8 +28,7 @@ pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             && program.stmts[id].end == id.next()
     });
     ((counter_is_left || !left.is_empty()) && left.iter().all(is_sure) && !leaves_body).then_some(())?;
-    (crate::analysis::Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
-        .then_some(())?;
+    (Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
     let (mut body, mut after) = (nodes[0].body().to_vec(), Vec::new());
     for &var in &left {
         let (name, keeper) = (scene.name(var), scene.fresh(&format!("{}_last", scene.name(var))));
@@ -42,6 +43,7 @@ pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let otherwise = Vec::from_iter(counter_is_left.then(|| style.assignment(&level.counter, &level.first.to_string())));
     let names =
         listed(left.iter().map(|&var| scene.name(var)).chain(counter_is_left.then_some(level.counter.as_str())));
+    let value = if left.len() + usize::from(counter_is_left) > 1 { "their last values" } else { "its last value" };
     let nodes = level.guard(scene, stmt).map_or(all.clone(), |test| vec![style.branch(&test, all, otherwise)]);
-    Some(Rewrite::new(nodes, format!("set {names} to its last value after the loop")))
+    Some(Rewrite::new(nodes, format!("set {names} to {value} after the loop")))
 }

@@ -31,10 +31,9 @@ pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewr
             .accesses_in(level.run)
             .iter()
             .any(|access| access.is_write && shared.contains(&access.root) && access.offset.mentions(level.index.sym));
-        let (span, header) =
-            (level.index.span(), &level.node.head()[level.control.first.start..level.control.limit.end]);
+        let span = level.index.span();
         let is_steady = values.symbols.born(&span) < outer.run.start
-            && !set.iter().chain(locals()).any(|&var| var != level.var && scene.mentions(header, scene.name(var)));
+            && !set.iter().chain(locals()).any(|&var| level.bounds_mention(scene, var));
         let is_open =
             !values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span - (LEAST_TRIPS - 1)));
         (fills && is_steady && is_open && level.step == 1 && scene.is_long(level.stmt) && facts.is_harmless(level.stmt))

@@ -1,11 +1,13 @@
 //! Sums into a small array through one scalar for each element, as reductions are much faster than atomic updates.
 
+use std::ops::Range;
+
 use super::Rewrite;
 use crate::algebra::Sym;
 use crate::analysis::values::Trust;
 use crate::ir::{Point, StmtId, VarId};
 use crate::restructure::band::listed;
-use crate::restructure::code::{Node, Sum, references};
+use crate::restructure::code::{Node, Sum, flat, references};
 use crate::restructure::scene::Scene;
 
 const MAX_ELEMENTS: i64 = 16;
@@ -43,7 +45,7 @@ fn elements(
     node: &Node,
     (var, root): (VarId, Sym),
     is_atomic: &dyn Fn(StmtId) -> bool,
-) -> Option<(std::ops::Range<i64>, String, Vec<u32>)> {
+) -> Option<(Range<i64>, String, Vec<u32>)> {
     let (facts, values, stmt) = (scene.facts, &scene.facts.values, node.stmt?);
     let (at, run, ty) = (facts.vantage(Point::Before(stmt)), values.run_of(stmt)?, scene.element_type(var, stmt)?);
     let constant = |poly| values.symbols.fold(&poly, Trust::ThisBuild).as_const();
@@ -95,7 +97,7 @@ fn cases(scene: &Scene, update: &Node, (array, scalars): (&str, &[(i64, String)]
     let case = |(at, name): &(i64, String)| {
         let mut node = update.bare_copy();
         all.iter().rev().for_each(|found| style.replace(node.head_mut(), found.range.clone(), name));
-        let action = crate::restructure::code::flat(node.head());
+        let action = flat(node.head());
         match subscript.as_constant() {
             Some(only) => (only == *at).then_some(node),
             None => Some(style.short_branch(&format!("{} == {at}", subscript.operand()), action.trim_end_matches(';'))),

@@ -3,7 +3,7 @@
 use super::Rewrite;
 use super::accumulate::target_of;
 use crate::analysis::Stretch;
-use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
+use crate::ir::{ExprKind, StmtId, StmtKind, Type, VarId};
 use crate::restructure::band::{Level, listed};
 use crate::restructure::code::{Node, Sum, Token, flat, references};
 use crate::restructure::scene::Scene;
@@ -32,7 +32,10 @@ pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let mut stretch = Stretch::new(scene.facts, first, last)?;
     let inputs: Vec<_> = stretch.accesses(&[level.stmt.next()]).into_iter().filter(|access| !access.is_write).collect();
     let all: Vec<StmtId> = scene.program.children(stmt.next()).collect();
-    let is_changed = |var: VarId| var != level.var && rows.iter().any(|row| scene.mentions(row.value, scene.name(var)));
+    let is_changed = |var: VarId| {
+        scene.key(scene.name(var)) != scene.key(&level.counter)
+            && rows.iter().any(|row| scene.mentions(row.value, scene.name(var)))
+    };
     let mut locals = scene.program.procs[scene.proc]
         .locals
         .iter()
@@ -50,7 +53,9 @@ pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
                 for found in references(list, &scene.key(scene.name(row.var)), !scene.style.is_c()).into_iter().rev() {
                     let subscript = found.subscripts.first().map(|only| &list[only.clone()]);
                     let Some(subscript) = subscript.filter(|only| {
-                        is_pure(scene, only, &rows) && !list[found.range.start.saturating_sub(1)].is("&")
+                        is_pure(scene, only, &rows)
+                            && has_type_of(scene, only, &level, stmt)
+                            && !list[found.range.start.saturating_sub(1)].is("&")
                     }) else {
                         is_plain = false;
                         continue;
@@ -111,6 +116,14 @@ fn is_pure(scene: &Scene, subscript: &[Token], rows: &[Row]) -> bool {
         token.is_word() || token.text.parse::<u32>().is_ok() || ["+", "-", "*"].contains(&token.key.as_str())
     };
     subscript.iter().all(is_plain) && !rows.iter().any(|row| scene.mentions(subscript, scene.name(row.var)))
+}
+
+/// Whether a subscript can stand for the counter in arithmetic and in comparisons.
+fn has_type_of(scene: &Scene, subscript: &[Token], level: &Level, around: StmtId) -> bool {
+    let vars = &scene.program.vars;
+    let named: Vec<VarId> = subscript.iter().flat_map(|token| scene.vars_named(&token.key, around)).collect();
+    named.iter().all(|&var| vars[var].ty == vars[level.var].ty)
+        && (!named.is_empty() || vars[level.var].ty == Type::INT)
 }
 
 /// An expression with another value for its counter.

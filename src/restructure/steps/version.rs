@@ -2,7 +2,7 @@
 
 use super::Rewrite;
 use super::relabel::relabel;
-use crate::ir::StmtId;
+use crate::ir::{StmtId, StmtKind};
 use crate::restructure::band::listed;
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::regions::is_repetition;
@@ -65,7 +65,7 @@ fn diagnostic(scene: &Scene, node: &Node) -> Option<(StmtId, String)> {
     let (condition, switch) = (2..closer_of(head, 1)?, scene.facts.switch_of(test)?);
     let first = split(head, condition.clone(), if scene.style.is_c() { "&&" } else { ".and." }).into_iter().next()?;
     // The text must be what the analysis took for the switch.
-    let is_whole = matches!(&scene.program.stmts[test].kind, crate::ir::StmtKind::If(whole) if whole == switch);
+    let is_whole = matches!(&scene.program.stmts[test].kind, StmtKind::If(whole) if whole == switch);
     let is_plain = |token: &Token| {
         !["?", ",", ".eqv.", ".neqv."].contains(&token.key.as_str()) && scene.macros.is_closed(&token.text)
     };

@@ -2,7 +2,7 @@
 
 use super::Rewrite;
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::values::Trust;
+use crate::analysis::values::{Origin, Trust};
 use crate::restructure::band::{Band, Level};
 use crate::restructure::code::{Node, Sum, flat};
 use crate::restructure::scene::Scene;
@@ -41,7 +41,7 @@ fn is_modest(scene: &Scene, level: &Level) -> bool {
     let values = &scene.facts.values;
     let [low, high] =
         level.index.bounds().map(|bound| values.symbols.range(&values.symbols.fold(bound, Trust::ThisBuild)));
-    let is_index = |sym| matches!(values.symbols[sym].origin, crate::analysis::values::Origin::Index(_));
+    let is_index = |sym| matches!(values.symbols[sym].origin, Origin::Index(_));
     let mut accesses = values.accesses_in(level.run).iter();
     low.0 > -MAX_COUNTER && high.1 < MAX_COUNTER
         || accesses.any(|access| {

@@ -239,6 +239,7 @@ impl<'a> Lowerer<'a, '_> {
         variable.has_no_address =
             attributes.has(Attributes::DUMMY | Attributes::RESULT) || self.known.passed.contains(&id);
         variable.obstacle = obstacle;
+        variable.is_implicit = self.symbols[id].is_implicit;
         variable.refuses_private = attributes.has(Attributes::IN_NAMELIST);
         if class != Class::Value {
             variable.shape = if size.is_some() { Shape::Sized } else { Shape::Unsized };

@@ -223,7 +223,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Declares a name by its use. It belongs to the procedure, even if a BLOCK uses it first.
     pub(super) fn implicit_variable(&mut self, name: &'a str) -> SymbolId {
         let routine = self.symbols.scopes[self.scope].routine;
-        self.symbols.local(routine.map_or(self.scope, |routine| self.symbols.routines[routine].scope), name)
+        self.symbols.implicit_local(routine.map_or(self.scope, |routine| self.symbols.routines[routine].scope), name)
     }
 
     pub(super) fn parameter(&mut self, id: SymbolId) -> Lowered<Value> {

@@ -54,6 +54,8 @@ pub struct Symbol<'a> {
     /// `None` leaves it to the first letter.
     pub kind: Option<Kind>,
     pub attributes: Attributes,
+    /// Whether only its use declares it.
+    pub is_implicit: bool,
     pub dimensions: &'a [Argument],
     pub initial: Option<&'a Term>,
     /// An integer constant's value, and whether a macro decides it.
@@ -201,6 +203,14 @@ impl<'a> Symbols<'a> {
             own.push(self.table.next_id());
             self.table.push(Symbol { name, scope, ..Symbol::default() })
         })
+    }
+
+    /// The same for a name that an executable statement brings in.
+    pub fn implicit_local(&mut self, scope: ScopeId, name: &'a str) -> SymbolId {
+        let is_new = !self.scopes[scope].names.contains_key(name);
+        let id = self.local(scope, name);
+        self.table[id].is_implicit |= is_new;
+        id
     }
 
     pub fn block_scope<T>(&self, declarations: &T) -> Option<ScopeId> {

@@ -1,0 +1,149 @@
+//! The names, labels, types and values that new text is written with.
+
+use bstr::ByteSlice;
+
+use super::code::Node;
+use super::scene::Scene;
+use crate::algebra::Poly;
+use crate::analysis::naming::{Atom, Formula};
+use crate::ir::{ExprKind, Point, StmtId, Type, VarId};
+
+impl Scene<'_> {
+    /// A statement label near `wish` that the file does not have.
+    pub fn fresh_label(&self, wish: u32) -> u32 {
+        self.fresh("");
+        (wish..99_999).chain(1..wish).find(|label| self.taken.borrow_mut().insert(label.to_string())).unwrap_or(wish)
+    }
+
+    /// A value in the names of constants alone.
+    pub fn constant_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
+        let text = self.formula(value, stmt)?;
+        self.style.tokens(&text).iter().all(|token| self.visible(&token.key, stmt).is_none()).then_some(text)
+    }
+
+    /// A name like `wish` that nothing else has.
+    pub fn fresh(&self, wish: &str) -> String {
+        let (program, proc) = (self.program, &self.program.procs[self.proc]);
+        let (unit, mut taken) = (&program.units[proc.unit], self.taken.borrow_mut());
+        if taken.is_empty() {
+            let text = self.reading.sources[self.file].bytes.fields_with(|c| !c.is_ascii_alphanumeric() && c != '_');
+            taken.extend(text.map(|word| self.key(&word.to_str_lossy())));
+            taken.extend(proc.locals.iter().chain(&unit.globals).map(|&var| self.key(self.name(var))));
+            taken.extend(unit.definitions.keys().cloned());
+        }
+        let wish: String = wish.chars().take(28).collect();
+        let wish = match () {
+            _ if self.is_upper_case => wish.to_ascii_uppercase(),
+            _ if wish.contains(char::is_uppercase) => self.style.syntax.keyword(&wish),
+            _ => wish,
+        };
+        let gap = if wish.ends_with(char::is_numeric) { "_" } else { "" };
+        let mut names = (1..).map(|number| if number == 1 { wish.clone() } else { format!("{wish}{gap}{number}") });
+        names.find(|name| !self.macros.knows(name) && taken.insert(self.key(name))).unwrap_or_default()
+    }
+
+    /// The type of a variable's numbers, after `subscripts` subscripts in C, in words that follow its declaration.
+    pub fn type_like(&self, var: VarId, subscripts: usize, ty: Type) -> Option<String> {
+        let spelled = self.type_name(ty)?;
+        let is_outside = !self.stmts.iter().any(|&stmt| self.facts.is_declared_in(var, stmt));
+        Some(match ty {
+            _ if self.style.is_c() && !(ty.is_integer() && subscripts == 0) => {
+                format!("__typeof__({}{})", self.name(var), "[0]".repeat(subscripts))
+            }
+            Type::Real { .. } if is_outside && !self.style.is_c() => {
+                format!("{}({}({}))", self.style.either("", "real"), self.style.either("", "kind"), self.name(var))
+            }
+            _ => spelled,
+        })
+    }
+
+    pub fn type_name(&self, ty: Type) -> Option<String> {
+        let (c, fortran) = match ty {
+            Type::Int { bytes: 4, signed: true } => ("int", "integer(4)"),
+            Type::Int { bytes: 8, signed: true } => ("long", "integer(8)"),
+            Type::Int { bytes: 4, .. } => ("unsigned", ""),
+            Type::Int { bytes: 8, .. } => ("unsigned long", ""),
+            Type::Real { bytes: 4 } => ("float", "real(4)"),
+            Type::Real { bytes: 8 } => ("double", "real(8)"),
+            Type::Complex { bytes: 8 } => ("float _Complex", "complex(4)"),
+            Type::Complex { bytes: 16 } => ("double _Complex", "complex(8)"),
+            _ => return None,
+        };
+        Some(self.style.either(c, fortran))
+    }
+
+    /// Declares a variable at the top of the region.
+    pub fn declare(&self, ty: &str, declarator: &str) {
+        self.declarations.borrow_mut().push(format!("{ty} {}{declarator}", self.style.either("", ":: ")));
+    }
+
+    /// The statement that gives a new variable its first value.
+    pub fn define(&self, ty: &str, name: &str, value: &str) -> Node {
+        if self.style.is_c() {
+            return self.style.assignment(&format!("{ty} {name}"), value);
+        }
+        self.declare(ty, name);
+        self.style.assignment(name, value)
+    }
+
+    /// A value as it is before a statement, in names that no loop sets.
+    pub fn formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
+        let formula = self.facts.vantage(Point::Before(stmt)).formula(value)?;
+        self.is_steady(&formula).then(|| self.style.syntax.formula(self.program, &formula))
+    }
+
+    /// The same with a variable in the place of a number, if the statement has one that is known to hold it.
+    /// A size that this program's callers happen to give then stays right when they give another.
+    pub fn named_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
+        let at = self.facts.vantage(Point::Before(stmt));
+        let holds_it = |&var: &VarId| {
+            self.program.vars[var].ty.is_integer()
+                && at.can_name(var)
+                && self.is_steady(&Formula(vec![(1, vec![Atom::Var(var)])]))
+                && self.facts.pointer_value(var, at.state).as_ref() == Some(value)
+        };
+        let mut named = Vec::new();
+        self.program.subtree(stmt).for_each(|(_, stmt)| stmt.for_each_var(&mut |var| named.push(var)));
+        let holder = named.into_iter().find(holds_it).filter(|_| value.as_const() > Some(2));
+        holder.map(|var| self.name(var).to_owned()).or_else(|| self.formula(value, stmt))
+    }
+
+    /// The first and the last subscript in one dimension of a Fortran array, in words that follow its declaration.
+    pub fn array_bounds(&self, var: VarId, axis: usize, stmt: StmtId) -> Option<[String; 2]> {
+        let (bounds, at) = (self.program.vars[var].bounds.as_ref()?, self.facts.vantage(Point::Before(stmt)));
+        let known = self.facts.dimensions(var, &at).and_then(|all| all.get(axis).cloned());
+        let ask = |function: &str| {
+            at.can_call(function)
+                .then(|| format!("{}({},{})", self.style.either("", function), self.name(var), axis + 1))
+        };
+        // A number that only this program's callers make true must not be written down.
+        let write = |value: &Poly, is_declared: bool| {
+            self.formula(value, stmt).filter(|_| is_declared || self.constant_formula(value, stmt).is_none())
+        };
+        let lower = known.as_ref().and_then(|(low, _)| {
+            let is_default = low.as_const() == Some(1) || matches!(bounds.lower[axis].kind, ExprKind::Int(_));
+            write(low, is_default || self.program.constant_value(&bounds.lower[axis]).is_some())
+        });
+        let first = lower.or_else(|| ask("lbound"))?;
+        let is_constant =
+            bounds.extents[axis].as_ref().is_some_and(|count| self.program.constant_value(count).is_some());
+        let value = known.and_then(|(low, count)| Some(low + count? - 1));
+        let last = value.filter(|value| value.as_const().is_none()).and_then(|value| write(&value, is_constant));
+        // Unlike `ubound`, this is below the first subscript of any empty array.
+        let counted = || Some(self.sum_of(&first).plus(&self.sum_of(&ask("size")?), 1).offset(-1).to_string());
+        let last = last.or_else(counted)?;
+        Some([first, last])
+    }
+
+    fn is_steady(&self, formula: &Formula) -> bool {
+        formula.0.iter().flat_map(|term| &term.1).all(|atom| match atom {
+            Atom::Var(var) => {
+                !self.reading.set_in_loops.contains(&self.program.vars[*var].object)
+                    && self.program.vars[*var].path.is_none()
+            }
+            Atom::Constant(_) => true,
+            Atom::Operation(_, a, b) => self.is_steady(a) && self.is_steady(b),
+            Atom::Bracketed(inner) => self.is_steady(inner),
+        })
+    }
+}
