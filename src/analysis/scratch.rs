@@ -126,6 +126,22 @@ impl Facts<'_> {
         Some((var, trust))
     }
 
+    /// What it takes to prove that a loop could as well use a new local variable for one that only a callee names.
+    pub fn is_scratch_of(&self, run: &Run, var: VarId, callee: ProcId) -> Option<Trust> {
+        let (program, object) = (self.program, self.program.vars[var].object);
+        let (root, location) = (*self.values.addresses.get(&object)?, Location::Object(object));
+        let is_own = |access: &Access| match access.root == root {
+            true => program.stmts[access.stmt].proc == callee,
+            false => self.never_meet([root, access.root], run.start),
+        };
+        let is_alone = run.unwalked_call.is_none()
+            && !program.objects[object].address_taken
+            && !program.objects[object].leaked
+            && self.object_bytes(object).is_some_and(|bytes| bytes <= MAX_SCRATCH_BYTES)
+            && self.values.accesses_in(run).iter().all(is_own);
+        Some(is_alone.then(|| self.is_filled_first(run, root))??.max(self.is_dead_after(location, root, run.stmt)?))
+    }
+
     /// How a loop reaches some storage other than by its name or through `pointer`, which a copy would not follow.
     fn other_way_to(&self, location: Location, subject: StmtId, pointer: Option<VarId>) -> Option<String> {
         let program = self.program;

@@ -6,6 +6,7 @@ mod band;
 mod code;
 mod constants;
 mod draft;
+mod matching;
 mod new_names;
 mod reading;
 mod regions;

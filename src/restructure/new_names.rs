@@ -65,6 +65,7 @@ impl Scene<'_> {
             Type::Int { bytes: 8, .. } => ("unsigned long", ""),
             Type::Real { bytes: 4 } => ("float", "real(4)"),
             Type::Real { bytes: 8 } => ("double", "real(8)"),
+
             Type::Complex { bytes: 8 } => ("float _Complex", "complex(4)"),
             Type::Complex { bytes: 16 } => ("double _Complex", "complex(8)"),
             _ => return None,
@@ -100,12 +101,16 @@ impl Scene<'_> {
             self.program.vars[var].ty.is_integer()
                 && at.can_name(var)
                 && self.is_steady(&Formula(vec![(1, vec![Atom::Var(var)])]))
-                && self.facts.pointer_value(var, at.state).as_ref() == Some(value)
+                && self
+                    .facts
+                    .pointer_value(var, at.state)
+                    .is_some_and(|held| self.facts.values.symbols.are_equal(&held, value))
         };
         let mut named = Vec::new();
         self.program.subtree(stmt).for_each(|(_, stmt)| stmt.for_each_var(&mut |var| named.push(var)));
-        let holder = named.into_iter().find(holds_it).filter(|_| value.as_const() > Some(2));
-        holder.map(|var| self.name(var).to_owned()).or_else(|| self.formula(value, stmt))
+        let text = self.formula(value, stmt)?;
+        let holder = named.into_iter().find(holds_it).filter(|_| text.parse().is_ok_and(|number: i64| number > 2));
+        Some(holder.map_or(text, |var| self.name(var).into()))
     }
 
     /// The first and the last subscript in one dimension of a Fortran array, in words that follow its declaration.
@@ -128,7 +133,7 @@ impl Scene<'_> {
         let is_constant =
             bounds.extents[axis].as_ref().is_some_and(|count| self.program.constant_value(count).is_some());
         let value = known.and_then(|(low, count)| Some(low + count? - 1));
-        let last = value.filter(|value| value.as_const().is_none()).and_then(|value| write(&value, is_constant));
+        let last = value.and_then(|value| write(&value, is_constant)).filter(|text| text.parse::<i64>().is_err());
         // Unlike `ubound`, this is below the first subscript of any empty array.
         let counted = || Some(self.sum_of(&first).plus(&self.sum_of(&ask("size")?), 1).offset(-1).to_string());
         let last = last.or_else(counted)?;

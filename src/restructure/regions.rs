@@ -5,8 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::reading::Reading;
+use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::claims::UserClaims;
+use crate::analysis::values::{MergeKind, Origin};
 use crate::ir::{Claim, ProcId, Slot, StmtId, StmtKind};
 use crate::source::FileId;
 
@@ -31,11 +33,17 @@ pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
         .program
         .subtree(stmt.next())
         .any(|(id, inner)| inner.as_loop().is_some() || facts.program.known_callee(id).is_some());
-    let sweeps = run.index.as_ref().is_some_and(|index| {
-        let mut written = facts.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
-        written.any(|access| {
-            access.offset.mentions(index.sym) && facts.most_bytes(access.root).is_none_or(|bytes| bytes > FEW_BYTES)
-        })
+    // A loop without a counter may step a variable of its own.
+    let counts = |sym: Sym| match (&run.index, &facts.values.symbols[sym].origin) {
+        (Some(index), _) => sym == index.sym,
+        (None, Origin::Merge(MergeKind::Iterations, incoming)) if facts.values.symbols[sym].born == run.start => {
+            incoming.get(1).is_some_and(|next| (next - Poly::from(sym)).as_const().is_some_and(|step| step != 0))
+        }
+        _ => false,
+    };
+    let mut written = facts.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
+    let sweeps = written.any(|access| {
+        access.offset.symbols().any(counts) && facts.most_bytes(access.root).is_none_or(|bytes| bytes > FEW_BYTES)
     });
     let is_state = |root| {
         facts.most_bytes(root).is_none_or(|bytes| bytes > FEW_BYTES) && facts.is_filled_first(run, root).is_none()
@@ -55,7 +63,7 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bo
         }
         let is_array_statement = || {
             let mut inside = program.subtree(id).filter(|(_, inner)| inner.as_loop().is_some()).peekable();
-            matches!(stmt.kind, StmtKind::Block)
+            matches!(stmt.kind, StmtKind::Block | StmtKind::If(_))
                 && inside.peek().is_some()
                 && inside.all(|(_, inner)| inner.is_implicit_loop() && inner.span == stmt.span)
         };

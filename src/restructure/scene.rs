@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::code::{Kind, Macros, Node, Style, Sum, Token, references};
+use super::matching::match_loops;
 use super::reading::Reading;
 use crate::algebra::Poly;
 
@@ -51,19 +52,7 @@ impl<'a> Scene<'a> {
         (!text.to_ascii_lowercase().contains_str("genacc:")).then_some(())?;
         let (mut nodes, stmts) = (style.parse(&text, lines.start)?, reading.statements_on(file, &lines));
         let proc = program.stmts[*stmts.first()?].proc;
-        let mut loops = stmts
-            .iter()
-            .flat_map(|&stmt| program.subtree(stmt))
-            .filter(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit));
-        let mut is_matched = true;
-        for node in &mut nodes {
-            node.walk_mut(&mut |node| {
-                if node.kind == Kind::Loop || node.kind == Kind::Other && node.starts_with("do") {
-                    node.stmt = loops.next().filter(|(_, stmt)| stmt.span.line == node.line()).map(|(id, _)| id);
-                    is_matched &= node.stmt.is_some();
-                }
-            });
-        }
+        match_loops(program, macros, &stmts, &mut nodes)?;
         let tokens: Vec<&Token> = nodes.iter().flat_map(Node::tokens).filter(|token| token.is_word()).collect();
         let hidden = macros.hidden_in(tokens.iter().map(|token| token.text.as_str()))?;
         let definitions = &program.units[program.procs[proc].unit].definitions;
@@ -75,7 +64,7 @@ impl<'a> Scene<'a> {
         let has_odd_macro = !style.is_c() && hidden.iter().any(|word| !macros.defines(word));
         let words: FxHashSet<String> =
             tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
-        (is_matched && loops.next().is_none() && !has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
+        (!has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
         let is_upper_case = !style.is_c() && !tokens.iter().any(|token| token.text.contains(char::is_lowercase));
         let (declarations, assumed, taken) = Default::default();
         Some((
@@ -119,11 +108,20 @@ impl<'a> Scene<'a> {
         self.stmts.iter().map(|&stmt| self.reading.survey.seconds[stmt]).sum()
     }
 
-    /// What a statement was lowered to, if it has its lines to itself or is all of a body.
+    /// What a statement was lowered to.
     pub fn statements_of(&self, node: &Node) -> Option<Vec<StmtId>> {
-        let tokens = node.tokens();
-        let is_alone = node.indent().is_some() && tokens.last()?.ends_line;
-        is_alone.then(|| self.reading.statements_on(self.file, &(node.line()..tokens[tokens.len() - 1].line + 1)))
+        let last = node.tokens().into_iter().max_by_key(|token| token.line)?;
+        match node.indent().is_some() && last.ends_line {
+            true => Some(self.reading.statements_on(self.file, &(node.line()..last.line + 1))),
+            false => node.lowered.map(|id| self.without_blocks(id)),
+        }
+    }
+
+    fn without_blocks(&self, id: StmtId) -> Vec<StmtId> {
+        match self.program.stmts[id].kind {
+            StmtKind::Block => self.program.children(id).flat_map(|child| self.without_blocks(child)).collect(),
+            _ => vec![id],
+        }
     }
 
     /// What each statement in a loop was lowered to.
@@ -157,10 +155,7 @@ impl<'a> Scene<'a> {
     pub fn assignments<'n>(&self, node: &'n Node) -> Vec<(&'n Node, StmtId)> {
         let mut all = Vec::new();
         node.walk(&mut |inner| {
-            let last = inner.head().last().filter(|last| inner.kind == Kind::Simple && last.ends_line);
-            let stmts = last
-                .map(|last| self.reading.statements_on(self.file, &(inner.line()..last.line + 1)))
-                .unwrap_or_default();
+            let stmts = (inner.kind == Kind::Simple).then(|| self.statements_of(inner)).flatten().unwrap_or_default();
             let own: Vec<StmtId> =
                 self.actions(&stmts).into_iter().filter(|&id| self.program.stmts[id].target().is_some()).collect();
             all.extend(
@@ -275,6 +270,21 @@ impl<'a> Scene<'a> {
         for found in references(tokens, &self.key(name), !self.style.is_c()).into_iter().rev() {
             self.style.replace(tokens, found.range.start..found.range.start + 1, text);
         }
+    }
+
+    /// Lets each use of a Fortran array stand for a part of another, which has more subscripts at the end.
+    pub fn redirect(&self, node: &mut Node, (old, rank): (&str, usize), name: &str, added: &str) {
+        node.lists_mut(&mut |list| {
+            while let Some(found) = references(list, &self.key(old), true).pop() {
+                let (start, end) = (found.range.start, found.range.end);
+                if found.subscripts.is_empty() {
+                    self.style.replace(list, found.range, &format!("{name}({}{added})", ":,".repeat(rank)));
+                    continue;
+                }
+                self.style.replace(list, end - 1..end, &format!(",{added})"));
+                self.style.replace(list, start..start + 1, name);
+            }
+        });
     }
 
     pub fn sum(&self, tokens: &[Token]) -> Sum {

@@ -54,17 +54,18 @@ impl Style {
         lost.sort_by_key(|(at, _)| Reverse(*at));
         for (_, comment) in lost {
             let mut lines = Vec::new();
-            let starts = |token: &&Token| token.start.is_some();
-            nodes
-                .iter()
-                .for_each(|node| node.lists(&mut |list| lines.extend(list.first().filter(starts).map(|t| t.line))));
-            let later = lines.iter().copied().filter(|&line| line >= comment.line).min();
-            let mut anchor = later.or(lines.into_iter().max());
+            let line_of = |list: &[Token]| list.first().filter(|first| first.start.is_some()).map(|first| first.line);
+            nodes.iter().for_each(|node| node.lists(&mut |list| lines.extend(line_of(list))));
+            let later = (0..lines.len()).filter(|&at| lines[at] >= comment.line).min_by_key(|&at| lines[at]);
+            let after_all = (0..lines.len()).max_by_key(|&at| lines[at]).map(|at| (at + 1).min(lines.len() - 1));
+            let (anchor, mut places) = (later.or(after_all), 0..);
             let mut attach = |list: &mut Vec<Token>| {
-                let Some(Token { start: Some(start), line, blanks, .. }) = list.first_mut() else { return };
-                if anchor.take_if(|anchor| anchor == line).is_some() {
+                let Some(Token { start: Some(start), key, blanks, .. }) = list.first_mut() else { return };
+                if places.next() == anchor {
+                    let is_foot = ["}", "end", "enddo", "endif"].contains(&key.as_str());
                     let margin = if self.is_fixed() { "      " } else { "" };
-                    let indent = margin.to_owned() + &blanks[..blanks.len() - blanks.trim_start().len()];
+                    let own = &blanks[..blanks.len() - blanks.trim_start().len()];
+                    let indent = [margin, own, if is_foot { &self.unit } else { "" }].concat();
                     start.above.insert(0, if comment.is_whole_line { String::new() } else { indent } + &comment.text);
                 }
             };

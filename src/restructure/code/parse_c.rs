@@ -71,7 +71,7 @@ impl Parser {
             }
             _ => return Some(Node::new(Kind::Simple, self.take_through(";")?)),
         };
-        let mut node = Node { kind, parts: vec![self.part(head)?], stmt: None };
+        let mut node = Node::of_parts(kind, vec![self.part(head)?]);
         if node.starts_with("do") {
             node.parts[0].foot.extend(self.take_through(";")?);
         } else if kind == Kind::Branch && self.sees(0, "else") {

@@ -25,6 +25,7 @@ struct Parser<'a> {
 }
 
 pub fn parse(statements: Vec<Vec<Token>>, style: &Style) -> Option<Vec<Node>> {
+    let statements: Vec<Vec<Token>> = statements.into_iter().map(separate).collect::<Option<Vec<_>>>()?.concat();
     statements.iter().all(|statement| is_plain(statement)).then_some(())?;
     let number = |statement: &Vec<Token>, at: usize| statement[at].text.parse().ok();
     let ends = statements.iter().filter_map(|statement| number(statement, do_label(statement)?)).collect();
@@ -33,7 +34,23 @@ pub fn parse(statements: Vec<Vec<Token>>, style: &Style) -> Option<Vec<Node>> {
     parser.list(None).filter(|_| parser.statements.is_empty() && parser.ended.is_none())
 }
 
-/// Whether it is one statement with whole names, whose only jump is a plain GOTO.
+/// The statements between the semicolons of a line. Each semicolon becomes part of the gap before the next statement.
+fn separate(tokens: Vec<Token>) -> Option<Vec<Vec<Token>>> {
+    let (mut all, mut gap) = (vec![Vec::new()], None);
+    for mut token in tokens {
+        if token.is(";") {
+            (gap.is_none() && token.start.is_none() && !token.ends_line).then_some(())?;
+            gap = Some(token.blanks + ";");
+            all.push(Vec::new());
+            continue;
+        }
+        token.blanks.insert_str(0, &gap.take().unwrap_or_default());
+        all.last_mut()?.push(token);
+    }
+    Some(all)
+}
+
+/// Whether it is a statement with whole names, whose only jump is a plain GOTO.
 fn is_plain(statement: &[Token]) -> bool {
     let is_name = |token: &Token| token.text.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let is_split = |(at, pair): (usize, &[Token])| {
@@ -43,8 +60,7 @@ fn is_plain(statement: &[Token]) -> bool {
             && do_label(statement) != Some(at)
     };
     let is_odd = |pair: &[Token]| {
-        pair[0].is(";")
-            || ["err", "end", "eor"].contains(&pair[0].key.as_str()) && pair[1].is("=")
+        ["err", "end", "eor"].contains(&pair[0].key.as_str()) && pair[1].is("=")
             || (pair[0].is("(") || pair[0].is(",")) && pair[1].is("*") && statement.iter().any(|word| word.is("call"))
     };
     let action = action_of(statement);
@@ -121,7 +137,7 @@ impl Parser<'_> {
             (_, Some(action @ [_, ..])) => {
                 let only = Node::new(Kind::Simple, head.split_off(head.len() - action.len()));
                 let parts = vec![Part { head, body: vec![only], foot: Vec::new() }];
-                return Some(Node { kind: Kind::Branch, parts, stmt: None });
+                return Some(Node::of_parts(Kind::Branch, parts));
             }
             ("select" | "block", _) if second_is_word => Kind::Other,
             (key @ ("selectcase" | "where" | "forall" | "associate"), _)
@@ -136,7 +152,7 @@ impl Parser<'_> {
             let (body, next) = (self.list(None)?, self.statements.pop_front()?);
             if ending(&next)? == "end" {
                 parts.push(Part { head, body, foot: next });
-                return Some(Node { kind, parts, stmt: None });
+                return Some(Node::of_parts(kind, parts));
             }
             parts.push(Part { head: std::mem::replace(&mut head, next), body, foot: Vec::new() });
         }

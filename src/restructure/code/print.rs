@@ -70,11 +70,14 @@ impl Style {
         let hanging = Some(format!("{}{HANG}", row[0].blanks)).filter(|indent| width(indent) < deepest.len());
         let (mut margin, mut indent, mut lines) = (margin, row[0].blanks.as_str(), Vec::new());
         loop {
+            // The gap at a new break may hold a comment or a semicolon.
+            let gap = if lines.is_empty() { "" } else { row[0].blanks.trim_start() };
+            let joined = |indent: &str, row: &[&Token]| joined(&format!("{indent}{gap}"), row);
             let whole = joined(indent, row);
             let excess = (columns(margin, &whole) + reserved).saturating_sub(self.line_limit);
             // Less indentation reads better than another break.
             let can_give = is_fixed && whole.starts_with(&" ".repeat(excess));
-            if excess == 0 || can_give || row.len() == 1 && !whole.starts_with(' ') {
+            if excess == 0 || can_give || row.len() == 1 && (!is_fixed || indent.is_empty()) {
                 lines.push(format!("{margin}{}", &whole[if can_give { excess } else { 0 }..]));
                 return lines;
             }

@@ -19,7 +19,7 @@ pub struct Style {
     pub syntax: Syntax,
     pub line_limit: usize,
     /// One level of indentation.
-    unit: String,
+    pub(super) unit: String,
     /// Whether comparisons are written like `.le.`.
     has_dotted_relations: bool,
 }
@@ -186,7 +186,7 @@ impl Style {
         let indent = if self.is_fixed() && kind == Kind::Block { "" } else { &self.unit };
         let part =
             Part { head: self.line(head), body: self.placed(body, indent), foot: self.line(&self.either("}", end)) };
-        Node { kind, parts: vec![part], stmt: None }
+        Node::of_parts(kind, vec![part])
     }
 
     /// A loop's head and foot around other statements.

@@ -21,8 +21,10 @@ pub struct Node {
     pub kind: Kind,
     /// At least one.
     pub parts: Vec<Part>,
-    /// What it was lowered to, where that is certain.
+    /// The loop that it was lowered to.
     pub stmt: Option<StmtId>,
+    /// All that it was lowered to, if it is in a loop and that is certain.
+    pub lowered: Option<StmtId>,
 }
 
 /// C's braces end the head and start the foot. A body without a foot is one statement.
@@ -35,7 +37,11 @@ pub struct Part {
 
 impl Node {
     pub fn new(kind: Kind, head: Vec<Token>) -> Self {
-        Self { kind, parts: vec![Part { head, ..Part::default() }], stmt: None }
+        Self::of_parts(kind, vec![Part { head, ..Part::default() }])
+    }
+
+    pub fn of_parts(kind: Kind, parts: Vec<Part>) -> Self {
+        Self { kind, parts, stmt: None, lowered: None }
     }
 
     pub fn head(&self) -> &[Token] {

@@ -6,7 +6,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
 use crate::restructure::band::{Band, Level, listed};
-use crate::restructure::code::{Node, Sum, Token, references};
+use crate::restructure::code::{Node, Sum, Token};
 use crate::restructure::scene::Scene;
 
 /// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
@@ -254,15 +254,5 @@ fn redirect(scene: &Scene, nest: &mut Node, var: VarId, name: &str, subscripts: 
         return scene.rename(nest, old, &style.element(name, subscripts));
     };
     let added = subscripts.iter().rev().cloned().collect::<Vec<_>>().join(",");
-    nest.lists_mut(&mut |list| {
-        while let Some(found) = references(list, &scene.key(old), true).pop() {
-            let (start, end) = (found.range.start, found.range.end);
-            if found.subscripts.is_empty() {
-                style.replace(list, found.range, &format!("{name}({}{added})", ":,".repeat(bounds.lower.len())));
-                continue;
-            }
-            style.replace(list, end - 1..end, &format!(",{added})"));
-            style.replace(list, start..start + 1, name);
-        }
-    });
+    scene.redirect(nest, (old, bounds.lower.len()), name, &added);
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Rewrite;
+use super::induction::advance_of;
 
 use crate::analysis::Stretch;
 
@@ -22,7 +23,10 @@ pub fn count<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         .is_some()
         .then_some(())
         .or(scene.program.stmts[stmt].counter().is_none().then_some(()))?;
-    ordered_test(scene, node).or_else(|| plain_header(scene, node)).or_else(|| counted_while(scene, node))
+    ordered_test(scene, node)
+        .or_else(|| plain_header(scene, node))
+        .or_else(|| counted_while(scene, node))
+        .or_else(|| countdown(scene, node))
 }
 
 /// `<` or `>` for `!=`. The analysis has shown that the counter cannot pass its limit without overflowing.
@@ -127,11 +131,24 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     else {
         return None;
     };
-    let (var, step) = (scene.var_named(&counter.key, stmt)?, step_of(scene, last.head(), counter)?);
-    let (ty, parts) = (
-        program.vars[var].ty,
-        scene.parts_of(node).or_else(|| node.body().iter().map(|inner| scene.statements_of(inner)).collect())?,
-    );
+    let var = scene.var_named(&counter.key, stmt)?;
+    let is_pointer = program.vars[var].ty == Type::Pointer;
+    // A pointer keeps its steps, so those may be anywhere.
+    let step = match is_pointer {
+        true => facts
+            .in_units(&advance_of(scene, var, stmt)?, &facts.element_size(var, &facts.vantage(Point::Before(stmt)))?)?
+            .as_const()?,
+        false => step_of(scene, last.head(), counter)?,
+    };
+    let ty = program.vars[var].ty;
+    let is_stepped_last = || {
+        let others: Vec<Vec<StmtId>> = body.iter().map(|inner| scene.statements_of(inner)).collect::<Option<_>>()?;
+        Some(
+            !facts.scalars_set_in(&others.concat()).contains(&var)
+                && last.head()[0].label().is_none()
+                && !body.is_empty(),
+        )
+    };
     let is_unequal = (test.is("!=") || test.is("/=") || test.is(".ne.")) && step.abs() == 1;
     let tests = if step > 0 { UPWARD } else { DOWNWARD };
     let order = tests.into_iter().find(|entry| test.is(entry.0)).or(is_unequal.then_some(tests[0]))?.1;
@@ -143,16 +160,14 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let is_plain = (op.mirrored().is_some() && *op != BinaryOp::Equal)
         && sides[0].as_scalar() == Some(var)
         && (matches!(ty, Type::Int { bytes: 4 | 8, signed: true })
-            || ty == Type::Pointer && style.is_c() && step == 1 && order == "<"
+            || is_pointer && style.is_c() && step == 1 && order == "<"
             || ty.is_unsigned() && !is_unequal && style.is_c())
         && program.is_register(var)
         && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
-        && !facts.scalars_set_in(&parts[..body.len()].concat()).contains(&var)
-        && last.head()[0].label().is_none()
-        && !body.is_empty();
+        && (is_pointer || is_stepped_last()?);
     (is_plain && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
     let (limit, name) = (scene.sum(limit), &counter.text);
-    if ty == Type::Pointer {
+    if is_pointer {
         let (trips, at) = (scene.fresh(&format!("{name}_count")), scene.fresh(&format!("{name}_at")));
         let mut new = node.clone();
         style.replace(
@@ -184,6 +199,29 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     style.replace(new.head_mut(), keyword..end, &text);
     let start = if known.is_none() { vec![scene.define(&scene.type_name(ty)?, &first, name)] } else { Vec::new() };
     Some(Rewrite::new([start, vec![new]].concat(), format!("wrote the `while` over `{name}` as a counted loop")))
+}
+
+/// `while (n--)` and `while (n-- > 0)`.
+fn countdown(scene: &Scene, node: &Node) -> Option<Rewrite> {
+    let (program, head, stmt) = (scene.program, node.head(), node.stmt?);
+    let close = closer_of(head, 1).filter(|_| head[0].is("while") && !continues(scene, stmt))?;
+    let keys: Vec<&str> = head[2..close].iter().map(|token| token.key.as_str()).collect();
+    let ([name, "--"] | [name, "--", ">", "0"]) = keys[..] else { return None };
+    let var =
+        scene.var_named(name, stmt).filter(|&var| program.is_register(var) && program.vars[var].ty.is_integer())?;
+    let (ty, mut is_used) = (scene.type_name(program.vars[var].ty)?, scene.facts.is_read_after(var, stmt));
+    node.body().iter().for_each(|inner| inner.lists(&mut |list| is_used |= scene.mentions(list, name)));
+    let is_set_once = program.subtree(stmt).filter(|(_, inner)| inner.assigned_scalar() == Some(var)).count() == 1;
+    (is_set_once && !(is_used && program.vars[var].ty.is_unsigned())).then_some(())?;
+    let other = scene.fresh(&format!("{name}_{}", if is_used { "first" } else { "at" }));
+    let header = match is_used {
+        true => format!("for ({name} = {other} - 1; {name} >= 0; {name}--)"),
+        false => format!("for ({ty} {other} = 0; {other} < {name}; {other}++)"),
+    };
+    let mut new = node.clone();
+    scene.style.replace(new.head_mut(), 0..close + 1, &header);
+    let nodes = is_used.then(|| scene.define(&ty, &other, name)).into_iter().chain([new]).collect();
+    Some(Rewrite::new(nodes, format!("wrote the `while` over `{name}` as a counted loop")))
 }
 
 /// A variable's value before a statement, if its procedure has just assigned it that very number.

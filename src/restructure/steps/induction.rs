@@ -75,7 +75,7 @@ fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
 }
 
 /// What each iteration adds to a variable.
-fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Poly> {
+pub fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Poly> {
     let values = &scene.facts.values;
     let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
     let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };

@@ -2,25 +2,45 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accumulate::target_of;
 use super::distribute::has_long_loop;
 use super::{Rewrite, inline_c, inline_fortran};
-use crate::ir::{ProcId, Stmt, StmtId, StmtKind};
+use crate::analysis::values::Access;
+use crate::ir::{ProcId, Stmt, StmtId, StmtKind, VarId};
 use crate::restructure::band::listed;
-use crate::restructure::code::{Kind, Node, Token, closer_of, split};
-use crate::restructure::regions::{is_claimed, is_repetition};
+use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
+use crate::restructure::regions::{called_from, is_claimed, is_repetition};
 use crate::restructure::scene::Scene;
 
 /// The most statements that one loop may take in.
 const MAX_STATEMENTS: usize = 800;
 
-/// A statement that is one call, whose result goes to a plain variable if anywhere.
+/// A statement that is one call, whose result is assigned as it is, if it is used.
 pub struct Site<'a> {
     pub call: StmtId,
     pub callee: ProcId,
     pub arguments: Vec<&'a [Token]>,
-    pub result: Option<&'a str>,
+    /// What stands before the call, up to and with the assignment's operator.
+    pub result: Option<String>,
     /// The loop that it holds back.
     pub subject: &'a Node,
+}
+
+impl Site<'_> {
+    /// Whether a static variable of the callee's is only scratch for this call, so that a local one can replace it.
+    pub fn owns(&self, scene: &Scene, var: VarId) -> Option<()> {
+        let (facts, program, subject) = (scene.facts, scene.program, self.subject.stmt?);
+        let (run, called) = (facts.values.run_of(subject)?, called_from(facts, &[subject]));
+        let is_inside =
+            |&&call: &&StmtId| program.contains(subject, call) || called.contains(&program.stmts[call].proc);
+        (facts.calls.nodes[self.callee].sites.iter().filter(is_inside).count() == 1).then_some(())?;
+        let is_callees = |access: &&Access| program.stmts[access.stmt].proc == self.callee;
+        scene.trust(
+            facts.is_scratch_of(run, var, self.callee)?,
+            facts.values.accesses_in(run).iter().filter(is_callees),
+        );
+        Some(())
+    }
 }
 
 /// The names that the inlined code has taken so far.
@@ -64,7 +84,7 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     (is_open && facts.has_only_switched_effects(stmt)).then_some(())?;
     let mut sites = Vec::new();
     node.walk(&mut |inner| {
-        sites.extend(site(scene, inner, node).filter(|site| is_wanted(site.call)).map(|site| (inner.line(), site)))
+        sites.extend(site(scene, inner, node).filter(|site| is_wanted(site.call)).map(|site| (key_of(inner), site)))
     });
     let size = |site: &Site| program.statements_of(site.callee).count();
     (!sites.is_empty()
@@ -77,12 +97,19 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
             sites.iter().filter_map(|entry| inline_c::outside_words(scene, entry.1.callee)).flatten().collect();
     }
     let body_of = if scene.style.is_c() { inline_c::body } else { inline_fortran::body };
-    let mut bodies: FxHashMap<u32, Vec<Node>> =
-        sites.iter().map(|(line, site)| Some((*line, body_of(scene, site, &mut names)?))).collect::<Option<_>>()?;
+    let mut bodies: FxHashMap<(u32, String), Vec<Node>> = sites
+        .iter()
+        .map(|(key, site)| Some((key.clone(), body_of(scene, site, &mut names)?)))
+        .collect::<Option<_>>()?;
     let mut nest = node.clone();
     splice(scene, &mut nest, &mut bodies);
     let callees = listed(sites.iter().map(|entry| program.procs[entry.1.callee].name.as_str()));
     Some(Rewrite::new(vec![nest], format!("inlined {callees}")))
+}
+
+/// What tells one call from the others.
+fn key_of(node: &Node) -> (u32, String) {
+    (node.line(), flat(node.head()))
 }
 
 fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>> {
@@ -100,7 +127,7 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
     let result = match &head[..at] {
         [] => None,
         [only] if only.is("call") => None,
-        [name, equals] if equals.is("=") => Some(name.text.as_str()),
+        [_, .., operator] if operator.key.ends_with('=') && target_of(node)?.len() + 1 == at => Some(flat(&head[..at])),
         _ => return None,
     };
     let close = if head.get(at + 1).is_some_and(|next| next.is("(")) { closer_of(head, at + 1)? } else { at };
@@ -122,17 +149,18 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
         _ => !stmt.is_inactive() && stmt.user_directive.is_none(),
     });
     let is_only_call = actions.iter().filter(|&&id| program.stmts[id].as_call().is_some()).count() == 1
+        && actions.iter().all(|&id| !program.stmts[id].is_implicit_loop())
         && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
     (is_whole && is_alike && is_straight && is_only_call && !is_guarded && !is_claimed(scene.facts, root))
         .then_some(Site { call, callee, arguments, result, subject })
 }
 
-fn splice(scene: &Scene, node: &mut Node, bodies: &mut FxHashMap<u32, Vec<Node>>) {
+fn splice(scene: &Scene, node: &mut Node, bodies: &mut FxHashMap<(u32, String), Vec<Node>>) {
     for part in 0..node.parts.len() {
         let (mut body, count) = (Vec::new(), bodies.len());
         let mut is_changed = false;
         for mut inner in node.parts[part].body.clone() {
-            let Some(own) = (inner.kind == Kind::Simple).then(|| bodies.remove(&inner.line())).flatten() else {
+            let Some(own) = (inner.kind == Kind::Simple).then(|| bodies.remove(&key_of(&inner))).flatten() else {
                 splice(scene, &mut inner, bodies);
                 body.push(inner);
                 continue;

@@ -11,6 +11,9 @@ use crate::restructure::code::{
 };
 use crate::restructure::scene::{Scene, UNMOVABLE};
 
+/// A parameter is right without these.
+const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
+
 struct Function<'a> {
     parameters: Vec<Declared>,
     body: Vec<Node>,
@@ -37,16 +40,17 @@ impl<'a> Function<'a> {
         let is_own = |word: &str| proc.locals.iter().any(|&var| scene.name(var) == word);
         let lists = split(&tokens, name + 2..close, ",").into_iter().filter(|range| range.len() > 1);
         let parameters: Vec<Declared> =
-            lists.map(|range| declared(&tokens[range], &is_own)?.pop()).collect::<Option<_>>()?;
+            lists.map(|range| declared(&without(&tokens[range], &RESTRICT), &is_own)?.pop()).collect::<Option<_>>()?;
         let is_free = |&at: &usize| tokens[at].is_word() && !tokens[at - 1].is(".") && !tokens[at - 1].is("->");
-        let words: FxHashSet<String> = (name + 1..end).filter(is_free).map(|at| tokens[at].text.clone()).collect();
+        let is_dropped =
+            |at: usize| if at < close { RESTRICT.contains(&tokens[at].key.as_str()) } else { tokens[at].is("static") };
+        let words: FxHashSet<String> =
+            (name + 1..end).filter(|at| is_free(at) && !is_dropped(*at)).map(|at| tokens[at].text.clone()).collect();
         let hidden: FxHashSet<String> =
             macros.hidden_in(words.iter().map(String::as_str))?.into_iter().map(String::from).collect();
         let has_comment = tokens[name..=end].iter().any(|token| token.tail.contains("genacc:"));
         let is_movable = |word: &String| {
-            !UNMOVABLE.contains(&word.as_str())
-                && !["goto", "struct", "union", "register", "restrict", "__restrict", "__restrict__"]
-                    .contains(&word.as_str())
+            ![&UNMOVABLE[..], &RESTRICT, &["goto", "struct", "union", "register"]].concat().contains(&word.as_str())
         };
         (parameters.len() == proc.params.len()
             && words.iter().chain(&hidden).all(is_movable)
@@ -55,6 +59,10 @@ impl<'a> Function<'a> {
         .then_some(())?;
         Some(Self { parameters, body: parse_c(tokens[close + 2..end].to_vec())?, words, hidden, macros })
     }
+}
+
+fn without(tokens: &[Token], words: &[&str]) -> Vec<Token> {
+    tokens.iter().filter(|token| !words.contains(&token.key.as_str())).cloned().collect()
 }
 
 /// The words that a function takes from the file around it.
@@ -94,12 +102,22 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             continue;
         };
         let mut comments = node.take_comments();
-        for own in all {
+        for mut own in all {
             let is_fixed =
                 own.initializer.is_none() && own.declarator.iter().filter(|token| is_own(&token.key)).count() == 1;
             let name = own.declarator[own.name].text.clone();
             if is_fixed && !new.contains_key(&name) {
-                new.insert(name, hoist(scene, &own, &proc.name, names));
+                let is_static = own.specifiers.iter().any(|token| token.is("static"));
+                for &var in proc.locals.iter().filter(|&&var| is_static && scene.name(var) == name) {
+                    site.owns(scene, var)?;
+                }
+                own.specifiers = without(&own.specifiers, &["static"]);
+                // Its value may have to last from one call to the next, so no other callee can share it.
+                let hoisted = match is_static {
+                    true => declare(scene, &own, &proc.name, names),
+                    false => hoist(scene, &own, &proc.name, names),
+                };
+                new.insert(name, hoisted);
                 continue;
             }
             let value = own.initializer.as_ref().map(|value| format!(" = {}", flat(value))).unwrap_or_default();
@@ -126,16 +144,16 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     }
     nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
     let returned = nodes.pop_if(|last| last.starts_with("return"));
-    if let Some(result) = site.result {
+    if let Some(result) = &site.result {
         let is_exact = program.statements_of(site.callee).all(|(_, stmt)| !matches!(&stmt.kind, StmtKind::Return(Some(value)) if matches!(value.kind, ExprKind::Convert(_))));
         let value = returned
             .as_ref()
             .map(Node::head)
             .filter(|value| is_exact && value.len() > 2 && split(value, 0..value.len(), ",").len() == 1)?;
-        nodes.push(style.assignment(result, &flat(&value[1..value.len() - 1])));
+        nodes.push(style.statement(&format!("{result} {}", flat(&value[1..value.len() - 1]))));
     }
-    let has_return = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return"));
-    (!has_return && (site.result.is_some() || returned.is_none_or(|node| node.head().len() == 2))).then_some(())?;
+    let is_stuck = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return") || token.is("static"));
+    (!is_stuck && (site.result.is_some() || returned.is_none_or(|node| node.head().len() == 2))).then_some(())?;
     let passed = declared.into_iter().map(|at| {
         let mut declarator = as_pointer(scene, &parameters[at]);
         rename_all(scene, &mut declarator, &new);
@@ -198,17 +216,22 @@ fn local_name(scene: &Scene, name: &str, callee: &str, names: &mut Names) -> Str
     if is_free { name.into() } else { scene.fresh(&format!("{name}_{callee}")) }
 }
 
-/// Declares a local variable at the top of the region, and returns its name there.
+/// The name at the top of the region for a local variable.
 fn hoist(scene: &Scene, own: &Declared, callee: &str, names: &mut Names) -> String {
     let text = format!("{} {}", flat(&own.specifiers), flat(&own.declarator));
     if let Some(name) = names.shared.get(&text) {
         return name.clone();
     }
+    let name = declare(scene, own, callee, names);
+    names.shared.insert(text, name.clone());
+    name
+}
+
+fn declare(scene: &Scene, own: &Declared, callee: &str, names: &mut Names) -> String {
     let (name, mut declarator) =
         (local_name(scene, &own.declarator[own.name].text, callee, names), own.declarator.clone());
     scene.style.replace(&mut declarator, own.name..own.name + 1, &name);
     scene.declare(&flat(&own.specifiers), &flat(&declarator));
-    names.shared.insert(text, name.clone());
     name
 }
 

@@ -7,7 +7,7 @@ use super::inline::{Names, Site, rename_all};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
 use crate::analysis::values::{MergeKind, Origin, Trust};
-use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Expr, Point, Proc, StmtId, StmtKind, Type, VarId};
 use crate::restructure::code::{Node, Reference, Token, flat, references};
 use crate::restructure::scene::Scene;
 
@@ -25,6 +25,13 @@ struct Inliner<'a> {
     tokens: Vec<Token>,
 }
 
+/// An argument that is all of an array's first dimensions, at fixed subscripts in the others.
+struct Column {
+    array: String,
+    rank: usize,
+    rest: String,
+}
+
 pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> {
     let (program, callee) = (scene.program, &scene.program.procs[site.callee]);
     let (start, mut nodes) = read(scene, callee)?;
@@ -33,9 +40,13 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let is_dummy = |var: &VarId| scene.name(*var).ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
+    let is_number = |token: &&Token| token.text.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    let mut kinds = inliner.tokens.iter().filter(is_number).filter_map(|token| token.key.split_once('_'));
+    kinds.all(|(_, kind)| inliner.defines_alike(kind, 0)).then_some(())?;
+    let mut columns = Vec::new();
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
-    let result = site.result.map(|_| scene.key(&callee.name));
+    let result = site.result.as_ref().map(|_| scene.key(&callee.name));
     for key in (0..inliner.tokens.len())
         .filter(is_free)
         .map(|at| &inliner.tokens[at].key)
@@ -47,16 +58,24 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             continue;
         };
         let name = match dummies.iter().position(|&dummy| dummy == var) {
+            Some(at) if program.vars[var].bounds.is_some() && site.arguments[at].len() > 1 => {
+                let stand_in = inliner.fresh(var);
+                columns.push((stand_in.clone(), inliner.column_argument(var, site.arguments[at])?));
+                stand_in
+            }
             Some(at) if program.vars[var].bounds.is_some() => inliner.array_argument(var, site.arguments[at])?,
             Some(at) => inliner.scalar_argument(var, site.arguments[at], &mut before)?,
             None if program.object_of(var).frame == Some(site.callee) => inliner.local(var, names)?,
-            None => inliner.shared(var)?,
+            None => inliner.shared(var).or_else(|| inliner.static_scratch(var))?,
         };
         new.insert(key.clone(), name);
     }
     nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
-    if let Some((target, result)) = site.result.zip(result) {
-        nodes.push(scene.style.assignment(target, new.get(&result)?));
+    for (stand_in, Column { array, rank, rest }) in &columns {
+        nodes.iter_mut().for_each(|node| scene.redirect(node, (stand_in, *rank), array, rest));
+    }
+    if let Some((target, result)) = site.result.as_ref().zip(result) {
+        nodes.push(scene.style.statement(&format!("{target} {}", new.get(&result)?)));
     }
     Some([before, nodes].concat())
 }
@@ -131,10 +150,7 @@ impl Inliner<'_> {
             self.dimensions(var)?,
             scene.facts.dimensions(other, &scene.facts.vantage(Point::Before(self.site.call)))?,
         );
-        let is_element = |found: Reference| {
-            !found.subscripts.is_empty() && !self.tokens[found.range].iter().any(|token| token.is(":"))
-        };
-        let is_elementwise = references(&self.tokens, &scene.key(scene.name(var)), true).into_iter().all(is_element);
+        let is_elementwise = self.is_elementwise(var);
         let agrees = |(axis, (own_axis, other)): (usize, (&(Poly, Option<Poly>), &(Poly, Option<Poly>)))| {
             let is_as_long = own_axis.1.as_ref().zip(other.1.as_ref()).is_some_and(|(a, b)| symbols.are_equal(a, b));
             symbols.are_equal(&own_axis.0, &other.0) && (is_as_long || axis + 1 == own.len() && is_elementwise)
@@ -145,6 +161,14 @@ impl Inliner<'_> {
                 && own.len() == others.len()
                 && own.iter().zip(&others).enumerate().all(agrees),
         )
+    }
+
+    /// Whether the callee only names single elements of an array.
+    fn is_elementwise(&self, var: VarId) -> bool {
+        let is_element = |found: Reference| {
+            !found.subscripts.is_empty() && !self.tokens[found.range].iter().any(|token| token.is(":"))
+        };
+        references(&self.tokens, &self.scene.key(self.scene.name(var)), true).into_iter().all(is_element)
     }
 
     /// The caller's name for a variable in COMMON or in a module.
@@ -158,12 +182,7 @@ impl Inliner<'_> {
 
     fn local(&self, var: VarId, names: &mut Names) -> Option<String> {
         let variable = &self.scene.program.vars[var];
-        let is_alone = self
-            .callee
-            .locals
-            .iter()
-            .all(|&other| other == var || self.scene.program.vars[other].object != variable.object);
-        (is_alone && variable.ty != Type::Pointer).then_some(())?;
+        self.is_plain(var).then_some(())?;
         let (ty, shape) = self.declaration(var)?;
         let declare = || {
             let name = self.fresh(var);
@@ -177,6 +196,21 @@ impl Inliner<'_> {
                 .or_insert_with(declare)
                 .clone(),
         )
+    }
+
+    /// A new local variable for one that is saved or in COMMON, but carries nothing into the call or out of it.
+    fn static_scratch(&self, var: VarId) -> Option<String> {
+        self.site.owns(self.scene, var).filter(|()| self.is_plain(var))?;
+        let ((ty, shape), name) = (self.declaration(var)?, self.fresh(var));
+        self.scene.declare(&ty, &format!("{name}{shape}"));
+        Some(name)
+    }
+
+    /// Whether a variable has storage of its own, which no other name of the callee's shares.
+    fn is_plain(&self, var: VarId) -> bool {
+        let (program, vars) = (self.scene.program, &self.scene.program.vars);
+        let mut all = self.callee.locals.iter().chain(&program.units[self.callee.unit].globals);
+        vars[var].ty != Type::Pointer && all.all(|&other| other == var || vars[other].object != vars[var].object)
     }
 
     fn fresh(&self, var: VarId) -> String {
@@ -228,6 +262,59 @@ impl Inliner<'_> {
         let name = self.fresh(dummy);
         before.push(scene.define(&scene.type_name(ty)?, &name, &flat(actual)));
         Some(name)
+    }
+
+    /// `a(:,j)`, or `a(1,j)` for a dummy that ends within the column.
+    fn column_argument(&self, dummy: VarId, actual: &[Token]) -> Option<Column> {
+        let (scene, facts, values) = (self.scene, self.scene.facts, &self.scene.facts.values);
+        let (var, own) = (scene.visible(&actual[0].key, self.site.call)?, self.dimensions(dummy)?);
+        let found = references(actual, &actual[0].key, true)
+            .into_iter()
+            .next()
+            .filter(|found| found.range.end == actual.len())?;
+        let (leading, [first_fixed, ..]) = found.subscripts.split_at_checked(own.len())? else { return None };
+        let (others, rest) = (
+            facts.dimensions(var, &facts.vantage(Point::Before(self.site.call)))?,
+            &actual[first_fixed.start..actual.len() - 1],
+        );
+        let is_section = leading.iter().all(|range| flat(&actual[range.clone()]) == ":");
+        let agrees = |axis: usize| {
+            let ((low, count), (other_low, other_count)) = (&own[axis], others.get(axis)?);
+            let start = values.symbols.fold(low, Trust::AnyBuild).as_const()?.to_string();
+            let spare = count.as_ref().zip(other_count.as_ref()).map(|(count, room)| room - count);
+            let is_as_long = spare.as_ref().is_some_and(|spare| values.symbols.are_equal(spare, &0.into()));
+            // Old code declares one element where it means any number.
+            let fits = spare.is_some_and(|spare| {
+                values.proves(values.visits[self.site.call].before.scope, Trust::AnyBuild, &spare)
+            }) && count.as_ref().and_then(Poly::as_const) != Some(1);
+            Some(
+                values.symbols.are_equal(low, other_low)
+                    && (is_section || flat(&actual[leading[axis].clone()]) == start)
+                    && (is_as_long || axis + 1 == own.len() && self.is_elementwise(dummy) && (is_section || fits)),
+            )
+        };
+        let is_fixed = |token: &Token| match scene.visible(&token.key, self.site.call) {
+            Some(index) => scene.program.vars[index].ty.is_integer() && self.keeps(index),
+            None => token.nesting() == 0 && !token.is(":") && !token.is("::") && !token.is("%"),
+        };
+        let ty = scene.declared_type(dummy).filter(|&ty| ty != Type::Aggregate)?;
+        let asks_for_bounds = self.tokens.iter().any(|token| token.is("lbound") || token.is("ubound"));
+        (scene.declared_type(var) == Some(ty)
+            && !asks_for_bounds
+            && rest.iter().all(is_fixed)
+            && (0..own.len()).all(|axis| agrees(axis) == Some(true)))
+        .then(|| Column { array: actual[0].text.clone(), rank: own.len(), rest: flat(rest) })
+    }
+
+    /// Whether the call leaves a scalar of the caller's as it is.
+    fn keeps(&self, var: VarId) -> bool {
+        let (scene, program) = (self.scene, self.scene.program);
+        let own = Location::Object(program.vars[var].object);
+        let is_set_through =
+            |(&param, argument): (&VarId, &Expr)| program.vars[param].is_output && argument.as_scalar() == Some(var);
+        let arguments = program.stmts[self.site.call].as_call().into_iter().flat_map(|call| &call.args);
+        !self.callee.params.iter().zip(arguments).any(is_set_through)
+            && scene.facts.effects.procs[self.site.callee].writes.iter().all(|cell| cell.0 != own)
     }
 
     fn array_argument(&self, dummy: VarId, actual: &[Token]) -> Option<String> {

@@ -63,8 +63,19 @@ const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> R
 pub const RECIPES: [Recipe; 12] = [
     recipe(
         "canonical",
-        &[spell_out, count, count, compute_from_counter, keep_last, accumulate, split_array, collapse],
-        5,
+        &[
+            spell_out,
+            count,
+            count,
+            count,
+            compute_from_counter,
+            compute_from_counter,
+            keep_last,
+            accumulate,
+            split_array,
+            collapse,
+        ],
+        7,
     ),
     recipe(
         "unblock",

@@ -7,7 +7,7 @@ use crate::algebra::Sym;
 use crate::analysis::values::Trust;
 use crate::ir::{Point, StmtId, VarId};
 use crate::restructure::band::listed;
-use crate::restructure::code::{Node, Sum, flat, references};
+use crate::restructure::code::{Kind, Node, Sum, flat, references};
 use crate::restructure::scene::Scene;
 
 const MAX_ELEMENTS: i64 = 16;
@@ -22,7 +22,7 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     arrays.dedup();
     let (mut nest, mut before, mut after, mut done) = (nodes[0].clone(), Vec::new(), Vec::new(), Vec::new());
     for (var, root) in arrays {
-        let Some((subscripts, ty, lines)) = elements(scene, &nodes[0], (var, root), &is_atomic) else { continue };
+        let Some((subscripts, ty, updates)) = elements(scene, &nodes[0], (var, root), &is_atomic) else { continue };
         let array = scene.name(var);
         let scalars: Vec<(i64, String)> =
             subscripts.map(|at| (at, scene.fresh(&format!("{array}_{at}").replace('-', "m")))).collect();
@@ -31,7 +31,7 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
             before.push(scene.define(&ty, name, &element));
             after.push(style.assignment(&element, name));
         }
-        rewrite_updates(scene, &mut nest, &lines, (array, &scalars));
+        rewrite_updates(scene, &mut nest, &updates, (array, &scalars));
         done.push(array);
     }
     let reason =
@@ -39,13 +39,13 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     (!done.is_empty()).then(|| Rewrite::new([before, vec![nest], after].concat(), reason))
 }
 
-/// An array's subscripts and type and the lines that update it, if it is small and the loop does nothing else to it.
+/// An array's subscripts and type and the statements that update it, if it is small and the loop does nothing else to it.
 fn elements(
     scene: &Scene,
     node: &Node,
     (var, root): (VarId, Sym),
     is_atomic: &dyn Fn(StmtId) -> bool,
-) -> Option<(Range<i64>, String, Vec<u32>)> {
+) -> Option<(Range<i64>, String, Vec<StmtId>)> {
     let (facts, values, stmt) = (scene.facts, &scene.facts.values, node.stmt?);
     let (at, run, ty) = (facts.vantage(Point::Before(stmt)), values.run_of(stmt)?, scene.element_type(var, stmt)?);
     let constant = |poly| values.symbols.fold(&poly, Trust::ThisBuild).as_const();
@@ -73,15 +73,15 @@ fn elements(
         && scene.is_spelled_out(var, node))
     .then_some(())?;
     scene.rely_on(&facts.extent(root)?);
-    Some((first..first + count, scene.type_like(var, 1, ty)?, users.iter().map(|user| user.0.line()).collect()))
+    Some((first..first + count, scene.type_like(var, 1, ty)?, users.iter().map(|user| user.1).collect()))
 }
 
-fn rewrite_updates(scene: &Scene, node: &mut Node, lines: &[u32], array: (&str, &[(i64, String)])) {
+fn rewrite_updates(scene: &Scene, node: &mut Node, updates: &[StmtId], array: (&str, &[(i64, String)])) {
     for part in 0..node.parts.len() {
         let is_update = |inner: &Node| {
-            inner.body().is_empty() && lines.contains(&inner.line()) && scene.mentions(inner.head(), array.0)
+            inner.kind == Kind::Simple && scene.assignments(inner).iter().any(|own| updates.contains(&own.1))
         };
-        node.parts[part].body.iter_mut().for_each(|inner| rewrite_updates(scene, inner, lines, array));
+        node.parts[part].body.iter_mut().for_each(|inner| rewrite_updates(scene, inner, updates, array));
         if node.parts[part].body.iter().any(is_update) {
             let cases = |inner: &Node| if is_update(inner) { cases(scene, inner, array) } else { vec![inner.clone()] };
             let body = node.parts[part].body.iter().flat_map(cases).collect();

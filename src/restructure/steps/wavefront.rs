@@ -78,9 +78,9 @@ fn rewrite(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {
     let test = [started, inner.admits(scene, &counter)].join(&style.either(" && ", " .and. "));
     let declared = flat(&inner.node.head()[inner.control.declared_type()]);
     let target = format!("{declared} {counter}");
-    let mut body =
+    let body =
         vec![style.assignment(target.trim_start(), &value.to_string()), style.branch(&test, band.body(), Vec::new())];
-    body[0].add_comments(inner.node.clone().take_comments());
+
     let outer = band.levels[..band.levels.len() - 1]
         .iter()
         .rev()
