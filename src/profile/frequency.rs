@@ -5,7 +5,7 @@ use super::estimates::{Assumptions, Certainty, Inputs, apply};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind, Trust};
-use crate::ir::{Arena, BinaryOp, Id, StmtId, StmtKind};
+use crate::ir::{Arena, BinaryOp, ExprKind, Id, StmtId, StmtKind};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
 const CONVERGENCE_TRIPS: f64 = 100.0;
@@ -222,15 +222,18 @@ impl<'a> Estimator<'a> {
         let exits = program
             .jumps_out(run.stmt.next(), program.stmts[run.stmt].end)
             .filter_map(|jump| program.stmts[program.stmts[jump].parent?].parent);
-        let scopes = exits
-            .filter(|&test| matches!(program.stmts[test].kind, StmtKind::If(_)))
-            .map(|test| values.visits[program.branches(test)[1]].before.scope);
         let mut caps = Vec::new();
-        for scope in scopes {
-            let ScopeKind::Guard { constraints, .. } = &values.scopes[scope].kind else { continue };
+        for test in exits.filter(|&test| matches!(program.stmts[test].kind, StmtKind::If(_))) {
+            let scope = values.visits[program.branches(test)[1]].before.scope;
+            let constraints = match &values.scopes[scope].kind {
+                ScopeKind::Guard { constraints, .. } => &constraints[..],
+                _ => &[],
+            };
+            let gaps = values.pointer_gaps.get(&test).into_iter().flatten();
             for (margin, sym) in constraints
                 .iter()
                 .map(Constraint::poly)
+                .chain(gaps)
                 .flat_map(|margin| margin.symbols().map(move |sym| (margin, sym)))
             {
                 let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { continue };
@@ -240,6 +243,7 @@ impl<'a> Estimator<'a> {
                     part == sym || matches!(&values.symbols[part].origin, Origin::Derived(_, a, _) if a.mentions(sym))
                 };
                 caps.extend(match (margin - at(next)).as_const() {
+                    _ if values.symbols.split(&at(first)).is_some() => None,
                     Some(step) => (step != 0).then(|| (self.value(&at(first), &[]) / step as f64).abs() + 1.0),
                     None => (next.terms().len() == 1 && next.symbols().all(is_geometric)).then_some(GEOMETRIC_TRIPS),
                 });
@@ -250,6 +254,23 @@ impl<'a> Estimator<'a> {
         cap.unwrap_or(CONVERGENCE_TRIPS).min(MAX_COUNT)
     }
 
+    /// Whether an `If` asks if the loop just above it has left exactly some value in a floating-point scalar.
+    fn tests_for_exact_result(&self, id: StmtId) -> bool {
+        let program = self.facts.program;
+        let (StmtKind::If(test), Some(parent)) = (&program.stmts[id].kind, program.stmts[id].parent) else {
+            return false;
+        };
+        let ExprKind::Binary(BinaryOp::Equal, sides) = &test.unconverted().kind else { return false };
+        let is_result = |var| {
+            let above = program.children(parent).take_while(|&other| other < id).last();
+            above.is_some_and(|above| {
+                program.subtree(above).any(|(_, stmt)| stmt.as_loop().is_some())
+                    && self.facts.scalars_set_in(&[above]).contains(&var)
+            })
+        };
+        sides[0].ty.is_floating() && sides[0].as_scalar().is_some_and(is_result)
+    }
+
     /// How often an `If` takes its first branch.
     fn probability(&mut self, id: StmtId) -> f64 {
         let (program, values) = (self.facts.program, &self.facts.values);
@@ -257,6 +278,9 @@ impl<'a> Estimator<'a> {
             return measured.clamp(RARE * RARE, 1.0 - RARE * RARE);
         }
         if self.facts.chooses_diagnostics(id) {
+            return RARE * RARE;
+        }
+        if self.tests_for_exact_result(id) {
             return RARE * RARE;
         }
         let blocks = program.branches(id);

@@ -7,6 +7,11 @@ use crate::ir::{Program, StmtId, StmtKind};
 pub fn match_loops(program: &Program, macros: &Macros, stmts: &[StmtId], nodes: &mut [Node]) -> Option<()> {
     let all = stmts.iter().flat_map(|&stmt| program.subtree(stmt));
     let mut loops = all.filter(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit));
+    if let ([node], &[stmt]) = (&mut *nodes, stmts)
+        && node.kind == Kind::Branch
+    {
+        node.lowered = Some(stmt);
+    }
     let mut is_matched = true;
     for node in nodes {
         node.walk_mut(&mut |node| {

@@ -189,6 +189,12 @@ impl<'a> Scene<'a> {
         self.declared_type(var).filter(|ty| !ty.may_hold_pointers()).or_else(used)
     }
 
+    /// Whether a write goes to an element that its statement also reads.
+    pub fn is_update(&self, write: &Access) -> bool {
+        let reads_it = |read: &Access| !read.is_write && (read.root, &read.offset) == (write.root, &write.offset);
+        write.is_write && self.facts.values.accesses_at(write.stmt, write.stmt).iter().any(reads_it)
+    }
+
     /// Records what a proof about some accesses took on trust.
     pub fn trust<'b>(&self, trust: Trust, accesses: impl Iterator<Item = &'b Access>) {
         self.assumed.borrow_mut().extend(self.facts.macros_behind(accesses.filter(|_| trust == Trust::ThisBuild)));

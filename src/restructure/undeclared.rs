@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::code::{Line, Style};
 use super::reading::Reading;
 use super::regions::Region;
-use crate::ir::{StmtId, StmtKind, VarId};
+use crate::ir::{StmtId, StmtKind, Type, VarId};
 
 /// The statements that must stand above a region's new text, to name those whose values are needed outside it.
 pub fn first_mentions(reading: &Reading, style: &Style, region: &Region, text: &[Line], indent: &str) -> Vec<Line> {
@@ -18,8 +18,11 @@ pub fn first_mentions(reading: &Reading, style: &Style, region: &Region, text: &
         words.any(|other| other.eq_ignore_ascii_case(word.as_bytes()))
     };
     // A statement with a loop may get a BLOCK of its own, and then no longer names anything for the procedure.
-    let is_plain =
-        |&id: &StmtId| id < first && matches!(program.stmts[id].kind, StmtKind::Assign(..) | StmtKind::Call(_));
+    let is_plain = |&id: &StmtId| {
+        program.stmts[id].end <= first
+            && program.subtree(id).all(|(_, stmt)| stmt.as_loop().is_none())
+            && !matches!(program.stmts[id].kind, StmtKind::Block)
+    };
     let above: Vec<StmtId> = program.ancestors(first).flat_map(|id| program.children(id)).filter(is_plain).collect();
     let is_at_risk = |&&var: &&VarId| {
         program.vars[var].is_implicit
@@ -29,7 +32,13 @@ pub fn first_mentions(reading: &Reading, style: &Style, region: &Region, text: &
     };
     let mention = |&var: &VarId| {
         let name = &program.vars[var].name;
-        style.short_branch(&style.either("", ".false."), &format!("{name} = {name}"))
+        // A read would keep the variable's earlier values alive.
+        let value = match program.vars[var].ty {
+            Type::Bool => style.either("", ".false."),
+            Type::Aggregate | Type::Pointer => name.clone(),
+            _ => "0".into(),
+        };
+        style.short_branch(&style.either("", ".false."), &format!("{name} = {value}"))
     };
     let locals = program.procs[program.stmts[first].proc].locals.iter().filter(|_| has_word("block"));
     let mut nodes = style.placed(locals.filter(is_at_risk).map(mention).collect(), indent);

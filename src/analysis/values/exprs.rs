@@ -56,7 +56,10 @@ impl Walker<'_> {
             ExprKind::Binary(op, _) if op.mirrored().is_some() => self.truth_value(expr),
             ExprKind::Binary(op, sides) => {
                 let (a, b) = (self.value(&sides[0]), self.value(&sides[1]));
-                self.arithmetic(*op, a, b, expr.ty)
+                let value = self.arithmetic(*op, a, b, expr.ty);
+                // The distance between two pointers is only known if they have one root.
+                let has_root = sides[0].ty == Type::Pointer && self.values.symbols.split(&value).is_some();
+                if has_root { Poly::LOST } else { value }
             }
             ExprKind::Select(parts) => self.select(parts, expr.ty),
             ExprKind::Intrinsic(routine, args)
@@ -216,6 +219,11 @@ impl Walker<'_> {
                 let mut both = [(Vec::new(), false), (Vec::new(), false)];
                 both[side] = (constraints, is_exact && right.1);
                 both
+            }
+            ExprKind::Binary(op, sides) if op.mirrored().is_some() && sides[0].ty == Type::Pointer => {
+                let gap = self.value(&sides[0]) - self.value(&sides[1]);
+                self.values.pointer_gaps.entry(self.stmt).or_default().push(gap);
+                single(Constraint::Zero(Poly::LOST))
             }
             ExprKind::Binary(op, sides) if op.mirrored().is_some() => {
                 let difference = self.comparable(&sides[0]) - self.comparable(&sides[1]);

@@ -158,6 +158,8 @@ pub struct Values {
     pub path_reads: FxHashMap<VarId, Vec<(Poly, ScopeId)>>,
     /// The paths that held each integer symbol.
     pub path_holders: FxHashMap<Sym, Vec<VarId>>,
+    /// The bytes between the pointers that each statement compares, in all its walks.
+    pub pointer_gaps: FxHashMap<StmtId, Vec<Poly>>,
     pub symbols: Symbols,
     pub scopes: Scopes,
     pub runs: Arena<RunId, Run>,

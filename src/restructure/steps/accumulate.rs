@@ -25,7 +25,11 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         else {
             continue;
         };
-        let name = scene.fresh(&format!("{}_acc", target.iter().find(|token| token.is_word())?.text));
+        let member = target
+            .windows(2)
+            .rfind(|pair| [".", "->"].contains(&pair[0].key.as_str()) || !scene.style.is_c() && pair[0].is("%"));
+        let word = member.map(|pair| &pair[1]).or(target.iter().find(|token| token.is_word()))?;
+        let name = scene.fresh(&format!("{}_acc", word.text));
         nest.lists_mut(&mut |list| replace_all(scene, list, target, &name));
         before.push(scene.define(&ty, &name, &flat(target)));
         after.push(scene.style.assignment(&flat(target), &name));
@@ -36,7 +40,8 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     band.finish(scene);
     let texts: Vec<String> = targets.iter().map(|target| flat(target)).collect();
     let reason = format!(
-        "kept {} in a scalar while the loop over {} updates it",
+        "kept {}{} in a scalar while the loop over {} updates it",
+        if texts.len() > 1 { "each of " } else { "" },
         listed(texts.iter().map(String::as_str)),
         band.counter_names()
     );

@@ -2,189 +2,145 @@
 
 use std::ops::Range;
 
-use super::Rewrite;
-use crate::ir::{StmtId, Type, VarId};
-use crate::restructure::code::{Kind, Node, Sum, Token, closer_of, flat, references, split};
+use super::sections::{Nest, Operand, is_builtin, operands};
+use super::{Check, Rewrite};
+use crate::ir::{BinaryOp, ExprKind, StmtId, StmtKind, Type};
+use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::scene::Scene;
 
-/// The built-in functions that work element by element.
-const ELEMENTAL: &str = "abs sqrt exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh min max mod modulo sign real dble int nint floor ceiling merge aimag conjg cmplx dabs dsqrt dexp dlog dsin dcos dmax1 dmin1 iand ior ieor";
-
-/// An array or a section in a statement.
-struct Operand {
-    tokens: Range<usize>,
-    name: String,
-    subscripts: Vec<Subscript>,
-}
-
-enum Subscript {
-    Fixed(String),
-    /// Its first and its last value.
-    Run([Sum; 2]),
-}
+const REDUCTIONS: [&str; 4] = ["sum", "dot_product", "maxval", "minval"];
 
 pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (style, program, head) = (scene.style, scene.program, nodes[0].head());
+    let (style, program, mut head) = (scene.style, scene.program, nodes[0].head().to_vec());
     let stmts = (!style.is_c() && nodes[0].kind == Kind::Simple).then(|| scene.statements_of(&nodes[0]))??;
     let actions = scene.actions(&stmts);
     let is_plain = |&id: &StmtId| program.stmts[id].as_call().is_none() && !program.reallocations.contains(&id);
     (actions.iter().any(|&id| program.stmts[id].is_implicit_loop()) && actions.iter().all(is_plain)).then_some(())?;
-    let [target, value] = <[_; 2]>::try_from(split(head, 0..head.len(), "=")).ok()?;
-    let is_sum = head[value.start].is("sum")
-        && closer_of(head, value.start + 1) == Some(head.len() - 1)
-        && is_builtin(scene, "sum", stmts[0]);
-    let inner = if is_sum { value.start + 2..value.end - 1 } else { value };
-    let (left, right) =
-        (operands(scene, head, target.clone(), stmts[0])?, operands(scene, head, inner.clone(), stmts[0])?);
-    let runs = |operand: &Operand| operand.runs().count();
-    let model = if is_sum { right.first() } else { left.first().filter(|only| only.tokens == target) }?;
-    let total = scene.visible(&head[0].key, stmts[0]).filter(|_| target.len() == 1 && left.is_empty());
-    let is_plain_sum = |var: VarId| {
-        let is_same_type = actions.iter().filter_map(|&id| program.stmts[id].target()).all(|place| {
-            place.ty == program.vars[var].ty
-                || place.ty.is_integer()
-                    && program.vars[var].ty.is_floating()
-                    && place.as_scalar().is_some_and(|other| other != var)
-        });
-        let is_real = right.iter().all(|operand| {
-            scene.visible(&scene.key(&operand.name), stmts[0]).and_then(|array| scene.element_type(array, stmts[0]))
-                == Some(program.vars[var].ty)
-        });
-        program.is_register(var)
-            && is_same_type
-            && is_real
-            && !scene.mentions(&head[inner.clone()], scene.name(var))
-            && split(head, inner.clone(), ",").len() == 1
+    let is_masked = head[0].is("where") && is_builtin(scene, "where", stmts[0]);
+    let (mut new, mut counters, mut totals) = (Vec::new(), Vec::new(), Vec::new());
+    let is_reduction = |pair: &[Token]| {
+        REDUCTIONS.contains(&pair[0].key.as_str()) && pair[1].is("(") && is_builtin(scene, &pair[0].key, stmts[0])
     };
-    (right.iter().all(|operand| runs(operand) == runs(model)) && (!is_sum || total.is_some_and(is_plain_sum)))
-        .then_some(())?;
+    // The last one has no other inside it.
+    while let Some(at) = head.windows(2).rposition(is_reduction).filter(|_| !is_masked) {
+        let call = at..closer_of(&head, at + 1)? + 1;
+        let (total, nodes) = reduction(scene, &head[call.clone()], stmts[0], &mut counters)?;
+        style.replace(&mut head, call, &total);
+        new.extend(nodes);
+        totals.push(total);
+    }
+    let start = if is_masked { closer_of(&head, 1)? + 1 } else { 0 };
+    let [target, _] = <[_; 2]>::try_from(split(&head, start..head.len(), "=")).ok()?;
+    let all = operands(scene, &head, usize::from(is_masked)..head.len(), stmts[0])?;
+    match all.iter().find(|operand| operand.tokens == target) {
+        Some(model) => new.push(assignment(scene, &head, start, (model, &all), &mut counters)?),
+        None if all.is_empty() && !totals.is_empty() => new.push(style.statement(&flat(&head))),
+        None => return None,
+    }
+    let reason = "wrote the array statement as DO loops".into();
+    Some(Rewrite { check: Some(means_the_same(counters, totals)), ..Rewrite::new(new, reason) })
+}
+
+/// The loops for an assignment that starts at `start`, after the mask of its WHERE.
+fn assignment(
+    scene: &Scene,
+    head: &[Token],
+    start: usize,
+    (model, all): (&Operand, &[Operand]),
+    counters: &mut Vec<String>,
+) -> Option<Node> {
     // The bounds are worked out again in every iteration.
-    let bounds =
-        left.iter().chain(&right).flat_map(|operand| head[operand.tokens.start + 1..operand.tokens.end].iter());
-    (!bounds.into_iter().any(|token| token.is(&head[0].key))).then_some(())?;
-    let counters: Vec<String> = (1..=runs(model)).map(|rank| counter(scene, rank)).collect::<Option<_>>()?;
-    let mut tokens = head.to_vec();
-    for operand in left.iter().chain(&right).rev() {
-        style.replace(&mut tokens, operand.tokens.clone(), &operand.element(model, &counters));
-    }
-    let mut nest = vec![Node::new(Kind::Simple, tokens.clone())];
-    if is_sum {
-        nest = vec![style.assignment(&head[0].text, &format!("{} + {}", head[0].text, flat(&tokens[3..])))];
-    }
-    for (counter, [first, last]) in counters.iter().zip(model.runs()) {
-        nest = vec![style.counted(counter, [&first.to_string(), &last.to_string()], 1, nest)];
-    }
-    nest.splice(..0, is_sum.then(|| style.assignment(&head[0].text, "0")));
-    // An array statement reads all before it writes. Loops do the same only if no iteration depends on another.
-    let check = move |scene: &Scene| {
-        let is_new = |id: &StmtId| {
-            scene.program.stmts[*id]
-                .counter()
-                .is_some_and(|counter| counters.iter().any(|name| name == scene.name(counter.var)))
-        };
-        let actions = scene.actions(&scene.stmts);
-        let mut loops = actions.iter().copied().filter(is_new).peekable();
-        loops.peek().is_some()
-            && loops.all(|id| {
-                scene.proof(id).is_some_and(|proof| {
-                    proof.atomics.is_empty() && proof.assumed.is_empty() && proof.scratch.is_empty()
-                }) && scene.program.subtree(id).all(|(_, inner)| !inner.is_implicit_loop())
-            })
+    let reads_target = |operand: &Operand| {
+        (operand.tokens.start + 1..operand.tokens.end)
+            .any(|at| head[at].is(&head[start].key) && !head[at - 2].is("size"))
     };
-    Some(Rewrite { check: Some(Box::new(check)), ..Rewrite::new(nest, "wrote the array statement as DO loops".into()) })
+    (!all.iter().any(reads_target)).then_some(())?;
+    let nest = Nest::over(scene, model, counters)?;
+    let mut tokens = nest.elements(scene, head, all)?;
+    if start == 0 {
+        return Some(nest.around(scene, Node::new(Kind::Simple, tokens)));
+    }
+    let action = tokens.split_off(closer_of(&tokens, 1)? + 1);
+    Some(nest.around(scene, scene.style.short_branch(&flat(&tokens[2..tokens.len() - 1]), &flat(&action))))
 }
 
-/// The counter of one dimension, which the region's array statements share.
-fn counter(scene: &Scene, rank: usize) -> Option<String> {
-    let wish = format!("i_{rank}");
-    let is_it = |name: &&str| scene.key(name).split('_').take(2).eq(wish.split('_'));
-    let declared = |text: &String| text.rsplit(' ').next().filter(is_it).map(String::from);
-    let known = scene.declarations.borrow().iter().find_map(declared);
-    known.or_else(|| {
-        let name = scene.fresh(&wish);
-        scene.declare(&scene.type_name(Type::INT)?, &name);
-        Some(name)
+/// A new scalar, and the statements that give it the value of a call such as `sum(a*b)`.
+fn reduction(scene: &Scene, call: &[Token], stmt: StmtId, counters: &mut Vec<String>) -> Option<(String, Vec<Node>)> {
+    let (style, function) = (scene.style, call[0].key.as_str());
+    let all = operands(scene, call, 2..call.len() - 1, stmt)?;
+    let (model, nest) = (all.first()?, Nest::over(scene, all.first()?, counters)?);
+    let tokens = nest.elements(scene, call, &all)?;
+    let text = |range: Range<usize>| (split(&tokens, range.clone(), "=").len() == 1).then(|| flat(&tokens[range]));
+    let arguments: Vec<String> =
+        split(&tokens, 2..tokens.len() - 1, ",").into_iter().map(text).collect::<Option<_>>()?;
+    let ty = scene.element_type(model.var, stmt).filter(|ty| matches!(ty, Type::Real { .. } | Type::Int { .. }))?;
+    let total =
+        scene.fresh(&format!("{}_{}", model.name, function.trim_end_matches("_product").trim_end_matches("val")));
+    scene.declare(&scene.type_like(model.var, 0, ty)?, &total);
+    let factor = |text: &String| {
+        if text.starts_with(char::is_alphabetic)
+            && closer_of(&style.tokens(text), 1) == Some(style.tokens(text).len() - 1)
+        {
+            text.clone()
+        } else {
+            format!("({text})")
+        }
+    };
+    let (first, update) = match (function, &arguments[..]) {
+        ("sum", [only]) => ("0".into(), style.assignment(&total, &format!("{total} + {}", bracketed(scene, only)))),
+        ("dot_product", [left, right]) => {
+            let product = format!("{total} + {}*{}", factor(left), factor(right));
+            ("0".into(), style.assignment(&total, &product))
+        }
+        ("maxval" | "minval", [only]) if ty.is_floating() && is_builtin(scene, "huge", stmt) => {
+            let (sign, order) = if function == "maxval" { ("-", ">") } else { ("", "<") };
+            let update = style.short_branch(&format!("{only} {order} {total}"), &format!("{total} = {only}"));
+            (format!("{sign}{}({total})", style.either("", "huge")), update)
+        }
+        _ => return None,
+    };
+    let mut nodes = vec![style.assignment(&total, &first), nest.around(scene, update)];
+    // Only the function knows what to make of elements that are all infinite or not numbers.
+    nodes.extend(
+        (first != "0")
+            .then(|| style.short_branch(&format!("{total} == {first}"), &format!("{total} = {}", flat(call)))),
+    );
+    Some((total, nodes))
+}
+
+/// A term of a sum, which must be worked out before it is added.
+fn bracketed(scene: &Scene, text: &str) -> String {
+    let tokens = scene.style.tokens(text);
+    let is_sum = ["+", "-"].iter().any(|sign| split(&tokens, 0..tokens.len(), sign).len() > 1);
+    if is_sum { format!("({text})") } else { text.into() }
+}
+
+/// An array statement reads all before it writes. Loops do the same only if no iteration depends on another.
+/// A total must also have the type of its terms.
+fn means_the_same(counters: Vec<String>, totals: Vec<String>) -> Check {
+    Box::new(move |scene: &Scene| {
+        let program = scene.program;
+        let is_among = |names: &[String], var| names.iter().any(|name| scene.key(name) == scene.key(scene.name(var)));
+        let is_new = |id: &StmtId| program.stmts[*id].counter().is_some_and(|counter| is_among(&counters, counter.var));
+        let is_exact = |id: StmtId| {
+            let StmtKind::Assign(place, value) = &program.stmts[id].kind else {
+                return !program.stmts[id].is_implicit_loop();
+            };
+            let mut converts = matches!(value.kind, ExprKind::Convert(_));
+            value.for_each_operand(&mut |term| {
+                converts |= matches!(term.kind, ExprKind::Convert(_))
+                    && term.ty == place.ty
+                    && matches!(value.kind, ExprKind::Binary(BinaryOp::Add, _))
+            });
+            !converts || !place.as_scalar().is_some_and(|var| is_among(&totals, var))
+        };
+        let is_independent = |id: StmtId| {
+            scene
+                .proof(id)
+                .is_some_and(|proof| proof.atomics.is_empty() && proof.assumed.is_empty() && proof.scratch.is_empty())
+                && program.subtree(id).all(|(inner, _)| is_exact(inner))
+        };
+        let mut loops = scene.actions(&scene.stmts).into_iter().filter(is_new).peekable();
+        loops.peek().is_some() && loops.all(is_independent)
     })
-}
-
-fn is_builtin(scene: &Scene, name: &str, stmt: StmtId) -> bool {
-    let unit = &scene.program.units[scene.program.procs[scene.proc].unit];
-    scene.visible(name, stmt).is_none() && !unit.definitions.contains_key(name)
-}
-
-/// The arrays in an expression. `None` if it has anything else that may not work element by element.
-fn operands(scene: &Scene, head: &[Token], range: Range<usize>, stmt: StmtId) -> Option<Vec<Operand>> {
-    let (mut all, mut at) = (Vec::new(), range.start);
-    while at < range.end {
-        let token = &head[at];
-        let is_applied = head.get(at + 1).is_some_and(|next| next.is("("));
-        (!["%", "[", ":", "=>"].contains(&token.key.as_str()) && !(token.is("(") && head[at + 1].is("/")))
-            .then_some(())?;
-        match scene.visible(&token.key, stmt).filter(|&var| scene.program.vars[var].bounds.is_some()) {
-            Some(var) => {
-                let found = references(&head[at..], &token.key, true).into_iter().next()?;
-                let subscripts: Vec<&[Token]> =
-                    found.subscripts.iter().map(|range| &head[at..][range.clone()]).collect();
-                let operand = Operand {
-                    tokens: at..at + found.range.end,
-                    name: token.text.clone(),
-                    subscripts: subscripts_of(scene, var, &subscripts, stmt)?,
-                };
-                at = operand.tokens.end;
-                all.extend(Some(operand).filter(|operand| operand.runs().next().is_some()));
-                continue;
-            }
-            None if is_applied && token.is_word() => {
-                (ELEMENTAL.split(' ').any(|name| token.is(name)) && is_builtin(scene, &token.key, stmt)).then_some(())?
-            }
-            None => {}
-        }
-        at += 1;
-    }
-    Some(all)
-}
-
-fn subscripts_of(scene: &Scene, var: VarId, written: &[&[Token]], stmt: StmtId) -> Option<Vec<Subscript>> {
-    let rank = scene.program.vars[var].bounds.as_ref()?.lower.len();
-    let declared = |axis: usize, end: usize| Some(scene.sum_of(&scene.array_bounds(var, axis, stmt)?[end]));
-    let subscript = |axis: usize| {
-        let tokens = written.get(axis).copied().unwrap_or_default();
-        let is_scalar = |token: &Token| {
-            scene.visible(&token.key, stmt).is_none_or(|var| scene.program.vars[var].bounds.is_none())
-                && !token.is("::")
-                && !token.is("[")
-        };
-        let end = |end: usize, range: &Range<usize>| {
-            if range.is_empty() { declared(axis, end) } else { Some(scene.sum(&tokens[range.clone()])) }
-        };
-        match &split(tokens, 0..tokens.len(), ":")[..] {
-            _ if !tokens.iter().all(is_scalar) => None,
-            [_] if written.is_empty() => Some(Subscript::Run([declared(axis, 0)?, declared(axis, 1)?])),
-            [_] => Some(Subscript::Fixed(flat(tokens))),
-            [first, last] => Some(Subscript::Run([end(0, first)?, end(1, last)?])),
-            _ => None,
-        }
-    };
-    (0..rank).map(subscript).collect()
-}
-
-impl Operand {
-    fn runs(&self) -> impl Iterator<Item = &[Sum; 2]> {
-        self.subscripts
-            .iter()
-            .filter_map(|subscript| if let Subscript::Run(ends) = subscript { Some(ends) } else { None })
-    }
-
-    /// Its element that goes with the one of `model` at some counters.
-    fn element(&self, model: &Self, counters: &[String]) -> String {
-        let mut axes = counters.iter().zip(model.runs());
-        let text = |subscript: &Subscript| match subscript {
-            Subscript::Fixed(text) => text.clone(),
-            Subscript::Run([first, _]) => axes
-                .next()
-                .map(|(counter, [origin, _])| Sum::name(counter).plus(first, 1).plus(origin, -1).to_string())
-                .unwrap_or_default(),
-        };
-        format!("{}({})", self.name, self.subscripts.iter().map(text).collect::<Vec<_>>().join(","))
-    }
 }

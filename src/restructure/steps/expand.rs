@@ -6,7 +6,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
 use crate::restructure::band::{Band, Level, listed};
-use crate::restructure::code::{Node, Sum, Token};
+use crate::restructure::code::{Node, Sum, Token, is_declaration, split};
 use crate::restructure::scene::Scene;
 
 /// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
@@ -40,6 +40,11 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             "{}({name})",
             if style.is_c() { library(scene, "free") } else { style.either("", "deallocate") }
         )));
+        if scene.facts.is_declared_in(scratch.var, band.levels[0].stmt) {
+            let inner = (1..band.levels.len()).try_fold(&mut nest, |around, _| around.body_mut().last_mut())?;
+            let (at, word) = declaration_of(scene, inner, scratch.var)?;
+            style.replace(inner.body_mut()[at].head_mut(), 0..word + 1, scene.name(scratch.var));
+        }
         redirect(scene, &mut nest, scratch.var, &name, &subscripts);
     }
     let names = listed(all.iter().map(|scratch| scene.name(scratch.var)));
@@ -124,7 +129,8 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
         // An integer may be a subscript, which the proofs could no longer follow.
         let is_plain = scene.program.vars[var].ty.is_floating() && scene.program.is_register(var) && !is_counter;
         if is_plain
-            && is_renamable(var)
+            && (is_renamable(var)
+                || declaration_of(scene, inner.node, var).is_some() && scene.is_spelled_out(var, outer.node))
             && !facts.is_carried(var, inner.stmt)
             && !facts.is_read_after(var, outer.stmt)
             && all.iter().all(|known| known.var != var)
@@ -144,6 +150,15 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
         }
     };
     (!all.is_empty() && !all.iter().any(is_asked_about)).then_some(all)
+}
+
+/// Where a loop's body has a C declaration of just one scalar with its first value, and where that has the name.
+fn declaration_of(scene: &Scene, node: &Node, var: VarId) -> Option<(usize, usize)> {
+    let (body, name) = (node.body(), scene.name(var));
+    let at = body.iter().position(|inner| inner.tokens().iter().any(|token| token.is(name)))?;
+    let head = Some(body[at].head()).filter(|head| scene.style.is_c() && is_declaration(head))?;
+    let word = head.iter().take_while(|token| token.is_word()).position(|token| token.is(name))?;
+    (head[word + 1].is("=") && split(head, 0..head.len(), ",").len() == 1).then_some((at, word))
 }
 
 /// The bytes that a name stands for, if the loop cannot leave them.
@@ -220,7 +235,10 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
         let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
         extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }
-    let ty = format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" });
+    let ty = match facts.is_declared_in(scratch.var, outer.stmt) {
+        true => scene.type_name(variable.ty)?,
+        false => format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" }),
+    };
     let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
     let declarator = if rows.is_empty() { format!("*{name}") } else { format!("(*{name}){rows}") };
     let allocation =

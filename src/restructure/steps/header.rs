@@ -69,15 +69,10 @@ fn plain_header(scene: &Scene, node: &Node) -> Option<Rewrite> {
     // The test's variable moves last, so that it is the counter of the `while`. Nothing else may then use it.
     let (own, others): (Vec<&[Token]>, Vec<&[Token]>) =
         pieces(advance).partition(|piece| scene.mentions(piece, &counter.text));
-    let hides = |inner: &Node| {
-        is_declaration(inner.head())
-            && inner.head().iter().any(|token| {
-                token.is_word()
-                    && head[test.start..].iter().any(|other| other.is(&token.key))
-                    && scene.var_named(&token.key, stmt).is_none_or(|var| scene.facts.is_declared_in(var, stmt.next()))
-            })
-    };
-    (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !node.body().iter().any(hides)).then_some(())?;
+    let mut inside =
+        scene.program.procs[scene.proc].locals.iter().filter(|&&var| scene.facts.is_declared_in(var, stmt.next()));
+    let is_shadowed = inside.any(|&var| scene.mentions(&head[test.start..], scene.name(var)));
+    (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !is_shadowed).then_some(())?;
     let statement = |piece: &[Token]| style.statement(&flat(piece));
     let mut new =
         style.refilled(node, node.body().iter().cloned().chain(others.into_iter().chain(own).map(statement)).collect());
@@ -166,7 +161,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
         && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
         && (is_pointer || is_stepped_last()?);
     (is_plain && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
-    let (limit, name) = (scene.sum(limit), &counter.text);
+    let (written_limit, limit, name) = (flat(limit), scene.sum(limit), &counter.text);
     if is_pointer {
         let (trips, at) = (scene.fresh(&format!("{name}_count")), scene.fresh(&format!("{name}_at")));
         let mut new = node.clone();
@@ -188,7 +183,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     );
     let advance = flat(&last.head()[..last.head().len() - 1]);
     let text = if style.is_c() {
-        format!("for ({name} = {first}; {name} {order} {limit}; {advance})")
+        format!("for ({name} = {first}; {name} {order} {written_limit}; {advance})")
     } else {
         flat(model.head())
     };

@@ -4,11 +4,11 @@ use super::Rewrite;
 use super::header::increment;
 use crate::algebra::Poly;
 use crate::analysis::Stretch;
-use crate::analysis::values::{MergeKind, Origin};
-use crate::ir::{ExprKind, Point, StmtId, Type, VarId};
+use crate::analysis::values::Trust;
+use crate::ir::{Expr, ExprKind, Point, StmtId, Type, VarId};
 use crate::restructure::band::{Level, listed};
 use crate::restructure::code::{Kind, Node, Sum};
-use crate::restructure::regions::is_repetition;
+use crate::restructure::regions::{is_repetition, step_of};
 use crate::restructure::scene::Scene;
 
 struct Stepped {
@@ -30,6 +30,13 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
         .then_some(())?;
     let done = Sum::default().plus(&Sum::name(&level.counter).plus(&level.first, -1), level.step);
     let trips = Sum::default().plus(&level.last.plus(&level.first, -1), level.step).offset(1);
+    let is_default = |bound: &Expr| bound.unconverted().ty == Type::INT;
+    let can_clamp = level.is_signed(scene)
+        && program.enclosing_loop(stmt).is_some()
+        && program.stmts[stmt]
+            .counter()
+            .is_some_and(|counter| style.is_c() || is_default(&counter.start) && is_default(&counter.limit))
+        && (style.is_c() || facts.vantage(Point::Before(stmt)).can_call("max"));
     let (mut before, mut body, mut after) = (Vec::new(), Vec::new(), Vec::new());
     for one in &all {
         let (name, ty) = (scene.name(one.var), program.vars[one.var].ty);
@@ -37,12 +44,23 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
         let spelled = if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_name(ty)? };
         before.push(scene.define(&spelled, &first, name));
         body.push(style.assignment(name, &one.after(scene, &level, &first, &done)?));
-        let last = format!("{name} = {}", one.after(scene, &level, &first, &trips)?);
         // The loop's own last value is overwritten on every path, so that nothing needs it.
         match level.guard(scene, stmt) {
             _ if !facts.is_read_after(one.var, stmt) => {}
-            Some(test) => after.extend([style.assignment(name, &first), style.short_branch(&test, &last)]),
-            None => after.push(style.statement(&last)),
+            None => after.push(style.assignment(name, &one.after(scene, &level, &first, &trips)?)),
+            // The loop around can only follow a value that no branch chooses.
+            Some(_) if can_clamp => {
+                let count = if style.is_c() {
+                    format!("{trips} > 0 ? {trips} : 0")
+                } else {
+                    format!("{}({trips}, 0)", style.either("", "max"))
+                };
+                after.push(style.assignment(name, &one.after(scene, &level, &first, &Sum::name(&count))?))
+            }
+            Some(test) => {
+                let last = format!("{name} = {}", one.after(scene, &level, &first, &trips)?);
+                after.extend([style.assignment(name, &first), style.short_branch(&test, &last)])
+            }
         }
     }
     // Nothing reads what the steps at the end of the body set.
@@ -77,10 +95,7 @@ fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
 /// What each iteration adds to a variable.
 pub fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Poly> {
     let values = &scene.facts.values;
-    let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
-    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
-    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - Poly::from(sym);
-    (!step.is_lost() && step.symbols().all(|part| !values.varies_in(part, run))).then_some(step)
+    step_of(scene.facts, values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?)
 }
 
 /// The step as the one statement that sets a variable has it, if its words mean the same all through the loop.
@@ -108,9 +123,23 @@ fn written_step(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
 }
 
 impl Stepped {
+    /// Whether the distance from its first value fits its type: it starts at or beyond zero, or it is a subscript.
+    fn stays_near(&self, scene: &Scene, level: &Level) -> bool {
+        let values = &scene.facts.values;
+        let start = &values.visits[level.stmt].before;
+        let leaves_zero = start.register(self.var).is_some_and(|first| {
+            let sign = self.step.as_constant().map(i64::signum);
+            values.symbols.are_equal(first, &0.into())
+                || sign.is_some_and(|sign| values.proves(start.scope, Trust::AnyBuild, &(first * sign)))
+        });
+        let own = values.visits[level.stmt.next()].before.register(self.var).and_then(Poly::as_sym);
+        leaves_zero
+            || own.is_some_and(|sym| values.accesses_in(level.run).iter().any(|access| access.offset.mentions(sym)))
+    }
+
     /// Its value after some iterations, worked out in its own width.
     fn after(&self, scene: &Scene, level: &Level, first: &str, count: &Sum) -> Option<String> {
-        let is_wide = scene.program.vars[self.var].ty.size() == Some(8);
+        let is_wide = scene.program.vars[self.var].ty.size() == Some(8) || !self.stays_near(scene, level);
         let counts_wide = scene.program.vars[level.var].ty.size() == Some(8) && level.is_signed(scene);
         let factor = match self.step.as_constant() {
             Some(1) => return Some(format!("{first} + {}", count.operand())),

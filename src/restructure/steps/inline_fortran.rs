@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline::{Names, Site, rename_all};
+use super::inline_constants::{Constant, constant};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
 use crate::analysis::values::{MergeKind, Origin, Trust};
@@ -13,6 +14,9 @@ use crate::restructure::scene::Scene;
 
 /// Statements that only mean something in their own procedure.
 const UNMOVABLE: [&str; 9] = ["format", "entry", "data", "goto", "go", "block", "associate", "present", "return"];
+
+/// How far the names in a constant are followed.
+const MAX_DEPTH: usize = 16;
 
 type Dimensions = Vec<(Poly, Option<Poly>)>;
 
@@ -40,9 +44,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let is_dummy = |var: &VarId| scene.name(*var).ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
-    let is_number = |token: &&Token| token.text.starts_with(|c: char| c.is_ascii_digit() || c == '.');
-    let mut kinds = inliner.tokens.iter().filter(is_number).filter_map(|token| token.key.split_once('_'));
-    kinds.all(|(_, kind)| inliner.defines_alike(kind, 0)).then_some(())?;
+    inliner.has_same_kinds(&inliner.tokens).then_some(())?;
     let mut columns = Vec::new();
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
@@ -54,7 +56,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
         .filter(|&key| seen.insert(key))
     {
         let Some(var) = scene.visible(key, start) else {
-            (inliner.defines_alike(key, 0) && scene.visible(key, site.call).is_none()).then_some(())?;
+            inliner.other_word(key, &mut new, names, 0)?;
             continue;
         };
         let name = match dummies.iter().position(|&dummy| dummy == var) {
@@ -116,6 +118,51 @@ fn read(scene: &Scene, callee: &Proc) -> Option<(StmtId, Vec<Node>)> {
 }
 
 impl Inliner<'_> {
+    /// Checks that a word that is no variable means the same in the caller, or else gives `new` a copy of its constant.
+    fn other_word(
+        &self,
+        key: &str,
+        new: &mut FxHashMap<String, String>,
+        names: &mut Names,
+        depth: usize,
+    ) -> Option<()> {
+        let scene = self.scene;
+        if new.contains_key(key) || self.defines_alike(key, 0) && scene.visible(key, self.site.call).is_none() {
+            return Some(());
+        }
+        let Constant { mut ty, name, mut value } =
+            constant(scene, self.callee, self.start, key).filter(|_| depth < MAX_DEPTH)?;
+        for tokens in [&mut ty, &mut value] {
+            let macros = scene.reading.macros(self.callee.span.file)?;
+            for word in tokens.iter().filter(|token| token.is_word()) {
+                let is_macro = macros.defines(&word.text) || scene.macros.defines(&word.text);
+                (!is_macro && scene.visible(&word.key, self.start).is_none()).then_some(())?;
+                self.other_word(&word.key, new, names, depth + 1)?;
+            }
+            // A keyword argument keeps its name.
+            let renames_keyword = tokens.windows(2).any(|pair| pair[1].is("=") && new.contains_key(&pair[0].key));
+            (self.has_same_kinds(tokens) && !renames_keyword).then_some(())?;
+            rename_all(scene, tokens, new);
+        }
+        // Only a keyword may follow another word in a region.
+        let (ty, value) =
+            (format!("{}, {}", flat(&ty).replace(' ', ""), scene.style.either("", "parameter")), flat(&value));
+        let declare = || {
+            let name = scene.fresh(&format!("{name}_{}", self.callee.name));
+            scene.declare(&ty, &format!("{name} = {value}"));
+            name
+        };
+        new.insert(key.into(), names.shared.entry(format!("{ty} {key} = {value}")).or_insert_with(declare).clone());
+        Some(())
+    }
+
+    /// Whether the names in numbers such as `1.0_wp` mean the same in the caller.
+    fn has_same_kinds(&self, tokens: &[Token]) -> bool {
+        let is_number = |token: &&Token| token.text.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        let mut kinds = tokens.iter().filter(is_number).filter_map(|token| token.key.split_once('_'));
+        kinds.all(|(_, kind)| self.defines_alike(kind, 0))
+    }
+
     /// Whether a name that is no variable means the same in the caller.
     fn defines_alike(&self, key: &str, depth: usize) -> bool {
         let program = self.scene.program;
@@ -127,7 +174,7 @@ impl Inliner<'_> {
             Some(own) => {
                 Some(own) == other
                     && !own.hides_variables
-                    && depth < 16
+                    && depth < MAX_DEPTH
                     && own.uses.iter().all(|used| self.defines_alike(used, depth + 1))
             }
             None => other.is_none_or(|other| other.is_plain_external && is_called()),
@@ -217,24 +264,32 @@ impl Inliner<'_> {
         self.scene.fresh(&format!("{}_{}", self.scene.name(var), self.callee.name))
     }
 
+    fn type_name(&self, var: VarId) -> Option<String> {
+        let (program, ty) = (self.scene.program, self.scene.declared_type(var)?);
+        // A logical scalar of any kind holds the same two values. Its kind only matters to a callee.
+        let is_passed = || {
+            let calls = program.statements_of(self.site.callee).filter_map(|(_, stmt)| stmt.as_call());
+            calls.flat_map(|call| &call.args).any(|argument| argument.any(|part| part.as_scalar() == Some(var)))
+        };
+        let is_flag = program.vars[var].ty == Type::Bool && program.is_register(var) && !is_passed();
+        if is_flag { Some(self.scene.style.either("", "logical")) } else { self.scene.type_name(ty) }
+    }
+
     /// A variable's type, and its constant bounds in parentheses if it has any.
     fn declaration(&self, var: VarId) -> Option<(String, String)> {
         let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
-        let constant = |poly: &Poly| {
+        let number = |poly: &Poly| {
             symbols.fold(poly, Trust::AnyBuild).as_const().map(|value| {
                 let is_named = poly.symbols().all(|sym| !matches!(symbols[sym].origin, Origin::Literal));
                 is_named.then(|| scene.constant_formula(poly, self.site.call)).flatten().unwrap_or(value.to_string())
             })
         };
         let range = |(low, count): &(Poly, Option<Poly>)| {
-            let (first, last) = (constant(low)?, constant(&(low + count.as_ref()? - 1))?);
+            let (first, last) = (number(low)?, number(&(low + count.as_ref()? - 1))?);
             Some(if first == "1" { last } else { format!("{first}:{last}") })
         };
         let ranges: Vec<String> = self.dimensions(var)?.iter().map(range).collect::<Option<_>>()?;
-        Some((
-            scene.type_name(scene.declared_type(var)?)?,
-            if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) },
-        ))
+        Some((self.type_name(var)?, if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) }))
     }
 
     fn scalar_argument(&self, dummy: VarId, actual: &[Token], before: &mut Vec<Node>) -> Option<String> {

@@ -27,10 +27,12 @@ pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewr
     let set = facts.scalars_set_in(&[outer.stmt]);
     let locals = || scene.program.procs[scene.proc].locals.iter().filter(|&&var| facts.is_declared_in(var, outer.stmt));
     let test = |level: Level| {
-        let fills = values
-            .accesses_in(level.run)
-            .iter()
-            .any(|access| access.is_write && shared.contains(&access.root) && access.offset.mentions(level.index.sym));
+        let fills = values.accesses_in(level.run).iter().any(|access| {
+            access.is_write
+                && !scene.is_update(access)
+                && shared.contains(&access.root)
+                && access.offset.mentions(level.index.sym)
+        });
         let span = level.index.span();
         let is_steady = values.symbols.born(&span) < outer.run.start
             && !set.iter().chain(locals()).any(|&var| level.bounds_mention(scene, var));

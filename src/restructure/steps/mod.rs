@@ -10,13 +10,16 @@ mod header;
 mod induction;
 mod inline;
 mod inline_c;
+mod inline_constants;
 mod inline_fortran;
 mod interchange;
 mod last_value;
 mod long_rows;
 mod relabel;
+mod sections;
 mod small_array;
 mod substitute;
+mod unroll;
 mod version;
 mod wavefront;
 
@@ -25,7 +28,9 @@ use self::{expand::expand, expand::strip, fuse::fuse, fuse::join, header::count,
 use self::{
     inline::inline, inline::inline_loops, interchange::interchange, last_value::keep_last, small_array::split_array,
 };
-use self::{long_rows::assume_long_rows, substitute::substitute, version::version, wavefront::wavefront};
+use self::{
+    long_rows::assume_long_rows, substitute::substitute, unroll::unroll, version::version, wavefront::wavefront,
+};
 use super::code::{Kind, Node, is_declaration};
 use super::scene::Scene;
 
@@ -60,7 +65,7 @@ const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> R
     Recipe { name, steps, openers, takes_runs: false }
 }
 
-pub const RECIPES: [Recipe; 12] = [
+pub const RECIPES: [Recipe; 13] = [
     recipe(
         "canonical",
         &[
@@ -85,8 +90,9 @@ pub const RECIPES: [Recipe; 12] = [
     recipe("wavefront", &[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
     recipe("long rows", &[assume_long_rows, collapse, expand, distribute, collapse], 1),
     recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
+    recipe("unroll", &[unroll, accumulate, collapse], 1),
     recipe("substitute", &[substitute, collapse], 1),
-    recipe("expand", &[strip, expand, split_array, distribute, collapse], 2),
+    recipe("expand", &[strip, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     recipe("collapse", &[collapse], 1),
     recipe("distribute", &[distribute, collapse], 1),
     recipe("interchange", &[interchange, accumulate, collapse], 1),

@@ -94,7 +94,14 @@ impl<'a> Lowerer<'a> {
                 (left, Expr::unary(UnaryOp::Negate, right.expr.converted(Type::LONG), Type::LONG))
             }
             (BinaryOp::Subtract, true, true) => {
-                return Ok(Value::arithmetic(Expr::new(ExprKind::Unknown(vec![left.expr, right.expr]), Type::LONG)));
+                let size = left.ty.element().and_then(|element| self.size_of(element));
+                return Ok(Value::arithmetic(match size {
+                    Some(size) => {
+                        let bytes = Expr::binary(op, left.expr, right.expr, Type::LONG);
+                        Expr::binary(BinaryOp::Divide, bytes, size.converted(Type::LONG), Type::LONG)
+                    }
+                    None => Expr::new(ExprKind::Unknown(vec![left.expr, right.expr]), Type::LONG),
+                }));
             }
             (BinaryOp::ShiftLeft | BinaryOp::ShiftRight, ..) => {
                 let ty = promoted(left.expr.ty);
