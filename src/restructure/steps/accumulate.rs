@@ -5,7 +5,7 @@ use crate::analysis::Stretch;
 use crate::analysis::values::{Access, Trust};
 use crate::ir::{Base, StmtId, StmtKind};
 use crate::restructure::band::{Band, listed};
-use crate::restructure::code::{Kind, Node, Token, flat};
+use crate::restructure::code::{Kind, Node, Token, flat, references};
 use crate::restructure::regions::is_repetition;
 use crate::restructure::scene::Scene;
 
@@ -25,7 +25,11 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         else {
             continue;
         };
-        let name = scene.fresh(&format!("{}_acc", target.iter().find(|token| token.is_word())?.text));
+        let member = target
+            .windows(2)
+            .rfind(|pair| [".", "->"].contains(&pair[0].key.as_str()) || !scene.style.is_c() && pair[0].is("%"));
+        let word = member.map(|pair| &pair[1]).or(target.iter().find(|token| token.is_word()))?;
+        let name = scene.fresh(&format!("{}_acc", word.text));
         nest.lists_mut(&mut |list| replace_all(scene, list, target, &name));
         before.push(scene.define(&ty, &name, &flat(target)));
         after.push(scene.style.assignment(&flat(target), &name));
@@ -36,7 +40,8 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     band.finish(scene);
     let texts: Vec<String> = targets.iter().map(|target| flat(target)).collect();
     let reason = format!(
-        "kept {} in a scalar while the loop over {} updates it",
+        "kept {}{} in a scalar while the loop over {} updates it",
+        if texts.len() > 1 { "each of " } else { "" },
         listed(texts.iter().map(String::as_str)),
         band.counter_names()
     );
@@ -118,8 +123,7 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
     let named = place.named_var().filter(|&var| {
         is_plain && target.iter().find(|token| token.is_word()).is_some_and(|word| word.is(&scene.key(scene.name(var))))
     });
-    let subscripts =
-        crate::restructure::code::references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
+    let subscripts = references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
     let levels = subscripts.first().map_or(0, |found| found.subscripts.len()) + usize::from(target[0].is("*"));
     let is_simple = matches!(place.base, Base::Var(_))
         || subscripts.first().is_some_and(|found| found.range.end == target.len() && found.range.start <= 1);

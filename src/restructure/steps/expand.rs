@@ -6,7 +6,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
 use crate::restructure::band::{Band, Level, listed};
-use crate::restructure::code::{Node, Sum, references};
+use crate::restructure::code::{Node, Sum, Token, is_declaration, split};
 use crate::restructure::scene::Scene;
 
 /// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
@@ -40,6 +40,11 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             "{}({name})",
             if style.is_c() { library(scene, "free") } else { style.either("", "deallocate") }
         )));
+        if scene.facts.is_declared_in(scratch.var, band.levels[0].stmt) {
+            let inner = (1..band.levels.len()).try_fold(&mut nest, |around, _| around.body_mut().last_mut())?;
+            let (at, word) = declaration_of(scene, inner, scratch.var)?;
+            style.replace(inner.body_mut()[at].head_mut(), 0..word + 1, scene.name(scratch.var));
+        }
         redirect(scene, &mut nest, scratch.var, &name, &subscripts);
     }
     let names = listed(all.iter().map(|scratch| scene.name(scratch.var)));
@@ -124,7 +129,8 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
         // An integer may be a subscript, which the proofs could no longer follow.
         let is_plain = scene.program.vars[var].ty.is_floating() && scene.program.is_register(var) && !is_counter;
         if is_plain
-            && is_renamable(var)
+            && (is_renamable(var)
+                || declaration_of(scene, inner.node, var).is_some() && scene.is_spelled_out(var, outer.node))
             && !facts.is_carried(var, inner.stmt)
             && !facts.is_read_after(var, outer.stmt)
             && all.iter().all(|known| known.var != var)
@@ -132,9 +138,27 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
             all.push(Scratch { var, bytes: scene.program.vars[var].ty.size()? as f64, root: None });
         }
     }
-    let asks_for_size =
-        scene.words.contains("sizeof") && all.iter().any(|scratch| scene.program.vars[scratch.var].ty == Type::Pointer);
-    (!all.is_empty() && !asks_for_size).then_some(all)
+    // A part of the new array would give other answers.
+    let is_asked_about = |scratch: &Scratch| {
+        let is_argument = |words: &[&Token]| {
+            ["lbound", "ubound", "allocated", "associated"].contains(&words[0].key.as_str())
+                && (words[2].is(&scene.key(scene.name(scratch.var))) || words[2].is("array") || words[2].is("dim"))
+        };
+        match scene.style.is_c() {
+            true => scene.words.contains("sizeof") && scene.program.vars[scratch.var].ty == Type::Pointer,
+            false => outer.node.tokens().windows(3).any(is_argument),
+        }
+    };
+    (!all.is_empty() && !all.iter().any(is_asked_about)).then_some(all)
+}
+
+/// Where a loop's body has a C declaration of just one scalar with its first value, and where that has the name.
+fn declaration_of(scene: &Scene, node: &Node, var: VarId) -> Option<(usize, usize)> {
+    let (body, name) = (node.body(), scene.name(var));
+    let at = body.iter().position(|inner| inner.tokens().iter().any(|token| token.is(name)))?;
+    let head = Some(body[at].head()).filter(|head| scene.style.is_c() && is_declaration(head))?;
+    let word = head.iter().take_while(|token| token.is_word()).position(|token| token.is(name))?;
+    (head[word + 1].is("=") && split(head, 0..head.len(), ",").len() == 1).then_some((at, word))
 }
 
 /// The bytes that a name stands for, if the loop cannot leave them.
@@ -209,9 +233,12 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
     if let Some((root, _)) = scratch.root.filter(|_| is_pointer) {
         let element = facts.element_size(scratch.var, &facts.vantage(Point::Before(outer.stmt)))?;
         let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
-        extents.push(Sum::name(&scene.formula(&count, outer.stmt)?));
+        extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }
-    let ty = format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" });
+    let ty = match facts.is_declared_in(scratch.var, outer.stmt) {
+        true => scene.type_name(variable.ty)?,
+        false => format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" }),
+    };
     let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
     let declarator = if rows.is_empty() { format!("*{name}") } else { format!("(*{name}){rows}") };
     let allocation =
@@ -223,12 +250,10 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
 }
 
 fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
-    let (facts, style, outer) = (scene.facts, scene.style, band.levels[0].stmt);
+    let (style, outer) = (scene.style, band.levels[0].stmt);
     let range = |low: String, high: String| if low == "1" { high } else { format!("{low}:{high}") };
-    let own = facts.dimensions(scratch.var, &facts.vantage(Point::Before(outer)))?;
-    let own = own.iter().map(|(low, count)| {
-        Some(range(scene.formula(low, outer)?, scene.formula(&(low + count.as_ref()? - 1), outer)?))
-    });
+    let rank = scene.program.vars[scratch.var].bounds.as_ref().map_or(0, |bounds| bounds.lower.len());
+    let own = (0..rank).map(|axis| scene.array_bounds(scratch.var, axis, outer).map(|[low, high]| range(low, high)));
     let added = axes.iter().rev().map(|axis| Some(range(axis.bounds[0].to_string(), axis.bounds[1].to_string())));
     let ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
     (ranges.len() <= 7).then_some(())?;
@@ -247,15 +272,5 @@ fn redirect(scene: &Scene, nest: &mut Node, var: VarId, name: &str, subscripts: 
         return scene.rename(nest, old, &style.element(name, subscripts));
     };
     let added = subscripts.iter().rev().cloned().collect::<Vec<_>>().join(",");
-    nest.lists_mut(&mut |list| {
-        while let Some(found) = references(list, &scene.key(old), true).pop() {
-            let (start, end) = (found.range.start, found.range.end);
-            if found.subscripts.is_empty() {
-                style.replace(list, found.range, &format!("{name}({}{added})", ":,".repeat(bounds.lower.len())));
-                continue;
-            }
-            style.replace(list, end - 1..end, &format!(",{added})"));
-            style.replace(list, start..start + 1, name);
-        }
-    });
+    scene.redirect(nest, (old, bounds.lower.len()), name, &added);
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::Rewrite;
-use crate::algebra::Sym;
+use super::induction::advance_of;
+
 use crate::analysis::Stretch;
-use crate::analysis::values::{MergeKind, Origin, Trust};
+
 use crate::ir::{BinaryOp, ExprKind, Point, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::restructure::code::{Control, Node, Sum, Token, clauses, closer_of, flat, is_declaration, split};
 use crate::restructure::scene::Scene;
@@ -22,16 +23,37 @@ pub fn count<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         .is_some()
         .then_some(())
         .or(scene.program.stmts[stmt].counter().is_none().then_some(()))?;
-    ordered_test(scene, node).or_else(|| plain_header(scene, node)).or_else(|| counted_while(scene, node))
+    ordered_test(scene, node)
+        .or_else(|| plain_header(scene, node))
+        .or_else(|| counted_while(scene, node))
+        .or_else(|| countdown(scene, node))
 }
 
 /// `<` or `>` for `!=`. The analysis has shown that the counter cannot pass its limit without overflowing.
 fn ordered_test(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let (run, test) = (scene.facts.values.run_of(node.stmt?)?, Control::of(node)?.test?);
-    let index = run.index.as_ref().filter(|_| run.irregularity.is_none() && node.head()[test].is("!="))?;
+
     let (counter, mut new) = (scene.program.stmts[run.stmt].counter()?, node.clone());
-    (!counter.limit.ty.is_unsigned()).then_some(())?;
-    let order = if index.ascending { "<" } else { ">" };
+    // From zero, an unsigned counter meets any limit of its own type.
+    let is_from_zero = matches!(counter.start.unconverted().kind, ExprKind::Int(0))
+        && scene.program.constant_value(&counter.step) == Some(1)
+        && scene.program.vars[counter.var].ty == counter.limit.ty;
+    let is_ascending = match counter.limit.ty.is_unsigned() {
+        true => is_from_zero.then_some(true)?,
+        false => run.index.as_ref().filter(|_| run.irregularity.is_none())?.ascending,
+    };
+    let is_steady = || {
+        let set = scene.facts.scalars_set_in(&[run.stmt.next()]);
+        let mut is_steady = !set.contains(&counter.var) && scene.program.is_register(counter.var);
+        counter.limit.walk(&mut |part| {
+            is_steady &= part.as_scalar().is_none_or(|var| !set.contains(&var) && var != counter.var)
+        });
+        is_steady
+            && Stretch::new(scene.facts, run.stmt, run.stmt)
+                .is_some_and(|mut stretch| stretch.keeps_inputs_of(run.stmt))
+    };
+    (node.head()[test].is("!=") && (!counter.limit.ty.is_unsigned() || is_steady())).then_some(())?;
+    let order = if is_ascending { "<" } else { ">" };
     scene.style.replace(new.head_mut(), test..test + 1, order);
     Some(Rewrite::new(vec![new], format!("wrote `{order}` for `!=` in the loop's test")))
 }
@@ -47,15 +69,10 @@ fn plain_header(scene: &Scene, node: &Node) -> Option<Rewrite> {
     // The test's variable moves last, so that it is the counter of the `while`. Nothing else may then use it.
     let (own, others): (Vec<&[Token]>, Vec<&[Token]>) =
         pieces(advance).partition(|piece| scene.mentions(piece, &counter.text));
-    let hides = |inner: &Node| {
-        is_declaration(inner.head())
-            && inner.head().iter().any(|token| {
-                token.is_word()
-                    && head[test.start..].iter().any(|other| other.is(&token.key))
-                    && scene.var_named(&token.key, stmt).is_none_or(|var| scene.facts.is_declared_in(var, stmt.next()))
-            })
-    };
-    (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !node.body().iter().any(hides)).then_some(())?;
+    let mut inside =
+        scene.program.procs[scene.proc].locals.iter().filter(|&&var| scene.facts.is_declared_in(var, stmt.next()));
+    let is_shadowed = inside.any(|&var| scene.mentions(&head[test.start..], scene.name(var)));
+    (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !is_shadowed).then_some(())?;
     let statement = |piece: &[Token]| style.statement(&flat(piece));
     let mut new =
         style.refilled(node, node.body().iter().cloned().chain(others.into_iter().chain(own).map(statement)).collect());
@@ -81,17 +98,22 @@ fn continues(scene: &Scene, stmt: StmtId) -> bool {
 
 /// The constant that a statement adds to a variable.
 fn step_of(scene: &Scene, tokens: &[Token], counter: &Token) -> Option<i64> {
+    increment(scene, tokens, &counter.text)?.as_constant().filter(|&step| step != 0)
+}
+
+/// What a statement adds to a variable, in its own words.
+pub fn increment(scene: &Scene, tokens: &[Token], name: &str) -> Option<Sum> {
     let tokens = tokens.split_last().filter(|(last, _)| last.is(";")).map_or(tokens, |(_, rest)| rest);
-    let keys: Vec<&str> = tokens.iter().map(|token| if token.is(&counter.key) { "" } else { &token.key }).collect();
+    let keys: Vec<&str> = tokens.iter().map(|token| if token.is(&scene.key(name)) { "" } else { &token.key }).collect();
     match keys[..] {
-        ["", "++"] | ["++", ""] => Some(1),
-        ["", "--"] | ["--", ""] => Some(-1),
-        ["", "+=", ..] => scene.sum(&tokens[2..]).as_constant(),
-        ["", "-=", ..] => scene.sum(&tokens[2..]).as_constant().map(|step| -step),
-        ["", "=", ..] => scene.sum(&tokens[2..]).plus(&Sum::name(&counter.text), -1).as_constant(),
+        _ if split(tokens, 0..tokens.len(), ",").len() > 1 => None,
+        ["", "++"] | ["++", ""] => Some(1.into()),
+        ["", "--"] | ["--", ""] => Some((-1).into()),
+        ["", "+=", ..] => Some(scene.sum(&tokens[2..])),
+        ["", "-=", ..] => Some(Sum::default().plus(&scene.sum(&tokens[2..]), -1)),
+        ["", "=", ..] => Some(scene.sum(&tokens[2..]).plus(&Sum::name(&tokens[0].text), -1)),
         _ => None,
     }
-    .filter(|&step| step != 0)
 }
 
 /// `while (i < n) { ...; i++; }`, with an integer or a pointer.
@@ -104,11 +126,24 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     else {
         return None;
     };
-    let (var, step) = (scene.var_named(&counter.key, stmt)?, step_of(scene, last.head(), counter)?);
-    let (ty, parts) = (
-        program.vars[var].ty,
-        scene.parts_of(node).or_else(|| node.body().iter().map(|inner| scene.statements_of(inner)).collect())?,
-    );
+    let var = scene.var_named(&counter.key, stmt)?;
+    let is_pointer = program.vars[var].ty == Type::Pointer;
+    // A pointer keeps its steps, so those may be anywhere.
+    let step = match is_pointer {
+        true => facts
+            .in_units(&advance_of(scene, var, stmt)?, &facts.element_size(var, &facts.vantage(Point::Before(stmt)))?)?
+            .as_const()?,
+        false => step_of(scene, last.head(), counter)?,
+    };
+    let ty = program.vars[var].ty;
+    let is_stepped_last = || {
+        let others: Vec<Vec<StmtId>> = body.iter().map(|inner| scene.statements_of(inner)).collect::<Option<_>>()?;
+        Some(
+            !facts.scalars_set_in(&others.concat()).contains(&var)
+                && last.head()[0].label().is_none()
+                && !body.is_empty(),
+        )
+    };
     let is_unequal = (test.is("!=") || test.is("/=") || test.is(".ne.")) && step.abs() == 1;
     let tests = if step > 0 { UPWARD } else { DOWNWARD };
     let order = tests.into_iter().find(|entry| test.is(entry.0)).or(is_unequal.then_some(tests[0]))?.1;
@@ -120,16 +155,14 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let is_plain = (op.mirrored().is_some() && *op != BinaryOp::Equal)
         && sides[0].as_scalar() == Some(var)
         && (matches!(ty, Type::Int { bytes: 4 | 8, signed: true })
-            || ty == Type::Pointer && style.is_c() && step == 1 && order == "<"
+            || is_pointer && style.is_c() && step == 1 && order == "<"
             || ty.is_unsigned() && !is_unequal && style.is_c())
         && program.is_register(var)
         && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
-        && !facts.scalars_set_in(&parts[..body.len()].concat()).contains(&var)
-        && last.head()[0].label().is_none()
-        && !body.is_empty();
+        && (is_pointer || is_stepped_last()?);
     (is_plain && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
-    let (limit, name) = (scene.sum(limit), &counter.text);
-    if ty == Type::Pointer {
+    let (written_limit, limit, name) = (flat(limit), scene.sum(limit), &counter.text);
+    if is_pointer {
         let (trips, at) = (scene.fresh(&format!("{name}_count")), scene.fresh(&format!("{name}_at")));
         let mut new = node.clone();
         style.replace(
@@ -140,9 +173,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
         let nodes = vec![scene.define("long", &trips, &format!("{} - {name}", limit.operand())), new];
         return Some(Rewrite::new(nodes, format!("counted the steps of the pointer `{name}`")));
     }
-    let known = facts
-        .pointer_value(var, facts.vantage(Point::Before(stmt)).state)
-        .and_then(|value| facts.values.symbols.fold(&value, Trust::AnyBuild).as_const());
+    let known = literal_before(scene, var, stmt);
     let first = known.map_or_else(|| scene.fresh(&format!("{name}_first")), |value| value.to_string());
     let model = style.counted(
         name,
@@ -152,7 +183,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     );
     let advance = flat(&last.head()[..last.head().len() - 1]);
     let text = if style.is_c() {
-        format!("for ({name} = {first}; {name} {order} {limit}; {advance})")
+        format!("for ({name} = {first}; {name} {order} {written_limit}; {advance})")
     } else {
         flat(model.head())
     };
@@ -165,11 +196,35 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     Some(Rewrite::new([start, vec![new]].concat(), format!("wrote the `while` over `{name}` as a counted loop")))
 }
 
-/// The symbol for a variable's value as an iteration starts, and what each iteration adds to it.
-pub fn advance_of(scene: &Scene, var: VarId, stmt: StmtId) -> Option<(Sym, crate::algebra::Poly)> {
-    let values = &scene.facts.values;
-    let (run, sym) = (values.run_of(stmt)?, values.visits[stmt.next()].before.register(var)?.as_sym()?);
-    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
-    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - crate::algebra::Poly::from(sym);
-    (!step.is_lost() && step.symbols().all(|part| !values.varies_in(part, run))).then_some((sym, step))
+/// `while (n--)` and `while (n-- > 0)`.
+fn countdown(scene: &Scene, node: &Node) -> Option<Rewrite> {
+    let (program, head, stmt) = (scene.program, node.head(), node.stmt?);
+    let close = closer_of(head, 1).filter(|_| head[0].is("while") && !continues(scene, stmt))?;
+    let keys: Vec<&str> = head[2..close].iter().map(|token| token.key.as_str()).collect();
+    let ([name, "--"] | [name, "--", ">", "0"]) = keys[..] else { return None };
+    let var =
+        scene.var_named(name, stmt).filter(|&var| program.is_register(var) && program.vars[var].ty.is_integer())?;
+    let (ty, mut is_used) = (scene.type_name(program.vars[var].ty)?, scene.facts.is_read_after(var, stmt));
+    node.body().iter().for_each(|inner| inner.lists(&mut |list| is_used |= scene.mentions(list, name)));
+    let is_set_once = program.subtree(stmt).filter(|(_, inner)| inner.assigned_scalar() == Some(var)).count() == 1;
+    (is_set_once && !(is_used && program.vars[var].ty.is_unsigned())).then_some(())?;
+    let other = scene.fresh(&format!("{name}_{}", if is_used { "first" } else { "at" }));
+    let header = match is_used {
+        true => format!("for ({name} = {other} - 1; {name} >= 0; {name}--)"),
+        false => format!("for ({ty} {other} = 0; {other} < {name}; {other}++)"),
+    };
+    let mut new = node.clone();
+    scene.style.replace(new.head_mut(), 0..close + 1, &header);
+    let nodes = is_used.then(|| scene.define(&ty, &other, name)).into_iter().chain([new]).collect();
+    Some(Rewrite::new(nodes, format!("wrote the `while` over `{name}` as a counted loop")))
+}
+
+/// A variable's value before a statement, if its procedure has just assigned it that very number.
+fn literal_before(scene: &Scene, var: VarId, stmt: StmtId) -> Option<i64> {
+    let (facts, program) = (scene.facts, scene.program);
+    let value = facts.pointer_value(var, facts.vantage(Point::Before(stmt)).state)?.as_const()?;
+    let (_, setter) =
+        program.statements_of(scene.proc).rfind(|(id, other)| *id < stmt && other.assigned_scalar() == Some(var))?;
+    let StmtKind::Assign(_, given) = &setter.kind else { return None };
+    (given.unconverted().kind == ExprKind::Int(value)).then_some(value)
 }
