@@ -254,19 +254,15 @@ impl<'a> Estimator<'a> {
         cap.unwrap_or(CONVERGENCE_TRIPS).min(MAX_COUNT)
     }
 
-    /// Whether an `If` asks if the loop just above it has left exactly some value in a floating-point scalar.
+    /// Whether an `If` asks if a loop above it has left exactly some value in a floating-point scalar.
     fn tests_for_exact_result(&self, id: StmtId) -> bool {
-        let program = self.facts.program;
-        let (StmtKind::If(test), Some(parent)) = (&program.stmts[id].kind, program.stmts[id].parent) else {
-            return false;
-        };
+        let (program, stmt) = (self.facts.program, &self.facts.program.stmts[id]);
+        let StmtKind::If(test) = &stmt.kind else { return false };
         let ExprKind::Binary(BinaryOp::Equal, sides) = &test.unconverted().kind else { return false };
         let is_result = |var| {
-            let above = program.children(parent).take_while(|&other| other < id).last();
-            above.is_some_and(|above| {
-                program.subtree(above).any(|(_, stmt)| stmt.as_loop().is_some())
-                    && self.facts.scalars_set_in(&[above]).contains(&var)
-            })
+            let setter =
+                program.statements_of(stmt.proc).rfind(|(at, other)| *at < id && other.assigned_scalar() == Some(var));
+            setter.and_then(|(at, _)| program.enclosing_loop(at)).is_some_and(|around| !program.contains(around, id))
         };
         sides[0].ty.is_floating() && sides[0].as_scalar().is_some_and(is_result)
     }

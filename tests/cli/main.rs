@@ -20,6 +20,7 @@ mod limits;
 mod loops;
 mod privatization;
 mod profile;
+mod restructure;
 mod scalars;
 mod subscripts;
 mod syntax;

@@ -1,4 +1,4 @@
-C     A scalar and the counter keep their values after the loop.
+C     Variables without a declaration keep their values after the loop.
       PROGRAM MAIN
       IMPLICIT DOUBLE PRECISION (A-H,O-Z)
       PARAMETER (N=40)
@@ -19,8 +19,6 @@ C     A scalar and the counter keep their values after the loop.
       IMPLICIT DOUBLE PRECISION (A-H,O-Z)
       PARAMETER (N=40)
       COMMON /GRID/ A(N,N), B(N,N), X(N)
-      DOUBLE PRECISION S
-      INTEGER J
       DO 10 J = 1, N ! changed: last value
         S = B(3,J) + 1
         DO 10 I = 1, N

@@ -1,0 +1,150 @@
+//! `--restructure` on the programs in `tests/restructure`.
+//!
+//! A comment `changed: WORDS` says that a change starts on its line, and that one of its steps has those words.
+//! `kept: WORDS` says that there is no such change.
+
+use std::fs;
+
+use bstr::ByteSlice;
+use serde_json::Value;
+
+use crate::support::{Project, eager_machine, repository};
+
+const EAGER: &str = "--machine eager.json";
+const RESTRUCTURE: &str = "--machine eager.json --restructure";
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(repository("tests/restructure").join(name)).unwrap()
+}
+
+fn project(name: &str, source: impl AsRef<[u8]>) -> Project {
+    Project::of(name, source).with("eager.json", eager_machine())
+}
+
+fn restructuring(project: &Project, options: &str) -> Value {
+    let run = project.genacc(&format!("explain . --format json {options}")).succeeds();
+    serde_json::from_slice::<Value>(&run.stdout).unwrap()["restructuring"].take()
+}
+
+fn check(name: &str) {
+    let source = fixture(name);
+    let project = project(name, &source);
+    check_marks(&project);
+    project.verify(&format!(". {RESTRUCTURE}")).passes();
+    project.genacc(&format!("annotate . {RESTRUCTURE}")).succeeds();
+    let new = project.text(name);
+    for comment in source.lines().filter_map(comment_in) {
+        assert!(new.matches(comment).count() >= source.matches(comment).count(), "`{comment}` is lost:\n{new}");
+    }
+    project.genacc(&format!("annotate . {RESTRUCTURE}")).succeeds();
+    assert_eq!(project.text(name), new, "a second run changed it again");
+}
+
+fn check_marks(project: &Project) {
+    let changes = restructuring(project, RESTRUCTURE)["changes"].as_array().cloned().unwrap_or_default();
+    let has_step = |line: usize, words: &str| {
+        let steps =
+            changes.iter().filter(|change| change["line"] == line).flat_map(|change| change["steps"].as_array());
+        steps.flatten().any(|step| step.as_str().unwrap().contains(words))
+    };
+    let comments = project.comments();
+    let marks = comments.iter().filter_map(|(_, line, comment)| match comment.split_once(": ")? {
+        (verdict @ ("changed" | "kept"), words) => Some((*line, verdict == "changed", words)),
+        _ => None,
+    });
+    let (right, wrong): (Vec<_>, Vec<_>) =
+        marks.partition(|&(line, is_changed, words)| has_step(line, words) == is_changed);
+    assert!(wrong.is_empty() && !right.is_empty(), "these marks are wrong: {wrong:?}\n{:#}", Value::from(changes));
+}
+
+fn comment_in(line: &str) -> Option<&str> {
+    let start = ["//", "/*", "! "].iter().filter_map(|opening| line.find(opening)).min();
+    let comment = &line[start.or(line.starts_with("C ").then_some(0))?..];
+    Some(comment.find("*/").map_or(comment, |end| &comment[..end]))
+}
+
+macro_rules! fixtures {
+    ($($step:ident: $($extension:literal)*;)*) => {
+        $(#[test]
+        fn $step() {
+            $(check(concat!(stringify!($step), ".", $extension));)*
+        })*
+
+        #[test]
+        fn every_fixture_is_checked() {
+            let count = [$($($extension,)*)*].len();
+            assert_eq!(fs::read_dir(repository("tests/restructure")).unwrap().count(), count);
+        }
+    };
+}
+
+fixtures! {
+    accumulate: "c" "f90" "f";
+    array_forms: "f90";
+    array_syntax: "f90";
+    call_forms: "c" "f90";
+    collapse: "c" "f90";
+    comments: "c" "f";
+    constants: "c" "f90";
+    counting: "c" "f90";
+    distribute: "c" "f90";
+    expand: "c" "f90";
+    fuse: "c" "f90";
+    header: "c" "f90";
+    induction: "c" "f90";
+    inline: "c" "f90" "f";
+    interchange: "c" "f90";
+    last_value: "c" "f90" "f";
+    long_rows: "c" "f90";
+    names: "c" "f90";
+    small_array: "c" "f90";
+    substitute: "c" "f90";
+    types: "c";
+    version: "c" "f90" "f";
+    wavefront: "c" "f90" "f";
+}
+
+fn restructured(name: &str, source: impl AsRef<[u8]>) -> Vec<u8> {
+    let project = project(name, source);
+    project.genacc(&format!("annotate . {RESTRUCTURE}")).succeeds();
+    project.read(name).into()
+}
+
+#[test]
+fn without_the_flag_the_code_stays_and_explain_gives_the_gain() {
+    let source = fixture("wavefront.c");
+    let project = project("wavefront.c", &source);
+    let hints = restructuring(&project, EAGER);
+    assert_eq!(hints["applied"], false);
+    assert!(hints["after_s"].as_f64().unwrap() < hints["before_s"].as_f64().unwrap());
+    let report = project.explain(EAGER);
+    let found = report.loop_at("wavefront.c", hints["changes"][0]["line"].as_u64().unwrap() as usize);
+    let reason = found.reasons.iter().find(|reason| reason.code == "restructure").unwrap();
+    assert!(reason.message.contains("in place of") && reason.message.contains("wavefronts"), "{reason:?}");
+    project.genacc(&format!("annotate . {EAGER}")).succeeds();
+    project.genacc("strip .").succeeds();
+    assert_eq!(project.text("wavefront.c"), source);
+}
+
+#[test]
+fn line_ends_and_latin_1_make_no_difference() {
+    for name in ["comments.c", "comments.f"] {
+        let disguise = |text: &[u8]| text.replace("\n", "\r\n").replace("note", b"n\xf6te");
+        let (source, plain) = (fixture(name), restructured(name, fixture(name)));
+        assert!(plain.contains_str("Restructured") && plain.contains_str("note"));
+        assert_eq!(restructured(name, disguise(source.as_bytes())).as_bstr(), disguise(&plain).as_bstr());
+    }
+}
+
+#[test]
+fn new_text_follows_the_file_and_keeps_its_names() {
+    let expected = [
+        ("comments.f", &["I = WAVE - J", "IF (I .GE. 2 .AND. I .LE. N) THEN", "  SWP00020", "  SWP00030"][..]),
+        ("counting.c", &["* step;", "(*row_all)[n]", "for (i = i_first;"]),
+        ("array_forms.f90", &["= 1, size(u,1)"]),
+    ];
+    for (name, parts) in expected {
+        let new = restructured(name, fixture(name));
+        parts.iter().for_each(|part| assert!(new.contains_str(part), "no `{part}` in:\n{}", new.as_bstr()));
+    }
+}
