@@ -39,8 +39,8 @@ contains
   subroutine across_columns(m)
     integer, intent(in) :: m
     integer :: j
-    do j = 1, m ! kept: inlined
-      call smooth(a(j,:), b(j,:))
+    do j = 1, m - 1 ! kept: inlined
+      call smooth(a(2,j), b(1,j))
     end do
   end subroutine
 

@@ -24,12 +24,12 @@ contains
     end do
   end subroutine
 
-  ! Here `work` is not the array that the callee means.
+  ! Here `work` is not the array that the callee means, so that needs a new name.
   subroutine hidden_scratch()
     integer :: j
     real(8) :: work
     work = 2
-    do j = 1, n ! kept: inlined
+    do j = 1, n ! changed: inlined
       call smooth(j, work)
     end do
   end subroutine

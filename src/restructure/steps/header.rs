@@ -71,7 +71,9 @@ fn plain_header(scene: &Scene, node: &Node) -> Option<Rewrite> {
         pieces(advance).partition(|piece| scene.mentions(piece, &counter.text));
     let mut inside =
         scene.program.procs[scene.proc].locals.iter().filter(|&&var| scene.facts.is_declared_in(var, stmt.next()));
-    let is_shadowed = inside.any(|&var| scene.mentions(&head[test.start..], scene.name(var)));
+    let is_shadowed = inside.any(|&var| {
+        scene.mentions(&head[test.start..], scene.name(var)) && scene.var_named(scene.name(var), stmt) != Some(var)
+    });
     (own.len() == 1 && step_of(scene, own[0], counter).is_some() && !is_shadowed).then_some(())?;
     let statement = |piece: &[Token]| style.statement(&flat(piece));
     let mut new =

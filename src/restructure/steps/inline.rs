@@ -78,7 +78,9 @@ fn is_blocking(scene: &Scene, call: StmtId) -> bool {
 
 fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Option<Rewrite> {
     let (facts, program, stmt) = (scene.facts, scene.program, node.stmt?);
-    let is_open = program.stmts[stmt].counter().is_some()
+    // A loop that does not use its counter only repeats the call.
+    let is_used = |var: VarId| !program.is_register(var) || facts.is_named_in(var, &[stmt.next()]);
+    let is_open = program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var))
         && program.early_exit(stmt).is_none()
         && !scene.reading.survey.is_kernel[stmt];
     (is_open && facts.has_only_switched_effects(stmt)).then_some(())?;

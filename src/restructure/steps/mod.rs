@@ -91,7 +91,7 @@ pub const RECIPES: [Recipe; 13] = [
     recipe("long rows", &[assume_long_rows, collapse, expand, distribute, collapse], 1),
     recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
     recipe("unroll", &[unroll, accumulate, collapse], 1),
-    recipe("substitute", &[substitute, collapse], 1),
+    recipe("substitute", &[substitute, fuse, collapse], 1),
     recipe("expand", &[strip, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     recipe("collapse", &[collapse], 1),
     recipe("distribute", &[distribute, collapse], 1),

@@ -2,112 +2,160 @@
 
 use super::Rewrite;
 use super::accumulate::target_of;
+use crate::algebra::Sym;
 use crate::analysis::Stretch;
 use crate::ir::{ExprKind, StmtId, StmtKind, Type, VarId};
 use crate::restructure::band::{Level, listed};
-use crate::restructure::code::{Node, Sum, Token, flat, references};
+use crate::restructure::code::{Kind, Node, Sum, Token, flat, references};
 use crate::restructure::scene::Scene;
 
 /// The tokens that all copies of the values may have together.
 const MAX_TOKENS: usize = 1200;
 
-struct Row<'a> {
+/// A loop that only fills rows, inside the loop whose scratch they are.
+struct Producer<'a> {
+    around: &'a Node,
+    stmt: StmtId,
+    /// The variable that the rows' subscripts and values are written in: the counter, or an integer that it gives.
+    index: VarId,
+    rows: Vec<Row>,
+}
+
+/// `var[index + offset] = value`, where the value names no other row.
+struct Row {
     var: VarId,
-    value: &'a [Token],
+    root: Sym,
+    offset: i64,
+    value: Vec<Token>,
 }
 
 pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (node, stmt) = (&nodes[0], nodes[0].stmt?);
-    let (producer, consumers) = node.body().split_first().filter(|(_, rest)| !rest.is_empty())?;
-    let level = Level::of(scene, producer).filter(|level| !scene.has_jumps(stmt) && scene.is_long(level.stmt))?;
-    let parts = scene.parts_of(producer)?;
-    let rows: Vec<Row> = producer
-        .body()
-        .iter()
-        .zip(&parts)
-        .map(|(own, stmts)| row(scene, node, &level, own, stmts))
-        .collect::<Option<_>>()?;
-    // What the values are made of must stay as it is until they are read.
-    let (first, last) = (level.stmt, scene.program.children(stmt.next()).last()?);
-    let mut stretch = Stretch::new(scene.facts, first, last)?;
-    let inputs: Vec<_> = stretch.accesses(&[level.stmt.next()]).into_iter().filter(|access| !access.is_write).collect();
-    let all: Vec<StmtId> = scene.program.children(stmt.next()).collect();
-    let is_changed = |var: VarId| {
-        scene.key(scene.name(var)) != scene.key(&level.counter)
-            && rows.iter().any(|row| scene.mentions(row.value, scene.name(var)))
-    };
-    let mut locals = scene.program.procs[scene.proc]
-        .locals
-        .iter()
-        .copied()
-        .filter(|&var| scene.facts.is_declared_in(var, stmt.next()));
-    let is_steady = !scene.facts.scalars_set_in(&all).into_iter().any(is_changed) && !locals.any(is_changed);
-    (is_steady
-        && !stretch.can_meet(&inputs, &stretch.accesses(&all), &[Vec::new()])
-        && scene.is_spelled_out(level.var, producer))
-    .then_some(())?;
-    let (mut body, mut tokens, mut is_plain) = (consumers.to_vec(), 0, true);
-    for consumer in &mut body {
+    let (node, stmt) = (&nodes[0], nodes[0].stmt.filter(|&stmt| !scene.has_jumps(stmt))?);
+    let at = node.body().iter().position(|inner| inner.kind == Kind::Loop).filter(|at| at + 1 < node.body().len())?;
+    let producer = Producer::of(scene, node, &node.body()[at])?;
+    producer.keeps_inputs(scene, stmt)?;
+    let (mut body, mut tokens) = (node.body().to_vec(), Some(0));
+    body.remove(at);
+    for consumer in &mut body[at..] {
         consumer.lists_mut(&mut |list| {
-            for row in &rows {
-                for found in references(list, &scene.key(scene.name(row.var)), !scene.style.is_c()).into_iter().rev() {
-                    let subscript = found.subscripts.first().map(|only| &list[only.clone()]);
-                    let Some(subscript) = subscript.filter(|only| {
-                        is_pure(scene, only, &rows)
-                            && has_type_of(scene, only, &level, stmt)
-                            && !list[found.range.start.saturating_sub(1)].is("&")
-                    }) else {
-                        is_plain = false;
-                        continue;
-                    };
-                    let text = value_at(scene, row.value, &level.counter, &scene.sum(subscript));
-                    tokens += row.value.len();
-                    scene.style.replace(list, found.range, &format!("({text})"));
-                }
-            }
+            tokens = tokens.and_then(|count| Some(count + producer.replace_reads(scene, list)?))
         });
     }
-    (is_plain && tokens <= MAX_TOKENS).then_some(())?;
-    scene.assumed.borrow_mut().append(&mut stretch.assumed);
-    body[0].add_comments(producer.clone().take_comments());
-    let names = listed(rows.iter().map(|row| scene.name(row.var)));
+    (tokens? <= MAX_TOKENS).then_some(())?;
+    let names = listed(producer.rows.iter().map(|row| scene.name(row.var)));
     Some(Rewrite::new(
         vec![scene.style.refilled(node, body)],
         format!("computed the elements of {names} where they are read"),
     ))
 }
 
-/// A statement `row[counter] = value`, if it is all that the loop around writes to that scratch array.
-fn row<'a>(scene: &Scene, around: &Node, level: &Level, node: &'a Node, stmts: &[StmtId]) -> Option<Row<'a>> {
-    let (facts, program, head, target) = (scene.facts, scene.program, node.head(), target_of(node)?);
-    let (&[id], [name, _, subscript, _]) = (&scene.actions(stmts)[..], target) else { return None };
-    let StmtKind::Assign(place, value) = &program.stmts[id].kind else { return None };
-    let (run, write) =
-        (facts.values.run_of(around.stmt?)?, facts.values.accesses_at(id, id).iter().find(|access| access.is_write)?);
-    let (var, trust) = facts.replaceable(run, write.root)?;
-    let own: Vec<_> = facts.values.accesses_in(run).iter().filter(|access| access.root == write.root).collect();
-    let is_only_write = own.iter().all(|access| {
-        program.contains(run.stmt, access.stmt)
-            && access.is_write == program.contains(level.stmt, access.stmt)
-            && (!access.is_write || access.stmt == id)
-    });
-    let is_exact = place.ty.is_floating()
-        && !matches!(value.kind, ExprKind::Convert(_))
-        && value.ty == place.ty
-        && head[target.len()].is("=");
-    let has_counter_value = value.any(|part| matches!(&part.kind, ExprKind::Convert(inner) if part.ty.is_floating() && inner.any(|part| part.as_scalar() == Some(level.var))));
-    let is_elementwise =
-        program.subtree(run.stmt).all(|(_, stmt)| !stmt.is_implicit_loop() && !stmt.inquired.contains(&var));
-    (is_only_write
-        && is_exact
-        && !has_counter_value
-        && is_elementwise
-        && name.is(&scene.key(scene.name(var)))
-        && subscript.is(&scene.key(&level.counter)))
-    .then_some(())?;
-    scene.is_spelled_out(var, around).then_some(())?;
-    scene.trust(trust, own.into_iter());
-    Some(Row { var, value: &head[target.len() + 1..head.len() - usize::from(scene.style.is_c())] })
+impl<'a> Producer<'a> {
+    fn of(scene: &Scene<'a>, around: &'a Node, node: &'a Node) -> Option<Self> {
+        let (program, level) = (scene.program, Level::of(scene, node).filter(|level| scene.is_long(level.stmt))?);
+        let parts = scene.parts_of(node)?;
+        let defined = match scene.actions(parts.first()?)[..] {
+            [only] if matches!(program.stmts[only].kind, StmtKind::Assign(..)) => program.stmts[only].assigned_scalar(),
+            _ => None,
+        };
+        let index = defined.unwrap_or(level.var);
+        let is_own = program.vars[index].ty.is_integer() && !scene.facts.is_read_after(index, level.stmt);
+        (is_own && scene.is_spelled_out(index, node) && defined.is_none_or(|var| program.is_register(var)))
+            .then_some(())?;
+        let mut producer = Self { around, stmt: level.stmt, index, rows: Vec::new() };
+        for (own, stmts) in node.body().iter().zip(&parts).skip(usize::from(defined.is_some())) {
+            (defined.is_none() || !scene.mentions(own.head(), &level.counter)).then_some(())?;
+            producer.rows.push(producer.row(scene, own, stmts)?);
+        }
+        let names_row = |row: &Row| producer.rows.iter().any(|other| scene.mentions(&row.value, scene.name(other.var)));
+        (!producer.rows.is_empty() && !producer.rows.iter().any(names_row)).then_some(producer)
+    }
+
+    /// A statement's row, if the statement is all that the loop around writes to that scratch array.
+    fn row(&self, scene: &Scene, node: &Node, stmts: &[StmtId]) -> Option<Row> {
+        let (facts, program, head, target) = (scene.facts, scene.program, node.head(), target_of(node)?);
+        let (&[id], [name, _, subscript @ .., _]) = (&scene.actions(stmts)[..], target) else { return None };
+        let StmtKind::Assign(place, value) = &program.stmts[id].kind else { return None };
+        let run = facts.values.run_of(self.around.stmt?)?;
+        let write = facts.values.accesses_at(id, id).iter().find(|access| access.is_write)?;
+        let (var, trust) = facts.replaceable(run, write.root)?;
+        let own: Vec<_> = facts.values.accesses_in(run).iter().filter(|access| access.root == write.root).collect();
+        let is_only_write = own.iter().all(|access| {
+            program.contains(run.stmt, access.stmt)
+                && if access.is_write { access.stmt == id } else { access.stmt > id }
+        });
+        let is_exact = place.ty.is_floating()
+            && !matches!(value.kind, ExprKind::Convert(_))
+            && value.ty == place.ty
+            && head[target.len()].is("=");
+        let has_index_value = value.any(|part| {
+            matches!(&part.kind, ExprKind::Convert(inner)
+                if part.ty.is_floating() && inner.any(|part| part.as_scalar() == Some(self.index)))
+        });
+        let is_elementwise =
+            program.subtree(run.stmt).all(|(_, stmt)| !stmt.is_implicit_loop() && !stmt.inquired.contains(&var));
+        let subscript = scene.sum(subscript);
+        let is_at_index =
+            matches!(&subscript.terms[..], [(1, word)] if scene.key(word) == scene.key(scene.name(self.index)));
+        (is_only_write
+            && is_exact
+            && !has_index_value
+            && is_elementwise
+            && is_at_index
+            && name.is(&scene.key(scene.name(var)))
+            && scene.is_spelled_out(var, self.around))
+        .then_some(())?;
+        scene.trust(trust, own.into_iter());
+        let mut value = head[target.len() + 1..head.len() - usize::from(scene.style.is_c())].to_vec();
+        self.replace_reads(scene, &mut value).filter(|&count| count <= MAX_TOKENS)?;
+        Some(Row { var, root: write.root, offset: subscript.constant, value })
+    }
+
+    /// Checks that what the values are made of stays as it is until they are read.
+    fn keeps_inputs(&self, scene: &Scene, around: StmtId) -> Option<()> {
+        let (facts, program) = (scene.facts, scene.program);
+        let children: Vec<StmtId> =
+            program.children(around.next()).filter(|&id| program.stmts[id].end > self.stmt).collect();
+        let mut stretch = Stretch::new(facts, self.stmt, *children.last()?)?;
+        let mut inputs = stretch.accesses(&[self.stmt.next()]);
+        inputs.retain(|access| !access.is_write && self.rows.iter().all(|row| row.root != access.root));
+        let is_input = |var: VarId| {
+            scene.key(scene.name(var)) != scene.key(scene.name(self.index))
+                && self.rows.iter().any(|row| scene.mentions(&row.value, scene.name(var)))
+        };
+        let is_declared_later = |&var: &VarId| children.iter().any(|&child| facts.is_declared_in(var, child));
+        let declared = program.procs[scene.proc].locals.iter().copied().filter(is_declared_later);
+        let is_changed = facts.scalars_set_in(&children).into_iter().chain(declared).any(is_input);
+        (!is_changed && !stretch.can_meet(&inputs, &stretch.accesses(&children), &[Vec::new()])).then_some(())?;
+        scene.assumed.borrow_mut().append(&mut stretch.assumed);
+        Some(())
+    }
+
+    /// Puts the values in the place of the rows' elements, and returns how many tokens that takes.
+    fn replace_reads(&self, scene: &Scene, list: &mut Vec<Token>) -> Option<usize> {
+        let mut tokens = 0;
+        for row in &self.rows {
+            for found in references(list, &scene.key(scene.name(row.var)), !scene.style.is_c()).into_iter().rev() {
+                let [subscript] = &found.subscripts[..] else { return None };
+                let subscript = list.get(subscript.clone())?;
+                let is_value = !list[found.range.start.saturating_sub(1)].is("&");
+                (is_value && is_pure(scene, subscript, &self.rows) && self.has_index_type(scene, subscript)?)
+                    .then_some(())?;
+                let text =
+                    value_at(scene, &row.value, scene.name(self.index), &scene.sum(subscript).offset(-row.offset));
+                tokens += row.value.len();
+                scene.style.replace(list, found.range, &format!("({text})"));
+            }
+        }
+        Some(tokens)
+    }
+
+    /// Whether a subscript can stand for the index in arithmetic and in comparisons.
+    fn has_index_type(&self, scene: &Scene, subscript: &[Token]) -> Option<bool> {
+        let (vars, around) = (&scene.program.vars, self.around.stmt?);
+        let named: Vec<VarId> = subscript.iter().flat_map(|token| scene.vars_named(&token.key, around)).collect();
+        let ty = vars[self.index].ty;
+        Some(named.iter().all(|&var| vars[var].ty == ty) && (!named.is_empty() || ty == Type::INT))
+    }
 }
 
 /// Whether a subscript can be written out several times.
@@ -118,28 +166,26 @@ fn is_pure(scene: &Scene, subscript: &[Token], rows: &[Row]) -> bool {
     subscript.iter().all(is_plain) && !rows.iter().any(|row| scene.mentions(subscript, scene.name(row.var)))
 }
 
-/// Whether a subscript can stand for the counter in arithmetic and in comparisons.
-fn has_type_of(scene: &Scene, subscript: &[Token], level: &Level, around: StmtId) -> bool {
-    let vars = &scene.program.vars;
-    let named: Vec<VarId> = subscript.iter().flat_map(|token| scene.vars_named(&token.key, around)).collect();
-    named.iter().all(|&var| vars[var].ty == vars[level.var].ty)
-        && (!named.is_empty() || vars[level.var].ty == Type::INT)
-}
-
 /// An expression with another value for its counter.
 fn value_at(scene: &Scene, value: &[Token], counter: &str, at: &Sum) -> String {
-    let mut tokens = value.to_vec();
+    let (mut tokens, tight) = (value.to_vec(), |sum: &Sum| sum.to_string().replace(" + ", "+").replace(" - ", "-"));
     for found in references(value, &scene.key(counter), !scene.style.is_c()).into_iter().rev() {
         let start = found.range.start;
         let opens = start > 0 && (value[start - 1].nesting() > 0 || value[start - 1].is(","));
-        let closes =
-            value.get(start + 1).is_some_and(|next| next.nesting() < 0 || [",", "+", "-"].contains(&next.key.as_str()));
-        let is_safe = opens && closes && !value[..start].iter().any(|token| scene.macros.defines(&token.text));
-        scene.style.replace(
-            &mut tokens,
-            start..start + 1,
-            &if is_safe { at.to_string().replace(" + ", "+").replace(" - ", "-") } else { at.operand() },
-        );
+        let closes = |end: usize| {
+            value.get(end).is_some_and(|next| next.nesting() < 0 || [",", "+", "-"].contains(&next.key.as_str()))
+        };
+        let is_safe =
+            opens && closes(start + 1) && !value[..start].iter().any(|token| scene.macros.defines(&token.text));
+        // A number that is added to it joins its own.
+        let added = value.get(start + 1..start + 3).filter(|_| is_safe && closes(start + 3));
+        match added
+            .filter(|pair| pair[0].nesting() == 0 && !pair[0].is(","))
+            .and_then(|pair| scene.sum(pair).as_constant())
+        {
+            Some(number) => scene.style.replace(&mut tokens, start..start + 3, &tight(&at.offset(number))),
+            None => scene.style.replace(&mut tokens, start..start + 1, &if is_safe { tight(at) } else { at.operand() }),
+        }
     }
     flat(&tokens)
 }
