@@ -27,6 +27,7 @@ mod scalars;
 mod scratch;
 pub mod sections;
 pub mod set;
+mod stages;
 mod stretch;
 mod subscripts;
 mod tables;
@@ -59,6 +60,7 @@ pub struct Facts<'a> {
     names: naming::NameIndex<'a>,
     /// Whether a run of statements writes all that it reads of a root.
     fills: memo::Memo<(Sym, StmtId, StmtId), Option<values::Trust>>,
+    stages: memo::Memo<(), Option<std::sync::Arc<stages::Stages>>>,
 }
 
 impl<'a> Facts<'a> {
@@ -83,6 +85,7 @@ impl<'a> Facts<'a> {
             liveness,
             names,
             fills: memo::Memo::new(program),
+            stages: memo::Memo::new(program),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::ir::{Callee, ExprKind, ObjectId, ProcId, Shape, StmtId, StmtKind, Typ
 
 /// No device gives one thread more.
 const MAX_SCRATCH_BYTES: i64 = 512 << 10;
+const MAX_SCALARS_BYTES: i64 = 32;
 
 pub(super) enum Scratch {
     Private(VarId, Trust),
@@ -51,15 +52,11 @@ impl Facts<'_> {
                 names.extend((program.vars[var].object == object && !names.contains(&var)).then_some(var))
             });
         }
-        let accesses: Vec<&Access> = values.accesses_in(run).iter().filter(|access| access.root == root).collect();
         let is_large =
             names.first().and_then(|&var| self.private_bytes(var)).is_some_and(|bytes| bytes > MAX_SCRATCH_BYTES);
-        let Some(trust) = (!is_large).then(|| self.covers_reads(&accesses, run.start)).flatten() else {
+        let Some(trust) = (!is_large).then(|| self.is_filled_first(run, root)).flatten() else {
             return Scratch::No;
         };
-        if !accesses.iter().any(|access| access.may_read()) {
-            return Scratch::No;
-        }
         let blocked = |cause: &str| Scratch::Blocked(cause.into());
         if let Some(cause) = self.other_way_to(Location::Object(object), run.stmt, None) {
             return Scratch::Blocked(cause);
@@ -82,6 +79,21 @@ impl Facts<'_> {
         }
     }
 
+    pub fn can_be_private(&self, run: &Run, root: Sym) -> bool {
+        matches!(self.scratch(run, root), Scratch::Private(..))
+    }
+
+    /// Whether a variable is a small structure that is only used by name, which the compiler treats as a few scalars.
+    pub fn is_like_scalars(&self, var: VarId) -> bool {
+        let (variable, object) = (&self.program.vars[var], self.program.object_of(var));
+        variable.ty == Type::Aggregate
+            && variable.element_size.is_none()
+            && variable.bounds.is_none()
+            && object.frame.is_some()
+            && !object.address_taken
+            && self.private_bytes(var).is_some_and(|bytes| bytes <= MAX_SCALARS_BYTES)
+    }
+
     /// The roots from outside a loop of the arrays that it writes.
     pub fn written_roots(&self, run: &Run) -> Vec<Sym> {
         let written = self.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
@@ -93,7 +105,8 @@ impl Facts<'_> {
     /// What it takes to prove that each iteration of a loop writes all that it reads through a root.
     pub fn is_filled_first(&self, run: &Run, root: Sym) -> Option<Trust> {
         let accesses: Vec<&Access> = self.values.accesses_in(run).iter().filter(|access| access.root == root).collect();
-        accesses.iter().any(|access| access.may_read()).then(|| self.covers_reads(&accesses, run.start))?
+        accesses.iter().any(|access| access.may_read()).then_some(())?;
+        self.covers_reads(&accesses, run.start).or_else(|| self.fills_by_stages(run.stmt, root))
     }
 
     /// The one name through which a loop reaches a root, if other storage could take its place in each iteration.
@@ -279,7 +292,9 @@ impl Aftermath<'_> {
             accesses.iter().all(|access| access.root == self.root || !access.may_read()).then_some(())?;
             accesses.retain(|access| access.root == self.root);
             let since: Time = values.visits[first].before.time;
-            facts.covers_reads(&accesses, since)
+            facts
+                .covers_reads(&accesses, since)
+                .or_else(|| facts.fills_by_stages(first, self.root).filter(|_| first == last))
         };
         facts.fills.get(facts.program.stmts[first].proc, (self.root, first, last), compute)
     }

@@ -63,7 +63,10 @@ impl Facts<'_> {
             return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
         }
         self.check_volatile(run)?;
-        DependenceTest::new(self, run, index).prove_independent(&mut proof, strict_fp)?;
+        let scalars = proof.clone();
+        if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, strict_fp) {
+            proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
+        }
         proof.assumed.sort();
         proof.assumed.dedup();
         Ok(proof)

@@ -7,7 +7,7 @@ use crate::analysis::Proof;
 use crate::analysis::set::Set;
 use crate::analysis::values::{Run, Trust};
 use crate::cost::KernelCost;
-use crate::ir::{ExprKind, StmtId, StmtKind, VarId};
+use crate::ir::{ExprKind, Place, StmtId, StmtKind, VarId};
 use crate::profile::{Certainty, FEW_TRIPS};
 
 /// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
@@ -183,7 +183,10 @@ impl<'a> Scheduler<'a> {
             };
             let in_lane = choice.iter().any(|&(stmt, level)| level == Level::Vector && program.contains(stmt, id));
             let is_set_by_callee = matches!(&program.stmts[id].kind, StmtKind::Assign(_, value) if matches!(value.kind, ExprKind::Output(_)));
-            let is_in_memory = |var| program.object_of(var).address_taken || program.object_of(var).scalar.is_none();
+            let is_in_memory = |var| {
+                (program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
+                    && !self.is_handed_down(kernel, choice, var)
+            };
             !in_lane && var.is_some_and(|var| is_set_by_callee || is_in_memory(var))
         };
         choices.retain(|choice| {
@@ -212,6 +215,24 @@ impl<'a> Scheduler<'a> {
         choices
     }
 
+    /// Whether a small structure is only set above the lanes, each of which then gets a copy.
+    fn is_handed_down(&self, kernel: StmtId, inner: &[(StmtId, Level)], var: VarId) -> bool {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        let stores: Vec<StmtId> = self.stores_to(kernel, var).collect();
+        // Each spread loop around a store must have its own.
+        let is_apart = |&(stmt, level): &(StmtId, Level)| {
+            let is_own =
+                facts.is_declared_in(var, stmt) || self.context.proof(stmt).is_some_and(|proof| proof.is_private(var));
+            !stores.iter().any(|&store| program.contains(stmt, store)) || level != Level::Vector && is_own
+        };
+        !inner.is_empty() && facts.is_like_scalars(var) && inner.iter().all(is_apart)
+    }
+
+    fn stores_to(&self, stmt: StmtId, var: VarId) -> impl Iterator<Item = StmtId> {
+        let all = self.context.facts.program.subtree(stmt);
+        all.filter(move |(_, stmt)| stmt.target().and_then(Place::base_var) == Some(var)).map(|(id, _)| id)
+    }
+
     /// GCC gives a right and fast private array only to a single lane.
     fn keeps_scratch_to_lanes(&self, kernel: StmtId, choice: &[(StmtId, Level)]) -> bool {
         let program = self.context.facts.program;
@@ -219,7 +240,7 @@ impl<'a> Scheduler<'a> {
             |stmt: StmtId| self.context.proof(stmt).into_iter().flat_map(|proof| &proof.scratch).map(|entry| entry.0);
         let outer = choice.iter().filter(|entry| entry.1 != Level::Vector).map(|entry| entry.0).chain([kernel]);
         outer.into_iter().all(|outer| {
-            scratch(outer).all(|var| {
+            scratch(outer).filter(|&var| !self.is_handed_down(kernel, choice, var)).all(|var| {
                 program.subtree(outer).all(|(id, stmt)| {
                     let mut is_named = false;
                     stmt.for_each_var(&mut |other| is_named |= other == var);
@@ -255,9 +276,13 @@ impl<'a> Scheduler<'a> {
                 program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
             let assigned: Vec<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
             spread.privates = proof.privates.iter().copied().filter(|var| assigned.contains(var)).collect();
-            spread
-                .privates
-                .extend(proof.scratch.iter().map(|entry| entry.0).filter(|_| spread.levels.contains(&Level::Vector)));
+            let is_own = |&var: &VarId| {
+                spread.levels.contains(&Level::Vector)
+                    || self.is_handed_down(stmt, inner, var)
+                        && self.stores_to(spread.stmt, var).any(|id| !is_further_in(id))
+            };
+            let scratch: Vec<VarId> = proof.scratch.iter().map(|entry| entry.0).filter(is_own).collect();
+            spread.privates.extend(scratch);
             spread.reductions.clone_from(&proof.reductions);
         }
         loops

@@ -262,8 +262,15 @@ impl Walk<'_> {
             self.nest_trips *= count.max(1);
             for at in 0..=count {
                 self.memory.set(address, index(at));
+                let budget = self.budget;
                 flow = if at < count { self.run(id.next(), weight) } else { break };
                 if flow != Flow::On {
+                    break;
+                }
+                // One walk stands for the rest, if they would take most of what is left.
+                let rest = count - at - 1;
+                if (budget - self.budget) * rest as usize > self.budget / 2 {
+                    flow = self.blindly(id, weight, rest as f64);
                     break;
                 }
             }

@@ -14,6 +14,8 @@ const MAX_BYTES: f64 = 4.0 * (1_u64 << 30) as f64 + 1e6;
 const MAX_SHARE: f64 = 0.25;
 /// A private array of at most this size lives in registers, or nearly so.
 const FEW_BYTES: f64 = 256.0;
+/// One of more than this size is better shared by the lanes of a gang.
+const HEAVY_BYTES: i64 = 64 << 10;
 /// A counter that starts at most this far from the language's first subscript serves as a subscript itself.
 const MAX_UNUSED: i64 = 2;
 
@@ -110,11 +112,12 @@ fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
     let array = |root: Sym| {
         let is_named = |var: VarId| parts.stmts.iter().filter(|stmts| facts.is_named_in(var, stmts)).count() > 1;
         let private = scene.proof(inner.stmt).and_then(|proof| proof.scratch.iter().find(|entry| entry.1 == root));
-        let is_wanted = private.map_or(scene.is_serial(inner.stmt), |entry| is_named(entry.0));
+        let is_heavy = |var: VarId| facts.private_bytes(var).is_some_and(|bytes| bytes > HEAVY_BYTES);
+        let is_wanted = private.map_or(scene.is_serial(inner.stmt), |entry| is_named(entry.0) || is_heavy(entry.0));
         let (var, trust) =
             (is_wanted && !facts.values.varies_in(root, outer.run)).then(|| facts.replaceable(inner.run, root))??;
         let bytes = profile.estimate(&size_of(scene, var, root, outer)?);
-        (is_renamable(var) && (bytes > FEW_BYTES || private.is_none())).then_some(Scratch {
+        (is_renamable(var) && (bytes > FEW_BYTES || !facts.can_be_private(inner.run, root))).then_some(Scratch {
             var,
             bytes,
             root: Some((root, trust)),
