@@ -7,7 +7,7 @@ use super::scratch::Scratch;
 use super::subscripts::Subscripts;
 use super::values::{Access, Run, ScopeId, Time, Trust};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::ir::{ConstantId, ExprKind, StmtId};
+use crate::ir::{ConstantId, ExprKind, StmtId, VarId};
 
 /// The most questions that one stretch may put to the solver.
 const MAX_TESTS: usize = 4_000;
@@ -25,6 +25,8 @@ pub struct Stretch<'a> {
     /// The roots through which no value passes from one part to another.
     private: Vec<Sym>,
     tests: usize,
+    /// The names that a test around the statements has found apart.
+    pub apart: Vec<[VarId; 2]>,
     /// The macros whose values an answer needed.
     pub assumed: Vec<ConstantId>,
 }
@@ -49,7 +51,17 @@ impl<'a> Stretch<'a> {
             && ids.clone().chain(all.iter().map(|access| access.stmt)).all(is_plain)
             && program.jumps_out(first, end).next().is_none()
             && !program.is_jumped_into(first, end);
-        let stretch = Self { facts, first, last, end, since, private: Vec::new(), tests: 0, assumed: Vec::new() };
+        let stretch = Self {
+            facts,
+            first,
+            last,
+            end,
+            since,
+            private: Vec::new(),
+            tests: 0,
+            apart: Vec::new(),
+            assumed: Vec::new(),
+        };
         // Loops set their counters without an access.
         let counters = ids.filter_map(|id| Some(program.vars[program.stmts[id].counter()?.var].object));
         let mut in_memory = counters.filter_map(|object| values.addresses.get(&object));
@@ -126,6 +138,7 @@ impl<'a> Stretch<'a> {
             for (&b, second) in those.iter().zip(&others).filter(|(b, _)| a.is_write || b.is_write) {
                 let roots = [a.root, b.root];
                 if *apart.entry(roots).or_insert_with(|| self.facts.never_meet(roots, self.since))
+                    || a.name.zip(b.name).is_some_and(|(a, b)| self.apart.contains(&[a.min(b), a.max(b)]))
                     || a.root == b.root && self.is_own_scalar(a) && self.is_own_scalar(b)
                 {
                     continue;

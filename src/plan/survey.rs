@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::assemble::assume_sizes;
 use super::schedule::Scheduler;
 use super::timing::Timing;
-use super::{Context, Options, candidates, with_context};
+use super::{Context, Options, Test, candidates, with_context};
 use crate::analysis::{Code, Facts, Reason, Verdict};
 use crate::cost::Machine;
 use crate::ir::{Arena, Callee, StmtId};
@@ -21,6 +21,8 @@ pub struct Survey {
     pub total_s: f64,
     /// Whether each loop is best as one kernel.
     pub is_kernel: Arena<StmtId, bool>,
+    /// The tests at run time that the proof of each possible kernel rests on.
+    pub tests: FxHashMap<StmtId, Vec<Test>>,
     /// What was assumed of a size that nothing gives.
     pub size: f64,
 }
@@ -55,7 +57,8 @@ impl Survey {
             let launch = Scheduler { context, timing: &timing }.best(candidate.stmt).1;
             (candidate.stmt, context.weigh(&(launch.spending * executions[candidate.stmt])))
         };
-        let on_device: FxHashMap<StmtId, f64> = candidates::find(context).0.par_iter().map(on_device).collect();
+        let candidates = candidates::find(context).0;
+        let on_device: FxHashMap<StmtId, f64> = candidates.par_iter().map(on_device).collect();
         let (mut seconds, mut gains): (Arena<StmtId, f64>, Arena<StmtId, f64>) =
             (program.stmts.table(), program.stmts.table());
         let mut is_kernel: Arena<StmtId, bool> = program.stmts.table();
@@ -88,6 +91,7 @@ impl Survey {
             seconds,
             total_s,
             is_kernel,
+            tests: candidates.into_iter().map(|candidate| (candidate.stmt, candidate.tests)).collect(),
             size: assumptions.size,
         }
     }

@@ -5,7 +5,7 @@ use super::estimates::{Assumptions, Certainty, Inputs, apply};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::values::{Index, MergeKind, Operation, Origin, Run, ScopeKind, Trust};
-use crate::ir::{Arena, BinaryOp, ExprKind, Id, StmtId, StmtKind};
+use crate::ir::{Arena, BinaryOp, Expr, ExprKind, Id, StmtId, StmtKind, Type};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
 const CONVERGENCE_TRIPS: f64 = 100.0;
@@ -276,6 +276,9 @@ impl<'a> Estimator<'a> {
         if self.facts.chooses_diagnostics(id) {
             return RARE * RARE;
         }
+        if matches!(&program.stmts[id].kind, StmtKind::If(test) if is_overlap_test(test)) {
+            return 1.0 - RARE * RARE;
+        }
         if self.tests_for_exact_result(id) {
             return RARE * RARE;
         }
@@ -373,5 +376,15 @@ impl<'a> Estimator<'a> {
             _ if is_constant || self.inputs.certainty(poly) == Certainty::Fixed => f64::from(value >= 0.0),
             _ => 0.5,
         }
+    }
+}
+
+/// Whether a condition only asks if some arrays end before others start. They nearly always do.
+fn is_overlap_test(test: &Expr) -> bool {
+    let is_order = |side: &Expr| matches!(&side.unconverted().kind, ExprKind::Binary(BinaryOp::LessEqual, ends) if ends[0].ty == Type::Pointer);
+    match &test.unconverted().kind {
+        ExprKind::Binary(BinaryOp::And, sides) => sides.iter().all(is_overlap_test),
+        ExprKind::Binary(BinaryOp::Or, sides) => sides.iter().all(is_order),
+        _ => false,
     }
 }

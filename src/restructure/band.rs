@@ -145,7 +145,7 @@ impl<'n> Band<'n> {
     /// Takes inner loops while `accepts` does, given those before.
     pub fn of(scene: &Scene<'n>, node: &'n Node, accepts: impl Fn(&[Level], &Level) -> bool) -> Option<Self> {
         let outer = Level::of(scene, node).filter(|outer| accepts(&[], outer))?;
-        let mut stretch = Stretch::new(scene.facts, outer.stmt, outer.stmt)?;
+        let mut stretch = scene.stretch(outer.stmt, outer.stmt)?;
         stretch.keeps_inputs_of(outer.stmt).then_some(())?;
         let mut band = Self { levels: vec![outer], preludes: Vec::new(), stretch };
         while band.grow(scene, &accepts).is_some() {}

@@ -8,6 +8,7 @@ mod constants;
 mod draft;
 mod matching;
 mod new_names;
+mod overlap;
 mod reading;
 mod regions;
 mod scene;

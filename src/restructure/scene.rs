@@ -39,6 +39,8 @@ pub struct Scene<'a> {
     pub assumed: RefCell<Vec<ConstantId>>,
     /// The names and labels that new ones must differ from, once one is needed.
     pub taken: RefCell<FxHashSet<String>>,
+    /// The loops that only run where some pairs of arrays do not overlap.
+    pub tested: Vec<(StmtId, Vec<[VarId; 2]>)>,
     /// Whether it is Fortran without a small letter.
     pub is_upper_case: bool,
 }
@@ -66,25 +68,24 @@ impl<'a> Scene<'a> {
             tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
         (!has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
         let is_upper_case = !style.is_c() && !tokens.iter().any(|token| token.text.contains(char::is_lowercase));
-        let (declarations, assumed, taken) = Default::default();
-        Some((
-            Self {
-                reading,
-                facts,
-                program,
-                style,
-                macros,
-                file,
-                proc,
-                stmts,
-                words,
-                declarations,
-                assumed,
-                taken,
-                is_upper_case,
-            },
-            nodes,
-        ))
+        let (declarations, assumed, taken, tested) = Default::default();
+        let scene = Self {
+            reading,
+            facts,
+            program,
+            style,
+            macros,
+            file,
+            proc,
+            stmts,
+            words,
+            declarations,
+            assumed,
+            taken,
+            tested,
+            is_upper_case,
+        };
+        Some((Self { tested: scene.tested_loops(&nodes), ..scene }, nodes))
     }
 
     /// The proof of a loop that is parallel without any test at run time.

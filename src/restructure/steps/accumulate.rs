@@ -1,7 +1,6 @@
 //! Keeps an element that a loop updates over and over in a scalar, which a reduction can name.
 
 use super::Rewrite;
-use crate::analysis::Stretch;
 use crate::analysis::values::{Access, Trust};
 use crate::ir::{Base, StmtId, StmtKind};
 use crate::restructure::band::{Band, listed};
@@ -139,7 +138,7 @@ fn is_left_alone(scene: &Scene, name: &str) -> Option<bool> {
     let store = scene.actions(&scene.stmts).into_iter().rfind(is_store)?;
     let siblings = program.children(program.ancestors(store).find(|&around| program.children(around).count() > 1)?);
     let subject = siblings.filter(|&id| id < store && program.stmts[id].as_loop().is_some()).last()?;
-    let mut stretch = Stretch::new(scene.facts, subject, subject)?;
+    let mut stretch = scene.stretch(subject, subject)?;
     let write: Vec<&Access> =
         scene.facts.values.accesses_at(store, store).iter().filter(|access| access.is_write).collect();
     Some(!write.is_empty() && !stretch.can_meet(&write, &stretch.accesses(&[subject]), &[Vec::new()]))

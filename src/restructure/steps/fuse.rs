@@ -2,7 +2,6 @@
 
 use super::Rewrite;
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::Stretch;
 use crate::analysis::values::Trust;
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::{Band, Level, in_order};
@@ -59,7 +58,7 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
     let is_aligned =
         |band: &Band| is_free(band) || band.levels.iter().zip(&model.levels).all(|(own, other)| own.step == other.step);
     let (first, last) = (bands[0].levels[0].stmt, bands[bands.len() - 1].levels[0].stmt);
-    let mut stretch = Stretch::new(scene.facts, first, last)?;
+    let mut stretch = scene.stretch(first, last)?;
     (bands.iter().all(is_aligned) && have_own_scalars(scene, &bands, model)).then_some(())?;
     for (at, band) in bands.iter().enumerate() {
         band.levels.iter().all(|level| stretch.keeps_inputs_of(level.stmt)).then_some(())?;
@@ -154,7 +153,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         return None;
     };
     let (first, second, values) = (Level::of(scene, first)?, Level::of(scene, second)?, &scene.facts.values);
-    let mut stretch = Stretch::new(scene.facts, first.stmt, second.stmt)?;
+    let mut stretch = scene.stretch(first.stmt, second.stmt)?;
     let proves = |margin: Poly| values.proves(values.visits[first.stmt].before.scope, Trust::AnyBuild, &margin);
     let middle = &second.index.first;
     let are_own = [&first, &second].iter().all(|level| scene.facts.is_declared_in(level.var, level.stmt));

@@ -5,8 +5,6 @@ use std::ops::Range;
 use super::Rewrite;
 use super::induction::advance_of;
 
-use crate::analysis::Stretch;
-
 use crate::ir::{BinaryOp, ExprKind, Point, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::restructure::code::{Control, Node, Sum, Token, clauses, closer_of, flat, is_declaration, split};
 use crate::restructure::scene::Scene;
@@ -48,9 +46,7 @@ fn ordered_test(scene: &Scene, node: &Node) -> Option<Rewrite> {
         counter.limit.walk(&mut |part| {
             is_steady &= part.as_scalar().is_none_or(|var| !set.contains(&var) && var != counter.var)
         });
-        is_steady
-            && Stretch::new(scene.facts, run.stmt, run.stmt)
-                .is_some_and(|mut stretch| stretch.keeps_inputs_of(run.stmt))
+        is_steady && scene.stretch(run.stmt, run.stmt).is_some_and(|mut stretch| stretch.keeps_inputs_of(run.stmt))
     };
     (node.head()[test].is("!=") && (!counter.limit.ty.is_unsigned() || is_steady())).then_some(())?;
     let order = if is_ascending { "<" } else { ">" };
@@ -162,7 +158,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
         && program.is_register(var)
         && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
         && (is_pointer || is_stepped_last()?);
-    (is_plain && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
+    (is_plain && scene.stretch(stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
     let (written_limit, limit, name) = (flat(limit), scene.sum(limit), &counter.text);
     if is_pointer {
         let (trips, at) = (scene.fresh(&format!("{name}_count")), scene.fresh(&format!("{name}_at")));

@@ -3,7 +3,6 @@
 use super::Rewrite;
 use super::header::increment;
 use crate::algebra::Poly;
-use crate::analysis::Stretch;
 use crate::analysis::values::Trust;
 use crate::ir::{Expr, ExprKind, Point, StmtId, Type, VarId};
 use crate::restructure::band::{Level, listed};
@@ -26,7 +25,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
     let stmt = level.stmt;
     let all: Vec<Stepped> =
         facts.scalars_set_in(&[stmt.next()]).into_iter().filter_map(|var| stepped(scene, &level, var)).collect();
-    (!all.is_empty() && Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
+    (!all.is_empty() && scene.stretch(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
         .then_some(())?;
     let done = Sum::default().plus(&Sum::name(&level.counter).plus(&level.first, -1), level.step);
     let trips = Sum::default().plus(&level.last.plus(&level.first, -1), level.step).offset(1);

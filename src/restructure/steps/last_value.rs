@@ -1,7 +1,6 @@
 //! Hands on what a loop leaves in its scalars by other means, so that each iteration can have its own.
 
 use super::Rewrite;
-use crate::analysis::Stretch;
 use crate::ir::VarId;
 use crate::restructure::band::{Level, listed};
 use crate::restructure::code::Node;
@@ -28,7 +27,7 @@ pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             && program.stmts[id].end == id.next()
     });
     ((counter_is_left || !left.is_empty()) && left.iter().all(is_sure) && !leaves_body).then_some(())?;
-    (Stretch::new(facts, stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
+    (scene.stretch(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
     let (mut body, mut after) = (nodes[0].body().to_vec(), Vec::new());
     for &var in &left {
         let (name, keeper) = (scene.name(var), scene.fresh(&format!("{}_last", scene.name(var))));

@@ -1,6 +1,7 @@
 //! The transformations, one to a file, and the orders in which they are tried.
 
 mod accumulate;
+mod apart;
 mod array_syntax;
 mod collapse;
 mod distribute;
@@ -23,7 +24,9 @@ mod unroll;
 mod version;
 mod wavefront;
 
-use self::{accumulate::accumulate, array_syntax::spell_out, collapse::collapse, distribute::distribute};
+use self::{
+    accumulate::accumulate, apart::assume_apart, array_syntax::spell_out, collapse::collapse, distribute::distribute,
+};
 use self::{expand::expand, expand::strip, fuse::fuse, fuse::join, header::count, induction::compute_from_counter};
 use self::{
     inline::inline, inline::inline_loops, interchange::interchange, last_value::keep_last, small_array::split_array,
@@ -65,7 +68,7 @@ const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> R
     Recipe { name, steps, openers, takes_runs: false }
 }
 
-pub const RECIPES: [Recipe; 13] = [
+pub const RECIPES: [Recipe; 14] = [
     recipe(
         "canonical",
         &[
@@ -92,6 +95,7 @@ pub const RECIPES: [Recipe; 13] = [
     recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
     recipe("unroll", &[unroll, accumulate, collapse], 1),
     recipe("substitute", &[substitute, fuse, collapse], 1),
+    recipe("substitute if apart", &[assume_apart, substitute, fuse, collapse], 1),
     recipe("expand", &[strip, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     recipe("collapse", &[collapse], 1),
     recipe("distribute", &[distribute, collapse], 1),

@@ -3,7 +3,6 @@
 use super::Rewrite;
 use super::accumulate::target_of;
 use crate::algebra::Sym;
-use crate::analysis::Stretch;
 use crate::ir::{ExprKind, StmtId, StmtKind, Type, VarId};
 use crate::restructure::band::{Level, listed};
 use crate::restructure::code::{Kind, Node, Sum, Token, flat, references};
@@ -115,7 +114,7 @@ impl<'a> Producer<'a> {
         let (facts, program) = (scene.facts, scene.program);
         let children: Vec<StmtId> =
             program.children(around.next()).filter(|&id| program.stmts[id].end > self.stmt).collect();
-        let mut stretch = Stretch::new(facts, self.stmt, *children.last()?)?;
+        let mut stretch = scene.stretch(self.stmt, *children.last()?)?;
         let mut inputs = stretch.accesses(&[self.stmt.next()]);
         inputs.retain(|access| !access.is_write && self.rows.iter().all(|row| row.root != access.root));
         let is_input = |var: VarId| {

@@ -1,5 +1,6 @@
 //! Syntax and symbols to [`Program`]: bounds made arithmetic, array syntax made loops, side effects made statements.
 
+mod addresses;
 mod allocation;
 mod arguments;
 mod arrays;

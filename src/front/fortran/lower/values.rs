@@ -152,6 +152,9 @@ impl<'a> Lowerer<'a, '_> {
             },
             Term::Path(parts) => return self.path(parts),
             Term::Parentheses(inner) => self.value(inner)?,
+            Term::Operation(operator, sides) if operator == "<=" && sides.iter().all(|side| self.is_address(side)) => {
+                self.address_order(sides)?
+            }
             Term::Operation(operator, operands) => self.operation(operator, operands)?,
             Term::Constructor(items) => self.constructor(items)?,
             Term::Star | Term::Label(_) => Value::scalar(Expr::int(0), Kind::Integer(8)),

@@ -15,7 +15,7 @@ const FUNCTIONS: [&str; 13] =
     ["min", "max", "mod", "int", "iand", "ior", "ieor", "merge", "size", "lbound", "loc", "sizeof", "is_contiguous"];
 
 impl<'a> Lowerer<'a, '_> {
-    fn is_variable(&self, id: SymbolId) -> bool {
+    pub(super) fn is_variable(&self, id: SymbolId) -> bool {
         let symbol = &self.symbols[id];
         matches!(symbol.role, Role::Data)
             && !symbol.attributes.has(Attributes::PARAMETER)
