@@ -15,6 +15,7 @@ use crate::ir::{ExprKind, StmtKind};
 const MAX_QUESTIONS: usize = 600;
 /// A read in a loop this short is also tried one iteration at a time.
 const MAX_UNROLLED: i64 = 8;
+const MAX_PARTS: i64 = 4;
 
 /// Conditions under which some write has set what a read reads.
 type Piece = Vec<Constraint>;
@@ -108,7 +109,16 @@ impl<'a> Coverage<'a> {
         let (offset, mut known) = (self.fold(&read.offset), self.facts.known_at_access(read, self.trust));
         known.at_least_zero(offset.clone());
         self.questions = 0;
-        self.covers_offset(at, read, &offset, &known)
+        self.covers_offset(at, read, &offset, &known) || self.covers_parts(at, read, &offset, &known) == Some(true)
+    }
+
+    /// A structure or a complex number may have been written one part at a time.
+    fn covers_parts(&mut self, at: usize, read: &Access, offset: &Poly, known: &Constraints) -> Option<bool> {
+        let size = |access: &Access| self.fold(access.size.as_ref()?).as_const().filter(|&size| size > 0);
+        let (whole, part) = (size(read)?, self.writes.iter().filter_map(|write| size(write.access)).min()?);
+        (whole % part == 0 && (2..=MAX_PARTS).contains(&(whole / part))).then_some(())?;
+        let narrow = Access { size: Some(part.into()), ..read.clone() };
+        Some((0..whole / part).all(|number| self.covers_offset(at, &narrow, &(offset + number * part), known)))
     }
 
     fn covers_offset(&mut self, at: usize, read: &Access, offset: &Poly, known: &Constraints) -> bool {

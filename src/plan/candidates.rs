@@ -39,7 +39,9 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
         parallel.par_iter().map(|&(stmt, proof)| facts.kernel_needs(stmt, proof, context.claims)).collect();
     let (mut candidates, refused): (Vec<Candidate>, _) =
         parallel.into_par_iter().zip(needs).partition_map(|((stmt, proof), needs)| {
-            match needs.and_then(|needs| Candidate::new(context, stmt, proof, needs)) {
+            match needs
+                .and_then(|needs| check_use(context, stmt).and_then(|()| Candidate::new(context, stmt, proof, needs)))
+            {
                 Ok(candidate) => rayon::iter::Either::Left(candidate),
                 Err(reason) => rayon::iter::Either::Right((stmt, reason)),
             }
@@ -47,6 +49,14 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     candidates.extend(statements::find(context, &candidates));
     candidates.sort_by_key(|candidate| candidate.stmt);
     (candidates, refused)
+}
+
+/// The model takes timer and debug code not to run, so it cannot tell what launches inside its loops would cost.
+fn check_use(context: Context, stmt: StmtId) -> Result<(), Reason> {
+    let (facts, message) = (context.facts, "it is inside a loop that only runs while timer or debug calls are on");
+    let is_rare = facts.program.enclosing_loop(stmt).is_some_and(|around| facts.is_for_diagnostics(around));
+    let reason = || Reason::new(Code::TooSmall, facts.program.stmts[stmt].span, message);
+    (!is_rare || context.options.all_safe).then_some(()).ok_or_else(reason)
 }
 
 /// Whether the device has room for each of its threads to have a loop's scratch arrays.

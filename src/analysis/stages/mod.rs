@@ -67,6 +67,19 @@ impl Facts<'_> {
         instances(&stages.0, stmt)?.into_iter().all(fills).then_some(Trust::ThisBuild)
     }
 
+    /// Whether each subscript in a loop stays within its dimension in this build. Calls that are not followed have none.
+    pub fn stays_in_bounds(&self, stmt: StmtId) -> bool {
+        let is_inside = |event: &Event| match event {
+            Event::Touch(touch) => touch.is_in_bounds,
+            Event::Gap(gap) => self.program.stmts[*gap].as_call().is_some(),
+            Event::Birth(_) | Event::Start => true,
+        };
+        self.stages_of(self.program.stmts[stmt].proc).is_some_and(|stages| {
+            let holds = |instance: &Instance| stages.0.events[instance.events.clone()].iter().all(is_inside);
+            instances(&stages.0, stmt).is_some_and(|all| all.into_iter().all(holds))
+        })
+    }
+
     fn may_read(&self, stmt: StmtId, object: ObjectId) -> bool {
         let location = Location::Object(object);
         self.points_to.has_escaped(location)

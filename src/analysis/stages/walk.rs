@@ -11,7 +11,7 @@ use crate::analysis::Facts;
 use crate::analysis::points_to::Location;
 use crate::ir::{
     Base, BinaryOp, Call, Callee, ConstantId, Counter, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, SideEffect,
-    StmtId, StmtKind, Type, UnaryOp, VarId,
+    StmtId, StmtKind, Subscript, Type, UnaryOp, VarId,
 };
 
 /// The statements that it may run, how deep, and the iterations of one loop.
@@ -24,6 +24,8 @@ pub struct Touch {
     pub address: Linear,
     pub size: i64,
     pub is_write: bool,
+    /// Whether each subscript is within its dimension.
+    pub is_in_bounds: bool,
     /// The trips of the open loops, and when each started.
     pub trips: Vec<i64>,
     pub starts: Vec<usize>,
@@ -348,11 +350,26 @@ impl<'a> Walk<'a> {
     fn touch(&mut self, id: StmtId, place: &Place, is_write: bool) -> Option<Linear> {
         place.as_scalar().is_none_or(|var| !self.facts.program.is_register(var)).then_some(())?;
         let address = self.address(place).filter(|address| address.block.is_some() && !place.volatile);
+        let is_in_bounds = place.subscripts.iter().all(|subscript| self.is_in_bounds(subscript) == Some(true));
         let (trips, starts, doubt) = (self.trips.clone(), self.starts.clone(), self.doubt);
-        let touch =
-            address.zip(place.size).map(|(address, size)| Touch { address, size, is_write, trips, starts, doubt });
+        let touch = address.zip(place.size).map(|(address, size)| Touch {
+            address,
+            size,
+            is_write,
+            is_in_bounds,
+            trips,
+            starts,
+            doubt,
+        });
         self.log.events.push(touch.map_or(Event::Gap(id), Event::Touch));
         address
+    }
+
+    fn is_in_bounds(&mut self, subscript: &Subscript) -> Option<bool> {
+        let Some(extent) = &subscript.extent else { return Some(true) };
+        let index = self.value(&subscript.index)?;
+        let room = self.value(extent)?.plus(index, -1)?;
+        Some(index.range(&self.trips)?.0 >= 0 && room.range(&self.trips)?.0 > 0)
     }
 
     fn address(&mut self, place: &Place) -> Option<Linear> {

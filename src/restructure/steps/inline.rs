@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accumulate::target_of;
 use super::distribute::has_long_loop;
-use super::{Rewrite, inline_c, inline_fortran};
+use super::{Check, Rewrite, inline_c, inline_fortran};
 use crate::analysis::values::Access;
 use crate::ir::{ProcId, Stmt, StmtId, StmtKind, VarId};
 use crate::restructure::band::listed;
@@ -50,6 +50,8 @@ pub struct Names {
     pub taken: FxHashSet<String>,
     /// The name that each declaration at the region's top has got. Callees can share those, as all start undefined.
     pub shared: FxHashMap<String, String>,
+    /// Whether a subscript that was right in a callee may now run past its dimension.
+    pub may_leave_bounds: bool,
 }
 
 /// Inlines the callees that write static storage or hold timer calls.
@@ -106,7 +108,13 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     let mut nest = node.clone();
     splice(scene, &mut nest, &mut bodies);
     let callees = listed(sites.iter().map(|entry| program.procs[entry.1.callee].name.as_str()));
-    Some(Rewrite::new(vec![nest], format!("inlined {callees}")))
+    let stays_in_bounds = |scene: &Scene| {
+        let mut loops =
+            scene.actions(&scene.stmts).into_iter().filter(|&id| scene.program.stmts[id].as_loop().is_some());
+        loops.next().is_some_and(|outermost| scene.facts.stays_in_bounds(outermost))
+    };
+    let check = names.may_leave_bounds.then(|| Box::new(stays_in_bounds) as Check);
+    Some(Rewrite { check, ..Rewrite::new(vec![nest], format!("inlined {callees}")) })
 }
 
 /// What tells one call from the others.

@@ -5,11 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline::{Names, Site, rename_all};
 use super::inline_constants::{Constant, constant};
+use super::inline_sequence::Sequence;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
 use crate::analysis::values::{MergeKind, Origin, Trust};
-use crate::ir::{Expr, Point, Proc, StmtId, StmtKind, Type, VarId};
-use crate::restructure::code::{Node, Reference, Token, flat, references};
+use crate::ir::{Coverage, Expr, Point, Proc, StmtId, StmtKind, Type, VarId};
+use crate::restructure::code::{Node, Reference, Sum, Token, flat, references};
 use crate::restructure::scene::Scene;
 
 /// Statements that only mean something in their own procedure.
@@ -45,7 +46,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
     inliner.has_same_kinds(&inliner.tokens).then_some(())?;
-    let mut columns = Vec::new();
+    let (mut columns, mut sequences) = (Vec::new(), Vec::new());
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
     let result = site.result.as_ref().map(|_| scene.key(&callee.name));
@@ -60,12 +61,16 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             continue;
         };
         let name = match dummies.iter().position(|&dummy| dummy == var) {
-            Some(at) if program.vars[var].bounds.is_some() && site.arguments[at].len() > 1 => {
-                let stand_in = inliner.fresh(var);
-                columns.push((stand_in.clone(), inliner.column_argument(var, site.arguments[at])?));
-                stand_in
+            Some(at) if program.vars[var].bounds.is_some() => {
+                inliner.array_argument(var, site.arguments[at]).or_else(|| {
+                    let stand_in = inliner.fresh(var);
+                    match inliner.column_argument(var, site.arguments[at]) {
+                        Some(column) => columns.push((stand_in.clone(), column)),
+                        None => sequences.push((stand_in.clone(), inliner.sequence_argument(var, site.arguments[at])?)),
+                    }
+                    Some(stand_in)
+                })?
             }
-            Some(at) if program.vars[var].bounds.is_some() => inliner.array_argument(var, site.arguments[at])?,
             Some(at) => inliner.scalar_argument(var, site.arguments[at], &mut before)?,
             None if program.object_of(var).frame == Some(site.callee) => inliner.local(var, names)?,
             None => inliner.shared(var).or_else(|| inliner.static_scratch(var))?,
@@ -75,6 +80,10 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
     for (stand_in, Column { array, rank, rest }) in &columns {
         nodes.iter_mut().for_each(|node| scene.redirect(node, (stand_in, *rank), array, rest));
+    }
+    for (stand_in, sequence) in &sequences {
+        nodes.iter_mut().for_each(|node| sequence.redirect(scene, node, stand_in));
+        names.may_leave_bounds |= sequence.folded.is_none();
     }
     if let Some((target, result)) = site.result.as_ref().zip(result) {
         nodes.push(scene.style.statement(&format!("{target} {}", new.get(&result)?)));
@@ -359,6 +368,52 @@ impl Inliner<'_> {
             && rest.iter().all(is_fixed)
             && (0..own.len()).all(|axis| agrees(axis) == Some(true)))
         .then(|| Column { array: actual[0].text.clone(), rank: own.len(), rest: flat(rest) })
+    }
+
+    /// A whole array or one of its elements, for a dummy of another shape.
+    fn sequence_argument(&self, dummy: VarId, actual: &[Token]) -> Option<Sequence> {
+        let (scene, call, symbols) = (self.scene, self.site.call, &self.scene.facts.values.symbols);
+        let (var, own) = (scene.visible(&actual[0].key, call)?, self.dimensions(dummy)?);
+        let found = references(actual, &actual[0].key, true).into_iter().next()?;
+        let others = scene.facts.dimensions(var, &scene.facts.vantage(Point::Before(call)))?;
+        let is_fixed = |token: &Token| match scene.visible(&token.key, call) {
+            Some(index) => scene.program.vars[index].ty == Type::INT && self.keeps(index),
+            None => token.text.parse::<i32>().is_ok() || ["+", "-", "*", ",", "(", ")"].contains(&token.key.as_str()),
+        };
+        let sum = |value: &Poly| {
+            let tokens = scene.style.tokens(&scene.named_formula(value, call)?);
+            let is_kept = |token: &Token| scene.visible(&token.key, call).is_none_or(|var| self.keeps(var));
+            tokens.iter().all(is_kept).then(|| scene.sum(&tokens))
+        };
+        let bound = |value: &Poly| value.as_const().map(Sum::from).or_else(|| sum(value));
+        let (leading, ty) = (&own[..own.len().checked_sub(1)?], scene.declared_type(dummy)?);
+        let corresponds = |((_, own), (_, other)): (&(Poly, Option<Poly>), &(Poly, Option<Poly>))| {
+            own.as_ref().zip(other.as_ref()).is_some_and(|(own, other)| symbols.are_equal(own, other))
+        };
+        let coverage = |var: VarId| scene.program.vars[var].bounds.as_ref().map(|bounds| bounds.coverage);
+        let is_contiguous = scene.program.vars[var].ty == Type::Aggregate
+            || matches!(coverage(var), Some(Coverage::Claimed | Coverage::Block));
+        (found.range.end == actual.len()
+            && actual[1..].iter().all(is_fixed)
+            && ty != Type::Aggregate
+            && scene.declared_type(var) == Some(ty)
+            && is_contiguous
+            && coverage(dummy) == Some(Coverage::Claimed)
+            && self.is_elementwise(dummy)
+            && !scene.program.statements_of(self.site.callee).any(|(_, stmt)| stmt.is_implicit_loop())
+            && (others.len() == 1 || others.len() >= own.len() && leading.iter().zip(&others).all(corresponds)))
+        .then_some(())?;
+        let start = match &found.subscripts[..] {
+            [] => others.iter().map(|(low, _)| bound(low)).collect::<Option<_>>()?,
+            written => written.iter().map(|range| scene.sum(&actual[range.clone()])).collect(),
+        };
+        let extents = || leading.iter().map(|(_, count)| sum(count.as_ref()?)).collect::<Option<_>>();
+        Some(Sequence {
+            array: actual[0].text.clone(),
+            start,
+            lower: own.iter().map(|(low, _)| bound(low)).collect::<Option<_>>()?,
+            folded: if others.len() == 1 { Some(extents()?) } else { None },
+        })
     }
 
     /// Whether the call leaves a scalar of the caller's as it is.

@@ -13,6 +13,7 @@ mod inline;
 mod inline_c;
 mod inline_constants;
 mod inline_fortran;
+mod inline_sequence;
 mod interchange;
 mod last_value;
 mod long_rows;
