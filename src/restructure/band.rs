@@ -155,7 +155,9 @@ impl<'n> Band<'n> {
     /// The loops of a nest that has nothing at all between them, and whose bounds do not use each other's counters.
     pub fn rectangular(scene: &Scene<'n>, node: &'n Node) -> Option<Self> {
         Self::of(scene, node, |outer, next| {
-            outer.last().is_none_or(|around| around.node.body().len() == 1 && scene.is_long(next.stmt))
+            outer
+                .last()
+                .is_none_or(|around| around.node.body().len() == 1 && scene.is_long(next.stmt) && next.step.abs() == 1)
                 && !outer.iter().any(|outer| next.depends_on(scene, outer))
         })
     }

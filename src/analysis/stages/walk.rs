@@ -200,10 +200,11 @@ impl<'a> Walk<'a> {
 
     fn call(&mut self, id: StmtId, call: &Call) -> Option<Flow> {
         let (facts, program) = (self.facts, self.facts.program);
+        let is_element = |arg: &Expr| matches!(&arg.kind, ExprKind::Load(place) if place.as_scalar().is_none());
         let is_plain = |&callee: &ProcId| {
             let params = program.procs[callee].params.iter().map(|&param| program.vars[param].ty);
             !facts.calls.nodes[callee].is_recursive
-                && !call.lends_places
+                && !(call.lends_places && call.args.iter().any(is_element))
                 && facts.effects.procs[callee].side_effect.is_none()
                 && params.eq(call.args.iter().map(|argument| argument.ty))
         };
