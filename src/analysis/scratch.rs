@@ -188,20 +188,25 @@ impl Facts<'_> {
         cause
     }
 
+    pub fn is_used_by_other_builds(&self, location: Location) -> bool {
+        let reaches = |&var: &VarId| {
+            Location::Object(self.program.vars[var].object) == location
+                || self.points_to.targets_of_var(var).contains(location)
+        };
+        self.program.stmts.values().iter().any(|stmt| match &stmt.kind {
+            StmtKind::Inactive { vars, procs, .. } => {
+                vars.iter().any(reaches) || procs.iter().any(|&proc| self.effects.procs[proc].reads.contains(location))
+            }
+            _ => false,
+        })
+    }
+
     fn is_dead_after(&self, location: Location, root: Sym, subject: StmtId) -> Option<Trust> {
         let program = self.program;
         let object = if let Location::Object(object) = location { Some(object) } else { None };
-        let is_used_by_other_builds = program.stmts.values().iter().any(|stmt| match &stmt.kind {
-            StmtKind::Inactive { vars, procs, .. } => {
-                vars.iter().any(|&var| {
-                    Some(program.vars[var].object) == object || self.points_to.targets_of_var(var).contains(location)
-                }) || procs.iter().any(|&proc| self.effects.procs[proc].reads.contains(location))
-            }
-            _ => false,
-        });
         let owner = object.and_then(|object| program.objects[object].frame).or(self.calls.main)?;
         let is_returned = program.procs[owner].params.iter().any(|&param| Some(program.vars[param].object) == object);
-        (!is_used_by_other_builds
+        (!self.is_used_by_other_builds(location)
             && !is_returned
             && location != Location::Outside
             && !self.points_to.has_escaped(location))

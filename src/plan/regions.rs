@@ -7,7 +7,7 @@ use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::ir::{Point, StmtId, StmtKind};
+use crate::ir::{Point, ProcId, StmtId, StmtKind};
 
 impl Mover<'_> {
     /// The cheapest regions inside a statement.
@@ -216,6 +216,26 @@ impl Mover<'_> {
             .is_some_and(|main| main == facts.program.stmts[stmt].proc && facts.calls.nodes[main].sites.is_empty())
     }
 
+    /// Whether a procedure runs once, and nothing reads a variable after it has returned.
+    fn is_last_user(&self, proc: ProcId, root: Sym) -> bool {
+        let (facts, program) = (self.residency.context.facts, self.residency.context.facts.program);
+        let Some(object) = facts.values.symbols.block(root).and_then(|block| block.object) else { return false };
+        let &[site] = &facts.calls.nodes[proc].sites[..] else { return false };
+        let caller = program.stmts[site].proc;
+        let later = || program.statements_of(caller).filter(|(id, _)| *id > site);
+        facts.calls.knows_all_calls_of(proc)
+            && !facts.calls.nodes[proc].is_recursive
+            && program.enclosing_loop(site).is_none()
+            && self.residency.groundwork.runs_forward[caller]
+            && !facts
+                .effects
+                .of(program, &facts.points_to, later().map(|(id, _)| id))
+                .reads
+                .contains(Location::Object(object))
+            && (self.ends_program(site) || self.is_last_user(caller, root))
+            && !facts.is_used_by_other_builds(Location::Object(object))
+    }
+
     /// Whether the group's touches in this procedure run in source order, once, and are all there are.
     fn is_straight_line(&self, blocks: &Set<Sym>, stmt: StmtId) -> bool {
         self.runs_forward
@@ -257,6 +277,7 @@ impl Mover<'_> {
         let proc = facts.program.stmts[first].proc;
         let dies_here = |root: Sym| {
             self.ends_program(first)
+                || self.is_last_user(proc, root)
                 || facts
                     .values
                     .symbols

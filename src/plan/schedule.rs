@@ -209,8 +209,9 @@ impl<'a> Scheduler<'a> {
             loops.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
         let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
         let mut choices = vec![as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
-        if deep.iter().all(is_inside_another) {
-            choices.push([as_level(&shallow, Level::Worker), as_level(&deep, Level::Vector)].concat());
+        let holders: Vec<StmtId> = shallow.iter().copied().filter(|stmt| !deep.contains(stmt)).collect();
+        if !holders.is_empty() {
+            choices.push([as_level(&holders, Level::Worker), as_level(&deep, Level::Vector)].concat());
         }
         choices
     }
