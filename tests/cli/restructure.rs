@@ -97,6 +97,7 @@ fixtures! {
     last_value: "c" "f90" "f";
     long_rows: "c" "f90";
     names: "c" "f90";
+    rows: "c" "f90";
     small_array: "c" "f90";
     substitute: "c" "f90";
     types: "c";
