@@ -142,7 +142,15 @@ impl<'a> Scene<'a> {
             .map(|(id, _)| id)
             .collect();
         missing.iter().all(|&id| matches!(self.program.stmts[id].kind, StmtKind::Label(_))).then_some(())?;
-        parts.last_mut()?.extend(missing);
+        // A Fortran label goes with the statement that bears it. The loop's own goes with the last.
+        for label in missing {
+            let next = parts.iter().rposition(|part| part.iter().any(|&stmt| stmt < label)).map_or(0, |at| at + 1);
+            let is_labelled = |at: &usize| node.body().get(*at).is_some_and(|own| own.head()[0].label().is_some());
+            let is_sure = parts.get(next + 1).is_some_and(|after| !after.is_empty());
+            let at = Some(next).filter(|at| is_sure && is_labelled(at)).unwrap_or(parts.len().checked_sub(1)?);
+            parts[at].push(label);
+            parts[at].sort();
+        }
         Some(parts)
     }
 

@@ -1,5 +1,6 @@
 //! Random programs. Most loops are built to be parallel, and then slip now and then: near misses find the faults.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -66,9 +67,13 @@ pub struct Generator {
 }
 
 pub fn generate(seed: u64) -> Program {
+    generate_with(seed, 5..10)
+}
+
+pub fn generate_with(seed: u64, sizes: Range<i64>) -> Program {
     let mut rng = Rng::with_seed(seed);
     let program = Program {
-        size: rng.i64(5..10),
+        size: rng.i64(sizes),
         is_sized_at_run_time: rng.bool(),
         is_floating: rng.bool(),
         is_legacy: rng.u8(..3) == 0,

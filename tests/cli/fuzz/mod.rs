@@ -1,4 +1,4 @@
-//! The differential fuzzer: random programs, annotated with `--all-safe`, must pass `verify`.
+//! The differential fuzzer: random programs, annotated with `--all-safe` or restructured too, must pass `verify`.
 //!
 //! `GENACC_FUZZ=FIRST..END` chooses the seeds. An even seed gives C, and an odd one Fortran.
 
@@ -11,13 +11,17 @@ mod terms;
 use std::ops::Range;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use self::generate::generate;
+use self::generate::{generate, generate_with};
 use self::program::Program;
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, eager_machine};
 
 const SEEDS_IN_CI: Range<u64> = 0..60;
+const RESTRUCTURED_IN_CI: Range<u64> = 0..40;
+/// Most transformations leave shorter loops alone.
+const LONG_SIZES: Range<i64> = 14..19;
 /// Only a few failures are shrunk, since each takes many runs.
 const SHRUNK_FAILURES: usize = 3;
 
@@ -52,7 +56,11 @@ impl Language {
 
     /// Whether a kernel was launched, or what went wrong.
     fn verify(self, project: &Project) -> Result<bool, String> {
-        let result = project.verify(&format!(". --all-safe --timeout 60 --build '{}'", self.build()));
+        self.verify_with(project, "")
+    }
+
+    fn verify_with(self, project: &Project, options: &str) -> Result<bool, String> {
+        let result = project.verify(&format!(". --all-safe {options} --timeout 60 --build '{}'", self.build()));
         match result.run.code {
             Some(0) => Ok(result.statuses()[0] == "passed"),
             _ => Err(format!("{}{}", result.json["checks"], result.run.stderr)),
@@ -79,18 +87,21 @@ fn keep(seed: u64, program: &Program) -> String {
     path.display().to_string()
 }
 
-#[test]
-fn annotated_programs_give_the_serial_results() {
-    let seeds = std::env::var("GENACC_FUZZ").map_or(SEEDS_IN_CI, |range| {
+fn seeds(default: Range<u64>) -> Range<u64> {
+    std::env::var("GENACC_FUZZ").map_or(default, |range| {
         let (first, end) = range.split_once("..").expect("GENACC_FUZZ is FIRST..END");
         first.parse().unwrap()..end.parse().unwrap()
-    });
+    })
+}
+
+#[test]
+fn annotated_programs_give_the_serial_results() {
     let check = |seed| {
         let (language, program) = (Language::of(seed), generate(seed));
         let outcome = language.verify(&language.project(&program));
         outcome.inspect_err(|fault| println!("{}: {fault}", keep(seed, &program))).map_err(|_| seed)
     };
-    let outcomes: Vec<_> = seeds.into_par_iter().map(check).collect();
+    let outcomes: Vec<_> = seeds(SEEDS_IN_CI).into_par_iter().map(check).collect();
     let failures: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.err()).collect();
     let launching = outcomes.iter().filter(|outcome| **outcome == Ok(true)).count();
     println!("{} programs: {launching} launched a kernel, {} failed", outcomes.len(), failures.len());
@@ -101,6 +112,29 @@ fn annotated_programs_give_the_serial_results() {
     }
     assert!(failures.is_empty(), "these seeds fail: {failures:?}");
     assert!(outcomes.len() < 20 || 2 * launching >= outcomes.len(), "too few programs launch a kernel");
+}
+
+/// `verify` builds its serial program from the untouched source.
+#[test]
+fn restructured_programs_give_the_serial_results() {
+    let check = |seed| {
+        let (language, program) = (Language::of(seed), generate_with(seed, LONG_SIZES));
+        let project = language.project(&program).with("eager.json", eager_machine());
+        let options = "--restructure --machine eager.json";
+        let diff = project.genacc(&format!("annotate . --diff --all-safe {options}"));
+        let outcome = match (diff.code, diff.stdout.contains_str("Restructured by genacc")) {
+            (Some(0), true) => language.verify_with(&project, options).map(|_| true),
+            (Some(0), false) => Ok(false),
+            _ => Err(diff.stderr),
+        };
+        outcome.inspect_err(|fault| println!("{}: {fault}", keep(seed, &program))).map_err(|_| seed)
+    };
+    let outcomes: Vec<_> = seeds(RESTRUCTURED_IN_CI).into_par_iter().map(check).collect();
+    let failures: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.err()).collect();
+    let changed = outcomes.iter().filter(|outcome| **outcome == Ok(true)).count();
+    println!("{} programs: {changed} were restructured, {} failed", outcomes.len(), failures.len());
+    assert!(failures.is_empty(), "these seeds fail: {failures:?}");
+    assert!(outcomes.len() < 20 || 5 * changed >= outcomes.len(), "too few programs are restructured");
 }
 
 #[test]
