@@ -381,7 +381,10 @@ impl<'a> Estimator<'a> {
 
 /// Whether a condition only asks if some arrays end before others start. They nearly always do.
 fn is_overlap_test(test: &Expr) -> bool {
-    let is_order = |side: &Expr| matches!(&side.unconverted().kind, ExprKind::Binary(BinaryOp::LessEqual, ends) if ends[0].ty == Type::Pointer);
+    let is_order = |side: &Expr| match &side.unconverted().kind {
+        ExprKind::Binary(BinaryOp::LessEqual, ends) => ends[0].ty == Type::Pointer,
+        _ => false,
+    };
     match &test.unconverted().kind {
         ExprKind::Binary(BinaryOp::And, sides) => sides.iter().all(is_overlap_test),
         ExprKind::Binary(BinaryOp::Or, sides) => sides.iter().all(is_order),

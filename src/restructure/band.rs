@@ -128,7 +128,10 @@ impl<'n> Level<'n> {
 /// Whether the text of a loop's bounds can be negated and compared without wrapping around.
 fn has_signed_arithmetic(program: &Program, counter: &Counter) -> bool {
     let wraps = |ty: Type| ty.is_unsigned() && ty.size() >= Some(4);
-    let is_widened = |part: &Expr| matches!(&part.kind, ExprKind::Convert(inner) if wraps(inner.ty) && part.ty.size() > inner.ty.size());
+    let is_widened = |part: &Expr| match &part.kind {
+        ExprKind::Convert(inner) => wraps(inner.ty) && part.ty.size() > inner.ty.size(),
+        _ => false,
+    };
     let is_signed = |bound: &Expr| !wraps(bound.ty) && !wraps(bound.unconverted().ty) && !bound.any(is_widened);
     !program.vars[counter.var].ty.is_unsigned() && is_signed(&counter.start) && is_signed(&counter.limit)
 }
@@ -260,7 +263,7 @@ impl<'n> Band<'n> {
         nodes.remove(0)
     }
 
-    /// The cases in which the second of two accesses is in a later iteration than the first, with the loops in some order.
+    /// The cases in which the second of two accesses is in the later iteration, with the loops in some order.
     pub fn later(&self, order: &[usize], sign: i64) -> Vec<Vec<Constraint>> {
         in_order(&order.iter().map(|&at| self.levels[at].lead(&self.stretch) * sign).collect::<Vec<_>>())
     }

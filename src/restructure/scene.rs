@@ -14,7 +14,7 @@ use crate::algebra::Poly;
 
 use crate::analysis::values::{Access, Origin, Trust};
 use crate::analysis::{Facts, Proof};
-use crate::ir::{ConstantId, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::ir::{ConstantId, ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
 use crate::profile::FEW_TRIPS;
 use crate::source::FileId;
 
@@ -218,6 +218,15 @@ impl<'a> Scene<'a> {
             }
             true
         });
+    }
+
+    /// Whether a statement takes the address of some place, from which the elements beside it can be reached.
+    pub fn takes_address(&self, stmt: StmtId, is_it: impl Fn(&Place) -> bool) -> bool {
+        let mut is_taken = false;
+        for (_, inner) in self.program.subtree(stmt) {
+            inner.walk_exprs(&mut |expr| is_taken |= matches!(&expr.kind, ExprKind::Address(place) if is_it(place)));
+        }
+        is_taken
     }
 
     pub fn has_jumps(&self, stmt: StmtId) -> bool {

@@ -9,6 +9,18 @@ contains
     where (a(:m,:) > 1) b(:m,:) = 0 ! changed: as DO loops
   end subroutine
 
+  subroutine indexed(m)
+    integer, intent(in) :: m
+    integer :: i, j
+    forall (i = 1:m, j = 1:m) a(i,j) = b(j,i) + i ! changed: as DO loops
+  end subroutine
+
+  subroutine transposed(m)
+    integer, intent(in) :: m
+    integer :: i, j
+    forall (i = 1:m, j = 1:m) a(i,j) = a(j,i) + i ! kept: as DO loops
+  end subroutine
+
   subroutine conditional(m)
     integer, intent(in) :: m
     if (m > 0) b = a + m ! changed: as DO loops
@@ -72,7 +84,7 @@ end module
 program main
   use cases
   implicit none
-  real(8) :: sums(8) = 0
+  real(8) :: sums(10) = 0
   integer :: m, round
   m = n
   if (command_argument_count() > 0) read *, m
@@ -80,20 +92,24 @@ program main
   do round = 1, 100
     call masked(m)
     call drain(sums(1))
-    call conditional(m)
+    call indexed(m)
     call drain(sums(2))
-    call strided(m)
+    call transposed(m)
     call drain(sums(3))
-    call in_expression(m)
+    call conditional(m)
     call drain(sums(4))
-    call largest(m)
+    call strided(m)
     call drain(sums(5))
-    call mixed_types(m)
+    call in_expression(m)
     call drain(sums(6))
-    call shifted_mask(m)
+    call largest(m)
     call drain(sums(7))
-    call assumed_shape(m)
+    call mixed_types(m)
     call drain(sums(8))
+    call shifted_mask(m)
+    call drain(sums(9))
+    call assumed_shape(m)
+    call drain(sums(10))
   end do
   print '(f20.0)', sums
 end program

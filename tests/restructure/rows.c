@@ -46,6 +46,13 @@ static void needs_counter(int n) {
     }
 }
 
+static void reaches_neighbour(int n) {
+    for (int i = 0; i < n; i++) { // kept: where they are read
+        for (int j = 0; j < N; j++) row[j] = a[j][i];
+        for (int j = 0; j < N - 1; j++) b[i][j] = (&(row[j]))[1];
+    }
+}
+
 static void blur(double (*in)[N], double (*out)[N], int rows) {
     double sums[N];
     for (int i = 0; i < rows; i++) { // changed: in case `in` and `out` overlap
@@ -74,7 +81,7 @@ static double drain(void) {
 
 int main(int argc, char **argv) {
     int n = argc > 1 ? atoi(argv[1]) : N;
-    double sums[5] = {0};
+    double sums[6] = {0};
     drain();
     for (int round = 0; round < ROUNDS; round++) {
         chained(n);
@@ -85,9 +92,11 @@ int main(int argc, char **argv) {
         sums[2] += drain();
         needs_counter(n);
         sums[3] += drain();
-        may_overlap(n);
+        reaches_neighbour(n);
         sums[4] += drain();
+        may_overlap(n);
+        sums[5] += drain();
     }
-    for (int k = 0; k < 5; k++) printf("%.0f\n", sums[k]);
+    for (int k = 0; k < 6; k++) printf("%.0f\n", sums[k]);
     return 0;
 }

@@ -32,7 +32,7 @@ impl Style {
         let comment = |text: &str, is_whole_line| Comment { text: text.into(), line: token.line, is_whole_line };
         if self.is_c() {
             let text = to_latin_1(&above.chain([&*token.blanks, &token.tail]).collect::<Vec<_>>().join("\n"));
-            let found = lex_c(&text).into_iter().filter(|(lexeme, _)| *lexeme == Lexeme::Comment);
+            let found = lex_c(&text).filter(|(lexeme, _)| *lexeme == Lexeme::Comment);
             return found.map(|(_, range)| comment(&from_latin_1(&text[range]), false)).collect();
         }
         let mut after = token.tail.split('\n');

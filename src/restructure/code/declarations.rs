@@ -2,7 +2,8 @@
 
 use super::token::{Token, split};
 
-const SPECIFIERS: &str = "void char short int long float double signed unsigned _Bool _Complex const volatile register auto struct union __typeof__";
+const SPECIFIERS: &str = "void char short int long float double signed unsigned _Bool _Complex \
+    const volatile register auto struct union __typeof__";
 
 /// One name of a declaration.
 pub struct Declared {

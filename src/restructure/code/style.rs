@@ -271,7 +271,7 @@ impl Style {
         let end = at + 1 + usize::from(part.head.get(at + 1).is_some_and(|next| next.is(",")));
         part.head.drain(at..end);
         part.head.get_mut(at).into_iter().for_each(|next| next.blanks = " ".into());
-        let name = (at > 1).then(|| format!(" {}", part.head[0].text)).unwrap_or_default();
+        let name = if at > 1 { format!(" {}", part.head[0].text) } else { String::new() };
         let mut foot = self.line(&(self.either("", "end do") + &name));
         foot[0].blanks = indent;
         if let Some((start, old)) = foot[0].start.as_mut().zip(part.foot.first().and_then(|old| old.start.as_ref())) {

@@ -89,7 +89,7 @@ fn replace_all(scene: &Scene, list: &mut Vec<Token>, target: &[Token], name: &st
     }
 }
 
-/// The type of an assignment's target, if that is one element in all iterations and nothing else in the nest overlaps it.
+/// The type of an assignment's target, if that is one element in all iterations and nothing else overlaps it.
 fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -> Option<String> {
     let (facts, program, values, outer) = (scene.facts, scene.program, &scene.facts.values, band.levels[0].clone());
     let place = program.stmts[id].target().filter(|place| place.as_scalar().is_none() && !place.in_union)?;
@@ -101,6 +101,7 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
     let has_effects = target.iter().any(|token| ["++", "--", "="].contains(&token.key.as_str()));
     (is_fixed
         && !has_effects
+        && !scene.takes_address(outer.stmt, |other| other == place)
         && !changing.any(|var| scene.mentions(target, scene.name(var)))
         && !facts.may_be_read_only(write.root))
     .then_some(())?;
@@ -134,7 +135,10 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
 /// Whether the loop before a scalar is stored no longer touches the element. It might have, under another spelling.
 fn is_left_alone(scene: &Scene, name: &str) -> Option<bool> {
     let program = scene.program;
-    let is_store = |id: &StmtId| matches!(&program.stmts[*id].kind, StmtKind::Assign(_, value) if value.as_scalar().is_some_and(|var| scene.name(var) == name));
+    let is_store = |id: &StmtId| match &program.stmts[*id].kind {
+        StmtKind::Assign(_, value) => value.as_scalar().is_some_and(|var| scene.name(var) == name),
+        _ => false,
+    };
     let store = scene.actions(&scene.stmts).into_iter().rfind(is_store)?;
     let siblings = program.children(program.ancestors(store).find(|&around| program.children(around).count() > 1)?);
     let subject = siblings.filter(|&id| id < store && program.stmts[id].as_loop().is_some()).last()?;

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::sections::{Nest, Operand, is_builtin, operands};
+use rustc_hash::FxHashMap;
+
+use super::inline::rename_all;
+use super::sections::{Nest, Operand, counter, is_builtin, operands};
 use super::{Check, Rewrite};
 use crate::ir::{BinaryOp, ExprKind, StmtId, StmtKind, Type};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
@@ -16,6 +19,11 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let actions = scene.actions(&stmts);
     let is_plain = |&id: &StmtId| program.stmts[id].as_call().is_none() && !program.reallocations.contains(&id);
     (actions.iter().any(|&id| program.stmts[id].is_implicit_loop()) && actions.iter().all(is_plain)).then_some(())?;
+    let reason = String::from("wrote the array statement as DO loops");
+    if head[0].is("forall") && is_builtin(scene, "forall", stmts[0]) {
+        let (nest, counters) = forall(scene, &head, stmts[0])?;
+        return Some(Rewrite { check: Some(means_the_same(counters, Vec::new())), ..Rewrite::new(vec![nest], reason) });
+    }
     let is_masked = head[0].is("where") && is_builtin(scene, "where", stmts[0]);
     let (mut new, mut counters, mut totals) = (Vec::new(), Vec::new(), Vec::new());
     let is_reduction = |pair: &[Token]| {
@@ -37,7 +45,7 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         None if all.is_empty() && !totals.is_empty() => new.push(style.statement(&flat(&head))),
         None => return None,
     }
-    let reason = "wrote the array statement as DO loops".into();
+
     Some(Rewrite { check: Some(means_the_same(counters, totals)), ..Rewrite::new(new, reason) })
 }
 
@@ -62,6 +70,28 @@ fn assignment(
     }
     let action = tokens.split_off(closer_of(&tokens, 1)? + 1);
     Some(nest.around(scene, scene.style.short_branch(&flat(&tokens[2..tokens.len() - 1]), &flat(&action))))
+}
+
+/// The loops for `forall (i = 1:n, j = 1:m) ...` without strides or a mask, and their counters.
+fn forall(scene: &Scene, head: &[Token], stmt: StmtId) -> Option<(Node, Vec<String>)> {
+    let close = closer_of(head, 1)?;
+    let (target, mut loops, mut names) = (head.get(close + 1)?, Vec::new(), FxHashMap::default());
+    for (rank, triplet) in (1..).zip(split(head, 2..close, ",")) {
+        let [index, equals, range @ ..] = &head[triplet] else { return None };
+        let [first, last] = <[_; 2]>::try_from(split(range, 0..range.len(), ":")).ok()?;
+        let is_default = scene.visible(&index.key, stmt).is_none_or(|var| scene.program.vars[var].ty == Type::INT);
+        (equals.is("=") && is_default && !range.iter().any(|token| token.is(&target.key))).then_some(())?;
+        let name = counter(scene, rank)?;
+        names.insert(index.key.clone(), name.clone());
+        loops.push((name, [first, last].map(|end| flat(&range[end]))));
+    }
+    let mut action = head[close + 1..].to_vec();
+    let has_keywords = action.iter().filter(|token| token.is("=")).count() > 1;
+    rename_all(scene, &mut action, &names);
+    let around =
+        |body, (name, [first, last]): &(String, [String; 2])| scene.style.counted(name, [first, last], 1, vec![body]);
+    let nest = loops.iter().fold(scene.style.statement(&flat(&action)), around);
+    (!has_keywords).then(|| (nest, names.into_values().collect()))
 }
 
 /// A new scalar, and the statements that give it the value of a call such as `sum(a*b)`.

@@ -145,7 +145,10 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| rename_all(scene, list, &new)));
     let returned = nodes.pop_if(|last| last.starts_with("return"));
     if let Some(result) = &site.result {
-        let is_exact = program.statements_of(site.callee).all(|(_, stmt)| !matches!(&stmt.kind, StmtKind::Return(Some(value)) if matches!(value.kind, ExprKind::Convert(_))));
+        let is_exact = program.statements_of(site.callee).all(|(_, stmt)| match &stmt.kind {
+            StmtKind::Return(Some(value)) => !matches!(value.kind, ExprKind::Convert(_)),
+            _ => true,
+        });
         let value = returned
             .as_ref()
             .map(Node::head)

@@ -2,19 +2,70 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
+use super::inline::{Names, rename_all};
+use super::inline_fortran::{Inliner, MAX_DEPTH};
 use crate::ir::{Proc, StmtId};
-use crate::restructure::code::{Token, closer_of, split};
+use crate::restructure::code::{Token, closer_of, flat, split};
 use crate::restructure::scene::Scene;
 
 /// A scalar PARAMETER as its procedure declares it.
-pub struct Constant {
-    pub ty: Vec<Token>,
-    pub name: String,
-    pub value: Vec<Token>,
+struct Constant {
+    ty: Vec<Token>,
+    name: String,
+    value: Vec<Token>,
+}
+
+impl Inliner<'_> {
+    /// Checks that a word that is no variable means the same in the caller, or else gives `new` a copy of its constant.
+    pub fn other_word(
+        &self,
+        key: &str,
+        new: &mut FxHashMap<String, String>,
+        names: &mut Names,
+        depth: usize,
+    ) -> Option<()> {
+        let scene = self.scene;
+        if new.contains_key(key) || self.defines_alike(key, 0) && scene.visible(key, self.site.call).is_none() {
+            return Some(());
+        }
+        let Constant { mut ty, name, mut value } =
+            constant(scene, self.callee, self.start, key).filter(|_| depth < MAX_DEPTH)?;
+        for tokens in [&mut ty, &mut value] {
+            let macros = scene.reading.macros(self.callee.span.file)?;
+            for word in tokens.iter().filter(|token| token.is_word()) {
+                let is_macro = macros.defines(&word.text) || scene.macros.defines(&word.text);
+                (!is_macro && scene.visible(&word.key, self.start).is_none()).then_some(())?;
+                self.other_word(&word.key, new, names, depth + 1)?;
+            }
+            // A keyword argument keeps its name.
+            let renames_keyword = tokens.windows(2).any(|pair| pair[1].is("=") && new.contains_key(&pair[0].key));
+            (self.has_same_kinds(tokens) && !renames_keyword).then_some(())?;
+            rename_all(scene, tokens, new);
+        }
+        // Only a keyword may follow another word in a region.
+        let (ty, value) =
+            (format!("{}, {}", flat(&ty).replace(' ', ""), scene.style.either("", "parameter")), flat(&value));
+        let declare = || {
+            let name = scene.fresh(&format!("{name}_{}", self.callee.name));
+            scene.declare(&ty, &format!("{name} = {value}"));
+            name
+        };
+        new.insert(key.into(), names.shared.entry(format!("{ty} {key} = {value}")).or_insert_with(declare).clone());
+        Some(())
+    }
+
+    /// Whether the names in numbers such as `1.0_wp` mean the same in the caller.
+    pub fn has_same_kinds(&self, tokens: &[Token]) -> bool {
+        let is_number = |token: &&Token| token.text.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        let mut kinds = tokens.iter().filter(is_number).filter_map(|token| token.key.split_once('_'));
+        kinds.all(|(_, kind)| self.defines_alike(kind, 0))
+    }
 }
 
 /// The constant of some name that is declared above `start`, if a type statement there gives its type.
-pub fn constant(scene: &Scene, callee: &Proc, start: StmtId, key: &str) -> Option<Constant> {
+fn constant(scene: &Scene, callee: &Proc, start: StmtId, key: &str) -> Option<Constant> {
     let (file, lines) = (callee.span.file, callee.span.line..scene.program.stmts[start].site.before?);
     let text = bstr::join("\n", lines.clone().map(|line| scene.reading.sources[file].line(line)));
     let (mut ty, mut found) = (None, None);

@@ -10,6 +10,7 @@ mod fuse;
 mod header;
 mod induction;
 mod inline;
+mod inline_arguments;
 mod inline_c;
 mod inline_constants;
 mod inline_fortran;

@@ -8,7 +8,8 @@ use crate::restructure::scene::Scene;
 
 /// The built-in functions that work element by element.
 const ELEMENTAL: &str = "abs sqrt exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh min max mod modulo \
-    sign real dble int nint floor ceiling merge aimag conjg cmplx dabs dsqrt dexp dlog dsin dcos dmax1 dmin1 iand ior ieor";
+    sign real dble int nint floor ceiling merge aimag conjg cmplx dabs dsqrt dexp dlog dsin dcos dmax1 dmin1 \
+    iand ior ieor";
 
 pub struct Operand {
     pub tokens: Range<usize>,
@@ -146,7 +147,7 @@ impl Nest {
 }
 
 /// The counter of one dimension, which the region's array statements share.
-fn counter(scene: &Scene, rank: usize) -> Option<String> {
+pub fn counter(scene: &Scene, rank: usize) -> Option<String> {
     let wish = format!("i_{rank}");
     let is_it = |name: &&str| scene.key(name).split('_').take(2).eq(wish.split('_'));
     let declared = |text: &String| text.rsplit(' ').next().filter(is_it).map(String::from);

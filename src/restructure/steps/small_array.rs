@@ -39,7 +39,7 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     (!done.is_empty()).then(|| Rewrite::new([before, vec![nest], after].concat(), reason))
 }
 
-/// An array's subscripts and type and the statements that update it, if it is small and the loop does nothing else to it.
+/// An array's subscripts, type and updates, if it is small and the loop does nothing else to it.
 fn elements(
     scene: &Scene,
     node: &Node,

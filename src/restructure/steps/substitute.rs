@@ -99,6 +99,7 @@ impl<'a> Producer<'a> {
             && is_exact
             && !has_index_value
             && is_elementwise
+            && !scene.takes_address(run.stmt, |place| place.named_var() == Some(var))
             && is_at_index
             && name.is(&scene.key(scene.name(var)))
             && scene.is_spelled_out(var, self.around))
@@ -136,9 +137,8 @@ impl<'a> Producer<'a> {
             for found in references(list, &scene.key(scene.name(row.var)), !scene.style.is_c()).into_iter().rev() {
                 let [subscript] = &found.subscripts[..] else { return None };
                 let subscript = list.get(subscript.clone())?;
-                let is_value = !list[found.range.start.saturating_sub(1)].is("&");
-                (is_value && is_pure(scene, subscript, &self.rows) && self.has_index_type(scene, subscript)?)
-                    .then_some(())?;
+
+                (is_pure(scene, subscript, &self.rows) && self.has_index_type(scene, subscript)?).then_some(())?;
                 let text =
                     value_at(scene, &row.value, scene.name(self.index), &scene.sum(subscript).offset(-row.offset));
                 tokens += row.value.len();

@@ -45,7 +45,7 @@ fn strip(scene: &Scene, node: &mut Node, removed: &mut Vec<(StmtId, String)>) {
         let count = body.len();
         body.retain(|inner| {
             let found = diagnostic(scene, inner);
-            let is_kept = found.is_none() && !(inner.starts_with("format") && !scene.style.is_c());
+            let is_kept = found.is_none() && (scene.style.is_c() || !inner.starts_with("format"));
             removed.extend(found);
             is_kept
         });

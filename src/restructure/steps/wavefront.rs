@@ -1,4 +1,4 @@
-//! Runs a nest without a parallel loop diagonal by diagonal. The iterations on one diagonal do not depend on each other.
+//! Runs a nest without a parallel loop diagonal by diagonal. The iterations on one diagonal are independent.
 
 use super::Rewrite;
 use crate::algebra::{Constraint, Poly};
