@@ -1,6 +1,6 @@
 //! What stands for each dummy argument of an inlined Fortran procedure.
 
-use super::inline_fortran::Inliner;
+use super::inline_fortran::{Dimension, Inliner};
 use super::inline_sequence::Sequence;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::Location;
@@ -102,7 +102,7 @@ impl Inliner<'_> {
         };
         let bound = |value: &Poly| value.as_const().map(Sum::from).or_else(|| sum(value));
         let (leading, ty) = (&own[..own.len().checked_sub(1)?], scene.declared_type(dummy)?);
-        let corresponds = |((_, own), (_, other)): (&(Poly, Option<Poly>), &(Poly, Option<Poly>))| {
+        let corresponds = |((_, own), (_, other)): (&Dimension, &Dimension)| {
             own.as_ref().zip(other.as_ref()).is_some_and(|(own, other)| symbols.are_equal(own, other))
         };
         let coverage = |var: VarId| scene.program.vars[var].bounds.as_ref().map(|bounds| bounds.coverage);

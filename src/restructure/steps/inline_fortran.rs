@@ -20,7 +20,7 @@ const UNMOVABLE: [&str; 9] = ["format", "entry", "data", "goto", "go", "block", 
 pub const MAX_DEPTH: usize = 16;
 
 /// A first subscript, and an extent.
-type Dimension = (Poly, Option<Poly>);
+pub type Dimension = (Poly, Option<Poly>);
 
 pub struct Inliner<'a> {
     pub scene: &'a Scene<'a>,
