@@ -109,6 +109,14 @@ impl Facts<'_> {
         self.covers_reads(&accesses, run.start).or_else(|| self.fills_by_stages(run.stmt, root))
     }
 
+    /// Whether some statements of a parallel loop, which follow each other, write all that they read of its scratch.
+    pub fn fills_in_any_build(&self, root: Sym, first: StmtId, last: StmtId) -> bool {
+        let accesses: Vec<&Access> =
+            self.values.accesses_at(first, last).iter().filter(|access| access.root == root).collect();
+        !self.program.is_jumped_into(first, self.program.stmts[last].end)
+            && self.covers_reads(&accesses, self.values.visits[first].before.time) == Some(Trust::AnyBuild)
+    }
+
     /// The one name through which a loop reaches a root, if other storage could take its place in each iteration.
     /// Unlike a private copy, that may be of any size, and stand for what a pointer points to.
     pub fn replaceable(&self, run: &Run, root: Sym) -> Option<(VarId, Trust)> {

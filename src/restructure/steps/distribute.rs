@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::Rewrite;
+use crate::algebra::Sym;
+use crate::analysis::Proof;
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::Band;
 use crate::restructure::code::{Kind, Node, is_declaration};
@@ -75,10 +77,11 @@ impl<'a> Parts<'a> {
                 .proof(level.stmt)
                 .is_some_and(|proof| proof.scratch.is_empty() && proof.atomics.is_empty() && proof.assumed.is_empty())
         });
+        let proved: Vec<usize> = ends.iter().copied().filter(|&cut| self.only_shares_scratch(scene, cut)).collect();
         let accesses: Vec<_> = self.stmts.iter().map(|stmts| self.band.stretch.accesses(stmts)).collect();
         for (from, to) in (0..count).rev().flat_map(|from| (0..from).map(move |to| (from, to))).filter(|_| !is_parallel)
         {
-            let is_between = |cut: &usize| to < *cut && *cut <= from;
+            let is_between = |cut: &usize| to < *cut && *cut <= from && !proved.contains(cut);
             if ends.iter().any(is_between) && self.band.stretch.can_meet(&accesses[from], &accesses[to], &later) {
                 ends.retain(|cut| !is_between(cut));
             }
@@ -107,6 +110,20 @@ impl<'a> Parts<'a> {
             }
         }
         groups.into_iter().map(|group| group.0).collect()
+    }
+
+    /// Whether the nest is parallel, and the statements from one on fill all the scratch that they read.
+    fn only_shares_scratch(&self, scene: &Scene, cut: usize) -> bool {
+        let rest = self.flat(cut..self.stmts.len());
+        let is_refilled = |&(_, root): &(VarId, Sym)| {
+            rest.first()
+                .zip(rest.last())
+                .is_some_and(|(&first, &last)| scene.facts.fills_in_any_build(root, first, last))
+        };
+        let holds = |proof: &Proof| {
+            proof.atomics.is_empty() && proof.assumed.is_empty() && proof.scratch.iter().all(is_refilled)
+        };
+        self.band.levels.iter().all(|level| scene.proof(level.stmt).is_some_and(holds))
     }
 
     /// Whether no jump, no declaration and no scalar's value crosses the start of a statement.
