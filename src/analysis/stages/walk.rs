@@ -232,7 +232,11 @@ impl<'a> Walk<'a> {
 
     fn repeat(&mut self, id: StmtId, counter: Option<&Counter>) -> Option<Flow> {
         let (facts, program, start) = (self.facts, self.facts.program, self.start());
-        let is_regular = facts.values.run_of(id).is_some_and(|run| run.irregularity.is_none());
+        // A DO loop's step is worked out once, and its sign will be known here.
+        let is_do = counter.is_some_and(|counter| {
+            counter.test.is_none() && !facts.scalars_set_in(&[id.next()]).contains(&counter.var)
+        });
+        let is_regular = is_do || facts.values.run_of(id).is_some_and(|run| run.irregularity.is_none());
         let range = counter
             .filter(|counter| is_regular && program.is_register(counter.var))
             .and_then(|counter| self.range(counter));

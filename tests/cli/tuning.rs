@@ -1,0 +1,102 @@
+//! Choices that measurements on a GPU have shown to matter, and the build line.
+
+use crate::support::{Project, SMALL_SIZE, SMOOTHING, check};
+
+#[test]
+fn the_printed_build_line_builds_the_program() {
+    let project = Project::of("my heat.c", SMOOTHING);
+    let run = project.genacc(&format!("annotate . --all-safe {SMALL_SIZE}")).succeeds();
+    let line = run.stderr.lines().find_map(|line| line.strip_prefix("build with: ")).expect(&run.stderr);
+    let words = shlex::split(line).unwrap();
+    assert!(words.contains(&"-DN=32".into()) && words.contains(&"-foffload=nvptx-none".into()), "{line}");
+    // The tests have no offload compiler.
+    let own = words[1..].iter().filter(|word| !word.starts_with("-foffload"));
+    assert!(project.command(&words[0], "-foffload=disable").args(own).status().unwrap().success());
+    assert!(project.command(project.path("a.out"), "").output().unwrap().status.success());
+}
+
+#[test]
+fn a_library_gets_only_the_flags_and_a_serial_program_none() {
+    let library = Project::new("void clear(double *a) {\n    for (int i = 0; i < 9; i++) a[i] = 0;\n}\n");
+    let advice = library.genacc("annotate . --diff --all-safe").succeeds().stderr;
+    assert!(advice.contains("build with your usual command, and: -O3 -fopenacc"), "{advice}");
+    assert!(!library.genacc("annotate . --diff").succeeds().stderr.contains("build with"));
+}
+
+#[test]
+fn lanes_take_the_innermost_long_loop_of_an_update() {
+    let annotated = Project::new(
+        "static double u[103][103][103][5], r[103][103][103][5];
+void add(int n) {
+    for (int k = 1; k <= n; k++)
+        for (int j = 1; j <= n; j++)
+            for (int i = 1; i <= n; i++)
+                for (int m = 0; m < 5; m++)
+                    u[k][j][i][m] += r[k][j][i][m];
+}
+",
+    )
+    .annotate("--all-safe --param n=100");
+    let below = annotated.lines().skip_while(|line| !line.contains("acc loop vector")).nth(1);
+    assert!(below.is_some_and(|line| line.contains("for (int i")), "{annotated}");
+}
+
+#[test]
+fn statics_come_back_from_a_last_call_only_if_they_are_read() {
+    let annotated = |after: &str| {
+        let source = SMOOTHING.replace("int main(void)", "static int run(void)");
+        Project::new(format!("{source}int main(void) {{\n    run();\n    {after}\n    return 0;\n}}\n")).annotate("")
+    };
+    let brings_back = |text: String| ["copy(b", "copyout(b", "self(b"].iter().any(|clause| text.contains(clause));
+    assert!(annotated("").contains("acc data copyin(b, a)"), "{}", annotated(""));
+    assert!(brings_back(annotated("printf(\"%f\\n\", b[7]);")), "{}", annotated("printf(\"%f\\n\", b[7]);"));
+}
+
+#[test]
+fn a_declared_scalar_is_sent_above_the_loops_that_leave_it_alone() {
+    let source = |step: &str| {
+        format!(
+            "int printf(const char *, ...);
+static int shift;
+static double a[1000];
+static double moved(double x) {{ return x + shift; }}
+int main(int argc, char **argv) {{
+    shift = argc;
+    for (int t = 0; t < 5; t++) {{
+        {step}
+        for (int i = 0; i < 1000; i++)
+            a[i] = moved(a[i]);
+    }}
+    printf(\"%f\\n\", a[3]);
+    return 0;
+}}
+"
+        )
+    };
+    for (step, is_above) in [("", true), ("shift += t;", false)] {
+        let annotated = Project::new(source(step)).annotate("--all-safe");
+        let [update, steps] =
+            ["acc_update_device(&shift", "for (int t"].map(|text| annotated.find(text).expect(&annotated));
+        assert_eq!(update < steps, is_above, "{annotated}");
+    }
+}
+
+#[test]
+fn a_structure_may_be_filled_one_part_at_a_time() {
+    let source = |parts: u32, verdict: &str| {
+        format!(
+            "typedef struct {{ double re, im; }} pair;
+            static pair a[50][20], row[20];
+            int main(int argc, char **argv) {{
+                for (int i = 0; i < 50; i++) {{ // {verdict}
+                    for (int j = 0; j < {parts}; j++) ((double *)row)[j] = i + j;
+                    for (int j = 0; j < 20; j++) a[i][j] = row[j];
+                    row[19].im = i;
+                }}
+                return a[argc][1].im;
+            }}"
+        )
+    };
+    check(&source(40, "offload: private"));
+    check(&source(39, "serial"));
+}
