@@ -16,7 +16,7 @@ impl Report<'_> {
         };
         match self.restructuring.is_some_and(|found| found.is_applied) {
             true => format!("genacc {steps}, for a predicted {after} in place of {before}"),
-            false => format!("it is predicted to take {after} in place of {before} once genacc has {steps}"),
+            false => format!("it would take a predicted {after} in place of {before} if genacc {steps}"),
         }
     }
 
