@@ -60,12 +60,6 @@ pub struct Version {
     pub options: Options,
 }
 
-fn trace(message: impl FnOnce() -> String) {
-    if std::env::var_os("GENACC_TRACE").is_some() {
-        eprintln!("{}", message());
-    }
-}
-
 impl Task<'_> {
     /// The changes that pay, given the plan for the program as it is.
     pub fn restructure(&self, plan: &Plan) -> Result<Option<(Restructuring, Version)>> {
@@ -97,28 +91,7 @@ impl Task<'_> {
             let version = self.read(&draft)?;
             let options = Options { explains: false, ..version.options.clone() };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
-            let kernels = || new.kernels.iter().map(|kernel| version.program.stmts[kernel.stmt()].span);
-            let is_in_routine = |hunk: &Hunk| {
-                let above = version
-                    .program
-                    .procs
-                    .iter()
-                    .filter(|(_, proc)| proc.span.file == hunk.file && proc.span.line <= hunk.lines.start);
-                let proc = above.max_by_key(|(_, proc)| proc.span.line).map(|(id, _)| id);
-                hunk.changes.iter().any(|change| change.seconds.is_none())
-                    && new.routines.iter().any(|entry| Some(entry.0) == proc)
-            };
-            let is_used = |hunk: &Hunk| {
-                is_in_routine(hunk) || kernels().any(|span| span.file == hunk.file && hunk.lines.contains(&span.line))
-            };
-            trace(|| {
-                format!(
-                    "whole: {} -> {}; unused {:?}",
-                    plan.offloaded.seconds,
-                    new.offloaded.seconds,
-                    draft.hunks.iter().filter(|hunk| !is_used(hunk)).map(|hunk| &hunk.original).collect::<Vec<_>>()
-                )
-            });
+            let is_used = |hunk: &Hunk| runs_on_device(hunk, &version.program, &new);
             if draft.hunks.iter().all(is_used) {
                 let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
                 let restructuring = Restructuring {
@@ -149,4 +122,16 @@ impl Task<'_> {
             options: Options { counts: draft.carry(&self.options.counts), ..self.options.clone() },
         })
     }
+}
+
+/// Whether some changed lines hold a kernel, or are the declarations of a device routine.
+fn runs_on_device(hunk: &Hunk, program: &Program, plan: &Plan) -> bool {
+    let mut kernels = plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].span);
+    let above =
+        program.procs.iter().filter(|(_, proc)| proc.span.file == hunk.file && proc.span.line <= hunk.lines.start);
+    let is_routine = above
+        .max_by_key(|(_, proc)| proc.span.line)
+        .is_some_and(|(id, _)| plan.routines.iter().any(|entry| entry.0 == id));
+    kernels.any(|span| span.file == hunk.file && hunk.lines.contains(&span.line))
+        || is_routine && hunk.changes.iter().any(|change| change.seconds.is_none())
 }

@@ -136,15 +136,9 @@ impl Search<'_> {
                 let mut ranges = ranges.into_iter();
                 open.retain_mut(|attempt| ranges.next().is_some_and(|lines| attempt.step(recipe, trial, lines)));
             };
-            if let Err(error) = Reading::with(
-                self.task,
-                self.manners,
-                &trial,
-                Some(reading.survey.size),
-                Some(Trial { base: reading, changed }),
-                go_on,
-            ) {
-                super::trace(|| format!("unreadable: {error}"));
+            let (size, changes) = (Some(reading.survey.size), Some(Trial { base: reading, changed }));
+            // Text that cannot be read is never priced, and so never kept.
+            if Reading::with(self.task, self.manners, &trial, size, changes, go_on).is_err() {
                 return;
             }
         }
@@ -155,35 +149,6 @@ impl Attempt {
     /// Prices the region as it has been read, and takes the next step that applies. Tells whether there was one.
     fn step(&mut self, recipe: &Recipe, reading: &Reading, lines: Range<u32>) -> bool {
         let scene = Scene::new(reading, self.region.file, lines.clone());
-        super::trace(|| {
-            format!(
-                "{}:{} {} {:?} {:?}{}",
-                reading.sources[self.region.file].path.display(),
-                self.region.lines.start,
-                recipe.name,
-                self.reasons.last(),
-                scene.as_ref().map(|scene| scene.0.seconds()),
-                if std::env::var_os("GENACC_TEXT").is_some() && self.text.is_some() {
-                    lines
-                        .clone()
-                        .map(|line| format!("\n{}", bstr::BStr::new(reading.sources[self.region.file].line(line))))
-                        .collect::<String>()
-                } else {
-                    String::new()
-                }
-            )
-        });
-        if std::env::var_os("GENACC_TEXT").is_some() && self.text.is_some() {
-            let file = &reading.sources[self.region.file];
-            let name = format!(
-                "/tmp/dump/{}-{}-{}-{}",
-                self.region.lines.start,
-                recipe.name.replace(' ', "_"),
-                self.done,
-                file.path.file_name().unwrap().display()
-            );
-            _ = std::fs::write(name, &file.bytes);
-        }
         let Some((scene, nodes)) = scene.filter(|(scene, _)| self.checks.drain(..).all(|holds| holds(scene))) else {
             return false;
         };

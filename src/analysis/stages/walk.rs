@@ -203,8 +203,9 @@ impl<'a> Walk<'a> {
         let is_element = |arg: &Expr| matches!(&arg.kind, ExprKind::Load(place) if place.as_scalar().is_none());
         let is_plain = |&callee: &ProcId| {
             let params = program.procs[callee].params.iter().map(|&param| program.vars[param].ty);
+            let lends = call.lends_places && call.args.iter().any(is_element);
             !facts.calls.nodes[callee].is_recursive
-                && !(call.lends_places && call.args.iter().any(is_element))
+                && !lends
                 && facts.effects.procs[callee].side_effect.is_none()
                 && params.eq(call.args.iter().map(|argument| argument.ty))
         };

@@ -58,7 +58,6 @@ pub struct Rewrite {
 }
 
 pub struct Recipe {
-    pub name: &'static str,
     pub steps: &'static [Step],
     /// One of this many first steps must apply.
     pub openers: usize,
@@ -66,13 +65,13 @@ pub struct Recipe {
     pub takes_runs: bool,
 }
 
-const fn recipe(name: &'static str, steps: &'static [Step], openers: usize) -> Recipe {
-    Recipe { name, steps, openers, takes_runs: false }
+const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
+    Recipe { steps, openers, takes_runs: false }
 }
 
+/// Those that unblock a nest come before those that only make a kernel faster.
 pub const RECIPES: [Recipe; 14] = [
     recipe(
-        "canonical",
         &[
             spell_out,
             count,
@@ -88,22 +87,21 @@ pub const RECIPES: [Recipe; 14] = [
         7,
     ),
     recipe(
-        "unblock",
         &[version, inline, version, inline, strip, expand, accumulate, split_array, keep_last, distribute, collapse],
         2,
     ),
-    recipe("wavefront", &[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
-    recipe("long rows", &[assume_long_rows, collapse, expand, distribute, collapse], 1),
-    recipe("reduce", &[accumulate, split_array, keep_last, collapse], 2),
-    recipe("unroll", &[unroll, accumulate, collapse], 1),
-    recipe("substitute", &[substitute, fuse, collapse], 1),
-    recipe("substitute if apart", &[assume_apart, substitute, fuse, collapse], 1),
-    recipe("expand", &[strip, expand, split_array, distribute, collapse, interchange, accumulate], 2),
-    recipe("collapse", &[collapse], 1),
-    recipe("distribute", &[distribute, collapse], 1),
-    recipe("interchange", &[interchange, accumulate, collapse], 1),
-    recipe("distribute and interchange", &[distribute, interchange, accumulate, collapse], 1),
-    Recipe { takes_runs: true, ..recipe("fuse", &[fuse, collapse], 1) },
+    recipe(&[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
+    recipe(&[assume_long_rows, collapse, expand, distribute, collapse], 1),
+    recipe(&[accumulate, split_array, keep_last, collapse], 2),
+    recipe(&[unroll, accumulate, collapse], 1),
+    recipe(&[substitute, fuse, collapse], 1),
+    recipe(&[assume_apart, substitute, fuse, collapse], 1),
+    recipe(&[strip, expand, split_array, distribute, collapse, interchange, accumulate], 2),
+    recipe(&[collapse], 1),
+    recipe(&[distribute, collapse], 1),
+    recipe(&[interchange, accumulate, collapse], 1),
+    recipe(&[distribute, interchange, accumulate, collapse], 1),
+    Recipe { takes_runs: true, ..recipe(&[fuse, collapse], 1) },
 ];
 
 impl Rewrite {
