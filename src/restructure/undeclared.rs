@@ -29,6 +29,7 @@ pub fn first_mentions(reading: &Reading, style: &Style, region: &Region, text: &
             && has_word(&program.vars[var].name)
             && (!program.is_register(var) || facts.is_read_after(var, last))
             && !facts.is_named_in(var, &above)
+            && !program.ancestors(first).any(|around| program.stmts[around].assigned_scalar() == Some(var))
     };
     let mention = |&var: &VarId| {
         let name = &program.vars[var].name;

@@ -149,3 +149,46 @@ fn new_text_follows_the_file_and_keeps_its_names() {
         parts.iter().for_each(|part| assert!(new.contains_str(part), "no `{part}` in:\n{}", new.as_bstr()));
     }
 }
+
+#[test]
+fn two_loops_of_one_region_can_inline_the_same_callee() {
+    let source = "int printf(const char *, ...);
+static double a[40][40], b[40][40], work[40];
+static void smooth(int row, double (*grid)[40]) {
+    int at;
+    for (at = 0; at < 40; at++) work[at] = grid[row][at] + at;
+    for (at = 1; at < 40; at++) grid[row][at] = work[at] - work[at - 1];
+}
+int main(void) {
+    int step = 0;
+    while (step++ < 50) {
+        for (int i = 0; i < 40; i++)
+            smooth(i, a);
+        for (int i = 0; i < 40; i++)
+            smooth(i, b);
+    }
+    printf(\"%f %f\\n\", a[3][9], b[7][2]);
+    return 0;
+}
+";
+    let project = project("main.c", source);
+    project.verify(&format!(". {RESTRUCTURE}")).passes();
+    assert_eq!(project.annotate(RESTRUCTURE).matches("smooth(i, ").count(), 0);
+}
+
+#[test]
+fn an_implicit_counter_around_a_block_is_not_assigned() {
+    let source = "program p
+  real :: a(400, 3), b(400)
+  a = 2
+  do j = 1, 3
+    b = a(:, j) * j + 1
+    print *, b(7)
+  end do
+  print *, j
+end program
+";
+    let project = project("main.f90", source);
+    project.verify(&format!(". {RESTRUCTURE} --all-safe")).passes();
+    assert!(project.annotate(&format!("{RESTRUCTURE} --all-safe")).contains("end block"));
+}

@@ -215,7 +215,15 @@ fn can_stand_for(scene: &Scene, site: &Site, at: usize, param: VarId) -> bool {
 }
 
 fn local_name(scene: &Scene, name: &str, callee: &str, names: &mut Names) -> String {
-    let is_free = !scene.words.contains(name) && !scene.macros.defines(name) && names.taken.insert(name.into());
+    // Other loops of the region may inline too. They share its declarations, and their callees see the file's names.
+    let unit = &scene.program.units[scene.program.procs[scene.proc].unit];
+    let is_declared = |text: &String| scene.style.tokens(text).iter().any(|token| token.is(name));
+    let is_taken = scene.words.contains(name)
+        || scene.macros.defines(name)
+        || scene.declarations.borrow().iter().any(is_declared)
+        || unit.globals.iter().any(|&var| scene.name(var) == name)
+        || scene.program.procs.values().iter().any(|proc| proc.name == name);
+    let is_free = !is_taken && names.taken.insert(name.into());
     if is_free { name.into() } else { scene.fresh(&format!("{name}_{callee}")) }
 }
 
