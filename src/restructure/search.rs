@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
-use super::draft::{Change, Draft, Edit};
+use super::draft::{Change, Draft, Edit, Hunk};
 use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Region};
 use super::scene::Scene;
@@ -22,6 +22,7 @@ const REQUIRED_GAIN: f64 = 1.25;
 /// How much a further step must gain over the steps before it.
 const FURTHER_GAIN: f64 = 1.08;
 const MAX_PASSES: usize = 3;
+const HINT_SHARE: f64 = 0.03;
 
 pub struct Search<'a> {
     pub task: &'a Task<'a>,
@@ -77,7 +78,15 @@ impl Search<'_> {
             }
         }
         let all = [false, true].map(|in_runs| regions::find(reading, self.task.is_editable, in_runs));
-        while turn.number < MAX_PASSES * RECIPES.len() {
+        // A hint only tells the first change that helps a large part of the run.
+        let is_worth_a_hint = |region: &Region| {
+            let seconds: f64 = region.stmts.iter().map(|&stmt| reading.survey.seconds[stmt]).sum();
+            let meets = |hunk: &Hunk| {
+                hunk.file == region.file && hunk.lines.start < region.lines.end && region.lines.start < hunk.lines.end
+            };
+            seconds > HINT_SHARE * reading.survey.total_s && !draft.hunks.iter().any(meets)
+        };
+        while turn.number < RECIPES.len() * if self.only.is_some() { 1 } else { MAX_PASSES } {
             let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
             let regions = &all[usize::from(RECIPES[which].takes_runs)];
             match regions.iter().any(|region| region.depth > depth) {
@@ -97,7 +106,9 @@ impl Search<'_> {
             };
             let is_wanted = |region: &&Region| {
                 let mut lines = region.lines.clone().map(|line| draft.origin(Span { file: region.file, line }));
-                region.depth == depth && self.only.is_none_or(|only| lines.any(only)) && turn.failed.insert(key(region))
+                region.depth == depth
+                    && self.only.is_none_or(|only| is_worth_a_hint(region) && lines.any(only))
+                    && turn.failed.insert(key(region))
             };
             let attempt = |region: &Region| Attempt {
                 region: region.clone(),

@@ -3,6 +3,7 @@
 //! No polynomial describes those. Where every call gives a procedure constant sizes, its stages are run one by one, which makes
 //! each subscript linear. The bytes that an iteration touches are then listed and compared. That holds for this build only.
 
+mod evaluate;
 mod footprint;
 mod linear;
 mod walk;
