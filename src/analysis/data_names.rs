@@ -45,7 +45,7 @@ impl Facts<'_> {
     }
 
     /// Those of them whose values are known.
-    pub(super) fn outside_names(&self, id: StmtId, proof: &Proof) -> Vec<DataName> {
+    pub fn outside_names(&self, id: StmtId, proof: &Proof) -> Vec<DataName> {
         let (visits, body) = (&self.values.visits, if self.values.run_of(id).is_some() { id.next() } else { id });
         let name = |var: VarId| {
             // The body's state also knows the pointers that nothing read before the loop.

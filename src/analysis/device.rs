@@ -6,12 +6,13 @@ use super::claims::UserClaims;
 use super::data_names::DataName;
 use super::indirect::Indirection;
 use super::points_to::Locations;
-use super::values::{Index, Trust};
 use super::{Code, Facts, Proof, Reason};
-use crate::ir::{Callee, Claim, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
 
 /// Each of a device's many threads gets its own copy of a local array.
 const MAX_LOCAL_BYTES: i64 = 16 << 10;
+/// Above this, gfortran makes a local array static, and threads would share it.
+const MAX_STACK_BYTES: i64 = 64 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
@@ -24,111 +25,72 @@ pub struct Needs {
 }
 
 impl Facts<'_> {
-    /// Whether a loop directive may go on a parallel loop, be it a kernel's outermost or not.
-    pub fn check_loop_form(&self, id: StmtId, proof: &Proof) -> Result<(), Reason> {
-        let stmt = &self.program.stmts[id];
-        let refuse = |code, message: String| Err(Reason::new(code, stmt.span, message));
-        let (Some(found), Some(counter), Some(run)) = (stmt.as_loop(), stmt.counter(), self.values.run_of(id)) else {
-            return refuse(Code::NotCounted, "it has no counter".into());
-        };
-        let name = self.quoted(Some(counter.var));
-        let moves = run
-            .index
-            .as_ref()
-            .is_some_and(|index| self.values.proves(run.scope, Trust::AnyBuild, &(&index.stride - 1)));
-        // The compiler counts the trips in the counter's own type.
-        let ty = self.program.vars[counter.var].ty;
-        let limit_fits = |index: &Index| {
-            let (low, high) = self.values.symbols.range(&self.values.symbols.fold(&index.last, Trust::ThisBuild));
-            // A limit that an array's size is made of is not hugely negative.
-            let is_size = |sym| {
-                self.values
-                    .accesses_in(run)
-                    .iter()
-                    .filter_map(|access| self.extent(access.root))
-                    .any(|size| size.mentions(sym))
-            };
-            let is_same_kind = ty.is_unsigned() == counter.limit.ty.is_unsigned()
-                && (ty.size() >= counter.limit.ty.size() || index.last.symbols().all(is_size));
-            ty.size() >= Some(4) && (is_same_kind || low >= ty.range().0.min(-1).into())
-                || low >= 0
-                    && high < ty.range().1.into()
-                    && (ty.size() >= Some(4) || self.values.proves(run.scope, Trust::ThisBuild, &index.first))
-        };
-        let shadowed = &self.program.units[self.program.procs[stmt.proc].unit].shadowed;
-        let mut functions = proof.reductions.iter().filter_map(|(_, reduction)| reduction.function());
-        if let Some(function) = functions.find(|function| shadowed.contains(function)) {
-            return refuse(Code::MacroClash, format!("its reduction needs the name `{function}`, which is taken here"));
-        }
-        if let Some(&var) =
-            proof.privates.iter().chain([&counter.var]).find(|&&var| self.program.vars[var].refuses_private)
-        {
-            return refuse(
-                Code::Unmappable,
-                format!("{} is in a NAMELIST, so it cannot be private", self.quoted(Some(var))),
-            );
-        }
-        match found.irregularity {
-            Some(irregularity) => refuse(Code::LoopForm, irregularity.into()),
-            None if counter.start.any(|part| part.as_scalar() == Some(counter.var)) => {
-                refuse(Code::LoopForm, format!("the counter {name} starts from its own earlier value"))
-            }
-            None if !moves => refuse(Code::LoopForm, format!("the step of {name} may be zero")),
-            None if !run.index.as_ref().is_some_and(limit_fits) => {
-                refuse(Code::LoopForm, format!("the limit may not fit the type of the counter {name}"))
-            }
-            None if proof.counter_is_live => refuse(
-                Code::LastValue,
-                format!("the counter {name} is read after the loop, and a device loop does not set it"),
-            ),
-            None => Ok(()),
-        }
-    }
-
     /// What a parallel loop, or an assignment, needs in order to be a kernel.
     pub fn kernel_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
+        self.check_site(id, self.program.stmts[id].as_loop().map(|_| proof), claims)?;
+        self.device_needs(id, proof, claims)
+    }
+
+    /// What a loop needs in order to run on a device in its own order, and the scalars that must come back.
+    pub fn pipeline_needs(&self, id: StmtId, claims: &UserClaims) -> Option<(Needs, Vec<VarId>)> {
+        let (program, end) = (self.program, self.program.stmts[id].end);
+        let has_calls = program.subtree(id).any(|(_, stmt)| stmt.as_call().is_some());
+        (!has_calls && program.jumps_out(id, end).next().is_none() && !program.is_jumped_into(id, end)).then_some(())?;
+        self.check_site(id, None, claims).ok()?;
+        self.check_volatile(self.values.run_of(id)?).ok()?;
+        let mut set = self.scalars_set_in(&[id]);
+        set.retain(|&var| !self.is_declared_in(var, id));
+        let is_plain = |&var: &VarId| {
+            let (variable, object) = (&program.vars[var], program.object_of(var));
+            let is_alone = !object.address_taken && !object.leaked && !variable.has_no_address;
+            variable.name.is_empty() || is_alone && variable.ty != Type::Pointer && !variable.name.contains(['(', '%'])
+        };
+        set.iter().all(is_plain).then_some(())?;
+        set.retain(|&var| self.is_read_after(var, id));
+        set.iter().all(|&var| !program.vars[var].name.is_empty()).then_some(())?;
+        Some((self.device_needs(id, &Proof::default(), claims).ok()?, set))
+    }
+
+    /// What a parallel loop needs in order to run on threads that share the host's memory: no data.
+    pub fn thread_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
+        let program = self.program;
+        self.check_site(id, Some(proof), claims)?;
+        self.check_names(id)?;
+        let touched = self.effects.of(program, &self.points_to, program.subtree(id).map(|(inner, _)| inner));
+        let touched: Locations = touched.reads.iter().chain(touched.writes.iter().map(|cell| cell.0)).collect();
+        if self.points_to.may_overlap(&touched, &claims.data) {
+            let message = "your own directives manage some of its data";
+            return Err(Reason::new(Code::UserDirective, program.stmts[id].span, message));
+        }
+        let (mut needs, mut pending) = (Needs::default(), vec![id]);
+        while let Some(root) = pending.pop() {
+            for (inner, stmt) in program.subtree(root) {
+                let mut problem = self.obstacle_anywhere(stmt, MAX_STACK_BYTES);
+                stmt.for_each_var(&mut |var| {
+                    let is_listed = proof.is_private(var) || stmt.assigned_scalar() == Some(var);
+                    let is_inside = root == id && program.stmts[id].positions.contains(&program.vars[var].scope.start);
+                    if is_listed && is_inside && program.object_of(var).frame.is_none() {
+                        problem =
+                            Some((Code::Routine, format!("it writes the static variable {}", self.quoted(Some(var)))));
+                    }
+                });
+                let governed =
+                    stmt.user_directive.map(|_| (Code::UserDirective, "it calls code with directives of yours".into()));
+                if let Some((code, message)) = problem.or(governed) {
+                    return Err(Reason::new(code, stmt.span, message));
+                }
+                let Some(callee) = program.known_callee(inner) else { continue };
+                if needs.routines.iter().all(|known| known.0 != callee) {
+                    needs.routines.push((callee, stmt.proc));
+                    pending.extend(program.procs[callee].root());
+                }
+            }
+        }
+        Ok(needs)
+    }
+
+    fn device_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
-        let proc = program.stmts[id].proc;
-        let inner_directive =
-            || program.subtree(id).find(|(_, stmt)| stmt.user_directive.is_some()).map(|(inner, _)| inner);
-        if let Some(directive) = claims.governing(self, id).or_else(inner_directive) {
-            return Err(Reason::new(
-                Code::UserDirective,
-                program.stmts[directive].span,
-                "your own OpenACC or OpenMP directive governs this code",
-            ));
-        }
-        let is_skipped = |claim: &Claim| matches!(*claim, Claim::Skip(other) if program.contains(other, id) || program.contains(id, other));
-        if let Some(assertion) = program.find_assertion(is_skipped) {
-            return Err(Reason::new(
-                Code::Skipped,
-                span,
-                format!("you ruled it out: {}", program.assertions[assertion]),
-            ));
-        }
-        if let Some(call) = self.calls.starts_threads {
-            return Err(Reason::new(
-                Code::Threads,
-                program.stmts[call].span,
-                "the program starts threads, which could use its data while a kernel has it",
-            ));
-        }
-        if !self.calls.nodes[proc].is_reachable {
-            return Err(Reason::new(Code::Unreachable, span, format!("nothing calls `{}`", program.procs[proc].name)));
-        }
-        if program.stmts[id].as_loop().is_some() {
-            self.check_loop_form(id, proof)?;
-        }
-        if let Some(name) = &program.units[program.procs[proc].unit].clashing_macro {
-            return Err(Reason::new(
-                Code::MacroClash,
-                span,
-                format!("the macro `{name}` would replace a word of its directive"),
-            ));
-        }
-        if program.stmts[id].site.before.is_none() {
-            return Err(Reason::new(Code::NoRoom, span, "no directive can go on the line above it"));
-        }
         let mut needs = Needs::default();
         self.check_code(id, &mut needs)?;
         self.check_names(id)?;
@@ -248,6 +210,26 @@ impl Facts<'_> {
         Ok(())
     }
 
+    /// What keeps a statement from any thread but the program's own.
+    fn obstacle_anywhere(&self, stmt: &Stmt, local_bytes: i64) -> Option<(Code, String)> {
+        match (&stmt.kind, stmt.host_only) {
+            (_, Some(what)) => Some((Code::NotOnDevice, format!("the compiler cannot run {what} on the device"))),
+            (StmtKind::Inactive { .. }, _) => {
+                Some((Code::Inactive, "another build compiles this code, which the proof does not cover".into()))
+            }
+            (StmtKind::Declare(var), _)
+                if self.object_bytes(self.program.vars[*var].object).is_none_or(|bytes| bytes > local_bytes) =>
+            {
+                let name = self.quoted(Some(*var));
+                Some((
+                    Code::NotOnDevice,
+                    format!("the device has no room for the local array {name}, whose size is large or not constant"),
+                ))
+            }
+            _ => None,
+        }
+    }
+
     fn check_statement(&self, stmt: &Stmt) -> Result<(), Reason> {
         let missing = |what: String| Some((Code::NotOnDevice, format!("the device has no {what}")));
         let stores_pointer = |place: &Place| {
@@ -257,29 +239,16 @@ impl Facts<'_> {
             );
             (place.ty == Type::Pointer && place.as_scalar().is_none()).then_some((Code::IndirectData, message))
         };
-        let mut problem = match &stmt.kind {
-            _ if stmt.host_only.is_some() => {
-                stmt.host_only.map(|what| (Code::NotOnDevice, format!("the compiler cannot run {what} on the device")))
+        let mut problem = self.obstacle_anywhere(stmt, MAX_LOCAL_BYTES).or_else(|| match stmt.as_call() {
+            Some(call) => {
+                if let Callee::Library(routine) = call.callee {
+                    missing(format!("`{}`", routine.name))
+                } else {
+                    None
+                }
             }
-            StmtKind::Call(call) => match call.callee {
-                Callee::Library(routine) => missing(format!("`{}`", routine.name)),
-                _ => None,
-            },
-            StmtKind::Inactive { .. } => {
-                Some((Code::Inactive, "another build compiles this code, which the proof does not cover".into()))
-            }
-            StmtKind::Declare(var)
-                if self.program.object_of(*var).size.as_ref().is_none_or(|size| {
-                    self.program.constant_value(size).is_none_or(|bytes| bytes > MAX_LOCAL_BYTES)
-                }) =>
-            {
-                missing(format!(
-                    "room for the local array {}, whose size is large or not constant",
-                    self.quoted(Some(*var))
-                ))
-            }
-            _ => stmt.target().and_then(stores_pointer),
-        };
+            None => stmt.target().and_then(stores_pointer),
+        });
         let is_null = |expr: &Expr| expr.unconverted().kind == ExprKind::Int(0);
         stmt.walk_exprs(&mut |expr| {
             problem = problem.take().or_else(|| match &expr.kind {

@@ -1,6 +1,7 @@
 //! What is true of a program in every run, and which of its loops that makes parallel.
 
 mod alias;
+mod array_reductions;
 mod bounds;
 pub mod calls;
 pub mod claims;
@@ -10,6 +11,7 @@ mod dependence;
 pub mod device;
 mod diagnostics;
 pub mod effects;
+pub mod footprint;
 mod globals;
 pub mod hull;
 pub mod indirect;
@@ -27,6 +29,7 @@ mod scalars;
 mod scratch;
 pub mod sections;
 pub mod set;
+mod site;
 mod stages;
 mod stretch;
 mod subscripts;
@@ -38,10 +41,11 @@ mod wrappers;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use self::array_reductions::ArrayReduction;
 pub use self::reason::{Code, Reason};
 pub use self::reductions::Reduction;
 pub use self::stretch::Stretch;
-pub use self::verdict::{Proof, Verdict};
+pub use self::verdict::{Proof, Rules, Verdict};
 use self::{calls::CallGraph, effects::Effects, liveness::Liveness, points_to::PointsTo, values::Values};
 use crate::algebra::Sym;
 use crate::ir::{Program, StmtId, VarId};
@@ -94,9 +98,9 @@ impl<'a> Facts<'a> {
         Some(&self.program.vars[self.values.symbols[sym].var?].name)
     }
 
-    /// The verdict on every written loop. `strict_fp` forbids reordering floating-point sums and products.
-    pub fn judge_loops(&self, strict_fp: bool) -> FxHashMap<StmtId, Verdict> {
-        self.written_loops().collect::<Vec<_>>().into_par_iter().map(|id| (id, self.judge(id, strict_fp))).collect()
+    /// The verdict on every written loop.
+    pub fn judge_loops(&self, rules: Rules) -> FxHashMap<StmtId, Verdict> {
+        self.written_loops().collect::<Vec<_>>().into_par_iter().map(|id| (id, self.judge(id, rules))).collect()
     }
 
     pub fn written_loops(&self) -> impl Iterator<Item = StmtId> {

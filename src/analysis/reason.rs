@@ -81,5 +81,10 @@ codes! {
     Asserted "asserted" "check that it still holds whenever the code changes; `genacc verify` can help"
     Private "private" "nothing: review the directive"
     Atomic "atomic" "nothing: review the directive"
+    LastPrivate "last-private" "nothing: review the directive"
+    ArrayReduction "array-reduction" "nothing: review the directive"
+    Tiled "tiled" "nothing: review the directive"
+    Pipelined "pipelined" "nothing: review the directive"
+    Dialect "dialect" "choose another --emit, or keep the data in plain arrays that every caller treats alike"
     Guarded "guarded" "nothing: the loop runs on the host when the test fails"
 }

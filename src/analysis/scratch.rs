@@ -307,7 +307,7 @@ impl Aftermath<'_> {
             let since: Time = values.visits[first].before.time;
             facts
                 .covers_reads(&accesses, since)
-                .or_else(|| facts.fills_by_stages(first, self.root).filter(|_| first == last))
+                .or_else(|| (first == last).then(|| facts.fills_by_stages(first, self.root))?)
         };
         facts.fills.get(facts.program.stmts[first].proc, (self.root, first, last), compute)
     }

@@ -2,12 +2,21 @@
 
 use super::dependence::DependenceTest;
 use super::remedies::Overlap;
-use super::values::{Irregularity, Run};
+use super::values::{Irregularity, Run, Trust};
 use super::{Code, Facts, Reason, Reduction};
 use crate::algebra::Sym;
-use crate::ir::{AssertionId, Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, VarId};
+use crate::ir::{AssertionId, Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, Type, VarId};
 
 pub type Verdict = Result<Proof, Reason>;
+
+/// What a proof may rely on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Forbids reordering floating-point sums and products.
+    pub strict_fp: bool,
+    /// Whether a loop can hand on the values of its last iteration.
+    pub keeps_last_values: bool,
+}
 
 /// What running a loop in parallel takes.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +24,8 @@ pub struct Proof {
     /// Scalars from outside the loop of which each iteration needs its own. The counter is not listed.
     pub privates: Vec<VarId>,
     pub reductions: Vec<(VarId, Reduction)>,
+    /// The scalars that every iteration sets, and whose last values are read afterwards. The counter may be one.
+    pub last_values: Vec<VarId>,
     /// Storage that each iteration fills for its own use, with its root.
     pub scratch: Vec<(VarId, Sym)>,
     /// The statements that must be atomic.
@@ -23,7 +34,7 @@ pub struct Proof {
     pub asserted: Vec<AssertionId>,
     /// The macros whose values the proof needed.
     pub assumed: Vec<ConstantId>,
-    /// Whether the counter's final value is read.
+    /// Whether the counter's final value is read, and is not among the last values.
     pub counter_is_live: bool,
 }
 
@@ -40,7 +51,7 @@ impl Proof {
 }
 
 impl Facts<'_> {
-    pub fn judge(&self, id: StmtId, strict_fp: bool) -> Verdict {
+    pub fn judge(&self, id: StmtId, rules: Rules) -> Verdict {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let run = self.values.run_of(id);
         let (Some(counter), Some(run)) = (stmt.counter(), run) else {
@@ -57,19 +68,31 @@ impl Facts<'_> {
         let Some(index) = run.index.as_ref().filter(|_| run.irregularity.is_none()) else {
             return Err(self.irregularity(run, counter.var));
         };
-        let mut proof = self.classify_scalars(id, counter.var, strict_fp)?;
+        let mut proof = self.classify_scalars(id, counter.var, rules)?;
+        // Without an iteration, nothing would give the counter its first value.
+        if proof.counter_is_live && rules.keeps_last_values && self.surely_runs(id) {
+            proof.counter_is_live = false;
+            proof.last_values.push(counter.var);
+        }
         if let Some(call) = run.unwalked_call {
             let message = format!("{} uses memory, and is recursive or too large to follow", self.callee_name(call));
             return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
         }
         self.check_volatile(run)?;
         let scalars = proof.clone();
-        if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, strict_fp) {
+        if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
             proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
         }
         proof.assumed.sort();
         proof.assumed.dedup();
         Ok(proof)
+    }
+
+    /// Whether a counted loop has an iteration in every build.
+    pub fn surely_runs(&self, id: StmtId) -> bool {
+        let index = self.values.run_of(id).and_then(|run| run.index.as_ref());
+        let scope = self.values.visits[id].before.scope;
+        index.is_some_and(|index| self.values.proves(scope, Trust::AnyBuild, &(index.bounds()[1] - index.bounds()[0])))
     }
 
     fn irregularity(&self, run: &Run, counter: VarId) -> Reason {
@@ -96,7 +119,7 @@ impl Facts<'_> {
         }
     }
 
-    fn check_calls(&self, id: StmtId) -> Result<(), Reason> {
+    pub(super) fn check_calls(&self, id: StmtId) -> Result<(), Reason> {
         let program = self.program;
         let side_effect = |call: StmtId| match program.known_callee(call) {
             Some(callee) => self.effects.procs[callee].side_effect,
@@ -133,7 +156,7 @@ impl Facts<'_> {
         })
     }
 
-    fn check_volatile(&self, run: &Run) -> Result<(), Reason> {
+    pub(super) fn check_volatile(&self, run: &Run) -> Result<(), Reason> {
         for stmt in self.values.accesses_in(run).iter().map(|access| &self.program.stmts[access.stmt]) {
             let mut volatile: Option<&Place> = stmt.target().filter(|place| place.volatile);
             stmt.walk_exprs(&mut |expr| match &expr.kind {
@@ -157,7 +180,7 @@ impl Facts<'_> {
             && self.program.stmts[stmt].positions.contains(&self.program.vars[var].scope.start)
     }
 
-    fn classify_scalars(&self, id: StmtId, counter: VarId, strict_fp: bool) -> Verdict {
+    fn classify_scalars(&self, id: StmtId, counter: VarId, rules: Rules) -> Verdict {
         let program = self.program;
         let counter_is_live =
             !self.is_declared_in(counter, id) && self.liveness.is_live_after(program.vars[counter].object, id);
@@ -179,8 +202,13 @@ impl Facts<'_> {
                 proof.privates.push(var);
                 continue;
             }
+            let has_last_value = rules.keeps_last_values && !is_carried && !is_in_header;
+            if has_last_value && program.vars[var].ty != Type::Pointer && self.surely_sets(var, id.next()) {
+                proof.last_values.push(var);
+                continue;
+            }
             let (code, message) = match self.reduction(var, id) {
-                Some(Reduction::Sum | Reduction::Product) if strict_fp && program.vars[var].ty.is_floating() => {
+                Some(Reduction::Sum | Reduction::Product) if rules.strict_fp && program.vars[var].ty.is_floating() => {
                     (Code::StrictFp, format!("the reduction into {name} would round differently in another order"))
                 }
                 Some(operation) => {

@@ -65,7 +65,7 @@ impl Benchmarks {
         compile(&built, "host", "")?;
         built.has_device = built.compiler_file(cc, &format!("-print-prog-name={OFFLOAD_COMPILER}"))?.is_some();
         if built.has_device {
-            let offloading = format!("{GPU_FLAGS} -foffload-options=-lm -no-pie");
+            let offloading = format!("-fopenacc {GPU_FLAGS} -foffload-options=-lm -no-pie");
             ["device", "start"].into_iter().try_for_each(|name| compile(&built, name, &offloading))?;
             for name in GPU_LIBRARIES {
                 if let Some(path) = built.compiler_file(cc, &format!("-print-file-name={name}"))? {

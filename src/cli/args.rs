@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::cost::{DEFAULT_MACHINE, Granularity, Machine, Objective};
-use crate::source::{Error, Flags, FortranFlags};
+use crate::cost::{DEFAULT_MACHINE, Granularity, Objective};
+use crate::emit::Dialect;
+use crate::source::{Flags, FortranFlags};
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
 #[derive(Debug, Parser)]
@@ -31,6 +32,9 @@ pub enum Command {
         program: ProgramArgs,
         #[command(flatten)]
         output: OutputArgs,
+        /// With --emit mhoat: write the host's files, and a file for each device, under this folder
+        #[arg(long, value_name = "DIR", conflicts_with_all = ["diff", "check", "out"])]
+        split: Option<PathBuf>,
     },
     /// Rank the loops, and give a verdict with its reason for each
     Explain {
@@ -57,6 +61,19 @@ pub enum Command {
     /// With --build, --run, --checks or --stage it also verifies each. In the two commands, {name}, {dir}, {main},
     /// {stem} and {files} stand for the program's name, its folder, its main file, that file's bare name and its sources.
     Batch(Box<BatchArgs>),
+    /// Turn the OpenACC directives in a program, yours too, into another dialect
+    Translate {
+        /// The files of one program, or folders of them
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// The dialect to write
+        #[arg(long, value_enum, value_name = "DIALECT")]
+        emit: Translated,
+        #[command(flatten)]
+        build: BuildArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
     /// Take genacc's directives out again
     Strip {
         /// Source files, or folders of them
@@ -101,8 +118,9 @@ pub struct BatchArgs {
     pub run: RunArgs,
 }
 
+/// What the source means.
 #[derive(Debug, Args)]
-pub struct PlanArgs {
+pub struct BuildArgs {
     /// Look for headers and included files here
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
@@ -124,14 +142,23 @@ pub struct PlanArgs {
     /// Take no flags from a compile_commands.json
     #[arg(long, conflicts_with = "compile_commands")]
     pub no_compile_commands: bool,
-    /// Read assertions and parameters from here [default: the nearest genacc.toml]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
     /// The C compiler that preprocesses the files
     #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
     pub cc: PathBuf,
-    /// The hardware and compiler to plan for; `explain` takes several, and ranks them
-    #[arg(long = "machine", default_value = DEFAULT_MACHINE, value_name = "NAME|FILE")]
+}
+
+#[derive(Debug, Args)]
+pub struct PlanArgs {
+    #[command(flatten)]
+    pub build: BuildArgs,
+    /// Read assertions and parameters from here [default: the nearest genacc.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The directives to write [default: openacc]
+    #[arg(long, value_enum, value_name = "DIALECT")]
+    pub emit: Option<DialectName>,
+    /// The hardware and compiler to plan for; `explain` takes several, and ranks them [default: h100-gcc, or the dialect's]
+    #[arg(long = "machine", value_name = "NAME|FILE")]
     pub machines: Vec<PathBuf>,
     /// What to minimize
     #[arg(long, value_enum, default_value_t = Goal::Time)]
@@ -246,6 +273,52 @@ pub struct VerifyArgs {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum DialectName {
+    /// OpenACC for a GPU
+    Openacc,
+    /// OpenMP for the host's cores
+    Openmp,
+    /// OpenMP for a GPU
+    OpenmpTarget,
+    /// Intel's offload directives for a Xeon Phi
+    IntelOffload,
+    /// OpenACC* for the Sunway SW26010
+    Sunway,
+    /// OpenACC for a GPU and an FPGA together
+    Mhoat,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Translated {
+    Openmp,
+    OpenmpTarget,
+    IntelOffload,
+}
+
+impl From<DialectName> for Dialect {
+    fn from(name: DialectName) -> Self {
+        match name {
+            DialectName::Openacc => Self::OpenAcc,
+            DialectName::Openmp => Self::OpenMp,
+            DialectName::OpenmpTarget => Self::OpenMpTarget,
+            DialectName::IntelOffload => Self::IntelOffload,
+            DialectName::Sunway => Self::Sunway,
+            DialectName::Mhoat => Self::Mhoat,
+        }
+    }
+}
+
+impl From<Translated> for Dialect {
+    fn from(name: Translated) -> Self {
+        match name {
+            Translated::Openmp => Self::OpenMp,
+            Translated::OpenmpTarget => Self::OpenMpTarget,
+            Translated::IntelOffload => Self::IntelOffload,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum TableFormat {
     Text,
     Json,
@@ -260,6 +333,8 @@ pub enum CheckName {
     Order,
     /// On a real GPU
     Gpu,
+    /// On real threads, for OpenMP on the host
+    Threads,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -306,18 +381,7 @@ impl From<EnergyModel> for Granularity {
     }
 }
 
-impl PlanArgs {
-    /// For the commands that write or run one plan.
-    pub fn only_machine(&self) -> crate::source::Result<Machine> {
-        match &self.machines[..] {
-            [only] => Machine::load(only),
-            _ => Err(Error::new(
-                "a port is planned for one machine",
-                "give --machine once; `genacc explain` ranks several",
-            )),
-        }
-    }
-
+impl BuildArgs {
     pub fn flags(&self) -> Flags {
         let mut fortran =
             self.fortran_flags.iter().try_fold(FortranFlags::default(), |all, flag| all.with(flag)).unwrap_or_default();

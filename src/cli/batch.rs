@@ -36,12 +36,12 @@ struct Batch<'a> {
 }
 
 pub fn run(args: &BatchArgs) -> Result<ExitCode> {
-    args.plan.only_machine()?;
+    Job::new(&args.plan, &[]).only_machine()?;
     let flags_of = |path: &Path| {
         let paths = [path.to_owned()];
         Job::new(&args.plan, &paths).flags(&Sources::read(&paths)?)
     };
-    let members = programs(&args.folder, &args.plan.cc, &flags_of)?;
+    let members = programs(&args.folder, &args.plan.build.cc, &flags_of)?;
     let mut seen = BTreeSet::new();
     let files =
         members.iter().flat_map(|member| member.files.iter().chain(&member.possible_files).collect::<BTreeSet<_>>());
@@ -74,7 +74,7 @@ impl Batch<'_> {
             frozen: &self.frozen,
             shared: &self.shared,
         };
-        Job { args: &self.args.plan, paths: &member.files, in_suite: Some(in_suite), hints: false }
+        Job { in_suite: Some(in_suite), ..Job::new(&self.args.plan, &member.files) }
     }
 
     /// A shared file keeps its directives only if all its programs want the same. Otherwise they plan again without it.
@@ -126,7 +126,7 @@ impl Batch<'_> {
         let done = AtomicUsize::new(0);
         let plan = |member: &&Member| {
             let planned = self.job(member).with_plan(|report, flags| {
-                let texts = annotated_files(&report, flags)
+                let texts = annotated_files(&report, flags)?
                     .into_iter()
                     .map(|(id, text)| (report.sources[id].path.clone(), text));
                 Ok(Planned {
@@ -176,7 +176,13 @@ impl Batch<'_> {
         [options.build, options.run] = [options.build, options.run].map(|template| Some(fill(&template?, member)));
         options.stage = options.stage.map(|folder| folder.join(&member.name));
         verify(
-            &Subject { sources: &sources, annotated, is_as_given: false, prediction: Some(planned.traffic) },
+            &Subject {
+                sources: &sources,
+                dialect: job.dialect,
+                annotated,
+                is_as_given: false,
+                prediction: Some(planned.traffic),
+            },
             &options,
         )
     }

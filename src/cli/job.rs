@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::args::PlanArgs;
+use super::args::{BuildArgs, PlanArgs};
 use crate::analysis::{Facts, reallocation};
 use crate::cost::Machine;
-use crate::emit::{insertions, rewrite};
+use crate::emit::{Dialect, Placer, rewrite};
 use crate::front::read_program;
 use crate::ir::Program;
 use crate::plan::{Options, Plan};
 use crate::report::{Report, Standing};
 use crate::restructure::Task;
 use crate::source::{
-    Compiler, DATABASE_NAMES, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject,
+    Compiler, DATABASE_NAMES, Error, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject,
     common_folder, gcov, resolved,
 };
 
@@ -22,6 +22,7 @@ use crate::source::{
 pub struct Job<'a> {
     pub args: &'a PlanArgs,
     pub paths: &'a [PathBuf],
+    pub dialect: Dialect,
     /// Set for a program of a suite.
     pub in_suite: Option<InSuite<'a>>,
     /// Whether to look for what `--restructure` would unblock.
@@ -41,31 +42,40 @@ pub struct InSuite<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(args: &'a PlanArgs, paths: &'a [PathBuf]) -> Self {
-        Self { args, paths, in_suite: None, hints: false }
+        Self { args, paths, dialect: args.emit.map(Dialect::from).unwrap_or_default(), in_suite: None, hints: false }
     }
 
-    /// The nearest file with one of some names, from the program's folder up to the top of its repository.
-    fn nearest(self, names: &[&str]) -> Result<Option<PathBuf>> {
-        let start = common_folder(self.in_suite.map_or(self.paths, |suite| std::slice::from_ref(suite.main)))?;
-        let top = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
-        let folders = start.ancestors().take(top.saturating_add(1));
-        let found = folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file());
-        let here = resolved(Path::new("."))?;
-        Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))
+    /// Those that were named, or the dialect's own. There is at least one.
+    pub fn machines(self) -> Result<Vec<Machine>> {
+        let default = [PathBuf::from(self.dialect.default_machine())];
+        let load = |name: &PathBuf| {
+            let machine = Machine::load(name)?;
+            let Some(group) = self.dialect.target().missing_group(&machine) else { return Ok(machine) };
+            let next_step =
+                format!("leave --machine out, or start from `genacc machines {}`", self.dialect.default_machine());
+            Err(Error::new(format!("this dialect needs a machine with the group `{group}`"), next_step).in_file(name))
+        };
+        if self.args.machines.is_empty() { &default[..] } else { &self.args.machines }.iter().map(load).collect()
+    }
+
+    /// For the commands that write or run one plan.
+    pub fn only_machine(self) -> Result<Machine> {
+        let several =
+            |_| Error::new("a port is planned for one machine", "give --machine once; `genacc explain` ranks several");
+        <[Machine; 1]>::try_from(self.machines()?).map(|[only]| only).map_err(several)
+    }
+
+    /// Where settings are looked for.
+    fn roots(self) -> &'a [PathBuf] {
+        self.in_suite.map_or(self.paths, |suite| std::slice::from_ref(suite.main))
     }
 
     pub fn flags(self, sources: &Sources) -> Result<Flags> {
-        let mut flags = self.args.flags();
-        flags.include_dirs.extend(self.in_suite.iter().flat_map(|suite| suite.include_dirs).cloned());
-        let database = self.args.compile_commands.clone().or(self.nearest(&DATABASE_NAMES)?);
-        if let Some(database) = database.filter(|_| !self.args.no_compile_commands) {
-            flags.add_database(&database, sources)?;
-        }
-        Ok(flags)
+        self.args.build.flags_for(self.roots(), self.in_suite.map_or(&[], |suite| suite.include_dirs), sources)
     }
 
     pub fn with_plan<T>(self, finish: impl FnOnce(Report, &Flags) -> Result<T>) -> Result<T> {
-        self.with_plans(&self.args.only_machine()?, &[], false, |report, _, flags| finish(report, flags))
+        self.with_plans(&self.only_machine()?, &[], false, |report, _, flags| finish(report, flags))
     }
 
     /// The plan for one machine, and how it and some rivals stand, the best first.
@@ -79,9 +89,10 @@ impl<'a> Job<'a> {
         let args = self.args;
         let mut originals = Sources::read(self.paths)?;
         let flags = self.flags(&originals)?;
-        let settings = args.config.clone().or(self.nearest(&[SETTINGS_NAME])?).map(|path| Settings::read(&path));
+        let settings =
+            args.config.clone().or(nearest(self.roots(), &[SETTINGS_NAME])?).map(|path| Settings::read(&path));
         let Settings { params, statements } = settings.transpose()?.unwrap_or_default();
-        let compiler = Compiler::new(&args.cc, &flags)?;
+        let compiler = Compiler::new(&args.build.cc, &flags)?;
         let read = |sources: &mut Sources| self.read(sources, &compiler, &flags, &statements);
         let program = read(&mut originals)?;
         let (facts, options) = (Facts::new(&program), self.options(params, explains, &originals)?);
@@ -100,6 +111,7 @@ impl<'a> Job<'a> {
             sources: &originals,
             originals: &originals,
             restructuring: None,
+            dialect: self.dialect,
             facts: &facts,
             machine,
             plan: &plan,
@@ -147,6 +159,7 @@ impl<'a> Job<'a> {
         let args = self.args;
         params.extend(args.params.iter().cloned());
         Ok(Options {
+            target: self.dialect.target(),
             objective: args.objective.into(),
             energy: args.energy_model.into(),
             explains,
@@ -168,6 +181,29 @@ impl<'a> Job<'a> {
     }
 }
 
+impl BuildArgs {
+    /// The flags of the command line, with those of the program's `compile_commands.json`.
+    pub fn flags_for(&self, roots: &[PathBuf], more_include_dirs: &[PathBuf], sources: &Sources) -> Result<Flags> {
+        let mut flags = self.flags();
+        flags.include_dirs.extend_from_slice(more_include_dirs);
+        let database = self.compile_commands.clone().or(nearest(roots, &DATABASE_NAMES)?);
+        if let Some(database) = database.filter(|_| !self.no_compile_commands) {
+            flags.add_database(&database, sources)?;
+        }
+        Ok(flags)
+    }
+}
+
+/// The nearest file with one of some names, from a program's folder up to the top of its repository.
+fn nearest(roots: &[PathBuf], names: &[&str]) -> Result<Option<PathBuf>> {
+    let start = common_folder(roots)?;
+    let top = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
+    let folders = start.ancestors().take(top.saturating_add(1));
+    let found = folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file());
+    let here = resolved(Path::new("."))?;
+    Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))
+}
+
 fn ids_of<'p>(sources: &Sources, paths: impl Iterator<Item = &'p PathBuf>) -> Vec<FileId> {
     paths.filter_map(|path| sources.find(&path.canonicalize().ok()?)).collect()
 }
@@ -183,11 +219,13 @@ fn standings(report: Report, rivals: &[Machine], options: &Options) -> Result<Ve
 }
 
 /// Every given file, with the plan's directives.
-pub fn annotated_files(report: &Report, flags: &Flags) -> Vec<(FileId, Vec<u8>)> {
-    let all = insertions(report.facts.program, report.plan, report.sources, &flags.fortran);
+pub fn annotated_files(report: &Report, flags: &Flags) -> Result<Vec<(FileId, Vec<u8>)>> {
+    let placer = Placer::new(report.facts.program, report.dialect, report.sources, &flags.fortran);
+    let all = placer.insertions(&placer.place(report.plan));
+    report.dialect.check_macros(report.sources, all.iter().flat_map(|insertion| &insertion.words))?;
     let own = |id: FileId| {
         &all[all.partition_point(|insertion| insertion.file < id)
             ..all.partition_point(|insertion| insertion.file <= id)]
     };
-    report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect()
+    Ok(report.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect())
 }

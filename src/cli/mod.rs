@@ -1,10 +1,12 @@
 //! The commands. Results go to standard output, messages to standard error.
 
+mod annotate;
 mod args;
 mod batch;
 mod calibrate;
 mod job;
 mod output;
+mod translate;
 mod verify;
 
 use std::io::{self, Write};
@@ -14,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Cli, Command, Format, ProgramArgs};
-use self::job::{Job, annotated_files};
+use self::job::Job;
 use crate::cost::{DEFAULT_MACHINE, Machine};
 use crate::emit::rewrite;
 use crate::front::directive_lines;
@@ -37,15 +39,8 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Annotate { program, output } => Job::new(&program.plan, &program.paths).with_plan(|report, flags| {
-            let edited = annotated_files(&report, flags).into_iter().map(|(id, text)| (&report.originals[id], text));
-            let status = output::deliver(edited.collect(), &program.paths, &output)?;
-            report.notes().iter().for_each(|note| anstream::eprintln!("note: {note}"));
-            let advice = report.build_advice(flags, output.out.is_none()).filter(|_| !output.check);
-            advice.iter().for_each(|advice| anstream::eprintln!("{advice}"));
-            anstream::eprintln!("{}", report.summary());
-            Ok(status)
-        }),
+        Command::Annotate { program, output, split } => annotate::run(&program, &output, split.as_deref()),
+        Command::Translate { paths, emit, build, output } => translate::run(&paths, emit.into(), &build, &output),
         Command::Explain { program, format, top, no_hints } => explain(&program, format, top, !no_hints),
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
@@ -63,20 +58,19 @@ fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn explain(program: &ProgramArgs, format: Format, top: usize, hints: bool) -> Result<ExitCode> {
-    let machines: Vec<Machine> = program.plan.machines.iter().map(|name| Machine::load(name)).collect::<Result<_>>()?;
+    let job = Job { hints, ..Job::new(&program.plan, &program.paths) };
+    let machines = job.machines()?;
     let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
-    Job { hints, ..Job::new(&program.plan, &program.paths) }.with_plans(first, rivals, true, |report, standings, _| {
-        match format {
-            Format::Text => {
-                let out = &mut anstream::stdout().lock();
-                let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
-                report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
-            }
-            Format::Json => {
-                let mut json = report.json();
-                json["machines"] = standings.iter().map(Standing::json).collect();
-                print(|out| writeln!(out, "{json:#}"))
-            }
+    job.with_plans(first, rivals, true, |report, standings, _| match format {
+        Format::Text => {
+            let out = &mut anstream::stdout().lock();
+            let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
+            report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
+        }
+        Format::Json => {
+            let mut json = report.json();
+            json["machines"] = standings.iter().map(Standing::json).collect();
+            print(|out| writeln!(out, "{json:#}"))
         }
     })
 }

@@ -6,18 +6,18 @@ use std::process::ExitCode;
 use super::args::OutputArgs;
 use super::print;
 use crate::report::patch;
-use crate::source::{Replacement, Result, SourceFile, common_folder, resolved, write_all};
+use crate::source::{Error, Replacement, Result, SourceFile, common_folder, resolved, write_all};
 
 /// `edited` has every given file, with its new bytes.
 pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &OutputArgs) -> Result<ExitCode> {
     let replacement = |file: &SourceFile, target, bytes| Replacement { target, origin: file.path.clone(), bytes };
     if let Some(folder) = &output.out {
-        let base = common_folder(roots)?;
-        let copies = edited.into_iter().map(|(file, bytes)| {
-            let path = resolved(&file.path)?;
-            Ok(replacement(file, folder.join(path.strip_prefix(&base).unwrap_or(&path)), bytes))
+        let copies = edited.into_iter().map(|(file, bytes)| Replacement {
+            target: file.path.clone(),
+            origin: file.path.clone(),
+            bytes,
         });
-        return write_all(&copies.collect::<Result<Vec<_>>>()?).map(|()| ExitCode::SUCCESS);
+        return write_under(folder, copies.collect(), roots, false);
     }
     let changed: Vec<_> = edited.into_iter().filter(|(file, bytes)| file.bytes != *bytes).collect();
     if output.diff {
@@ -39,4 +39,22 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
         )?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Writes files under a folder, laid out as they are below their roots. `spares_originals` refuses the roots' own folder.
+pub fn write_under(
+    folder: &Path,
+    files: Vec<Replacement>,
+    roots: &[PathBuf],
+    spares_originals: bool,
+) -> Result<ExitCode> {
+    let base = common_folder(roots)?;
+    if spares_originals && folder.canonicalize().is_ok_and(|folder| folder == base) {
+        return Err(Error::new("this would overwrite the program's own files", "give another folder").in_file(folder));
+    }
+    let copies = files.into_iter().map(|file| {
+        let path = resolved(&file.origin)?.with_file_name(file.target.file_name().unwrap_or_default());
+        Ok(Replacement { target: folder.join(path.strip_prefix(&base).unwrap_or(&path)), ..file })
+    });
+    write_all(&copies.collect::<Result<Vec<_>>>()?).map(|()| ExitCode::SUCCESS)
 }

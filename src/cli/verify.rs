@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use super::args::{CheckName, Format, ProgramArgs, RunArgs, VerifyArgs};
 use super::job::{Job, annotated_files};
 use super::print;
-use crate::front::openacc_directives;
-use crate::source::{Error, Flags, Result, Sources, anywhere};
+use crate::emit::Dialect;
+use crate::front::{Directive, Family};
+use crate::source::{Error, Flags, Result, SourceFile, Sources, anywhere};
 use crate::verify::{Check, Options, Outcome, Status, Subject, read_stage, verify};
 
 pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: VerifyArgs) -> Result<ExitCode> {
@@ -41,7 +42,7 @@ pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: Verify
         Ok(ExitCode::from(1))
     } else if let Some((check, finding)) = missing.clone().find(|(check, _)| is_wanted(check)) {
         Err(Error::new(format!("the {} check cannot run", check.title()), &finding.summary))
-    } else if missing.by_ref().count() == Check::ALL.len() {
+    } else if missing.by_ref().count() == outcome.findings.len() {
         Err(Error::new("no check can run", "each says above what it needs"))
     } else {
         Ok(ExitCode::SUCCESS)
@@ -51,21 +52,40 @@ pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: Verify
 fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
     let sources = Sources::read(job.paths)?;
     let flags = job.flags(&sources)?;
-    let is_as_given =
-        !job.args.restructure && sources.given().any(|(_, file)| !openacc_directives(file, &flags.fortran).is_empty());
-    let plan = job.with_plan(|report, flags| Ok((annotated_files(&report, flags), report.plan.traffic)));
+    let directives = |family: Family| {
+        let own = |(_, file): (_, &SourceFile)| -> Vec<(bool, Directive)> {
+            family
+                .directives(file, &flags.fortran)
+                .into_iter()
+                .map(|found| (file.is_marked(found.line), found))
+                .collect()
+        };
+        sources.given().flat_map(own).collect::<Vec<_>>()
+    };
+    let dialect = if job.args.emit.is_some() { job.dialect } else { dialect_of(&directives(Family::OpenMp)) };
+    let (job, written) = (Job { dialect, ..job }, directives(dialect.family()));
+    let is_as_given = !job.args.restructure && !written.is_empty();
+    let plan = job.with_plan(|report, flags| Ok((annotated_files(&report, flags)?, report.plan.traffic)));
     let subject = if is_as_given {
         let given: Vec<_> = sources.given().map(|(id, file)| (id, file.bytes.clone())).collect();
-        let is_own = sources
-            .given()
-            .all(|(_, file)| openacc_directives(file, &flags.fortran).iter().all(|found| file.is_marked(found.line)));
+        let is_own = written.iter().all(|(is_marked, _)| *is_marked);
         let prediction = plan.ok().filter(|(planned, _)| is_own && *planned == given).map(|(_, traffic)| traffic);
-        Subject { sources: &sources, annotated: given, is_as_given, prediction }
+        Subject { sources: &sources, dialect, annotated: given, is_as_given, prediction }
     } else {
         let (annotated, traffic) = plan?;
-        Subject { sources: &sources, annotated, is_as_given, prediction: Some(traffic) }
+        Subject { sources: &sources, dialect, annotated, is_as_given, prediction: Some(traffic) }
     };
     verify(&subject, &args.options(job, flags))
+}
+
+/// The dialect in which genacc last wrote, as far as its OpenMP directives tell.
+fn dialect_of(openmp: &[(bool, Directive)]) -> Dialect {
+    let mut own = openmp.iter().filter(|(is_marked, _)| *is_marked);
+    match () {
+        _ if own.clone().any(|(_, found)| found.has("target")) => Dialect::OpenMpTarget,
+        _ if own.next().is_some() => Dialect::OpenMp,
+        _ => Dialect::OpenAcc,
+    }
 }
 
 impl RunArgs {
@@ -79,7 +99,7 @@ impl RunArgs {
         Options {
             paths: job.paths.to_vec(),
             flags,
-            cc: anywhere(&job.args.cc),
+            cc: anywhere(&job.args.build.cc),
             fc: anywhere(&self.fc),
             build: self.build.clone(),
             run: self.run.clone(),
@@ -101,6 +121,7 @@ impl From<CheckName> for Check {
             CheckName::Memory => Self::Memory,
             CheckName::Order => Self::Order,
             CheckName::Gpu => Self::Gpu,
+            CheckName::Threads => Self::Threads,
         }
     }
 }

@@ -34,6 +34,9 @@ pub struct HostCost {
     /// What its operations and bytes take beyond a waiting core's power.
     pub operations_j: f64,
     pub roofline_s: f64,
+    /// What comes from memory, and the part of the seconds that a core with all its data at hand would take.
+    pub memory_bytes: f64,
+    pub core_s: f64,
     /// The seconds of its hottest loop, and what limits that.
     pub hottest: (f64, Bound),
 }
@@ -44,6 +47,8 @@ impl HostCost {
         self.seconds += share * other.seconds;
         self.operations_j += share * other.operations_j;
         self.roofline_s += share * other.roofline_s;
+        self.memory_bytes += share * other.memory_bytes;
+        self.core_s += share * other.core_s;
         if share * other.hottest.0 > self.hottest.0 {
             self.hottest = (share * other.hottest.0, other.hottest.1);
         }
@@ -62,10 +67,9 @@ impl Machine {
         let [second, last, memory] = [0, 1, 2]
             .map(|level| load.streamed[level] / rates[level] + load.scattered[level] / CACHE_LINE * accesses[level]);
         let (cache, memory) = (second + last, memory + load.page_walks * host.page_walk_s);
-        let hottest = overlapped(
-            &[self.core_seconds(load), (cache + memory, if cache > memory { Bound::Cache } else { Bound::Memory })],
-            EXPOSED,
-        );
+        let core = self.core_seconds(load);
+        let hottest =
+            overlapped(&[core, (cache + memory, if cache > memory { Bound::Cache } else { Bound::Memory })], EXPOSED);
         let [second, last, memory] = [0, 1, 2].map(|level| load.streamed[level] + load.scattered[level]);
         HostCost {
             seconds: hottest.0,
@@ -73,6 +77,8 @@ impl Machine {
                 + (second + last) * host.cache_byte_j
                 + memory * host.memory_byte_j,
             roofline_s: load.plain.seconds(host.vector_flops_per_s, host.memory_bytes_per_s),
+            memory_bytes: memory,
+            core_s: core.0,
             hottest,
         }
     }

@@ -7,19 +7,24 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::parameters::{Device, Host, Link, RANGE, Runtime};
+use super::parameters::{Cores, Device, Fpga, Host, Link, RANGE, Runtime, Scratchpad};
 use crate::source::{Error, Result};
 
 pub const DEFAULT_MACHINE: &str = "h100-gcc";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 10] = [
     ("h100-gcc", include_str!("../../cost-models/h100-gcc.json")),
     ("h200-gcc", include_str!("../../cost-models/h200-gcc.json")),
     ("a100-gcc", include_str!("../../cost-models/a100-gcc.json")),
     ("rtx4090-gcc", include_str!("../../cost-models/rtx4090-gcc.json")),
     ("epyc9654", include_str!("../../cost-models/epyc9654.json")),
+    ("xeon16-gcc", include_str!("../../cost-models/xeon16-gcc.json")),
+    ("h100-gcc-openmp", include_str!("../../cost-models/h100-gcc-openmp.json")),
+    ("phi7120p-icc", include_str!("../../cost-models/phi7120p-icc.json")),
+    ("sw26010-swacc", include_str!("../../cost-models/sw26010-swacc.json")),
+    ("h100-stratix10", include_str!("../../cost-models/h100-stratix10.json")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +38,12 @@ pub struct Machine {
     pub device: Device,
     pub link: Link,
     pub compiler: Runtime,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cores: Option<Cores>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scratchpad: Option<Scratchpad>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fpga: Option<Fpga>,
     /// By each parameter's path, such as `host.flops_per_s`.
     #[serde(default)]
     pub sources: BTreeMap<String, Source>,

@@ -1,16 +1,21 @@
 //! Time and energy, as pure functions of a machine and an amount of work.
 
+mod cores;
 mod device;
 mod energy;
 mod host;
 mod machine;
 mod parameters;
+mod pipeline;
 mod roofline;
 mod transfer;
 
+pub use cores::CoresLoad;
 pub use device::{KernelCost, KernelLoad};
 pub use energy::{Components, Cost, Granularity, Objective, Spending};
 pub use host::{HostCost, HostLoad};
 pub use machine::{DEFAULT_MACHINE, Machine, Source};
+pub use parameters::{Cores, Fpga, Scratchpad};
+pub use pipeline::Stage;
 pub use roofline::Bound;
 pub use transfer::Direction;

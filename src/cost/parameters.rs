@@ -183,6 +183,63 @@ parameters! { |m|
     }
 }
 
+/// The groups that only some machines have. All their parameters are required.
+macro_rules! extras {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$field_doc])* #[serde(deserialize_with = "positive")] pub $field: f64,)*
+        }
+    )*};
+}
+
+extras! {
+    /// The device as ordinary cores.
+    Cores {
+        count,
+        /// That of one on scalar code, where the host's is 1.
+        speed,
+        vector_bytes,
+    }
+
+    /// Each core's own memory, and the DMA that fills it, as LogGP.
+    Scratchpad {
+        /// What the runtime leaves of it for data.
+        bytes,
+        /// What each array takes that goes through the software cache.
+        cache_bytes,
+        latency_s,
+        overhead_s,
+        /// From one row of a strided transfer to the next.
+        gap_s,
+        /// Of all cores together.
+        bytes_per_s,
+        /// A load or a store that goes straight to main memory.
+        direct_access_s,
+    }
+
+    /// A second device, with a link of its own.
+    Fpga {
+        cycles_per_s,
+        /// The operations that one nest may lay out.
+        operations,
+        addition_cycles,
+        multiplication_cycles,
+        division_cycles,
+        special_cycles,
+        memory_cycles,
+        memory_bytes_per_s,
+        link_latency_s,
+        link_bytes_per_s,
+        launch_s,
+        /// Loading its configuration.
+        start_up_s,
+        active_w,
+    }
+}
+
 impl Host {
     fn working_w(&self) -> f64 {
         (self.active_w - self.waiting_w).max(0.01 * self.active_w)

@@ -158,8 +158,13 @@ fn operator(op: BinaryOp) -> &'static str {
     }
 }
 
-fn type_name(ty: Type) -> &'static str {
+pub fn type_name(ty: Type) -> &'static str {
     match (ty.size(), ty.is_unsigned()) {
+        _ if ty == Type::Bool => "_Bool",
+        (Some(8), _) if matches!(ty, Type::Complex { .. }) => "float _Complex",
+        _ if matches!(ty, Type::Complex { .. }) => "double _Complex",
+        (Some(4), _) if ty.is_floating() => "float",
+        _ if ty.is_floating() => "double",
         (Some(1), false) => "signed char",
         (Some(1), true) => "unsigned char",
         (Some(2), false) => "short",

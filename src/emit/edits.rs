@@ -27,16 +27,29 @@ pub struct Insertion {
 pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> Vec<u8> {
     let mut text = file.preamble().to_vec();
     let mut pending = insertions.iter().peekable();
-    for line in (1..=file.line_count()).filter(|line| !file.is_marked(*line) && dropped.binary_search(line).is_err()) {
-        while let Some(insertion) = pending.next_if(|insertion| insertion.line <= line) {
-            write_wrapped(&mut text, insertion, file.indentation(insertion.indent_like), file.line_end(line));
+    let mut insert = |text: &mut Vec<u8>, up_to: u32| {
+        while let Some(next) = pending.next_if(|insertion| insertion.line <= up_to) {
+            let indentation = if up_to == u32::MAX { b"" } else { file.indentation(next.indent_like) };
+            let line_end = file.line_end(up_to.min(next.line));
+            text.extend(line_end.iter().filter(|_| !has_line_end(text)).copied().collect::<Vec<u8>>());
+            write_line(text, &next.words, (next.syntax, true), indentation, line_end);
         }
+    };
+    for line in (1..=file.line_count()).filter(|line| !file.is_marked(*line) && dropped.binary_search(line).is_err()) {
+        insert(&mut text, line);
         text.extend_from_slice(file.raw_line(line));
     }
-    for insertion in pending {
-        write_wrapped(&mut text, insertion, b"", file.line_end(insertion.line));
+    insert(&mut text, u32::MAX);
+    // A file that ends without a line end still does, so that taking the last line out again restores it.
+    if !has_line_end(&file.bytes) {
+        let length = text.strip_suffix(file.line_end(file.line_count())).map_or(text.len(), <[u8]>::len);
+        text.truncate(length);
     }
     text
+}
+
+fn has_line_end(text: &[u8]) -> bool {
+    matches!(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).last(), None | Some(b'\n' | b'\r'))
 }
 
 /// How a logical line is laid out over physical ones.
@@ -50,8 +63,8 @@ struct Wrapping<'a> {
 }
 
 impl<'a> Wrapping<'a> {
-    fn new(insertion: &Insertion, indentation: &'a [u8]) -> Self {
-        let Syntax::Fortran { form, .. } = insertion.syntax else {
+    fn new(words: &[String], syntax: Syntax, indentation: &'a [u8]) -> Self {
+        let Syntax::Fortran { form, .. } = syntax else {
             return Self { limit: LINE_LIMIT, indentation, ending: "\\", resumption: "    ".into(), mark: C_MARK };
         };
         let (limit, indentation, ending) = match form {
@@ -59,7 +72,7 @@ impl<'a> Wrapping<'a> {
             Form::Free if width_of(indentation) > MAX_FORTRAN_MARGIN => (LINE_LIMIT, &[][..], "&"),
             Form::Free => (LINE_LIMIT, indentation, "&"),
         };
-        let sentinel = insertion.words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
+        let sentinel = words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
         Self { limit, indentation, ending, resumption: format!("{sentinel}& "), mark: FORTRAN_MARK }
     }
 }
@@ -82,12 +95,19 @@ fn parts_of(word: &str, room: usize) -> Vec<String> {
     if word.len() <= room { vec![word] } else { word.split_inclusive(' ').flat_map(split).collect() }
 }
 
-fn write_wrapped(text: &mut Vec<u8>, insertion: &Insertion, indentation: &[u8], line_end: &[u8]) {
-    let Wrapping { limit, indentation, ending, resumption, mark } = Wrapping::new(insertion, indentation);
-    let (words, margin) = (&insertion.words, width_of(indentation));
+/// Adds one logical line, with or without genacc's mark.
+pub fn write_line(
+    text: &mut Vec<u8>,
+    words: &[String],
+    (syntax, is_marked): (Syntax, bool),
+    indentation: &[u8],
+    line_end: &[u8],
+) {
+    let Wrapping { limit, indentation, ending, resumption, mark } = Wrapping::new(words, syntax, indentation);
+    let (mark, margin) = (if is_marked { mark } else { "" }, width_of(indentation));
     let resumed = margin + resumption.len();
     // C has no hard limit, so its words stay whole.
-    let room = if insertion.syntax == Syntax::C { usize::MAX } else { limit - resumed - mark.len() };
+    let room = if syntax == Syntax::C { usize::MAX } else { limit - resumed - mark.len() };
     let mut width = margin;
     text.extend_from_slice(indentation);
     let break_line = |text: &mut Vec<u8>| {
@@ -106,15 +126,16 @@ fn write_wrapped(text: &mut Vec<u8>, insertion: &Insertion, indentation: &[u8], 
         let prefers_next_line = more > 0 && resumed + clause <= limit;
         for part in parts_of(word, room) {
             let needed = if prefers_next_line && part.len() > word.len() { clause } else { part.len() + tail };
-            if (index > 1 || insertion.syntax != Syntax::C && index > 0) && width > resumed && width + needed > limit {
+            if (index > 1 || syntax != Syntax::C && index > 0) && width > resumed && width + needed > limit {
                 width = break_line(text);
             }
             text.extend_from_slice(part.as_bytes());
             width += part.len();
         }
     }
-    if width + mark.len() > limit && insertion.syntax != Syntax::C {
+    if is_marked && width + mark.len() > limit && syntax != Syntax::C {
         break_line(text);
     }
+    text.truncate(text.len() - usize::from(!is_marked));
     text.extend([mark.as_bytes(), line_end].concat());
 }

@@ -1,12 +1,24 @@
-//! From a plan to edited files.
+//! From a plan to edited files. `placement` says what stands where, and each dialect's file spells that.
 
 mod c;
+mod construct;
+mod dialect;
 mod edits;
 mod fortran;
+mod intel;
+mod mhoat;
 mod openacc;
+mod openmp;
+mod openmp_target;
+mod placement;
 mod runtime;
+mod sunway;
 mod syntax;
+mod words;
 
-pub use edits::{Insertion, rewrite};
-pub use openacc::insertions;
+pub use c::type_name as c_type_name;
+pub use construct::{Call, Compute, Construct, Data, DataKind, Item, Spread};
+pub use dialect::Dialect;
+pub use edits::{Insertion, rewrite, write_line};
+pub use placement::{Placed, Placer};
 pub use syntax::Syntax;

@@ -41,10 +41,6 @@ impl Syntax {
         }
     }
 
-    pub fn directive(self, name: &str) -> String {
-        self.keyword(&format!("{} {name}", if self == Self::C { "#pragma acc" } else { "!$acc" }))
-    }
-
     pub fn section(self, program: &Program, section: &Section) -> String {
         match self {
             Self::C => c::Printer(program).section(section),

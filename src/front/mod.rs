@@ -3,8 +3,8 @@
 mod assertions;
 mod c;
 mod cpp;
+mod directives;
 mod fortran;
-mod openacc;
 mod outline;
 mod tree;
 
@@ -13,9 +13,8 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 pub use self::c::{Lexeme, lex as lex_c};
+pub use self::directives::{Clause, Directive, Family};
 pub use self::fortran::FixedFields;
-pub use self::openacc::{Directive, openacc_directives};
-
 pub use self::outline::{Outline, outline};
 use crate::ir::Program;
 use crate::source::{Compiler, Error, Flags, FortranFlags, Language, Result, SourceFile, Sources, Statement};

@@ -22,7 +22,7 @@ fn reading(path: &Path, text: &[u8]) -> (Vec<u32>, std::result::Result<Vec<u32>,
     std::fs::write(path, text).unwrap();
     let (flags, file) = (Flags::default(), SourceFile::new(path.to_owned(), text.to_vec(), true));
     let mut lines = directive_lines(&file);
-    lines.extend(openacc_directives(&file, &flags.fortran).iter().map(|directive| directive.line));
+    lines.extend(Family::OpenAcc.directives(&file, &flags.fortran).iter().map(|directive| directive.line));
     let compiler = Compiler::new(Path::new("gcc"), &flags).unwrap();
     let program =
         Sources::read(&[path.to_owned()]).and_then(|mut sources| read_program(&mut sources, &compiler, &flags, &[]));

@@ -94,6 +94,8 @@ pub struct Definition {
     pub is_plain_external: bool,
     /// Whether a use of it may read variables that the statement does not name.
     pub hides_variables: bool,
+    /// The type of a named number, and its value if that is the same integer in every build.
+    pub number: Option<(Type, Option<i64>)>,
 }
 
 /// A named integer constant.
@@ -126,6 +128,8 @@ pub struct Proc {
     pub address_taken: bool,
     /// The line above which a directive about the whole procedure may go.
     pub directive_line: Option<u32>,
+    /// Where such a directive must be closed again: the line below the procedure.
+    pub line_below: Option<u32>,
     /// Whether the user already declared it a device routine.
     pub is_user_routine: bool,
 }

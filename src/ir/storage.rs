@@ -15,6 +15,8 @@ pub struct Var {
     pub shape: Shape,
     /// The bytes from one index of the slowest subscript to the next, for an array or a pointer.
     pub element_size: Option<Expr>,
+    /// In C, the type of the numbers in an array or behind a pointer, and how many subscripts reach one.
+    pub numbers: Option<(Type, usize)>,
     pub bounds: Option<Bounds>,
     pub scope: Positions,
     /// The programmer's promise that no other name reaches what this one points to.
@@ -85,6 +87,7 @@ impl Var {
             ty,
             shape: Shape::Scalar,
             element_size: None,
+            numbers: None,
             bounds: None,
             scope: 0..u32::MAX,
             restricted: false,
@@ -96,6 +99,12 @@ impl Var {
             obstacle: None,
             path: None,
         }
+    }
+
+    /// The type of an array's elements, if they are numbers, and its rank.
+    pub fn elements(&self) -> Option<(Type, usize)> {
+        let bounded = self.bounds.as_ref().map(|bounds| (bounds.element, bounds.lower.len()));
+        self.numbers.or(bounded).filter(|(ty, _)| !ty.may_hold_pointers())
     }
 
     /// Whether a directive can use it wherever it is in scope.

@@ -2,6 +2,7 @@
 
 use super::directives::Directives;
 use super::groundwork::Groundwork;
+use super::schedule::Scheduler;
 use super::search::Search;
 use super::timing::Timing;
 use super::{Context, Plan, candidates};
@@ -22,6 +23,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let ((candidates, refused), groundwork) = rayon::join(|| candidates::find(context), || Groundwork::new(context));
     let assumptions = assume_sizes(context);
     let timing = Timing::new(context, &assumptions);
+    let candidates = Scheduler { context, timing: &timing }.with_pipelines(candidates);
     let mut search = Search::new(context, &groundwork, &candidates, &timing);
     let outcome = if context.options.all_safe { search.all_safe() } else { search.best_guarded() };
     let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };

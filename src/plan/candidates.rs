@@ -3,15 +3,18 @@
 use rayon::prelude::*;
 
 use super::clauses::{Clause, Clauses, joined};
-use super::{Context, Move, Test, brackets, statements};
+use super::{Context, Memory, Move, Spreading, Test, brackets, statements};
 use crate::algebra::Sym;
 use crate::analysis::device::Needs;
 use crate::analysis::sections::Section;
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Claim, Point, Slot, StmtId};
+use crate::ir::{Claim, Point, ProcId, Slot, StmtId, VarId};
 
 /// The part of the device's memory that its threads' private arrays may take.
 const PRIVATE_SHARE: f64 = 0.5;
+/// Half of the least stack that a thread gets by default, and most of the 128 KiB that GCC gives one in a team on a GPU.
+const THREAD_STACK_BYTES: f64 = (1 << 20) as f64;
+const TEAM_STACK_BYTES: f64 = (104 << 10) as f64;
 
 #[derive(Debug)]
 pub struct Candidate {
@@ -28,6 +31,8 @@ pub struct Candidate {
     /// For each name, the updates that let it be resident: without the fallback's tests, and with them.
     brackets: [brackets::Brackets; 2],
     pub is_forced: bool,
+    /// Set if it would run on the FPGA, with the scalars that must come back.
+    pub pipeline: Option<Vec<VarId>>,
 }
 
 /// The candidates in source order, and why each other parallel loop is none.
@@ -35,8 +40,7 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     let facts = context.facts;
     let parallel: Vec<_> =
         facts.program.loops().filter_map(|(id, _)| Some((id, context.verdicts.get(&id)?.as_ref().ok()?))).collect();
-    let needs: Vec<_> =
-        parallel.par_iter().map(|&(stmt, proof)| facts.kernel_needs(stmt, proof, context.claims)).collect();
+    let needs: Vec<_> = parallel.par_iter().map(|&(stmt, proof)| needs_of(context, stmt, proof)).collect();
     let (mut candidates, refused): (Vec<Candidate>, _) =
         parallel.into_par_iter().zip(needs).partition_map(|((stmt, proof), needs)| {
             match needs
@@ -51,6 +55,34 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     (candidates, refused)
 }
 
+pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, Reason> {
+    let (facts, target) = (context.facts, context.options.target);
+    if target.memory == Memory::Shared {
+        return facts.thread_needs(stmt, proof, context.claims);
+    }
+    let needs = facts.kernel_needs(stmt, proof, context.claims)?;
+    let is_open_ended = |&&(callee, _): &&(ProcId, ProcId)| {
+        let proc = &facts.program.procs[callee];
+        proc.line_below.is_none() && proc.directive_line.is_some_and(|line| line <= proc.span.line)
+    };
+    if let Some(&(callee, _)) =
+        needs.routines.iter().find(is_open_ended).filter(|_| target.spreading == Spreading::Teams)
+    {
+        let proc = &facts.program.procs[callee];
+        return Err(Reason::new(
+            Code::Routine,
+            proc.span,
+            format!("`{}` has no room for a directive below it", proc.name),
+        ));
+    }
+    let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();
+    let message = "it follows pointers that are stored in its data, which this dialect copies only bit by bit";
+    match target.memory == Memory::Stated && follows_pointers {
+        true => Err(Reason::new(Code::Dialect, facts.program.stmts[stmt].span, message)),
+        false => Ok(needs),
+    }
+}
+
 /// The model takes timer and debug code not to run, so it cannot tell what launches inside its loops would cost.
 fn check_use(context: Context, stmt: StmtId) -> Result<(), Reason> {
     let (facts, message) = (context.facts, "it is inside a loop that only runs while timer or debug calls are on");
@@ -61,9 +93,17 @@ fn check_use(context: Context, stmt: StmtId) -> Result<(), Reason> {
 
 /// Whether the device has room for each of its threads to have a loop's scratch arrays.
 pub fn has_private_room(context: Context, proof: &Proof) -> bool {
-    let (bytes, device) =
-        (proof.scratch.iter().filter_map(|&(var, _)| context.facts.private_bytes(var)), &context.machine.device);
-    bytes.sum::<i64>() as f64 * device.resident_threads <= PRIVATE_SHARE * device.memory_bytes
+    let bytes = proof.scratch.iter().filter_map(|&(var, _)| context.facts.private_bytes(var)).sum::<i64>() as f64;
+    let machine = context.machine;
+    bytes
+        <= match (context.options.target.spreading, &machine.scratchpad) {
+            (Spreading::Tiles, Some(scratchpad)) => PRIVATE_SHARE * scratchpad.bytes,
+            (Spreading::Threads, _) => THREAD_STACK_BYTES,
+            (Spreading::Teams, _) => {
+                TEAM_STACK_BYTES.min(PRIVATE_SHARE * machine.device.memory_bytes / machine.device.resident_threads)
+            }
+            _ => PRIVATE_SHARE * machine.device.memory_bytes / machine.device.resident_threads,
+        }
 }
 
 impl Candidate {
@@ -76,7 +116,13 @@ impl Candidate {
             return Err(Reason::new(Code::DeviceMemory, program.stmts[stmt].span, message));
         }
         let clauses = Clauses::new(facts, stmt, &needs.data);
-        let tests = clauses.overlap_tests(proof, Point::Before(stmt))?;
+        let tests = match context.options.target.memory {
+            Memory::Shared if !proof.overlaps.is_empty() => {
+                Clauses::new(facts, stmt, &facts.outside_names(stmt, proof))
+                    .overlap_tests(proof, Point::Before(stmt))?
+            }
+            _ => clauses.overlap_tests(proof, Point::Before(stmt))?,
+        };
         let chosen = clauses.choose(Point::Before(stmt));
         let unconditional = |clause: &Option<Clause>| clause.clone().filter(|(_, tests)| tests.is_empty());
         let sections: Vec<Option<Section>> = chosen.iter().map(|clause| Some(unconditional(clause)?.0)).collect();
@@ -98,7 +144,22 @@ impl Candidate {
         let is_forced = program.find_assertion(|claim| *claim == Claim::Force(stmt)).is_some();
         let brackets =
             brackets::find(context, &clauses, proof, [&tests, fallback.as_ref().map_or(&[], |(_, tests)| tests)]);
-        Ok(Self { stmt, sections, resident_sections, fallback, tests, brackets, is_forced, needs })
+        Ok(Self { stmt, sections, resident_sections, fallback, tests, brackets, is_forced, needs, pipeline: None })
+    }
+
+    /// The same nest on the FPGA. None of its data may be on the GPU meanwhile, so one runtime can serve both.
+    pub fn into_pipeline(self, results: Vec<VarId>) -> Self {
+        let brackets = [(); 2].map(|()| vec![None; self.sections.len()]);
+        Self { pipeline: Some(results), fallback: None, brackets, ..self }
+    }
+
+    /// What it takes to copy one of its names in and out around a launch.
+    pub fn mapping_seconds(&self, context: Context, position: usize, bytes: f64) -> f64 {
+        let is_written = self.needs.data[position].is_written;
+        match context.machine.fpga.as_ref().filter(|_| self.pipeline.is_some()) {
+            Some(fpga) => fpga.mapping_seconds(bytes, is_written),
+            None => context.machine.mapping_seconds(bytes, true, is_written),
+        }
     }
 
     /// Its names' roots, then those of the rows that it reaches, and whether it writes each.

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::schedule::Scheduler;
 use super::search::{Outcome, Search};
-use super::{Kernel, Nest};
+use super::{Kernel, Nest, Spreading};
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Arena, Body, ProcId, StmtId};
 use crate::source::Span;
@@ -23,6 +24,8 @@ pub struct LoopReport {
     /// The proof's verdict, whatever the cost.
     pub parallel: bool,
     pub decision: Decision,
+    /// Whether it is, or is in, a nest on the FPGA.
+    pub is_pipelined: bool,
     /// Whether it holds a kernel, or a call that leads to one.
     pub launches_kernels: bool,
     /// Its part of the predicted serial time.
@@ -82,7 +85,7 @@ impl Search<'_> {
             let mut reasons: Vec<Reason> = verdict.as_ref().err().cloned().into_iter().collect();
             let decision = match (kernel_at.get(&id), around) {
                 (Some(&(index, kernel)), _) => {
-                    reasons.extend(self.why_offloaded(index, kernel));
+                    reasons.splice(0..0, self.why_offloaded(index, kernel));
                     Decision::Offload
                 }
                 (None, Some(kernel)) => {
@@ -103,7 +106,8 @@ impl Search<'_> {
                     reasons.extend(
                         verdict.iter().flat_map(|proof| proof.overlaps.first()).map(|overlap| overlap.reason.clone()),
                     );
-                    let refusal = refused.remove(&id).or_else(|| Some(self.why_not(self.index_of(id)?, outcome)));
+                    let priced = || Some(self.why_not(self.index_of(id).filter(|_| verdict.is_ok())?, outcome));
+                    let refusal = refused.remove(&id).or_else(priced);
                     reasons
                         .extend(refusal.filter(|refusal| reasons.iter().all(|known| known.message != refusal.message)));
                     Decision::Host
@@ -125,7 +129,11 @@ impl Search<'_> {
                     format!("the proof holds for `{}` = {}", constant.name, constant.value),
                 ));
             }
-            reasons.extend(verdict.iter().flat_map(|proof| self.provisions(id, proof)));
+            let own_kernel = kernel_at.get(&around.unwrap_or(id)).map(|entry| entry.1);
+            let is_pipelined = own_kernel.is_some_and(|kernel| kernel.schedule.spreading == Spreading::Pipeline);
+            reasons.extend(
+                verdict.iter().filter(|_| !is_pipelined).flat_map(|proof| self.provisions(id, proof, own_kernel)),
+            );
             // A proof that rests on a test holds only in a kernel that makes the test.
             let kernel =
                 kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
@@ -136,6 +144,7 @@ impl Search<'_> {
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
                 decision,
+                is_pipelined,
                 launches_kernels: launching[id],
                 share: self.timing.share(self.context, id),
                 nest: nests.remove(&id),
@@ -151,6 +160,7 @@ impl Search<'_> {
                 proc,
                 parallel: false,
                 decision: Decision::Host,
+                is_pipelined: false,
                 launches_kernels: false,
                 share: 0.0,
                 nest: None,
@@ -162,7 +172,7 @@ impl Search<'_> {
     }
 
     /// What a proof needs besides private scalars and reductions.
-    fn provisions(&self, id: StmtId, proof: &Proof) -> Vec<Reason> {
+    fn provisions(&self, id: StmtId, proof: &Proof, kernel: Option<&Kernel>) -> Vec<Reason> {
         let (facts, program) = (self.context.facts, self.context.facts.program);
         let at = |stmt: StmtId| program.stmts[stmt].span;
         let scratch = proof.scratch.iter().map(|&(var, _)| {
@@ -172,13 +182,34 @@ impl Search<'_> {
                 format!("each iteration fills {} before it reads it, and so can have its own", facts.quoted(Some(var))),
             )
         });
-        let atomics = proof.atomics.iter().map(|&stmt| {
-            Reason::new(Code::Atomic, at(stmt), "iterations may update one element here, so the update must be atomic")
+        let last_values = proof.last_values.iter().map(|&var| {
+            Reason::new(
+                Code::LastPrivate,
+                at(id),
+                format!("the last iteration hands on its {}", facts.quoted(Some(var))),
+            )
         });
+        let reduced = kernel.map_or(&[][..], |kernel| &kernel.schedule.array_reductions);
+        let atomics =
+            proof.atomics.iter().map(|&stmt| match reduced.iter().find(|array| array.updates.contains(&stmt)) {
+                Some(array) => {
+                    let name = facts.quoted(Some(array.section.var));
+                    Reason::new(
+                        Code::ArrayReduction,
+                        at(stmt),
+                        format!("each thread fills its own {name}, and they are combined at the end"),
+                    )
+                }
+                None => Reason::new(
+                    Code::Atomic,
+                    at(stmt),
+                    "iterations may update one element here, so the update must be atomic",
+                ),
+            });
         let asserted = proof.asserted.iter().map(|&assertion| {
             Reason::new(Code::Asserted, at(id), format!("the proof rests on {}", program.assertions[assertion]))
         });
-        scratch.chain(atomics).chain(asserted).collect()
+        scratch.chain(last_values).chain(atomics).chain(asserted).collect()
     }
 
     fn times(&self, index: usize) -> String {
@@ -192,8 +223,19 @@ impl Search<'_> {
     fn why_offloaded(&self, index: usize, kernel: &Kernel) -> Vec<Reason> {
         let (program, stmt) = (self.context.facts.program, kernel.stmt());
         let span = program.stmts[stmt].span;
+        let scheduler = Scheduler { context: self.context, timing: self.timing };
+        let interval = self.candidates[index].pipeline.as_ref().and_then(|_| scheduler.initiation_interval(stmt));
         let mut reasons =
             vec![match self.gain(index) > 0.0 || self.context.options.all_safe || self.candidates[index].is_forced {
+                _ if interval.is_some() => Reason::new(
+                    Code::Pipelined,
+                    span,
+                    format!(
+                        "the FPGA starts an iteration every {} cycles; predicted {}",
+                        interval.unwrap_or(1.0),
+                        self.times(index)
+                    ),
+                ),
                 true => Reason::new(
                     Code::Offloaded,
                     span,
@@ -205,6 +247,15 @@ impl Search<'_> {
                     format!("predicted {}, but on the host it would need transfers", self.times(index)),
                 ),
             }];
+        if let Some(tile) = kernel.schedule.loops[0].block.filter(|_| kernel.schedule.spreading == Spreading::Tiles) {
+            let names = kernel.schedule.staged.iter().map(|entry| self.context.facts.quoted(Some(entry.0)));
+            let names = Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+            let message = format!(
+                "a core takes {tile} iterations at a time, with {} in its scratchpad",
+                names.as_deref().unwrap_or("no array")
+            );
+            reasons.push(Reason::new(Code::Tiled, span, message));
+        }
         if !kernel.guard.is_empty() {
             reasons.push(Reason::new(
                 Code::Guarded,

@@ -6,7 +6,7 @@ use super::empty::Emptiness;
 use super::guard::{SizeTest, test_for};
 use super::residency::Presence;
 use super::search::{Outcome, Search};
-use super::{Kernel, Mapping, Move, Test};
+use super::{Kernel, Mapping, Memory, Move, Test};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::sections::{Part, Section};
 use crate::ir::Point;
@@ -121,11 +121,14 @@ impl<'a> Directives<'a> {
             // An empty array is never on the device.
             let may_be_missing =
                 || self.doubt(index, position).is_some_and(|doubt| !self.conditions_of(*cluster).contains(&doubt));
-            match self.own_section(index, position).filter(|_| {
-                presence[position] != Presence::Here
-                    || may_be_missing()
-                    || candidate.resident_sections[position].is_none()
-            }) {
+            let is_resident = match self.search.context.options.target.memory {
+                Memory::Stated => presence[position].is_sure(),
+                _ => presence[position] == Presence::Here && !may_be_missing(),
+            };
+            match self
+                .own_section(index, position)
+                .filter(|_| !is_resident || candidate.resident_sections[position].is_none())
+            {
                 Some(section) => Some((Mapping::Copied { to_device: true, to_host: name.is_written }, section.clone())),
                 None => Some((Mapping::Present, candidate.resident_sections[position].clone()?)),
             }
@@ -137,9 +140,12 @@ impl<'a> Directives<'a> {
         let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
         let tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
         let (guard, schedule) = (self.guard(*cluster, point, &tests, &runs), self.search.schedules[index].0.clone());
-        let atomics = self.search.context.proof(candidate.stmt).map_or(Vec::new(), |proof| proof.atomics.clone());
+        let proof = self.search.context.proof(candidate.stmt).filter(|_| candidate.pipeline.is_none());
+        let mut atomics = proof.map_or(Vec::new(), |proof| proof.atomics.clone());
+        atomics.retain(|stmt| !schedule.array_reductions.iter().any(|reduced| reduced.updates.contains(stmt)));
         let holders = (0..presence.len()).filter(|&at| candidate.needs.data[at].is_holder && !presence[at].is_sure());
         let holders = holders.filter_map(|at| self.own_section(index, at).cloned()).collect();
-        Kernel { schedule, data, holders, guard, atomics }
+        let (is_tested, results) = (!candidate.tests.is_empty(), candidate.pipeline.clone().unwrap_or_default());
+        Kernel { schedule, data, holders, guard, is_tested, atomics, results }
     }
 }

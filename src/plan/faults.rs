@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::MoveKind;
 use super::candidates::Candidate;
 use super::residency::{Presence, Selection};
 use super::search::{Outcome, Search};
+use super::{Memory, MoveKind};
 use crate::algebra::Sym;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::set::Set;
@@ -20,6 +20,7 @@ impl Search<'_> {
         if faults.is_empty() {
             faults.extend(self.unnamed(outcome).chain(self.overflow(&outcome.selection)));
             faults.extend(self.declared_conflicts(outcome).into_iter().chain(self.descriptor_conflicts(outcome)));
+            faults.extend(self.unstated(outcome));
         }
         faults
     }
@@ -46,6 +47,25 @@ impl Search<'_> {
         kernels.filter(move |(index, (_, presence))| lacks_data(**index, presence)).map(|(&index, _)| {
             let message = format!("no directive can name the storage behind {} with its size", self.names(index, true));
             self.fault(index, Code::UnknownExtent, message)
+        })
+    }
+
+    /// Where the runtime does not know what is on the device, no directive may leave that open.
+    fn unstated(&self, outcome: &Outcome) -> impl Iterator<Item = (usize, Reason)> {
+        let is_stated = self.context.options.target.memory == Memory::Stated;
+        outcome.data.kernels.iter().filter(move |_| is_stated).filter_map(|(&index, (cluster, presence))| {
+            let names = &self.candidates[index].needs.data;
+            let own: Vec<Sym> =
+                (0..names.len()).filter(|&at| !presence[at].is_sure()).map(|at| names[at].root).collect();
+            let may_repeat =
+                |at: usize| own[..at].iter().any(|&other| !self.context.facts.are_distinct(own[at], other));
+            let cause = match () {
+                _ if outcome.data.uncertain.contains(cluster) => "would be on the device at some calls only",
+                _ if (0..own.len()).any(may_repeat) => "may name one block twice",
+                _ => return None,
+            };
+            let message = format!("{} {cause}, and this dialect must state what is there", self.names(index, false));
+            Some(self.fault(index, Code::Dialect, message))
         })
     }
 

@@ -13,7 +13,7 @@ use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;
-use crate::ir::{Arena, Call, Callee, Id, Point, ProcId, SideEffect, Slot, Stmt, StmtId, StmtKind};
+use crate::ir::{Arena, Call, Callee, Id, Point, ProcId, SideEffect, Slot, StmtId, StmtKind};
 
 /// The statements on which directives before and after some code can hang.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -74,17 +74,17 @@ impl Groundwork {
                 program.enclosing_loop(id).is_some_and(|around| program.stmts[around].end == stmt.end)
             })
         };
-        let jumps_back = |(id, stmt): (StmtId, &Stmt)| {
-            let StmtKind::Goto(label) = stmt.kind else { return false };
-            program.labels[label] < id && program.stmts[program.labels[label]].as_loop().is_none()
-        };
         let unwinds =
             |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
         Self {
             accesses,
             rooms: program.stmts.ids().map(|stmt| room_at(context, stmt)).collect(),
             is_structured: program.procs.ids().map(is_structured).collect(),
-            runs_forward: program.procs.ids().map(|proc| !program.statements_of(proc).any(jumps_back)).collect(),
+            runs_forward: program
+                .procs
+                .ids()
+                .map(|proc| !program.statements_of(proc).any(|(id, _)| program.is_backward_jump(id)))
+                .collect(),
             layers: layers(context),
             has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
             has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),

@@ -1,4 +1,4 @@
-//! The work of one launch under a schedule.
+//! The work of one launch on a GPU under a schedule.
 
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ const ACCESS_REGISTERS: f64 = 3.0;
 const MAX_REGISTERS: f64 = 255.0;
 
 impl Scheduler<'_> {
-    pub fn launch_cost(&self, schedule: &Schedule) -> KernelCost {
+    pub(super) fn gangs_cost(&self, schedule: &Schedule) -> KernelCost {
         let (machine, program, profile) = (self.context.machine, self.context.facts.program, &self.timing.profile);
         let Some(outer) = schedule.loops.first() else { return KernelCost::default() };
         let (lanes, workers) =

@@ -21,6 +21,7 @@ mod kernel_time;
 mod lifelong;
 mod lifetime;
 mod pieces;
+mod pipelines;
 mod pool;
 mod records;
 mod regions;
@@ -30,6 +31,10 @@ mod search;
 mod settle;
 mod statements;
 mod survey;
+mod target;
+mod teams;
+mod threads;
+mod tiles;
 mod timing;
 mod touches;
 mod traffic;
@@ -43,12 +48,14 @@ pub use self::break_even::Sizes;
 pub use self::decisions::{Decision, LoopReport, duration};
 pub use self::forecast::Nest;
 pub use self::survey::Survey;
+pub use self::target::{Memory, Spreading, Target};
+pub use self::tiles::Staging;
 pub use self::traffic::Traffic;
 use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
-use crate::analysis::{Facts, Proof, Reduction, Verdict};
+use crate::analysis::{ArrayReduction, Facts, Proof, Reduction, Verdict};
 use crate::cost::{Cost, Direction, Granularity, HostCost, Machine, Objective, Spending};
 use crate::ir::{AssertionId, ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
 use crate::profile::{Guess, Inputs, Measured, Work, Workload};
@@ -56,6 +63,7 @@ use crate::source::{LineCounts, Result, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub target: Target,
     pub objective: Objective,
     pub energy: Granularity,
     /// Also work out the nests' predictions and the break-even sizes, which no decision needs.
@@ -110,16 +118,24 @@ pub struct Kernel {
     /// The records that must be mapped before it, since it follows their members.
     pub holders: Vec<Section>,
     pub guard: Vec<Test>,
+    /// Whether it must keep its order where the guard fails.
+    pub is_tested: bool,
     pub atomics: Vec<StmtId>,
+    /// The scalars that a pipeline sets and the host reads.
+    pub results: Vec<VarId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schedule {
+    pub spreading: Spreading,
     /// The loops that are spread over threads, the kernel's own first.
     pub loops: Vec<SpreadLoop>,
     pub gangs: Option<u32>,
     pub workers: Option<u32>,
     pub vector_length: Option<u32>,
+    pub array_reductions: Vec<ArrayReduction>,
+    /// How arrays come into the scratchpad.
+    pub staged: Vec<(VarId, Staging)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -130,6 +146,13 @@ pub struct SpreadLoop {
     pub collapsed: Vec<StmtId>,
     pub privates: Vec<VarId>,
     pub reductions: Vec<(VarId, Reduction)>,
+    pub last_values: Vec<VarId>,
+    /// Those of them that must keep their values if it has no iteration.
+    pub first_values: Vec<VarId>,
+    /// The iterations of a tile, or those that a thread takes whenever it is free.
+    pub block: Option<u32>,
+    /// The elements of one vector.
+    pub width: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,7 +242,7 @@ struct Context<'a> {
 
 impl Plan {
     pub fn new(facts: &Facts, machine: &Machine, options: &Options) -> Result<Self> {
-        let verdicts = facts.judge_loops(options.strict_fp);
+        let verdicts = facts.judge_loops(options.target.rules(options.strict_fp));
         with_context(facts, &verdicts, machine, options, assemble::plan)
     }
 

@@ -2,7 +2,7 @@
 
 use super::touches::Touch;
 use super::updates::{Motion, Mover, Part};
-use super::{Mapping, Move, MoveKind, Test};
+use super::{Mapping, Memory, Move, MoveKind, Test};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::analysis::sections::Section;
@@ -114,6 +114,7 @@ impl Mover<'_> {
         let mut jumps: Vec<StmtId> =
             if has_jumps { program.jumps_out(range.start, range.end).collect() } else { Vec::new() };
         let is_scoped = first == last
+            && residency.context.options.target.memory == Memory::Tracked
             && jumps.is_empty()
             && program.stmts[first].as_loop().is_some()
             && !residency.has_own_guard(first)

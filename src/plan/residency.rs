@@ -17,7 +17,7 @@ use super::lifelong::Class;
 use super::records::Records;
 use super::touches::{Fence, Source, Summary, Touch, Usage};
 use super::updates::{Motion, Mover, Part};
-use super::{Context, Move};
+use super::{Context, Memory, Move};
 use crate::algebra::Sym;
 use crate::analysis::Reason;
 use crate::analysis::points_to::Locations;
@@ -68,6 +68,8 @@ pub struct DataPlan {
     pub pool_keepers: Vec<(Point, crate::ir::VarId)>,
     /// The moves that only matter if the kernel below them runs on the device.
     pub refreshes: Vec<(Move, usize)>,
+    /// The clusters with a directive that finds some data on the device at some times only.
+    pub uncertain: Vec<usize>,
     /// The cluster of the lifelong blocks.
     pub lifelong: Option<usize>,
     /// What the regions' groups may be, each with its part of the seconds.
@@ -176,7 +178,8 @@ impl<'a> Residency<'a> {
     }
 
     pub fn plan(mut self) -> DataPlan {
-        let (classes, mut for_life) = (self.classes(), Motion::default());
+        let is_tracked = self.context.options.target.memory == Memory::Tracked;
+        let (classes, mut for_life) = (if is_tracked { self.classes() } else { Vec::new() }, Motion::default());
         let (required, optional): (Vec<Class>, Vec<Class>) =
             classes.into_iter().partition(|class| !class.tables.is_empty());
         for class in &required {

@@ -1,8 +1,8 @@
 //! How a nest's loops map to gangs, workers and vector lanes. Each way is priced, and the cheapest wins.
 
-use super::candidates::has_private_room;
+use super::candidates::{Candidate, has_private_room};
 use super::timing::Timing;
-use super::{Context, Level, Schedule, SpreadLoop};
+use super::{Context, Level, Schedule, SpreadLoop, Spreading};
 use crate::analysis::Proof;
 use crate::analysis::set::Set;
 use crate::analysis::values::{Run, Trust};
@@ -22,6 +22,30 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
+    pub fn of_candidate(&self, candidate: &Candidate) -> (Schedule, KernelCost) {
+        let schedule = candidate.pipeline.as_ref().map(|_| Schedule::pipeline(candidate.stmt));
+        schedule.map_or_else(|| self.best(candidate.stmt), |schedule| (schedule.clone(), self.launch_cost(&schedule)))
+    }
+
+    /// What it costs to copy a candidate's data in and out around one launch.
+    pub fn copy_seconds(&self, candidate: &Candidate) -> f64 {
+        let each = candidate.needs.data.iter().zip(&candidate.sections).enumerate().map(|(at, (name, section))| {
+            let bytes =
+                section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
+            candidate.mapping_seconds(self.context, at, bytes.map_or(0.0, |bytes| self.timing.profile.estimate(&bytes)))
+        });
+        each.sum()
+    }
+
+    pub fn launch_cost(&self, schedule: &Schedule) -> KernelCost {
+        match schedule.spreading {
+            Spreading::Gangs | Spreading::Teams => self.gangs_cost(schedule),
+            Spreading::Threads => self.threads_cost(schedule),
+            Spreading::Tiles => self.tiles_cost(schedule),
+            Spreading::Pipeline => self.pipeline_cost(schedule.loops[0].stmt).unwrap_or_default(),
+        }
+    }
+
     /// The cheapest schedule for a kernel, and the cost of one launch.
     pub fn best(&self, stmt: StmtId) -> (Schedule, KernelCost) {
         let alone = || Schedule {
@@ -30,7 +54,14 @@ impl<'a> Scheduler<'a> {
             ..Schedule::default()
         };
         let is_loop = self.context.facts.program.stmts[stmt].as_loop().is_some();
-        let priced = if is_loop { self.options(stmt) } else { vec![alone()] }.into_iter().map(|schedule| {
+        let options = match self.context.options.target.spreading {
+            _ if !is_loop => vec![alone()],
+            Spreading::Threads => self.thread_options(stmt),
+            Spreading::Tiles => vec![self.tiled(stmt)],
+            Spreading::Teams => self.options(stmt).into_iter().map(|option| self.for_teams(option)).collect(),
+            _ => self.options(stmt),
+        };
+        let priced = options.into_iter().map(|schedule| {
             let cost = self.launch_cost(&schedule);
             (schedule, cost)
         });
@@ -40,7 +71,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The proof of a loop inside a kernel that can take a directive.
-    fn spreadable(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
+    pub(super) fn spreadable(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
         let (facts, proof) = (self.context.facts, self.context.proof(stmt)?);
         let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
         (is_provided_for
@@ -67,7 +98,13 @@ impl<'a> Scheduler<'a> {
                     let mut levels = levels.to_vec();
                     levels.retain(|&level| !has(level));
                     levels.extend(inner.is_empty().then_some(Level::Vector));
-                    Schedule { loops: self.spread(stmt, levels, collapsed, &inner), gangs, workers, vector_length }
+                    Schedule {
+                        loops: self.spread(stmt, levels, collapsed, &inner),
+                        gangs,
+                        workers,
+                        vector_length,
+                        ..Schedule::default()
+                    }
                 };
                 if reduces(&stmt) {
                     let (levels, workers) = if is_heavy && !has(Level::Worker) {
@@ -106,7 +143,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The perfectly nested loops below a kernel's own whose iterations can be counted together with it.
-    fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
+    pub(super) fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
         let (program, values) = (self.context.facts.program, &self.context.facts.values);
         let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt, stmt)) else { return Vec::new() };
         // GCC multiplies the trip counts unchecked, so none may be negative or unknown.

@@ -58,10 +58,13 @@ impl<'a> Search<'a> {
     ) -> Self {
         let scheduler = Scheduler { context, timing };
         let schedules: Vec<(Schedule, KernelCost)> =
-            candidates.par_iter().map(|candidate| scheduler.best(candidate.stmt)).collect();
+            candidates.par_iter().map(|candidate| scheduler.of_candidate(candidate)).collect();
         let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
         let gain = |(candidate, (_, launch)): (&Candidate, &(Schedule, KernelCost))| {
-            let on_device = launch.spending * timing.profile.executions[candidate.stmt];
+            // A pipeline's data never stays on its device.
+            let copies = candidate.pipeline.as_ref().map_or(0.0, |_| scheduler.copy_seconds(candidate));
+            let launch = launch.spending + context.machine.link_spending(copies);
+            let on_device = launch * timing.profile.executions[candidate.stmt];
             context.weigh(&timing.costs[candidate.stmt].into()) - context.weigh(&on_device)
         };
         let gains = candidates.iter().zip(&schedules).map(gain).collect();
@@ -92,17 +95,10 @@ impl<'a> Search<'a> {
 
     /// What it costs to copy a candidate's data in and out around each launch.
     fn copy_seconds(&self, index: usize) -> f64 {
-        let (candidate, profile) = (&self.candidates[index], &self.timing.profile);
-        let once = candidate.needs.data.iter().zip(&candidate.sections).map(|(name, section)| {
-            let bytes =
-                section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
-            self.context.machine.mapping_seconds(
-                bytes.map_or(0.0, |bytes| profile.estimate(&bytes)),
-                true,
-                name.is_written,
-            )
-        });
-        once.sum::<f64>() * profile.executions[candidate.stmt]
+        let (candidate, scheduler) =
+            (&self.candidates[index], Scheduler { context: self.context, timing: self.timing });
+        let once = if candidate.pipeline.is_some() { 0.0 } else { scheduler.copy_seconds(candidate) };
+        once * self.timing.profile.executions[candidate.stmt]
     }
 
     /// How often a candidate runs within the loops around it that gain nothing, around which one update would do.
@@ -376,6 +372,11 @@ impl<'a> Search<'a> {
     pub(super) fn whole_run(&self, timing: &Timing, selection: &Selection, kernels: Spending, link_s: f64) -> Spending {
         let (machine, mut rest) = (self.context.machine, timing.total);
         selection.chosen.iter().for_each(|&index| rest.include(&timing.costs[self.candidates[index].stmt], -1.0));
-        Spending { start_up_s: machine.compiler.start_up_s, ..rest.into() } + kernels + machine.link_spending(link_s)
+        let uses = |is_pipeline| {
+            selection.chosen.iter().any(|&index| self.candidates[index].pipeline.is_some() == is_pipeline)
+        };
+        let start_up_s = if uses(false) { machine.compiler.start_up_s } else { 0.0 }
+            + machine.fpga.as_ref().filter(|_| uses(true)).map_or(0.0, |fpga| fpga.start_up_s);
+        Spending { start_up_s, ..rest.into() } + kernels + machine.link_spending(link_s)
     }
 }

@@ -10,7 +10,7 @@ use super::pool::Offer;
 use super::residency::{DataPlan, GroupPlan, Presence, Residency};
 use super::touches::{Source, UNMAPPABLE};
 use super::updates::Motion;
-use super::{Move, MoveKind};
+use super::{Memory, Move, MoveKind};
 use crate::algebra::Sym;
 use crate::ir::{Arena, ProcId, StmtId};
 
@@ -56,7 +56,10 @@ impl Residency<'_> {
         plan.kernels.values_mut().for_each(|entry| entry.0 = clusters.find(entry.0));
         plan.lifelong = plan.lifelong.map(|cluster| clusters.find(cluster));
         offers.iter_mut().for_each(|offer| offer.cluster = clusters.find(offer.cluster));
-        self.keep_pools_alive(&offers, &mut plan);
+        plan.uncertain.iter_mut().for_each(|cluster| *cluster = clusters.find(*cluster));
+        if self.context.options.target.memory == Memory::Tracked {
+            self.keep_pools_alive(&offers, &mut plan);
+        }
         self.refresh(&mut plan);
         plan
     }
@@ -118,6 +121,14 @@ impl Settler<'_> {
         let is_certain = group.sources.as_slice().len() == 1
             && group.touches.iter().any(|touch| touch.usage.mapped)
             && (is_always || outer.is_none());
+        if residency.context.options.target.memory == Memory::Stated {
+            let blocks = |is_mapped: bool| -> BTreeSet<Sym> {
+                let touches = group.touches.iter().filter(|touch| touch.usage.mapped == is_mapped);
+                touches.flat_map(|touch| residency.context.facts.sources_of(touch.root, |_, _| true)).collect()
+            };
+            let is_uncertain = outer.is_some() && !is_always || !blocks(false).is_subset(&blocks(true));
+            self.plan.uncertain.extend(is_uncertain.then_some(cluster));
+        }
         let inherited = if_present.filter(|_| outer.is_some()).map(|motion| motion.moves);
         let kept = own
             .moves

@@ -56,7 +56,7 @@ pub fn find(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
     let candidate = |id: StmtId| {
         let proof = Proof::default();
         let needs =
-            facts.kernel_needs(id, &proof, context.claims).ok().filter(|needs| needs.indirection.rows.is_empty())?;
+            super::candidates::needs_of(context, id, &proof).ok().filter(|needs| needs.indirection.rows.is_empty())?;
         Candidate::new(context, id, &proof, needs).ok()
     };
     all.into_par_iter().filter_map(candidate).collect()

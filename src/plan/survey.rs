@@ -7,7 +7,7 @@ use super::assemble::assume_sizes;
 use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Options, Test, candidates, with_context};
-use crate::analysis::{Code, Facts, Reason, Verdict};
+use crate::analysis::{Code, Facts, Reason, Rules, Verdict};
 use crate::cost::Machine;
 use crate::ir::{Arena, Callee, StmtId};
 use crate::profile::{Assumptions, Profile};
@@ -38,9 +38,11 @@ impl Survey {
         known: &FxHashMap<StmtId, bool>,
     ) -> Self {
         let loops: Vec<StmtId> = facts.written_loops().filter(|id| known.get(id) != Some(&true)).collect();
+        // The transformations know nothing of last values.
+        let rules = Rules { strict_fp: options.strict_fp, ..Rules::default() };
         let judge = |id: StmtId| match known.contains_key(&id) {
             true => (id, Err(Reason::new(Code::Skipped, facts.program.stmts[id].span, ""))),
-            false => (id, facts.judge(id, options.strict_fp)),
+            false => (id, facts.judge(id, rules)),
         };
         let verdicts = loops.into_par_iter().map(judge).collect();
         let survey = with_context(facts, &verdicts, machine, options, |context| {

@@ -170,7 +170,7 @@ impl Residency<'_> {
             }
             let section = fallback.map(|(sections, _)| &sections[position]).or(candidate.sections[position].as_ref());
             let if_absent = section.map_or(UNMAPPABLE, |section| {
-                self.context.machine.mapping_seconds(self.profile.estimate(&section.bytes), true, name.is_written)
+                candidate.mapping_seconds(self.context, position, self.profile.estimate(&section.bytes))
             });
             // A kernel with a guard of its own may run on either side.
             let usage = Usage {

@@ -30,6 +30,8 @@ pub struct Work {
     /// The rest is for loops.
     pub chain: Chain,
     pub vectors: Vectors,
+    /// How it would run if a directive let the compiler reorder its sums.
+    pub directed_vectors: Vectors,
     /// Whether a compiler writes its few iterations out.
     pub is_unrolled: bool,
     /// Whether it is straight code that stores to no array, so that its loads need not wait for each other.
@@ -68,11 +70,11 @@ impl Work {
                 is_leaf && constant_trips(program, whole).is_some_and(|trips| trips <= UNROLLED);
             workload[unit.next()].operations.integers += if workload[unit].is_unrolled { 0.0 } else { COUNTING };
             let is_straight = is_leaf && !stmts().any(|stmt| matches!(stmt.kind, StmtKind::If(_) | StmtKind::Goto(_)));
-            let is_independent = |proof: &Proof| {
-                proof.atomics.is_empty() && proof.reductions.iter().all(|(var, _)| !program.vars[*var].ty.is_floating())
-            };
-            if is_straight && proof_of(unit).is_some_and(is_independent) {
-                workload[unit].vectors = vectors(program, &own, &workload);
+            if let Some(proof) = proof_of(unit).filter(|proof| is_straight && proof.atomics.is_empty()) {
+                workload[unit].directed_vectors = vectors(program, &own, &workload);
+                if proof.reductions.iter().all(|(var, _)| !program.vars[*var].ty.is_floating()) {
+                    workload[unit].vectors = workload[unit].directed_vectors;
+                }
             }
             workload[unit].chain = chains::longest(program, unit, &own);
             workload[unit].only_loads =

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Report, decision_name};
 use crate::analysis::Reason;
+use crate::emit::Dialect;
+use crate::plan::Decision;
 
 const SCHEMA: u32 = 1;
 
@@ -18,6 +20,7 @@ impl Report<'_> {
                 "function": program.procs[found.proc].name,
                 "parallel": found.parallel,
                 "decision": decision_name(found.decision),
+                "device": (found.decision != Decision::Host && self.dialect == Dialect::Mhoat).then_some(if found.is_pipelined { "fpga" } else { "gpu" }),
                 "share": found.share,
                 "nest": found.nest.as_ref().map(|nest| self.nest_json(nest)),
                 "reasons": self.reasons(found).iter().map(reason).collect::<Vec<_>>(),

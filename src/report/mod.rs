@@ -15,6 +15,7 @@ pub use forecast::Standing;
 
 use crate::analysis::Facts;
 use crate::cost::Machine;
+use crate::emit::Dialect;
 use crate::plan::{Decision, Plan};
 use crate::restructure::Restructuring;
 use crate::source::{Sources, Span};
@@ -26,6 +27,7 @@ pub struct Report<'a> {
     /// The given files as the user has them. Reports show their lines.
     pub originals: &'a Sources,
     pub restructuring: Option<&'a Restructuring>,
+    pub dialect: Dialect,
     pub facts: &'a Facts<'a>,
     pub machine: &'a Machine,
     pub plan: &'a Plan,

@@ -7,6 +7,7 @@ use crate::algebra::Sym;
 use crate::analysis::Code;
 use crate::analysis::calls::Gap;
 use crate::analysis::values::Origin;
+use crate::front::Family;
 use crate::ir::Body;
 use crate::plan::Decision;
 use crate::profile::Guess;
@@ -112,8 +113,9 @@ impl Report<'_> {
         }
         if let Some(span) = program.large_local.filter(|_| !plan.kernels.is_empty()) {
             notes.push(format!(
-                "{}: gfortran -fopenacc puts this unit's large arrays on the stack, so also pass -fmax-stack-var-size=65536",
-                self.place(span)
+                "{}: gfortran {} puts this unit's large arrays on the stack, so also pass -fmax-stack-var-size=65536",
+                self.place(span),
+                if self.dialect.family() == Family::OpenAcc { "-fopenacc" } else { "-fopenmp" }
             ));
         }
         notes.extend(self.assertion_notes());

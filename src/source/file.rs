@@ -10,8 +10,12 @@ pub const C_MARK: &str = "/* genacc */";
 pub const FORTRAN_MARK: &str = "! genacc";
 
 /// The lines around inserted C code.
-pub const C_OPENING: &str = "#ifdef _OPENACC";
+pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
 pub const C_CLOSING: &str = "#endif";
+
+/// How the directives of all dialects start.
+const C_FAMILIES: [&str; 5] = ["acc", "omp", "offload", "offload_transfer", "accomn"];
+const FORTRAN_SENTINELS: [&str; 4] = ["!$acc", "!$omp", "!dir$", "! accomn"];
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -120,8 +124,10 @@ impl SourceFile {
 
     fn find_marked_comments(&self) -> Vec<bool> {
         let after_sentinel = |line: u32| {
-            let (sentinel, rest) = self.line(line).trim_ascii().split_at_checked(5)?;
-            sentinel.eq_ignore_ascii_case(b"!$acc").then_some(rest)
+            FORTRAN_SENTINELS.iter().find_map(|known| {
+                let (sentinel, rest) = self.line(line).trim_ascii().split_at_checked(known.len())?;
+                sentinel.eq_ignore_ascii_case(known.as_bytes()).then_some(rest)
+            })
         };
         let mut marked = vec![false; self.lines.len()];
         for last in 1..=self.line_count() {
@@ -145,9 +151,10 @@ impl SourceFile {
             if let Some(text) = self.line(last).trim_end().strip_suffix(C_MARK.as_bytes()) {
                 // The user's own code stays theirs, whatever comment it carries.
                 let mut words = self.line(first).fields();
-                let is_directive = words.next() == Some(b"#pragma") && words.next() == Some(b"acc");
+                let is_directive = words.next() == Some(b"#pragma")
+                    && words.next().is_some_and(|word| C_FAMILIES.iter().any(|known| word == known.as_bytes()));
                 let is_brace = first == last && matches!(text.trim(), b"{" | b"}");
-                is_in_block |= text.trim() == C_OPENING.as_bytes();
+                is_in_block |= C_OPENINGS.iter().any(|known| text.trim() == known.as_bytes());
                 marked[first as usize - 1..last as usize].fill(is_directive || is_brace || is_in_block);
                 is_in_block &= text.trim() != C_CLOSING.as_bytes();
             }

@@ -94,6 +94,10 @@ impl Sources {
         Ok(self.given().map(own).collect::<Result<Vec<_>>>()?.concat())
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.iter()
+    }
+
     /// The files that the user named.
     pub fn given(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
         (0..).map(FileId).zip(&self.files).filter(|(_, file)| file.given)

@@ -15,7 +15,7 @@ mod write;
 
 pub use compiler::{Compiler, anywhere, folder_of};
 pub use error::{Error, Result};
-pub use file::{C_CLOSING, C_MARK, C_OPENING, FORTRAN_MARK, FileId, Language, SourceFile, Span};
+pub use file::{C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, FileId, Language, SourceFile, Span};
 pub use files::{Sources, read_text};
 pub use flags::{DATABASE_NAMES, Flags};
 pub use fortran::{Form, FortranFlags};

@@ -20,7 +20,7 @@ pub(super) const MANIFEST: &str = "genacc-stage.json";
 const FORMAT: u32 = 1;
 pub const OFFLOAD_COMPILER: &str = "accel/nvptx-none/mkoffload";
 /// The offload compiler lacks the hardening that some distributions turn on.
-pub const GPU_FLAGS: &str = "-fopenacc -foffload=nvptx-none -fcf-protection=none -fno-stack-protector";
+pub const GPU_FLAGS: &str = "-foffload=nvptx-none -fcf-protection=none -fno-stack-protector";
 /// What a node with only the driver lacks.
 pub const GPU_LIBRARIES: [&str; 2] = ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"];
 const FORTRAN_LIBRARIES: [&str; 2] = ["libgfortran.so.5", "libquadmath.so.0"];
@@ -71,14 +71,17 @@ impl Workshop<'_> {
 
     fn stage(&self, folder: &Path, manifest: &Manifest) -> Result<()> {
         let refused = |messages: Vec<String>| Error::new(messages.join("\n"), "use GCC 12 or later");
-        self.compile("-fPIC -c witness.c")?.map_err(refused)?;
+        self.compile(&format!("-fPIC {} -foffload=disable -c witness.c", self.directives_flag()))?.map_err(refused)?;
         let mut link = words(if self.has_fortran() { "-foffload-options=-lgfortran" } else { "" });
         link.extend(
-            words("-foffload-options=-lm -no-pie -ldl")
+            words("-foffload-options=-lm -foffload-options=-latomic -no-pie -ldl")
                 .into_iter()
                 .chain([self.tools().join("files/witness.o").into()]),
         );
-        let gpu = self.build_annotated("gpu", &Additions { compile: words(GPU_FLAGS), link })?;
+        let gpu = self.build_annotated(
+            "gpu",
+            &Additions { compile: words(&format!("{} {GPU_FLAGS}", self.directives_flag())), link },
+        )?;
         let builds = [("serial", self.build_serial("staged-serial")?.folder), ("gpu", gpu.folder)];
         let mut libraries = Vec::new();
         for name in GPU_LIBRARIES.iter().chain(FORTRAN_LIBRARIES.iter().filter(|_| self.has_fortran())) {
@@ -157,8 +160,9 @@ impl Manifest {
     fn judge(&self, serial: &Run, gpu: &Run) -> Result<Finding> {
         let (details, launches) = (self.rules.first_difference(serial, gpu)?, gpu.count("launches"));
         let card = gpu.read("card").lines().next().map_or("the GPU".into(), |name| excerpt(name, 0));
-        let found_none =
-            ["no device found", "not supported"].iter().any(|words| gpu.read("stderr").contains_str(words));
+        let found_none = ["no device found", "not supported", "MANDATORY"]
+            .iter()
+            .any(|words| gpu.read("stderr").contains_str(words));
         let speedup = serial.seconds / gpu.seconds;
         Ok(match (details.is_empty(), launches, &self.idle_because) {
             (false, 0, _) if found_none => {

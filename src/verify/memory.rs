@@ -13,7 +13,6 @@ use crate::source::Result;
 const PLUGIN: &str = "libgomp-plugin-nvptx.so.1";
 /// The plugin interfaces of GCC 12, of GCC 13, and of GCC 14 to 16. With 0, the device adds itself without one.
 const PLUGIN_VERSIONS: [&str; 4] = ["1", "2", "3", "0"];
-const OPENACC_FLAGS: &str = "-fopenacc -foffload=disable";
 
 impl Workshop<'_> {
     pub(super) fn check_memory(&self) -> Result<Finding> {
@@ -26,8 +25,10 @@ impl Workshop<'_> {
         let folder = self.tools().join("files");
         let mut link = words("-Wl,-z,now -Wl,--no-as-needed -Xlinker -rpath -Xlinker");
         link.extend([folder.clone().into(), folder.join(PLUGIN).into()]);
-        let build =
-            self.build_annotated("memory", &Additions { compile: words(&format!("-g1 {OPENACC_FLAGS}")), link })?;
+        let build = self.build_annotated(
+            "memory",
+            &Additions { compile: words(&format!("-g1 {} -foffload=disable", self.directives_flag())), link },
+        )?;
         let run = self.run(&build, &on_device(version), &|_| false)?;
         let traffic = Traffic { launches: run.count("launches") as f64, bytes: run.count("bytes") as f64 };
         let faults = [
@@ -67,7 +68,10 @@ impl Workshop<'_> {
     fn build_device(&self) -> Result<std::result::Result<&'static str, Vec<String>>> {
         let commands = [
             format!("-shared -fPIC device.c -o {PLUGIN} -Wl,-soname,{PLUGIN} -Wl,--no-as-needed -lgomp -ldl -pthread"),
-            format!("{OPENACC_FLAGS} probe.c -o probe -Wl,--no-as-needed ./{PLUGIN} -Wl,-rpath,$ORIGIN"),
+            format!(
+                "{} -foffload=disable probe.c -o probe -Wl,--no-as-needed ./{PLUGIN} -Wl,-rpath,$ORIGIN",
+                self.directives_flag()
+            ),
         ];
         for arguments in commands {
             if let Err(messages) = self.compile(&arguments)? {
@@ -94,6 +98,12 @@ impl Workshop<'_> {
     }
 }
 
-fn on_device(version: &str) -> [(&str, &str); 3] {
-    [("ACC_DEVICE_TYPE", "nvidia"), ("ACC_DEVICE_NUM", "0"), ("GENACC_PLUGIN_VERSION", version)]
+fn on_device(version: &str) -> [(&str, &str); 5] {
+    [
+        ("ACC_DEVICE_TYPE", "nvidia"),
+        ("ACC_DEVICE_NUM", "0"),
+        ("OMP_DEFAULT_DEVICE", "0"),
+        ("OMP_NUM_THREADS", "1"),
+        ("GENACC_PLUGIN_VERSION", version),
+    ]
 }

@@ -8,7 +8,8 @@ mod memory;
 mod order;
 mod outcome;
 mod process;
-mod translate;
+mod reorder;
+mod threads;
 mod tree;
 
 use std::cell::OnceCell;
@@ -25,10 +26,11 @@ use self::outcome::Finding;
 pub use self::outcome::{Check, Outcome, Status};
 pub use self::process::{End, Run};
 use self::process::{SIGNAL_STATUS, shell};
-use self::translate::Translation;
+use self::reorder::Translation;
 pub use self::tree::unwritable;
 use self::tree::{Texts, Tree};
-use crate::front::read_program;
+use crate::emit::Dialect;
+use crate::front::{Family, read_program};
 use crate::plan::Traffic;
 use crate::source::{Compiler, Error, FileId, Flags, Language, Result, Sources, folder_of, interrupt, resolved};
 
@@ -60,6 +62,7 @@ pub struct Options {
 /// The program to check.
 pub struct Subject<'a> {
     pub sources: &'a Sources,
+    pub dialect: Dialect,
     /// Each given file with its directives.
     pub annotated: Vec<(FileId, Vec<u8>)>,
     /// Whether the user's files have those directives already.
@@ -91,11 +94,19 @@ pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
         .map_err(|error| unwritable(&std::env::temp_dir(), error))?;
     let workshop = Workshop::new(subject, options, tree, resolved(scratch.path())?)?;
     let mut findings: Vec<(Check, Finding)> = Vec::new();
-    for check in Check::ALL {
+    let has_threads = matches!(subject.dialect, Dialect::OpenMp | Dialect::IntelOffload);
+    for check in Check::ALL.into_iter().filter(|&check| check != Check::Threads || has_threads) {
         let is_idle =
             findings.iter().any(|(_, earlier)| earlier.traffic.is_some_and(|traffic| traffic.launches == 0.0));
         let finding = match check {
             _ if !options.checks.contains(&check) => Finding::new(Status::Skipped, "--checks leaves it out"),
+            Check::Memory | Check::Gpu if subject.dialect == Dialect::OpenMp => {
+                Finding::new(Status::Skipped, "the threads run on the host")
+            }
+            Check::Memory | Check::Gpu if matches!(subject.dialect, Dialect::IntelOffload | Dialect::Sunway) => {
+                Finding::new(Status::Unavailable, "GCC does not know this dialect's data clauses")
+            }
+            Check::Threads => workshop.check_threads()?,
             Check::Memory => workshop.check_memory()?,
             Check::Order => workshop.check_order()?,
             Check::Gpu => workshop.check_gpu(is_idle)?,
@@ -146,7 +157,7 @@ impl<'a> Workshop<'a> {
                     .map_or(path.to_owned(), |moved| real(&moved))
             })
         };
-        flags.defines.push(order::OPENACC_MACRO.into());
+        flags.defines.push(subject.dialect.family().macro_definition().into());
         let program = read_program(&mut sources, &Compiler::new(&options.cc, &flags)?, &flags, &[])
             .map_err(|error| Error { path: error.path.as_deref().map(in_tree), ..error });
 
@@ -174,8 +185,9 @@ impl<'a> Workshop<'a> {
                 )
             }
         };
-        let translation =
-            program.map(|program| Translation::new(&program, &sources, &flags.fortran, &|path| real(&in_tree(path))));
+        let translation = program.map(|program| {
+            Translation::new(&program, &sources, (subject.dialect, &flags.fortran), &|path| real(&in_tree(path)))
+        });
         let is_single = translation.as_ref().is_ok_and(|translation| translation.is_single_precision);
         let tolerance = options.tolerance.unwrap_or(if is_single { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE });
         let rules = Rules {
@@ -202,6 +214,15 @@ impl<'a> Workshop<'a> {
         self.scratch.join("tools")
     }
 
+    fn is_openmp(&self) -> bool {
+        self.subject.dialect.family() == Family::OpenMp
+    }
+
+    /// GCC's flag for the directives under test.
+    fn directives_flag(&self) -> &'static str {
+        if self.is_openmp() { "-fopenmp" } else { "-fopenacc" }
+    }
+
     fn has_fortran(&self) -> bool {
         self.subject.sources.given().any(|(_, file)| file.language() == Some(Language::Fortran))
     }
@@ -221,7 +242,8 @@ impl<'a> Workshop<'a> {
 
     /// The user's own text, with any directives ignored. It may still call OpenACC's library.
     fn build_serial(&self, name: &str) -> Result<Build> {
-        let additions = Additions { compile: words("-fno-openacc"), link: words("-Wl,--as-needed -lgomp") };
+        let compile = words(if self.is_openmp() { "-fno-openacc -fno-openmp" } else { "-fno-openacc" });
+        let additions = Additions { compile, link: words("-Wl,--as-needed -lgomp") };
         let originals = self.subject.sources.given().map(|(_, file)| (real(&file.path), file.bytes.clone()));
         self.build_copy(name, &originals.collect(), &additions)?.map_err(|messages| {
             let next_step = "pass your build's -I and -D flags, or its command with --build";
@@ -233,7 +255,11 @@ impl<'a> Workshop<'a> {
         self.build_copy(name, &self.annotated, additions)?.or_else(|messages| {
             self.build_serial("serial-again")?;
             Err(Error::new(
-                format!("the program builds, but not with OpenACC: {}", messages.join("\n  ")),
+                format!(
+                    "the program builds, but not with {}: {}",
+                    if self.is_openmp() { "OpenMP" } else { "OpenACC" },
+                    messages.join("\n  ")
+                ),
                 "correct the directive",
             ))
         })

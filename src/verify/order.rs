@@ -6,13 +6,11 @@ use std::time::Duration;
 
 use super::build::{Additions, words};
 use super::process::{End, Run, number, reported};
-use super::translate::Translation;
+use super::reorder::Translation;
 use super::tree::unwritable;
 use super::{Finding, Status, Workshop};
 use crate::source::Result;
 
-/// What `-fopenacc` defines. Directives may hide behind it.
-pub const OPENACC_MACRO: &str = "_OPENACC=201711";
 /// Given to the compiler proper, so that the link does not add the sanitizer's own library.
 const TRACE_SPECS: &str = "*cc1_options:\n+ -fsanitize=thread\n";
 /// The optimizer must not forward a store to the load that would race with it.
@@ -47,7 +45,10 @@ impl Workshop<'_> {
         let runtime = self.tools().join("files");
         std::fs::write(runtime.join("specs"), TRACE_SPECS).map_err(|error| unwritable(&runtime, error))?;
         let plain = Additions {
-            compile: words(&format!("-fno-openacc -fopenmp -foffload=disable -U_OPENMP -D{OPENACC_MACRO}")),
+            compile: words(&format!(
+                "-fno-openacc -fopenmp -foffload=disable -U_OPENMP -D{}",
+                self.subject.dialect.family().macro_definition()
+            )),
             link: vec![runtime.join("order.o").into(), "-ldl".into()],
         };
         let mut traced = plain.clone();

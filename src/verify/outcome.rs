@@ -14,6 +14,8 @@ pub enum Check {
     Memory,
     Order,
     Gpu,
+    /// Only for the dialects whose loops run on the host's threads.
+    Threads,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,13 +49,14 @@ pub struct Outcome {
 }
 
 impl Check {
-    pub const ALL: [Self; 3] = [Self::Memory, Self::Order, Self::Gpu];
+    pub const ALL: [Self; 4] = [Self::Memory, Self::Order, Self::Gpu, Self::Threads];
 
     pub fn id(self) -> &'static str {
         match self {
             Self::Memory => "memory",
             Self::Order => "order",
             Self::Gpu => "gpu",
+            Self::Threads => "threads",
         }
     }
 
@@ -62,6 +65,7 @@ impl Check {
             Self::Memory => "separate memory",
             Self::Order => "order",
             Self::Gpu => "real GPU",
+            Self::Threads => "real threads",
         }
     }
 }

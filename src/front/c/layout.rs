@@ -156,6 +156,10 @@ impl Layout {
         self.open.get(line as usize).copied().unwrap_or(false)
     }
 
+    pub fn ends_at(&self, line: u32) -> bool {
+        line as usize + 2 >= self.open.len()
+    }
+
     pub fn starts_with_for(&self, line: u32) -> bool {
         self.for_lines.contains(&line)
     }

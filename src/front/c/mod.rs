@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 pub use keywords::keyword;
 pub use lexer::{Lexeme, lex};
-pub use pragmas::{directive_lines, openacc_texts};
+pub use pragmas::{directive_lines, written_directives};
 use unit::ParsedUnit;
 
 use crate::ir::Program;

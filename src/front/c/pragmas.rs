@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::lexer::{Lexeme, lex, words};
+use crate::front::directives::Written;
 use crate::ir::UserDirective;
 use crate::source::SourceFile;
 
@@ -59,16 +60,20 @@ pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
         .collect()
 }
 
-/// The first line of each OpenACC pragma, and its text after `acc`, without comments.
-pub fn openacc_texts(file: &SourceFile) -> Vec<(u32, Vec<u8>)> {
+/// The pragmas that start with a word.
+pub fn written_directives(file: &SourceFile, word: &[u8]) -> Vec<Written> {
     let text_from = |first: u32| {
-        let lines = (first..=file.end_of_logical_line(first)).map(|line| file.line(line));
+        let lines: Vec<u32> = (first..=file.end_of_logical_line(first)).collect();
+        let parts = lines.iter().map(|&line| file.line(line));
         let joined: Vec<u8> =
-            lines.flat_map(|line| line.trim_end().strip_suffix(b"\\").unwrap_or(line)).copied().collect();
-        let mut text = joined.clone();
-        lex(&joined).filter(|(lexeme, _)| *lexeme == Lexeme::Comment).for_each(|(_, comment)| text[comment].fill(b' '));
-        let (_, name) = lex(&text).nth(2).filter(|(_, name)| &text[name.clone()] == b"acc")?;
-        Some((first, text.split_off(name.end)))
+            parts.flat_map(|line| line.trim_end().strip_suffix(b"\\").unwrap_or(line)).copied().collect();
+        let (mut text, mut comments) = (joined.clone(), Vec::new());
+        for (_, comment) in lex(&joined).filter(|(lexeme, _)| *lexeme == Lexeme::Comment) {
+            comments.push(joined[comment.clone()].to_vec());
+            text[comment].fill(b' ');
+        }
+        let (_, name) = lex(&text).nth(2).filter(|(_, name)| &text[name.clone()] == word)?;
+        Some(Written { lines, text: text.split_off(name.end), comments })
     };
     directive_lines(file).into_iter().filter(|&line| !file.is_continued(line - 1)).filter_map(text_from).collect()
 }

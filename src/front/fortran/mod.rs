@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use self::parse::Spellings;
 use self::symbols::Symbols;
-pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, openacc_texts};
+pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, written_directives};
 use self::text::{Location, Macros, Text};
 use self::usage::Usage;
 use super::Outline;

@@ -16,7 +16,7 @@
 #define HOOK(name) GOMP_OFFLOAD_##name
 
 /* Values from libgomp's private headers. */
-enum { SHARES_MEMORY = 1, RUNS_HOST_CODE = 2, SPEAKS_OPENACC = 8, HOST_TYPE = 2, NVIDIA_TYPE = 5 };
+enum { SHARES_MEMORY = 1, RUNS_HOST_CODE = 2, SPEAKS_OPENMP = 4, SPEAKS_OPENACC = 8, HOST_TYPE = 2, NVIDIA_TYPE = 5 };
 
 /* ---- Traffic ---- */
 
@@ -125,6 +125,8 @@ void HOOK(openacc_exec)(kernel_code *kernel, size_t count, void **on_host, void 
     running = NULL;
 }
 
+void HOOK(run)(int id, kernel_code *kernel, void **on_device) { HOOK(openacc_exec)(kernel, 0, NULL, on_device, NULL, NULL); }
+
 /* ---- Queues, which finish at once. Hooks do not list the last arguments that they ignore. ---- */
 
 #define ALIAS_HOOK(name, other) __typeof__(HOOK(other)) HOOK(name) __attribute__((alias("GOMP_OFFLOAD_" #other)));
@@ -146,12 +148,14 @@ bool HOOK(openacc_async_dev2dev)(int id, void *target, const void *source, size_
     return memmove(target, source, bytes);
 }
 
+ALIAS_HOOK(dev2dev, openacc_async_dev2dev)
+
 /* ---- Discovery ---- */
 
 /* libgomp wants its own plugin version, and does not say which that is. genacc finds it by trial. */
 CONSTANT_HOOK(version, atoi(getenv("GENACC_PLUGIN_VERSION") ?: "0"))
 CONSTANT_HOOK(get_name, "nvptx")
-CONSTANT_HOOK(get_caps, RUNS_HOST_CODE | SPEAKS_OPENACC)
+CONSTANT_HOOK(get_caps, RUNS_HOST_CODE | SPEAKS_OPENACC | (HOOK(version)() ? SPEAKS_OPENMP : 0))
 CONSTANT_HOOK(get_type, NVIDIA_TYPE)
 CONSTANT_HOOK(get_num_devices, 1)
 CONSTANT_HOOK(init_device, true)

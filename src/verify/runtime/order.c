@@ -41,7 +41,11 @@ static void set_bounds(bool has_iterations, bool ascends, uint64_t start, uint64
     loop->start = start, loop->end = end, loop->step = step;
     loop->left = loop->count = has_iterations ? (ascends ? (end - start - 1) / step : (start - end - 1) / -step) + 1 : 0;
     loop->gangs_left = loop->keeps_order ? 1 : loop->outer ? INNER_GANGS : OUTER_GANGS;
-    start_gang(loop);
+    /* A gang hands on its last values only if it ends with the last iteration. */
+    if (loop->keeps_order || loop->left < 2)
+        start_gang(loop);
+    else
+        loop->gang_floor = loop->left - 1;
 }
 
 static void run(void (*body)(void *), void *data, unsigned code, const long *bounds) {

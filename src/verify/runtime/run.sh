@@ -13,7 +13,7 @@ run() {
     cp -Rp "$stage/$1" "$results/files"
     status=0
     started=$(date +%s%N)
-    (cd "$results/files" && ACC_DEVICE_TYPE=$2 GENACC_REPORT=$results/report \
+    (cd "$results/files" && ACC_DEVICE_TYPE=$2 OMP_TARGET_OFFLOAD=mandatory GENACC_REPORT=$results/report \
         timeout --foreground --kill-after=5 "$(cat "$stage/timeout")" sh "$stage/command") \
         </dev/null >"$results/stdout" 2>"$results/stderr" || status=$?
     echo "$status $(($(date +%s%N) - started))" >"$results/status"

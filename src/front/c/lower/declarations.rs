@@ -113,6 +113,7 @@ impl<'a> Lowerer<'a> {
         let var = Var {
             shape,
             element_size: ty.element().and_then(|element| self.size_of(element)),
+            numbers: ty.element().and_then(CType::numbers).map(|(ty, rank)| (ty, rank + 1)),
             scope: self.position(token)..u32::MAX,
             ..Var::new(object, ty.ir())
         };
@@ -202,7 +203,9 @@ impl<'a> Lowerer<'a> {
             return Err(Unreadable { token, cause: "a jump into the middle of a loop".into() });
         }
         let (directive_line, is_user_routine) = (self.line_above_item(node.start()), self.has_routine_pragma(node));
+        let line_below = self.line_below_item(node);
         let proc = &mut self.linker.program.procs[proc];
+        proc.line_below = line_below;
         (proc.body, proc.params, proc.locals, proc.directive_line) =
             (Body::Statements(root), params, locals, directive_line);
         proc.result = (*result != CType::Void).then(|| result.ir());

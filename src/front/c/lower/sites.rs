@@ -54,6 +54,16 @@ impl<'a> Lowerer<'a> {
         self.line_above(token).filter(|_| self.unit.clashing_macro.is_none())
     }
 
+    /// A line below a function that the same builds compile. It may be the one past the end of the file.
+    pub(super) fn line_below_item(&self, node: Node) -> Option<u32> {
+        let (last, end) = (node.end() - 1, self.span(node.end() - 1));
+        let layout = self.layout(last)?.1;
+        let ends_file = self.unit.tokens.get(last + 1).is_none_or(|next| next.file != self.unit.tokens[last].file);
+        let is_last_line = ends_file && (layout.is_open(end.line + 1) || layout.ends_at(end.line));
+        let line = self.line_below(last).or(is_last_line.then_some(end.line + 1))?;
+        (layout.group(self.span(node.start()).line) == layout.group(end.line)).then_some(line)
+    }
+
     /// Where a directive about a file's variable can go, in every build.
     pub(super) fn line_below_declaration(&self, node: Node) -> Option<Span> {
         let (last, end) = (node.end() - 1, self.span(node.end() - 1));

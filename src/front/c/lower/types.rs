@@ -44,6 +44,15 @@ impl CType {
         if let Self::Pointer(element) | Self::Array(element, _) = self { Some(element) } else { None }
     }
 
+    /// The type of a number or of an array's numbers, and the array's dimensions.
+    pub fn numbers(&self) -> Option<(Type, usize)> {
+        match self {
+            Self::Arithmetic(ty) => Some((*ty, 0)),
+            Self::Array(element, _) => element.numbers().map(|(ty, rank)| (ty, rank + 1)),
+            _ => None,
+        }
+    }
+
     /// The type as a parameter or a value has it.
     pub fn decayed(self) -> Self {
         match self {

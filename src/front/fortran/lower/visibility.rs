@@ -104,10 +104,16 @@ impl<'a> Lowerer<'a, '_> {
         // The names in a term are what its debug form has in quotes.
         let uses = text.split('"').skip(1).step_by(2).map(String::from).collect();
         let hides_variables = matches!(symbol.role, Role::StatementFunction(..) | Role::Namelist(_));
+        let kind = self.symbols.kind_of(id);
+        let is_number = symbol.attributes.has(Attributes::PARAMETER)
+            && symbol.dimensions.is_empty()
+            && matches!(kind, Kind::Integer(_) | Kind::Real(_) | Kind::Complex(_));
+        let number = is_number.then(|| (kind.ir(), symbol.value.filter(|value| !value.1).map(|value| value.0)));
         Some(Definition {
             fingerprint: FxBuildHasher.hash_one(&text),
             uses,
             hides_variables,
+            number,
             is_plain_external: text == "None",
         })
     }

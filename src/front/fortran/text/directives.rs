@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::front::directives::Written;
 use crate::ir::UserDirective;
 use crate::source::{Form, SourceFile};
 
@@ -113,24 +114,28 @@ pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
     (1..=file.line_count()).filter(|&line| is_directive(file.line(line))).collect()
 }
 
-/// The first line of each OpenACC directive, and its text after the sentinel, without comments.
-pub fn openacc_texts(file: &SourceFile, form: Form) -> Vec<(u32, Vec<u8>)> {
+/// The directives whose sentinel has a word.
+pub fn written_directives(file: &SourceFile, form: Form, word: &[u8]) -> Vec<Written> {
     let columns = if let Form::Fixed { columns } = form { columns } else { usize::MAX };
-    let (mut found, mut goes_on) = (Vec::<(u32, Vec<u8>)>::new(), false);
+    let (mut found, mut goes_on) = (Vec::<Written>::new(), false);
     for line in 1..=file.line_count() {
         let card = file.line(line).get(..columns).unwrap_or(file.line(line));
-        let Some((text, is_marked)) = split(card, form).filter(|(text, _)| text[..3].eq_ignore_ascii_case(b"acc"))
-        else {
+        let Some((text, is_marked)) = split(card, form).filter(|(text, _)| text[..3].eq_ignore_ascii_case(word)) else {
             continue;
         };
         let (continues, start) = if form == Form::Free { (goes_on, 3) } else { (is_marked, text.len().min(4)) };
-        let text = text[start..].split_str("!").next().unwrap_or_default().trim_ascii_end();
+        let (text, comment) = text[start..].split_at(text[start..].find_byte(b'!').unwrap_or(text.len() - start));
+        let (text, comments) = (text.trim_ascii_end(), (!comment.is_empty()).then(|| comment.to_vec()));
         let text = text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text);
         goes_on = text.ends_with(b"&");
         let text = text.strip_suffix(b"&").unwrap_or(text);
         match found.last_mut().filter(|_| continues) {
-            Some((_, earlier)) => earlier.extend(text),
-            None => found.push((line, text.to_vec())),
+            Some(earlier) => {
+                earlier.lines.push(line);
+                earlier.text.extend(text);
+                earlier.comments.extend(comments);
+            }
+            None => found.push(Written { lines: vec![line], text: text.to_vec(), comments: Vec::from_iter(comments) }),
         }
     }
     found

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use self::columns::FixedFields;
 pub use self::conditionals::Inactive;
-pub use self::directives::{Directive, directive_lines, openacc_texts};
+pub use self::directives::{Directive, directive_lines, written_directives};
 pub use self::preprocess::AS_GFORTRAN;
 use self::scanner::Scanner;
 use crate::ir::Site;

@@ -1,15 +1,16 @@
-//! A program's OpenACC loops as the OpenMP loops that `runtime/order.c` runs, with the same variables shared and private.
+//! A program's parallel loops as the OpenMP loops that `runtime/order.c` runs, with the same variables shared and private.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::tree::Texts;
-use crate::emit::{Insertion, Syntax, rewrite};
-use crate::front::{Directive, directive_lines, openacc_directives};
+use crate::emit::{Dialect, Insertion, Syntax, rewrite};
+use crate::front::{Directive, Family, directive_lines};
 use crate::ir::{Body, ExprKind, Place, Program, Shape, StmtId, Type};
 use crate::source::{FileId, FortranFlags, SourceFile, Sources, Span};
 
-const COMPUTE_CONSTRUCTS: [&str; 3] = ["parallel", "kernels", "serial"];
+const COMPUTE_CONSTRUCTS: [&str; 4] = ["parallel", "kernels", "serial", "target"];
+const LOOP_WORDS: [&str; 5] = ["loop", "for", "do", "distribute", "simd"];
 const DATA_CLAUSES: [&str; 10] = [
     "copy",
     "copyin",
@@ -22,7 +23,7 @@ const DATA_CLAUSES: [&str; 10] = [
     "present_or_copy",
     "present_or_copyout",
 ];
-const PRIVATE_CLAUSES: [&str; 3] = ["private", "firstprivate", "reduction"];
+const PRIVATE_CLAUSES: [&str; 5] = ["private", "local", "firstprivate", "lastprivate", "reduction"];
 
 #[derive(Debug, Default)]
 pub struct Translation {
@@ -33,6 +34,7 @@ pub struct Translation {
     pub unreadable: usize,
     /// Whether some loop under a directive stores single-precision values.
     pub is_single_precision: bool,
+    dialect: Dialect,
 }
 
 #[derive(Debug)]
@@ -50,6 +52,7 @@ struct Nest<'a> {
     /// The compute construct, which may be the directive itself. A routine's loop has none.
     construct: Option<&'a Directive>,
     is_outermost: bool,
+    dialect: Dialect,
     /// The `data` directives above it in its procedure.
     regions: Vec<&'a Directive>,
 }
@@ -59,7 +62,7 @@ impl Translation {
     pub fn new(
         program: &Program,
         sources: &Sources,
-        flags: &FortranFlags,
+        (dialect, flags): (Dialect, &FortranFlags),
         original: &dyn Fn(&Path) -> PathBuf,
     ) -> Self {
         let mut loops: BTreeMap<Span, Option<StmtId>> = BTreeMap::new();
@@ -71,7 +74,7 @@ impl Translation {
                 loops.extend(spans.iter().map(|&span| (span, None)));
             }
         }
-        let mut translation = Self::default();
+        let mut translation = Self { dialect, ..Self::default() };
         for (id, file) in sources.given() {
             let next_loop = |line: u32| {
                 loops.range(Span { file: id, line }..=Span { file: id, line: u32::MAX }).next()?.1.to_owned()
@@ -95,7 +98,7 @@ impl Translation {
         path: &Path,
         next_loop: &dyn Fn(u32) -> Option<StmtId>,
     ) -> Vec<Insertion> {
-        let (syntax, directives) = (Syntax::of(file, flags), openacc_directives(file, flags));
+        let (syntax, directives) = (Syntax::of(file, flags), self.dialect.family().directives(file, flags));
         let proc_of = |directive: &Directive| next_loop(directive.line).map(|stmt| program.stmts[stmt].proc);
         let sentinel = if syntax == Syntax::C { "#pragma omp" } else { "!$omp" };
         let (mut insertions, mut spread) = (Vec::new(), Vec::<StmtId>::new());
@@ -106,16 +109,22 @@ impl Translation {
                     .filter(|clause| clause.argument.is_none())
                     .map(|clause| clause.name.clone())
                     .collect()
-            } else if !own.has("loop") || own.has("end") {
+            } else if !LOOP_WORDS.iter().any(|word| own.has(word)) || own.has("end") || own.has("declare") {
                 continue;
             } else if let Some(stmt) = next_loop(own.line) {
                 let above = || directives[..=at].iter().rev().take_while(|other| proc_of(other) == proc_of(own));
                 let opens = |other: &&Directive, names: &[&str]| {
-                    other.clauses.first().is_some_and(|first| names.contains(&first.name.as_str()))
+                    let moves_data = other.name() == "target" && (other.has("data") || other.has("update"));
+                    // A combined construct ends with its loop.
+                    let is_over = !std::ptr::eq(*other, own)
+                        && LOOP_WORDS.iter().any(|word| other.has(word))
+                        && next_loop(other.line).is_some_and(|outer| !program.contains(outer, stmt));
+                    names.contains(&other.name()) && !moves_data && !is_over
                 };
                 let nest = Nest {
                     stmt,
                     own,
+                    dialect: self.dialect,
                     construct: above().find(|other| opens(other, &COMPUTE_CONSTRUCTS)),
                     is_outermost: !spread.iter().any(|&outer| outer != stmt && program.contains(outer, stmt)),
                     regions: above().filter(|other| opens(other, &["data"])).collect(),
@@ -160,14 +169,20 @@ impl Nest<'_> {
     /// Whether the directives leave the order alone, or to the compiler's own proof.
     fn keeps_order(&self) -> bool {
         let is_in = |name| self.construct.is_some_and(|construct| construct.has(name));
-        self.own.has("seq")
+        // An inner loop of Sunway's is only cut into tiles.
+        self.dialect == Dialect::Sunway && !self.is_outermost
+            || self.own.has("seq")
             || self.own.has("auto")
             || is_in("serial")
             || is_in("kernels") && !self.own.has("independent")
     }
 
     fn depth(&self) -> Option<String> {
-        let tiled = self.own.arguments("tile").map(|sizes| sizes.split(',').count().to_string());
+        let tiled = self
+            .own
+            .arguments("tile")
+            .filter(|_| self.dialect != Dialect::Sunway)
+            .map(|sizes| sizes.split(',').count().to_string());
         self.own
             .arguments("collapse")
             .map(|depth| depth.rsplit(':').next().unwrap_or(depth).to_owned())
@@ -179,7 +194,7 @@ impl Nest<'_> {
         let key = |name: &str| if syntax == Syntax::C { name.to_owned() } else { name.to_ascii_lowercase() };
         let outer = self.construct.filter(|_| self.is_outermost);
         let mut clauses: Vec<String> = self.depth().map(|depth| format!("collapse({depth})")).into_iter().collect();
-        clauses.extend(outer.into_iter().flat_map(|outer| outer.arguments("if")).map(|test| format!("if({test})")));
+        clauses.extend(outer.and_then(|outer| outer.arguments("if").next()).map(|test| format!("if({test})")));
         // OpenMP takes a name in one clause only, and its loops' counters in none but `private`.
         let counters =
             program.subtree(self.stmt).filter_map(|(_, stmt)| Some(key(&program.vars[stmt.counter()?.var].name)));
@@ -187,16 +202,27 @@ impl Nest<'_> {
             counters.take(self.depth().map_or(1, |depth| depth.parse().unwrap_or(usize::MAX))).collect();
         for directive in [self.own].into_iter().chain(outer) {
             for clause in PRIVATE_CLAUSES {
-                // The construct's private copy may have been set above the loop.
-                let kind =
-                    if clause == "private" && !std::ptr::eq(directive, self.own) { "firstprivate" } else { clause };
-                for (operator, name) in directive.items(clause).filter(|(_, name)| named.insert(key(name))) {
-                    clauses.push(format!("{kind}({operator}{name})"));
-                }
+                let kind = match clause {
+                    // The construct's private copy may have been set above the loop.
+                    "private" if !std::ptr::eq(directive, self.own) => "firstprivate",
+                    "local" => "private",
+                    _ => clause,
+                };
+                // A last value may be a counter's, or have a first value too.
+                let mut is_new = |name: &str| {
+                    named.insert(key(name)) || clause == "lastprivate" && std::ptr::eq(directive, self.own)
+                };
+                clauses.extend(
+                    directive
+                        .items(clause)
+                        .filter(|(_, name)| is_new(name))
+                        .map(|(operator, name)| format!("{kind}({operator}{name})")),
+                );
             }
         }
         // A scalar that no clause names is each gang's own, and shared by its workers and lanes.
-        if !self.keeps_order() && !self.own.has("worker") && !self.own.has("vector") {
+        let has_gangs = self.dialect.family() == Family::OpenAcc;
+        if has_gangs && !self.keeps_order() && !self.own.has("worker") && !self.own.has("vector") {
             let mapping = self.construct.iter().chain(&self.regions);
             named.extend(
                 mapping

@@ -1,14 +1,29 @@
-//! The OpenACC directives that stand in a file, whoever wrote them.
+//! The OpenACC and OpenMP directives that stand in a file, whoever wrote them.
 
 use crate::source::{FortranFlags, Language, SourceFile};
 
 /// Fortran may leave the blank out between these and the next word.
 const LEADING_WORDS: [&str; 4] = ["end", "parallel", "kernels", "serial"];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    OpenAcc,
+    OpenMp,
+}
+
+/// A directive as its language has it: its lines, its text after the sentinel, and its comments.
+#[derive(Debug)]
+pub struct Written {
+    pub lines: Vec<u32>,
+    pub text: Vec<u8>,
+    pub comments: Vec<Vec<u8>>,
+}
+
 #[derive(Debug)]
 pub struct Directive {
     /// Where it starts.
     pub line: u32,
+    pub written: Written,
     /// The words of its name come first, as clauses without arguments.
     pub clauses: Vec<Clause>,
 }
@@ -20,16 +35,31 @@ pub struct Clause {
     pub argument: Option<String>,
 }
 
-pub fn openacc_directives(file: &SourceFile, flags: &FortranFlags) -> Vec<Directive> {
-    let texts = match file.language() {
-        Some(Language::C | Language::CHeader) => super::c::openacc_texts(file),
-        Some(Language::Fortran) => super::fortran::openacc_texts(file, flags.form_of(&file.path)),
-        _ => Vec::new(),
-    };
-    texts
-        .into_iter()
-        .map(|(line, text)| Directive { line, clauses: clauses(&String::from_utf8_lossy(&text)) })
-        .collect()
+impl Family {
+    /// What a compiler defines when it follows these directives. They may hide behind it.
+    pub fn macro_definition(self) -> &'static str {
+        match self {
+            Self::OpenAcc => "_OPENACC=201711",
+            Self::OpenMp => "_OPENMP=201511",
+        }
+    }
+
+    pub fn directives(self, file: &SourceFile, flags: &FortranFlags) -> Vec<Directive> {
+        let word = if self == Self::OpenAcc { b"acc" } else { b"omp" };
+        let all = match file.language() {
+            Some(Language::C | Language::CHeader) => super::c::written_directives(file, word),
+            Some(Language::Fortran) => super::fortran::written_directives(file, flags.form_of(&file.path), word),
+            _ => Vec::new(),
+        };
+        let read = |written: Written| {
+            Some(Directive {
+                line: *written.lines.first()?,
+                clauses: clauses(&String::from_utf8_lossy(&written.text)),
+                written,
+            })
+        };
+        all.into_iter().filter_map(read).collect()
+    }
 }
 
 fn clauses(mut text: &str) -> Vec<Clause> {
@@ -66,13 +96,24 @@ impl Directive {
         self.clauses.iter().any(|clause| clause.name == name)
     }
 
+    /// Its first word.
+    pub fn name(&self) -> &str {
+        self.clauses.first().map_or("", |first| &first.name)
+    }
+
     pub fn arguments<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.clauses.iter().filter(move |clause| clause.name == name).filter_map(|clause| clause.argument.as_deref())
     }
 
     /// What the clauses of one name list, each item with its clause's prefix, such as `+:`.
     pub fn items<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.arguments(name).flat_map(|argument| {
+        self.clauses.iter().filter(move |clause| clause.name == name).flat_map(Clause::items)
+    }
+}
+
+impl Clause {
+    pub fn items(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.argument.iter().flat_map(|argument| {
             let first = split_outside_brackets(argument, ':').next().unwrap_or_default();
             let (prefix, list) = argument.split_at(if first.len() < argument.len() { first.len() + 1 } else { 0 });
             split_outside_brackets(list, ',').map(move |item| (prefix, item.trim()))
@@ -85,7 +126,7 @@ mod tests {
     use super::*;
 
     fn read(name: &str, text: &str) -> Vec<Directive> {
-        openacc_directives(&SourceFile::new(name.into(), text.into(), true), &FortranFlags::default())
+        Family::OpenAcc.directives(&SourceFile::new(name.into(), text.into(), true), &FortranFlags::default())
     }
 
     #[test]

@@ -1,0 +1,107 @@
+//! The dialects, and what each asks of a plan.
+
+use std::collections::BTreeSet;
+
+use super::construct::Construct;
+use super::syntax::Syntax;
+use super::words::Line;
+use super::{intel, mhoat, openacc, openmp, openmp_target, sunway};
+use crate::cost::DEFAULT_MACHINE;
+use crate::front::{Family, lex_c};
+use crate::plan::{Memory, Spreading, Target};
+use crate::source::{Error, Result, Sources};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    OpenAcc,
+    OpenMp,
+    OpenMpTarget,
+    IntelOffload,
+    Sunway,
+    Mhoat,
+}
+
+impl Dialect {
+    pub fn target(self) -> Target {
+        let (spreading, memory) = match self {
+            Self::OpenAcc | Self::Mhoat => (Spreading::Gangs, Memory::Tracked),
+            Self::OpenMp => (Spreading::Threads, Memory::Shared),
+            Self::OpenMpTarget => (Spreading::Teams, Memory::Tracked),
+            Self::IntelOffload => (Spreading::Threads, Memory::Stated),
+            Self::Sunway => (Spreading::Tiles, Memory::Shared),
+        };
+        Target { spreading, memory, has_pipelines: self == Self::Mhoat }
+    }
+
+    pub fn default_machine(self) -> &'static str {
+        match self {
+            Self::OpenAcc => DEFAULT_MACHINE,
+            Self::OpenMp => "xeon16-gcc",
+            Self::OpenMpTarget => "h100-gcc-openmp",
+            Self::IntelOffload => "phi7120p-icc",
+            Self::Sunway => "sw26010-swacc",
+            Self::Mhoat => "h100-stratix10",
+        }
+    }
+
+    pub fn family(self) -> Family {
+        match self {
+            Self::OpenAcc | Self::Sunway | Self::Mhoat => Family::OpenAcc,
+            Self::OpenMp | Self::OpenMpTarget | Self::IntelOffload => Family::OpenMp,
+        }
+    }
+
+    /// The logical lines that say a construct. There are none if the dialect does without it.
+    pub fn spell(self, syntax: Syntax, construct: &Construct) -> Vec<Line> {
+        match (self, construct) {
+            (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
+            (Self::OpenAcc, _) => openacc::spell(syntax, construct),
+            (Self::OpenMp, _) => openmp::spell(syntax, construct),
+            (Self::OpenMpTarget, _) => openmp_target::spell(syntax, construct),
+            (Self::IntelOffload, _) => intel::spell(syntax, construct),
+            (Self::Sunway, _) => sunway::spell(syntax, construct),
+            (Self::Mhoat, _) => mhoat::spell(syntax, construct),
+        }
+    }
+
+    /// Refuses a program with a macro that would replace one of the dialect's words in some text.
+    pub fn check_macros<'t>(self, sources: &Sources, text: impl Iterator<Item = &'t String>) -> Result<()> {
+        let words = text
+            .filter(|_| self != Self::OpenAcc)
+            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let used: BTreeSet<&str> = words.filter(|word| self.own_words().split(' ').any(|own| own == *word)).collect();
+        for file in sources.all().filter(|_| !used.is_empty()) {
+            for line in (1..=file.line_count()).filter(|&line| file.line(line).trim_ascii_start().starts_with(b"#")) {
+                let mut tokens =
+                    lex_c(file.line(line)).skip(1).map(|(_, range)| String::from_utf8_lossy(&file.line(line)[range]));
+                if let Some(name) = tokens
+                    .next()
+                    .filter(|first| first == "define")
+                    .and(tokens.next())
+                    .filter(|name| used.contains(&**name))
+                {
+                    let title = format!("the macro `{name}` would replace a word of the directives");
+                    return Err(Error::new(title, "rename the macro").at(&file.path, line));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Its words that a macro could replace, beyond those of OpenACC, which the front ends look for.
+    fn own_words(self) -> &'static str {
+        match self {
+            Self::OpenAcc => "",
+            Self::OpenMp => "simd simdlen schedule dynamic lastprivate firstprivate",
+            Self::OpenMpTarget => {
+                "target teams distribute simd map to from tofrom alloc release end num_teams firstprivate"
+            }
+            Self::IntelOffload => {
+                "simd simdlen schedule dynamic lastprivate firstprivate target mic in out inout nocopy length"
+            }
+            Self::Sunway => "local tile cache annotate entire dimension swapin order",
+            Self::Mhoat => "target_dev GPU FPGA",
+        }
+    }
+}

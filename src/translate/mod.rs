@@ -1,0 +1,157 @@
+//! A program's OpenACC directives, whoever wrote them, in another dialect.
+//!
+//! Each directive becomes the constructs that `emit` spells. What OpenACC leaves to the compiler, such as the variables
+//! that are private and the loops of `kernels` that are parallel, comes from the analyses.
+
+mod clauses;
+mod found;
+mod regions;
+mod residence;
+mod runtime;
+mod sharing;
+mod text;
+
+use self::clauses::Clauses;
+use self::found::Found;
+use self::residence::Residence;
+use self::text::Edits;
+use crate::analysis::Facts;
+use crate::emit::{Construct, Data, Dialect, Syntax};
+use crate::ir::{Proc, Slot};
+use crate::source::{FileId, FortranFlags, Result, Sources};
+
+pub struct Translation {
+    /// Every given file.
+    pub texts: Vec<(FileId, Vec<u8>)>,
+    pub count: usize,
+    pub notes: Vec<String>,
+}
+
+struct Translator<'a> {
+    facts: &'a Facts<'a>,
+    dialect: Dialect,
+    /// All directives, in order, each with its clauses.
+    all: &'a [(Found<'a>, Clauses)],
+    residence: Residence<'a>,
+    edits: Edits,
+}
+
+pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect: Dialect) -> Result<Translation> {
+    let (mut all, mut edits) = (Vec::new(), Edits::default());
+    for (id, file) in sources.given() {
+        let found = found::in_file(facts.program, (id, file), flags)?;
+        text::rename_guards((id, file), &found, &mut edits)?;
+        runtime::translate_calls((id, file), Syntax::of(file, flags), dialect, &mut edits)?;
+        for found in found {
+            let clauses = Clauses::of(&found, dialect)?;
+            all.push((found, clauses));
+        }
+    }
+    let mut translator =
+        Translator { facts, dialect, all: &all, residence: Residence::new(facts, &all, dialect), edits };
+    all.iter().for_each(|(found, _)| translator.edits.remove(found));
+    all.iter().try_for_each(|(found, clauses)| translator.directive(found, clauses))?;
+    let mut hints: Vec<&str> = all.iter().flat_map(|(_, clauses)| &clauses.hints).map(String::as_str).collect();
+    hints.sort_unstable();
+    hints.dedup();
+    let note =
+        (!hints.is_empty()).then(|| format!("these only tune the speed, and are left out: {}", hints.join(", ")));
+    let texts = sources
+        .given()
+        .map(|(id, file)| Ok((id, translator.edits.apply(id, file, (dialect, Syntax::of(file, flags)), sources)?)));
+    Ok(Translation { texts: texts.collect::<Result<_>>()?, count: all.len(), notes: Vec::from_iter(note) })
+}
+
+impl<'a> Translator<'a> {
+    fn directive(&mut self, found: &'a Found<'a>, clauses: &'a Clauses) -> Result<()> {
+        let directive = &found.directive;
+        match directive.name() {
+            "parallel" | "kernels" | "serial" => self.region(found, clauses)?,
+            "loop" if self.region_around(found).is_none() => self.orphan(found, clauses)?,
+            "data" | "host_data" | "enter" | "exit" | "update" => self.data(found, clauses)?,
+            "atomic" => {
+                let words: Vec<&str> = directive.clauses[1..].iter().map(|clause| clause.name.as_str()).collect();
+                self.edits.put(found, Construct::Atomic(words.join(" ")));
+            }
+            "end" if directive.has("atomic") => self.edits.put(found, Construct::EndAtomic),
+            "routine" => self.routine(found)?,
+            "declare" => {
+                for (_, item) in &clauses.data {
+                    let is_local = found
+                        .resolve(self.facts.program, &item.name)
+                        .is_some_and(|var| self.facts.program.object_of(var).frame.is_some());
+                    if self.dialect != Dialect::OpenMp && (is_local && found.is_in_procedure || item.text != item.name)
+                    {
+                        return Err(found.refusal(&format!("declare {}", item.text), "give it a `data` construct"));
+                    }
+                    self.edits.put(found, Construct::Declare(item.name.clone()));
+                }
+            }
+            // A region deals with its loops and its end. Nothing is left to wait for.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn data(&mut self, found: &Found, clauses: &Clauses) -> Result<()> {
+        let items = self.residence.settle(found, &clauses.data)?;
+        let data = Data { items, if_present: false, condition: clauses.condition.clone() };
+        if !data.items.is_empty() {
+            self.scope(found, data)?;
+        }
+        Ok(())
+    }
+
+    /// A data directive, with its end if it has one.
+    fn scope(&mut self, found: &Found, data: Data) -> Result<()> {
+        let needs_end = data.is_scope() && self.dialect == Dialect::IntelOffload;
+        let Some(last) = found.statements.last().filter(|_| needs_end && found.end.is_none()) else {
+            self.edits.put_at_end(found, Construct::EndData(data.clone()));
+            self.edits.put(found, Construct::Data(data));
+            return Ok(());
+        };
+        let site = self.facts.program.stmts[*last].site;
+        let below = site.after.ok_or_else(|| found.refusal("data", "end its statement on a line of its own"))?;
+        let braces = if site.slot == Slot::Listed {
+            [None, None]
+        } else {
+            ["{", "}"].map(|brace| Some(Construct::Brace(brace)))
+        };
+        let [opening, closing] = braces;
+        opening
+            .into_iter()
+            .chain([Construct::Data(data.clone())])
+            .for_each(|construct| self.edits.put(found, construct));
+        self.edits.put_below(found, below, [Construct::EndData(data)].into_iter().chain(closing));
+        Ok(())
+    }
+
+    /// Only a definition needs it: the compiler finds what a kernel calls by itself.
+    fn routine(&mut self, found: &Found) -> Result<()> {
+        let mut procs = self.facts.program.procs.values().iter().filter(|proc| proc.root().is_some());
+        if found.syntax != Syntax::C {
+            let around = procs
+                .filter(|proc| proc.span.file == found.file && proc.span.line < found.directive.line)
+                .max_by_key(|proc| proc.span.line);
+            let is_own = |name: &String| around.is_some_and(|proc| proc.name.eq_ignore_ascii_case(name));
+            if found.directive.clauses[0].argument.as_ref().is_none_or(is_own) {
+                self.edits.put(found, Construct::Routine);
+            }
+            return Ok(());
+        }
+        let name = found.directive.clauses[0].argument.clone().or_else(|| found.declared_function());
+        let is_it = |proc: &&Proc| Some(&proc.name) == name.as_ref() && (proc.exported || proc.span.file == found.file);
+        let Some(proc) = procs.find(is_it).filter(|_| self.dialect == Dialect::OpenMpTarget) else { return Ok(()) };
+        let is_on_it = |other: &&Found| {
+            other.directive.name() == "routine"
+                && other.file == proc.span.file
+                && (other.next_line..=other.next_line + 2).contains(&proc.span.line)
+        };
+        let own = self.all.iter().map(|(other, _)| other).rfind(is_on_it).map(|own| own.directive.line);
+        let lines = proc.directive_line.or(own).zip(proc.line_below);
+        let lines =
+            lines.ok_or_else(|| found.refusal("routine", "start and end the function on lines of their own"))?;
+        self.edits.enclose(found, proc.span.file, [(lines.0, Construct::Routine), (lines.1, Construct::EndRoutine)]);
+        Ok(())
+    }
+}
