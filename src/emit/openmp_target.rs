@@ -109,5 +109,9 @@ fn statements(call: &Call) -> Vec<Line> {
             "omp_target_memcpy(genacc_slot, &(void *){genacc_row}, sizeof(void *), 0, 0, genacc_d, genacc_h);".into(),
         ],
     };
-    [opening].into_iter().chain(body.into_iter().map(|line| vec![line])).chain([vec!["}".into()]]).collect()
+    [opening]
+        .into_iter()
+        .chain(body.into_iter().map(|line| vec![format!("    {line}")]))
+        .chain([vec!["}".into()]])
+        .collect()
 }

@@ -166,13 +166,6 @@ impl<'a> Placer<'a> {
                 (MoveKind::Attach, _) => Rank::Attach,
                 (MoveKind::Refresh | MoveKind::Update { .. }, _) => Rank::Update,
             };
-            // OpenMP maps a component without its record, and gfortran refuses the record.
-            if matches!(moved.kind, MoveKind::Holder { .. })
-                && syntax != Syntax::C
-                && self.dialect == Dialect::OpenMpTarget
-            {
-                continue;
-            }
             let (item, condition) = (self.item(syntax, &moved.section), self.condition(syntax, &moved.guard, false));
             // GCC refuses two sections of one array in one directive. It also maps all that lies between two components of one record.
             let ends: &[char] = if names_of(kind).0.ends_with(" data") { &['[', '(', '%'] } else { &['[', '('] };

@@ -1,6 +1,6 @@
 //! Variables, and the storage behind them.
 
-use super::{Expr, ObjectId, Path, Positions, ProcId, Type, UnitId};
+use super::{Expr, ObjectId, Path, Positions, ProcId, Program, Type, UnitId, VarId};
 use crate::source::Span;
 
 /// One declaration of a name for storage.
@@ -124,6 +124,8 @@ pub struct Object {
     pub scalar: Option<Type>,
     /// The values that static storage starts with; zeros if there are none.
     pub initial: Vec<Expr>,
+    /// What the compiler lays it out with, as in COMMON or EQUIVALENCE. Objects with one number are one piece of storage to it.
+    pub block: Option<u64>,
     pub defined: bool,
     pub read_only: bool,
     pub exported: bool,
@@ -144,5 +146,17 @@ impl Object {
     /// Whether only its own procedure's statements, by name, can reach it.
     pub fn is_register(&self) -> bool {
         self.frame.is_some() && self.scalar.is_some() && !self.address_taken && !self.leaked
+    }
+}
+
+impl Program {
+    /// Whether the compiler reaches a Fortran array through a pointer of its own: it is a dummy, a pointer or automatic.
+    pub fn has_hidden_pointer(&self, var: VarId) -> bool {
+        let (variable, object) = (&self.vars[var], self.object_of(var));
+        let is_dummy = object.frame.is_some_and(|proc| self.procs[proc].params.contains(&var));
+        variable.bounds.as_ref().is_some_and(|bounds| match variable.ty {
+            Type::Pointer => is_dummy || bounds.coverage != Coverage::Block,
+            _ => bounds.size.as_ref().is_none_or(|size| self.constant_value(size).is_none()),
+        })
     }
 }

@@ -6,9 +6,10 @@ use super::clauses::{Clause, Clauses, joined};
 use super::{Context, Memory, Move, Spreading, Test, brackets, statements};
 use crate::algebra::Sym;
 use crate::analysis::device::Needs;
+use crate::analysis::points_to::Locations;
 use crate::analysis::sections::Section;
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Claim, Point, ProcId, Slot, StmtId, VarId};
+use crate::ir::{Claim, Point, Slot, StmtId, VarId};
 
 /// The part of the device's memory that its threads' private arrays may take.
 const PRIVATE_SHARE: f64 = 0.5;
@@ -31,6 +32,8 @@ pub struct Candidate {
     /// For each name, the updates that let it be resident: without the fallback's tests, and with them.
     brackets: [brackets::Brackets; 2],
     pub is_forced: bool,
+    /// The storage that the compiler copies with it unasked, and its bytes.
+    pub implied: (Locations, f64),
     /// Set if it would run on the FPGA, with the scalars that must come back.
     pub pipeline: Option<Vec<VarId>>,
 }
@@ -61,19 +64,8 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, 
         return facts.thread_needs(stmt, proof, context.claims);
     }
     let needs = facts.kernel_needs(stmt, proof, context.claims)?;
-    let is_open_ended = |&&(callee, _): &&(ProcId, ProcId)| {
-        let proc = &facts.program.procs[callee];
-        proc.line_below.is_none() && proc.directive_line.is_some_and(|line| line <= proc.span.line)
-    };
-    if let Some(&(callee, _)) =
-        needs.routines.iter().find(is_open_ended).filter(|_| target.spreading == Spreading::Teams)
-    {
-        let proc = &facts.program.procs[callee];
-        return Err(Reason::new(
-            Code::Routine,
-            proc.span,
-            format!("`{}` has no room for a directive below it", proc.name),
-        ));
+    if target.spreading == Spreading::Teams {
+        context.check_for_teams(stmt, &needs)?;
     }
     let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();
     let message = "it follows pointers that are stored in its data, which this dialect copies only bit by bit";
@@ -141,10 +133,22 @@ impl Candidate {
             ));
         }
         let fallback = joined(chosen).filter(|(_, tests)| !tests.is_empty() && !has_rows);
+        let implied = context.implied_blocks(stmt, proof);
         let is_forced = program.find_assertion(|claim| *claim == Claim::Force(stmt)).is_some();
         let brackets =
             brackets::find(context, &clauses, proof, [&tests, fallback.as_ref().map_or(&[], |(_, tests)| tests)]);
-        Ok(Self { stmt, sections, resident_sections, fallback, tests, brackets, is_forced, needs, pipeline: None })
+        Ok(Self {
+            stmt,
+            sections,
+            resident_sections,
+            fallback,
+            tests,
+            brackets,
+            is_forced,
+            needs,
+            implied,
+            pipeline: None,
+        })
     }
 
     /// The same nest on the FPGA. None of its data may be on the GPU meanwhile, so one runtime can serve both.

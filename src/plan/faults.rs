@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::candidates::Candidate;
 use super::residency::{Presence, Selection};
 use super::search::{Outcome, Search};
-use super::{Memory, MoveKind};
+use super::{Memory, Move, MoveKind};
 use crate::algebra::Sym;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::set::Set;
@@ -20,7 +20,7 @@ impl Search<'_> {
         if faults.is_empty() {
             faults.extend(self.unnamed(outcome).chain(self.overflow(&outcome.selection)));
             faults.extend(self.declared_conflicts(outcome).into_iter().chain(self.descriptor_conflicts(outcome)));
-            faults.extend(self.unstated(outcome));
+            faults.extend(self.unstated(outcome).chain(self.unkept(outcome)));
         }
         faults
     }
@@ -47,6 +47,22 @@ impl Search<'_> {
         kernels.filter(move |(index, (_, presence))| lacks_data(**index, presence)).map(|(&index, _)| {
             let message = format!("no directive can name the storage behind {} with its size", self.names(index, true));
             self.fault(index, Code::UnknownExtent, message)
+        })
+    }
+
+    /// The kernels whose data some move would keep under a name that the dialect cannot take.
+    fn unkept(&self, outcome: &Outcome) -> impl Iterator<Item = (usize, Reason)> {
+        let is_refused =
+            |moved: &Move| !self.context.can_keep(moved.section.var, !matches!(moved.kind, MoveKind::Enter { .. }));
+        let refused: Vec<_> =
+            outcome.data.moves.iter().chain(&outcome.data.refreshes).filter(|(moved, _)| is_refused(moved)).collect();
+        outcome.data.kernels.iter().filter_map(move |(&index, (cluster, _))| {
+            let name = self.context.facts.quoted(Some(refused.iter().find(|entry| entry.1 == *cluster)?.0.section.var));
+            Some(self.fault(
+                index,
+                Code::Dialect,
+                format!("its data would stay on the device as {name}, which gfortran's OpenMP cannot keep there"),
+            ))
         })
     }
 

@@ -99,8 +99,11 @@ impl Residency<'_> {
             Some(self.executions(site) * machine.mapping_seconds(self.profile.estimate(&bytes), true, true))
         };
         (now > REQUIRED_GAIN * class.locations.iter().map(round_trip).sum::<Option<f64>>()?).then_some(())?;
+        let is_keepable =
+            |motion: &Motion| motion.moves.iter().all(|(moved, _)| self.context.can_keep(moved.section.var, false));
         let gain = if self.context.options.all_safe { 1.0 } else { REQUIRED_GAIN };
-        Some(self.keep_for_life(class)).filter(|kept| !kept.as_ref().is_ok_and(|motion| gain * motion.seconds >= now))
+        Some(self.keep_for_life(class))
+            .filter(|kept| !kept.as_ref().is_ok_and(|motion| gain * motion.seconds >= now || !is_keepable(motion)))
     }
 
     /// The kernels without which a class could live on the device.

@@ -122,6 +122,7 @@ impl Mover<'_> {
             && !motion.has_pauses
             // In C, a directive cannot map a member without its record.
             && sections.iter().all(|section| program.vars[section.var].path.is_none() || program.is_component(section.var));
+        sections.iter().all(|section| residency.context.can_keep(section.var, is_scoped)).then_some(())?;
         if motion.has_pauses
             && !(wanted == self.group.sources && jumps.is_empty() && self.outlive_calls(&sections, range.end))
         {

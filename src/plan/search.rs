@@ -63,7 +63,7 @@ impl<'a> Search<'a> {
         let gain = |(candidate, (_, launch)): (&Candidate, &(Schedule, KernelCost))| {
             // A pipeline's data never stays on its device.
             let copies = candidate.pipeline.as_ref().map_or(0.0, |_| scheduler.copy_seconds(candidate));
-            let launch = launch.spending + context.machine.link_spending(copies);
+            let launch = launch.spending + context.machine.link_spending(copies) + implied_copies(context, candidate);
             let on_device = launch * timing.profile.executions[candidate.stmt];
             context.weigh(&timing.costs[candidate.stmt].into()) - context.weigh(&on_device)
         };
@@ -81,7 +81,8 @@ impl<'a> Search<'a> {
 
     /// All of a candidate's launches.
     pub fn on_device(&self, index: usize) -> Spending {
-        self.schedules[index].1.spending * self.timing.profile.executions[self.candidates[index].stmt]
+        (self.schedules[index].1.spending + implied_copies(self.context, &self.candidates[index]))
+            * self.timing.profile.executions[self.candidates[index].stmt]
     }
 
     pub fn device_seconds(&self, index: usize) -> f64 {
@@ -379,4 +380,9 @@ impl<'a> Search<'a> {
             + machine.fpga.as_ref().filter(|_| uses(true)).map_or(0.0, |fpga| fpga.start_up_s);
         Spending { start_up_s, ..rest.into() } + kernels + machine.link_spending(link_s)
     }
+}
+
+fn implied_copies(context: Context, candidate: &Candidate) -> Spending {
+    let (machine, (storage, bytes)) = (context.machine, &candidate.implied);
+    machine.link_spending(if storage.is_empty() { 0.0 } else { machine.mapping_seconds(*bytes, true, true) })
 }

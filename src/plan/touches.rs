@@ -138,6 +138,8 @@ impl Residency<'_> {
             }
             if let Some(&index) = kernel {
                 self.add_kernel(index, &self.candidates[index], &mut touches);
+                let locations = self.candidates[index].implied.0.clone();
+                fences.extend((!locations.is_empty()).then_some((id, Fence { locations, covers_all: false })));
                 id = facts.program.stmts[id].end;
                 continue;
             }

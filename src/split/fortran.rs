@@ -25,10 +25,11 @@ pub fn outline(region: &Region, name: &str, compute: &mut Compute) -> Refused<Ou
     let (mut dummies, mut declarations) = (Vec::<(String, String)>::new(), vec!["implicit none".to_owned()]);
     for (word, definition) in region.words.iter().filter_map(|word| unit.definitions.get_key_value(word)) {
         match definition.number.ok_or(format!("`{word}` is neither a variable nor a number"))? {
-            (ty, Some(value)) => {
+            // Any other takes its value from the host's file, where a build may change it.
+            (ty, Some(value)) if region.needs_constant(word) => {
                 declarations.push(format!("{}, parameter :: {word} = {value}_8", type_name(ty, None)?))
             }
-            (ty, None) => {
+            (ty, _) => {
                 declarations.push(format!("{} :: {word}", type_name(ty, None)?));
                 dummies.push((word.clone(), word.clone()));
             }

@@ -99,6 +99,16 @@ impl<'a> Region<'a> {
         &self.facts.program.vars[var].name
     }
 
+    /// Whether Fortran code uses a name where only a constant may stand: as a kind, or in a CASE.
+    pub fn needs_constant(&self, name: &str) -> bool {
+        let conversion = r"\b(real|n?int|an?int|cmplx|floor|ceiling)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*,\s*";
+        let pattern =
+            format!(r"(?i-u)([0-9.]_|kind\s*=\s*|{conversion}){0}\b|case\s*\([^)]*\b{0}\b", regex::escape(name));
+        let text: Vec<u8> =
+            self.lines.clone().flat_map(|line| self.file.line(line)).filter(|&&byte| byte != b'&').copied().collect();
+        regex::bytes::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(&text))
+    }
+
     pub fn indentation(&self) -> String {
         self.file.indentation(self.facts.program.stmts[self.kernel.stmt()].span.line).to_str_lossy().into_owned()
     }

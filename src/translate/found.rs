@@ -25,6 +25,8 @@ pub struct Found<'a> {
     /// A statement beside it.
     pub anchor: Option<StmtId>,
     pub is_in_procedure: bool,
+    /// Whether it governs code that this build leaves out.
+    pub is_inactive: bool,
 }
 
 pub fn in_file<'a>(
@@ -67,15 +69,18 @@ pub fn in_file<'a>(
             end: None,
             anchor: anchor.or(before),
             is_in_procedure: anchor.is_some(),
+            is_inactive: false,
         };
         let (name, is_loop) = (found.directive.name(), found.directive.has("loop"));
-        let unseen = |found: &Found| {
-            let title = "genacc cannot read the statement below this directive in this build";
-            Error::new(
-                title,
-                "pass the -I and -D flags of a build that has it; `genacc explain` says what it cannot read",
-            )
-            .at(&source.path, found.directive.line)
+        let unseen = |line: u32| {
+            let depth = |word: &[u8]| {
+                (1..line).filter_map(|own| preprocessor_word(source, own)).filter(|own| own.starts_with(word)).count()
+            };
+            let title = "genacc cannot read the statement below this directive";
+            let next_step = "`genacc explain` says what it cannot read";
+            (depth(b"if") > depth(b"endif"))
+                .then_some(true)
+                .ok_or_else(|| Error::new(title, next_step).at(&source.path, line))
         };
         if name == "end" && !is_loop && BLOCKS.iter().any(|block| found.directive.has(block)) {
             let opener = open.pop().map(|at| &mut all[at]);
@@ -83,14 +88,18 @@ pub fn in_file<'a>(
                 opener.ok_or_else(|| Error::new("this directive ends nothing", "remove it").at(&source.path, line))?;
             let inside = starting.range(opener.directive.line..line).map(|entry| *entry.1);
             (opener.end, opener.statements) = (Some(line), outermost(program, inside));
+            opener.is_inactive = opener.statements.is_empty() && unseen(opener.directive.line)?;
+            found.is_inactive = opener.is_inactive;
         } else if name != "end" && is_loop {
             let own = starting.get(&next_line).into_iter().flat_map(|&stmt| program.subtree(stmt));
             let mut loops = own.filter(|(_, stmt)| {
                 stmt.span.line == next_line && stmt.counter().is_some() && !stmt.is_implicit_loop()
             });
-            found.statements = vec![loops.next().ok_or_else(|| unseen(&found))?.0];
+            found.statements = Vec::from_iter(loops.next().map(|(stmt, _)| stmt));
+            found.is_inactive = found.statements.is_empty() && unseen(line)?;
         } else if BLOCKS.contains(&name) && syntax == Syntax::C {
-            found.statements = vec![*starting.get(&next_line).ok_or_else(|| unseen(&found))?];
+            found.statements = Vec::from_iter(starting.get(&next_line).copied());
+            found.is_inactive = found.statements.is_empty() && unseen(line)?;
         } else if BLOCKS.contains(&name) {
             open.push(all.len());
         }
@@ -103,6 +112,11 @@ pub fn in_file<'a>(
         }
         None => Ok(all),
     }
+}
+
+/// A preprocessor line's text after its `#`.
+pub fn preprocessor_word(file: &SourceFile, line: u32) -> Option<&[u8]> {
+    Some(file.line(line).trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start())
 }
 
 fn outermost(program: &Program, stmts: impl Iterator<Item = StmtId>) -> Vec<StmtId> {

@@ -37,9 +37,15 @@ struct Translator<'a> {
 }
 
 pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect: Dialect) -> Result<Translation> {
-    let (mut all, mut edits) = (Vec::new(), Edits::default());
+    let (mut all, mut edits, mut notes) = (Vec::new(), Edits::default(), Vec::new());
+    // A data construct needs no knowledge of its statement, unless that must get an end.
+    let waits = |found: &Found| found.is_inactive && (!found.directive.has("data") || dialect == Dialect::IntelOffload);
     for (id, file) in sources.given() {
-        let found = found::in_file(facts.program, (id, file), flags)?;
+        let (inactive, found): (Vec<Found>, _) =
+            found::in_file(facts.program, (id, file), flags)?.into_iter().partition(waits);
+        notes.extend(inactive.iter().map(|found| {
+            format!("{}:{}: this build leaves out the code below, so its directive is still OpenACC; translate again with that build's -D", file.path.display(), found.directive.line)
+        }));
         text::rename_guards((id, file), &found, &mut edits)?;
         runtime::translate_calls((id, file), Syntax::of(file, flags), dialect, &mut edits)?;
         for found in found {
@@ -59,7 +65,11 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
     let texts = sources
         .given()
         .map(|(id, file)| Ok((id, translator.edits.apply(id, file, (dialect, Syntax::of(file, flags)), sources)?)));
-    Ok(Translation { texts: texts.collect::<Result<_>>()?, count: all.len(), notes: Vec::from_iter(note) })
+    Ok(Translation {
+        texts: texts.collect::<Result<_>>()?,
+        count: all.len(),
+        notes: notes.into_iter().chain(note).chain(translator.pitfall()).collect(),
+    })
 }
 
 impl<'a> Translator<'a> {
@@ -91,6 +101,24 @@ impl<'a> Translator<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The first place where the translation is right, but gfortran 12 runs it wrongly.
+    fn pitfall(&self) -> Option<String> {
+        let program = self.facts.program;
+        let resident = self.all.iter().filter(|(found, _)| {
+            matches!(found.directive.name(), "data" | "enter") && self.dialect == Dialect::OpenMpTarget
+        });
+        let mut items = resident.flat_map(|(found, clauses)| clauses.data.iter().map(move |(_, item)| (found, item)));
+        items.find_map(|(found, item)| {
+            let var = found.resolve(program, &item.name).filter(|_| found.syntax != Syntax::C)?;
+            let what = match program.object_of(var).block {
+                Some(_) => "a member of COMMON",
+                None => (program.has_hidden_pointer(var) && found.directive.name() == "enter").then_some("a dummy or automatic array")?,
+            };
+            let place = format!("{}:{}", found.source.path.display(), found.directive.line);
+            Some(format!("{place}: gfortran 12 can give wrong results once {what} stays on the device, as `{}` does; run `genacc verify`", item.name))
+        })
     }
 
     fn data(&mut self, found: &Found, clauses: &Clauses) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use super::found::{Found, code_lines};
+use super::found::{Found, code_lines, preprocessor_word};
 use crate::emit::{Construct, Dialect, Syntax, write_line};
 use crate::source::{C_MARK, Error, FORTRAN_MARK, FileId, Form, Result, SourceFile, Sources, Span};
 
@@ -129,7 +129,7 @@ pub fn rename_guards((id, file): (FileId, &SourceFile), all: &[Found], edits: &m
     let Some(first) = all.first() else { return Ok(()) };
     let (code, mut open) = (code_lines(file, first.syntax), Vec::new());
     for line in (1..=file.line_count()).filter(|&line| !file.is_marked(line)) {
-        let Some(text) = file.line(line).trim_ascii_start().strip_prefix(b"#").map(<[u8]>::trim_ascii_start) else {
+        let Some(text) = preprocessor_word(file, line) else {
             continue;
         };
         if text.starts_with(b"if") {

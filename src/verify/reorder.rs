@@ -200,7 +200,7 @@ impl Nest<'_> {
             program.subtree(self.stmt).filter_map(|(_, stmt)| Some(key(&program.vars[stmt.counter()?.var].name)));
         let mut named: BTreeSet<String> =
             counters.take(self.depth().map_or(1, |depth| depth.parse().unwrap_or(usize::MAX))).collect();
-        for directive in [self.own].into_iter().chain(outer) {
+        for directive in [self.own].into_iter().chain(outer.filter(|outer| !std::ptr::eq(*outer, self.own))) {
             for clause in PRIVATE_CLAUSES {
                 let kind = match clause {
                     // The construct's private copy may have been set above the loop.

@@ -11,6 +11,7 @@ mod calls;
 mod commands;
 mod compile_commands;
 mod cost;
+mod dialects;
 mod end_to_end;
 mod files;
 mod forecast;

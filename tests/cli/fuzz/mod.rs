@@ -20,6 +20,7 @@ use crate::support::{Project, Run, eager_machine};
 
 const SEEDS_IN_CI: Range<u64> = 0..60;
 const RESTRUCTURED_IN_CI: Range<u64> = 0..40;
+const DIALECTS_IN_CI: Range<u64> = 0..48;
 /// Most transformations leave shorter loops alone.
 const LONG_SIZES: Range<i64> = 14..19;
 /// Only a few failures are shrunk, since each takes many runs.
@@ -135,6 +136,36 @@ fn restructured_programs_give_the_serial_results() {
     println!("{} programs: {changed} were restructured, {} failed", outcomes.len(), failures.len());
     assert!(failures.is_empty(), "these seeds fail: {failures:?}");
     assert!(outcomes.len() < 20 || 5 * changed >= outcomes.len(), "too few programs are restructured");
+}
+
+/// Each pair of seeds, one for each language, takes the next way to another dialect.
+#[test]
+fn other_dialects_give_the_serial_results() {
+    let check = |seed: u64| {
+        let (language, program) = (Language::of(seed), generate_with(seed, LONG_SIZES));
+        let project = language.project(&program);
+        let ways = ["openmp", "openmp-target", "mhoat", "sunway", "translate openmp", "translate openmp-target"];
+        let way = ways[(seed / 2) as usize % ways.len()];
+        let dialect = way.trim_start_matches("translate ");
+        if dialect != way {
+            project.annotate("--all-safe");
+            let run = project.genacc(&format!("translate . --emit {dialect}")).succeeds();
+            if run.stderr.contains("gfortran 12") {
+                return Ok(false);
+            }
+        }
+        let options = format!(". --all-safe --emit {dialect} --timeout 60 --build '{}'", language.build());
+        let result = project.verify_fully(&options);
+        (result.run.code != Some(0))
+            .then(|| println!("{} by {way}: {}{}", keep(seed, &program), result.json["checks"], result.run.stderr));
+        if result.run.code == Some(0) { Ok(result.statuses()[1] == "passed") } else { Err(seed) }
+    };
+    let outcomes: Vec<_> = seeds(DIALECTS_IN_CI).into_par_iter().map(check).collect();
+    let failures: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.err()).collect();
+    let spread = outcomes.iter().filter(|outcome| **outcome == Ok(true)).count();
+    println!("{} programs: {spread} ran a parallel loop, {} failed", outcomes.len(), failures.len());
+    assert!(failures.is_empty(), "these seeds fail: {failures:?}");
+    assert!(outcomes.len() < 20 || 2 * spread >= outcomes.len(), "too few programs run a parallel loop");
 }
 
 #[test]

@@ -14,8 +14,20 @@ impl Project {
     /// Runs the two checks that need no GPU, and makes sure that they leave the project alone. `args` is split as a shell does.
     #[track_caller]
     pub fn verify(&self, args: &str) -> Verification {
+        self.verify_by("memory,order", args)
+    }
+
+    /// All the checks of any dialect that need no GPU.
+    #[track_caller]
+    pub fn verify_fully(&self, args: &str) -> Verification {
+        let has_own_memory = !args.contains("--emit sunway") && !args.contains("--emit intel-offload");
+        self.verify_by(if has_own_memory { "memory,order,threads" } else { "order,threads" }, args)
+    }
+
+    #[track_caller]
+    fn verify_by(&self, checks: &str, args: &str) -> Verification {
         let before = self.files();
-        let mut command = self.genacc_command("verify --format json --checks memory,order");
+        let mut command = self.genacc_command(&format!("verify --format json --checks {checks}"));
         let run = Run::of(command.args(shlex::split(args).unwrap()));
         assert_eq!(self.files(), before);
         Verification { json: serde_json::from_slice(&run.stdout).unwrap_or_default(), run }
@@ -37,6 +49,15 @@ impl Verification {
             self.run.stdout,
             self.run.stderr
         );
+        self
+    }
+
+    /// Exactly these checks passed, and none failed.
+    #[track_caller]
+    pub fn passes_by(self, names: &[&str]) -> Self {
+        let checks = self.json["checks"].as_array().into_iter().flatten();
+        let passed: Vec<_> = checks.filter(|check| check["status"] == "passed").map(|check| &check["name"]).collect();
+        assert!(self.run.code == Some(0) && passed == names, "{}{}", self.run.stdout, self.run.stderr);
         self
     }
 

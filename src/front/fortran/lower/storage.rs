@@ -3,7 +3,10 @@
 //! A symbol is a few *cells*: its value, its storage or a pointer to that, then any bounds that are
 //! set at run time. A dummy's cells are its procedure's parameters.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use rustc_hash::FxBuildHasher;
 
 use super::allocation::unallocated;
 use super::bounds::inquiry_name;
@@ -119,6 +122,7 @@ impl<'a> Lowerer<'a, '_> {
             name: self.symbols[cluster.members[0]].name.into(),
             size: scalar.map(|_| Expr::int(cluster.size)),
             scalar,
+            block: Some(FxBuildHasher.hash_one(cluster.block.ok_or(id.0))),
             initial: scalar.map(Expr::unknown).into_iter().collect(),
             defined: true,
             exported: cluster.block.is_some()
