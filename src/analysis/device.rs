@@ -89,6 +89,18 @@ impl Facts<'_> {
         Ok(needs)
     }
 
+    /// Whether some code does without a stack, of which a SIMD lane has next to none.
+    pub fn needs_no_stack(&self, id: StmtId) -> bool {
+        self.program.subtree(id).all(|(_, stmt)| {
+            let mut has_frame = matches!(stmt.kind, StmtKind::Declare(var) if !self.program.is_register(var));
+            stmt.walk_exprs(&mut |expr| {
+                let is_complex = matches!(expr.ty, Type::Complex { .. });
+                has_frame |= matches!(expr.kind, ExprKind::Intrinsic(routine, _) if routine.uses_stack || is_complex && routine.operations > 2.0);
+            });
+            !has_frame && stmt.as_call().is_none() && !stmt.is_implicit_loop() && stmt.host_only.is_none()
+        })
+    }
+
     fn device_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let mut needs = Needs::default();

@@ -21,6 +21,8 @@ pub struct Routine {
     pub effect: SideEffect,
     pub meaning: Option<Meaning>,
     pub on_device: bool,
+    /// Whether it needs more stack than a SIMD lane on a GPU has, as reducing a large angle does.
+    pub uses_stack: bool,
     /// The cost of a call, in additions.
     pub operations: f64,
 }

@@ -5,7 +5,7 @@ use super::{Context, Level, Schedule, SpreadLoop, Spreading};
 use crate::analysis::device::Needs;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Proc, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Proc, StmtId, Type, VarId};
 
 /// The threads that GCC gives a team on a GPU.
 const THREADS: u32 = 8;
@@ -108,15 +108,13 @@ impl Scheduler<'_> {
         Schedule { spreading: Spreading::Teams, gangs, workers: Some(THREADS), vector_length: None, ..schedule }
     }
 
-    /// A lane has next to no stack, and no atomic updates.
+    /// A lane has no arrays of its own, and no atomic updates.
     pub(super) fn suits_lanes(&self, kernel: StmtId, stmt: StmtId) -> bool {
         let (context, program) = (self.context, self.context.facts.program);
-        let is_plain = program.subtree(stmt).all(|(id, inner)| {
-            let is_atomic = context.proof(kernel).is_some_and(|proof| proof.atomics.contains(&id));
-            let has_storage = matches!(inner.kind, StmtKind::Declare(var) if !program.is_register(var));
-            !is_atomic && !has_storage && inner.as_call().is_none() && !inner.is_implicit_loop()
-        });
-        is_plain && context.proof(stmt).is_some_and(|proof| proof.scratch.is_empty() && proof.last_values.is_empty())
+        let mut atomics = context.proof(kernel).into_iter().flat_map(|proof| &proof.atomics);
+        context.facts.needs_no_stack(stmt)
+            && !atomics.any(|&atomic| program.contains(stmt, atomic))
+            && context.proof(stmt).is_some_and(|proof| proof.scratch.is_empty() && proof.last_values.is_empty())
     }
 
     /// A loop with all the variables of which each of its iterations needs its own.

@@ -235,16 +235,12 @@ impl<'a> Translator<'a> {
     /// A lane has next to no stack, no atomic updates, and no values from before the loop.
     fn suits_lanes(&self, stmt: StmtId, spread: &Spread) -> bool {
         let program = self.facts.program;
-        let is_plain = program.subtree(stmt).all(|(id, inner)| {
-            let is_atomic =
-                self.all.iter().any(|(found, _)| found.directive.name() == "atomic" && found.anchor == Some(id));
-            let has_storage = matches!(inner.kind, StmtKind::Declare(var) if !program.is_register(var));
-            !is_atomic
-                && !has_storage
-                && inner.as_call().is_none()
-                && !inner.is_implicit_loop()
-                && inner.host_only.is_none()
-        });
+        let mut atomics = self
+            .all
+            .iter()
+            .filter(|(found, _)| found.directive.name() == "atomic")
+            .filter_map(|(found, _)| found.anchor);
+        let is_plain = self.facts.needs_no_stack(stmt) && !atomics.any(|atomic| program.contains(stmt, atomic));
         let set: Vec<&String> = self.set_in(stmt).into_iter().map(|var| &program.vars[var].name).collect();
         let is_among = |name: &String, names: &[&String]| names.iter().any(|other| other.eq_ignore_ascii_case(name));
         let own: Vec<&String> = spread.privates.iter().chain(spread.reductions.iter().map(|(_, name)| name)).collect();

@@ -183,3 +183,17 @@ fn the_directives_compile_for_nvidia_gpus() {
         assert!(project.text("build/program").contains(".entry "), "{name} holds no PTX kernel");
     }
 }
+
+/// A large angle overflows the 128 bytes of stack that GCC gives a lane on a GPU.
+#[test]
+fn lanes_take_no_trigonometry() {
+    for (function, has_lanes) in [("exp", true), ("sin", false)] {
+        let source = format!(
+            "#include <math.h>\ndouble a[9000];\nvoid f(void) {{\n for (int i = 0; i < 9000; i++)\n  a[i] = {function}(a[i]);\n}}\n"
+        );
+        assert_eq!(Project::new(&source).annotate("--all-safe --emit openmp-target").contains("simd"), has_lanes);
+        let project = Project::new(Project::new(source).annotate("--all-safe"));
+        project.genacc("translate . --emit openmp-target").succeeds();
+        assert_eq!(project.text("main.c").contains("simd"), has_lanes);
+    }
+}
