@@ -1,5 +1,10 @@
 //! Why a loop is where it is. Each code is stable, and comes with what the user can do.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -17,6 +22,33 @@ impl Reason {
     }
 }
 
+/// A code's entry in `reasons.toml`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Explanation {
+    pub meaning: String,
+    pub example: String,
+    pub file: Option<String>,
+    options: String,
+    priced: Option<String>,
+}
+
+static EXPLANATIONS: LazyLock<BTreeMap<String, Explanation>> =
+    LazyLock::new(|| toml::from_str(include_str!("reasons.toml")).unwrap_or_default());
+
+impl Explanation {
+    /// Those with which the example gets its code.
+    pub fn options(&self) -> String {
+        self.priced.clone().unwrap_or_else(|| format!("--all-safe {}", self.options))
+    }
+}
+
+impl Code {
+    pub fn explanation(self) -> Option<&'static Explanation> {
+        EXPLANATIONS.get(self.id())
+    }
+}
+
 macro_rules! codes {
     ($($variant:ident $id:literal $remedy:literal)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +57,8 @@ macro_rules! codes {
         }
 
         impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             pub fn id(self) -> &'static str {
                 match self {
                     $(Self::$variant => $id),*
@@ -77,7 +111,7 @@ codes! {
     AssumesMacro "assumes-macro" "run genacc again with the same -D whenever the macro changes"
     Restructure "restructure" "pass --restructure to make this change"
     Restructured "restructured" "nothing: review the change"
-    Skipped "skipped" "remove the assertion to let genacc decide"
+    Skipped "skipped" "remove the assertion or the option to let genacc decide"
     Asserted "asserted" "check that it still holds whenever the code changes; `genacc verify` can help"
     Private "private" "nothing: review the directive"
     Atomic "atomic" "nothing: review the directive"

@@ -1,13 +1,17 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::path::{Component, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
-use crate::cost::{DEFAULT_MACHINE, Granularity, Objective};
-use crate::emit::Dialect;
+use super::values::{
+    CheckName, DialectName, EnergyModel, Format, Goal, ReportFormat, TableFormat, Translated, code_parser,
+    parse_fortran_flag, parse_output, parse_param, parse_timeout, parse_tolerance,
+};
+use crate::analysis::Code;
+use crate::cost::DEFAULT_MACHINE;
 use crate::source::{Flags, FortranFlags};
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
@@ -35,13 +39,19 @@ pub enum Command {
         /// With --emit mhoat: write the host's files, and a file for each device, under this folder
         #[arg(long, value_name = "DIR", conflicts_with_all = ["diff", "check", "out"])]
         split: Option<PathBuf>,
+        /// Ask about each region. Declining one plans the rest afresh
+        #[arg(long, short, conflicts_with = "check")]
+        interactive: bool,
     },
     /// Rank the loops, and give a verdict with its reason for each
     Explain {
         #[command(flatten)]
         program: ProgramArgs,
-        #[arg(long, value_enum, default_value_t = Format::Text)]
-        format: Format,
+        #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+        format: ReportFormat,
+        /// Only say what a reason code means, with an example and the remedy
+        #[arg(long, value_name = "CODE", conflicts_with_all = ["paths", "format"], value_parser = code_parser(), hide_possible_values = true)]
+        code: Option<Code>,
         /// How many of the hottest loops the text shows; JSON lists all
         #[arg(long, default_value_t = 15, value_name = "N")]
         top: usize,
@@ -91,6 +101,13 @@ pub enum Command {
     Machines {
         #[arg(value_name = "NAME|FILE")]
         machine: Option<PathBuf>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Man {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
     },
 }
 
@@ -175,6 +192,12 @@ pub struct PlanArgs {
     /// Offload every outermost parallel nest, whatever it costs
     #[arg(long)]
     pub all_safe: bool,
+    /// Move only loops in this function, or at and in this loop
+    #[arg(long, value_name = "FUNCTION|FILE:LINE")]
+    pub only: Vec<String>,
+    /// Leave this function or this loop on the host
+    #[arg(long, value_name = "FUNCTION|FILE:LINE")]
+    pub skip: Vec<String>,
     /// Also change the code itself, where that is proved to keep its results and predicted to pay
     #[arg(long)]
     pub restructure: bool,
@@ -272,115 +295,6 @@ pub struct VerifyArgs {
     pub format: Format,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum DialectName {
-    /// OpenACC for a GPU
-    Openacc,
-    /// OpenMP for the host's cores
-    Openmp,
-    /// OpenMP for a GPU
-    OpenmpTarget,
-    /// Intel's offload directives for a Xeon Phi
-    IntelOffload,
-    /// OpenACC* for the Sunway SW26010
-    Sunway,
-    /// OpenACC for a GPU and an FPGA together
-    Mhoat,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Translated {
-    Openmp,
-    OpenmpTarget,
-    IntelOffload,
-}
-
-impl From<DialectName> for Dialect {
-    fn from(name: DialectName) -> Self {
-        match name {
-            DialectName::Openacc => Self::OpenAcc,
-            DialectName::Openmp => Self::OpenMp,
-            DialectName::OpenmpTarget => Self::OpenMpTarget,
-            DialectName::IntelOffload => Self::IntelOffload,
-            DialectName::Sunway => Self::Sunway,
-            DialectName::Mhoat => Self::Mhoat,
-        }
-    }
-}
-
-impl From<Translated> for Dialect {
-    fn from(name: Translated) -> Self {
-        match name {
-            Translated::Openmp => Self::OpenMp,
-            Translated::OpenmpTarget => Self::OpenMpTarget,
-            Translated::IntelOffload => Self::IntelOffload,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum TableFormat {
-    Text,
-    Json,
-    Csv,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum CheckName {
-    /// On the CPU, with separate memory for the device
-    Memory,
-    /// On the CPU, with the parallel loops in another order
-    Order,
-    /// On a real GPU
-    Gpu,
-    /// On real threads, for OpenMP on the host
-    Threads,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Goal {
-    Time,
-    Energy,
-    /// Energy times time
-    Edp,
-}
-
-impl From<Goal> for Objective {
-    fn from(goal: Goal) -> Self {
-        match goal {
-            Goal::Time => Self::Time,
-            Goal::Energy => Self::Energy,
-            Goal::Edp => Self::EnergyDelay,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum EnergyModel {
-    /// Each side's power times its time
-    Device,
-    /// Idle power, arithmetic, memory, the link and the waiting host
-    Component,
-    /// Joules for each operation, and for each byte at each level
-    Operation,
-}
-
-impl From<EnergyModel> for Granularity {
-    fn from(model: EnergyModel) -> Self {
-        match model {
-            EnergyModel::Device => Self::Device,
-            EnergyModel::Component => Self::Component,
-            EnergyModel::Operation => Self::Operation,
-        }
-    }
-}
-
 impl BuildArgs {
     pub fn flags(&self) -> Flags {
         let mut fortran =
@@ -388,36 +302,4 @@ impl BuildArgs {
         fortran.preprocesses_all = self.cpp;
         Flags { include_dirs: self.include_dirs.clone(), defines: self.defines.clone(), fortran, ..Flags::default() }
     }
-}
-
-fn parse_fortran_flag(flag: &str) -> Result<String, &'static str> {
-    let known = FortranFlags::default().with(flag).map(|_| flag.to_owned());
-    known.ok_or("--help lists the flags that genacc follows; leave out those that only tune the code")
-}
-
-fn parse_param(text: &str) -> Result<(String, f64), String> {
-    let parsed = text
-        .split_once('=')
-        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse::<f64>().ok()?)));
-    parsed
-        .filter(|(name, value)| !name.is_empty() && (0.0..=1e18).contains(value))
-        .ok_or_else(|| "expected a name and a number from 0 to 1e18, such as n=4096".into())
-}
-
-fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
-    let is_inside =
-        |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    Some(PathBuf::from(text)).filter(is_inside).ok_or("expected a path below the folder in which the program runs")
-}
-
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
-        .ok_or("expected a number from 0 up, such as 1e-6")
-}
-
-fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds: &f64| (0.001..=1e9).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
 }

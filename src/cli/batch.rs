@@ -10,8 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use regex::bytes::{Captures, Regex};
 
-use super::args::{BatchArgs, TableFormat};
+use super::args::BatchArgs;
 use super::job::{InSuite, Job, annotated_files};
+use super::values::TableFormat;
 use super::{output, print};
 use crate::plan::Traffic;
 use crate::report::suite::{self, Row};

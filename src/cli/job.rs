@@ -9,7 +9,7 @@ use crate::cost::Machine;
 use crate::emit::{Dialect, Placer, rewrite};
 use crate::front::read_program;
 use crate::ir::Program;
-use crate::plan::{Options, Plan};
+use crate::plan::{Options, Plan, Scope, Selector};
 use crate::report::{Report, Standing};
 use crate::restructure::Task;
 use crate::source::{
@@ -27,6 +27,8 @@ pub struct Job<'a> {
     pub in_suite: Option<InSuite<'a>>,
     /// Whether to look for what `--restructure` would unblock.
     pub hints: bool,
+    /// What the user accepted and declined in a review.
+    pub choices: Option<&'a Scope>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,14 @@ pub struct InSuite<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(args: &'a PlanArgs, paths: &'a [PathBuf]) -> Self {
-        Self { args, paths, dialect: args.emit.map(Dialect::from).unwrap_or_default(), in_suite: None, hints: false }
+        Self {
+            args,
+            paths,
+            dialect: args.emit.map(Dialect::from).unwrap_or_default(),
+            in_suite: None,
+            hints: false,
+            choices: None,
+        }
     }
 
     /// Those that were named, or the dialect's own. There is at least one.
@@ -160,6 +169,7 @@ impl<'a> Job<'a> {
         params.extend(args.params.iter().cloned());
         Ok(Options {
             target: self.dialect.target(),
+            scope: self.scope(sources),
             objective: args.objective.into(),
             energy: args.energy_model.into(),
             explains,
@@ -169,6 +179,28 @@ impl<'a> Job<'a> {
             params,
             required: args.params.iter().filter(|_| self.in_suite.is_none()).map(|(name, _)| name.clone()).collect(),
         })
+    }
+
+    fn scope(self, sources: &Sources) -> Scope {
+        // A line of a file that is not given matches nothing, as no function has such a name.
+        let selector = |text: &String| {
+            let place = text.rsplit_once(':').and_then(|(path, line)| {
+                let by_path = Path::new(path).canonicalize().ok().and_then(|real| sources.find(&real));
+                let mut by_name = sources.given().filter(|(_, file)| file.path.ends_with(path)).map(|(id, _)| id);
+                Some(Selector::Loop(
+                    by_path.or_else(|| by_name.next().filter(|_| by_name.next().is_none()))?,
+                    line.parse().ok()?,
+                ))
+            });
+            place.unwrap_or_else(|| Selector::Procedure(text.clone()))
+        };
+        let (args, choices) = (self.args, self.choices.cloned().unwrap_or_default());
+        let written = args.only.iter().chain(&args.skip).filter(|_| self.in_suite.is_none());
+        Scope {
+            only: choices.only.or_else(|| (!args.only.is_empty()).then(|| args.only.iter().map(selector).collect())),
+            skipped: args.skip.iter().map(selector).chain(choices.skipped).collect(),
+            required: written.map(|text| (selector(text), text.clone())).collect(),
+        }
     }
 
     /// The files whose code must stay: those that other programs share, and those whose lines the settings count.

@@ -4,24 +4,27 @@ mod annotate;
 mod args;
 mod batch;
 mod calibrate;
+mod explain;
 mod job;
 mod output;
+mod review;
 mod translate;
+mod values;
 mod verify;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, Command, Format, ProgramArgs};
-use self::job::Job;
+use self::args::{Cli, Command};
 use crate::cost::{DEFAULT_MACHINE, Machine};
 use crate::emit::rewrite;
 use crate::front::directive_lines;
-use crate::report::Standing;
+use crate::report::explanation;
 use crate::source::{Error, Result, Sources};
+use crate::verify::unwritable;
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
 const STACK_BYTES: usize = 256 << 20;
@@ -39,9 +42,12 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Annotate { program, output, split } => annotate::run(&program, &output, split.as_deref()),
+        Command::Annotate { program, output, split, interactive } => {
+            annotate::run(&program, &output, split.as_deref(), interactive)
+        }
         Command::Translate { paths, emit, build, output } => translate::run(&paths, emit.into(), &build, &output),
-        Command::Explain { program, format, top, no_hints } => explain(&program, format, top, !no_hints),
+        Command::Explain { code: Some(code), .. } => print(|out| out.write_all(explanation(code).as_bytes())),
+        Command::Explain { program, format, top, no_hints, .. } => explain::run(&program, format, top, !no_hints),
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, output } => {
@@ -53,26 +59,18 @@ fn run(command: Command) -> Result<ExitCode> {
             output::deliver(edited.collect(), &paths, &output)
         }
         Command::Calibrate(args) => calibrate::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "genacc", &mut script);
+            print(|out| out.write_all(&script))
+        }
+        Command::Man { folder } => {
+            let written =
+                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            written.map(|()| ExitCode::SUCCESS).map_err(|error| unwritable(&folder, error))
+        }
         Command::Machines { machine } => machines(machine.as_deref()),
     }
-}
-
-fn explain(program: &ProgramArgs, format: Format, top: usize, hints: bool) -> Result<ExitCode> {
-    let job = Job { hints, ..Job::new(&program.plan, &program.paths) };
-    let machines = job.machines()?;
-    let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
-    job.with_plans(first, rivals, true, |report, standings, _| match format {
-        Format::Text => {
-            let out = &mut anstream::stdout().lock();
-            let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
-            report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
-        }
-        Format::Json => {
-            let mut json = report.json();
-            json["machines"] = standings.iter().map(Standing::json).collect();
-            print(|out| writeln!(out, "{json:#}"))
-        }
-    })
 }
 
 fn machines(wanted: Option<&Path>) -> Result<ExitCode> {

@@ -1,11 +1,12 @@
 //! What becomes of edited files: written in place, written elsewhere, shown or only counted.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::OutputArgs;
 use super::print;
-use crate::report::patch;
+use crate::report::{coloured, patch};
 use crate::source::{Error, Replacement, Result, SourceFile, common_folder, resolved, write_all};
 
 /// `edited` has every given file, with its new bytes.
@@ -23,11 +24,14 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
     if output.diff {
         let here = resolved(Path::new("."))?;
         let paths = changed.iter().map(|(file, _)| resolved(&file.path)).collect::<Result<Vec<_>>>()?;
-        print(|out| {
-            changed.iter().zip(&paths).try_for_each(|((file, bytes), path)| {
-                patch(out, path.strip_prefix(&here).unwrap_or(&file.path), &file.bytes, bytes)
-            })
-        })?;
+        let mut text = Vec::new();
+        for ((file, bytes), path) in changed.iter().zip(&paths) {
+            // Writing to memory cannot fail.
+            _ = patch(&mut text, path.strip_prefix(&here).unwrap_or(&file.path), &file.bytes, bytes);
+        }
+        // In a pipe every byte stays as it is, so that the patch applies.
+        let is_plain = anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never;
+        print(|out| out.write_all(&if is_plain { text } else { coloured(&text) }))?;
     }
     if output.check {
         changed.iter().for_each(|(file, _)| anstream::eprintln!("would change {}", file.path.display()));

@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use super::args::{CheckName, Format, ProgramArgs, RunArgs, VerifyArgs};
+use super::args::{ProgramArgs, RunArgs, VerifyArgs};
 use super::job::{Job, annotated_files};
 use super::print;
+use super::values::{CheckName, Format};
 use crate::emit::Dialect;
 use crate::front::{Directive, Family};
 use crate::source::{Error, Flags, Result, SourceFile, Sources, anywhere};

@@ -37,6 +37,7 @@ pub struct HostCost {
     /// What comes from memory, and the part of the seconds that a core with all its data at hand would take.
     pub memory_bytes: f64,
     pub core_s: f64,
+    pub plain: PlainLoad,
     /// The seconds of its hottest loop, and what limits that.
     pub hottest: (f64, Bound),
 }
@@ -49,6 +50,8 @@ impl HostCost {
         self.roofline_s += share * other.roofline_s;
         self.memory_bytes += share * other.memory_bytes;
         self.core_s += share * other.core_s;
+        self.plain.flops += share * other.plain.flops;
+        self.plain.bytes += share * other.plain.bytes;
         if share * other.hottest.0 > self.hottest.0 {
             self.hottest = (share * other.hottest.0, other.hottest.1);
         }
@@ -79,6 +82,7 @@ impl Machine {
             roofline_s: load.plain.seconds(host.vector_flops_per_s, host.memory_bytes_per_s),
             memory_bytes: memory,
             core_s: core.0,
+            plain: load.plain,
             hottest,
         }
     }

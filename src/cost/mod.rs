@@ -17,5 +17,5 @@ pub use host::{HostCost, HostLoad};
 pub use machine::{DEFAULT_MACHINE, Machine, Source};
 pub use parameters::{Cores, Fpga, Scratchpad};
 pub use pipeline::Stage;
-pub use roofline::Bound;
+pub use roofline::{Bound, PlainLoad};
 pub use transfer::Direction;

@@ -19,6 +19,7 @@ const LARGE_RUN_BYTES: f64 = 2e9;
 
 pub(super) fn plan(context: Context) -> Result<Plan> {
     check_declared_routines(context)?;
+    context.check_selectors()?;
     let unknown_params = check_params(context)?;
     let ((candidates, refused), groundwork) = rayon::join(|| candidates::find(context), || Groundwork::new(context));
     let assumptions = assume_sizes(context);
@@ -38,7 +39,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         lines.into_iter().map(move |line| (line, context.facts.program.vars[var].object))
     });
     let estimated = |sym: Sym| (sym, timing.profile.estimate(&sym.into()));
-    let (serial, traffic) = (context.serial_cost(timing.total), search.traffic(&outcome, &kernels));
+    let (serial, (traffic, crossings)) = (context.serial_cost(timing.total), search.traffic(&outcome, &kernels));
     let spending = Spending { link_bytes: traffic.bytes, ..outcome.spending };
     let nests = if context.options.explains { search.nests(&outcome, &assumptions) } else { Default::default() };
     let break_even = match kernels.is_empty() {
@@ -54,6 +55,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         parallel_share: search.parallel_share(),
         array_statements: search.array_statements(&outcome),
         traffic,
+        crossings,
         kernels,
         moves,
         routines,

@@ -60,6 +60,7 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
 
 pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, Reason> {
     let (facts, target) = (context.facts, context.options.target);
+    context.check_scope(stmt)?;
     if target.memory == Memory::Shared {
         return facts.thread_needs(stmt, proof, context.claims);
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::break_even::Sizes;
 use super::search::{Outcome, Search};
-use crate::cost::{Bound, Cost};
+use crate::cost::{Bound, Cost, PlainLoad};
 use crate::ir::{Arena, StmtId};
 use crate::profile::Assumptions;
 
@@ -15,6 +15,7 @@ pub struct Nest {
     /// With its data on the device already. `None` if it cannot be a kernel.
     pub device: Option<(Cost, Bound)>,
     pub runs: f64,
+    pub plain: PlainLoad,
     pub break_even: Option<Sizes>,
 }
 
@@ -30,6 +31,7 @@ impl Search<'_> {
                 host: (context.serial_cost(host), host.hottest.1),
                 device: index.map(|index| (context.cost(&self.on_device(index)), self.schedules[index].1.bound)),
                 runs: self.timing.profile.executions[stmt],
+                plain: host.plain,
                 break_even: index.and_then(|index| break_evens.remove(&index)?),
             };
             (stmt, nest)

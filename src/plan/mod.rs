@@ -27,6 +27,7 @@ mod records;
 mod regions;
 mod residency;
 mod schedule;
+mod scope;
 mod search;
 mod settle;
 mod statements;
@@ -47,10 +48,11 @@ use rustc_hash::FxHashMap;
 pub use self::break_even::Sizes;
 pub use self::decisions::{Decision, LoopReport, duration};
 pub use self::forecast::Nest;
+pub use self::scope::{Scope, Selector};
 pub use self::survey::Survey;
 pub use self::target::{Memory, Spreading, Target};
 pub use self::tiles::Staging;
-pub use self::traffic::Traffic;
+pub use self::traffic::{Crossing, Traffic};
 use crate::algebra::Sym;
 use crate::analysis::claims::UserClaims;
 use crate::analysis::naming::Formula;
@@ -64,6 +66,7 @@ use crate::source::{LineCounts, Result, Span};
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub target: Target,
+    pub scope: Scope,
     pub objective: Objective,
     pub energy: Granularity,
     /// Also work out the nests' predictions and the break-even sizes, which no decision needs.
@@ -104,6 +107,8 @@ pub struct Plan {
     /// The part of the serial time that lies in parallel loops.
     pub parallel_share: f64,
     pub traffic: Traffic,
+    /// Each copy over the link, in source order.
+    pub crossings: Vec<Crossing>,
     /// The values that the estimate assumed for run-time sizes and step counts.
     pub assumed: Vec<(Sym, f64)>,
     pub guesses: Vec<(StmtId, Guess, f64)>,

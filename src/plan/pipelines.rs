@@ -52,6 +52,7 @@ impl Scheduler<'_> {
     fn pipeline(&self, stmt: StmtId) -> Option<Candidate> {
         let (context, site) = (self.context, self.context.facts.program.stmts[stmt].site);
         (site.after.is_some() && site.slot != Slot::AfterLabel).then_some(())?;
+        context.check_scope(stmt).ok()?;
         let (needs, results) = context.facts.pipeline_needs(stmt, context.claims)?;
         (needs.indirection.rows.is_empty() && needs.indirection.paths.is_empty()).then_some(())?;
         let candidate = Candidate::new(context, stmt, &Proof::default(), needs).ok()?;

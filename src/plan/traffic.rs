@@ -3,7 +3,8 @@
 use super::search::{Outcome, Search};
 use super::{Kernel, Mapping, MoveKind};
 use crate::analysis::sections::Section;
-use crate::ir::StmtId;
+use crate::cost::Direction;
+use crate::ir::{Point, StmtId, VarId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Traffic {
@@ -12,34 +13,64 @@ pub struct Traffic {
     pub bytes: f64,
 }
 
+/// One directive's copies of one array in one direction.
+#[derive(Clone, Copy, Debug)]
+pub struct Crossing {
+    pub point: Point,
+    pub var: VarId,
+    pub direction: Direction,
+    pub times: f64,
+    /// Of one copy.
+    pub bytes: f64,
+}
+
 impl Search<'_> {
-    pub fn traffic(&self, outcome: &Outcome, kernels: &[Kernel]) -> Traffic {
-        let profile = &self.timing.profile;
-        let bytes = |stmt: StmtId, section: &Section, copies: u8| {
-            profile.executions[stmt] * profile.estimate(&section.bytes).max(0.0) * f64::from(copies)
+    pub fn traffic(&self, outcome: &Outcome, kernels: &[Kernel]) -> (Traffic, Vec<Crossing>) {
+        let (profile, mut crossings) = (&self.timing.profile, Vec::new());
+        let mut add = |points: [Point; 2], section: &Section, copies: [bool; 2]| {
+            for (at, direction) in
+                [Direction::ToDevice, Direction::ToHost].into_iter().enumerate().filter(|entry| copies[entry.0])
+            {
+                let (point, bytes) = (points[at], profile.estimate(&section.bytes).max(0.0));
+                crossings.push(Crossing {
+                    point,
+                    var: section.var,
+                    direction,
+                    times: profile.executions[point.stmt()],
+                    bytes,
+                });
+            }
         };
+        let around = |stmt: StmtId| [Point::Before(stmt), Point::After(stmt)];
         let copies_of = |mapping: Mapping| match mapping {
-            Mapping::Copied { to_device, to_host } => u8::from(to_device) + u8::from(to_host),
-            Mapping::Present => 0,
+            Mapping::Copied { to_device, to_host } => [to_device, to_host],
+            Mapping::Present => [false; 2],
         };
-        let mut traffic = Traffic::default();
         for (moved, _) in outcome.data.moves.iter().chain(&outcome.data.refreshes) {
-            let copies = match moved.kind {
-                MoveKind::Enter { copies } | MoveKind::Exit { copies } => copies.into(),
-                MoveKind::Scope(mapping) => copies_of(mapping),
-                MoveKind::Update { .. } | MoveKind::Holder { .. } | MoveKind::Attach | MoveKind::Refresh => 1,
+            let (points, copies) = match moved.kind {
+                MoveKind::Scope(mapping) => (around(moved.point.stmt()), copies_of(mapping)),
+                MoveKind::Enter { copies } => ([moved.point; 2], [copies, false]),
+                MoveKind::Exit { copies } => ([moved.point; 2], [false, copies]),
+                MoveKind::Update { direction: Direction::ToHost, .. } => ([moved.point; 2], [false, true]),
+                _ => ([moved.point; 2], [true, false]),
             };
-            traffic.bytes += bytes(moved.point.stmt(), &moved.section, copies);
+            add(points, &moved.section, copies);
         }
         for (kernel, (&index, (_, presence))) in kernels.iter().zip(&outcome.data.kernels) {
-            traffic.launches += profile.executions[kernel.stmt()];
             let names = self.candidates[index].needs.data.iter().zip(presence);
             for (name, _) in names.filter(|(_, presence)| !presence.is_sure()) {
                 let own = kernel.data.iter().filter(|(_, section)| section.var == name.var);
-                traffic.bytes +=
-                    own.map(|(mapping, section)| bytes(kernel.stmt(), section, copies_of(*mapping))).sum::<f64>();
+                own.for_each(|(mapping, section)| add(around(kernel.stmt()), section, copies_of(*mapping)));
             }
         }
-        traffic
+        crossings.sort_by_key(|crossing| crossing.point.stmt());
+        let launches = kernels.iter().fold(0.0, |sum, kernel| sum + profile.executions[kernel.stmt()]);
+        (
+            Traffic {
+                launches,
+                bytes: crossings.iter().fold(0.0, |sum, crossing| sum + crossing.times * crossing.bytes),
+            },
+            crossings,
+        )
     }
 }

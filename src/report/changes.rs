@@ -21,7 +21,7 @@ impl Report<'_> {
     }
 
     /// A loop's own reasons, and the changes that are about it.
-    pub(super) fn reasons(&self, found: &LoopReport) -> Vec<Reason> {
+    pub fn reasons(&self, found: &LoopReport) -> Vec<Reason> {
         let Some(restructuring) = self.restructuring else { return found.reasons.clone() };
         let line = self.facts.program.users_line(found.span);
         let is_about_it = |change: &&Change| match restructuring.is_applied {

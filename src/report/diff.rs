@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use anstyle::{AnsiColor, Style};
 use bstr::{BString, ByteSlice, ByteVec};
 use similar::{Algorithm, TextDiff};
 
@@ -16,4 +17,19 @@ pub fn patch(out: &mut impl Write, path: &Path, old: &[u8], new: &[u8]) -> io::R
     let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<&[u8]>>());
     let diff = TextDiff::configure().algorithm(Algorithm::Patience).newline_terminated(true).diff_slices(&old, &new);
     diff.unified_diff().to_writer(out)
+}
+
+/// A patch in Git's colours.
+pub fn coloured(patch: &[u8]) -> Vec<u8> {
+    let line = |line: &[u8]| {
+        let style = match line {
+            [b'-', b'-', b'-', b' ', b'a', b'/', ..] | [b'+', b'+', b'+', b' ', b'b', b'/', ..] => Style::new().bold(),
+            [b'+', ..] => AnsiColor::Green.on_default(),
+            [b'-', ..] => AnsiColor::Red.on_default(),
+            [b'@', ..] => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        [format!("{style}").as_bytes(), line, format!("{style:#}\n").as_bytes()].concat()
+    };
+    patch.lines().flat_map(line).collect()
 }

@@ -3,14 +3,20 @@
 mod assertions;
 mod build;
 mod changes;
+mod closing;
+mod code;
 mod diff;
 mod forecast;
+mod html;
 mod json;
+mod roofline;
+mod sarif;
 pub mod suite;
 mod summary;
 mod text;
 
-pub use diff::patch;
+pub use code::explanation;
+pub use diff::{coloured, patch};
 pub use forecast::Standing;
 
 use crate::analysis::Facts;
@@ -38,7 +44,7 @@ impl Report<'_> {
         self.sources[span.file].path.to_string_lossy().into_owned()
     }
 
-    fn place(&self, span: Span) -> String {
+    pub fn place(&self, span: Span) -> String {
         format!("{}:{}", self.path(span), self.facts.program.users_line(span))
     }
 }

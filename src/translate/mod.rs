@@ -103,21 +103,26 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// The first place where the translation is right, but gfortran 12 runs it wrongly.
+    /// The first place where the translation is right, but gfortran 12 refuses it or runs it wrongly.
     fn pitfall(&self) -> Option<String> {
         let program = self.facts.program;
-        let resident = self.all.iter().filter(|(found, _)| {
-            matches!(found.directive.name(), "data" | "enter") && self.dialect == Dialect::OpenMpTarget
-        });
-        let mut items = resident.flat_map(|(found, clauses)| clauses.data.iter().map(move |(_, item)| (found, item)));
+        let in_fortran =
+            self.all.iter().filter(|(found, _)| found.syntax != Syntax::C && self.dialect == Dialect::OpenMpTarget);
+        let mut items = in_fortran.flat_map(|(found, clauses)| clauses.data.iter().map(move |(_, item)| (found, item)));
         items.find_map(|(found, item)| {
-            let var = found.resolve(program, &item.name).filter(|_| found.syntax != Syntax::C)?;
-            let what = match program.object_of(var).block {
-                Some(_) => "a member of COMMON",
-                None => (program.has_hidden_pointer(var) && found.directive.name() == "enter").then_some("a dummy or automatic array")?,
+            let (var, directive) = (found.resolve(program, &item.name), found.directive.name());
+            let fault = match () {
+                _ if item.name.contains('%') => "refuses most components",
+                _ if matches!(directive, "data" | "enter") && program.object_of(var?).block.is_some() => {
+                    "can give wrong results once a member of COMMON stays on the device"
+                }
+                _ if directive == "enter" && program.has_hidden_pointer(var?) => {
+                    "can give wrong results once a dummy or automatic array has entered the device"
+                }
+                _ => return None,
             };
             let place = format!("{}:{}", found.source.path.display(), found.directive.line);
-            Some(format!("{place}: gfortran 12 can give wrong results once {what} stays on the device, as `{}` does; run `genacc verify`", item.name))
+            Some(format!("{place}: gfortran 12 {fault}, such as `{}`; run `genacc verify`", item.name))
         })
     }
 

@@ -130,3 +130,11 @@ fn include_folders_and_definitions_reach_the_preprocessor() {
     let is_parallel = |gap: u32| project.explain(&format!("-I include -D GAP={gap}")).loop_at("main.c", 3).parallel;
     assert_eq!([0, 1].map(is_parallel), [true, false]);
 }
+
+#[test]
+fn an_indented_macro_keeps_its_name() {
+    let source = "  #include <stdlib.h>\n\t#include \"size.h\"\nint main(void) {\n double *a = malloc(N * 8);\n for (int i = 0; i < N; i++)\n  a[i] = i;\n return a[5];\n}\n";
+    let project = Project::new(source).with("size.h", "#ifndef N\n    #define N 5000\n#endif\n");
+    let annotated = project.annotate("--all-safe");
+    assert!(annotated.contains("a[0:N]"), "{annotated}");
+}

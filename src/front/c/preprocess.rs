@@ -44,7 +44,7 @@ pub struct Preprocessed {
 /// Preprocesses some files. They share one run of the second pass, as starting a compiler takes as long as using it.
 pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Preprocessed>> {
     let resolve = |file: &&SourceFile| compiler.run(&file.path, &["-E", "-fdirectives-only"], &compiler_input(file));
-    let resolved: Vec<Vec<u8>> = files.iter().map(resolve).map(Result::unwrap_or_default).collect();
+    let resolved: Vec<Vec<u8>> = files.iter().map(resolve).map(|text| unindented(&text.unwrap_or_default())).collect();
     let together =
         expand(files.iter().zip(&resolved).map(|(file, text)| (*file, text.as_slice())), &Default::default(), compiler);
     let mut together = together.into_iter().flatten();
@@ -63,6 +63,15 @@ pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Prep
         Ok(unit)
     };
     files.iter().zip(&resolved).map(finish).collect()
+}
+
+/// The first pass keeps the blanks before a directive, and puts them before the line marker of an `#include` too.
+fn unindented(resolved: &[u8]) -> Vec<u8> {
+    let lines = resolved.lines_with_terminator();
+    lines
+        .flat_map(|line| if line.trim_ascii_start().starts_with(b"#") { line.trim_ascii_start() } else { line })
+        .copied()
+        .collect()
 }
 
 /// The macros whose markers `##` glued to something.

@@ -1,0 +1,34 @@
+//! The `explain` command.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use super::args::ProgramArgs;
+use super::job::{Job, annotated_files};
+use super::values::ReportFormat;
+use super::{output_error, print};
+use crate::report::Standing;
+use crate::source::Result;
+
+pub fn run(program: &ProgramArgs, format: ReportFormat, top: usize, hints: bool) -> Result<ExitCode> {
+    let job = Job { hints, ..Job::new(&program.plan, &program.paths) };
+    let machines = job.machines()?;
+    let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
+    job.with_plans(first, rivals, true, |report, standings, flags| match format {
+        ReportFormat::Text => {
+            let out = &mut anstream::stdout().lock();
+            let ranking = |out| if rivals.is_empty() { Ok(()) } else { Standing::write_table(out, standings) };
+            report.text(out, top).and_then(|()| ranking(out)).or_else(output_error).map(|()| ExitCode::SUCCESS)
+        }
+        ReportFormat::Json => {
+            let mut json = report.json();
+            json["machines"] = standings.iter().map(Standing::json).collect();
+            print(|out| writeln!(out, "{json:#}"))
+        }
+        ReportFormat::Sarif => print(|out| writeln!(out, "{:#}", report.sarif())),
+        ReportFormat::Html => {
+            let page = report.html(&annotated_files(&report, flags)?, top);
+            print(|out| out.write_all(page.as_bytes()))
+        }
+    })
+}

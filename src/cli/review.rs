@@ -1,0 +1,95 @@
+//! `annotate --interactive`: the user accepts or declines each region.
+
+use std::io::{BufRead, Write};
+
+use super::job::Job;
+use crate::emit::{Placer, rewrite};
+use crate::plan::{Kernel, Scope, Selector};
+use crate::report::{Report, coloured, patch};
+use crate::source::{Error, Flags, Result};
+
+const HELP: &str = "y - offload this region\nn - leave it on the host\na - offload it and all later ones\nd - leave it and all later ones on the host\nq - quit, and write nothing";
+
+#[derive(Default)]
+struct Review {
+    accepted: Vec<Selector>,
+    choices: Scope,
+    is_over: bool,
+}
+
+/// The choices, once the user has seen every region of the plan that they lead to. `None` if the user quits.
+pub fn review(job: Job) -> Result<Option<Scope>> {
+    let mut review = Review::default();
+    while !review.is_over {
+        let choices = review.choices.clone();
+        if !(Job { choices: Some(&choices), ..job }).with_plan(|report, flags| review.go_through(report, flags))? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(review.choices))
+}
+
+impl Review {
+    /// Asks up to the first region that is declined, which calls for a new plan. Returns whether to go on.
+    fn go_through(&mut self, report: Report, flags: &Flags) -> Result<bool> {
+        let (program, kernels) = (report.facts.program, &report.plan.kernels);
+        for (at, kernel) in kernels.iter().enumerate() {
+            let span = program.stmts[kernel.stmt()].span;
+            let region = Selector::Loop(span.file, program.users_line(span));
+            if self.accepted.contains(&region) {
+                continue;
+            }
+            show(report, flags, kernel);
+            match ask(&format!("({}/{}) Offload this region [y,n,a,d,q,?]? ", at + 1, kernels.len()))? {
+                'y' => self.accepted.push(region),
+                'n' => {
+                    self.choices.skipped.push(region);
+                    return Ok(true);
+                }
+                'd' => {
+                    self.choices.only = Some(self.accepted.clone());
+                    break;
+                }
+                'a' => break,
+                _ => return Ok(false),
+            }
+        }
+        self.is_over = true;
+        Ok(true)
+    }
+}
+
+/// A region's own directives, its reasons and what the plan that has it predicts.
+fn show(report: Report, flags: &Flags, kernel: &Kernel) {
+    let span = report.facts.program.stmts[kernel.stmt()].span;
+    let (file, placer) =
+        (&report.sources[span.file], Placer::new(report.facts.program, report.dialect, report.sources, &flags.fortran));
+    let placed = placer.place(report.plan);
+    let own = placer.insertions(placed.iter().filter(|placed| placed.kernel == Some(kernel.stmt())));
+    let mut text = Vec::new();
+    // Writing to memory cannot fail.
+    _ = patch(&mut text, &file.path, &rewrite(file, &[], &[]), &rewrite(file, &own, &[]));
+    anstream::eprint!("\n{}", String::from_utf8_lossy(&coloured(&text)));
+    for found in report.plan.loops.iter().filter(|found| found.span == span) {
+        anstream::eprintln!("{} takes {:.1}% of the serial time:", report.place(span), 100.0 * found.share);
+        report.reasons(found).iter().for_each(|reason| anstream::eprintln!("  {}", reason.message));
+    }
+    anstream::eprintln!("{}", report.summary());
+}
+
+fn ask(question: &str) -> Result<char> {
+    loop {
+        anstream::eprint!("{question}");
+        let (mut answer, _) = (Vec::new(), std::io::stderr().flush());
+        if std::io::stdin().lock().read_until(b'\n', &mut answer).unwrap_or(0) == 0 {
+            return Err(Error::new(
+                "the input ended before the review did; no file was changed",
+                "answer each question, or choose with --only and --skip",
+            ));
+        }
+        match answer.trim_ascii().to_ascii_lowercase()[..] {
+            [letter @ (b'y' | b'n' | b'a' | b'd' | b'q')] => return Ok(letter.into()),
+            _ => anstream::eprintln!("{HELP}"),
+        }
+    }
+}
