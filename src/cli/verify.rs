@@ -65,8 +65,12 @@ fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
     };
     let dialect = if job.args.emit.is_some() { job.dialect } else { dialect_of(&directives(Family::OpenMp)) };
     let (job, written) = (Job { dialect, ..job }, directives(dialect.family()));
-    let is_as_given = !job.args.restructure && !written.is_empty();
     let plan = job.with_plan(|report, flags| Ok((annotated_files(&report, flags)?, report.plan.traffic)));
+    // Many serial programs have a stray OpenMP directive. The user then means the port, which keeps that directive too.
+    let is_unported = dialect.family() == Family::OpenMp
+        && !written.iter().any(|(is_marked, _)| *is_marked)
+        && plan.as_ref().is_ok_and(|(planned, _)| planned.iter().any(|(id, text)| sources[*id].bytes != *text));
+    let is_as_given = !job.args.restructure && !written.is_empty() && !is_unported;
     let subject = if is_as_given {
         let given: Vec<_> = sources.given().map(|(id, file)| (id, file.bytes.clone())).collect();
         let is_own = written.iter().all(|(is_marked, _)| *is_marked);

@@ -197,3 +197,11 @@ fn lanes_take_no_trigonometry() {
         assert_eq!(project.text("main.c").contains("simd"), has_lanes);
     }
 }
+
+#[test]
+fn a_stray_directive_does_not_stand_in_for_the_port() {
+    let stray = "void unused(int *a) {\n#pragma omp parallel for\n for (int i = 0; i < 9; i++)\n  a[i] = 0;\n}\n";
+    let project = Project::new(SMOOTHING).with("other.c", stray);
+    let result = project.verify_fully(&format!(". --emit openmp --all-safe {SMALL_SIZE}")).passes_by(&ON_THREADS);
+    assert!(result.json["checks"][1]["summary"].as_str().unwrap().starts_with("3 of 4"), "{}", result.json);
+}
