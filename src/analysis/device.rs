@@ -101,6 +101,13 @@ impl Facts<'_> {
         })
     }
 
+    /// Whether the loops of a nest all count in ones. gfortran crashes on a collapsed SIMD nest that does not.
+    pub fn has_unit_steps(&self, id: StmtId) -> bool {
+        let mut counters = self.program.subtree(id).filter_map(|(_, stmt)| stmt.counter());
+        counters
+            .all(|counter| counter.test.is_some() || matches!(self.program.constant_value(&counter.step), Some(1 | -1)))
+    }
+
     fn device_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let mut needs = Needs::default();

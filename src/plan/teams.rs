@@ -94,7 +94,9 @@ impl Scheduler<'_> {
             schedule.loops[0].levels.push(Level::Vector);
         }
         for spread in &mut schedule.loops {
-            spread.levels.retain(|&level| level != Level::Vector || self.suits_lanes(kernel, spread.stmt));
+            let takes_lanes = self.suits_lanes(kernel, spread.stmt)
+                && (spread.collapsed.is_empty() || context.facts.has_unit_steps(spread.stmt));
+            spread.levels.retain(|&level| level != Level::Vector || takes_lanes);
             *spread = SpreadLoop {
                 collapsed: spread.collapsed.clone(),
                 ..self.with_own_variables(spread.stmt, spread.levels.clone())

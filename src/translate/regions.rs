@@ -240,7 +240,9 @@ impl<'a> Translator<'a> {
             .iter()
             .filter(|(found, _)| found.directive.name() == "atomic")
             .filter_map(|(found, _)| found.anchor);
-        let is_plain = self.facts.needs_no_stack(stmt) && !atomics.any(|atomic| program.contains(stmt, atomic));
+        let is_plain = self.facts.needs_no_stack(stmt)
+            && (spread.collapse.is_none() || self.facts.has_unit_steps(stmt))
+            && !atomics.any(|atomic| program.contains(stmt, atomic));
         let set: Vec<&String> = self.set_in(stmt).into_iter().map(|var| &program.vars[var].name).collect();
         let is_among = |name: &String, names: &[&String]| names.iter().any(|other| other.eq_ignore_ascii_case(name));
         let own: Vec<&String> = spread.privates.iter().chain(spread.reductions.iter().map(|(_, name)| name)).collect();

@@ -205,3 +205,13 @@ fn a_stray_directive_does_not_stand_in_for_the_port() {
     let result = project.verify_fully(&format!(". --emit openmp --all-safe {SMALL_SIZE}")).passes_by(&ON_THREADS);
     assert!(result.json["checks"][1]["summary"].as_str().unwrap().starts_with("3 of 4"), "{}", result.json);
 }
+
+#[test]
+fn a_collapsed_fortran_nest_with_a_step_takes_no_lanes() {
+    let source = "real a(900, 900)\na = 0\ndo j = 1, 900\n do i = 1, 900, 2\n  a(i, j) = i\n end do\nend do\nprint *, a(3, 4)\nend\n";
+    let project = Project::of("main.f90", source.replace("do j", "!$acc parallel loop collapse(2) copy(a)\ndo j"));
+    project.genacc("translate . --emit openmp-target").succeeds();
+    for project in [project, Project::of("main.f90", source)] {
+        project.verify_fully(". --emit openmp-target --all-safe").passes_by(&ON_DEVICE);
+    }
+}
