@@ -26,17 +26,22 @@ impl Report<'_> {
         let stmts = &self.facts.program.stmts;
         let statement = self.plan.array_statements.iter().max_by(|a, b| a.1.total_cmp(&b.1));
         let statement = statement.filter(|entry| entry.1 >= LEAST_BLOCKING_SHARE);
-        let (span, share, cause) = match (self.hottest_on_host(|found| !found.only_repeats), statement) {
-            (found, Some(&(stmt, share))) if found.is_none_or(|found| found.share < share) => {
+        let (span, share, cause) = match (self.blocking_loop(), statement) {
+            (found, Some(&(stmt, share))) if found.is_none_or(|found| found.only_repeats || found.share < share) => {
                 (stmts[stmt].span, share, "a statement on whole arrays; --restructure writes it as DO loops".into())
             }
             (found, _) => {
-                let found = found.or_else(|| self.hottest_on_host(|_| true))?;
+                let found = found?;
                 let reason = found.reasons.first()?;
                 (found.span, found.share, format!("{} [{}]", reason.message, reason.code.id()))
             }
         };
         Some(format!("largest blocker: {} ({:.0}% of the serial time): {cause}", self.place(span), 100.0 * share))
+    }
+
+    /// The loop to look at first. One that only repeats the others, as a time loop does, comes last.
+    pub(super) fn blocking_loop(&self) -> Option<&LoopReport> {
+        self.hottest_on_host(|found| !found.only_repeats).or_else(|| self.hottest_on_host(|_| true))
     }
 
     fn hottest_on_host(&self, counts: impl Fn(&LoopReport) -> bool) -> Option<&LoopReport> {

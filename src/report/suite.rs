@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{LEAST_BLOCKING_SHARE, Report, is_wholly_on_host, write_table};
+use super::{Report, write_table};
 
 const SCHEMA: u32 = 1;
 /// The columns of the text that only a verification fills.
@@ -34,8 +34,7 @@ pub struct Row {
 impl Report<'_> {
     pub fn row(&self) -> Row {
         let plan = self.plan;
-        let on_host = plan.loops.iter().filter(|found| is_wholly_on_host(found) && found.share >= LEAST_BLOCKING_SHARE);
-        let blocker = on_host.rev().max_by(|a, b| a.share.total_cmp(&b.share));
+        let blocker = self.blocking_loop();
         Row {
             loops: Some(plan.loops.len()),
             parallel: Some(plan.loops.iter().filter(|found| found.parallel).count()),

@@ -149,11 +149,13 @@ impl Suite<'_> {
         self.mains_in.get(folder_of(&main.path)) == Some(&1)
     }
 
-    /// Whether a file is a main program, or lies beside another one in a folder that is not around `main`.
+    /// Whether a file is a main program, or lies beside another one in a folder that `main` does not use.
     fn is_anothers(&self, unit: &Unit, main: &Unit) -> bool {
         let folder = folder_of(&unit.path);
         let is_around = main.path.starts_with(folder) || folder == folder_of(&main.path);
-        unit.is_main || !is_around && self.mains_in.contains_key(folder)
+        // A library's folder may hold an example or a test with its own main program.
+        let lends_a_header = || main.headers.files.iter().any(|header| folder_of(header) == folder);
+        unit.is_main || !is_around && self.mains_in.contains_key(folder) && !lends_a_header()
     }
 
     fn name_of(&self, main: &Unit) -> String {

@@ -72,6 +72,14 @@ fn each_program_is_found_with_just_its_files() {
 }
 
 #[test]
+fn an_example_beside_a_library_does_not_hide_it() {
+    let project = suite().with("common/example.c", "int main(void) { return 0; }\n");
+    let files = column(&project.genacc("batch . --format json").succeeds(), "files");
+    assert_eq!(files[1], "[common/scale.c,one/main.c,one/offset.c,common/scale.h]");
+    assert_eq!(files[3], "[waves/main.f90,waves/z.f90]");
+}
+
+#[test]
 fn a_shared_file_on_which_the_programs_differ_gets_no_directives() {
     let project = suite();
     let run = project.genacc("batch . --all-safe --checks memory,order --format json").succeeds();
@@ -137,6 +145,12 @@ fn the_table_names_the_blocker_and_quotes_names() {
         csv::Reader::from_reader(&run.stdout[..]).records().map(Result::unwrap).collect();
     assert_eq!([&rows[0][0], &rows[0][1], &rows[0][2], &rows[0][6]], ["a, \"b\"", "1", "0", "dependence"]);
     assert!(project.genacc("batch .").stdout.to_string().contains("dependence at a, \"b\"/main.c:5"));
+}
+
+#[test]
+fn the_top_blocker_is_the_loop_inside_the_time_loop() {
+    let project = Project::of("one/main.c", RECURRENCE.replace("MARK", "for (int t = 0; t < 50; t++)"));
+    assert_eq!(column(&project.genacc("batch . --format json").succeeds(), "blocker_at"), ["one/main.c:5"]);
 }
 
 #[test]
