@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::schedule::Scheduler;
 use super::{Level, Schedule, SpreadLoop, Spreading};
+use crate::analysis::Proof;
 use crate::analysis::footprint::Footprint;
 use crate::analysis::sections::Section;
 use crate::analysis::values::{Access, Trust};
@@ -163,9 +164,19 @@ impl Tiler<'_> {
         axes.flat_map(|axis| axis.drift.iter().map(|entry| entry.0).chain([axis.stmt])).collect()
     }
 
+    /// A `tile` directive asks the same of a loop's form as any other, though the iterations stay in order.
+    fn can_cut(&self, id: StmtId) -> bool {
+        let facts = self.scheduler.context.facts;
+        let stmt = &facts.program.stmts[id];
+        let counter_is_live = stmt.counter().is_some_and(|counter| facts.is_read_after(counter.var, id));
+        stmt.site.before.is_some()
+            && !stmt.is_implicit_loop()
+            && facts.program.early_exit(id).is_none()
+            && facts.check_loop_form(id, &Proof { counter_is_live, ..Proof::default() }).is_ok()
+    }
+
     /// Halves the longest loop of the largest array until all fits. An array whose loops cannot shrink leaves the scratchpad.
     fn shrink(&mut self) {
-        let program = self.scheduler.context.facts.program;
         let mut caches = CACHES_SHARE * self.scratchpad.bytes / self.scratchpad.cache_bytes;
         for array in self.arrays.iter_mut().filter(|array| array.staging == Some(Staging::Cached)) {
             caches -= 1.0;
@@ -178,15 +189,8 @@ impl Tiler<'_> {
             else {
                 break;
             };
-            let takes_directive = |stmt: StmtId| {
-                let stmt = &program.stmts[stmt];
-                stmt.site.before.is_some()
-                    && stmt.as_loop().is_some_and(|found| found.irregularity.is_none() && !found.is_implicit)
-            };
             let loops = Self::loops_of(&self.arrays[largest]).into_iter();
-            let open = loops.filter(|&stmt| {
-                self.iterations(stmt) > 1.0 && takes_directive(stmt) && program.early_exit(stmt).is_none()
-            });
+            let open = loops.filter(|&stmt| self.iterations(stmt) > 1.0 && self.can_cut(stmt));
             // Of two equal loops the outer shrinks, which keeps the rows long.
             match open.rev().max_by(|&a, &b| self.iterations(a).total_cmp(&self.iterations(b))) {
                 Some(stmt) => {

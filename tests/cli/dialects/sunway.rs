@@ -176,3 +176,38 @@ fn interleaved_writes_go_straight_to_memory() {
     let annotated = Project::new(source).annotate("--all-safe --emit sunway");
     assert!(annotated.contains("parallel loop") && !annotated.contains("copy"), "{annotated}");
 }
+
+#[test]
+fn an_inner_loop_whose_counter_is_read_afterwards_is_not_cut() {
+    let c = "#include <stdio.h>
+static double a[4][20000];
+int main(void) {
+    int j, ends[4];
+    for (int i = 0; i < 4; i++) {
+        for (j = 0; j < 20000; j++)
+            a[i][j] = i + j;
+        ends[i] = LAST;
+    }
+    printf(\"%g %d\\n\", a[3][7], ends[2]);
+}
+";
+    let fortran = "real(8), save :: a(20000, 4)
+integer ends(4)
+do i = 1, 4
+  do j = 1, 20000
+    a(j, i) = i + j
+  end do
+  ends(i) = LAST
+end do
+print *, a(7, 3), ends(2)
+end
+";
+    for (name, source) in [("main.c", c), ("main.f90", fortran)] {
+        for (last, tiles) in [("i", 2), ("j", 1)] {
+            let project = Project::of(name, source.replace("LAST", last));
+            let annotated = project.annotate("--all-safe --emit sunway");
+            assert_eq!(annotated.matches("tile(").count(), tiles, "{annotated}");
+            project.verify_fully(". --emit sunway").passes_by(&["order"]);
+        }
+    }
+}
