@@ -21,6 +21,8 @@ struct loop {
     uint64_t left, gang_floor, gangs_left;
     /* On the tracer's clock. They are equal outside the iterations. */
     uint64_t started, iteration_started;
+    /* How many of the tracer's private blocks belong to the loops around it. */
+    unsigned outer_blocks;
 };
 
 static struct loop *current;
@@ -56,7 +58,7 @@ static void run(void (*body)(void *), void *data, unsigned code, const long *bou
     enter_loop(&loop);
     if (bounds)
         set_bounds(bounds[2] > 0 ? bounds[0] < bounds[1] : bounds[0] > bounds[1], bounds[2] > 0, bounds[0], bounds[1], bounds[2]);
-    for (body(data); loop.left > 0; body(data))
+    for (run_gang(&loop, body, data); loop.left > 0; run_gang(&loop, body, data))
         start_gang(&loop);
     leave_loop(&loop);
     finished_data = data;

@@ -11,6 +11,7 @@ enum {
     FIRST_CREDIT = 4 << 20,
     LATER_CREDIT = 1 << 19,
     MAX_SHARED_BYTES = 4096,
+    PRIVATE_BLOCKS = 1024,
 };
 
 static struct place {
@@ -27,6 +28,14 @@ static struct {
     bool is_reported;
 } records[LOOPS];
 
+/* What the running gangs allocated before their first iterations: private copies of allocatable arrays. */
+static struct private_block {
+    const struct loop *loop;
+    uintptr_t start;
+    size_t bytes;
+} private_blocks[PRIVATE_BLOCKS];
+static unsigned private_block_count;
+
 static uint64_t now;
 static int64_t credit;
 static bool traces, is_atomic;
@@ -37,6 +46,7 @@ __attribute__((constructor)) static void start_tracing(void) { traces = getenv("
 
 static void enter_loop(struct loop *loop) {
     loop->started = loop->iteration_started = ++now;
+    loop->outer_blocks = private_block_count;
     if (loop->is_on_host)
         return;
     __auto_type record = &records[loop->number % LOOPS];
@@ -54,13 +64,25 @@ static void leave_loop(struct loop *loop) {
         records[loop->number % LOOPS].credit = credit, credit = 0;
 }
 
+static void run_gang(const struct loop *loop, void (*body)(void *), void *data) {
+    private_block_count = loop->outer_blocks;
+    body(data);
+    private_block_count = loop->outer_blocks;
+}
+
+static bool is_private(const struct loop *loop, uintptr_t address) {
+    for (const struct private_block *block = private_blocks; block < private_blocks + private_block_count; block++)
+        if (block->loop == loop && address - block->start < block->bytes)
+            return true;
+    return address < (uintptr_t)loop && address >= (uintptr_t)__builtin_frame_address(0);
+}
+
 /* The running loop in which `time` belongs to another iteration, unless the address is private to that loop. */
 static struct loop *racing_loop(uint64_t time, uintptr_t address) {
     struct loop *loop = current;
     while (loop && time < loop->started)
         loop = loop->outer;
-    bool is_private = address < (uintptr_t)loop && address >= (uintptr_t)__builtin_frame_address(0);
-    return loop && time < loop->iteration_started && !is_private ? loop : NULL;
+    return loop && time < loop->iteration_started && !is_private(loop, address) ? loop : NULL;
 }
 
 /* Bytes and words are kept apart, so that neighbours in an array of characters do not meet. */
@@ -104,6 +126,18 @@ static void trace(uintptr_t address, size_t bytes, bool writes, const void *code
     for (size_t at = 0; at < bytes && !is_atomic; at += unit)
         visit(address + at, unit, writes, code);
     credit--;
+}
+
+static void *note_block(void *block, size_t bytes) {
+    bool starts_gang = credit > 0 && !current->keeps_order && current->iteration_started == current->started;
+    if (starts_gang && private_block_count < PRIVATE_BLOCKS)
+        private_blocks[private_block_count++] = (struct private_block){current, (uintptr_t)block, bytes};
+    return block;
+}
+
+void *malloc(size_t bytes) {
+    void *__libc_malloc(size_t);
+    return note_block(__libc_malloc(bytes), bytes);
 }
 
 /* The next iteration may get the same block, and that is no race. */

@@ -123,3 +123,26 @@ fn a_sum_in_single_precision_gets_a_wider_tolerance() {
     assert_eq!(Project::new(source).verify(". --all-safe").passes().json["tolerance"], 1e-4);
     Project::new(source).verify(". --all-safe --tolerance 1e-9").fails(ORDER, "where the tolerance is 1e-9");
 }
+
+/// gfortran keeps the private copy of an allocatable array on the heap.
+#[test]
+fn an_allocatable_array_is_private_only_if_a_clause_says_so() {
+    let verify = |clauses: &str| {
+        let source = format!(
+            "real(8), allocatable :: bins(:), row(:)
+            allocate(bins(0:3), row(5))
+            bins = 0
+            !$omp parallel do {clauses}
+            do i = 1, 100
+              row = i
+              bins(mod(i, 4)) = bins(mod(i, 4)) + row(mod(i, 5) + 1)
+            end do
+            print *, bins
+            end"
+        );
+        Project::of("main.f90", source).verify(". --emit openmp")
+    };
+    verify("private(row) reduction(+:bins)").passes_by(&["order"]);
+    verify("private(row)").fails(ORDER, "writes what another reads");
+    verify("reduction(+:bins)").fails(ORDER, "writes what another reads");
+}
