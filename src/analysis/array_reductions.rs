@@ -36,7 +36,7 @@ impl Facts<'_> {
             let section = self.whole_section(name.var, name.root, &name.offset, &at)?;
             let bytes = self.values.symbols.fold(&section.bytes, Trust::ThisBuild).as_const()?;
             let variable = &program.vars[name.var];
-            let is_plain = variable.path.is_none() && !variable.refuses_private;
+            let is_plain = variable.path.is_none() && !variable.refuses_reduction;
             let has_shape =
                 section.part == Part::Whole || matches!(&section.part, Part::Count(first, _) if first.0.is_empty());
             let is_spellable = operation?.function().is_none_or(|function| at.can_call(function));

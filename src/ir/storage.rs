@@ -25,6 +25,8 @@ pub struct Var {
     pub has_no_address: bool,
     /// Whether the compiler refuses to give each iteration its own.
     pub refuses_private: bool,
+    /// Whether the compiler refuses it in a `reduction` clause.
+    pub refuses_reduction: bool,
     /// For a parameter: whether the caller gets its last value.
     pub is_output: bool,
     /// For a parameter: whether a call may leave it out.
@@ -93,6 +95,7 @@ impl Var {
             restricted: false,
             has_no_address: false,
             refuses_private: false,
+            refuses_reduction: false,
             is_output: false,
             may_be_absent: false,
             is_implicit: false,

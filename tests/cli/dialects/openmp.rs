@@ -100,6 +100,25 @@ fn threads_keep_last_values_and_reduce_arrays() {
 }
 
 #[test]
+fn an_allocatable_array_is_reduced_and_a_pointer_is_updated_atomically() {
+    for (attribute, wanted) in [("allocatable", "reduction(+:bins)"), ("pointer", "!$omp atomic")] {
+        let source = format!(
+            "integer, {attribute} :: bins(:)
+            allocate(bins(0:7))
+            bins = 0
+            do i = 1, 5000
+              bins(mod(i, 8)) = bins(mod(i, 8)) + i
+            end do
+            print *, bins
+            end"
+        );
+        let project = Project::of("main.f90", source);
+        assert_has(&project.annotate("--all-safe --emit openmp"), &[wanted]);
+        project.verify_fully(".").passes_by(&ON_THREADS);
+    }
+}
+
+#[test]
 fn fortran_threads_do_the_same() {
     let project = Project::of(
         "main.f90",

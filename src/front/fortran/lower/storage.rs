@@ -241,6 +241,7 @@ impl<'a> Lowerer<'a, '_> {
         variable.obstacle = obstacle;
         variable.is_implicit = self.symbols[id].is_implicit;
         variable.refuses_private = attributes.has(Attributes::IN_NAMELIST);
+        variable.refuses_reduction = attributes.has(Attributes::IN_NAMELIST | Attributes::POINTER);
         if class != Class::Value {
             variable.shape = if size.is_some() { Shape::Sized } else { Shape::Unsized };
             variable.element_size = storage.axes.last().map(|last| last.stride.clone());
