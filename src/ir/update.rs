@@ -43,17 +43,7 @@ impl Program {
             ExprKind::Load(read) if read == place => Some(read),
             _ => None,
         })?;
-        // gfortran refuses any other mention of the variable, even of another element or component.
-        let (var, mut mentions) = (place.named_var().filter(|&var| self.vars[var].bounds.is_some()), 0);
-        let mut count = |expr: &Expr, weight: i32| {
-            expr.walk(&mut |part| {
-                let is_it = matches!(&part.kind, ExprKind::Load(other) if var.is_some() && other.named_var() == var);
-                mentions += weight * i32::from(is_it);
-            })
-        };
-        count(value, 1);
-        count(&Expr::load(Place::clone(read)), -1);
-        (mentions == 0).then_some(Update { source, read, combination })
+        Some(Update { source, read, combination })
     }
 }
 

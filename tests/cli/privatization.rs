@@ -140,7 +140,21 @@ fn a_fortran_atomic_may_not_mention_its_array_twice() {
   do i = 1, 100 ! serial
     z(key(i), 1) = max(z(key(i), 1), z(3, 2))
   end do
+  do i = 1, 100 ! serial
+    z(key(i), 1) = z(key(i), 1) + first(key, z)
+  end do
+  do i = 1, 100 ! serial
+    z(key(i), 1) = z(key(i), 1) + size(z, 1)
+  end do
+  do i = 1, 100 ! offload: atomic
+    z(key(i), 1) = z(key(i), 1) + size(key)
+  end do
   print *, z
+contains
+  integer function first(used, unused)
+    integer :: used(100), unused(9, 2)
+    first = used(1)
+  end function
 end",
     );
 }

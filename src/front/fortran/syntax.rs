@@ -311,6 +311,25 @@ impl Term {
         }
     }
 
+    /// How often it names a variable, as a whole or by a part.
+    pub fn mentions(&self, name: &str) -> usize {
+        let within = |terms: &mut dyn Iterator<Item = &Self>| terms.map(|term| term.mentions(name)).sum::<usize>();
+        match self {
+            Self::Path(parts) => {
+                let arguments = parts.iter().flat_map(|part| part.lists.iter().flatten());
+                usize::from(parts.first().is_some_and(|first| first.name == name))
+                    + within(&mut arguments.map(|argument| &argument.value))
+            }
+            Self::Parentheses(inner) => inner.mentions(name),
+            Self::Operation(_, terms) | Self::Constructor(terms) => within(&mut terms.iter()),
+            Self::ImpliedDo(terms, range) => {
+                within(&mut terms.iter().chain([&range.first, &range.last]).chain(&range.step))
+            }
+            Self::Triplet(parts) => within(&mut parts.iter().flatten()),
+            _ => 0,
+        }
+    }
+
     fn as_label(&self) -> Option<u32> {
         if let Self::Int(value, None) = self { u32::try_from(*value).ok() } else { None }
     }

@@ -316,9 +316,14 @@ impl<'a> Lowerer<'a, '_> {
 /// Whether an assignment is written as the compiler wants an atomic update to be.
 fn has_atomic_form(action: &Action) -> bool {
     let is_bare = |term: &Term| !matches!(term, Term::Parentheses(inner) if matches!(**inner, Term::Path(_)));
-    match action {
-        Action::Assign(_, Term::Operation(_, operands)) => operands.iter().all(is_bare),
-        Action::Assign(_, Term::Path(parts)) => {
+    let Action::Assign(target @ Term::Path(path), value) = action else { return false };
+    // gfortran refuses any other mention of the variable: another element or component, or an argument.
+    if path.first().is_none_or(|first| value.mentions(&first.name) != target.mentions(&first.name)) {
+        return false;
+    }
+    match value {
+        Term::Operation(_, operands) => operands.iter().all(is_bare),
+        Term::Path(parts) => {
             matches!(&parts[..], [part] if ["max", "min", "iand", "ior", "ieor"].contains(&&*part.name))
         }
         _ => false,
