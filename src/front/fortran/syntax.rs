@@ -330,6 +330,23 @@ impl Term {
         }
     }
 
+    /// The names in it, if it is plain arithmetic. Other terms may not keep all that their text says.
+    pub fn names_in_arithmetic(&self) -> Option<Vec<&str>> {
+        let (name, operands): (_, Vec<&Self>) = match self {
+            Self::Int(_, kind) | Self::Real { kind, .. } => (None, kind.as_deref().into_iter().collect()),
+            Self::Complex(parts) => (None, parts.iter().collect()),
+            Self::Macro(_, inner) | Self::Parentheses(inner) => (None, vec![inner]),
+            Self::Operation(_, operands) => (None, operands.iter().collect()),
+            Self::Path(parts) if parts.len() == 1 => {
+                let arguments = parts[0].lists.iter().flatten();
+                (Some(parts[0].name.as_str()), arguments.map(|argument| &argument.value).collect())
+            }
+            _ => return None,
+        };
+        let inner: Vec<Vec<&str>> = operands.into_iter().map(Self::names_in_arithmetic).collect::<Option<_>>()?;
+        Some(name.into_iter().chain(inner.concat()).collect())
+    }
+
     fn as_label(&self) -> Option<u32> {
         if let Self::Int(value, None) = self { u32::try_from(*value).ok() } else { None }
     }

@@ -103,21 +103,12 @@ impl<'a> Lowerer<'a, '_> {
     fn definition(&self, id: SymbolId) -> Option<Definition> {
         let symbol = &self.symbols[id];
         let is_external = matches!(symbol.role, Role::External(None)) && !symbol.attributes.has(Attributes::DUMMY);
-        let text = match (&symbol.role, symbol.value) {
+        let (text, uses) = match (&symbol.role, symbol.value) {
             _ if self.is_variable(id) || matches!(symbol.role, Role::Intrinsic) => return None,
-            _ if is_external => format!("{:?}", symbol.kind),
-            (_, Some((value, false))) => format!("{:?} {value}", self.symbols.kind_of(id)),
-            (Role::Data, None)
-                if symbol.scope == self.scope
-                    && symbol.dimensions.is_empty()
-                    && matches!(self.symbols.kind_of(id), Kind::Real(_)) =>
-            {
-                format!("{:?} {:?}", self.symbols.kind_of(id), symbol.initial)
-            }
-            _ => id.0.to_string(),
+            _ if is_external => (format!("{:?}", symbol.kind), Vec::new()),
+            (_, Some((value, false))) => (format!("{:?} {value}", self.symbols.kind_of(id)), Vec::new()),
+            _ => self.formula(id).unwrap_or_else(|| (id.0.to_string(), Vec::new())),
         };
-        // The names in a term are what its debug form has in quotes.
-        let uses = text.split('"').skip(1).step_by(2).map(String::from).collect();
         let hides_variables = matches!(symbol.role, Role::StatementFunction(..) | Role::Namelist(_));
         let kind = self.symbols.kind_of(id);
         let is_number = symbol.attributes.has(Attributes::PARAMETER)
@@ -131,6 +122,19 @@ impl<'a> Lowerer<'a, '_> {
             number,
             is_plain_external: is_external && symbol.kind.is_none(),
         })
+    }
+
+    /// A local real PARAMETER's definition and the names in it, if those decide its value.
+    fn formula(&self, id: SymbolId) -> Option<(String, Vec<String>)> {
+        let (symbol, kind) = (&self.symbols[id], self.symbols.kind_of(id));
+        let is_local_real = matches!((&symbol.role, kind), (Role::Data, Kind::Real(_)))
+            && symbol.scope == self.scope
+            && symbol.dimensions.is_empty();
+        let term = symbol.initial.filter(|_| is_local_real)?;
+        // `size(x)` and `epsilon(x)` depend on how `x` is declared.
+        let is_variable = |name: &&str| self.symbols.find(self.scope, name).is_some_and(|id| self.is_variable(id));
+        let names = term.names_in_arithmetic().filter(|names| !names.iter().any(is_variable))?;
+        Some((format!("{kind:?} {term:?}"), names.into_iter().map(String::from).collect()))
     }
 
     /// The constant that an integer PARAMETER is, under the name that it has here.
