@@ -17,6 +17,7 @@ mod files;
 mod forecast;
 mod fortran;
 mod fuzz;
+mod inlining;
 mod layers;
 mod limits;
 mod loops;

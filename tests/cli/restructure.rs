@@ -150,52 +150,6 @@ fn new_text_follows_the_file_and_keeps_its_names() {
 }
 
 #[test]
-fn an_inlined_callee_keeps_the_value_of_its_own_constant() {
-    let cases = [
-        ("real(8), parameter :: c = 2d0 * atan(1d0)", "", "", true),
-        ("real(8), parameter :: c = iachar('@')", "a", "b", false),
-        ("real(8) :: x(@)\nreal(8), parameter :: c = size(x)", "3", "5", false),
-        ("real(@) :: x\nreal(8), parameter :: c = digits(x)", "4", "8", false),
-        ("real(8), parameter :: c = sum([@ :: 1.5, 2.5])", "real", "integer", false),
-        ("real(8), parameter :: c = kind(.true._@)", "1", "4", false),
-    ];
-    for (declaration, in_callee, in_caller, must_inline) in cases {
-        let [callee, caller] = [in_callee, in_caller].map(|part| declaration.replace('@', part));
-        let source = format!(
-            "module fields
-  real(8) :: a(40,40) = 0, work(40)
-contains
-  subroutine fill(j)
-    {callee}
-    do i = 1, 40
-      work(i) = c * i + j
-    end do
-    do i = 2, 40
-      a(i,j) = a(i,j) + work(i) + work(i-1)
-    end do
-  end subroutine
-  subroutine fill_all()
-    {caller}
-    do j = 1, 40
-      call fill(j)
-    end do
-  end subroutine
-end module
-use fields
-do k = 1, 100
-  call fill_all()
-end do
-print *, sum(a)
-end
-"
-        );
-        let project = project("main.f90", source);
-        project.verify(&format!(". {RESTRUCTURE}")).passes();
-        assert!(!must_inline || !project.annotate(RESTRUCTURE).contains("call fill(j)"));
-    }
-}
-
-#[test]
 fn two_loops_of_one_region_can_inline_the_same_callee() {
     let source = "int printf(const char *, ...);
 static double a[40][40], b[40][40], work[40];

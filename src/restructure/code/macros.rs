@@ -16,6 +16,8 @@ pub struct Macros {
     first_uses: FxHashMap<String, (String, u32)>,
     /// The line of the file itself from which each word or macro is known.
     known_from: FxHashMap<String, u32>,
+    /// The lines of the file itself that define or undefine each macro, and which of the two.
+    switches: FxHashMap<String, Vec<(u32, bool)>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,6 +37,9 @@ impl Macros {
         let (mut macros, mut own_line) = (Self::default(), 0);
         for (path, line, text) in preprocessed(file, compiler, flags)? {
             own_line = if path == file.path { line } else { own_line };
+            if let Some(name) = text.strip_prefix(b"#undef ") {
+                macros.switches.entry(from_latin_1(name.trim())).or_default().push((own_line, false));
+            }
             let Some(definition) = text.strip_prefix(b"#define ") else {
                 for word in lex::c(&text, 1).into_iter().filter(Token::is_word) {
                     macros.known_from.entry(word.text.clone()).or_insert(own_line);
@@ -57,6 +62,7 @@ impl Macros {
             let is_number = body.len() > 1 && body[0].text.starts_with(|c: char| c.is_ascii_digit());
             let is_bracketed = closer_of(body, 0).is_some_and(|at| at > 0 && at + 1 == body.len());
             macros.known_from.entry(name.text.clone()).or_insert(own_line);
+            macros.switches.entry(name.text.clone()).or_default().push((own_line, true));
             macros.definitions.entry(name.text.clone()).or_default().push(Definition {
                 text: from_latin_1(definition.trim()),
                 words: body.iter().filter(is_free).map(|word| word.text.clone()).collect(),
@@ -103,11 +109,18 @@ impl Macros {
                 && self.hidden_in([word].into_iter()).is_some_and(|hidden| hidden.into_iter().all(is_closed))
     }
 
-    /// Whether a macro has one definition, and the same in another file.
-    pub fn defines_alike(&self, other: &Self, word: &str) -> bool {
+    /// Whether a word expands at a line as it does at a line of another file, or of this one.
+    pub fn expands_alike(&self, line: u32, (other, other_line): (&Self, u32), word: &str) -> bool {
         let (own, others) = (self.definitions.get(word), other.definitions.get(word));
-        let is_steady = own.is_none_or(|all| all.iter().all(|found| *found == all[0]));
-        is_steady && own.map(|all| &all[0]) == others.map(|all| &all[0]) && own.map(Vec::len) == others.map(Vec::len)
+        let is_steady = |all: &Vec<Definition>| all.iter().all(|found| *found == all[0]);
+        own.into_iter().chain(others).all(is_steady)
+            && own.map(|all| &all[0]) == others.map(|all| &all[0])
+            && self.is_defined_at(word, line) == other.is_defined_at(word, other_line)
+    }
+
+    fn is_defined_at(&self, word: &str, line: u32) -> bool {
+        let last = self.switches.get(word).and_then(|all| all.iter().rfind(|&&(at, _)| at < line));
+        last.is_some_and(|&(_, is_defined)| is_defined)
     }
 
     /// Whether one line of one header brings a word into both files.

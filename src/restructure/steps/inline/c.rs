@@ -51,6 +51,11 @@ impl<'a> Function<'a> {
             && !has_comment
             && !hidden.iter().any(|word| is_own(word) || word == "return"))
         .then_some(())?;
+        // A macro can also replace a keyword or a member's name.
+        let [from, to] = [proc.span, scene.program.stmts[scene.stmts[0]].span].map(|at| reading.draft.origin(at).line);
+        let written = tokens[name + 1..end].iter().filter(|token| token.is_word()).map(|token| &token.text);
+        let expands_alike = |word: &String| is_own(word) || macros.expands_alike(from, (scene.macros, to), word);
+        written.chain(&hidden).all(expands_alike).then_some(())?;
         let outside = words.into_iter().chain(hidden).filter(|word| !is_c_keyword(word) && !is_own(word)).collect();
         Some(Self { parameters, body: parse_c(tokens[close + 2..end].to_vec())?, outside, macros })
     }
@@ -189,7 +194,6 @@ fn means_the_same(scene: &Scene, site: &Site, macros: &Macros, word: &str, named
     is_declared
         && !program.units[program.procs[scene.proc].unit].hidden.iter().any(is_local)
         && is_same_storage
-        && scene.macros.defines_alike(macros, word)
         && scene.macros.is_known_before(word, line)
 }
 

@@ -37,7 +37,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let is_dummy = |var: &VarId| scene.name(*var).ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
-    inliner.has_same_kinds(&inliner.tokens).then_some(())?;
+    (inliner.has_same_kinds(&inliner.tokens) && inliner.has_same_operators()).then_some(())?;
     let (mut columns, mut sequences) = (Vec::new(), Vec::new());
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
@@ -135,6 +135,14 @@ impl Inliner<'_> {
             }
             None => other.is_none_or(|other| other.is_plain_external && is_called()),
         }
+    }
+
+    /// Whether the operators and assignments that the program defines are the same in the caller.
+    fn has_same_operators(&self) -> bool {
+        let program = self.scene.program;
+        let procs = [self.callee, &program.procs[self.scene.proc]];
+        let keys = procs.into_iter().flat_map(|proc| program.units[proc.unit].definitions.keys());
+        keys.filter(|key| !key.starts_with(char::is_alphabetic)).all(|key| self.defines_alike(key, 0))
     }
 
     /// An array's bounds in the callee, as they are at this call.
