@@ -94,6 +94,8 @@ pub struct Definition {
     pub is_plain_external: bool,
     /// Whether a use of it may read variables that the statement does not name.
     pub hides_variables: bool,
+    /// Whether it is an operator or an assignment that the program defines.
+    pub is_operator: bool,
     /// The type of a named number, and its value if that is the same integer in every build.
     pub number: Option<(Type, Option<i64>)>,
 }

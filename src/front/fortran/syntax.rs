@@ -281,6 +281,11 @@ pub struct Unit {
     pub loops: Vec<Location>,
 }
 
+/// Whether a generic interface's name is that of an operator, or of assignment.
+pub fn is_operator(name: &str) -> bool {
+    !name.starts_with(char::is_alphabetic)
+}
+
 impl Term {
     pub fn named(name: String) -> Self {
         Self::Path(vec![Part { name, lists: Vec::new() }])

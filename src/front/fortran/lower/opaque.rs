@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::Lowerer;
 use crate::front::fortran::symbols::{Role, RoutineId, SymbolId};
-use crate::front::fortran::syntax::{Problem, Unit};
+use crate::front::fortran::syntax::{Problem, Unit, is_operator};
 use crate::ir::Body;
 
 impl Lowerer<'_, '_> {
@@ -35,7 +35,6 @@ impl Lowerer<'_, '_> {
     }
 
     fn expose_generics(&mut self, unit: &Unit) {
-        let is_operator = |name: &str| !name.starts_with(char::is_alphabetic);
         let generics = self.symbols.chain(self.scope).flat_map(|scope| &scope.generics);
         let used = generics.filter(|(name, _)| is_operator(name) || may_name(unit, name));
         let specifics: Vec<SymbolId> = used.flat_map(|(_, specifics)| specifics).copied().collect();

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::parse;
 use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
-use crate::front::fortran::syntax::Attributes;
+use crate::front::fortran::syntax::{Attributes, is_operator};
 use crate::ir::{ConstantId, Definition, ExprKind, VarId};
 
 /// The intrinsic functions that directives are written with.
@@ -65,7 +65,8 @@ impl<'a> Lowerer<'a, '_> {
         }
         for name in self.symbols.chain(scope).flat_map(|scope| scope.generics.keys()) {
             let fingerprint = FxBuildHasher.hash_one(self.symbols.specifics(scope, name));
-            definitions.insert(name.to_string(), Definition { fingerprint, ..Definition::default() });
+            let definition = Definition { fingerprint, is_operator: is_operator(name), ..Definition::default() };
+            definitions.insert(name.to_string(), definition);
         }
         let start = self.program.procs[self.body.proc].span.line;
         for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
@@ -119,6 +120,7 @@ impl<'a> Lowerer<'a, '_> {
             fingerprint: FxBuildHasher.hash_one(&text),
             uses,
             hides_variables,
+            is_operator: false,
             number,
             is_plain_external: is_external && symbol.kind.is_none(),
         })

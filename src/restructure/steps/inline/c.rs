@@ -52,13 +52,18 @@ impl<'a> Function<'a> {
             && !hidden.iter().any(|word| is_own(word) || word == "return"))
         .then_some(())?;
         // A macro can also replace a keyword or a member's name.
-        let [from, to] = [proc.span, scene.program.stmts[scene.stmts[0]].span].map(|at| reading.draft.origin(at).line);
+        let (from, to) = (reading.draft.origin(proc.span).line, region_line(scene));
         let written = tokens[name + 1..end].iter().filter(|token| token.is_word()).map(|token| &token.text);
         let expands_alike = |word: &String| is_own(word) || macros.expands_alike(from, (scene.macros, to), word);
         written.chain(&hidden).all(expands_alike).then_some(())?;
         let outside = words.into_iter().chain(hidden).filter(|word| !is_c_keyword(word) && !is_own(word)).collect();
         Some(Self { parameters, body: parse_c(tokens[close + 2..end].to_vec())?, outside, macros })
     }
+}
+
+/// Where the region starts in the user's file, whose lines the macros are known by.
+fn region_line(scene: &Scene) -> u32 {
+    scene.reading.draft.origin(scene.program.stmts[scene.stmts[0]].span).line
 }
 
 fn without(tokens: &[Token], words: &[&str]) -> Vec<Token> {
@@ -181,7 +186,6 @@ fn hoist_declarations(
 /// Whether a word from outside the callee stands for the same where it is called.
 fn means_the_same(scene: &Scene, site: &Site, macros: &Macros, word: &str, named: &[VarId]) -> bool {
     let (program, here) = (scene.program, scene.visible(word, site.call));
-    let line = scene.reading.draft.origin(program.stmts[scene.stmts[0]].span).line;
     let is_declared = macros.defines(word) || scene.macros.declares_alike(macros, word) || !macros.knows(word);
     let is_same_storage = match named.iter().find(|&&var| scene.name(var) == word) {
         Some(&var) => here.is_some_and(|here| program.vars[here].object == program.vars[var].object),
@@ -194,7 +198,7 @@ fn means_the_same(scene: &Scene, site: &Site, macros: &Macros, word: &str, named
     is_declared
         && !program.units[program.procs[scene.proc].unit].hidden.iter().any(is_local)
         && is_same_storage
-        && scene.macros.is_known_before(word, line)
+        && scene.macros.is_known_before(word, region_line(scene))
 }
 
 /// Whether an argument's text can stand wherever its parameter does.

@@ -141,8 +141,8 @@ impl Inliner<'_> {
     fn has_same_operators(&self) -> bool {
         let program = self.scene.program;
         let procs = [self.callee, &program.procs[self.scene.proc]];
-        let keys = procs.into_iter().flat_map(|proc| program.units[proc.unit].definitions.keys());
-        keys.filter(|key| !key.starts_with(char::is_alphabetic)).all(|key| self.defines_alike(key, 0))
+        let all = procs.into_iter().flat_map(|proc| &program.units[proc.unit].definitions);
+        all.filter(|(_, found)| found.is_operator).all(|(key, _)| self.defines_alike(key, 0))
     }
 
     /// An array's bounds in the callee, as they are at this call.
