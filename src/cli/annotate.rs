@@ -13,7 +13,7 @@ use super::review::review;
 use crate::emit::Dialect;
 use crate::plan::Scope;
 use crate::report::Report;
-use crate::source::{Error, Flags, Result, common_folder, shell};
+use crate::source::{Error, Flags, Result, Sources, check_unchanged, common_folder, shell};
 use crate::split::split;
 
 pub fn run(
@@ -29,11 +29,14 @@ pub fn run(
             "add --emit mhoat, or write elsewhere with --out",
         ));
     }
+    // The answers are about the lines that were shown.
+    let reviewed = if is_interactive { Sources::read(&program.paths)? } else { Sources::default() };
     let Some(choices) = (if is_interactive { review(job)? } else { Some(Scope::default()) }) else {
         anstream::eprintln!("no file was changed");
         return Ok(ExitCode::SUCCESS);
     };
     Job { choices: Some(&choices), ..job }.with_plan(|report| {
+        check_unchanged(reviewed.all())?;
         let mut notes = report.notes();
         let status = match split_into {
             Some(folder) => {
@@ -66,7 +69,8 @@ fn write_parts(report: Report, program: &ProgramArgs, folder: &Path) -> Result<V
     if folder.canonicalize().ok() == Some(common_folder(&program.paths)?) {
         return Err(Error::new("this would overwrite the program's own files", "give another folder").in_file(folder));
     }
-    output::write_under(folder, parts.files, &program.paths)?;
+    let read: Vec<_> = report.originals.given().map(|(_, file)| file).collect();
+    output::write_under(folder, parts.files, &read, &program.paths)?;
     Ok(parts.notes)
 }
 

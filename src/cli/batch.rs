@@ -17,7 +17,7 @@ use super::{output, print};
 use crate::plan::Traffic;
 use crate::report::suite::{self, Row};
 use crate::source::shell::quoted;
-use crate::source::{Language, Result, SourceFile, Sources, folder_of, interrupt};
+use crate::source::{Language, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt};
 use crate::suite::{Member, programs};
 use crate::verify::{Outcome, Status, Subject, verify};
 
@@ -26,6 +26,8 @@ struct Planned {
     notes: Vec<String>,
     /// Each of its files with its directives.
     texts: BTreeMap<PathBuf, Vec<u8>>,
+    /// The same files as they were read.
+    read: Vec<SourceFile>,
     traffic: Traffic,
 }
 
@@ -134,6 +136,7 @@ impl Batch<'_> {
                     row: report.row(),
                     notes: report.reliances(),
                     texts: texts.collect(),
+                    read: report.originals.given().map(|(_, file)| file.clone()).collect(),
                     traffic: report.plan.traffic,
                 })
             });
@@ -186,6 +189,7 @@ impl Batch<'_> {
             return Ok(ExitCode::SUCCESS);
         }
         let sources = Sources::read(&texts.keys().map(|&path| path.clone()).collect::<Vec<_>>())?;
+        check_unchanged(plans.iter().flatten().flat_map(|planned| &planned.read))?;
         let edited = sources.given().filter_map(|(_, file)| Some((file, Vec::clone(texts.get(&file.path)?))));
         output::deliver(edited.collect(), std::slice::from_ref(&self.args.folder), &self.args.output)
     }

@@ -7,7 +7,7 @@ use super::args::CalibrateArgs;
 use super::print;
 use crate::calibrate::{Benchmarks, Results, fit};
 use crate::cost::{Machine, Source};
-use crate::source::{Error, Result, shell};
+use crate::source::{Error, Result, check_untouched, shell};
 
 pub fn run(args: &CalibrateArgs) -> Result<ExitCode> {
     let base = Machine::load(&args.base)?;
@@ -44,9 +44,13 @@ pub fn run(args: &CalibrateArgs) -> Result<ExitCode> {
     anstream::eprintln!("{} of {} parameters were measured", machine.measured_count(), machine.sources.len());
     let json = machine.to_json();
     let Some(path) = &args.out else { return print(|out| out.write_all(json.as_bytes())) };
-    std::fs::write(path, &json).map(|()| ExitCode::SUCCESS).or_else(|error| {
+    let unwritable =
+        |error| Error::new(format!("cannot write it: {error}"), "save the machine file from standard output");
+    let written = check_untouched(path)
+        .and_then(|()| std::fs::write(path, &json).map_err(|error| unwritable(error).in_file(path)));
+    if written.is_err() {
         // The measurement is not lost.
         print(|out| out.write_all(json.as_bytes()))?;
-        Err(Error::new(format!("cannot write it: {error}"), "save the machine file from standard output").in_file(path))
-    })
+    }
+    written.map(|()| ExitCode::SUCCESS)
 }

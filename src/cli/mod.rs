@@ -24,13 +24,14 @@ use crate::cost::{DEFAULT_MACHINE, Machine};
 use crate::emit::rewrite;
 use crate::front::directive_lines;
 use crate::report::explanation;
-use crate::source::{Error, Result, Sources};
+use crate::source::{Error, Result, Sources, note_start};
 use crate::verify::unwritable;
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
 const STACK_BYTES: usize = 256 << 20;
 
 pub fn main() -> ExitCode {
+    note_start();
     let cli = Cli::parse();
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES).build();

@@ -16,8 +16,9 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
         origin: file.path.clone(),
         bytes,
     };
+    let read: Vec<&SourceFile> = edited.iter().map(|(file, _)| *file).collect();
     if let Some(folder) = &output.out {
-        write_under(folder, edited.into_iter().map(in_place).collect(), roots)?;
+        write_under(folder, edited.into_iter().map(in_place).collect(), &read, roots)?;
         return Ok(ExitCode::SUCCESS);
     }
     let changed: Vec<_> = edited.into_iter().filter(|(file, bytes)| file.bytes != *bytes).collect();
@@ -29,7 +30,7 @@ pub fn deliver(edited: Vec<(&SourceFile, Vec<u8>)>, roots: &[PathBuf], output: &
         return Ok(ExitCode::from(u8::from(!changed.is_empty())));
     }
     if !output.diff {
-        write_all(&changed.into_iter().map(in_place).collect::<Vec<_>>())?;
+        write_all(&changed.into_iter().map(in_place).collect::<Vec<_>>(), &read)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -46,11 +47,11 @@ fn print_patch(changed: &[(&SourceFile, Vec<u8>)]) -> Result<()> {
 }
 
 /// Writes files under a folder, laid out as they are below their roots.
-pub fn write_under(folder: &Path, files: Vec<Replacement>, roots: &[PathBuf]) -> Result<()> {
+pub fn write_under(folder: &Path, files: Vec<Replacement>, read: &[&SourceFile], roots: &[PathBuf]) -> Result<()> {
     let base = common_folder(roots)?;
     let copies = files.into_iter().map(|file| {
         let path = resolved(&file.origin)?.with_file_name(file.target.file_name().unwrap_or_default());
         Ok(Replacement { target: folder.join(path.strip_prefix(&base).unwrap_or(&path)), ..file })
     });
-    write_all(&copies.collect::<Result<Vec<_>>>()?)
+    write_all(&copies.collect::<Result<Vec<_>>>()?, read)
 }

@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::emit::{Insertion, Placer, rewrite};
-use crate::source::{FileId, Result};
+use crate::source::{FileId, Result, SourceFile};
 
 impl<'a> Report<'a> {
     pub fn placer(&self) -> Placer<'a> {
@@ -25,6 +25,12 @@ impl<'a> Report<'a> {
             let start = all.partition_point(|insertion| insertion.file < id);
             &all[start..all.partition_point(|insertion| insertion.file <= id)]
         };
-        Ok(self.sources.given().map(|(id, file)| (id, rewrite(file, own(id), &[]))).collect())
+        let annotated = |(id, file): (FileId, &SourceFile)| {
+            let text = rewrite(file, own(id), &[]);
+            // Undoing a formatter's work would make `--check` fail for ever.
+            let is_current = text != file.bytes && !own(id).is_empty() && file.is_layout_of(&text);
+            (id, if is_current { file.bytes.clone() } else { text })
+        };
+        Ok(self.sources.given().map(annotated).collect())
     }
 }

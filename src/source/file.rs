@@ -1,21 +1,12 @@
-//! One file as bytes and lines, and the mark that tells genacc's lines from the user's.
+//! One file as bytes and lines, each line either genacc's or the user's.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-/// The comments that end every inserted logical line.
-pub const C_MARK: &str = "/* genacc */";
-pub const FORTRAN_MARK: &str = "! genacc";
-
-/// The lines around inserted C code.
-pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
-pub const C_CLOSING: &str = "#endif";
-
-/// How the directives of all dialects start.
-const C_FAMILIES: [&str; 5] = ["acc", "omp", "offload", "offload_transfer", "accomn"];
-const FORTRAN_SENTINELS: [&str; 4] = ["!$acc", "!$omp", "!dir$", "! accomn"];
+use super::marks;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -50,7 +41,7 @@ impl Language {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
@@ -58,14 +49,23 @@ pub struct SourceFile {
     pub given: bool,
     lines: Vec<Range<usize>>,
     marked: Vec<bool>,
+    /// Where genacc's tokens are in a C file.
+    inserted: Vec<Range<usize>>,
+    /// The lines on which the user's text stands beside genacc's, with the user's part of each.
+    shared: BTreeMap<u32, Vec<u8>>,
 }
 
 impl SourceFile {
     pub fn new(path: PathBuf, bytes: Vec<u8>, given: bool) -> Self {
         let lines = split_lines(&bytes);
-        let mut file = Self { path, bytes, given, lines, marked: Vec::new() };
-        let is_fortran = file.language() == Some(Language::Fortran);
-        file.marked = if is_fortran { file.find_marked_comments() } else { file.find_marked_pragmas() };
+        let mut file =
+            Self { path, bytes, given, lines, marked: Vec::new(), inserted: Vec::new(), shared: BTreeMap::new() };
+        if file.language() == Some(Language::Fortran) {
+            let lines: Vec<&[u8]> = (1..=file.line_count()).map(|line| file.line(line)).collect();
+            file.marked = marks::inserted_in_fortran(&lines);
+        } else {
+            file.sort_c_lines();
+        }
         file
     }
 
@@ -82,8 +82,13 @@ impl SourceFile {
         &self.bytes[..self.lines.first().map_or(self.bytes.len(), |line| line.start)]
     }
 
-    /// A line with its line end; empty past the end of the file.
+    /// A line with its line end; empty past the end of the file. Of a line that both share, only the user's part.
     pub fn raw_line(&self, line: u32) -> &[u8] {
+        self.shared.get(&line).map_or(self.saved_line(line), Vec::as_slice)
+    }
+
+    /// A line as it stands on disk.
+    pub fn saved_line(&self, line: u32) -> &[u8] {
         self.lines.get((line as usize).wrapping_sub(1)).map_or(&[], |range| &self.bytes[range.clone()])
     }
 
@@ -117,6 +122,11 @@ impl SourceFile {
         self.marked.get((line as usize).wrapping_sub(1)).copied().unwrap_or(false)
     }
 
+    /// Whether genacc inserted the C token that starts at a byte.
+    pub fn is_inserted(&self, offset: usize) -> bool {
+        self.inserted.binary_search_by_key(&offset, |place| place.start).is_ok()
+    }
+
     /// Whether a backslash joins this line to the next.
     pub fn is_continued(&self, line: u32) -> bool {
         self.line(line).trim_end().ends_with(b"\\")
@@ -132,45 +142,51 @@ impl SourceFile {
         (line..self.line_count()).find(|&line| !self.is_continued(line)).unwrap_or(self.line_count())
     }
 
-    fn find_marked_comments(&self) -> Vec<bool> {
-        let after_sentinel = |line: u32| {
-            FORTRAN_SENTINELS.iter().find_map(|known| {
-                let (sentinel, rest) = self.line(line).trim_ascii().split_at_checked(known.len())?;
-                sentinel.eq_ignore_ascii_case(known.as_bytes()).then_some(rest)
-            })
-        };
-        let mut marked = vec![false; self.lines.len()];
-        for last in 1..=self.line_count() {
-            if after_sentinel(last).is_some_and(|text| text.ends_with(FORTRAN_MARK.as_bytes())) {
-                let continues = |&line: &u32| {
-                    after_sentinel(line).is_some_and(|text| text.starts_with(b"&"))
-                        && after_sentinel(line - 1).is_some()
-                };
-                let first = (1..=last).rev().find(|line| !continues(line)).unwrap_or(1);
-                marked[first as usize - 1..last as usize].fill(true);
-            }
+    /// Whether some bytes, which have the same text of the user's, differ from this file only as a formatter would have it.
+    pub fn is_layout_of(&self, bytes: &[u8]) -> bool {
+        let other = Self::new(self.path.clone(), bytes.to_vec(), self.given);
+        if self.language() != Some(Language::Fortran) {
+            let plain = |file: &Self| marks::c_without_layout(&file.bytes[file.preamble().len()..]);
+            return plain(self) == plain(&other);
         }
-        marked
+        let is_same = |line: u32| {
+            let (own, new) = (self.line(line), other.line(line));
+            let plain = |text: &[u8]| text.to_ascii_lowercase().replace(" ", "").replace("\t", "");
+            // In fixed form, a directive must stay in column 1.
+            own == new || self.is_marked(line) && plain(own) == plain(new) && (own[0] == new[0] || new[0] != b'!')
+        };
+        self.line_count() == other.line_count() && (1..=self.line_count()).all(is_same)
     }
 
-    fn find_marked_pragmas(&self) -> Vec<bool> {
-        let mut marked = vec![false; self.lines.len()];
-        let (mut first, mut is_in_block) = (1, false);
-        while first <= self.line_count() {
-            let last = self.end_of_logical_line(first);
-            if let Some(text) = self.line(last).trim_end().strip_suffix(C_MARK.as_bytes()) {
-                // The user's own code stays theirs, whatever comment it carries.
-                let mut words = self.line(first).fields();
-                let is_directive = words.next() == Some(b"#pragma")
-                    && words.next().is_some_and(|word| C_FAMILIES.iter().any(|known| word == known.as_bytes()));
-                let is_brace = first == last && matches!(text.trim(), b"{" | b"}");
-                is_in_block |= C_OPENINGS.iter().any(|known| text.trim() == known.as_bytes());
-                marked[first as usize - 1..last as usize].fill(is_directive || is_brace || is_in_block);
-                is_in_block &= text.trim() != C_CLOSING.as_bytes();
+    /// Finds the lines that are genacc's, and those that it shares.
+    fn sort_c_lines(&mut self) {
+        let start = self.preamble().len();
+        let inserted = marks::inserted_in_c(&self.bytes[start..]);
+        self.inserted = inserted.iter().map(|place| place.start + start..place.end + start).collect();
+        let mut inserted = self.inserted.iter().peekable();
+        self.marked = vec![false; self.lines.len()];
+        for (index, range) in self.lines.iter().enumerate() {
+            if inserted.peek().is_none_or(|place| place.start >= range.end) {
+                continue;
             }
-            first = last + 1;
+            let (mut parts, mut at) = (Vec::new(), range.start);
+            while let Some(place) = inserted.peek().filter(|place| place.start < range.end) {
+                parts.push(&self.bytes[at..place.start.max(at)]);
+                at = place.end.min(range.end);
+                if inserted.next_if(|place| place.end <= range.end).is_none() {
+                    break;
+                }
+            }
+            parts.push(&self.bytes[at..range.end]);
+            let parts: Vec<&[u8]> = parts.into_iter().map(<[u8]>::trim_ascii).filter(|part| !part.is_empty()).collect();
+            let line = index as u32 + 1;
+            if parts.is_empty() {
+                self.marked[index] = true;
+            } else {
+                let line_end = &self.raw_line(line)[self.line(line).len()..];
+                self.shared.insert(line, [self.indentation(line), &bstr::join(" ", parts), line_end].concat());
+            }
         }
-        marked
     }
 }
 
@@ -188,29 +204,4 @@ fn split_lines(bytes: &[u8]) -> Vec<Range<usize>> {
         start = end;
     }
     lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn marked(name: &str, text: &str) -> Vec<u32> {
-        let file = SourceFile::new(name.into(), text.into(), true);
-        (1..=file.line_count()).filter(|&line| file.is_marked(line)).collect()
-    }
-
-    #[test]
-    fn a_mark_covers_its_whole_logical_line() {
-        assert_eq!(
-            marked("a.c", "x;\r\n#pragma acc data \\\r\n copy(a) /* genacc */\r\n{ /* genacc */\r\n"),
-            [2, 3, 4]
-        );
-        assert_eq!(marked("a.f", "!$acc wait\n!$ACC DATA\n!$ACC& COPY(A) ! genacc\n      END\n"), [2, 3]);
-    }
-
-    #[test]
-    fn user_code_with_the_same_comment_is_not_marked() {
-        assert!(marked("a.c", "x = 1; /* genacc */\n#pragma acc wait\n").is_empty());
-        assert!(marked("a.f90", "x = 1 ! genacc\n!$acc wait\n").is_empty());
-    }
 }

@@ -1,12 +1,15 @@
 //! Calls of OpenACC's runtime. genacc's own are translated, and the user's that move data are refused.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 
 use super::found::{c_words, code_lines};
 use super::text::Edits;
 use crate::cost::Direction;
 use crate::emit::{Call, Construct, DataKind, Dialect, Syntax};
-use crate::source::{C_CLOSING, C_MARK, C_OPENINGS, Error, FileId, Result, SourceFile};
+use crate::front::{Lexeme, lex_c, preprocessor_word};
+use crate::source::{Error, FileId, Result, SourceFile};
 
 /// How the routines start that touch the device's data.
 const DATA_ROUTINES: &str = "copyin copyout create delete pcopyin pcreate present_or update attach detach map_data unmap_data malloc free memcpy deviceptr hostptr is_present";
@@ -38,30 +41,62 @@ pub fn translate_calls(
     let moves_data = |word: &[u8]| {
         word.strip_prefix(b"acc_").is_some_and(|rest| DATA_ROUTINES.split(' ').any(|known| rest.starts_with_str(known)))
     };
-    let is_refused = |line: u32| !file.is_marked(line) || dialect == Dialect::IntelOffload;
-    if let Some((line, name)) = words.iter().find(|(line, word)| moves_data(word) && is_refused(*line)) {
-        return Err(refusal(&name.to_str_lossy(), *line));
+    let mut replaced = BTreeSet::new();
+    for lines in inserted_blocks(file).into_iter().filter(|_| syntax == Syntax::C) {
+        let statements = statements(file, &lines);
+        let construct = match statements.iter().map(|statement| call(statement)).collect() {
+            Some(calls) if dialect != Dialect::IntelOffload => Construct::Calls(calls),
+            _ if statements.concat().replace(' ', "") == "#include<openacc.h>" => Construct::Include,
+            _ => continue,
+        };
+        edits.replace(id, &lines, construct);
+        replaced.extend(lines);
     }
-    let (mut block, mut line) = (None::<(u32, Vec<String>)>, 1);
-    while line <= file.line_count() {
-        let last = file.end_of_logical_line(line);
-        let parts: Vec<_> = (line..=last).map(|own| file.line(own).trim().to_str_lossy()).collect();
-        let text = parts
-            .iter()
-            .map(|part| part.trim_end_matches('\\').trim_end_matches(C_MARK).trim())
-            .collect::<Vec<_>>()
-            .join(" ");
-        if file.is_marked(line) && text == C_OPENINGS[0] {
-            block = Some((line, Vec::new()));
-        } else if let Some((first, statements)) = block.take_if(|_| text == C_CLOSING) {
-            let calls: Option<Vec<Call>> = statements.iter().map(|statement| call(statement)).collect();
-            edits.replace(id, first..=last, calls.map_or(Construct::Include, Construct::Calls));
-        } else if let Some((_, statements)) = &mut block {
-            statements.push(text);
+    match words.iter().find(|(line, word)| moves_data(word) && !replaced.contains(line)) {
+        Some((line, name)) => Err(refusal(&name.to_str_lossy(), *line)),
+        None => Ok(()),
+    }
+}
+
+/// genacc's own lines in each `#ifdef _OPENACC` block that it inserted, the first and the last included.
+fn inserted_blocks(file: &SourceFile) -> Vec<Vec<u32>> {
+    let (mut blocks, mut open) = (Vec::new(), None::<Vec<u32>>);
+    for line in (1..=file.line_count()).filter(|&line| file.is_marked(line)) {
+        let directive = preprocessor_word(file, line).unwrap_or_default();
+        if directive.starts_with(b"ifdef") && directive.contains_str("_OPENACC") {
+            open = Some(Vec::new());
         }
-        line = last + 1;
+        open.iter_mut().for_each(|lines| lines.push(line));
+        if let Some(mut lines) = open.take_if(|_| directive.starts_with(b"endif")) {
+            lines.extend(line + 1..=file.end_of_logical_line(line));
+            blocks.push(lines);
+        }
     }
-    Ok(())
+    blocks
+}
+
+/// The statements inside such a block, spaced as `emit` writes calls.
+fn statements(file: &SourceFile, lines: &[u32]) -> Vec<String> {
+    let text = bstr::join("\n", lines.iter().map(|&line| file.line(line)));
+    let (mut all, mut statement) = (Vec::new(), String::new());
+    let mut previous = (Lexeme::Comment, 0..0);
+    for (lexeme, place) in lex_c(&text).filter(|(_, place)| text[place.clone()] != *b"\\") {
+        let (token, before) = (&text[place.clone()], &text[previous.1.clone()]);
+        let is_spaced = match token {
+            b"(" if previous.0 == Lexeme::Word => matches!(before, b"if" | b"for"),
+            b")" => false,
+            _ => before != b"(" && previous.1.end < place.start,
+        };
+        if lexeme == Lexeme::Comment {
+            all.push(std::mem::take(&mut statement));
+        } else {
+            statement += if is_spaced && !statement.is_empty() { " " } else { "" };
+            statement += &token.to_str_lossy();
+        }
+        previous = (lexeme, place);
+    }
+    all.pop();
+    all.into_iter().skip(1).collect()
 }
 
 fn fortran_words(file: &SourceFile, line: u32) -> Vec<(u32, Vec<u8>)> {
@@ -76,12 +111,9 @@ fn call(statement: &str) -> Option<Call> {
     let arguments = arguments.strip_suffix(");")?;
     let (test, each) =
         before.find("for (").map_or((before, None), |at| (&before[..at], Some(before[at..].trim().to_owned())));
-    let test = test.replace(&format!("acc_is_present({arguments})"), "");
-    let test = test
-        .trim()
-        .strip_prefix("if (")
-        .and_then(|test| test.strip_suffix(')'))
-        .map(|test| test.trim().trim_end_matches("&&").trim());
+    // The test for presence is the last.
+    let test = test.split_once("acc_is_present(").map_or(test.trim().strip_suffix(')'), |(others, _)| Some(others));
+    let test = test.and_then(|test| test.strip_prefix("if (")).map(|test| test.trim().trim_end_matches("&&").trim());
     let (address, bytes) =
         arguments.rsplit_once(", ").map_or((arguments, None), |(address, bytes)| (address, Some(bytes.into())));
     let condition = test.filter(|test| !test.is_empty()).map(String::from).into_iter().collect();

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::found::{Found, code_lines};
 use crate::emit::{Construct, Dialect, Syntax, finish_line, write_line};
 use crate::front::preprocessor_word;
-use crate::source::{C_MARK, Error, FORTRAN_MARK, FileId, Form, Result, SourceFile, Sources, Span};
+use crate::source::{Error, FileId, Form, Result, SourceFile, Sources, Span, is_mark};
 
 enum New {
     Construct {
@@ -35,7 +35,6 @@ impl Edits {
             Syntax::Fortran { form: Form::Fixed { .. }, .. } => &[],
             _ => found.source.indentation(found.directive.line),
         };
-        let is_mark = |comment: &[u8]| [C_MARK, FORTRAN_MARK].iter().any(|mark| comment.trim() == mark.as_bytes());
         // A comment that goes on below the directive keeps its start.
         let comments = written
             .comments
@@ -50,11 +49,12 @@ impl Edits {
         self.added.entry(Span { line: last.line + 1, ..last }).or_default().splice(0..0, open);
     }
 
-    /// Replaces some lines.
-    pub fn replace(&mut self, file: FileId, lines: std::ops::RangeInclusive<u32>, construct: Construct) {
-        let new = New::Construct { construct, indent_like: *lines.start(), is_marked: true };
-        self.added.entry(Span { file, line: *lines.start() }).or_default().push(new);
-        self.removed.extend(lines.map(|line| Span { file, line }));
+    /// Replaces some lines of genacc's.
+    pub fn replace(&mut self, file: FileId, lines: &[u32], construct: Construct) {
+        let Some(&first) = lines.first() else { return };
+        let new = New::Construct { construct, indent_like: first, is_marked: true };
+        self.added.entry(Span { file, line: first }).or_default().push(new);
+        self.removed.extend(lines.iter().map(|&line| Span { file, line }));
     }
 
     pub fn put(&mut self, found: &Found, construct: Construct) {
@@ -111,7 +111,7 @@ impl Edits {
                     }
                 }
             }
-            text.extend(if self.removed.contains(&at) { b"" } else { file.raw_line(line) });
+            text.extend(if self.removed.contains(&at) { b"" } else { file.saved_line(line) });
         }
         dialect.check_macros(sources, words.iter()).map(|()| text)
     }

@@ -15,6 +15,7 @@ mod dialects;
 mod end_to_end;
 mod files;
 mod forecast;
+mod formatters;
 mod fortran;
 mod fuzz;
 mod inlining;

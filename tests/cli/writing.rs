@@ -98,3 +98,29 @@ fn blanks_links_and_latin_1_in_paths() {
         assert_eq!(fs::read(&file).unwrap(), source.as_bytes());
     }
 }
+
+/// The compiler stands in for an editor: genacc runs it between reading and writing.
+#[test]
+fn a_file_saved_during_the_run_stops_every_write() {
+    let program = |name: &str| format!("{}int main(void) {{ double a[99]; {name}(a); }}\n", fill(name));
+    for (command, saved) in [
+        ("annotate a.c b.c --all-safe", "b.c"),
+        ("annotate a.c b.c c.h --all-safe", "c.h"),
+        ("annotate a.c b.c --all-safe --out .", "b.c"),
+        ("annotate a.c b.c --all-safe --out out", "out/b.c"),
+        ("translate a.c b.c --emit openmp", "b.c"),
+        ("batch . --all-safe", "a.c"),
+    ] {
+        let directive = fill("second").replace("    for", "#pragma acc parallel loop\n    for");
+        let project = Project::of("a.c", program("first")).with("b.c", directive).with("c.h", "").with("out/b.c", "");
+        let script = "sleep 0.02\necho '/* saved */' | tee -a saves >> \"$0.target\"\nexec gcc \"$@\"\n";
+        project.write("cc", format!("#!/bin/sh\n{script}"));
+        fs::set_permissions(project.path("cc"), Permissions::from_mode(0o755)).unwrap();
+        symlink(saved, project.path("cc.target")).unwrap();
+        let before = ["a.c", "b.c"].map(|name| project.text(name));
+        project.genacc(&format!("{command} --cc ./cc")).refuses(&format!("{saved}: it was saved"));
+        assert!(project.text(saved).ends_with(&project.text("saves")), "{command}");
+        assert_eq!(["a.c", "b.c"].map(|name| project.text(name).replace("/* saved */\n", "")), before);
+        assert!(!project.path("out/a.c").exists());
+    }
+}

@@ -60,10 +60,10 @@ fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
     for line in 1..=file.line_count() {
         let is_joined = line > 1 && (token_end > line_end || file.is_continued(line - 1));
         let mut current = all.pop_if(|_| is_joined).unwrap_or(LogicalLine { lines: line..line, tokens: Vec::new() });
-        line_end += file.raw_line(line).len();
+        line_end += file.saved_line(line).len();
         while let Some((lexeme, range)) = tokens.next_if(|(_, range)| range.start < line_end) {
             token_end = range.end;
-            if lexeme != Lexeme::Comment && !file.is_marked(line) {
+            if lexeme != Lexeme::Comment && !file.is_inserted(file.preamble().len() + range.start) {
                 current.tokens.push(&text[range]);
             }
         }

@@ -3,7 +3,6 @@
 mod items;
 mod keywords;
 mod layout;
-mod lexer;
 mod lower;
 mod normalize;
 mod pragmas;
@@ -19,7 +18,7 @@ pub use pragmas::{directive_lines, written_directives};
 use unit::ParsedUnit;
 
 use crate::ir::Program;
-use crate::source::{Compiler, FileId, Language, Result, Sources};
+use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
 
 /// How many files share one run of the compiler.
 const MAX_BATCH: usize = 8;
