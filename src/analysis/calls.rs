@@ -3,7 +3,7 @@
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::ir::{Arena, Body, Call, Callee, Id, ProcId, Program, SideEffect, StmtId};
+use crate::ir::{Arena, Body, Callee, Id, ProcId, Program, Routine, StmtId};
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -30,10 +30,6 @@ pub struct CallGraph {
     pub main: Option<ProcId>,
     /// Why code outside the given files may exist; `None` for a whole program.
     pub gap: Option<Gap>,
-    /// A call that starts a thread or a process.
-    pub starts_threads: Option<StmtId>,
-    /// The calls that keep using their arguments after they return.
-    pub background_calls: Vec<StmtId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +43,10 @@ pub enum Gap {
 impl Program {
     pub fn direct_callee(&self, stmt: StmtId) -> Option<ProcId> {
         if let Callee::Procedure(proc) = self.stmts[stmt].as_call()?.callee { Some(proc) } else { None }
+    }
+
+    pub fn library_callee(&self, stmt: StmtId) -> Option<&'static Routine> {
+        if let Callee::Library(routine) = self.stmts[stmt].as_call()?.callee { Some(routine) } else { None }
     }
 
     /// The callee of a statement, if its body is readable.
@@ -78,18 +78,8 @@ impl CallGraph {
             1 => unresolved.map(|&(site, callee)| Gap::Unresolved(callee, site)),
             _ => Some(Gap::SeveralMains),
         };
-        let with_effect = |effect: SideEffect| {
-            let has_it = move |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == effect);
-            program.stmts.iter().filter(move |(_, stmt)| stmt.as_call().is_some_and(has_it)).map(|(id, _)| id)
-        };
-        let mut graph = Self {
-            nodes,
-            groups: groups.collect(),
-            main: mains.first().copied().filter(|_| mains.len() == 1),
-            gap,
-            starts_threads: with_effect(SideEffect::Threads).next(),
-            background_calls: with_effect(SideEffect::Background).collect(),
-        };
+        let mut graph =
+            Self { nodes, groups: groups.collect(), main: mains.first().copied().filter(|_| mains.len() == 1), gap };
         graph.propagate(program);
         for (site, callee) in calls {
             if graph.nodes[program.stmts[site].proc].is_reachable {

@@ -124,7 +124,6 @@ impl Facts<'_> {
             let message = format!("your own directives manage {}", self.quoted(Some(name.var)));
             return Err(Reason::new(Code::UserDirective, span, message));
         }
-        self.check_background_use(id, &needs)?;
         Ok(needs)
     }
 
@@ -146,26 +145,6 @@ impl Facts<'_> {
             Some(Reason::new(Code::Unmappable, span, message))
         });
         problem.map_or(Ok(()), Err)
-    }
-
-    fn check_background_use(&self, id: StmtId, needs: &Needs) -> Result<(), Reason> {
-        for &call in &self.calls.background_calls {
-            let args = self.program.stmts[call].as_call().into_iter().flat_map(|call| &call.args);
-            let held: Locations = args.flat_map(|arg| self.points_to.targets(arg)).collect();
-            if let Some(name) = needs.data.iter().find(|name| self.values.symbols[name.root].targets.intersects(&held))
-            {
-                let message = format!(
-                    "{} may still be using {} when the loop runs",
-                    self.callee_name(call),
-                    self.quoted(Some(name.var))
-                );
-                return Err(Reason {
-                    related: Some(self.program.stmts[call].span),
-                    ..Reason::new(Code::Threads, self.program.stmts[id].span, message)
-                });
-            }
-        }
-        Ok(())
     }
 
     /// Checks a kernel's statements, and those of the routines that it calls.

@@ -11,6 +11,7 @@ pub mod data_names;
 mod dependence;
 pub mod device;
 pub mod effects;
+mod environment;
 pub mod footprint;
 mod globals;
 pub mod hull;
@@ -62,6 +63,7 @@ pub struct Facts<'a> {
     pub points_to: PointsTo<'a>,
     pub effects: Effects,
     pub values: Values,
+    environment: environment::Environment,
     liveness: Liveness,
     tables: tables::Tables,
     written_in_loops: FxHashSet<effects::Cell>,
@@ -81,6 +83,7 @@ impl<'a> Facts<'a> {
             || (Liveness::new(program, &calls, &points_to, &effects), naming::NameIndex::new(program, &points_to)),
         );
         Self {
+            environment: environment::Environment::new(program, &calls, &points_to, &effects),
             tables: tables::Tables::new(program, &points_to, &values),
             written_in_loops: paths::written_in_loops(program, &effects, &points_to),
             program,

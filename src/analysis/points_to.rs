@@ -1,6 +1,9 @@
 //! Which storage each pointer may reach, over the whole program and field by field.
 //!
 //! This is Andersen's analysis. It ignores order and offsets; `values` and `alias` refine it.
+//!
+//! A pointer may also travel as bytes, as a 64-bit integer or through a union. Such numbers carry the targets of whatever
+//! their storage may hold, through any arithmetic.
 
 use std::collections::VecDeque;
 
@@ -11,7 +14,7 @@ use super::set::Set;
 use super::wrappers::allocation_wrappers;
 use crate::ir::{
     ArgumentUse, Base, Call, Callee, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, Program, Returns, Routine,
-    StmtId, StmtKind, Type, VarId,
+    StmtId, StmtKind, Type, Var, VarId,
 };
 
 /// All the storage that one declaration or one allocating call ever makes.
@@ -124,10 +127,11 @@ impl<'a> PointsTo<'a> {
             ExprKind::Convert(inner) if inner.ty == Type::Pointer && expr.ty != Type::Bool => {
                 self.flow(inner, Node::Escaped)
             }
+            ExprKind::Convert(inner) if expr.ty == Type::Pointer => self.flow(inner, Node::Escaped),
             _ => {}
         });
         match &stmt.kind {
-            StmtKind::Assign(place, value) if place.ty.may_hold_pointers() => {
+            StmtKind::Assign(place, value) if may_carry_pointers(program, place) => {
                 let node = self.written_node(place);
                 self.flow(value, node);
             }
@@ -138,16 +142,26 @@ impl<'a> PointsTo<'a> {
     }
 
     fn add_call(&mut self, site: StmtId, call: &Call) {
-        let result = match call.result.as_ref().filter(|place| place.ty.may_hold_pointers()) {
+        let returns_pointers = call.result.as_ref().is_some_and(|place| place.ty.may_hold_pointers());
+        let is_known = self.program.known_callee(site).is_some();
+        let result = match call
+            .result
+            .as_ref()
+            .filter(|place| returns_pointers || is_known && may_carry_pointers(self.program, place))
+        {
             Some(place) => self.written_node(place),
             None => self.temporary(),
         };
         match (&call.callee, self.program.known_callee(site)) {
             (_, Some(callee)) => {
                 for (&param, arg) in self.program.procs[callee].params.iter().zip(&call.args) {
-                    let holds_pointers = self.program.vars[param].ty.may_hold_pointers();
-                    let param = if holds_pointers { self.variable_node(param) } else { Node::Escaped };
-                    self.flow(arg, param);
+                    let ty = self.program.vars[param].ty;
+                    if ty.may_hold_pointers() || arg.ty.is_integer() && can_copy_pointers(ty) {
+                        let param = self.variable_node(param);
+                        self.flow(arg, param);
+                    } else if arg.ty.may_hold_pointers() {
+                        self.flow(arg, Node::Escaped);
+                    }
                 }
                 if self.wrappers.contains(&callee) {
                     self.add(result, &Set::one(Location::Heap(site)));
@@ -159,7 +173,9 @@ impl<'a> PointsTo<'a> {
                 self.add_library_call(site, routine, &call.args, result)
             }
             _ => {
-                call.args.iter().for_each(|arg| self.flow(arg, Node::Escaped));
+                for arg in call.args.iter().filter(|arg| arg.ty.may_hold_pointers()) {
+                    self.flow(arg, Node::Escaped);
+                }
                 self.add(result, &Set::one(Location::Outside));
             }
         }
@@ -189,10 +205,18 @@ impl<'a> PointsTo<'a> {
 
     /// Lets the pointers in `expr` flow into a node.
     fn flow(&mut self, expr: &Expr, into: Node) {
-        if !expr.ty.may_hold_pointers() {
-            return;
-        }
         match &expr.kind {
+            ExprKind::Load(place) if !may_carry_pointers(self.program, place) => {}
+            ExprKind::Convert(_) | ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Select(_)
+                if expr.ty.is_integer() =>
+            {
+                expr.for_each_operand(&mut |operand| {
+                    if operand.ty.is_integer() {
+                        self.flow(operand, into);
+                    }
+                });
+            }
+            _ if !expr.ty.may_hold_pointers() && !matches!(expr.kind, ExprKind::Load(_)) => {}
             ExprKind::Address(place) => match &place.base {
                 Base::Var(var) => self.add(into, &Set::one(Location::Object(self.program.vars[*var].object))),
                 Base::Pointer(pointer) => self.flow(pointer, into),
@@ -214,7 +238,9 @@ impl<'a> PointsTo<'a> {
                 self.connect(param, into)
             }
             ExprKind::Select(parts) => parts[1..].iter().for_each(|part| self.flow(part, into)),
-            ExprKind::Unknown(parts) => parts.iter().for_each(|part| self.flow(part, into)),
+            ExprKind::Unknown(parts) => {
+                parts.iter().filter(|part| part.ty.may_hold_pointers()).for_each(|part| self.flow(part, into))
+            }
             _ => self.add(into, &constant_targets(expr)),
         }
     }
@@ -312,6 +338,7 @@ impl<'a> PointsTo<'a> {
     /// Where a pointer may point. One that was made in a way not followed here points outside.
     pub fn targets(&self, pointer: &Expr) -> Locations {
         match &pointer.kind {
+            _ if !pointer.ty.may_hold_pointers() => Set::default(),
             ExprKind::Address(place) => self.locations(place),
             ExprKind::Load(place) => match place.base_var().filter(|&var| self.program.is_register(var)) {
                 Some(var) => self.targets_of_var(var),
@@ -325,7 +352,10 @@ impl<'a> PointsTo<'a> {
     }
 
     pub fn targets_of_var(&self, var: VarId) -> Locations {
-        let object = self.program.vars[var].object;
+        let Var { object, ty, .. } = self.program.vars[var];
+        if !ty.may_hold_pointers() {
+            return Set::default();
+        }
         self.solved(if self.program.is_register(var) {
             Node::Register(object)
         } else {
@@ -337,6 +367,15 @@ impl<'a> PointsTo<'a> {
     /// The targets of the pointers that are stored in `locations`.
     pub fn held_in(&self, locations: &Locations, field: Option<u32>) -> Locations {
         locations.iter().flat_map(|location| loaded_nodes(location, field)).flat_map(|node| self.solved(node)).collect()
+    }
+
+    /// Some locations, with all that their pointers lead to.
+    pub fn reachable_from(&self, mut locations: Locations) -> Locations {
+        let mut new = locations.clone();
+        while !new.is_empty() {
+            new = locations.absorb(&self.held_in(&new, None));
+        }
+        locations
     }
 
     /// The storage that a place may be.
@@ -363,6 +402,17 @@ impl<'a> PointsTo<'a> {
         };
         a.intersects(b) || reaches(a, b) || reaches(b, a)
     }
+}
+
+/// Whether programs copy pointers in numbers of this type.
+fn can_copy_pointers(ty: Type) -> bool {
+    matches!(ty, Type::Int { bytes: 1 | 8.., .. })
+}
+
+/// Whether a place may hold a pointer, or a part of one. A record's numeric member does not.
+fn may_carry_pointers(program: &Program, place: &Place) -> bool {
+    let is_array = place.named_var().is_some_and(|var| program.vars[var].bounds.is_some());
+    place.ty.may_hold_pointers() || place.in_union || can_copy_pointers(place.ty) && place.field.is_none() && !is_array
 }
 
 fn loaded_nodes(location: Location, field: Option<u32>) -> impl Iterator<Item = Node> {

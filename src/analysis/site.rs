@@ -92,13 +92,7 @@ impl Facts<'_> {
                 format!("you ruled it out: {}", program.assertions[assertion]),
             ));
         }
-        if let Some(call) = self.calls.starts_threads {
-            return Err(Reason::new(
-                Code::Threads,
-                program.stmts[call].span,
-                "the program starts threads, which could use its data while a kernel has it",
-            ));
-        }
+        self.check_environment(id)?;
         if !self.calls.nodes[proc].is_reachable {
             return Err(Reason::new(Code::Unreachable, span, format!("nothing calls `{}`", program.procs[proc].name)));
         }

@@ -132,10 +132,13 @@ impl Facts<'_> {
                 Code::SideEffect,
                 match routine.effect {
                     SideEffect::InputOutput => "does input or output",
-                    SideEffect::State => "keeps state between calls",
+                    SideEffect::State | SideEffect::FloatingEnvironment => "keeps state between calls",
+                    SideEffect::Unknown => "may do anything",
                     SideEffect::Exit | SideEffect::Unwind => "may end the loop",
                     SideEffect::None => "allocates or frees memory",
-                    SideEffect::Threads | SideEffect::Background => "starts work in the background",
+                    SideEffect::Threads | SideEffect::Background | SideEffect::Handler => {
+                        "starts work in the background"
+                    }
                 },
             ),
             Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => {

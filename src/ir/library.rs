@@ -20,6 +20,7 @@ pub struct Routine {
     pub size: Vec<usize>,
     pub effect: SideEffect,
     pub meaning: Option<Meaning>,
+    pub errno: Errno,
     pub on_device: bool,
     /// Whether it needs more stack than a SIMD lane on a GPU has, as reducing a large angle does.
     pub uses_stack: bool,
@@ -72,6 +73,26 @@ pub enum SideEffect {
     Threads,
     /// It keeps using its arguments after it returns.
     Background,
+    /// It registers a procedure that may then run at any moment.
+    Handler,
+    /// It reads the floating-point flags, or sets a mode for rounding, trapping or underflow.
+    FloatingEnvironment,
+    /// It may do anything, but has finished when it returns.
+    Unknown,
+}
+
+/// What a routine has to do with `errno`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Errno {
+    #[default]
+    None,
+    /// It is a function of numbers, and sets it for a domain or range error.
+    Sets,
+    /// It returns its address or its value.
+    Gives,
+    /// It prints or describes it.
+    Reports,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -117,7 +138,8 @@ impl Routine {
 
     /// Whether what it does to the program's storage is beyond the table.
     pub fn is_unpredictable(&self) -> bool {
-        matches!(self.effect, SideEffect::Unwind | SideEffect::Threads | SideEffect::Background)
+        use SideEffect::{Background, Handler, Threads, Unknown, Unwind};
+        matches!(self.effect, Unwind | Threads | Background | Handler | Unknown)
     }
 }
 

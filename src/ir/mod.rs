@@ -21,7 +21,7 @@ pub use arena::{Arena, Id};
 pub use assertion::{Assertion, Claim};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
-pub use library::{ArgumentUse, Library, Meaning, Returns, Routine, SideEffect};
+pub use library::{ArgumentUse, Errno, Library, Meaning, Returns, Routine, SideEffect};
 pub use path::Path;
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Object, Shape, Var};

@@ -8,7 +8,9 @@ use super::expressions::Value;
 use super::types::CType;
 use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
-use crate::ir::{ArgumentUse, Base, Call, Callee, Expr, ExprKind, Library, Place, Returns, Routine, StmtKind, Type};
+use crate::ir::{
+    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Place, Returns, Routine, SideEffect, StmtKind, Type,
+};
 
 // A test checks that the table parses.
 static LIBRARY: LazyLock<Library> =
@@ -55,12 +57,15 @@ impl<'a> Lowerer<'a> {
             }
         };
         let is_users = self.linker.definitions.contains_key(name)
-            || declared.as_ref().is_some_and(|(proc, _)| !self.linker.program.procs[*proc].exported);
+            || declared.as_ref().is_some_and(|(proc, _)| {
+                let proc = &self.linker.program.procs[*proc];
+                !proc.exported && !matches!(proc.body, Body::System)
+            });
         let routine = name
             .to_str()
             .ok()
             .and_then(|name| LIBRARY.get(name.trim_start_matches("__builtin_")))
-            .filter(|_| !is_users);
+            .filter(|routine| !is_users && routine.effect != SideEffect::Unknown);
         match (routine, declared) {
             (Some(routine), declared) => {
                 Ok((Callee::Library(routine), declared.map_or_else(|| built_in_result(routine), |(_, ty)| ty)))
