@@ -134,7 +134,7 @@ impl Facts<'_> {
         if let Some(columns) = self.in_units(end, &column) {
             return self.section(var, first, &(columns - 1), at);
         }
-        let bytes = end - first * &column;
+        let (bytes, at) = (end - first * &column, &at.within(var));
         let count = self.in_units(&bytes, &self.size_value(&bounds.step, at)?)?;
         let mut start: Vec<Poly> =
             bounds.lower.iter().map(|bound| self.size_value(bound, at)).collect::<Option<_>>()?;
@@ -147,7 +147,7 @@ impl Facts<'_> {
     /// A name's first element, which is enough to find a block that is on the device.
     pub fn first_element(&self, var: VarId, at: &Vantage) -> Option<Section> {
         let lower = &self.program.vars[var].bounds.as_ref()?.lower;
-        let subscripts = lower.iter().map(|bound| at.formula(&self.size_value(bound, at)?));
+        let subscripts = lower.iter().map(|bound| at.within(var).formula(&self.size_value(bound, at)?));
         Some(Section {
             var,
             part: Part::Element(subscripts.collect::<Option<_>>()?),

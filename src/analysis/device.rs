@@ -38,6 +38,7 @@ impl Facts<'_> {
         (!has_calls && program.jumps_out(id, end).next().is_none() && !program.is_jumped_into(id, end)).then_some(())?;
         self.check_site(id, None, claims).ok()?;
         self.check_volatile(self.values.run_of(id)?).ok()?;
+        self.check_overruns(id).ok()?;
         let mut set = self.scalars_set_in(&[id]);
         set.retain(|&var| !self.is_declared_in(var, id));
         let is_plain = |&var: &VarId| {

@@ -20,6 +20,7 @@ mod limits;
 mod liveness;
 pub mod memo;
 pub mod naming;
+mod overruns;
 mod paths;
 pub mod points_to;
 mod promises;
@@ -65,6 +66,7 @@ pub struct Facts<'a> {
     pub values: Values,
     environment: environment::Environment,
     liveness: Liveness,
+    overruns: overruns::Overruns,
     tables: tables::Tables,
     written_in_loops: FxHashSet<effects::Cell>,
     names: naming::NameIndex<'a>,
@@ -92,6 +94,7 @@ impl<'a> Facts<'a> {
             effects,
             values,
             liveness,
+            overruns: Default::default(),
             names,
             fills: memo::Memo::new(program),
             stages: memo::Memo::new(program),

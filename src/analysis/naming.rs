@@ -96,6 +96,8 @@ pub struct Vantage<'a> {
     pub state: &'a State,
     proc: ProcId,
     position: u32,
+    /// The array whose subscripts are being written.
+    subject: Option<VarId>,
 }
 
 impl<'a> Facts<'a> {
@@ -107,11 +109,31 @@ impl<'a> Facts<'a> {
         } else {
             (&visit.after, stmt.positions.end + 1)
         };
-        Vantage { facts: self, state, proc: stmt.proc, position }
+        Vantage { facts: self, state, proc: stmt.proc, position, subject: None }
     }
 }
 
 impl Vantage<'_> {
+    /// The same names, for the subscripts of an array. They do not matter if it is empty.
+    pub fn within(&self, array: VarId) -> Self {
+        Self { subject: Some(array), ..*self }
+    }
+
+    /// Whether a name is a call for an array's bound that may not give the bound's value, as its dimension may be empty.
+    fn may_misreport(&self, var: VarId, held: &Poly) -> bool {
+        let (facts, values) = (self.facts, &self.facts.values);
+        let Some(inquiry) = facts.program.vars[var].inquiry else { return false };
+        // A value that came with the array is known to the program only by such calls.
+        let came_with_it = held.as_sym().is_some_and(|sym| values.symbols[sym].var == Some(var));
+        if came_with_it || self.subject == Some(inquiry.array) {
+            return false;
+        }
+        let bounds = facts.program.vars[inquiry.array].bounds.as_ref();
+        let extent = bounds.and_then(|bounds| facts.size_value(bounds.extents.get(inquiry.axis)?.as_ref()?, self));
+        let least = i64::from(inquiry.is_lower);
+        !extent.is_some_and(|extent| values.proves(self.state.scope, Trust::AnyBuild, &(extent - least)))
+    }
+
     pub fn resolve(&self, name: &str) -> Option<VarId> {
         let (program, names) = (self.facts.program, &self.facts.names);
         let innermost = |index: &FxHashMap<&str, Vec<VarId>>| {
@@ -272,6 +294,13 @@ impl Vantage<'_> {
         holders.retain(|(var, held)| {
             program.vars[*var].ty.is_integer()
                 && (!program.vars[*var].ty.is_unsigned() || held.terms().iter().all(|term| term.1 > 0))
+        });
+        // Where such a size is wrong, it is 0 for a negative value. That may stand for the value itself, or for the only
+        // one in sight, but not for a part of another.
+        let is_alone = holders.iter().all(|(var, held)| program.vars[*var].inquiry.is_some() && *held == holders[0].1);
+        holders.retain(|(var, held)| {
+            let is_size = program.vars[*var].inquiry.is_some_and(|inquiry| !inquiry.is_lower);
+            is_size && (is_alone || held == value) || !self.may_misreport(*var, held)
         });
         // A variable reads better than a path, or the call that asks for an array's bound.
         let is_call = |var: VarId| program.vars[var].name.ends_with(')') || program.vars[var].path.is_some();

@@ -118,7 +118,7 @@ impl Facts<'_> {
 
     /// The elements `first..=last` of a name, counted from 0.
     pub fn section(&self, var: VarId, first: &Poly, last: &Poly, at: &Vantage) -> Option<Section> {
-        let count = last - first + 1;
+        let (count, at) = (last - first + 1, &at.within(var));
         let part = match self.program.vars[var].bounds.as_ref().and_then(|bounds| bounds.lower.last()) {
             Some(lower) => {
                 let lower = self.size_value(lower, at)?;

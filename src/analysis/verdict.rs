@@ -79,6 +79,7 @@ impl Facts<'_> {
             return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
         }
         self.check_volatile(run)?;
+        self.check_overruns(id)?;
         let scalars = proof.clone();
         if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
             proof = self.prove_by_stages(run, scalars).ok_or(reason)?;

@@ -24,7 +24,7 @@ pub use flow::Point;
 pub use library::{ArgumentUse, Errno, Library, Meaning, Returns, Routine, SideEffect};
 pub use path::Path;
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
-pub use storage::{Bounds, Coverage, Object, Shape, Var};
+pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
 pub use update::Combination;
 
 use crate::source::{FileId, Span};

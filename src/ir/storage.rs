@@ -37,6 +37,16 @@ pub struct Var {
     pub obstacle: Option<&'static str>,
     /// What it stands for, if it is a path.
     pub path: Option<Box<Path>>,
+    /// What its name asks for, if it is one of an array's bounds.
+    pub inquiry: Option<Inquiry>,
+}
+
+/// A call such as `lbound(a,2)` or `size(a,2)`. It gives 1 or 0 for an empty dimension, whatever the bounds are.
+#[derive(Clone, Copy, Debug)]
+pub struct Inquiry {
+    pub array: VarId,
+    pub axis: usize,
+    pub is_lower: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +111,7 @@ impl Var {
             is_implicit: false,
             obstacle: None,
             path: None,
+            inquiry: None,
         }
     }
 

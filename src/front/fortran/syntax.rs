@@ -27,6 +27,8 @@ pub enum Term {
     /// A variable, a part of one, or a function's result.
     Path(Vec<Part>),
     Parentheses(Box<Term>),
+    /// A literal string or an empty list, with the values that choose its length.
+    Sized(Box<Term>, Vec<Term>),
     /// An operator such as `+`, `<=` or `.and.`, with one or two operands.
     Operation(String, Vec<Term>),
     Constructor(Vec<Term>),
@@ -164,7 +166,8 @@ attributes! {
     OPTIONAL "optional", VALUE "value", EXTERNAL "external", INTRINSIC "intrinsic", VOLATILE "volatile",
     ASYNCHRONOUS "asynchronous", CONTIGUOUS "contiguous", PUBLIC "public", PRIVATE "private", PROTECTED "protected",
     INTENT_IN "intent(in)", INTENT_OUT "intent(out)", INTENT_INOUT "intent(inout)", RECURSIVE "recursive",
-    PURE "pure", ELEMENTAL "elemental", IMPURE "impure", DUMMY, RESULT, POLYMORPHIC, IN_NAMELIST
+    PURE "pure", ELEMENTAL "elemental", IMPURE "impure", DUMMY, RESULT, POLYMORPHIC, IN_NAMELIST,
+    HAS_INITIAL_TARGET, IS_INITIAL_TARGET
 }
 
 impl Attributes {
@@ -326,12 +329,26 @@ impl Term {
                     + within(&mut arguments.map(|argument| &argument.value))
             }
             Self::Parentheses(inner) => inner.mentions(name),
-            Self::Operation(_, terms) | Self::Constructor(terms) => within(&mut terms.iter()),
+            Self::Operation(_, terms) | Self::Constructor(terms) | Self::Sized(_, terms) => within(&mut terms.iter()),
             Self::ImpliedDo(terms, range) => {
                 within(&mut terms.iter().chain([&range.first, &range.last]).chain(&range.step))
             }
             Self::Triplet(parts) => within(&mut parts.iter().flatten()),
             _ => 0,
+        }
+    }
+
+    /// The names that an initial value may point to: its own, or those in its constructors.
+    pub fn possible_targets(&self) -> Vec<&str> {
+        match self {
+            Self::Path(parts) => {
+                let arguments = parts[0].lists.iter().flatten().flat_map(|argument| argument.value.possible_targets());
+                arguments.chain([parts[0].name.as_str()]).collect()
+            }
+            Self::Constructor(terms) | Self::ImpliedDo(terms, _) => {
+                terms.iter().flat_map(Self::possible_targets).collect()
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -354,6 +371,14 @@ impl Term {
 
     fn as_label(&self) -> Option<u32> {
         if let Self::Int(value, None) = self { u32::try_from(*value).ok() } else { None }
+    }
+}
+
+impl TypeSpec {
+    /// The expressions that give a string type its length and kind.
+    pub fn lengths(&self) -> Vec<&Term> {
+        let Self::Intrinsic("character", bytes, selector) = self else { return Vec::new() };
+        bytes.as_deref().into_iter().chain(selector.iter().map(|argument| &argument.value)).collect()
     }
 }
 
@@ -388,6 +413,13 @@ impl Action {
 }
 
 impl Statement {
+    /// Whether it holds a jump of any sort.
+    pub fn may_jump(&self) -> bool {
+        let mut found = !self.jumps.is_empty();
+        self.walk(&mut |inner| found |= matches!(inner.action, Action::Cycle(_) | Action::Exit(_) | Action::Return(_)));
+        found
+    }
+
     /// Visits this statement and all inside it.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
         visit(self);

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::symbols::{ClusterId, RoutineId, SymbolId, Symbols};
-use super::syntax::Problem;
+use super::syntax::{Attributes, Problem};
 
 /// Some storage, coarsely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +68,10 @@ pub struct Usage {
     pub spilled: Names,
     /// A dummy that may share storage with something else that its procedure touches.
     pub shared: Names,
+    /// It is an item of an input or output statement, here or in a callee.
+    pub transferred: Names,
+    /// Whether a library may hold an address or a procedure of the program, and use it in any later call.
+    pub library_holds_addresses: bool,
     /// The storage that each routine itself names, and whether it writes it.
     pub touches: FxHashSet<(RoutineId, Key, bool)>,
     pub calls: Vec<CallSite>,
@@ -100,11 +104,16 @@ impl Usage {
     /// Carries what each procedure does by itself across the calls.
     pub fn solved(mut self, symbols: &Symbols) -> Self {
         let calls = std::mem::take(&mut self.calls);
+        for id in symbols.table.ids().filter(|&id| symbols[id].attributes.has(Attributes::HAS_INITIAL_TARGET)) {
+            self.rebound.insert(id);
+            self.has_gaps.extend(symbols[id].takes_gaps().then_some(id));
+        }
         let passed = || calls.iter().flat_map(|call| &call.passed);
         let descriptors = || passed().filter(|each| each.shares_descriptor);
         let both_ways = || descriptors().flat_map(|each| [(each.dummy, each.last), (each.last, each.dummy)]);
         let upward = graph(passed().map(|each| (each.dummy, each.variable)));
         spread(&mut self.modified, &upward);
+        spread(&mut self.transferred, &upward);
         spread(&mut self.reshaped, &graph(descriptors().map(|each| (each.dummy, each.last))));
         spread(&mut self.rebound, &graph(both_ways()));
         let takes_gaps = |each: &&Passed| each.is_array && symbols[each.dummy].takes_gaps();

@@ -78,14 +78,14 @@ impl<'a> Lowerer<'a, '_> {
     fn laid_out(&self, view: &View, address: Expr, bounds: Vec<(Expr, Option<Expr>)>) -> Vec<Expr> {
         let place = Place::new(Base::Pointer(address), view.place.ty);
         let laid_out =
-            View { place, axes: Axis::contiguous(bounds, self.element_size(view.kind), true), ..view.clone() };
+            View { place, axes: Axis::contiguous(bounds, self.element_size_of(view.last), true), ..view.clone() };
         laid_out.description(self.has_strides(view.last))
     }
 
     fn allocate(&mut self, view: &View, bounds: Vec<(Expr, Expr)>) -> Lowered<()> {
         let bounds: Vec<(Expr, Option<Expr>)> =
             bounds.into_iter().map(|(lower, count)| (lower, Some(self.pinned(count)))).collect();
-        let size = bounds.iter().flat_map(|(_, count)| count.clone()).fold(self.element_size(view.kind), product);
+        let size = bounds.iter().flat_map(|(_, count)| count.clone()).fold(self.element_size_of(view.last), product);
         let address = self.temporary(Type::Pointer);
         self.emit_call(library("allocate"), vec![size], Some(address.clone()));
         self.describe(view, self.laid_out(view, Expr::load(address), bounds));
@@ -98,12 +98,17 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn allocate_statement(&mut self, arguments: &'a [Argument]) -> Lowered<()> {
+        let mut lengths = arguments.iter().filter(|argument| argument.keyword.as_deref() == Some("len"));
+        lengths.try_for_each(|length| self.consume_term(&length.value))?;
         let model = arguments.iter().find(|argument| matches!(argument.keyword.as_deref(), Some("source" | "mold")));
         let model = model
             .map(|model| Ok((self.operand(&model.value)?, model.keyword.as_deref() == Some("source"))))
             .transpose()?;
         for object in arguments.iter().filter(|argument| argument.keyword.is_none()) {
-            let (Some(view), list) = self.allocation_object(&object.value)? else { continue };
+            let (Some(view), list) = self.allocation_object(&object.value)? else {
+                model.iter().try_for_each(|(model, _)| self.undeclared_use_of(model.clone()))?;
+                continue;
+            };
             let bounds = match model.as_ref().filter(|_| list.is_empty()) {
                 Some((Operand::Stored(model), _)) => {
                     model.axes.iter().map(|axis| (axis.lower.clone(), axis.extent())).collect()
@@ -245,6 +250,11 @@ impl<'a> Lowerer<'a, '_> {
         self.emit_call(library("deallocate"), vec![to.address()], None);
         self.describe(&to, from.description(false));
         self.describe(&from, unallocated(from.axes.len(), false));
+        for status in [find(2, "stat"), find(3, "errmsg")] {
+            if let Some(Operand::Stored(view)) = status {
+                self.overwrite(&view)?;
+            }
+        }
         Ok(())
     }
 

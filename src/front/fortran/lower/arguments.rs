@@ -3,13 +3,18 @@
 use super::arrays::NEEDS_TEMPORARY;
 use super::classes::Class;
 use super::operators::common_shape;
+use super::records::COPY;
+use super::tables::library;
 use super::values::{Operand, Value, retyped};
 use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Term};
 use crate::front::fortran::usage::{Base, CallSite, Passed};
-use crate::ir::{ArgumentUse, Callee, Expr, ExprKind, Place, Type, VarId};
+use crate::ir::{self, ArgumentUse, Callee, Expr, ExprKind, Place, Type, VarId};
+
+/// No entry in the routine table lists more arguments.
+const MAX_LISTED_ARGUMENTS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Actual<'a> {
@@ -89,6 +94,12 @@ impl<'a> Lowerer<'a, '_> {
         if !shape.is_empty() {
             self.host_only(NEEDS_TEMPORARY);
         }
+        for (dummy, actual) in &given {
+            let is_flat = self.class_of(*dummy) == Class::Address && self.symbols[*dummy].dimensions.len() == 1;
+            if is_flat && self.known.transferred.contains(dummy) {
+                self.transfer_rest_of_block(actual, self.known.modified.contains(dummy));
+            }
+        }
         self.for_each(&shape, &mut |this| {
             let mut passing = Passing::default();
             for dummy in this.all_dummies(master) {
@@ -125,13 +136,30 @@ impl<'a> Lowerer<'a, '_> {
         let value = match (is_pointer, place.ty == kind.ir() || kind == Kind::Unknown) {
             (true, _) => {
                 let pointer = Expr::load(place);
-                self.expose_target(pointer.clone());
+                self.hand_over("a pointer function's target", vec![pointer.clone()]);
                 return Operand::Computed(Value { expr: pointer, kind: Kind::Unknown, shape });
             }
             (_, true) => Expr::load(place),
-            _ => Expr::new(ExprKind::Unknown(vec![Expr::load(place)]), kind.ir()),
+            _ => self.stored_result(result, Expr::load(place), kind),
         };
-        Operand::Computed(Value { expr: value, kind, shape })
+        let value = Value { expr: value, kind, shape };
+        self.finalize_value(&value);
+        Operand::Computed(value)
+    }
+
+    /// The value of a result that is not handed back by itself. An allocatable one is read, and then freed.
+    fn stored_result(&mut self, result: Option<SymbolId>, storage: Expr, kind: Kind) -> Expr {
+        let attributes = result.map(|result| self.symbols[result].attributes).unwrap_or_default();
+        if !attributes.has(Attributes::ALLOCATABLE) || storage.ty != Type::Pointer {
+            return Expr::new(ExprKind::Unknown(vec![storage]), kind.ir());
+        }
+        if attributes.has(Attributes::POLYMORPHIC) {
+            self.hand_over(COPY, vec![storage.clone()]);
+        }
+        let contents = Place { size: None, ..Place::new(ir::Base::Pointer(storage.clone()), kind.ir()) };
+        let value = self.pinned(Expr::new(ExprKind::Unknown(vec![Expr::load(contents)]), kind.ir()));
+        self.emit_call(library("deallocate"), vec![storage], None);
+        Expr::new(ExprKind::Unknown(vec![value]), kind.ir())
     }
 
     fn passed(&mut self, dummy: SymbolId, actual: &Operand, is_elemental: bool) -> Option<Passed> {
@@ -173,6 +201,9 @@ impl<'a> Lowerer<'a, '_> {
                 vec![self.by_value(params[0], self.symbols.kind_of(dummy), actual, passing)?]
             }
             (Some(Operand::Computed(Value { expr, .. })), _) if expr.ty == Type::Pointer => vec![expr],
+            (Some(actual), Class::Address) if self.symbols[dummy].attributes.has(Attributes::VALUE) => {
+                vec![self.array_temporary(actual)?]
+            }
             (Some(Operand::Stored(view)), Class::Shape | Class::Descriptor)
                 if view.axes.len() != self.symbols[dummy].dimensions.len() =>
             {
@@ -251,7 +282,7 @@ impl<'a> Lowerer<'a, '_> {
         let mut passing = Passing::default();
         let is_positional = actuals.iter().all(|actual| actual.keyword.is_none());
         let is_followed = matches!(callee, Callee::Procedure(proc) if self.program.procs[proc].root().is_some());
-        for (position, Actual { operand, .. }) in actuals.into_iter().enumerate() {
+        for (position, Actual { operand, keyword }) in actuals.into_iter().enumerate() {
             let dummy = interface
                 .and_then(|routine| *self.symbols.routines[routine].dummies.get(position)?)
                 .filter(|_| is_positional);
@@ -275,6 +306,12 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 other => self.by_copy(other, !is_read_only, &mut passing)?,
             };
+            // The table knows arguments by position, so one with a keyword takes a position that is written.
+            if let (Callee::Library(routine), Some(_)) = (&callee, keyword) {
+                let mut later = (passing.args.len()..).take(MAX_LISTED_ARGUMENTS);
+                let written = later.find(|&position| routine.use_of(position) == ArgumentUse::Write);
+                passing.args.resize(written.unwrap_or(passing.args.len()), Expr::int(0));
+            }
             passing.args.push(arg);
         }
         self.finish_call(callee, passing, result)
@@ -306,6 +343,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let is_plain = view.place.is_whole
             && view.key.base != Base::Targets
+            && !attributes.has(Attributes::VOLATILE | Attributes::ASYNCHRONOUS)
             && matches!(self.symbols[view.variable].role, Role::Data);
         if is_plain && matches!(convention, Convention::Fortran { .. }) {
             passing.results.extend(is_written.then(|| (view.place.clone(), Expr::unknown(view.place.ty))));

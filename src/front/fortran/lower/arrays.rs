@@ -1,6 +1,7 @@
 //! Array syntax as loops. They give each statement's accesses and its cost, but not the order of those accesses.
 
 use super::operators::common_shape;
+use super::records::COPY;
 use super::values::{Operand, Value, difference, product, sum};
 use super::views::{View, trip_count};
 use super::{Lowered, Lowerer};
@@ -62,6 +63,13 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Reads all of a value.
     pub(super) fn consume(&mut self, value: Value) -> Lowered<()> {
+        // Where the pointers in it go is not followed.
+        if self.holds_pointers(value.kind) {
+            return self.for_each(&value.shape, &mut |this| {
+                this.hand_over(COPY, vec![value.expr.clone()]);
+                Ok(())
+            });
+        }
         let is_temporary =
             value.expr.as_scalar().is_some() || !value.expr.any(|part| matches!(part.kind, ExprKind::Load(_)));
         let shape = if is_temporary { &[][..] } else { &value.shape };
@@ -211,7 +219,7 @@ impl<'a> Lowerer<'a, '_> {
         let stored = if value.shape.is_empty() {
             value.as_type(place.ty)
         } else {
-            Expr::new(ExprKind::Unknown(vec![value.expr.clone()]), place.ty)
+            Expr::new(ExprKind::Unknown(vec![value.as_type(place.ty)]), place.ty)
         };
         self.assign_each(&value.shape, &place, &stored)?;
         Ok(Expr::address(place))

@@ -4,11 +4,15 @@ use super::values::{difference, retyped, sum};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, SymbolId};
 use crate::front::fortran::syntax::{Attributes, Term};
-use crate::ir::{Expr, ExprKind, Type, VarId};
+use crate::ir::{Expr, ExprKind, Inquiry, Type, VarId};
 
 impl Lowerer<'_, '_> {
     pub(super) fn element_size(&self, kind: Kind) -> Expr {
         self.symbols.size_of(kind).map_or(Expr::unknown(Type::LONG), Expr::int)
+    }
+
+    pub(super) fn element_size_of(&self, id: SymbolId) -> Expr {
+        self.symbols.element_bytes(id).map_or(Expr::unknown(Type::LONG), Expr::int)
     }
 
     /// Each dimension's lower bound and extent, as its declaration states them.
@@ -27,7 +31,13 @@ impl Lowerer<'_, '_> {
                 && self.symbols[id].attributes.has(Attributes::DUMMY)
                 && matches!(dimension.value, Term::Int(1, _));
             let mut kept = |this: &mut Self, value: Expr, function| {
-                this.kept_bound(id, value, inquiry_name(function, name, axis, dimensions.len()), vars)
+                let (count, kept) = (vars.len(), inquiry_name(function, name, axis, dimensions.len()));
+                let value = this.kept_bound(id, value, kept, vars);
+                if let (Some(&cell), true) = (vars.get(count), count > 0) {
+                    this.program.vars[cell].inquiry =
+                        Some(Inquiry { array: vars[0], axis, is_lower: function == "lbound" });
+                }
+                value
             };
             let lower = lower.map_or(Ok(Expr::int(1)), |lower| self.integer(lower))?;
             let lower = kept(self, lower, "lbound");

@@ -6,9 +6,8 @@ use super::tables;
 use super::values::{Operand, Value};
 use super::views::View;
 use super::{Lowered, Lowerer};
-use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
+use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId, link_name};
 use crate::front::fortran::syntax::{Attributes, Part, alternate_returns};
-use crate::front::fortran::usage::Base;
 use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Routine, Type};
 
 const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
@@ -30,10 +29,12 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A call of a subroutine, or a reference to a function.
     pub(super) fn reference(&mut self, found: Option<SymbolId>, parts: &'a [Part], is_call: bool) -> Lowered<Operand> {
-        let name: &'a str = &parts[0].name;
+        let written: &'a str = &parts[0].name;
+        let renamed = found.and_then(|id| self.symbols[id].library_name).filter(|name| tables::is_from_library(name));
+        let name = renamed.unwrap_or(written);
         let role = found.map(|id| self.symbols[id].role.clone());
         let (specifics, record) =
-            (self.symbols.specifics(self.scope, name), self.symbols.find_record(self.scope, name));
+            (self.symbols.specifics(self.scope, written), self.symbols.find_record(self.scope, written));
         let may_be_absent =
             matches!(role, Some(Role::Absent)) || found.is_none() && self.symbols.may_be_absent(self.scope);
         if parts.len() > 1 || parts[0].lists.len() > 1 {
@@ -55,7 +56,14 @@ impl<'a> Lowerer<'a, '_> {
         let is_dummy = found.is_some_and(|id| self.symbols[id].attributes.has(Attributes::DUMMY));
         let is_free = !is_dummy && matches!(role, None | Some(Role::Data | Role::Intrinsic));
         let is_defined = self.symbols.externals.contains_key(name);
-        let is_library = !is_dummy && !is_defined && tables::is_from_library(name);
+        let is_users = found.is_some_and(|id| {
+            self.symbols[id].attributes.has(Attributes::POINTER)
+                || self.definition_of(id).is_some()
+                || self.c_proc_of(id).is_some()
+        });
+        let is_in_c = self.c_procs.contains_key(&link_name(name, None));
+        let is_library = !is_dummy && !is_defined && !is_users && !is_in_c && tables::is_from_library(name);
+        let is_free = is_free && (is_library || !tables::is_from_library(name));
         if (is_free || is_library) && tables::exists(name, is_call) && !(is_defined && tables::has_effects(name)) {
             if let Some(id) = found.filter(|_| is_free) {
                 self.symbols.table[id].role = Role::Intrinsic;
@@ -167,6 +175,11 @@ impl<'a> Lowerer<'a, '_> {
             return self.known_call(routine, matched);
         }
         let (callee, convention) = self.outside_callee(id, definition, &actuals)?;
+        // An undeclared function may be an intrinsic that the tables lack, and then give an array.
+        let may_be_intrinsic = !is_call && definition.is_none() && self.symbols[id].is_implicit;
+        if may_be_intrinsic && actuals.iter().any(|actual| !actual.operand.shape().is_empty()) {
+            return self.unseen_call(callee, convention, actuals);
+        }
         let result = interface.and_then(|routine| self.symbols.routines[routine].result);
         let is_plain = kind.ir() != Type::Aggregate
             && result.is_none_or(|result| {
@@ -205,6 +218,10 @@ impl<'a> Lowerer<'a, '_> {
                 _ => Callee::Indirect(pointer),
             };
             return Ok((callee, fortran));
+        }
+        if ["loc", "c_loc"].contains(&name) {
+            self.seen.library_holds_addresses = true;
+            return Ok((Callee::Procedure(self.outside_proc(name, Body::Missing)), Convention::KeepsAddresses));
         }
         let takes_descriptors = interface.is_some_and(|routine| self.takes_descriptors(routine));
         Ok(match (self.c_proc_of(id), self.declared_routine(name, actuals)) {
@@ -269,26 +286,10 @@ impl<'a> Lowerer<'a, '_> {
         self.outside_call(callee, Convention::Fortran { may_rebind }, None, actuals, None)
     }
 
-    /// Stands for whatever an expression does with the target of a function's pointer result.
-    pub(super) fn expose_target(&mut self, pointer: Expr) {
-        let callee = Callee::Procedure(self.outside_proc("a pointer function's target", Body::System));
-        self.emit_call(callee, vec![pointer], None);
-    }
-
-    fn structure(&mut self, kind: Kind, actuals: Vec<Actual>) -> Lowered<Operand> {
-        let mut pointers = Vec::new();
-        for actual in actuals {
-            // A pointer component may be given its target here.
-            if let Operand::Stored(view) = &actual.operand
-                && view.key.base == Base::Targets
-            {
-                pointers.push(view.address());
-            }
-            let value = self.value_of(actual.operand);
-            pointers.extend((value.expr.ty.may_hold_pointers() && value.shape.is_empty()).then(|| value.expr.clone()));
-            self.consume(value)?;
-        }
-        Ok(Operand::Computed(Value::scalar(Expr::new(ExprKind::Unknown(pointers), Type::Aggregate), kind)))
+    /// The same for code that gets the pointers in some values.
+    pub(super) fn hand_over(&mut self, what: &str, values: Vec<Expr>) {
+        let callee = Callee::Procedure(self.outside_proc(what, Body::System));
+        self.emit_call(callee, values, None);
     }
 
     /// A type-bound procedure or a procedure pointer component. The record decides at run time which one runs.
@@ -311,9 +312,17 @@ impl<'a> Lowerer<'a, '_> {
             self.host_only("code with a library's constants");
             return Ok(Operand::Computed(self.opaque(self.symbols.integer())));
         }
+        let is_absent =
+            self.symbols.find(self.scope, name).is_none_or(|id| matches!(self.symbols[id].role, Role::Absent));
+        let is_foreign = is_absent && own.is_none() && self.symbols.lacks_module;
         let actuals = self.all_actuals(own, parts)?;
         let callee = Callee::Procedure(self.outside_proc(name, Body::Undeclared));
-        self.unseen_call(callee, UNSEEN_FORTRAN, actuals)
+        let result = self.unseen_call(callee, UNSEEN_FORTRAN, actuals)?;
+        // The missing module may have the variable from a given one, or in COMMON.
+        if is_foreign {
+            self.missing_call(name, Vec::new())?;
+        }
+        Ok(result)
     }
 
     /// Hands a value to something whose declaration is not known.

@@ -5,6 +5,9 @@ use crate::front::fortran::symbols::{ClusterId, Kind, Role, SymbolId};
 use crate::front::fortran::syntax::Attributes;
 use crate::ir::Type;
 
+/// gfortran's default for `-fmax-stack-var-size`.
+const LARGE_LOCAL_BYTES: i64 = 65536;
+
 /// What a symbol's cells hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -58,6 +61,32 @@ impl Lowerer<'_, '_> {
             || saves_all && self.can_be_saved(id)
     }
 
+    /// Whether it lives until the program ends.
+    pub(super) fn lasts(&self, id: SymbolId) -> bool {
+        self.is_saved(id) || self.is_mains(id)
+    }
+
+    fn is_mains(&self, id: SymbolId) -> bool {
+        let scope = self.symbols[id].scope;
+        let routine = self.symbols.scopes[scope].routine;
+        routine.is_some_and(|routine| self.is_main(routine) && self.symbols.routines[routine].scope == scope)
+    }
+
+    /// Whether it is a local variable that gfortran keeps off the stack, unless it builds for OpenACC.
+    pub(super) fn is_large_local(&self, id: SymbolId) -> bool {
+        self.class_of(id) == Class::Inline
+            && !self.is_saved(id)
+            && self.symbols.constant_size(id) > Some(LARGE_LOCAL_BYTES)
+    }
+
+    /// Whether it keeps its value between calls only because it is large. Old programs count on that.
+    fn is_static_by_size(&self, id: SymbolId) -> bool {
+        let routine = self.symbols.scopes[self.symbols[id].scope].routine;
+        routine.is_some_and(|id| !self.symbols.routines[id].header.attributes.has(Attributes::RECURSIVE))
+            && self.can_be_saved(id)
+            && self.is_large_local(id)
+    }
+
     fn can_be_saved(&self, id: SymbolId) -> bool {
         let symbol = &self.symbols[id];
         !symbol.attributes.has(Attributes::DUMMY | Attributes::RESULT)
@@ -67,12 +96,10 @@ impl Lowerer<'_, '_> {
     /// Whether the analyses see one place for all calls. That also suits what a host shares with its internal
     /// procedures, and a main program's arrays, which old programs count on to start as zeros.
     pub(super) fn is_static(&self, id: SymbolId) -> bool {
-        let (symbol, routine) = (&self.symbols[id], self.symbols.scopes[self.symbols[id].scope].routine);
-        let is_mains = routine
-            .is_some_and(|routine| self.is_main(routine) && self.symbols.routines[routine].scope == symbol.scope);
         self.is_saved(id)
             || self.known.captured.contains(&id)
-            || is_mains && !symbol.dimensions.is_empty() && self.can_be_saved(id)
+            || self.is_mains(id) && !self.symbols[id].dimensions.is_empty() && self.can_be_saved(id)
+            || self.is_static_by_size(id)
     }
 
     /// Whether GCC gets it wrong in a kernel. It keeps all that a host shares with its internal procedures
@@ -104,6 +131,9 @@ impl Lowerer<'_, '_> {
             _ if matches!(kind, Kind::Character(_)) => "is a string",
             _ if symbol.attributes.has(Attributes::POLYMORPHIC) || self.symbols.size_of(kind).is_none() => {
                 "has a type whose size is not fixed"
+            }
+            _ if symbol.attributes.has(Attributes::ASYNCHRONOUS) => {
+                "is ASYNCHRONOUS, so a transfer in the background may be using it"
             }
             _ if self.has_strides(id) => "may be a section whose elements lie apart",
             _ if self.is_in_shared_frame(id) => {

@@ -1,6 +1,6 @@
 //! Variables and their parts: elements, sections, components and substrings.
 
-use super::values::{Operand, Value, difference, product};
+use super::values::{Operand, Value, difference, product, unknown_pointer};
 use super::views::{Axis, Descriptor, View, trip_count};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, SymbolId};
@@ -106,9 +106,11 @@ impl<'a> Lowerer<'a, '_> {
         let (kind, offset, rank) =
             (self.symbols.kind_of(id), self.symbols[id].offset, self.symbols[id].dimensions.len());
         let mut record = view.place.clone();
+        // Records in COMMON or EQUIVALENCE may lie across each other.
+        let has_fields = self.symbols[view.variable].placement.is_none();
         let at = |record: &Place, offset: i64, ty: Type, size| {
             // Two records never overlap in part, so a number's offset in the innermost one tells it from all others.
-            let field = (ty != Type::Aggregate).then_some(offset as u32);
+            let field = (ty != Type::Aggregate && has_fields).then_some(offset as u32);
             Place { offset: record.offset + offset, field, ty, size, is_whole: false, ..record.clone() }
         };
         view.descriptor = None;
@@ -139,12 +141,17 @@ impl<'a> Lowerer<'a, '_> {
             if let Some(text) = path {
                 self.name_component(&mut descriptor, id, &text);
             }
+            let mut pointer = descriptor.pointer();
+            if self.symbols[id].attributes.has(Attributes::HAS_INITIAL_TARGET) {
+                pointer = Expr::new(ExprKind::Unknown(vec![pointer, unknown_pointer()]), Type::Pointer);
+            }
             view.place = Place {
-                size: self.symbols.size_of(kind),
-                ..Place::new(Base::Pointer(Expr::load(descriptor.cells[0].clone())), kind.ir())
+                size: self.symbols.element_bytes(id),
+                volatile: view.place.volatile,
+                ..Place::new(Base::Pointer(pointer), kind.ir())
             };
             (view.axes, view.descriptor, view.has_gaps) =
-                (descriptor.axes(self.element_size(kind), None), Some(descriptor), false);
+                (descriptor.axes(self.element_size_of(id), None), Some(descriptor), false);
         } else {
             view.place = at(&record, offset, kind.ir(), self.symbols.size_of(kind));
             let bounds = self.within(self.symbols[id].scope, |this| this.stated_bounds(id, "", &mut Vec::new()))?;

@@ -1,14 +1,13 @@
-//! Calls of intrinsic procedures and of known libraries.
+//! The intrinsic functions.
 
-use super::arguments::{Actual, Convention};
+use super::arguments::Actual;
 use super::arrays::NEEDS_TEMPORARY;
 use super::operators::{common_kind, common_shape};
-use super::tables::{self, Form, Function, Gives, library, routine};
-use super::values::{Operand, Value, difference, product, retyped, sum};
-use super::views::Axis;
+use super::tables::{self, Form, Function, Gives, routine};
+use super::values::{Operand, Value};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
-use crate::ir::{BinaryOp, Expr, ExprKind, SideEffect, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
 /// The functions that the device also has for complex numbers.
 const COMPLEX_ON_DEVICE: &str = "abs aimag conjg cmplx sqrt exp log sin cos sum product dot_product";
@@ -19,15 +18,12 @@ impl<'a> Lowerer<'a, '_> {
         let kind = function.map_or(Kind::Unknown, |function| self.result_kind(name, function, &mut actuals));
         let value = match function.map(|function| function.form) {
             Some(Form::Elemental) => self.elemental(name, kind, actuals)?,
-            Some(Form::Inquiry) => self.inquiry(name, kind, &actuals),
+            Some(Form::Inquiry) => self.inquiry(name, kind, &actuals)?,
             Some(Form::Reduction) => self.reduction(name, kind, actuals)?,
             Some(Form::Array) => self.array_function(name, kind, actuals)?,
             _ if name == "move_alloc" => self.move_allocation(actuals).map(|()| Value::scalar(Expr::int(0), kind))?,
             _ => {
-                let is_lasting = routine(name).is_some_and(|routine| routine.effect == SideEffect::Background);
-                let convention =
-                    if is_lasting { Convention::KeepsAddresses } else { Convention::Fortran { may_rebind: false } };
-                self.outside_call(library(name), convention, None, actuals, None)?;
+                self.library_call(name, actuals)?;
                 if is_call { Value::scalar(Expr::int(0), kind) } else { self.opaque(kind) }
             }
         };
@@ -96,59 +92,6 @@ impl<'a> Lowerer<'a, '_> {
         Ok(Value { expr, kind, shape })
     }
 
-    fn inquiry(&mut self, name: &str, kind: Kind, actuals: &[Actual]) -> Value {
-        let ty = kind.ir();
-        let (subject, view) = match actuals.first().map(|actual| &actual.operand) {
-            Some(stored @ Operand::Stored(view)) => (Some(stored), Some(view)),
-            other => (other, None),
-        };
-        let mut shape = subject.map(Operand::shape).unwrap_or_default();
-        // A section's count is negative if its ends cross.
-        for count in shape.iter_mut().filter(|_| view.is_some_and(|view| view.is_element && view.descriptor.is_none()))
-        {
-            let at_least_zero = routine("max").map(|max| ExprKind::Intrinsic(max, vec![count.clone(), Expr::int(0)]));
-            count.kind = at_least_zero.unwrap_or(ExprKind::Unknown(Vec::new()));
-        }
-        let dimension = Actual::find(actuals, 1, "dim").map(|dimension| self.value_of(dimension.clone()).expr);
-        let axis = dimension
-            .as_ref()
-            .map(|dimension| usize::try_from(self.program.constant_value(dimension)?.checked_sub(1)?).ok());
-        let is_empty = shape.iter().any(|count| self.program.constant_value(count).is_some_and(|count| count <= 0));
-        let known = match (name, axis) {
-            _ if subject.is_some_and(|subject| subject.kind() == Kind::Unknown)
-                || kind == Kind::Unknown && name != "null" =>
-            {
-                None
-            }
-            ("null", _) => return Value::scalar(Expr::new(ExprKind::Int(0), Type::Pointer), Kind::Unknown),
-            ("size" | "lbound" | "ubound", _) if is_empty => None,
-            ("size", None) => Some(shape.iter().cloned().fold(Expr::int(1), product)),
-            ("size", Some(Some(axis))) => shape.get(axis).cloned(),
-            ("lbound", Some(Some(axis))) => view.and_then(|view| view.axes.get(axis)).map(Axis::reported_lower),
-            ("ubound", Some(Some(axis))) => view
-                .and_then(|view| view.axes.get(axis))
-                .map(|axis| sum(axis.extent(), difference(axis.reported_lower(), Expr::int(1)))),
-            ("kind", _) => subject.and_then(|subject| subject.kind().number()).map(Expr::int),
-            ("huge", _) if ty.is_integer() => Some(Expr::int(ty.range().1)),
-            _ => None,
-        };
-        if let Some(known) = known {
-            // The compiler asks the array itself, which a kernel has only if it uses the elements too.
-            let named =
-                view.filter(|_| self.program.constant_value(&known).is_none()).and_then(|view| view.place.named_var());
-            self.body.open.inquired.extend(named);
-            return Value::scalar(retyped(known, ty), kind);
-        }
-        let is_constant = matches!(name, "huge" | "tiny" | "epsilon" | "digits" | "precision" | "radix" | "bit_size");
-        if !is_constant {
-            self.host_only(if name == "present" { "PRESENT" } else { "this inquiry function" });
-            let asked = view.and_then(|view| view.descriptor.as_ref()).map(|descriptor| descriptor.pointer());
-            self.discard(asked.into_iter().chain(dimension).collect());
-        }
-        let is_array = name == "shape" || name.ends_with("bound") && axis.is_none();
-        Value { shape: is_array.then(|| Expr::int(shape.len() as i64)).into_iter().collect(), ..self.opaque(kind) }
-    }
-
     fn reduction(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
         let is_dimension = |(at, actual): (usize, &Actual)| {
             actual.keyword.map_or(
@@ -179,7 +122,7 @@ impl<'a> Lowerer<'a, '_> {
         let shapes: Vec<Vec<Expr>> = values.iter().map(|value| value.shape.clone()).collect();
         let unknown = |rank: usize| vec![Expr::unknown(Type::LONG); rank];
         let shape = match (name, &shapes[..]) {
-            ("cshift" | "eoshift", [shape, ..]) => Some(shape.clone()),
+            ("cshift" | "eoshift", [shape, ..]) if is_positional => Some(shape.clone()),
             ("transpose", [shape]) => Some(shape.iter().rev().cloned().collect()),
             ("matmul", [left, right]) if is_positional => {
                 let (rows, columns) = (left.first().filter(|_| left.len() == 2), right.get(1));
@@ -197,7 +140,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.repeat(var, columns.unwrap_or(&Expr::int(1)), |this| this.consume(step))?;
                 Some(rows.into_iter().chain(columns).cloned().collect())
             }
-            ("spread", [shape, ..]) => Some(unknown(shape.len() + 1)),
+            ("spread", [shape, ..]) if is_positional => Some(unknown(shape.len() + 1)),
             ("pack", _) => Some(unknown(1)),
             ("maxloc" | "minloc", [shape]) => Some(vec![Expr::int(shape.len() as i64)]),
             ("maxloc" | "minloc", [shape, dimension])

@@ -72,7 +72,10 @@ impl Lowerer<'_, '_> {
     fn bridge(&mut self, declared: ProcId, id: RoutineId) {
         let routine = &self.symbols.routines[id];
         let (target, dummies) = (self.procs[&routine.master], self.all_dummies(routine.master));
-        let is_plain = |&dummy: &SymbolId| matches!(self.class_of(dummy), Class::Value | Class::Address);
+        let is_plain = |&dummy: &SymbolId| match self.class_of(dummy) {
+            Class::Address => !self.symbols[dummy].attributes.has(Attributes::VALUE),
+            class => class == Class::Value,
+        };
         if routine.entries.len() != 1
             || !dummies.iter().all(is_plain)
             || self.program.procs[target].root().is_none()

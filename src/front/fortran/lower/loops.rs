@@ -1,11 +1,12 @@
 //! DO in all its forms, and the loops that GOTO makes.
 
+use super::inquiries::unclamped;
 use super::values::{Operand, Value};
 use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role};
 use crate::front::fortran::syntax::{Action, Control, Range, Statement, Term};
-use crate::ir::{Counter, Draft, Expr, LabelId, Loop, Site, StmtKind, Type, UnaryOp, VarId};
+use crate::ir::{Counter, Draft, Expr, ExprKind, LabelId, Loop, Site, StmtKind, Type, UnaryOp, VarId};
 
 const NOT_COUNTED: &str = "it has no integer counter";
 const COMPUTED_BOUNDS: &str = "its bounds call a function, whose result a variable should hold";
@@ -48,6 +49,8 @@ impl<'a> Lowerer<'a, '_> {
         let ty = self.program.vars[var].ty;
         let (start, limit) = (self.scalar(&range.first, ty)?, self.scalar(&range.last, ty)?);
         let step = range.step.as_ref().map_or(Ok(Expr::int(1).converted(ty)), |step| self.scalar(step, ty))?;
+        let counts_up = matches!((&start.kind, &step.kind), (ExprKind::Int(1..), ExprKind::Int(1..)));
+        let limit = if counts_up { unclamped(limit) } else { limit };
         Ok(Counter { var, start, test: None, limit, step })
     }
 

@@ -2,10 +2,12 @@
 
 use bstr::ByteSlice;
 
-use super::Lowerer;
+use super::values::unknown_pointer;
+use super::{Lowerer, tables};
 use crate::front::fortran::symbols::{Role, RoutineId, SymbolId};
-use crate::front::fortran::syntax::{Problem, Unit, is_operator};
-use crate::ir::Body;
+use crate::front::fortran::syntax::{Attributes, Problem, Unit, is_operator};
+use crate::front::fortran::text::words;
+use crate::ir::{Body, Call, Callee, Draft, Proc, Routine, SideEffect, StmtKind};
 
 impl Lowerer<'_, '_> {
     pub(super) fn give_up_on(&mut self, id: RoutineId, problem: &Problem) {
@@ -15,6 +17,7 @@ impl Lowerer<'_, '_> {
         self.expose_generics(unit);
         self.expose_externals(unit);
         self.expose_common_blocks(unit);
+        self.keep_lasting_calls(id);
         let file = self.file_of(self.scope);
         let is_located = (problem.at.file as usize) < file.ids.len() && problem.at.line > 0;
         let at = file.span(if is_located { problem.at } else { unit.at });
@@ -22,8 +25,41 @@ impl Lowerer<'_, '_> {
         self.program.procs[self.procs[&id]].body = Body::Opaque { cause: problem.cause.clone(), at, loops };
     }
 
+    /// Some library calls bear on loops anywhere in the program. A stand-in makes those that a procedure's text holds.
+    fn keep_lasting_calls(&mut self, id: RoutineId) {
+        let unit = self.symbols.routines[id].unit;
+        let called = unit.text.split_str("call").skip(1).filter_map(|rest| words(rest).next());
+        let is_asynchronous = may_name(unit, "asynchronous=").then(|| "asynchronous-transfer".to_owned());
+        let lasts = |routine: &&Routine| {
+            matches!(routine.effect, SideEffect::Background | SideEffect::Handler | SideEffect::FloatingEnvironment)
+        };
+        let routines: Vec<&Routine> =
+            called.chain(is_asynchronous).filter_map(|name| tables::routine(&name)).filter(lasts).collect();
+        if routines.is_empty() {
+            return;
+        }
+        self.seen.library_holds_addresses = true;
+        let Proc { ref name, span, unit, .. } = self.program.procs[self.procs[&id]];
+        let stand_in = Proc { name: name.clone(), span, unit, address_taken: true, ..Proc::default() };
+        let proc = self.program.procs.push(stand_in);
+        let call = |routine| {
+            let (callee, args) = (Callee::Library(routine), vec![unknown_pointer()]);
+            let call = Call { callee, args, result: None, lends_places: false };
+            Draft::new(StmtKind::Call(call.into()), span, 0..0, Vec::new())
+        };
+        let root = Draft::new(StmtKind::Block, span, 0..0, routines.into_iter().map(call).collect());
+        self.program.procs[proc].body = Body::Statements(self.program.add_statements(proc, None, root));
+    }
+
     fn expose_visible_names(&mut self, unit: &Unit) {
-        for (_, id) in self.symbols.visible(self.scope).into_iter().filter(|(name, _)| may_name(unit, name)) {
+        let named = self.symbols.visible(self.scope).into_iter().filter(|(name, _)| may_name(unit, name));
+        let mut named: Vec<SymbolId> = named.map(|(_, id)| id).collect();
+        // A group may be listed by several statements.
+        if named.iter().any(|&id| matches!(self.symbols[id].role, Role::Namelist(_))) {
+            let is_member = |id: &SymbolId| self.symbols[*id].attributes.has(Attributes::IN_NAMELIST);
+            named.extend(self.symbols.table.ids().filter(is_member));
+        }
+        for id in named {
             self.expose_procedure(id);
             let symbol = &self.symbols[id];
             if matches!(symbol.role, Role::Data) && (symbol.scope != self.scope || symbol.placement.is_some()) {

@@ -46,12 +46,18 @@ impl<'a> Lowerer<'a, '_> {
         if let Some((expr, kind)) = built {
             return Ok(Value { expr, kind, shape });
         }
-        if values.iter().any(|value| matches!(value.kind, Kind::Record(_))) {
+        let is_text = values.iter().all(|value| matches!(value.kind, Kind::Character(_)));
+        let has_known_types = values.iter().all(|value| value.kind != Kind::Unknown);
+        let is_users = operator.starts_with('.') && ![".not.", ".and.", ".or.", ".eqv.", ".neqv."].contains(&operator);
+        // What is no intrinsic operation is a binding, or comes from a module that is not there.
+        if is_users
+            || has_known_types && !is_text && self.symbols.lacks_module
+            || values.iter().any(|value| matches!(value.kind, Kind::Record(_)))
+        {
             let actuals = values.into_iter().map(|value| Actual::positional(Operand::Computed(value)));
             return self.missing_call(operator, actuals.collect()).map(|result| self.value_of(result));
         }
         self.host_only("code with strings or with values of unknown type");
-        let is_text = values.iter().all(|value| matches!(value.kind, Kind::Character(_)));
         let kind = if !is_text {
             Kind::Unknown
         } else if operator == "//" {

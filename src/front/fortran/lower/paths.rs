@@ -54,7 +54,7 @@ impl<'a> Lowerer<'a, '_> {
             return;
         };
         descriptor.cells[0].path = Some(var);
-        let step = self.element_size(self.symbols.kind_of(id));
+        let step = self.element_size_of(id);
         let axes = descriptor.axes(step.clone(), None);
         let (Some(last), true) = (axes.last(), is_new) else { return };
         let is_rebound = self.known.rebound.contains(&id);

@@ -14,9 +14,6 @@ use crate::front::fortran::text::Location;
 use crate::ir::{self, BinaryOp, Expr, Proc, StmtKind, Type, Unit};
 use crate::source::Span;
 
-/// gfortran keeps larger local arrays off the stack, unless it builds for OpenACC.
-const LARGE_LOCAL_BYTES: i64 = 65536;
-
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_main(&self, routine: RoutineId) -> bool {
         self.symbols.routines[routine].unit.header.kind == UnitKind::Program
@@ -105,12 +102,15 @@ impl<'a> Lowerer<'a, '_> {
             params.extend(this.dispatch_entries()?);
             this.statements(&unit.body, false)?;
             let has_results = this.symbols.routines[id].result.is_some()
+                || !this.finalized_in(this.scope).is_empty()
                 || this.all_dummies(id).iter().any(|&dummy| this.is_static(dummy));
             if has_results {
-                this.emit_return();
+                this.emit_return()?;
             }
             Ok(())
         })?;
+        // The declarations are no statements of their own.
+        root.host_only = self.body.open.host_only;
         if let Some(label) = self.body.jump_counts.keys().filter(|label| !self.body.placed_labels.contains(label)).min()
         {
             return self.unreadable(format!("a jump to the missing label {label}"));
@@ -182,7 +182,33 @@ impl<'a> Lowerer<'a, '_> {
                 self.assign(self.place_of(cell), Expr::load(self.place_of(param)));
             }
         }
-        own.into_iter().try_for_each(|id| self.begin_life(id))
+        own.into_iter().try_for_each(|id| self.begin_life(id))?;
+        let mut lengths = self.symbols.scopes[scope].lengths.clone();
+        lengths.retain(|length| self.symbols.evaluate(scope, length).is_none());
+        lengths.into_iter().try_for_each(|length| self.consume_term(length))
+    }
+
+    /// The variables of a scope that may be finalized when it ends.
+    fn finalized_in(&self, scope: ScopeId) -> Vec<SymbolId> {
+        let ends_here = |id: SymbolId| {
+            self.is_variable(id)
+                && !self.lasts(id)
+                && !self.symbols[id].attributes.has(Attributes::DUMMY | Attributes::RESULT | Attributes::POINTER)
+        };
+        self.symbols.scopes[scope]
+            .own
+            .iter()
+            .copied()
+            .filter(|&id| ends_here(id) && self.may_be_finalized(id))
+            .collect()
+    }
+
+    fn end_lives(&mut self, scope: ScopeId) -> Lowered<()> {
+        for id in self.finalized_in(scope) {
+            let view = self.within(scope, |this| this.variable(id, this.symbols[id].name))?;
+            self.finalize(&view)?;
+        }
+        Ok(())
     }
 
     fn begin_life(&mut self, id: SymbolId) -> Lowered<()> {
@@ -197,7 +223,7 @@ impl<'a> Lowerer<'a, '_> {
         {
             self.emit(StmtKind::Declare(storage.vars[0]), Vec::new());
         }
-        if class == Class::Inline && !self.is_saved(id) && self.symbols.constant_size(id) > Some(LARGE_LOCAL_BYTES) {
+        if self.is_large_local(id) {
             self.program.large_local.get_or_insert(self.program.procs[self.body.proc].span);
         }
         let is_automatic = !self.is_static(id) || self.known.captured.contains(&id) && !self.is_saved(id);
@@ -209,25 +235,19 @@ impl<'a> Lowerer<'a, '_> {
             let size = self.program.vars[storage.vars[0]].bounds.as_ref().and_then(|bounds| bounds.size.clone());
             self.emit_call(library("allocate"), size.into_iter().collect(), Some(self.place_of(storage.vars[0])));
         }
-        let record = if let Kind::Record(record) = self.symbols.kind_of(id) {
-            Some(&self.symbols.records[record])
-        } else {
-            None
-        };
-        let is_reset = attributes.has(Attributes::INTENT_OUT) && !attributes.has(Attributes::POINTER);
-        let is_deep =
-            record.is_some_and(|record| if is_local { record.has_final } else { is_reset && record.owns_storage });
-        if is_deep || is_reset && (record.is_some() || class == Class::Descriptor) {
-            let view = self.variable(id, name)?;
-            match class {
-                _ if is_deep => self.runtime_call(
-                    "the release of a derived type",
-                    vec![Actual::positional(Operand::Stored(view))],
-                    true,
-                )?,
-                Class::Descriptor => self.free(&view),
-                _ => self.overwrite(&view)?,
-            }
+        if is_local {
+            return self.initialize(id);
+        }
+        if !attributes.has(Attributes::INTENT_OUT) || attributes.has(Attributes::POINTER) {
+            return Ok(());
+        }
+        let view = self.variable(id, name)?;
+        if self.owns_storage(&view) || view.kind == Kind::Unknown {
+            self.runtime_call("the release of a derived type", vec![Actual::positional(Operand::Stored(view))], true)?;
+        } else if class == Class::Descriptor {
+            self.free(&view);
+        } else if matches!(view.kind, Kind::Record(_)) {
+            self.overwrite(&view)?;
         }
         Ok(())
     }
@@ -242,7 +262,14 @@ impl<'a> Lowerer<'a, '_> {
         if self.body.bindings.iter().any(|(bound, _)| names.contains(bound)) {
             return self.unreadable("a BLOCK that hides an ASSOCIATE name");
         }
-        let mut block = self.block(|this| this.begin_lives(scope).and_then(|()| this.statements(body, false)))?;
+        if !self.finalized_in(scope).is_empty() && body.iter().any(Statement::may_jump) {
+            return self.unreadable("a jump in a BLOCK whose variables are finalized");
+        }
+        let mut block = self.block(|this| {
+            this.begin_lives(scope)?;
+            this.statements(body, false)?;
+            this.end_lives(scope)
+        })?;
         let is_imported = names.len() > self.symbols.scopes[scope].own.len();
         // A directive in there could name the wrong variable.
         if is_imported || names.iter().any(|name| self.symbols.find(outer, name).is_some()) {
@@ -267,7 +294,8 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    pub(super) fn emit_return(&mut self) {
+    pub(super) fn emit_return(&mut self) -> Lowered<()> {
+        self.end_lives(self.symbols.routines[self.body.routine].scope)?;
         let mut captured = self.all_dummies(self.body.routine);
         captured.retain(|&dummy| self.is_static(dummy));
         for dummy in captured {
@@ -279,5 +307,6 @@ impl<'a> Lowerer<'a, '_> {
         }
         let result = self.symbols.routines[self.body.routine].result.map(|result| self.cells_of(result)[0]);
         self.emit(StmtKind::Return(result.map(|var| Expr::load(self.place_of(var)))), Vec::new());
+        Ok(())
     }
 }

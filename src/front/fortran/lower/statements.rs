@@ -124,8 +124,7 @@ impl<'a> Lowerer<'a, '_> {
             Action::Exit(name) => self.leave(name.as_deref(), false),
             Action::Return(choice) => {
                 choice.iter().try_for_each(|choice| self.consume_term(choice))?;
-                self.emit_return();
-                Ok(())
+                self.emit_return()
             }
             Action::Stop(code) => {
                 code.iter().try_for_each(|code| self.consume_term(code))?;

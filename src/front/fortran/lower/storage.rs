@@ -11,13 +11,13 @@ use rustc_hash::FxBuildHasher;
 use super::allocation::unallocated;
 use super::bounds::inquiry_name;
 use super::classes::Class;
-use super::values::product;
+use super::values::{product, unknown_pointer};
 use super::views::{Axis, Descriptor};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{ClusterId, SymbolId};
 use crate::front::fortran::syntax::Attributes;
 use crate::front::fortran::text::Location;
-use crate::ir::{Base, Bounds, Coverage, Expr, Object, ObjectId, Place, Shape, Type, Var, VarId};
+use crate::ir::{Base, Bounds, Coverage, Expr, Inquiry, Object, ObjectId, Place, Shape, Type, Var, VarId};
 
 /// A symbol under one name.
 #[derive(Debug)]
@@ -55,9 +55,10 @@ impl<'a> Lowerer<'a, '_> {
         let file = self.file_of(symbol.scope);
         let is_declarable = !symbol.attributes.has(Attributes::PARAMETER) && file.macros.clashing.is_none();
         let line = self.symbols.scopes[symbol.scope].directive_line.filter(|_| is_declarable);
-        let is_mains = |routine| self.is_main(routine) && self.symbols.routines[routine].scope == symbol.scope;
+        let is_reached_by_others =
+            self.symbols.is_public(id) || symbol.binding.is_some() || symbol.attributes.has(Attributes::IN_NAMELIST);
         let object = self.program.objects.push(Object {
-            lasts: self.is_saved(id) || routine.is_some_and(is_mains),
+            lasts: self.lasts(id),
             declaration_line: line.map(|line| file.span(Location { file: 0, line })),
             name: symbol.name.into(),
             frame: routine.filter(|_| !is_static).and_then(|routine| self.procs.get(&routine).copied()),
@@ -65,7 +66,7 @@ impl<'a> Lowerer<'a, '_> {
             scalar: (ty != Type::Aggregate).then_some(ty),
             initial: if is_static && ty != Type::Aggregate { vec![Expr::unknown(ty)] } else { Vec::new() },
             defined: true,
-            exported: routine.is_none() && self.symbols.is_public(id),
+            exported: routine.is_none() && is_reached_by_others,
             ..Object::default()
         });
         self.program
@@ -88,6 +89,11 @@ impl<'a> Lowerer<'a, '_> {
                 self.program.objects[self.program.vars[cell].object].initial = vec![value];
             }
         }
+        let (attributes, object) = (self.symbols[id].attributes, self.program.vars[cells[0]].object);
+        if is_static && attributes.has(Attributes::HAS_INITIAL_TARGET) {
+            self.program.objects[object].initial = vec![unknown_pointer()];
+        }
+        self.program.objects[object].leaked |= attributes.has(Attributes::IS_INITIAL_TARGET);
         self.link_variable(id, &cells);
         self.cells.insert(id, Rc::clone(&cells));
         cells
@@ -152,6 +158,8 @@ impl<'a> Lowerer<'a, '_> {
         for (&var, (_, inquiry)) in vars.iter().zip(self.layout_of(id)) {
             self.program.vars[var].name =
                 inquiry.map(|(function, axis)| inquiry_name(function, name, axis, rank)).unwrap_or_default();
+            self.program.vars[var].inquiry =
+                inquiry.map(|(function, axis)| Inquiry { array: vars[0], axis, is_lower: function == "lbound" });
             self.program.vars[var].has_no_address = true;
         }
         self.program.vars[vars[0]].name = name.into();
@@ -177,7 +185,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         Place {
             offset: self.program.vars[var].offset,
-            size: self.symbols.size_of(kind),
+            size: self.symbols.element_bytes(id),
             is_whole: class == Class::Value,
             volatile: self.symbols[id].attributes.has(Attributes::VOLATILE),
             ..Place::new(base, kind.ir())
@@ -191,20 +199,23 @@ impl<'a> Lowerer<'a, '_> {
         let descriptor =
             Descriptor { cells, rank: self.symbols[id].dimensions.len(), has_strides: self.has_strides(id) };
         storage.axes = match class {
-            Class::Descriptor => descriptor.axes(self.element_size(kind), None),
+            Class::Descriptor => descriptor.axes(self.element_size_of(id), None),
             Class::Shape => {
-                descriptor.axes(self.element_size(kind), Some(self.stated_bounds(id, name, &mut storage.vars)?))
+                descriptor.axes(self.element_size_of(id), Some(self.stated_bounds(id, name, &mut storage.vars)?))
             }
-            _ => Axis::contiguous(self.stated_bounds(id, name, &mut storage.vars)?, self.element_size(kind), false),
+            _ => Axis::contiguous(self.stated_bounds(id, name, &mut storage.vars)?, self.element_size_of(id), false),
         };
         storage.descriptor = (class == Class::Descriptor).then_some(descriptor);
         let size = storage
             .axes
             .last()
-            .map_or(Some(self.element_size(kind)), |last| Some(product(last.stride.clone(), last.count.clone()?)));
+            .map_or(Some(self.element_size_of(id)), |last| Some(product(last.stride.clone(), last.count.clone()?)));
+        let is_open_ended = self.symbols[id].is_open_ended;
+        let size = size.filter(|_| !is_open_ended);
         let (attributes, object) = (self.symbols[id].attributes, self.program.vars[var].object);
         let is_rebound = self.known.rebound.contains(&id);
         let coverage = match class {
+            _ if is_open_ended => Coverage::Claimed,
             Class::Address if attributes.has(Attributes::DUMMY) && !storage.axes.is_empty() => Coverage::Claimed,
             Class::Descriptor if attributes.has(Attributes::ALLOCATABLE) => Coverage::Block,
             _ if self.symbols[id].takes_gaps() => Coverage::MayHaveGaps,
@@ -247,7 +258,10 @@ impl<'a> Lowerer<'a, '_> {
             variable.element_size = storage.axes.last().map(|last| last.stride.clone());
             let lower = storage.axes.iter().map(|axis| axis.lower.clone()).collect();
             let step = storage.axes.first().map_or(Expr::int(0), |first| first.stride.clone());
-            let extents = storage.axes.iter().map(|axis| axis.count.clone()).collect();
+            let mut extents: Vec<Option<Expr>> = storage.axes.iter().map(|axis| axis.count.clone()).collect();
+            if let (Some(slowest), true) = (extents.last_mut(), is_open_ended) {
+                *slowest = None;
+            }
             variable.bounds = Some(Bounds { lower, element: kind.ir(), extents, step, size, coverage, is_rebound });
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Expressions, and what a name in one stands for.
 
+use super::records::COPY;
 use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::MAX_DEPTH;
@@ -35,6 +36,10 @@ impl Value {
             own if own == ty || is_number(own) && is_number(ty) && (own == Type::Bool) == (ty == Type::Bool) => {
                 self.expr.clone().converted(ty)
             }
+            // A value of unknown type may be a record with pointers.
+            _ if self.kind == Kind::Unknown && ty == Type::Aggregate => {
+                Expr::new(ExprKind::Unknown(vec![self.expr.clone(), unknown_pointer()]), ty)
+            }
             _ => Expr::new(ExprKind::Unknown(vec![self.expr.clone()]), ty),
         }
     }
@@ -55,6 +60,11 @@ impl Operand {
             Self::Procedure(_) => Vec::new(),
         }
     }
+}
+
+/// A pointer to anything that unknown code can reach.
+pub fn unknown_pointer() -> Expr {
+    Expr::unknown(Type::LONG).converted(Type::Pointer)
 }
 
 /// An operation on bounds or extents, folded where a side is a literal.
@@ -104,6 +114,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn value_of(&mut self, operand: Operand) -> Value {
         match operand {
             Operand::Stored(view) => {
+                if self.owns_storage(&view) {
+                    self.hand_over(COPY, vec![view.address()]);
+                }
                 Value { expr: Expr::load(self.current_element(&view)), kind: view.kind, shape: view.shape() }
             }
             Operand::Computed(value) => value,
@@ -125,7 +138,11 @@ impl<'a> Lowerer<'a, '_> {
     /// A new value that equals no other.
     pub(super) fn opaque(&mut self, kind: Kind) -> Value {
         let ty = if matches!(kind, Kind::Character(_) | Kind::Unknown) { Type::DOUBLE } else { kind.ir() };
-        Value::scalar(Expr::load(self.temporary(ty)), kind)
+        let place = self.temporary(ty);
+        if self.holds_pointers(kind) {
+            self.assign(place.clone(), Expr::new(ExprKind::Unknown(vec![unknown_pointer()]), ty));
+        }
+        Value::scalar(Expr::load(place), kind)
     }
 
     pub(super) fn operand(&mut self, term: &'a Term) -> Lowered<Operand> {
@@ -155,6 +172,10 @@ impl<'a> Lowerer<'a, '_> {
             },
             Term::Path(parts) => return self.path(parts),
             Term::Parentheses(inner) => self.value(inner)?,
+            Term::Sized(inner, lengths) => {
+                lengths.iter().try_for_each(|length| self.consume_term(length))?;
+                self.value(inner)?
+            }
             Term::Operation(operator, sides) if operator == "<=" && sides.iter().all(|side| self.is_address(side)) => {
                 self.address_order(sides)?
             }
@@ -191,6 +212,7 @@ impl<'a> Lowerer<'a, '_> {
                 _ => self.unreadable(format!("a part of `{name}`")),
             };
         }
+        self.seen.library_holds_addresses |= name == "mpi_bottom";
         let found = self.symbols.find(self.scope, name);
         let is_applied = |this: &Self, id: SymbolId| {
             let is_substring =

@@ -65,7 +65,7 @@ impl Cursor<'_> {
 
     fn concurrent(&mut self, is_do: bool) -> Option<Control> {
         self.expect("(")?;
-        self.skip_type_prefix();
+        self.type_prefix();
         let (mut ranges, mut mask) = (Vec::new(), None);
         self.list(|this| match this.name_before("=") {
             Some(name) => this.range(name, ":").map(|range| ranges.push(range)),
@@ -179,8 +179,9 @@ impl Cursor<'_> {
             "stop" | "errorstop" => Action::Stop(optional(self)?),
             "pause" => Action::InputOutput("print", Vec::new(), optional(self)?.into_iter().collect()),
             "allocate(" => {
-                self.skip_type_prefix();
-                Action::Allocate(self.list(Self::argument).filter(|_| self.eat(")"))?)
+                let lengths = self.type_prefix().into_iter().flatten();
+                let lengths = lengths.map(|value| Argument { keyword: Some("len".into()), value });
+                Action::Allocate(lengths.chain(self.list(Self::argument).filter(|_| self.eat(")"))?).collect())
             }
             "deallocate" => Action::Deallocate(self.arguments()?),
             "nullify" => Action::Nullify(self.arguments()?),
@@ -189,7 +190,8 @@ impl Cursor<'_> {
                 self.at = self.card.text.len();
                 Action::Nothing
             }
-            _ => Action::Nothing,
+            "continue" => Action::Nothing,
+            _ => return None,
         })
     }
 

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::cursor::Cursor;
 use crate::front::MAX_DEPTH;
-use crate::front::fortran::syntax::{Argument, Part, Range, Term};
+use crate::front::fortran::syntax::{Argument, Part, Range, Term, TypeSpec};
 use crate::front::fortran::text::is_name_byte;
 
 /// Levels of precedence that the code refers to. A user's binary operator has level 1.
@@ -112,8 +112,7 @@ impl Cursor<'_> {
             b'0'..=b'9' | b'.' => self.number(),
             b'\'' => {
                 self.string()?;
-                self.skip_arguments();
-                Some(Term::Text)
+                self.substring_of_literal()
             }
             b'[' => self.constructor("[", "]"),
             b'(' if self.sees("(/") => self.constructor("(/", "/)"),
@@ -131,12 +130,19 @@ impl Cursor<'_> {
                 let path = self.path()?;
                 // `c_char_"text"` is a string with a kind.
                 if path[0].name.ends_with('_') && self.string().is_some() {
-                    Some(Term::Text)
+                    self.substring_of_literal()
                 } else {
                     Some(Term::Path(path))
                 }
             }
         }
+    }
+
+    fn substring_of_literal(&mut self) -> Option<Term> {
+        if !self.sees("(") {
+            return Some(Term::Text);
+        }
+        Some(Term::Sized(Box::new(Term::Text), self.arguments()?.into_iter().map(|range| range.value).collect()))
     }
 
     fn number(&mut self) -> Option<Term> {
@@ -169,19 +175,27 @@ impl Cursor<'_> {
 
     fn constructor(&mut self, opening: &str, closing: &str) -> Option<Term> {
         self.expect(opening)?;
-        let is_typed = self.skip_type_prefix();
+        let lengths = self.type_prefix();
         let items = if self.sees(closing) { Vec::new() } else { self.list(Self::term)? };
         // The items do not show a typed constructor's type, which the empty one in front makes unknown.
-        let marker = is_typed.then(|| Term::Constructor(Vec::new()));
+        let marker = lengths.map(|lengths| Term::Sized(Box::new(Term::Constructor(Vec::new())), lengths));
         self.expect(closing).map(|()| Term::Constructor(marker.into_iter().chain(items).collect()))
     }
 
-    /// Skips a `type ::` at the start of a list.
-    pub fn skip_type_prefix(&mut self) -> bool {
-        let end = self.outer_bytes(self.at).find(|&(_, byte)| !is_name_byte(byte) && byte != b'*');
-        let end = end.map(|(at, _)| at).filter(|&at| self.card.text[at..].starts_with(b"::"));
-        self.at = end.map_or(self.at, |at| at + 2);
-        end.is_some()
+    /// Passes a `type ::` at the start of a list, and gives the expressions in it if it is a string's.
+    pub fn type_prefix(&mut self) -> Option<Vec<Term>> {
+        let (end, _) = self.outer_bytes(self.at).find(|&(_, byte)| !is_name_byte(byte) && byte != b'*')?;
+        if !self.card.text[end..].starts_with(b"::") {
+            return None;
+        }
+        let lengths = match self.attempt(Self::type_spec) {
+            Some(TypeSpec::Intrinsic("character", bytes, selector)) => {
+                bytes.map(|bytes| *bytes).into_iter().chain(selector.into_iter().map(|each| each.value)).collect()
+            }
+            _ => Vec::new(),
+        };
+        self.at = end + 2;
+        Some(lengths)
     }
 
     /// A bracketed expression, a complex literal or an implied DO.

@@ -61,7 +61,7 @@ impl Symbols<'_> {
         let first = &arguments.first()?.value;
         match name {
             "kind" => return self.literal_kind(scope, first).number(),
-            "size" => {
+            "size" if arguments[0].keyword.is_none() && argument(arguments, 2, "kind").is_none() => {
                 let array = self.find(scope, first.as_name()?)?;
                 let stated = self[array]
                     .dimensions
@@ -146,6 +146,9 @@ impl Symbols<'_> {
             "logical" => self.logical(),
             "real" | "doubleprecision" => Kind::Real(self.real_bytes(keyword != "real")),
             "complex" | "doublecomplex" => Kind::Complex(self.real_bytes(keyword != "complex")),
+            _ if argument(selector, 1, "kind").is_some_and(|kind| self.evaluate(scope, kind) != Some(1)) => {
+                return Kind::Character(None);
+            }
             _ => {
                 let length =
                     bytes.or(argument(selector, 0, "len")).map_or(Some(1), |length| self.evaluate(scope, length));
@@ -193,7 +196,7 @@ impl Symbols<'_> {
         let size = self
             .constant_bounds(symbol)?
             .iter()
-            .try_fold(self.size_of(self.kind_of(symbol))?, |size, bounds| size.checked_mul(bounds[1]));
+            .try_fold(self.element_bytes(symbol)?, |size, bounds| size.checked_mul(bounds[1]));
         size.filter(|&size| size < 1 << 48)
     }
 }

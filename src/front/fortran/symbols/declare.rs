@@ -3,10 +3,12 @@
 use bstr::ByteSlice;
 
 use super::{Kind, Record, Role, Scope, ScopeId, SymbolId, Symbols};
-use crate::front::fortran::syntax::{Attributes, Declaration, Entities, Entity, Term, TypeSpec, Unit};
+use crate::front::fortran::syntax::{Attributes, Declaration, Entities, Entity, Term, TypeSpec, Unit, is_operator};
 
 /// The initial value of a DATA item that cannot be matched with its own.
 const UNSTATED: &Term = &Term::Star;
+/// The modules of known libraries. They use none of the program's own.
+const LIBRARY_MODULES: [&str; 5] = ["mpi", "mpi_f08", "netcdf", "omp_lib_kinds", "openacc"];
 
 impl<'a> Symbols<'a> {
     pub(super) fn declare_all(&mut self, scope: ScopeId, declarations: &'a [Declaration]) {
@@ -17,18 +19,32 @@ impl<'a> Symbols<'a> {
                 self.scopes[scope].records.insert(&definition.name, record);
             }
         }
-        declarations.iter().for_each(|declaration| self.declare(scope, declaration));
+        for declaration in declarations.iter().filter(|declaration| !may_be_about_host(declaration)) {
+            self.declare(scope, declaration);
+        }
         // These may name what is declared after them.
         for declaration in declarations {
             match declaration {
                 Declaration::Interface { generic: Some(name), specifics, .. } => {
                     let found: Vec<SymbolId> = specifics.iter().map(|name| self.find_or_absent(scope, name)).collect();
+                    if ["read()", "write()"].contains(&name.as_str()) {
+                        self.has_defined_io = true;
+                        self.bound.extend(&found);
+                    }
                     self.scopes[scope].generics.entry(name).or_default().extend(found);
+                }
+                Declaration::Entities(entities) if may_be_about_host(declaration) => {
+                    for entity in &entities.list {
+                        let id = self.find(scope, &entity.name).unwrap_or_else(|| self.local(scope, &entity.name));
+                        self.mark(id, entities.attributes);
+                    }
                 }
                 Declaration::Type(definition) if !definition.bindings.is_empty() => {
                     let named =
                         self.visible(scope).into_iter().filter(|(name, _)| definition.bindings.contains_str(name));
                     self.bound.extend(named.map(|(_, symbol)| symbol));
+                    self.has_defined_io |=
+                        ["read(", "write("].iter().any(|word| definition.bindings.contains_str(word));
                 }
                 Declaration::Namelist(_, members) => {
                     for name in members {
@@ -36,11 +52,14 @@ impl<'a> Symbols<'a> {
                             .find(scope, name)
                             .or_else(|| (!self.may_be_absent(scope)).then(|| self.local(scope, name)));
                         if let Some(id) = member {
-                            self.table[id].attributes = self[id].attributes | Attributes::IN_NAMELIST;
+                            self.mark(id, Attributes::IN_NAMELIST);
                         }
                     }
                 }
-                Declaration::Data(objects, values) => self.initialize(scope, objects, values),
+                Declaration::Data(objects, values) => {
+                    self.scopes[scope].data_values.extend(values);
+                    self.initialize(scope, objects, values);
+                }
                 _ => {}
             }
         }
@@ -59,6 +78,7 @@ impl<'a> Symbols<'a> {
             Declaration::Use { module, is_only, names } => self.import(scope, module, *is_only, names),
             Declaration::Implicit(ty, ranges) => {
                 let kind = self.kind_in(scope, ty, None);
+                self.scopes[scope].lengths.extend(ty.lengths());
                 for letter in ranges.iter().flat_map(|&[first, last]| first..=last) {
                     self.scopes[scope].implicit[usize::from(letter - b'a')] = Some(kind);
                 }
@@ -99,6 +119,7 @@ impl<'a> Symbols<'a> {
 
     fn import(&mut self, scope: ScopeId, module: &str, is_only: bool, names: &'a [(String, String)]) {
         let source = self.find_module(self.scopes[scope].file, module).filter(|&source| source != scope);
+        self.lacks_module |= source.is_none() && !LIBRARY_MODULES.contains(&module);
         let mut wanted: Vec<(&'a str, &'a str)> = names.iter().map(|(local, remote)| (&**local, &**remote)).collect();
         let mut user = std::mem::take(&mut self.scopes[scope]);
         let empty = Scope { has_absent_names: true, ..Scope::default() };
@@ -121,16 +142,17 @@ impl<'a> Symbols<'a> {
                 all.sort();
                 all.dedup();
             }
-            absent.extend(
-                (symbol.is_none() && specifics.is_none() && record.is_none() && source.has_absent_names)
-                    .then_some(local),
-            );
+            // The intrinsic modules do not list their procedures.
+            let may_be_unlisted = source.has_absent_names || local != remote;
+            if symbol.is_none() && specifics.is_none() && record.is_none() && may_be_unlisted && !is_operator(local) {
+                absent.push((local, remote));
+            }
         }
         self.scopes[scope] = user;
-        for name in absent {
+        for (name, remote) in absent {
             let symbol = self.local(scope, name);
             if self[symbol].scope == scope {
-                self.table[symbol].role = Role::Absent;
+                (self.table[symbol].role, self.table[symbol].library_name) = (Role::Absent, Some(remote));
             }
         }
     }
@@ -157,7 +179,9 @@ impl<'a> Symbols<'a> {
             }
         }
         self.scopes[scope].saves_all |= list.is_empty() && attributes.has(Attributes::SAVE);
+        self.scopes[scope].lengths.extend(ty.iter().flat_map(TypeSpec::lengths));
         for entity in list {
+            self.scopes[scope].lengths.extend(&entity.length);
             let id = self.declare_entity(scope, entity);
             let kind = ty.as_ref().map(|ty| self.kind_in(scope, ty, entity.length.as_ref()));
             let interface = if let Some(TypeSpec::Procedure(name)) = ty {
@@ -218,4 +242,10 @@ impl<'a> Symbols<'a> {
             }
         }
     }
+}
+
+/// A VOLATILE or ASYNCHRONOUS statement declares no new variable if a host has one of that name.
+fn may_be_about_host(declaration: &Declaration) -> bool {
+    matches!(declaration, Declaration::Entities(Entities { ty: None, attributes, .. })
+        if attributes.has(Attributes::VOLATILE | Attributes::ASYNCHRONOUS))
 }

@@ -1,8 +1,11 @@
 //! COMMON and EQUIVALENCE. Variables that overlap in any program unit are one piece of storage; all others are apart.
+//!
+//! Old code declares an array too short and lets it run on over what follows, as in `COMMON W(1)`. Such an array
+//! counts as reaching the end of its block.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Kind, ScopeId, SymbolId, Symbols};
 use crate::front::fortran::syntax::{Problem, Term};
@@ -51,6 +54,7 @@ impl<'a> Symbols<'a> {
         }
         for (area, mut members) in areas {
             members.sort();
+            self.extend_open_arrays(area, &mut members);
             let mut rest = &members[..];
             while let Some(&(start, mut end, _)) = rest.first() {
                 let overlaps = |member: &&(i64, i64, SymbolId)| {
@@ -61,6 +65,27 @@ impl<'a> Symbols<'a> {
                 let cluster;
                 (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count());
                 self.add_cluster(area, start, end, cluster);
+            }
+        }
+    }
+
+    /// Lets each array that is declared too short reach the end of its area.
+    fn extend_open_arrays(&mut self, area: Area<'a>, members: &mut [(i64, i64, SymbolId)]) {
+        let area_end = members.iter().map(|member| member.1).max().unwrap_or(0);
+        let starts: FxHashSet<i64> = members.iter().map(|member| member.0).collect();
+        let mut ends: FxHashMap<ScopeId, i64> = FxHashMap::default();
+        for &(_, end, id) in members.iter() {
+            ends.entry(self[id].scope).and_modify(|last| *last = end.max(*last)).or_insert(end);
+        }
+        for (_, end, id) in members {
+            let Some(slowest) = self[*id].dimensions.last() else { continue };
+            // A unit may also leave out the last members of a block, and then ends where one of them starts.
+            let ends_midway = matches!(area, Area::Common(_))
+                && *end == ends[&self[*id].scope]
+                && *end < area_end
+                && !starts.contains(end);
+            if ends_midway || matches!(slowest.value, Term::Int(1, _)) {
+                (*end, self.table[*id].is_open_ended) = (area_end, true);
             }
         }
     }

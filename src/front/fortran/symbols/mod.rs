@@ -2,6 +2,7 @@
 
 mod constants;
 mod declare;
+mod initial_targets;
 mod layout;
 mod records;
 mod units;
@@ -65,6 +66,10 @@ pub struct Symbol<'a> {
     pub binding: Option<String>,
     /// For a member of COMMON or EQUIVALENCE: its storage, and its offset there.
     pub placement: Option<(ClusterId, i64)>,
+    /// Whether subscripts may pass its declared end, as those of `w(1)` in COMMON do.
+    pub is_open_ended: bool,
+    /// What a library calls it, if a USE renames it.
+    pub library_name: Option<&'a str>,
     /// For a component: its offset in the record.
     pub offset: i64,
 }
@@ -93,6 +98,10 @@ pub struct Scope<'a> {
     pub saves_all: bool,
     commons: Vec<(&'a str, SymbolId)>,
     equivalences: Vec<&'a [Term]>,
+    /// The lengths that its declarations give strings. They are worked out on each entry.
+    pub lengths: Vec<&'a Term>,
+    /// The values in its DATA statements.
+    data_values: Vec<&'a Term>,
     pub user_data: Vec<&'a str>,
     pub problem: Option<Problem>,
 }
@@ -120,9 +129,16 @@ pub struct Record<'a> {
     /// A parent's components are here too, and the parent itself under its type's name.
     pub components: FxHashMap<&'a str, SymbolId>,
     pub size: Option<i64>,
+    /// 0 until its definition has been read.
+    alignment: u64,
     /// Whether a copy allocates, or calls a procedure.
     pub owns_storage: bool,
+    /// Whether the end of its life may call a procedure.
     pub has_final: bool,
+    /// Whether the start of its life gives some component a value.
+    pub has_defaults: bool,
+    /// Whether a pointer or an allocatable lies anywhere in it.
+    pub holds_pointers: bool,
     pub has_private_parts: bool,
 }
 
@@ -138,8 +154,12 @@ pub struct Symbols<'a> {
     pub externals: FxHashMap<&'a str, Vec<RoutineId>>,
     /// The procedures of each name that the linker sees.
     pub linked: FxHashMap<String, Vec<RoutineId>>,
-    /// The procedures that types name in their bindings.
+    /// The procedures that run without a call that names them: bindings, initial targets, and those for input and output.
     pub bound: Vec<SymbolId>,
+    /// Whether any procedure reads or writes a derived type.
+    pub has_defined_io: bool,
+    /// Whether a module is used that is neither given nor a known library's.
+    pub lacks_module: bool,
     modules: FxHashMap<&'a str, Vec<(usize, &'a Unit)>>,
     /// The scope of each module and each BLOCK, by the address of its declarations.
     nested: FxHashMap<usize, ScopeId>,
@@ -269,6 +289,19 @@ impl<'a> Symbols<'a> {
             Kind::Record(record) => self.records[record].size,
             _ => kind.ir().size(),
         }
+    }
+
+    /// The bytes of one of a symbol's elements. A polymorphic one may be larger than its declared type.
+    pub fn element_bytes(&self, symbol: SymbolId) -> Option<i64> {
+        self.size_of(self.kind_of(symbol)).filter(|_| !self[symbol].attributes.has(Attributes::POLYMORPHIC))
+    }
+
+    pub fn record_of(&self, kind: Kind) -> Option<&Record<'a>> {
+        if let Kind::Record(record) = kind { Some(&self.records[record]) } else { None }
+    }
+
+    fn mark(&mut self, symbol: SymbolId, attributes: Attributes) {
+        self.table[symbol].attributes = self[symbol].attributes | attributes;
     }
 
     pub fn is_public(&self, symbol: SymbolId) -> bool {

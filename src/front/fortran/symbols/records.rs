@@ -32,20 +32,18 @@ impl<'a> Symbols<'a> {
         for component in self.scopes[scope].own.clone() {
             self.add_component(&mut record, id, component);
         }
-        record.owns_storage |= record.has_final;
-        record.size = record.size.map(|size| (size as u64).next_multiple_of(self.alignment(&record)) as i64);
+        record.owns_storage |= record.has_final || definition.bindings.contains_str("assignment(=)");
+        record.alignment = record.components.values().map(|&component| self.alignment_of(component)).max().unwrap_or(1);
+        record.size = record.size.map(|size| (size as u64).next_multiple_of(record.alignment) as i64);
         self.records[id] = record;
     }
 
-    fn alignment(&self, record: &Record) -> u64 {
-        record.components.values().map(|&component| self.alignment_of(component)).max().unwrap_or(1)
-    }
-
     pub(super) fn alignment_of(&self, symbol: SymbolId) -> u64 {
-        self.kind_of(symbol)
-            .number()
-            .filter(|_| !self[symbol].has_descriptor())
-            .map_or(8, |bytes| (bytes as u64).next_power_of_two())
+        match self.kind_of(symbol) {
+            _ if self[symbol].has_descriptor() => 8,
+            Kind::Record(record) => self.records[record].alignment.max(1),
+            kind => kind.number().map_or(8, |bytes| (bytes as u64).next_power_of_two()),
+        }
     }
 
     fn add_component(&mut self, record: &mut Record<'a>, id: RecordId, component: SymbolId) {
@@ -61,7 +59,16 @@ impl<'a> Symbols<'a> {
         record.owns_storage |= symbol.attributes.has(Attributes::ALLOCATABLE)
             || kind == Kind::Unknown && !is_reference
             || inner.is_some_and(|inner| inner.owns_storage);
-        record.has_final |= inner.is_some_and(|inner| inner.has_final);
+        let is_owned = !symbol.attributes.has(Attributes::POINTER);
+        let may_be_final = match kind {
+            _ if symbol.attributes.has(Attributes::POLYMORPHIC) => true,
+            Kind::Record(part) => self.records[part].has_final || part != id && self.records[part].alignment == 0,
+            _ => kind == Kind::Unknown,
+        };
+        record.has_final |= is_owned && may_be_final;
+        record.has_defaults |= symbol.initial.is_some() || inner.is_some_and(|inner| inner.has_defaults);
+        record.holds_pointers |=
+            is_reference || kind == Kind::Unknown || inner.is_some_and(|inner| inner.holds_pointers);
         let size =
             if is_reference { Some(8 + 24 * symbol.dimensions.len() as i64) } else { self.constant_size(component) };
         let start = record.size.unwrap_or(AMPLE * record.components.len() as i64);

@@ -3,7 +3,7 @@
 use super::{Kind, Role, Routine, RoutineId, Scope, ScopeId, SymbolId, Symbols};
 use crate::front::MAX_DEPTH;
 use crate::front::fortran::File;
-use crate::front::fortran::syntax::{Action, Attributes, Header, Problem, Statement, Unit, UnitKind};
+use crate::front::fortran::syntax::{Action, Attributes, Header, Problem, Statement, TypeSpec, Unit, UnitKind};
 use crate::source::FortranFlags;
 
 /// The linker's name for a procedure or a COMMON block.
@@ -28,6 +28,8 @@ impl<'a> Symbols<'a> {
             externals: Default::default(),
             linked: Default::default(),
             bound: Vec::new(),
+            has_defined_io: false,
+            lacks_module: false,
             modules: Default::default(),
             nested: Default::default(),
             depth: 0,
@@ -58,6 +60,7 @@ impl<'a> Symbols<'a> {
             }
         }
         symbols.lay_out();
+        symbols.mark_initial_targets();
         symbols
     }
 
@@ -163,6 +166,10 @@ impl<'a> Symbols<'a> {
         self.declare_unit(scope, unit);
         if let Some((result, ty)) = result.zip(unit.header.ty.as_ref()) {
             self.table[result].kind = Some(self.kind_in(scope, ty, None));
+            self.scopes[scope].lengths.extend(ty.lengths());
+            if matches!(ty, TypeSpec::Derived { is_polymorphic: true, .. }) {
+                self.mark(result, Attributes::POLYMORPHIC);
+            }
         }
     }
 
