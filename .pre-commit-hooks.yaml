@@ -5,4 +5,5 @@
   args: [.]
   language: rust
   pass_filenames: false
-  files: (?i)(\.(c|h|f|for|ftn|fpp|f77|f90|f95|f03|f08)|genacc\.toml)$
+  # An included file may have any name, and a deleted one counts too.
+  always_run: true

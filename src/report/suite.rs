@@ -103,6 +103,15 @@ pub fn json(out: &mut impl Write, rows: &[Row], files: &[Vec<String>]) -> io::Re
 
 pub fn csv(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    rows.iter().try_for_each(|row| writer.serialize(row))?;
+    for row in rows {
+        let [blocker_at, error] = [&row.blocker_at, &row.error].map(|cell| cell.as_deref().map(as_text));
+        writer.serialize(Row { program: as_text(&row.program), blocker_at, error, ..row.clone() })?;
+    }
     writer.flush()
+}
+
+/// A cell that no spreadsheet takes for a formula.
+fn as_text(cell: &str) -> String {
+    let is_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{cell}", if is_formula { "'" } else { "" })
 }

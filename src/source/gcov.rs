@@ -24,7 +24,7 @@ pub fn read(paths: &[PathBuf], sources: &Sources) -> Result<LineCounts> {
                 entry.map_err(|error| Error::new(format!("cannot read it: {error}"), NEXT_STEP).in_file(path))?;
             let is_report = entry.depth() == 0 || entry.path().extension().is_some_and(|ending| ending == "gcov");
             if is_report && entry.path().is_file() {
-                is_used |= add_report(entry.path(), sources, &mut counts)?;
+                is_used |= add_reports(entry.path(), sources, &mut counts)?;
             }
         }
         if !is_used {
@@ -34,11 +34,23 @@ pub fn read(paths: &[PathBuf], sources: &Sources) -> Result<LineCounts> {
     Ok(counts)
 }
 
-/// Returns whether it is about a given file. Its text says which, so the files may have moved, or have gained directives.
-fn add_report(path: &Path, sources: &Sources, counts: &mut LineCounts) -> Result<bool> {
+/// Returns whether one is about a given file. `gcov -t` prints the reports of all sources as one text.
+fn add_reports(path: &Path, sources: &Sources, counts: &mut LineCounts) -> Result<bool> {
     let text = read_text(path, MAX_BYTES)?.into_bytes();
+    let lines: Vec<(usize, &[u8])> = text.lines().enumerate().collect();
+    let is_heading =
+        |line: &[u8]| line.splitn_str(4, ":").skip(1).take(2).map(<[u8]>::trim_ascii).eq([&b"0"[..], b"Source"]);
+    let mut is_used = false;
+    for report in lines.chunk_by(|_, (_, line)| !is_heading(line)) {
+        is_used |= add_report(path, report, sources, counts)?;
+    }
+    Ok(is_used)
+}
+
+/// Returns whether it is about a given file. Its text says which, so the files may have moved, or have gained directives.
+fn add_report(path: &Path, lines: &[(usize, &[u8])], sources: &Sources, counts: &mut LineCounts) -> Result<bool> {
     let (mut name, mut code, mut numbers) = (None, Vec::new(), Vec::new());
-    for (at, line) in text.lines().enumerate() {
+    for &(at, line) in lines {
         let [count, number, rest] = line.splitn_str(3, ":").collect::<Vec<_>>()[..] else { continue };
         match number.trim().to_str_lossy().parse::<usize>() {
             Ok(0) => name = name.or(rest.strip_prefix(b"Source:").and_then(|source| source.rsplit_str("/").next())),

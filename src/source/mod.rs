@@ -27,7 +27,7 @@ pub use flags::Flags;
 pub use fortran::{Form, FortranFlags};
 pub use gcov::LineCounts;
 pub use marks::{C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, is_mark};
-pub use paths::{common_folder, folder_of, nearest, resolved, runnable_anywhere};
+pub use paths::{common_folder, folder_of, nearest, repository_of, resolved, runnable_anywhere};
 pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};
 pub use stated::{Kind, Statement, Subject};
 pub use write::{Replacement, check_unchanged, check_untouched, note_start, write_all};

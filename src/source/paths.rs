@@ -32,11 +32,16 @@ pub fn common_folder(roots: &[PathBuf]) -> Result<PathBuf> {
     Ok(folders.find(|folder| paths.iter().all(|path| path.starts_with(folder))).map(Path::to_owned).unwrap_or_default())
 }
 
+/// The top of the repository that holds a resolved path.
+pub fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// The nearest file with one of some names, from a program's folder up to the top of its repository.
 pub fn nearest(roots: &[PathBuf], names: &[&str]) -> Result<Option<PathBuf>> {
     let start = common_folder(roots)?;
-    let top = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
-    let folders = start.ancestors().take(top.saturating_add(1));
+    let top = repository_of(&start);
+    let folders = start.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
     let found = folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file());
     let here = resolved(Path::new("."))?;
     Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))

@@ -148,6 +148,13 @@ fn the_table_names_the_blocker_and_quotes_names() {
 }
 
 #[test]
+fn no_cell_is_a_formula() {
+    let run = Project::of("=1+1/main.c", RECURRENCE.replace("MARK", "")).genacc("batch . --format csv").succeeds();
+    let row = csv::Reader::from_reader(&run.stdout[..]).records().next().unwrap().unwrap();
+    assert_eq!([&row[0], &row[7]], ["'=1+1", "'=1+1/main.c:5"]);
+}
+
+#[test]
 fn the_top_blocker_is_the_loop_inside_the_time_loop() {
     let project = Project::of("one/main.c", RECURRENCE.replace("MARK", "for (int t = 0; t < 50; t++)"));
     assert_eq!(column(&project.genacc("batch . --format json").succeeds(), "blocker_at"), ["one/main.c:5"]);

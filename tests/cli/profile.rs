@@ -166,6 +166,17 @@ fn a_gcov_report_gives_sizes_and_trips() {
 }
 
 #[test]
+fn one_text_may_hold_the_reports_of_several_files() {
+    let project = with_counts();
+    let other =
+        "        -:    0:Source:other.c\n".to_owned() + &(1..99).map(|n| format!("1:{n}:x;\n")).collect::<String>();
+    let own = Run::of(&mut project.command("gcov", "-t main.c")).succeeds().stdout;
+    project.write("all.txt", format!("{other}{own}{other}"));
+    let seconds = |options| project.explain(options).estimate.serial_s;
+    assert_eq!(seconds("--profile all.txt"), seconds("--profile main.c.gcov"));
+}
+
+#[test]
 fn counts_outlive_directives_but_not_edits() {
     let project = with_counts();
     let before = project.explain("--profile .").estimate.serial_s;

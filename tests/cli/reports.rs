@@ -5,7 +5,7 @@ use std::process::Stdio;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Project, SMOOTHING, repository_text};
+use crate::support::{Project, Run, SMOOTHING, repository_text};
 
 fn sarif(project: &Project) -> Value {
     project.genacc("explain . --format sarif").json()
@@ -43,6 +43,21 @@ fn sarif_results_point_at_rules_and_lines() {
         (place["artifactLocation"]["uri"].as_str(), place["region"]["startLine"].as_u64()),
         (Some("a%20b%23.c"), Some(15))
     );
+}
+
+#[test]
+fn sarif_paths_start_at_the_top_of_the_repository() {
+    let project = Project::of("src/solver/main.c", SMOOTHING).with(".git/HEAD", "");
+    let mut command = project.genacc_command("explain solver --format sarif --no-hints");
+    let run = &Run::of(command.current_dir(project.path("src"))).json()["runs"][0];
+    assert_eq!(run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "src/solver/main.c");
+    assert!(run["tool"]["driver"]["rules"][0]["fullDescription"]["text"].as_str().unwrap().contains("What to do"));
+}
+
+#[test]
+fn the_hook_runs_whichever_file_changed() {
+    let hook = repository_text(".pre-commit-hooks.yaml");
+    assert!(hook.contains("\n  always_run: true\n") && !hook.contains("\n  files:"), "{hook}");
 }
 
 #[test]
