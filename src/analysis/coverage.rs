@@ -4,7 +4,7 @@
 //! the write has set it. Any solution is sound, as it only names one iteration. The solver then shows that the
 //! conditions of all writes together leave no gap.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Facts;
 use super::values::{Access, Index, ScopeId, ScopeKind, Time, Trust};
@@ -36,6 +36,8 @@ struct Coverage<'a> {
     /// Loops that start after this lie within the code.
     since: Time,
     writes: Vec<Write<'a>>,
+    /// The positions in `writes` of those with each offset.
+    by_offset: FxHashMap<&'a Poly, Vec<usize>>,
     questions: usize,
 }
 
@@ -56,7 +58,14 @@ impl Facts<'_> {
     /// What the proof needs, if there is one. `accesses` are all that the code makes through one root, in order.
     pub(super) fn covers_reads(&self, accesses: &[&Access], since: Time) -> Option<Trust> {
         [Trust::AnyBuild, Trust::ThisBuild].into_iter().find(|&trust| {
-            let mut coverage = Coverage { facts: self, trust, since, writes: Vec::new(), questions: 0 };
+            let mut coverage = Coverage {
+                facts: self,
+                trust,
+                since,
+                writes: Vec::new(),
+                by_offset: FxHashMap::default(),
+                questions: 0,
+            };
             coverage.collect_writes(accesses);
             let mut seen = FxHashSet::default();
             // What an update finds in an element that nothing has set goes nowhere but back into that element.
@@ -96,6 +105,7 @@ impl<'a> Coverage<'a> {
             };
             let mut scope = Some(access.scope).filter(|_| is_sure);
             while let Some(own) = scope.filter(|&own| seen.insert((&access.offset, &access.size, own))) {
+                self.by_offset.entry(&access.offset).or_default().push(self.writes.len());
                 self.writes.push(Write { access, at, scope: own, offset: self.fold(&access.offset) });
                 let is_in_both =
                     scopes[own].other_branch.is_some_and(|other| seen.contains(&(&access.offset, &access.size, other)));
@@ -107,11 +117,9 @@ impl<'a> Coverage<'a> {
     fn covers(&mut self, at: usize, read: &Access) -> bool {
         let scopes = &self.facts.values.scopes;
         let is_same = |write: &Write| {
-            write.at < at
-                && (&write.access.offset, &write.access.size) == (&read.offset, &read.size)
-                && scopes.dominates(write.scope, read.scope)
+            write.at < at && write.access.size == read.size && scopes.dominates(write.scope, read.scope)
         };
-        if self.writes.iter().any(is_same) {
+        if self.by_offset.get(&read.offset).into_iter().flatten().any(|&write| is_same(&self.writes[write])) {
             return true;
         }
         let (offset, mut known) = (self.fold(&read.offset), self.facts.known_at_access(read, self.trust));
@@ -135,6 +143,10 @@ impl<'a> Coverage<'a> {
         for is_carried in [false, true] {
             let count = pieces.len();
             for piece in self.writes.iter().flat_map(|write| self.pieces(write, (at, read), offset, is_carried)) {
+                // Each piece takes a question, so later ones would never be looked at.
+                if pieces.len() > MAX_QUESTIONS {
+                    break;
+                }
                 pieces.extend((!pieces.contains(&piece)).then_some(piece));
             }
             let mut all = known.clone();

@@ -34,13 +34,13 @@ struct Roots {
 impl Facts<'_> {
     /// The arrays and pointers from outside a loop that its own statements name.
     fn outside_vars(&self, id: StmtId, proof: &Proof) -> Vec<VarId> {
-        let mut vars: Vec<VarId> = Vec::new();
+        let (mut vars, mut seen) = (Vec::new(), FxHashSet::default());
         for (_, stmt) in self.program.subtree(id) {
             stmt.for_each_var(&mut |var| {
-                let is_shared = !proof.is_private(var) && !self.is_declared_in(var, id);
-                vars.extend(
-                    (self.program.vars[var].ty.may_hold_pointers() && is_shared && !vars.contains(&var)).then_some(var),
-                );
+                let is_new = self.program.vars[var].ty.may_hold_pointers() && seen.insert(var);
+                if is_new && !proof.is_private(var) && !self.is_declared_in(var, id) && !vars.contains(&var) {
+                    vars.push(var);
+                }
             });
             stmt.walk_exprs(&mut |expr| {
                 if let ExprKind::Load(place) = &expr.kind {

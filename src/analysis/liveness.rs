@@ -1,4 +1,7 @@
 //! Which scalars hold a value that may still be read, at the edges of each loop.
+//!
+//! One set of bits goes backwards through a procedure until nothing changes. It is stored only where paths meet and where
+//! it is asked for, so straight-line code costs the same however many scalars there are.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,10 +28,20 @@ struct Solver<'a> {
     statics: usize,
     escaped: FixedBitSet,
     locals: Arena<ProcId, Vec<ObjectId>>,
+    /// Whether a procedure has a followed scalar in memory.
+    has_memory: Arena<ProcId, bool>,
     /// The static scalars that each procedure may read before it writes them.
     exposed: Arena<ProcId, Option<FixedBitSet>>,
     /// The output parameters that every call sets before it reads them.
     overwritten: FxHashSet<VarId>,
+}
+
+/// What a statement itself may read, besides what its callee exposes.
+#[derive(Default)]
+struct Uses {
+    bits: Vec<usize>,
+    /// Whether it may read every scalar that has escaped.
+    escaped: bool,
 }
 
 impl Liveness {
@@ -104,7 +117,9 @@ impl<'a> Solver<'a> {
                 .insert(object, program.objects[object].frame.map_or(index, |proc| statics + locals[proc].len() - 1));
         }
         let (exposed, overwritten) = (program.procs.table(), FxHashSet::default());
-        Self { program, points_to, effects, result, statics, escaped, locals, exposed, overwritten }
+        let in_memory = |own: &Vec<ObjectId>| statics > 0 || own.iter().any(|&id| !program.objects[id].is_register());
+        let has_memory = locals.values().iter().map(in_memory).collect();
+        Self { program, points_to, effects, result, statics, escaped, locals, has_memory, exposed, overwritten }
     }
 
     /// A procedure's output parameters, each with its bit.
@@ -121,26 +136,27 @@ impl<'a> Solver<'a> {
             .filter(|_| self.program.objects[object].frame.is_none_or(|frame| frame == proc))
     }
 
-    /// What a statement itself may read.
-    fn uses(&self, id: StmtId, width: usize) -> FixedBitSet {
+    fn exposed_by(&self, id: StmtId) -> Option<&FixedBitSet> {
+        self.exposed[self.program.known_callee(id)?].as_ref()
+    }
+
+    fn uses(&self, id: StmtId) -> Uses {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
-        let mut used = FixedBitSet::with_capacity(width);
+        let mut used = Uses::default();
         let passed = stmt.as_call().zip(program.known_callee(id));
         let passed = passed.into_iter().flat_map(|(call, callee)| call.args.iter().zip(&program.procs[callee].params));
         let unread: Vec<_> = passed.filter(|(_, param)| self.overwritten.contains(param)).map(|(arg, _)| arg).collect();
         stmt.walk_exprs(&mut |expr| {
             let var = expr.as_scalar().filter(|_| !unread.iter().any(|&arg| std::ptr::eq(arg, expr)));
-            used.extend(var.and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
+            used.bits.extend(var.and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
         });
         if let StmtKind::Inactive { vars, .. } = &stmt.kind {
-            used.extend(vars.iter().filter_map(|&var| self.bit(program.vars[var].object, stmt.proc)));
+            used.bits.extend(vars.iter().filter_map(|&var| self.bit(program.vars[var].object, stmt.proc)));
         }
-        let locals = &self.locals[stmt.proc];
-        if self.statics == 0 && locals.iter().all(|&object| program.objects[object].is_register()) {
+        if !self.has_memory[stmt.proc] {
             return used;
         }
-        let exposed = program.known_callee(id).and_then(|callee| self.exposed[callee].as_ref());
-        used.extend(exposed.into_iter().flat_map(FixedBitSet::ones));
+        let exposed = self.exposed_by(id);
         let (mut has_operands_in_memory, mut may_read_outside) = (false, stmt.as_call().is_some());
         stmt.walk_exprs(&mut |expr| {
             if let ExprKind::Load(place) = &expr.kind
@@ -152,15 +168,11 @@ impl<'a> Solver<'a> {
         });
         for location in self.effects.of(program, self.points_to, std::iter::once(id)).reads.iter() {
             match location {
-                Location::Outside if may_read_outside => {
-                    used.union_with(&self.escaped);
-                    let escaped = locals.iter().filter(|&&object| self.points_to.has_escaped(Location::Object(object)));
-                    used.extend(escaped.filter_map(|&object| self.bit(object, stmt.proc)));
-                }
+                Location::Outside => used.escaped |= may_read_outside,
                 Location::Object(object) => {
                     let is_summarized =
                         exposed.is_some() && !(has_operands_in_memory && program.objects[object].address_taken);
-                    used.extend(self.bit(object, stmt.proc).filter(|&bit| bit >= self.statics || !is_summarized));
+                    used.bits.extend(self.bit(object, stmt.proc).filter(|&bit| bit >= self.statics || !is_summarized));
                 }
                 _ => {}
             }
@@ -168,22 +180,34 @@ impl<'a> Solver<'a> {
         used
     }
 
-    /// The live set at each point of a procedure, by `slot`.
+    /// The live sets of a procedure, by `slot`. Only those at its ends, after calls and at the edges of loops are filled in.
     fn solve(&self, proc: ProcId, at_exit: &FixedBitSet) -> Vec<FixedBitSet> {
         let program = self.program;
         let Some(root) = program.procs[proc].root() else { return Vec::new() };
         let width = self.statics + self.locals[proc].len();
         let mut points = Vec::new();
         backward_order(program, root, &mut points);
-        let uses: Vec<FixedBitSet> = program.subtree(root).map(|(id, _)| self.uses(id, width)).collect();
-        let mut live = vec![FixedBitSet::with_capacity(width); points.len()];
+        let uses: Vec<Uses> = program.subtree(root).map(|(id, _)| self.uses(id)).collect();
+        let mut escaped = self.escaped.clone();
+        escaped.grow(width);
+        let has_escaped = |object: &&ObjectId| self.points_to.has_escaped(Location::Object(**object));
+        escaped.extend(self.locals[proc].iter().filter(has_escaped).filter_map(|&object| self.bit(object, proc)));
+        let is_stored = stored_points(program, root, &points);
+        let mut live: Vec<FixedBitSet> =
+            is_stored.iter().map(|&is_stored| FixedBitSet::with_capacity(if is_stored { width } else { 0 })).collect();
         live[slot(root, Point::After(root))].union_with(at_exit);
         live[slot(root, Point::After(root))].extend(self.outputs(proc).map(|output| output.1));
         let (mut changed, mut now) = (true, FixedBitSet::with_capacity(width));
         while std::mem::take(&mut changed) {
+            let mut previous = None;
             for &point in &points {
-                now.clear();
-                program.successors(point).into_iter().for_each(|next| now.union_with(&live[slot(root, next)]));
+                let mut successors = program.successors(point);
+                if !previous.is_some_and(|previous| successors.contains(&previous)) {
+                    now.clear();
+                }
+                successors.retain(|next| Some(*next) != previous);
+                successors.into_iter().for_each(|next| now.union_with(&live[slot(root, next)]));
+                previous = Some(point);
                 let reader = match point {
                     Point::Before(id) => {
                         let stmt = &program.stmts[id];
@@ -200,15 +224,44 @@ impl<'a> Solver<'a> {
                         program.stmts[id].parent.filter(|&parent| program.stmts[parent].counter().is_some())
                     }
                 };
-                reader.into_iter().for_each(|id| now.union_with(&uses[id.index() - root.index()]));
-                if !now.is_subset(&live[slot(root, point)]) {
-                    live[slot(root, point)].union_with(&now);
-                    changed = true;
+                if let Some(id) = reader {
+                    let used = &uses[id.index() - root.index()];
+                    now.extend(used.bits.iter().copied());
+                    self.exposed_by(id).into_iter().for_each(|exposed| now.union_with(exposed));
+                    if used.escaped {
+                        now.union_with(&escaped);
+                    }
+                }
+                if is_stored[slot(root, point)] {
+                    let stored = &mut live[slot(root, point)];
+                    changed |= !now.is_subset(stored);
+                    now.union_with(stored);
+                    stored.clone_from(&now);
                 }
             }
         }
         live
     }
+}
+
+/// By `slot`: whether a point is asked about, or is reached from any other than the next one in `points`.
+fn stored_points(program: &Program, root: StmtId, points: &[Point]) -> Vec<bool> {
+    let mut is_stored = vec![false; points.len()];
+    let mut store = |point| is_stored[slot(root, point)] = true;
+    store(Point::Before(root));
+    store(Point::After(root));
+    for (id, stmt) in program.subtree(root) {
+        if stmt.as_loop().is_some() {
+            store(Point::Before(id.next()));
+        }
+        if stmt.as_loop().is_some() || program.known_callee(id).is_some() {
+            store(Point::After(id));
+        }
+    }
+    for pair in points.windows(2) {
+        program.successors(pair[1]).into_iter().filter(|next| *next != pair[0]).for_each(&mut store);
+    }
+    is_stored
 }
 
 fn backward_order(program: &Program, stmt: StmtId, points: &mut Vec<Point>) {

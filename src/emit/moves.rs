@@ -17,6 +17,8 @@ impl Placer<'_> {
     /// `is_kernels` is for a kernel's own moves, which stand inside all others.
     pub(super) fn data_directives<'m>(&self, moves: impl Iterator<Item = &'m Move>, is_kernels: bool) -> Vec<Pending> {
         let mut directives: BTreeMap<_, Data> = BTreeMap::new();
+        // The items so far, each with its directive, by the statement and the variable that they start with.
+        let mut by_base: BTreeMap<_, Vec<(_, String)>> = BTreeMap::new();
         for moved in moves {
             let (stmt, syntax, (kind, if_present)) =
                 (moved.point.stmt(), self.syntax_at(moved.point.stmt()), kind_of(moved.kind));
@@ -40,12 +42,16 @@ impl Placer<'_> {
                     || is_component(other, &item.text)
                     || is_component(&item.text, other)
             };
-            let names_it =
-                |data: &Data| data.items.iter().any(|(_, other)| other.text != item.text && clashes(&other.text));
+            let base = item.text.split(['[', '(', '%']).next().unwrap_or_default().to_owned();
+            let namesakes = by_base.entry((stmt, base)).or_default();
             let key = |copy: usize| {
                 (stmt, moved.point == Point::After(stmt), rank, Reverse(if_present), condition.clone(), copy)
             };
-            let copy = (0..).find(|&copy| !directives.get(&key(copy)).is_some_and(names_it)).unwrap_or(0);
+            let is_taken = |copy: usize| {
+                namesakes.iter().any(|(own, other)| *own == key(copy) && *other != item.text && clashes(other))
+            };
+            let copy = (0..).find(|&copy| !is_taken(copy)).unwrap_or(0);
+            namesakes.push((key(copy), item.text.clone()));
             let data = directives.entry(key(copy)).or_insert_with(|| Data {
                 items: Vec::new(),
                 if_present,

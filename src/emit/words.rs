@@ -1,5 +1,7 @@
 //! One directive's text, split where a line may break.
 
+use rustc_hash::FxHashSet;
+
 use super::syntax::Syntax;
 
 pub type Line = Vec<String>;
@@ -43,11 +45,15 @@ impl Words {
         items: impl IntoIterator<Item = (O, T, E)>,
     ) -> Self {
         let mut lists: Vec<([String; 2], Vec<String>)> = Vec::new();
+        let mut seen = FxHashSet::default();
         for (opening, item, ending) in items {
             let (ends, item) =
                 ([opening.as_ref(), ending.as_ref()].map(|text| self.syntax.keyword(text)), item.as_ref().to_owned());
+            if !seen.insert((ends.clone(), item.clone())) {
+                continue;
+            }
             match lists.iter_mut().find(|(known, _)| *known == ends) {
-                Some((_, items)) => items.extend((!items.contains(&item)).then_some(item)),
+                Some((_, items)) => items.push(item),
                 None => lists.push((ends, vec![item])),
             }
         }

@@ -104,12 +104,12 @@ impl Mover<'_> {
             && !facts.calls.nodes[proc].is_recursive
             && program.enclosing_loop(site).is_none()
             && self.residency.groundwork.runs_forward[caller]
+            && (self.ends_program(site) || self.is_last_user(caller, root))
             && !facts
                 .effects
                 .of(program, &facts.points_to, later().map(|(id, _)| id))
                 .reads
                 .contains(Location::Object(object))
-            && (self.ends_program(site) || self.is_last_user(caller, root))
             && !facts.is_used_by_other_builds(Location::Object(object))
     }
 

@@ -83,14 +83,15 @@ impl Residency<'_> {
     /// A class's moves for life, if they cost clearly less than `regional` spends on it.
     pub(super) fn gain_for_life(&self, class: &Class, regional: &DataPlan) -> Option<Result<Motion, Hindrance>> {
         let (facts, machine) = (self.context.facts, self.context.machine);
-        let now: f64 =
-            regional.costs.iter().filter(|cost| cost.0.intersects(&class.locations)).map(|cost| cost.1).sum();
         let round_trip = |location| {
             let Location::Heap(site) = location else { return None };
             let bytes = facts.extent(*self.groundwork.blocks_from(facts, site).first()?)?;
             Some(self.executions(site) * machine.mapping_seconds(self.profile.estimate(&bytes), true, true))
         };
-        (now > REQUIRED_GAIN * class.locations.iter().map(round_trip).sum::<Option<f64>>()?).then_some(())?;
+        let least = class.locations.iter().map(round_trip).sum::<Option<f64>>()?;
+        let now: f64 =
+            regional.costs.iter().filter(|cost| cost.0.intersects(&class.locations)).map(|cost| cost.1).sum();
+        (now > REQUIRED_GAIN * least).then_some(())?;
         let is_keepable =
             |motion: &Motion| motion.moves.iter().all(|(moved, _)| self.context.can_keep(moved.section.var, false));
         let gain = if self.context.options.all_safe { 1.0 } else { REQUIRED_GAIN };

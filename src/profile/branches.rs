@@ -24,9 +24,9 @@ impl<'a> Estimator<'a> {
         let StmtKind::If(test) = &stmt.kind else { return false };
         let ExprKind::Binary(BinaryOp::Equal, sides) = &test.unconverted().kind else { return false };
         let is_result = |var| {
-            let setter =
-                program.statements_of(stmt.proc).rfind(|(at, other)| *at < id && other.assigned_scalar() == Some(var));
-            setter.and_then(|(at, _)| program.enclosing_loop(at)).is_some_and(|around| !program.contains(around, id))
+            let mut earlier = (0..id.0).rev().map(StmtId).take_while(|&at| program.stmts[at].proc == stmt.proc);
+            let setter = earlier.find(|&at| program.stmts[at].assigned_scalar() == Some(var));
+            setter.and_then(|at| program.enclosing_loop(at)).is_some_and(|around| !program.contains(around, id))
         };
         sides[0].ty.is_floating() && sides[0].as_scalar().is_some_and(is_result)
     }
@@ -57,8 +57,11 @@ impl<'a> Estimator<'a> {
         }
         // A branch that ends its loop runs at most once in all of the loop's trips.
         let ends_loop = |around: &StmtId| {
-            leaves
-                && program.jumps_out(around.next(), program.stmts[*around].end).any(|jump| program.contains(yes, jump))
+            let leaves_loop = |jump: StmtId| match program.stmts[jump].kind {
+                StmtKind::Goto(label) => !program.contains(around.next(), program.labels[label]),
+                _ => true,
+            };
+            leaves && program.jumps_out(yes, program.stmts[yes].end).any(leaves_loop)
         };
         let ended = program.enclosing_loop(id).filter(ends_loop);
         probability.clamp(RARE, 1.0 - RARE).min(ended.map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))

@@ -1,5 +1,7 @@
 //! What `annotate` says last: what moved, and what holds the most time back.
 
+use rustc_hash::FxHashSet;
+
 use super::{LEAST_BLOCKING_SHARE, Report, is_wholly_on_host, rough};
 use crate::plan::{Decision, LoopReport};
 
@@ -7,10 +9,12 @@ const MAX_NAMES: usize = 8;
 
 impl Report<'_> {
     pub fn moved(&self) -> Option<String> {
-        let mut names: Vec<String> = Vec::new();
+        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
         for found in self.ranked().into_iter().filter(|found| found.decision == Decision::Offload) {
-            let name = format!("`{}`", self.facts.program.procs[found.proc].name);
-            names.extend((!names.contains(&name)).then_some(name));
+            let name = &self.facts.program.procs[found.proc].name;
+            if seen.insert(name) {
+                names.push(format!("`{name}`"));
+            }
         }
         let names = match names.len() {
             0 => return None,
