@@ -1,31 +1,73 @@
 //! A generated program as C.
 
+use super::builds::{DEBUG, LAG, RETYPED, TUNED};
+use super::names::{Bias, Names, Spelling, respelled};
 use super::program::*;
+use super::records::LOCAL_RECORDS;
+
+const RECORDS: &str = "\
+typedef struct { int tag; num load; } nucleus;
+typedef struct { num mass; nucleus core; } cell;
+typedef struct { int tag; num *to; } link;
+typedef struct { int tag; struct { num v[N]; } inner; } box;
+static num weight(cell c) { return c.mass - c.core.load; }
+static cell blend(cell c) { cell made = {0}; made.core = c.core; made.mass += c.core.load; return made; }
+static void clear(cell *c) { *c = (cell){3, {1, 5}}; }
+";
 
 pub fn source(program: &Program) -> String {
-    let mut writer = Writer { program, text: String::new(), depth: 0 };
+    let mut writer = Writer { program, text: String::new(), depth: 0, spelling: Spelling::new() };
     writer.file();
     writer.text.replace("STATE", if program.is_indirect { "state->" } else { "state." })
 }
 
 pub fn library(program: &Program) -> String {
-    let number = if program.is_floating { "double" } else { "long" };
-    format!("void shuffle(int n, {number} *a) {{ {number} first = a[0]; a[0] = a[n - 1] + 1; a[n - 1] = first; }}\n")
+    number_type(program) + "void shuffle(int n, num *a) { num first = a[0]; a[0] = a[n - 1] + 1; a[n - 1] = first; }\n"
+}
+
+fn number_type(program: &Program) -> String {
+    let usual = format!("typedef {} num;\n", if program.is_floating { "double" } else { "long" });
+    match program.features.builds {
+        Some(_) => format!("#ifdef {RETYPED}\ntypedef int num;\n#else\n{usual}#endif\n"),
+        None => usual,
+    }
+}
+
+/// What the flags of a build choose.
+fn configuration(size: i64) -> String {
+    format!(
+        "\
+#include <assert.h>
+#ifndef LENGTH
+#define LENGTH {size}
+#endif
+#define N LENGTH
+#if defined {TUNED}
+#define {LAG} 1
+#define SCALE(value) (3 * (value))
+#else
+#define {LAG} 0
+#define SCALE(value) (value)
+#endif
+#ifdef {DEBUG}
+#define TRACE(value) printf(\"%ld\\n\", (long)(value))
+#else
+#define TRACE(value)
+#endif
+"
+    )
 }
 
 struct Writer<'a> {
     program: &'a Program,
     text: String,
     depth: usize,
-}
-
-fn name(array: &Array) -> String {
-    format!("{}{}", if array.storage == Storage::Member { "STATE" } else { "" }, array.name)
+    spelling: Spelling,
 }
 
 fn length(shape: Shape, n: &str) -> String {
     match shape {
-        Shape::Line | Shape::Grid | Shape::Rows => n.into(),
+        Shape::Line | Shape::Grid | Shape::Rows | Shape::Records => n.into(),
         Shape::Long => format!("(2 * {n} + 2)"),
         Shape::FlatGrid => format!("{n} * {n}"),
     }
@@ -34,6 +76,9 @@ fn length(shape: Shape, n: &str) -> String {
 fn declaration(array: &Array, name: &str) -> String {
     let is_fixed = matches!(array.storage, Storage::Global | Storage::Local);
     match (array.shape, is_fixed) {
+        _ if array.storage == Storage::Boxed => format!("box {name} = {{0}}"),
+        (Shape::Records, true) => format!("cell {name}[N] = {{0}}"),
+        (Shape::Records, false) => format!("cell *{name}"),
         (Shape::Grid, true) => format!("num {name}[N][N]"),
         (Shape::Grid, false) if array.storage == Storage::DescribedArgument => format!("num {name}[n][n]"),
         (Shape::Grid, false) => format!("num (*{name})[N]"),
@@ -45,23 +90,48 @@ fn declaration(array: &Array, name: &str) -> String {
 
 impl Writer<'_> {
     fn line(&mut self, text: impl AsRef<str>) {
-        let text = text.as_ref();
+        let text = respelled(text.as_ref(), &self.spelling);
         self.depth -= usize::from(text.starts_with('}'));
         self.text += &format!("{}{text}\n", "    ".repeat(self.depth));
         self.depth += usize::from(text.ends_with('{'));
     }
 
+    fn is_link(&self, array: &Array) -> bool {
+        array.storage == Storage::Pointer && self.program.features.has_records
+    }
+
+    fn name(&self, array: &Array) -> String {
+        match array.storage {
+            Storage::Member => format!("STATE{}", array.name),
+            Storage::Boxed => format!("{}.inner.v", array.name),
+            _ if self.is_link(array) => format!("{}.to", array.name),
+            _ => array.name.clone(),
+        }
+    }
+
     fn declare(&mut self, prefix: &str, storages: &[Storage]) {
         for array in self.program.arrays.iter().filter(|array| storages.contains(&array.storage)) {
-            self.line(format!("{prefix}{};", declaration(array, &array.name)));
+            match self.is_link(array) {
+                true => self.line(format!("link {} = {{0}};", array.name)),
+                false => self.line(format!("{prefix}{};", declaration(array, &array.name))),
+            }
         }
     }
 
     fn file(&mut self) {
         let program = self.program;
         ["math", "stdio", "stdlib", "string"].iter().for_each(|header| self.line(format!("#include <{header}.h>")));
-        self.line(format!("#define N {}", program.size));
-        self.line(format!("typedef {} num;", if program.is_floating { "double" } else { "long" }));
+        self.text += &match program.features.builds {
+            Some(_) => configuration(program.size),
+            None => format!("#define N {}\n", program.size),
+        };
+        self.text += &number_type(program);
+        if program.features.has_records {
+            self.text += RECORDS;
+        }
+        if program.features.has_clashes {
+            self.text += "enum { bias = 1 };\ntypedef double unit;\n";
+        }
         self.line(format!("static int {GLOBAL_INDEX} = 1, {}[N], {}[N];", TABLES[0], TABLES[1]));
         self.line(format!("static num {GLOBAL_VALUE} = 3;"));
         self.declare("static ", &[Storage::Global, Storage::GlobalHeap]);
@@ -71,18 +141,25 @@ impl Writer<'_> {
         self.line(if program.is_indirect { "} *state;" } else { "} state;" });
         self.line("void shuffle(int n, num *a);");
         for procedure in &program.procedures {
-            let arrays: Vec<_> = procedure.arrays.iter().map(|array| declaration(array, &array.name)).collect();
-            let (result, last) = if procedure.result.is_some() { ("num", "") } else { ("void", ", num *r") };
-            self.line(format!("static {result} {}(int n, {}, int k{last}) {{", procedure.name, arrays.join(", ")));
-            self.locals();
-            self.block(&procedure.body);
-            procedure.result.iter().for_each(|result| self.line(format!("return {};", self.expr(result))));
-            self.line("}");
+            self.enter(&procedure.names);
+            if let Some(prologue) = &procedure.debug_prologue {
+                self.line(format!("#ifdef {DEBUG}"));
+                self.procedure(procedure, prologue);
+                self.line("#else");
+                self.procedure(procedure, &[]);
+                self.line("#endif");
+            } else {
+                self.procedure(procedure, &[]);
+            }
+            if let Bias::Defined(_) = procedure.names.bias {
+                self.line("#undef bias");
+            }
         }
+        self.enter(&program.main_names);
         self.line("int main(int argc, char **argv) {");
         self.line(if program.is_sized_at_run_time { "int n = N - 1 + argc;" } else { "int n = N;" });
-        self.declare("", &[Storage::Local, Storage::Heap, Storage::Pointer]);
-        self.locals();
+        self.declare("", &[Storage::Local, Storage::Heap, Storage::Pointer, Storage::Boxed]);
+        self.locals(&program.main_names, program.features.has_records);
         self.line(format!("while (fi < n) {}[fi] = (fi + 2) % n, {}[fi] = fi * fi % 3, fi++;", TABLES[0], TABLES[1]));
         if program.is_indirect {
             self.line("state = malloc(sizeof *state);");
@@ -92,7 +169,39 @@ impl Writer<'_> {
         self.line("}");
     }
 
-    fn locals(&mut self) {
+    fn enter(&mut self, names: &Names) {
+        self.spelling = names.locals.clone();
+        if let Bias::Defined(value) = names.bias {
+            self.line(format!("#define bias {value}"));
+        }
+    }
+
+    fn procedure(&mut self, procedure: &Procedure, prologue: &[Stmt]) {
+        let arrays: Vec<_> = procedure.arrays.iter().map(|array| declaration(array, &array.name)).collect();
+        let (result, last) = if procedure.result.is_some() { ("num", "") } else { ("void", ", num *r") };
+        self.line(format!("static {result} {}(int n, {}, int k{last}) {{", procedure.name, arrays.join(", ")));
+        self.locals(&procedure.names, procedure.has_records);
+        self.block(prologue);
+        self.block(&procedure.body);
+        procedure.result.iter().for_each(|result| self.line(format!("return {};", self.expr(result))));
+        self.line("}");
+    }
+
+    fn locals(&mut self, names: &Names, has_records: bool) {
+        match names.bias {
+            Bias::Constant(value) => self.line(format!("enum {{ bias = {value} }};")),
+            Bias::Variable(value) => self.line(format!("int bias = {value};")),
+            Bias::Inherited | Bias::Defined(_) => {}
+        }
+        if names.truncates {
+            self.line("typedef int unit;");
+        }
+        if has_records {
+            self.line(format!(
+                "cell {} = {{3, {{1, 5}}}}, {} = {{.core.load = 2}};",
+                LOCAL_RECORDS[0], LOCAL_RECORDS[1]
+            ));
+        }
         let set = |names: &[&str]| (0..).zip(names).map(|(at, name)| format!("{name} = {at}")).collect::<Vec<_>>();
         self.line(format!(
             "int fi = 0, fj, seed = 5, {}, {};",
@@ -165,26 +274,54 @@ impl Writer<'_> {
             Stmt::Shuffle(view) => format!("shuffle(n, {});", self.view(view)),
             Stmt::Print(value) => format!("printf(\"%ld\\n\", (long)({}));", self.expr(value)),
             Stmt::Fill(_) | Stmt::PrintAll(_) => return self.stmt(&stmt.expanded().unwrap()),
-            Stmt::Point(pointer, view) => format!("{} = {};", pointer.name, self.view(view)),
+            Stmt::Clear(record) => format!("clear(&{});", self.expr(record)),
+            Stmt::CopyBox(to, from) => format!("{} = {};", to.name, from.name),
+            Stmt::IfDefined(switch, then, otherwise) => {
+                self.line(format!("#ifdef {switch}"));
+                self.block(then);
+                if !otherwise.is_empty() {
+                    self.line("#else");
+                }
+                self.block(otherwise);
+                "#endif".into()
+            }
+            Stmt::Trace(value) => format!("TRACE({});", self.expr(value)),
+            Stmt::Assert(value) => format!("assert(printf(\"%ld\\n\", (long){}) > 0);", self.expr(value)),
+            Stmt::Point(pointer, view @ View::Whole(_)) if self.is_link(pointer) => {
+                format!("{} = (link){{1, {}}};", pointer.name, self.view(view))
+            }
+            Stmt::Swap(one, other) if self.is_link(one) => {
+                format!("{{ link spare = {0}; {0} = {1}; {1} = spare; }}", one.name, other.name)
+            }
+            Stmt::Allocate(array) if array.storage == Storage::Boxed => return,
+            Stmt::Allocate(array) if array.shape == Shape::Records => {
+                format!("{} = calloc(n, sizeof(cell));", self.name(array))
+            }
+            Stmt::Point(pointer, view) => format!("{} = {};", self.name(pointer), self.view(view)),
             Stmt::Swap(one, other) => {
-                format!("{{ {} = {1}; {1} = {2}; {2} = spare; }}", declaration(one, "spare"), name(one), name(other))
+                format!(
+                    "{{ {} = {1}; {1} = {2}; {2} = spare; }}",
+                    declaration(one, "spare"),
+                    self.name(one),
+                    self.name(other)
+                )
             }
             Stmt::Copy(to, from) => format!("memmove({}, {}, n * sizeof(num));", self.view(to), self.view(from)),
             Stmt::Allocate(array) => {
-                self.line(format!("{0} = malloc({1} * sizeof *{0});", name(array), length(array.shape, "n")));
+                self.line(format!("{0} = malloc({1} * sizeof *{0});", self.name(array), length(array.shape, "n")));
                 if array.shape != Shape::Rows || !self.program.is_indirect {
                     return self.for_each_row(array, "", "[fi] = malloc(n * sizeof(num))");
                 }
-                self.line(format!("{}[0] = malloc(n * n * sizeof(num));", name(array)));
+                self.line(format!("{}[0] = malloc(n * n * sizeof(num));", self.name(array)));
                 let row = if self.program.is_legacy { "[0] + fi * n" } else { "[fi - 1] + n" };
-                format!("for (fi = 1; fi < n; fi++) {0}[fi] = {0}{row};", name(array))
+                format!("for (fi = 1; fi < n; fi++) {0}[fi] = {0}{row};", self.name(array))
             }
             Stmt::Free(array) if array.shape == Shape::Rows && self.program.is_indirect => {
-                format!("free({0}[0]); free({0});", name(array))
+                format!("free({0}[0]); free({0});", self.name(array))
             }
             Stmt::Free(array) => {
                 self.for_each_row(array, "free(", "[fi])");
-                format!("free({});", name(array))
+                format!("free({});", self.name(array))
             }
         };
         self.line(text);
@@ -192,18 +329,18 @@ impl Writer<'_> {
 
     fn for_each_row(&mut self, array: &Array, before: &str, after: &str) {
         if array.shape == Shape::Rows {
-            self.line(format!("for (fi = 0; fi < n; fi++) {before}{}{after};", name(array)));
+            self.line(format!("for (fi = 0; fi < n; fi++) {before}{}{after};", self.name(array)));
         }
     }
 
     fn view(&self, view: &View) -> String {
         match view {
-            View::Whole(array) => name(array),
-            View::Slice(array, offset) => format!("&{}[{}]", name(array), self.expr(offset)),
+            View::Whole(array) => self.name(array),
+            View::Slice(array, offset) => format!("&{}[{}]", self.name(array), self.expr(offset)),
             View::Row(array, row) if array.shape == Shape::FlatGrid => {
-                format!("{} + {}", name(array), self.expr(&row.clone().with("*", N)))
+                format!("{} + {}", self.name(array), self.expr(&row.clone().with("*", N)))
             }
-            View::Row(array, row) => format!("{}[{}]", name(array), self.expr(row)),
+            View::Row(array, row) => format!("{}[{}]", self.name(array), self.expr(row)),
         }
     }
 
@@ -220,9 +357,11 @@ impl Writer<'_> {
             Expr::Name("r") => "*r".into(),
             Expr::Name(name) => name.to_string(),
             Expr::Element(array, at) if array.shape == Shape::FlatGrid => {
-                format!("{}[{}]", name(array), self.expr(&at[0].clone().with("*", N).with("+", at[1].clone())))
+                format!("{}[{}]", self.name(array), self.expr(&at[0].clone().with("*", N).with("+", at[1].clone())))
             }
-            Expr::Element(array, at) => at.iter().fold(name(array), |text, at| format!("{text}[{}]", self.expr(at))),
+            Expr::Element(array, at) => {
+                at.iter().fold(self.name(array), |text, at| format!("{text}[{}]", self.expr(at)))
+            }
             Expr::Lookup(table, at) => format!("{table}[{}]", self.expr(at)),
             Expr::IndexMod(left, right) => format!("(({}) % {})", self.expr(left), self.expr(right)),
             Expr::IndexMin(left, right) => format!("({0} < {1} ? {0} : {1})", self.expr(left), self.expr(right)),
@@ -230,6 +369,11 @@ impl Writer<'_> {
             Expr::Wrap(value) => format!("({}) % {MODULUS}", self.expr(value)),
             Expr::Convert(index) => format!("(num)({})", self.expr(index)),
             Expr::Call(call) => self.call(call),
+            Expr::Field(record, field) => format!("{}.{field}", self.expr(record)),
+            Expr::Construct(mass) => format!("(cell){{.mass = {}}}", self.expr(mass)),
+            Expr::Apply(function, record) => format!("{function}({})", self.expr(record)),
+            Expr::Scale(value) => format!("SCALE({})", self.expr(value)),
+            Expr::Half => "(num)(2 * (unit)2.5)".into(),
             Expr::Binary(..) => unreachable!(),
         })
     }

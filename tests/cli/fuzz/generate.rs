@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 
+use super::builds::Builds;
+use super::names::Names;
 use super::program::*;
+use super::ranges::{Both, Ranged};
+use super::records::LOCAL_FIELDS;
 
 /// The statements that one procedure may execute, roughly.
 const WORK: i64 = 4000;
-
-/// An index, with the least and the greatest value that it can have.
-#[derive(Clone)]
-pub struct Ranged(pub Expr, pub i64, pub i64);
 
 /// How one iteration of a would-be parallel loop keeps apart from the others.
 #[derive(Clone)]
@@ -40,8 +40,9 @@ pub struct Scope {
     pub counters: Vec<Ranged>,
     pub nest: Option<Nest>,
     pub sees_globals: bool,
+    pub has_records: bool,
+    pub is_function: bool,
     is_main: bool,
-    is_function: bool,
     loops: usize,
     branches: usize,
     trips: i64,
@@ -61,19 +62,29 @@ pub enum Role {
 pub struct Generator {
     pub rng: Rng,
     pub program: Program,
+    /// The value of `n`.
+    pub n: Both,
     /// For each procedure, what it is for and how much work it does.
     pub roles: Vec<(Role, i64)>,
     work: i64,
 }
 
-pub fn generate(seed: u64) -> Program {
-    generate_with(seed, 5..10)
+pub fn generate(seed: u64, sizes: Range<i64>) -> Program {
+    generate_with(seed, sizes.clone(), |rng, size| Features {
+        has_records: rng.u8(..5) < 2,
+        has_modules: rng.bool(),
+        has_clashes: rng.bool(),
+        builds: (rng.u8(..5) < 2).then(|| Builds::random(rng, size, sizes)),
+    })
 }
 
-pub fn generate_with(seed: u64, sizes: Range<i64>) -> Program {
+/// `features` gets the size.
+pub fn generate_with(seed: u64, sizes: Range<i64>, features: impl FnOnce(&mut Rng, i64) -> Features) -> Program {
     let mut rng = Rng::with_seed(seed);
+    let size = rng.i64(sizes);
     let program = Program {
-        size: rng.i64(sizes),
+        features: features(&mut rng, size),
+        size,
         is_sized_at_run_time: rng.bool(),
         is_floating: rng.bool(),
         is_legacy: rng.u8(..3) == 0,
@@ -82,8 +93,10 @@ pub fn generate_with(seed: u64, sizes: Range<i64>) -> Program {
         arrays: Vec::new(),
         procedures: Vec::new(),
         main: Vec::new(),
+        main_names: Names::default(),
     };
-    let mut generator = Generator { rng, program, roles: Vec::new(), work: 0 };
+    let n = Both([size, program.builds().other_size]);
+    let mut generator = Generator { rng, program, n, roles: Vec::new(), work: 0 };
     generator.declare_arrays();
     (0..generator.rng.usize(..5)).for_each(|_| generator.add_procedure());
     generator.add_main();
@@ -120,6 +133,15 @@ impl Generator {
                 self.program.arrays.push(Rc::new(Array { name: name.into(), shape, storage, lower }));
             }
         }
+        if self.program.features.has_records {
+            let storage = self.pick(&[Global, Local, Heap, GlobalHeap, Member]);
+            // A type with default values cannot be in COMMON.
+            let storage = if storage == Global && self.program.is_legacy { GlobalHeap } else { storage };
+            let more = [("cells", Records, storage), ("d", Line, Boxed), ("e", Line, Boxed)];
+            for (name, shape, storage) in more.into_iter().take(self.pick(&[1, 3])) {
+                self.program.arrays.push(Rc::new(Array { name: name.into(), shape, storage, lower }));
+            }
+        }
     }
 
     fn scope(&self, arrays: Vec<Rc<Array>>, sees_globals: bool) -> Scope {
@@ -131,6 +153,13 @@ impl Generator {
             scope.indices.push(GLOBAL_INDEX);
         }
         scope
+    }
+
+    fn add_records(&mut self, scope: &mut Scope) {
+        scope.has_records = self.program.features.has_records && (scope.is_main || self.rng.bool());
+        if scope.has_records {
+            scope.values.extend(LOCAL_FIELDS);
+        }
     }
 
     fn add_procedure(&mut self) {
@@ -145,7 +174,8 @@ impl Generator {
         }
         let sees_globals = self.chance(if role == Role::Sweep { 0.6 } else { 0.3 });
         let mut scope = self.scope(arrays.clone(), sees_globals);
-        scope.counters.push(Ranged(Expr::Name("k"), 0, self.program.size - 1));
+        scope.counters.push(Ranged::below(Expr::Name("k"), self.n));
+        self.add_records(&mut scope);
         scope.is_function = role == Role::Function;
         scope.values.extend((!scope.is_function).then_some("r"));
         if matches!(role, Role::Element | Role::Function) {
@@ -167,8 +197,12 @@ impl Generator {
         if is_recursive {
             body.insert(self.rng.usize(..=body.len()), self.recursion(&name, &arrays));
         }
+        let has_two_bodies = self.program.features.builds.is_some() && self.chance(0.2);
+        let debug_prologue = has_two_bodies.then(|| self.statements(&mut scope));
         self.roles.push((role, self.work * if is_recursive { 3 } else { 1 }));
-        self.program.procedures.push(Procedure { name, arrays, body, result, is_recursive });
+        let (has_records, names) = (scope.has_records, self.names(false, sees_globals));
+        let procedure = Procedure { name, arrays, body, result, is_recursive, has_records, names, debug_prologue };
+        self.program.procedures.push(procedure);
     }
 
     /// A call of the procedure itself, at most two deep, which may exchange its first two arrays.
@@ -184,9 +218,11 @@ impl Generator {
         let arrays = self.program.arrays.clone();
         let own = arrays.iter().filter(|array| !array.storage.is_global()).cloned().collect();
         let mut scope = Scope { is_main: true, ..self.scope(own, true) };
+        self.add_records(&mut scope);
         let mut main = Vec::new();
         for array in &arrays {
-            main.extend(array.storage.is_allocated().then(|| Stmt::Allocate(array.clone())));
+            let is_allocated = array.storage.is_allocated() || array.storage == Storage::Boxed;
+            main.extend(is_allocated.then(|| Stmt::Allocate(array.clone())));
             main.push(if array.storage == Storage::Pointer { self.point(array) } else { Stmt::Fill(array.clone()) });
         }
         self.work = 0;
@@ -197,10 +233,13 @@ impl Generator {
         main.push(Stmt::Print(Expr::Name("s")));
         main.extend(arrays.into_iter().filter(|array| array.storage.is_allocated() && self.rng.bool()).map(Stmt::Free));
         self.program.main = main;
+        self.program.main_names = self.names(true, true);
     }
 
     fn point(&mut self, pointer: &Rc<Array>) -> Stmt {
-        let arrays = self.program.arrays.iter().filter(|array| array.storage != Storage::Pointer).cloned().collect();
+        // Assigning a record may move its allocatable component.
+        let is_target = |array: &&Rc<Array>| !matches!(array.storage, Storage::Pointer | Storage::Boxed);
+        let arrays = self.program.arrays.iter().filter(is_target).cloned().collect();
         let scope = self.scope(arrays, false);
         Stmt::Point(pointer.clone(), self.line(&scope))
     }
@@ -209,10 +248,19 @@ impl Generator {
         (0..self.rng.usize(1..=longest)).flat_map(|_| self.statements(scope)).collect()
     }
 
-    fn statements(&mut self, scope: &mut Scope) -> Vec<Stmt> {
+    pub fn statements(&mut self, scope: &mut Scope) -> Vec<Stmt> {
         self.work += scope.trips;
-        let may_loop = scope.loops < COUNTERS.len() && scope.trips * self.program.size + self.work < WORK;
+        let may_loop = scope.loops < COUNTERS.len() && scope.trips * self.n.most() + self.work < WORK;
         let is_inside = scope.nest.is_some();
+        if self.program.features.builds.is_some() && self.chance(if is_inside { 0.04 } else { 0.2 }) {
+            return vec![self.build_dependent(scope)];
+        }
+        if self.program.features.has_records
+            && self.chance(0.15)
+            && let Some(stmt) = self.record_assignment(scope)
+        {
+            return vec![stmt];
+        }
         let roll = self.rng.u8(..100);
         let chosen = match (roll, is_inside) {
             (0..45, false) if may_loop => Some(self.for_loop(scope, Some(scope))),
@@ -246,8 +294,8 @@ impl Generator {
     fn for_loop(&mut self, scope: &Scope, outputs: Option<&Scope>) -> Stmt {
         let counter = COUNTERS[scope.loops];
         let (low, end) = self.loop_bounds(scope);
-        let mut inner = Scope { loops: scope.loops + 1, trips: scope.trips * self.program.size, ..scope.clone() };
-        let own = Ranged(Expr::Name(counter), low.1.min(self.program.size - 1), (end.2 - 1).max(0));
+        let mut inner = Scope { loops: scope.loops + 1, trips: scope.trips * self.n.most(), ..scope.clone() };
+        let own = Ranged(Expr::Name(counter), low.1.with(self.n - 1, i64::min), (end.2 - 1).with(0, i64::max));
         inner.counters.push(own.clone());
         if let Some(outputs) = outputs {
             let mut nest = self.nest(scope);
@@ -268,7 +316,7 @@ impl Generator {
     fn time_loop(&mut self, scope: &Scope) -> Stmt {
         let (counter, trips) = (COUNTERS[scope.loops], self.rng.i64(2..5));
         let mut inner = Scope { loops: scope.loops + 1, trips: scope.trips * trips, ..scope.clone() };
-        inner.counters.push(Ranged(Expr::Name(counter), 0, trips));
+        inner.counters.push(Ranged(Expr::Name(counter), 0.into(), trips.into()));
         let body = [self.block(&mut inner, 3), self.block(&mut inner, 2)].concat();
         match self.chance(0.3) {
             true => Stmt::Repeat { counter, trips, body },
@@ -285,7 +333,7 @@ impl Generator {
         };
         let counter = COUNTERS[scope.loops];
         let mut inner = scope.clone();
-        inner.counters.push(Ranged(Expr::Name(counter), 0, self.program.size - 1));
+        inner.counters.push(Ranged::below(Expr::Name(counter), self.n));
         inner.arrays.retain(|other| *other != array);
         let target = Expr::Element(array.clone(), vec![Expr::Name(counter)]);
         let body = vec![Stmt::Assign(target, self.value(&inner))];
@@ -301,9 +349,10 @@ impl Generator {
         let mut sides = [(); 2].map(|()| Scope { branches: scope.branches + 1, ..scope.clone() });
         let test = match scope.counters.last() {
             // The branches may use subscripts that only this test keeps in bounds.
-            Some(Ranged(counter, low, high)) if low < high && self.chance(0.4) => {
-                let (last, bound) = (scope.counters.len() - 1, self.rng.i64(*low..*high));
-                (sides[0].counters[last].1, sides[1].counters[last].2) = (bound + 1, bound);
+            Some(Ranged(counter, low, high)) if low.0[0] < high.0[0] && self.chance(0.4) => {
+                let (last, bound) = (scope.counters.len() - 1, self.rng.i64(low.0[0]..high.0[0]));
+                sides[0].counters[last].1 = low.with(bound + 1, i64::max);
+                sides[1].counters[last].2 = high.with(bound, i64::min);
                 counter.clone().with(">", Expr::Int(bound))
             }
             _ => self.condition(scope),
@@ -344,6 +393,7 @@ impl Generator {
             |other: &Rc<Array>| (other.shape, other.storage) == (array.shape, array.storage) && *other != array;
         match (self.rng.u8(..7), self.pick_array(scope, is_like)) {
             _ if self.program.has_library && self.rng.bool() => vec![Stmt::Shuffle(self.line(scope))],
+            (_, Some(other)) if array.storage == Storage::Boxed => vec![Stmt::CopyBox(array, other)],
             (0..3, Some(other)) if is_main && is_movable => vec![Stmt::Swap(array, other)],
             (0..4, _) if array.storage == Storage::Pointer => vec![self.point(&array)],
             (3, _) if is_main && is_movable && !has_pointers => {

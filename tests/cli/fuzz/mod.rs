@@ -1,11 +1,17 @@
 //! The differential fuzzer: random programs, annotated with `--all-safe` or restructured too, must pass `verify`.
 //!
+//! Some are built with other `-D` flags than genacc saw. Such a build may also stop with an error that names genacc.
+//!
 //! `GENACC_FUZZ=FIRST..END` chooses the seeds. An even seed gives C, and an odd one Fortran.
 
+mod builds;
 mod c;
 mod fortran;
 mod generate;
+mod names;
 mod program;
+mod ranges;
+mod records;
 mod terms;
 
 use std::ops::Range;
@@ -14,17 +20,30 @@ use std::path::Path;
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use self::generate::{generate, generate_with};
-use self::program::Program;
+use self::generate::generate_with;
+use self::program::{Features, Program};
 use crate::support::{MEMORY, ORDER, Project, Run, eager_machine};
 
 const SEEDS_IN_CI: Range<u64> = 0..60;
 const RESTRUCTURED_IN_CI: Range<u64> = 0..40;
 const DIALECTS_IN_CI: Range<u64> = 0..48;
+const SHORT_SIZES: Range<i64> = 5..10;
 /// Most transformations leave shorter loops alone.
 const LONG_SIZES: Range<i64> = 14..19;
 /// Only a few failures are shrunk, since each takes many runs.
 const SHRUNK_FAILURES: usize = 3;
+
+/// At most one program in this many may refuse its other build.
+const STOPPED_RATIO: usize = 8;
+
+/// How a program passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Passed {
+    /// Whether it did what the test is about.
+    is_telling: bool,
+    /// Whether its other build stopped with an error that names genacc.
+    is_stopped: bool,
+}
 
 #[derive(Clone, Copy)]
 enum Language {
@@ -40,27 +59,37 @@ impl Language {
     fn project(self, program: &Program) -> Project {
         match self {
             Self::C => Project::new(c::source(program)).with("library", c::library(program)),
-            Self::Fortran => {
-                Project::of(if program.is_legacy { "main.f" } else { "main.f90" }, fortran::source(program))
-                    .with("library", fortran::library(program))
-            }
+            Self::Fortran => Project::of(fortran::file_name(program), fortran::source(program))
+                .with("library", fortran::library(program)),
         }
     }
 
     /// Unoptimized, since that is quick, and keeps the meaning of Fortran arguments that overlap.
-    fn build(self) -> &'static str {
+    fn build(self, flags: &str) -> String {
         match self {
-            Self::C => "gcc -w main.c -x c library -lm",
-            Self::Fortran => "gfortran -w -std=legacy main.f* -x f95 library",
+            Self::C => format!("gcc -w {flags} main.c -x c library -lm"),
+            Self::Fortran => format!("gfortran -w -std=legacy {flags} main.[fF]* -x f95-cpp-input library"),
         }
     }
 
-    /// Whether a kernel was launched, or what went wrong.
-    fn verify(self, project: &Project, options: &str) -> Result<bool, String> {
-        let result = project.verify(&format!(". --all-safe {options} --timeout 60 --build '{}'", self.build()));
-        match result.run.code {
-            Some(0) => Ok(result.statuses()[MEMORY] == "passed"),
-            _ => Err(format!("{}{}", result.json["checks"], result.run.stderr)),
+    /// `verify` plans with the flags that it is given, and builds with the others. Telling is that `check` passed.
+    fn verify(self, program: &Program, project: &Project, options: &str, check: usize) -> Result<Passed, String> {
+        let builds = program.builds();
+        let options = format!(". --all-safe {options} {}", builds.planned);
+        let built_with = |flags: &str| {
+            let args = format!("{options} --timeout 60 --build '{}'", self.build(flags));
+            let result = if options.contains("--emit") { project.verify_fully(&args) } else { project.verify(&args) };
+            match result.run.code {
+                Some(0) => Ok(result.statuses()[check] == "passed"),
+                _ => Err(format!("`{options}`, built with `{flags}`: {}{}", result.json["checks"], result.run.stderr)),
+            }
+        };
+        match built_with(&builds.other) {
+            Ok(is_telling) => Ok(Passed { is_telling, is_stopped: false }),
+            Err(_) if is_stopped(project, &options, &builds.other) => {
+                Ok(Passed { is_telling: built_with(&builds.planned)?, is_stopped: true })
+            }
+            Err(fault) => Err(fault),
         }
     }
 
@@ -68,7 +97,7 @@ impl Language {
     fn shrink(self, mut program: Program) -> Program {
         let mut at = 0;
         while let Some(smaller) = program.without(at) {
-            match self.verify(&self.project(&smaller), "") {
+            match self.verify(&smaller, &self.project(&smaller), "", MEMORY) {
                 Ok(_) => at += 1,
                 Err(_) => program = smaller,
             }
@@ -91,55 +120,68 @@ fn seeds(default: Range<u64>) -> Range<u64> {
     })
 }
 
+/// Whether the annotated program's own test of what it relies on stops a build with some flags.
+fn is_stopped(project: &Project, options: &str, flags: &str) -> bool {
+    project.genacc(&format!("annotate {options} --out .annotated"));
+    let family = if options.contains("--emit openmp") { "-fopenmp" } else { "-fopenacc" };
+    let args = format!("-fsyntax-only -w -J .annotated {family} {flags} .annotated/{}", project.main_file().0);
+    let run = Run::of(&mut project.command("gfortran", &args));
+    // Any message that quotes an inserted line has its mark.
+    run.code != Some(0) && run.stderr.replace("/* genacc */", "").replace("! genacc\n", "").contains("genacc")
+}
+
 /// How a run over many seeds went.
 struct Tally {
-    programs: usize,
-    /// Those that passed, and did what the test is about.
-    telling: usize,
+    passed: Vec<Passed>,
     failures: Vec<u64>,
 }
 
 impl Tally {
-    /// `check` says whether a program is telling, or what went wrong. A failing program is kept.
+    /// `check` says how a program passed, or what went wrong. A failing program is kept.
     fn of(
         default_seeds: Range<u64>,
-        generate: impl Fn(u64) -> Program + Sync,
-        check: impl Fn(u64, Project) -> Result<bool, String> + Sync,
+        sizes: Range<i64>,
+        check: impl Fn(u64, &Program, Project) -> Result<Passed, String> + Sync,
     ) -> Self {
         let run = |seed| {
-            let program = generate(seed);
-            let outcome = check(seed, Language::of(seed).project(&program));
+            let program = generate::generate(seed, sizes.clone());
+            let outcome = check(seed, &program, Language::of(seed).project(&program));
             outcome.inspect_err(|fault| println!("{}: {fault}", keep(seed, &program))).map_err(|_| seed)
         };
         let outcomes: Vec<_> = seeds(default_seeds).into_par_iter().map(run).collect();
         Self {
-            programs: outcomes.len(),
-            telling: outcomes.iter().filter(|outcome| **outcome == Ok(true)).count(),
+            passed: outcomes.iter().filter_map(|outcome| outcome.ok()).collect(),
             failures: outcomes.iter().filter_map(|outcome| outcome.err()).collect(),
         }
     }
 
-    /// None failed, and at least one in `ratio` did `what`.
+    /// None failed, few stopped their other build, and at least one in `ratio` did `what`.
     #[track_caller]
     fn check(&self, what: &str, ratio: usize) {
-        let Self { programs, telling, failures } = self;
-        println!("{programs} programs: {telling} {what}, {} failed", failures.len());
+        let Self { passed, failures } = self;
+        let programs = passed.len() + failures.len();
+        let telling = passed.iter().filter(|passed| passed.is_telling).count();
+        let stopped = passed.iter().filter(|passed| passed.is_stopped).count();
+        println!("{programs} programs: {telling} {what}, {stopped} stopped another build, {} failed", failures.len());
         // `scripts/mutants` reads this message.
         assert!(failures.is_empty(), "these seeds fail: {failures:?}");
-        assert!(*programs < 20 || ratio * telling >= *programs, "too few programs {what}");
+        assert!(programs < 20 || ratio * telling >= programs, "too few programs {what}");
+        assert!(programs < 20 || STOPPED_RATIO * stopped <= programs, "too many programs stop another build");
     }
 }
 
-fn generate_long(seed: u64) -> Program {
-    generate_with(seed, LONG_SIZES)
+/// A program of arrays, scalars and calls alone.
+fn plain(seed: u64) -> Program {
+    generate_with(seed, SHORT_SIZES, |_, _| Features::default())
 }
 
 #[test]
 fn annotated_programs_give_the_serial_results() {
-    let tally = Tally::of(SEEDS_IN_CI, generate, |seed, project| Language::of(seed).verify(&project, ""));
+    let check = |seed, program: &Program, project| Language::of(seed).verify(program, &project, "", MEMORY);
+    let tally = Tally::of(SEEDS_IN_CI, SHORT_SIZES, check);
     if std::env::var_os("GENACC_FUZZ_SHRINK").is_some() {
         for &seed in tally.failures.iter().take(SHRUNK_FAILURES) {
-            println!("shrunk {}", keep(seed, &Language::of(seed).shrink(generate(seed))));
+            println!("shrunk {}", keep(seed, &Language::of(seed).shrink(generate::generate(seed, SHORT_SIZES))));
         }
     }
     tally.check("launched a kernel", 2);
@@ -148,56 +190,60 @@ fn annotated_programs_give_the_serial_results() {
 /// `verify` builds its serial program from the untouched source.
 #[test]
 fn restructured_programs_give_the_serial_results() {
-    let check = |seed, project: Project| {
+    let check = |seed, program: &Program, project: Project| {
         let project = project.with("eager.json", eager_machine());
         let options = "--restructure --machine eager.json";
-        let diff = project.genacc(&format!("annotate . --diff --all-safe {options}"));
+        let diff = project.genacc(&format!("annotate . --diff --all-safe {options} {}", program.builds().planned));
         match (diff.code, diff.stdout.contains_str("Restructured by genacc")) {
-            (Some(0), true) => Language::of(seed).verify(&project, options).map(|_| true),
-            (Some(0), false) => Ok(false),
+            (Some(0), true) => {
+                Ok(Passed { is_telling: true, ..Language::of(seed).verify(program, &project, options, MEMORY)? })
+            }
+            (Some(0), false) => Ok(Passed::default()),
             _ => Err(diff.stderr),
         }
     };
-    Tally::of(RESTRUCTURED_IN_CI, generate_long, check).check("were restructured", 5);
+    Tally::of(RESTRUCTURED_IN_CI, LONG_SIZES, check).check("were restructured", 5);
 }
 
 /// Each pair of seeds, one for each language, takes the next way to another dialect.
 #[test]
 fn other_dialects_give_the_serial_results() {
-    let check = |seed: u64, project: Project| {
+    let check = |seed: u64, program: &Program, project: Project| {
         let ways = ["openmp", "openmp-target", "mhoat", "sunway", "translate openmp", "translate openmp-target"];
         let way = ways[(seed / 2) as usize % ways.len()];
         let dialect = way.trim_start_matches("translate ");
         if dialect != way {
-            project.annotate("--all-safe");
-            let run = project.genacc(&format!("translate . --emit {dialect}")).succeeds();
+            let flags = program.builds().planned;
+            project.annotate(&format!("--all-safe {flags}"));
+            let run = project.genacc(&format!("translate . --emit {dialect} {flags}"));
+            if run.code != Some(0) {
+                return Err(run.stderr);
+            }
             // A note that names gfortran 12 warns that it cannot build the translation.
             if run.stderr.contains("gfortran 12") {
-                return Ok(false);
+                return Ok(Passed::default());
             }
         }
-        let build = Language::of(seed).build();
-        let result = project.verify_fully(&format!(". --all-safe --emit {dialect} --timeout 60 --build '{build}'"));
-        match result.run.code {
-            Some(0) => Ok(result.statuses()[ORDER] == "passed"),
-            _ => Err(format!("by {way}: {}{}", result.json["checks"], result.run.stderr)),
-        }
+        let outcome = Language::of(seed).verify(program, &project, &format!("--emit {dialect}"), ORDER);
+        outcome.map_err(|fault| format!("by {way}: {fault}"))
     };
-    Tally::of(DIALECTS_IN_CI, generate_long, check).check("ran a parallel loop", 2);
+    Tally::of(DIALECTS_IN_CI, LONG_SIZES, check).check("ran a parallel loop", 2);
 }
 
 #[test]
 fn the_programs_are_well_defined() {
-    for seed in 0..16 {
-        let language = Language::of(seed);
-        let project = language.project(&generate(seed));
-        project.write(if seed % 2 == 0 { "z.c" } else { "z.f90" }, project.read("library"));
+    let check = |seed: u64| {
+        let (language, program) = (Language::of(seed), generate::generate(seed, SHORT_SIZES));
+        let project = language.project(&program);
+        project.write(if seed.is_multiple_of(2) { "z.c" } else { "z.F90" }, project.read("library"));
         let checks = match language {
             Language::C => "-fsanitize=address,undefined -fno-sanitize-recover=all",
             Language::Fortran => "-fcheck=bounds,pointer,do -finit-real=snan -ffpe-trap=invalid -ftrapv",
         };
-        Run::of(project.command(project.compile(checks), "").env("ASAN_OPTIONS", "detect_leaks=0")).succeeds();
-    }
+        let built = project.compile(&format!("{checks} {}", program.builds().other));
+        Run::of(project.command(built, "").env("ASAN_OPTIONS", "detect_leaks=0")).succeeds();
+    };
+    seeds(0..16).into_par_iter().for_each(check);
 }
 
 /// `scripts/mutants` breaks the analyses themselves, which takes a build for each.
@@ -211,11 +257,12 @@ fn the_programs_show_damaged_directives() {
     ];
     for (right, wrong) in faults {
         let is_caught = |seed: u64| {
-            let project = Language::Fortran.project(&Program { is_legacy: false, ..generate(seed) });
+            let program = Program { is_legacy: false, ..plain(seed) };
+            let project = Language::Fortran.project(&program);
             let annotated = project.annotate("--all-safe");
             project.write("main.f90", annotated.replace(right, wrong));
             annotated.contains(right)
-                && Language::Fortran.verify(&project, "").is_err_and(|fault| fault.contains("failed"))
+                && Language::Fortran.verify(&program, &project, "", MEMORY).is_err_and(|fault| fault.contains("failed"))
         };
         assert!(SEEDS_IN_CI.into_iter().any(is_caught), "`{wrong}` for `{right}` goes unseen");
     }
@@ -225,8 +272,8 @@ fn the_programs_show_damaged_directives() {
 #[test]
 fn a_record_and_its_component_get_an_update_each() {
     const SEED: u64 = 700_129;
-    let (language, program) = (Language::of(SEED), generate(SEED));
-    assert_eq!(language.verify(&language.project(&program), ""), Ok(true));
+    let (language, program) = (Language::of(SEED), plain(SEED));
+    assert!(language.verify(&program, &language.project(&program), "", MEMORY).unwrap().is_telling);
     let annotated = language.project(&program).annotate("--all-safe");
     assert!(annotated.contains("update self(state,") && annotated.contains("update self(state%g("), "{annotated}");
 }

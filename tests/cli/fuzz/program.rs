@@ -5,6 +5,10 @@
 
 use std::rc::Rc;
 
+use super::builds::Builds;
+use super::names::Names;
+use super::records::FIELDS;
+
 /// Values are reduced by this wherever they could grow.
 pub const MODULUS: i64 = 1009;
 /// Each procedure has all of these. Counters and indices stay within `0..n`.
@@ -17,8 +21,19 @@ pub const GLOBAL_VALUE: &str = "total";
 /// Global tables of `n` indices: a permutation at first, and one with repeats.
 pub const TABLES: [&str; 2] = ["perm", "bin"];
 
+/// What a program has besides arrays, scalars and calls.
+#[derive(Clone, Debug, Default)]
+pub struct Features {
+    pub has_records: bool,
+    /// Whether Fortran's procedures have a module of their own, and USE statements rename.
+    pub has_modules: bool,
+    pub has_clashes: bool,
+    pub builds: Option<Builds>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Program {
+    pub features: Features,
     /// The value of `n`, and of the constant that sizes the arrays which are not allocated.
     pub size: i64,
     pub is_sized_at_run_time: bool,
@@ -33,6 +48,7 @@ pub struct Program {
     /// Each may call those before it.
     pub procedures: Vec<Procedure>,
     pub main: Vec<Stmt>,
+    pub main_names: Names,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +60,10 @@ pub struct Procedure {
     /// A function returns this, and writes only its own variables.
     pub result: Option<Expr>,
     pub is_recursive: bool,
+    pub has_records: bool,
+    pub names: Names,
+    /// If it is defined twice, what its definition for `DEBUG` does first.
+    pub debug_prologue: Option<Vec<Stmt>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -67,6 +87,8 @@ pub enum Shape {
     FlatGrid,
     /// The same, each row a block of its own in C.
     Rows,
+    /// `n` records.
+    Records,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +99,9 @@ pub enum Storage {
     GlobalHeap,
     /// Allocated, in a global structure.
     Member,
-    /// A line within another array.
+    /// In a nested record, whose assignment copies it. It is allocatable in Fortran.
+    Boxed,
+    /// A line within another array. In a program with records, the pointer is a component.
     Pointer,
     Argument,
     /// An assumed shape in Fortran.
@@ -100,6 +124,15 @@ pub enum Expr {
     /// An index as a value.
     Convert(Box<Expr>),
     Call(Box<Call>),
+    Field(Box<Expr>, &'static str),
+    /// A record with this mass, and otherwise the default values.
+    Construct(Box<Expr>),
+    /// A function of a record: `blend` gives another, and `weight` a value.
+    Apply(&'static str, Box<Expr>),
+    /// A value, through a macro that `TUNED` chooses.
+    Scale(Box<Expr>),
+    /// Twice 2.5, held in a type that depends on the procedure.
+    Half,
 }
 
 /// What an array argument or a pointer stands for.
@@ -154,6 +187,15 @@ pub enum Stmt {
     Fill(Rc<Array>),
     Allocate(Rc<Array>),
     Free(Rc<Array>),
+    /// Gives a record its default values, through a call.
+    Clear(Expr),
+    /// Assigns the second array's record to the first's.
+    CopyBox(Rc<Array>, Rc<Array>),
+    IfDefined(&'static str, Vec<Stmt>, Vec<Stmt>),
+    /// A macro that prints with `DEBUG`.
+    Trace(Expr),
+    /// An assertion that holds, and prints what it has seen.
+    Assert(Expr),
 }
 
 pub const N: Expr = Expr::Name("n");
@@ -222,7 +264,12 @@ impl Stmt {
         let seed = Expr::Name("seed");
         let next = Expr::IndexMod(seed.clone().with("*", Expr::Int(31)).plus(7).into(), Expr::Int(997).into());
         match self {
+            Self::PrintAll(array) if array.shape == Shape::Records => Some(Self::for_each(array, |element| {
+                FIELDS.map(|field| Self::Print(Expr::Field(element.clone().into(), field))).into()
+            })),
             Self::Fill(array) => Some(Self::for_each(array, |element| {
+                let element =
+                    if array.shape == Shape::Records { Expr::Field(element.into(), FIELDS[0]) } else { element };
                 vec![Self::Assign(seed.clone(), next), Self::Assign(element, Expr::Convert(seed.into()))]
             })),
             Self::PrintAll(array) => Some(Self::for_each(array, |element| vec![Self::Print(element)])),
@@ -238,13 +285,17 @@ impl Stmt {
     fn blocks(&mut self) -> Vec<&mut Vec<Self>> {
         match self {
             Self::For { body, .. } | Self::Repeat { body, .. } => vec![body],
-            Self::If(_, then, otherwise) => vec![then, otherwise],
+            Self::If(_, then, otherwise) | Self::IfDefined(_, then, otherwise) => vec![then, otherwise],
             _ => Vec::new(),
         }
     }
 }
 
 impl Program {
+    pub fn builds(&self) -> Builds {
+        self.features.builds.clone().unwrap_or(Builds { other_size: self.size, ..Builds::default() })
+    }
+
     /// The program without its optional statement number `at`, if it has that many.
     pub fn without(&self, mut at: usize) -> Option<Self> {
         fn remove(block: &mut Vec<Stmt>, at: &mut usize) -> bool {

@@ -2,14 +2,11 @@
 
 use std::rc::Rc;
 
-use super::generate::{Generator, Nest, Ranged, Role, Scope};
+use super::builds::LAG;
+use super::generate::{Generator, Nest, Role, Scope};
 use super::program::*;
-
-impl Ranged {
-    fn plus(self, amount: i64) -> Self {
-        Self(self.0.plus(amount), self.1 + amount, self.2 + amount)
-    }
-}
+use super::ranges::Ranged;
+use super::records::FIELDS;
 
 impl Generator {
     /// The nest whose rules the next reference follows, if any.
@@ -33,17 +30,17 @@ impl Generator {
         match (self.rng.u8(..10), scope.counters.last(), self.readable(scope, &scope.indices)) {
             (0..5, Some(innermost), _) => innermost.clone(),
             (5..8, Some(_), _) => self.pick(&scope.counters),
-            (..9, _, Some(name)) => Ranged(Expr::Name(name), 0, self.program.size - 1),
-            _ => Ranged(Expr::Int(0), 0, 0).plus(self.rng.i64(..self.program.size).rem_euclid(self.program.size)),
+            (..9, _, Some(name)) => Ranged::below(Expr::Name(name), self.n),
+            _ => Ranged::constant(self.rng.i64(..self.n.least()).rem_euclid(self.n.least())),
         }
     }
 
     pub fn loop_bounds(&mut self, scope: &Scope) -> (Ranged, Ranged) {
-        let n = self.program.size;
+        let n = self.n;
         let low = match self.rng.u8(..12) {
             0 => self.variable(scope),
             1 => self.variable(scope).plus(1),
-            roll => Ranged(Expr::Int(0), 0, 0).plus(i64::from(roll < 5) + i64::from(roll < 3)),
+            roll => Ranged::constant(i64::from(roll < 5) + i64::from(roll < 3)),
         };
         let end = match self.rng.u8(..14) {
             0 => self.variable(scope),
@@ -56,10 +53,13 @@ impl Generator {
 
     /// One of the forms that differ for each value of `index`.
     fn injective(&mut self, index: &Ranged) -> Ranged {
-        let (n, Ranged(variable, low, high)) = (self.program.size, index.clone());
+        let (n, Ranged(variable, low, high)) = (self.n, index.clone());
+        if self.program.features.builds.is_some() && self.chance(0.03) {
+            return Ranged(variable.with("+", Expr::Name(LAG)), low, high + 1);
+        }
         match self.rng.u8(..10) {
             0 => Ranged(N.plus(-1).with("-", variable), n - 1 - high, n - 1 - low),
-            1 => Ranged(Expr::Int(2).with("*", variable), 2 * low, 2 * high).plus(self.rng.i64(0..3)),
+            1 => Ranged(Expr::Int(2).with("*", variable), low * 2, high * 2).plus(self.rng.i64(0..3)),
             2 => Ranged(variable.with("+", N), low + n, high + n).plus(self.rng.i64(-1..3)),
             3..6 => index.clone().plus(self.rng.i64(-2..3)),
             _ => index.clone(),
@@ -67,9 +67,8 @@ impl Generator {
     }
 
     fn in_bounds(&mut self, shape: Shape, mut draw: impl FnMut(&mut Self) -> Ranged) -> Expr {
-        let extent = if shape == Shape::Long { 2 * self.program.size + 2 } else { self.program.size };
-        let fits = |Ranged(_, low, high): &Ranged| (0..extent).contains(low) && (0..extent).contains(high);
-        std::iter::repeat_with(|| draw(self)).find(fits).unwrap().0
+        let extent = if shape == Shape::Long { self.n * 2 + 2 } else { self.n };
+        std::iter::repeat_with(|| draw(self)).find(|index| index.fits(extent)).unwrap().0
     }
 
     pub fn own_subscript(&mut self, counter: &Ranged, shape: Shape) -> Expr {
@@ -78,26 +77,29 @@ impl Generator {
 
     pub fn subscript(&mut self, scope: &Scope, shape: Shape) -> Expr {
         self.in_bounds(shape, |this| {
-            let (n, one, other) = (this.program.size, this.variable(scope), this.variable(scope));
+            let (n, one, other) = (this.n, this.variable(scope), this.variable(scope));
             match this.rng.u8(..20) {
                 0 => Ranged(one.0.with("+", other.0), one.1 + other.1, one.2 + other.2),
                 1 => Ranged(one.0.with("-", other.0).with("+", N), one.1 - other.2 + n, one.2 - other.1 + n),
                 2 => Ranged(one.0.with("/", Expr::Int(2)), one.1 / 2, one.2 / 2),
-                3 => Ranged(Expr::IndexMod(one.0.plus(1).into(), N.into()), 0, n - 1),
-                4 => Ranged(Expr::IndexMin(one.0.plus(1).into(), N.plus(-1).into()), 0, n - 1),
-                5..8 if scope.sees_globals => Ranged(Expr::Lookup(this.pick(&TABLES), one.0.into()), 0, n - 1),
+                3 => Ranged::below(Expr::IndexMod(one.0.plus(1).into(), N.into()), n),
+                4 => Ranged::below(Expr::IndexMin(one.0.plus(1).into(), N.plus(-1).into()), n),
+                5..8 if scope.sees_globals => Ranged::below(Expr::Lookup(this.pick(&TABLES), one.0.into()), n),
                 _ => this.injective(&one),
             }
         })
     }
 
-    fn element_of(&mut self, scope: &Scope, array: Rc<Array>) -> Expr {
+    pub fn element_of(&mut self, scope: &Scope, array: Rc<Array>) -> Expr {
         let mut subscripts: Vec<_> =
             (0..=usize::from(array.shape.is_grid())).map(|_| self.subscript(scope, array.shape)).collect();
         let outputs = self.careful(scope).map_or(Vec::new(), |nest| nest.outputs);
         if let Some((_, own, position)) = outputs.into_iter().find(|(output, ..)| *output == array) {
             let position = position.min(subscripts.len() - 1);
             subscripts[position] = own;
+        }
+        if array.shape == Shape::Records {
+            return Expr::Field(Expr::Element(array, subscripts).into(), self.pick(&FIELDS));
         }
         Expr::Element(array, subscripts)
     }
@@ -116,6 +118,15 @@ impl Generator {
     }
 
     fn operand(&mut self, scope: &Scope) -> Expr {
+        if self.program.features.has_records && self.chance(0.05) {
+            return Expr::Apply("weight", self.record(scope).into());
+        }
+        if self.program.features.has_clashes && self.chance(0.15) {
+            return self.pick(&[Expr::Convert(Expr::Name("bias").into()), Expr::Half]);
+        }
+        if self.program.features.builds.is_some() && self.chance(0.03) {
+            return Expr::Wrap(Expr::Scale(self.any_element(scope).into()).into());
+        }
         let scratch = scope.nest.as_ref().and_then(|nest| self.rng.choice(&nest.scratch).cloned());
         let chosen = match self.rng.u8(..20) {
             0..4 => self.readable(scope, &scope.values).map(Expr::Name),
@@ -165,8 +176,12 @@ impl Generator {
 
     /// Any `n` elements that lie side by side.
     pub fn line(&mut self, scope: &Scope) -> View {
-        let array = self.pick(&scope.arrays);
+        let array = self.pick_lines(scope);
         self.line_in(scope, array)
+    }
+
+    fn pick_lines(&mut self, scope: &Scope) -> Rc<Array> {
+        std::iter::repeat_with(|| self.pick(&scope.arrays)).find(|array| array.shape != Shape::Records).unwrap()
     }
 
     pub fn call_of(&mut self, scope: &Scope, roles: &[Role]) -> Option<Call> {
@@ -175,9 +190,11 @@ impl Generator {
             .choice((0..self.roles.len()).filter(|&at| roles.contains(&self.roles[at].0)).collect::<Vec<_>>())?;
         let ((role, work), callee) = (self.roles[at], self.program.procedures[at].clone());
         let own = self.careful(scope).map(|nest| self.pick(&nest.outputs)).filter(|_| role != Role::Function);
-        let first = own.as_ref().map_or_else(|| self.pick(&scope.arrays), |own| own.0.clone());
+        let own = own.filter(|(array, ..)| array.shape != Shape::Records);
+        let first = own.as_ref().map_or_else(|| self.pick_lines(scope), |own| own.0.clone());
         let is_aliased = self.chance(0.15);
-        let second = self.pick_array(scope, |array| is_aliased == (*array == first))?;
+        let second =
+            self.pick_array(scope, |array| array.shape != Shape::Records && is_aliased == (*array == first))?;
         let mut arrays = vec![self.line_in(scope, first), self.line_in(scope, second)];
         if let Some(grid) = callee.arrays.get(2) {
             arrays.push(View::Whole(self.pick_array(scope, |array| array.shape == grid.shape)?));
