@@ -109,7 +109,8 @@ impl Lowerer<'_, '_> {
     /// Gives a local variable's components their default values.
     pub(super) fn initialize(&mut self, id: SymbolId) -> Lowered<()> {
         let (symbol, record) = (&self.symbols[id], self.symbols.record_of(self.symbols.kind_of(id)));
-        if symbol.has_descriptor() || self.lasts(id) || !record.is_some_and(|record| record.has_defaults) {
+        let starts_with_them = self.lasts(id) && self.is_static(id);
+        if symbol.has_descriptor() || starts_with_them || !record.is_some_and(|record| record.has_defaults) {
             return Ok(());
         }
         let view = self.variable(id, symbol.name)?;
