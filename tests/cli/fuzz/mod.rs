@@ -86,7 +86,7 @@ impl Language {
         };
         match built_with(&builds.other) {
             Ok(is_telling) => Ok(Passed { is_telling, is_stopped: false }),
-            Err(_) if is_stopped(project, &options, &builds.other) => {
+            Err(_) if is_stopped(project, &options, &self.build(&builds.other)) => {
                 Ok(Passed { is_telling: built_with(&builds.planned)?, is_stopped: true })
             }
             Err(fault) => Err(fault),
@@ -120,14 +120,15 @@ fn seeds(default: Range<u64>) -> Range<u64> {
     })
 }
 
-/// Whether the annotated program's own test of what it relies on stops a build with some flags.
-fn is_stopped(project: &Project, options: &str, flags: &str) -> bool {
+/// Whether the annotated program's own test of what it relies on stops a build, or its run.
+fn is_stopped(project: &Project, options: &str, build: &str) -> bool {
     project.genacc(&format!("annotate {options} --out .annotated"));
     let family = if options.contains("--emit openmp") { "-fopenmp" } else { "-fopenacc" };
-    let args = format!("-fsyntax-only -w -J .annotated {family} {flags} .annotated/{}", project.main_file().0);
-    let run = Run::of(&mut project.command("gfortran", &args));
+    let script = format!("cd .annotated && cp ../library . && {build} {family} -foffload=disable && ./a.out");
+    let run = Run::of(project.command("timeout", "60 sh -c").arg(script));
     // Any message that quotes an inserted line has its mark.
-    run.code != Some(0) && run.stderr.replace("/* genacc */", "").replace("! genacc\n", "").contains("genacc")
+    let said = format!("{}{}", run.stdout, run.stderr).replace("/* genacc */", "").replace("! genacc\n", "");
+    run.code != Some(0) && said.contains("genacc")
 }
 
 /// How a run over many seeds went.
