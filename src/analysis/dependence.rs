@@ -27,8 +27,8 @@ pub(super) struct DependenceTest<'a> {
     margins: Vec<Poly>,
     subscripts: FxHashMap<usize, Option<Subscripts>>,
     tests: usize,
-    /// The macros whose values the proof needed.
-    assumed: Vec<ConstantId>,
+    /// What the proof has needed of changeable constants.
+    assumed: Vec<Constraint>,
 }
 
 impl<'a> DependenceTest<'a> {
@@ -125,7 +125,7 @@ impl<'a> DependenceTest<'a> {
                     }
                     let is_alone = || by_root.iter().all(|(other, _)| other == root || self.never_meet(*root, *other));
                     match (root == other_root && is_alone()).then(|| remedies.privatize(*root, proof)).flatten() {
-                        Some(Trust::ThisBuild) => self.assumed.extend(self.macros_behind(group)),
+                        Some(Trust::ThisBuild) => self.assumed.extend(self.facts.scratch_assumptions(self.run, *root)),
                         Some(Trust::AnyBuild) => {}
                         None => remedies.resolve([first, second], proof, || self.explain(first, second))?,
                     }
@@ -175,7 +175,7 @@ impl<'a> DependenceTest<'a> {
             {
                 break;
             }
-            if self.spans_conflict([write, other], &spans, Trust::AnyBuild) == Answer::No {
+            if self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[]) == Answer::No {
                 return true;
             }
             roots = slots.each_ref().map(|slot| slot.table);
@@ -184,7 +184,7 @@ impl<'a> DependenceTest<'a> {
             if self.never_meet(roots[0], roots[1])
                 || is_steady
                     && facts.are_distinct_or_equal(roots[0], roots[1])
-                    && self.spans_conflict([write, other], &spans, Trust::AnyBuild) == Answer::No
+                    && self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[]) == Answer::No
             {
                 return true;
             }
@@ -207,24 +207,31 @@ impl<'a> DependenceTest<'a> {
         if self.tests > MAX_TESTS {
             return true;
         }
-        if self.conflict(write, other, Trust::AnyBuild) == Answer::No {
+        let assumed = self.assumed.clone();
+        if self.conflict([write, other], Trust::AnyBuild, &assumed) == Answer::No {
             return false;
         }
-        let macros = self.macros_behind(&[write, other]);
-        if macros.is_empty() || self.conflict(write, other, Trust::ThisBuild) != Answer::No {
+        let facts = self.facts;
+        let constants = facts.constants_behind([write, other].into_iter().map(|at| self.accesses[at]));
+        if constants.is_empty() || self.conflict([write, other], Trust::ThisBuild, &[]) != Answer::No {
             return true;
         }
-        self.assumed.extend(macros);
+        let proves = |more: &[Constraint]| {
+            self.conflict([write, other], Trust::AnyBuild, &[&assumed, more].concat()) == Answer::No
+        };
+        match facts.weakest(&constants, proves) {
+            Some(more) => self.assumed.extend(more),
+            None => {
+                let all = facts.constants_behind(self.accesses.iter().copied());
+                self.assumed.extend(facts.pins(&[all, facts.constants_in(&self.margins)].concat()));
+            }
+        }
         false
     }
 
-    fn macros_behind(&self, accesses: &[usize]) -> Vec<ConstantId> {
-        self.facts.macros_behind(accesses.iter().map(|&at| self.accesses[at]))
-    }
-
-    fn conflict(&mut self, write: usize, other: usize, trust: Trust) -> Answer {
-        let spans = [write, other].map(|at| (self.accesses[at].offset.clone(), self.accesses[at].size.clone()));
-        self.spans_conflict([write, other], &spans, trust)
+    fn conflict(&mut self, pair: [usize; 2], trust: Trust, assumed: &[Constraint]) -> Answer {
+        let spans = pair.map(|at| (self.accesses[at].offset.clone(), self.accesses[at].size.clone()));
+        self.spans_conflict(pair, &spans, trust, assumed)
     }
 
     /// Whether two offsets and sizes, each where one of two accesses happens, can overlap in different iterations.
@@ -233,9 +240,10 @@ impl<'a> DependenceTest<'a> {
         [write, other]: [usize; 2],
         [first, second]: &[(Poly, Option<Poly>); 2],
         trust: Trust,
+        assumed: &[Constraint],
     ) -> Answer {
-        let (values, run) = (&self.facts.values, self.run);
-        let fold = |poly: &Poly| values.symbols.fold(poly, trust);
+        let (facts, values, run) = (self.facts, &self.facts.values, self.run);
+        let fold = |poly: &Poly| facts.under(assumed, &values.symbols.fold(poly, trust));
         let size_of = |span: &(Poly, Option<Poly>)| fold(span.1.as_ref()?).as_const().filter(|&size| size > 0);
         let Some((size, other_size)) = size_of(first).zip(size_of(second)) else { return Answer::Unknown };
         let varies = |sym: Sym| sym.0 >= OTHER_ITERATION || values.varies_in(sym, run);
@@ -248,8 +256,14 @@ impl<'a> DependenceTest<'a> {
             return Answer::No;
         }
         let rename = |poly: &Poly| poly.substitute(|sym| varies(sym).then(|| Sym(sym.0 + OTHER_ITERATION).into()));
-        let mut both = self.known_at(write, trust).clone();
-        self.known_at(other, trust).iter().for_each(|constraint| both.add(constraint.map(rename)));
+        let mut both = Constraints::default();
+        self.known_at(write, trust)
+            .iter()
+            .chain(assumed)
+            .for_each(|known| both.add(known.map(|poly| facts.under(assumed, poly))));
+        self.known_at(other, trust)
+            .iter()
+            .for_each(|known| both.add(known.map(|poly| rename(&facts.under(assumed, poly)))));
         if offset.degree() > 1 {
             self.margins.iter().for_each(|margin| both.at_least_zero(fold(margin)));
         }
@@ -337,22 +351,8 @@ impl<'a> DependenceTest<'a> {
 impl Facts<'_> {
     /// The macros in some accesses' subscripts and in the bounds of their indices.
     pub fn macros_behind<'b>(&self, accesses: impl Iterator<Item = &'b Access>) -> Vec<ConstantId> {
-        let (values, mut macros) = (&self.values, Vec::new());
-        let mut pending: Vec<&Poly> = accesses.map(|access| &access.offset).collect();
-        let mut seen = FxHashSet::default();
-        while let Some(poly) = pending.pop() {
-            values.symbols.for_each_part(poly, &mut |sym| {
-                let is_new = seen.insert(sym);
-                match values.symbols[sym].origin {
-                    Origin::Constant(id) if is_new && self.program.constants[id].configurable => macros.push(id),
-                    Origin::Index(run) if is_new => pending.extend(
-                        values.runs[run].index.iter().flat_map(|index| [&index.first, &index.last, &index.stride]),
-                    ),
-                    _ => {}
-                }
-                is_new
-            });
-        }
-        macros
+        let constants = self.constants_in(accesses.map(|access| &access.offset).collect::<Vec<_>>());
+        let id = |sym: Sym| if let Origin::Constant(id) = self.values.symbols[sym].origin { Some(id) } else { None };
+        constants.into_iter().filter_map(id).collect()
     }
 }

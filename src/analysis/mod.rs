@@ -3,6 +3,7 @@
 mod aftermath;
 mod alias;
 mod array_reductions;
+mod assumptions;
 mod bounds;
 pub mod calls;
 pub mod claims;

@@ -98,6 +98,8 @@ pub struct Vantage<'a> {
     position: u32,
     /// The array whose subscripts are being written.
     subject: Option<VarId>,
+    /// Whether formulas may read variables.
+    has_variables: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -109,11 +111,16 @@ impl<'a> Facts<'a> {
         } else {
             (&visit.after, stmt.positions.end + 1)
         };
-        Vantage { facts: self, state, proc: stmt.proc, position, subject: None }
+        Vantage { facts: self, state, proc: stmt.proc, position, subject: None, has_variables: true }
     }
 }
 
 impl Vantage<'_> {
+    /// The same point, for formulas that the compiler can evaluate.
+    pub fn without_variables(self) -> Self {
+        Self { has_variables: false, ..self }
+    }
+
     /// The same names, for the subscripts of an array. They do not matter if it is empty.
     pub fn within(&self, array: VarId) -> Self {
         Self { subject: Some(array), ..*self }
@@ -186,17 +193,38 @@ impl Vantage<'_> {
     /// A visible name for a constant.
     fn name_of(&self, constant: ConstantId) -> Option<ConstantId> {
         let (program, names) = (self.facts.program, &self.facts.names);
-        let mut names = names.constants[program.procs[self.proc].unit].get(&constant)?.iter();
+        let unit = program.procs[self.proc].unit;
+        // A later name of the same spelling takes its place.
+        let is_hidden = |name: ConstantId, range: &Positions| {
+            let mut hiding = names.hidden[unit].get(program.constants[name].name.as_str()).into_iter().flatten();
+            hiding.any(|other| other.start > range.start && other.contains(&self.position))
+        };
+        let mut names = names.constants[unit].get(&constant)?.iter();
         let is_visible = |(name, range): &&&VisibleName| {
             range.start < self.position
                 && self.position < range.end
+                && (program.constants[*name].is_macro || !is_hidden(*name, range))
                 && self.resolve(&program.constants[*name].name).is_none()
         };
         names.find(is_visible).map(|name| name.0)
     }
 
+    /// The visible constants that are defined from a symbol, with their values.
+    fn constants_from(&self, sym: Sym) -> Vec<(ConstantId, Poly)> {
+        let values = &self.facts.values;
+        let all = values.derived_constants.get(&sym).into_iter().flatten();
+        all.filter_map(|id| Some((self.name_of(*id)?, values.constants.get(id)?.clone()))).collect()
+    }
+
+    fn is_derived(&self, sym: Sym) -> bool {
+        matches!(self.facts.values.symbols[sym].origin, Origin::Derived(..))
+    }
+
     /// The visible scalar variables whose values mention a symbol, with those values.
     fn holders(&self, sym: Sym) -> Vec<(VarId, Poly)> {
+        if !self.has_variables {
+            return Vec::new();
+        }
         let values = &self.facts.values;
         let in_registers =
             self.state.registers.iter().filter(|(var, value)| value.mentions(sym) && self.can_name(*var));
@@ -313,6 +341,15 @@ impl Vantage<'_> {
         if let Some((var, _)) = holders.iter().find(|(_, held)| held == value) {
             return Some((Some(Atom::Var(*var)), stand_in.clone()));
         }
+        let derived = self.constants_from(sym);
+        for (constant, held) in derived.iter().filter(|(_, held)| held.as_sym().is_none() || self.is_derived(sym)) {
+            let quotient = value.divide_exactly(held).filter(|quotient| !quotient.is_lost());
+            if let Some(quotient) =
+                quotient.filter(|quotient| held.terms().len() > 1 || self.is_derived(sym) || *quotient == 1.into())
+            {
+                return Some((Some(Atom::Constant(*constant)), quotient * stand_in));
+            }
+        }
         if let Some((var, _)) = holders.iter().find(|(_, held)| held.as_sym() == Some(sym)) {
             return Some((Some(Atom::Var(*var)), replaced(stand_in)));
         }
@@ -329,11 +366,13 @@ impl Vantage<'_> {
         if direct.is_some() {
             return Some((direct, replaced(stand_in)));
         }
-        for (var, held) in &holders {
-            let (quotient, remainder) = value.divide(held);
+        let holders = holders.into_iter().map(|(var, held)| (Atom::Var(var), held));
+        for (atom, held) in derived.into_iter().map(|(constant, held)| (Atom::Constant(constant), held)).chain(holders)
+        {
+            let (quotient, remainder) = value.divide(&held);
             let is_largest_part = held.terms().first().is_some_and(|term| term.0.contains(&sym));
             if is_largest_part && !quotient.is_zero() && !quotient.is_lost() {
-                return Some((Some(Atom::Var(*var)), quotient * stand_in + remainder));
+                return Some((Some(atom), quotient * stand_in + remainder));
             }
         }
         let literal = symbols[sym].known.filter(|known| !known.configurable);

@@ -26,7 +26,7 @@ impl Facts<'_> {
     /// The value that the walk would have given an expression.
     pub(super) fn value_at(&self, expr: &Expr, state: &State) -> Option<Poly> {
         match &expr.kind {
-            ExprKind::Constant(constant) => self.values.constants.get(constant).map(|&sym| sym.into()),
+            ExprKind::Constant(constant) => self.values.constants.get(constant).cloned(),
             ExprKind::Convert(inner) => self.value_at(inner, state),
             ExprKind::Load(place) => {
                 place.as_scalar().map_or_else(|| self.content_at(place, state), |var| self.pointer_value(var, state))

@@ -109,7 +109,7 @@ codes! {
     Offloaded "offloaded" "nothing: review the directive"
     KeepsDataOnDevice "keeps-data-on-device" "nothing: review the directive"
     Inside "inside" "nothing: it runs on the device with the loop around it"
-    AssumesMacro "assumes-macro" "run genacc again with the same -D whenever the macro changes"
+    AssumesMacro "assumes-macro" "nothing: a test in the source stops a build or a run whose values the proof does not cover"
     Restructure "restructure" "pass --restructure to make this change"
     Restructured "restructured" "nothing: review the change"
     Skipped "skipped" "remove the assertion or the option to let genacc decide"

@@ -6,7 +6,7 @@ use super::Facts;
 use super::points_to::Location;
 use super::set::Set;
 use super::values::{Access, Run, Trust};
-use crate::algebra::Sym;
+use crate::algebra::{Constraint, Sym};
 use crate::ir::{ExprKind, ObjectId, ProcId, Shape, StmtId, Type, VarId};
 
 /// No device gives one thread more.
@@ -67,6 +67,12 @@ impl Facts<'_> {
             Some(later) => Scratch::Private(var, trust.max(later)),
             None => blocked("what the loop leaves in it may be read"),
         }
+    }
+
+    /// What a proof that a root is scratch may have needed of this build, in the loop and in the code that follows it.
+    pub(super) fn scratch_assumptions(&self, run: &Run, root: Sym) -> Vec<Constraint> {
+        let accesses = self.values.accesses.values().iter().filter(|access| access.root == root);
+        self.pins(&[self.constants_behind(accesses), self.constants_of_stages(run.stmt)].concat())
     }
 
     pub fn can_be_private(&self, run: &Run, root: Sym) -> bool {

@@ -1,11 +1,13 @@
 //! Whether a loop's iterations can run in any order, whatever that would cost.
 
+use rustc_hash::FxHashSet;
+
 use super::dependence::DependenceTest;
 use super::remedies::Overlap;
 use super::values::{Irregularity, Run, Trust};
 use super::{Code, Facts, Reason, Reduction};
-use crate::algebra::Sym;
-use crate::ir::{AssertionId, Body, Callee, ConstantId, ExprKind, Place, SideEffect, StmtId, Type, VarId};
+use crate::algebra::{Constraint, Sym};
+use crate::ir::{AssertionId, Body, Callee, ExprKind, Place, SideEffect, StmtId, Type, VarId};
 
 pub type Verdict = Result<Proof, Reason>;
 
@@ -32,8 +34,8 @@ pub struct Proof {
     pub atomics: Vec<StmtId>,
     pub overlaps: Vec<Overlap>,
     pub asserted: Vec<AssertionId>,
-    /// The macros whose values the proof needed.
-    pub assumed: Vec<ConstantId>,
+    /// What it needs of the constants that the user may change.
+    pub assumed: Vec<Constraint>,
     /// Whether the counter's final value is read, and is not among the last values.
     pub counter_is_live: bool,
 }
@@ -84,8 +86,8 @@ impl Facts<'_> {
         if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
             proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
         }
-        proof.assumed.sort();
-        proof.assumed.dedup();
+        let mut seen = FxHashSet::default();
+        proof.assumed.retain(|assumption| seen.insert(assumption.clone()));
         Ok(proof)
     }
 

@@ -102,8 +102,11 @@ impl<'a> Job<'a> {
         let mut originals = Sources::read(self.paths)?;
         let flags = self.flags(&originals)?;
         let Settings { params, statements } = self.settings()?;
-        let compiler = Compiler::new(&args.build.cc, &flags)?;
-        let read = |sources: &mut Sources| self.read(sources, &compiler, &flags, &statements);
+        // The plan is for the build that follows its directives.
+        let mut as_built = flags.clone();
+        as_built.defines.push(self.dialect.family().macro_definition().into());
+        let compiler = Compiler::new(&args.build.cc, &as_built)?;
+        let read = |sources: &mut Sources| self.read(sources, &compiler, &as_built, &statements);
         let program = read(&mut originals)?;
         let (facts, options) = (Facts::new(&program), self.options(params, &originals)?);
         let plan = Plan::new(&facts, machine, &options)?;

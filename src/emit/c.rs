@@ -23,10 +23,15 @@ impl Printer<'_> {
     }
 
     pub fn test(self, test: &Test) -> String {
+        self.test_in(test, "double")
+    }
+
+    /// With its products computed in the type `wide`, or as they stand if that is empty.
+    pub fn test_in(self, test: &Test, wide: &str) -> String {
         match test {
             Test::Compare(left, comparison, right) => {
                 let operator = comparison_operator(*comparison, "!=");
-                format!("{} {operator} {}", self.formula(left, "double"), self.formula(right, "double"))
+                format!("{} {operator} {}", self.formula(left, wide), self.formula(right, wide))
             }
             Test::Apart(sections) => {
                 let [[a, a_end], [b, b_end]] = sections.each_ref().map(|section| self.ends(section));
@@ -82,7 +87,8 @@ impl Printer<'_> {
                 parts.insert(0, factor.unsigned_abs().to_string());
             }
             let needs_cast = parts.len() > 1
-                && !is_small(self.0, factor, atoms)
+                && !wide.is_empty()
+                && !(wide == "long" && is_small(self.0, factor, atoms))
                 && (wide == "double" || !parts[0].starts_with("(long)"));
             if needs_cast { format!("({wide}){}", parts.join("*")) } else { parts.join("*") }
         })

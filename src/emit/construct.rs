@@ -30,6 +30,21 @@ pub enum Construct {
         is_fpga: bool,
     },
     Brace(&'static str),
+    Require(Requirement),
+}
+
+/// Terms that must all hold, or the build or the run stops.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Requirement {
+    pub stage: Stage,
+    pub terms: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Preprocessing,
+    Compilation,
+    Run,
 }
 
 /// A variable, or a section of it.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::construct::Construct;
 use super::syntax::Syntax;
 use super::words::Line;
-use super::{intel, mhoat, openacc, openmp, openmp_target, sunway};
+use super::{intel, mhoat, openacc, openmp, openmp_target, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
 use crate::plan::{Memory, Spreading, Target};
@@ -57,6 +57,7 @@ impl Dialect {
     pub fn spell(self, syntax: Syntax, construct: &Construct) -> Vec<Line> {
         match (self, construct) {
             (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
+            (_, Construct::Require(requirement)) => requirements::spell(syntax, self.family(), requirement),
             (Self::OpenAcc, _) => openacc::spell(syntax, construct),
             (Self::OpenMp, _) => openmp::spell(syntax, construct),
             (Self::OpenMpTarget, _) => openmp_target::spell(syntax, construct),

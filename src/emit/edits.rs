@@ -63,6 +63,8 @@ fn has_line_end(text: &[u8]) -> bool {
 struct Wrapping<'a> {
     limit: usize,
     indentation: &'a [u8],
+    /// What starts the first line after that.
+    lead: &'static str,
     /// What ends a line that goes on, and what starts the next one after its indentation.
     ending: &'static str,
     resumption: String,
@@ -71,16 +73,30 @@ struct Wrapping<'a> {
 
 impl<'a> Wrapping<'a> {
     fn new(words: &[String], syntax: Syntax, indentation: &'a [u8]) -> Self {
-        let Syntax::Fortran { form, .. } = syntax else {
-            return Self { limit: LINE_LIMIT, indentation, ending: "\\", resumption: "    ".into(), mark: C_MARK };
+        let as_c = |indentation| Self {
+            limit: LINE_LIMIT,
+            indentation,
+            lead: "",
+            ending: "\\",
+            resumption: "    ".into(),
+            mark: C_MARK,
         };
+        let Syntax::Fortran { form, .. } = syntax else { return as_c(indentation) };
+        let start = words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
+        if start.starts_with('#') {
+            return as_c(&[]);
+        }
         let (limit, indentation, ending) = match form {
             Form::Fixed { .. } => (FIXED_FORM_LIMIT, &[][..], ""),
             Form::Free if width_of(indentation) > MAX_FORTRAN_MARGIN => (LINE_LIMIT, &[][..], "&"),
             Form::Free => (LINE_LIMIT, indentation, "&"),
         };
-        let sentinel = words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
-        Self { limit, indentation, ending, resumption: format!("{sentinel}& "), mark: FORTRAN_MARK }
+        let (lead, resumption) = match form {
+            _ if start.starts_with('!') => ("", format!("{start}& ")),
+            Form::Fixed { .. } => ("      ", "     & ".into()),
+            Form::Free => ("", "  & ".into()),
+        };
+        Self { limit, indentation, lead, ending, resumption, mark: FORTRAN_MARK }
     }
 }
 
@@ -110,13 +126,13 @@ pub fn write_line(
     indentation: &[u8],
     line_end: &[u8],
 ) {
-    let Wrapping { limit, indentation, ending, resumption, mark } = Wrapping::new(words, syntax, indentation);
+    let Wrapping { limit, indentation, lead, ending, resumption, mark } = Wrapping::new(words, syntax, indentation);
     let (mark, margin) = (if is_marked { mark } else { "" }, width_of(indentation));
     let resumed = margin + resumption.len();
     // C has no hard limit, so its words stay whole.
     let room = if syntax == Syntax::C { usize::MAX } else { limit - resumed - mark.len() };
-    let mut width = margin;
-    text.extend_from_slice(indentation);
+    let mut width = margin + lead.len();
+    text.extend([indentation, lead.as_bytes()].concat());
     let break_line = |text: &mut Vec<u8>| {
         text.truncate(if ending.is_empty() { text.trim_ascii_end().len() } else { text.len() });
         text.extend([ending.as_bytes(), line_end, indentation, resumption.as_bytes()].concat());

@@ -112,7 +112,8 @@ impl Printer<'_> {
         signed_terms(formula, |factor, atoms| {
             let is_alone = formula.0.len() == 1 && factor == 1 && atoms.len() == 1;
             let is_product = atoms.len() + usize::from(factor.abs() != 1) > 1;
-            let is_wide = is_product && !is_small(self.0, factor, atoms) || i32::try_from(factor).is_err();
+            let is_wide = is_product && !(wide == WIDE_INTEGER && is_small(self.0, factor, atoms))
+                || i32::try_from(factor).is_err();
             let literal = format!("{}{}", factor.unsigned_abs(), self.1.keyword(if is_wide { wide } else { "" }));
             let literal = (literal != "1" || atoms.is_empty()).then_some(literal);
             literal.into_iter().chain(atoms.iter().map(|atom| self.atom(atom, is_alone))).collect::<Vec<_>>().join("*")

@@ -13,6 +13,7 @@ mod openacc;
 mod openmp;
 mod openmp_target;
 mod placement;
+mod requirements;
 mod runtime;
 mod sunway;
 mod syntax;

@@ -25,7 +25,7 @@ pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
         Construct::Declare(name) => directive("declare").clause("copyin", Some(name)).finish(),
         Construct::Include => enclosed(vec![vec!["#include <openacc.h>".into()]]),
         Construct::Calls(calls) => enclosed(calls.iter().map(statement).collect()),
-        Construct::EndRoutine | Construct::Device { .. } | Construct::Brace(_) => Vec::new(),
+        Construct::EndRoutine | Construct::Device { .. } | Construct::Brace(_) | Construct::Require(_) => Vec::new(),
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) enum Rank {
     OpeningBrace,
     EndOfKernel,
     EndOfScope,
+    Requirement,
     EnterHolder,
     Enter,
     Attach,
@@ -79,6 +80,7 @@ impl<'a> Placer<'a> {
             .partition(|moved| self.syntax_at(moved.point.stmt()) == Syntax::C && runtime::is_needed(program, moved));
         let mut pending = self.data_directives(directives.into_iter(), false);
         pending.extend(self.calls(&calls));
+        pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         let needs_braces = |&(point, rank, _): &Pending| match point {
             Point::Before(stmt) => (!matches!(rank, Rank::Holder | Rank::Scope)
                 && program.stmts[stmt].site.slot != Slot::Listed)

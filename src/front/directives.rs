@@ -36,6 +36,10 @@ pub struct Clause {
 }
 
 impl Family {
+    pub fn macro_name(self) -> &'static str {
+        if self == Self::OpenAcc { "_OPENACC" } else { "_OPENMP" }
+    }
+
     /// What a compiler defines when it follows these directives. They may hide behind it.
     pub fn macro_definition(self) -> &'static str {
         match self {

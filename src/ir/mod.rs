@@ -43,6 +43,7 @@ pub struct Program {
     pub vars: Arena<VarId, Var>,
     pub objects: Arena<ObjectId, Object>,
     pub constants: Arena<ConstantId, Constant>,
+    pub constants_by_name: FxHashMap<(String, i64), Vec<ConstantId>>,
     /// The statement that each label stands for: a `Label`, or the loop that it leaves.
     pub labels: Arena<LabelId, StmtId>,
     /// Variables that the user's own directives name.
@@ -101,15 +102,33 @@ pub struct Definition {
 }
 
 /// A named integer constant.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Constant {
     pub name: String,
     pub value: i64,
     pub ty: Type,
-    /// Whether another build may give it another value, as `-D` does for a macro.
+    /// Whether another build may give it another value, by an edit or by `-D`.
     pub configurable: bool,
+    pub is_macro: bool,
+    /// What the source computes it from, if that has other constants.
+    pub definition: Option<Expr>,
     /// The constant that this is only another name for. Expressions use that one.
     pub same_as: Option<ConstantId>,
+}
+
+impl Constant {
+    /// One that the user may change, and that no other constant defines.
+    pub fn new(name: impl Into<String>, value: i64) -> Self {
+        Self {
+            name: name.into(),
+            value,
+            ty: Type::INT,
+            configurable: true,
+            is_macro: false,
+            definition: None,
+            same_as: None,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -164,6 +183,19 @@ impl Proc {
 impl Program {
     pub fn object_of(&self, var: VarId) -> &Object {
         &self.objects[self.vars[var].object]
+    }
+
+    /// One name with one value and one definition is the same constant everywhere.
+    pub fn constant(&mut self, mut new: Constant) -> ConstantId {
+        new.definition.take_if(|definition| !definition.any(|part| matches!(part.kind, ExprKind::Constant(_))));
+        let alike = self.constants_by_name.entry((new.name.clone(), new.value)).or_default();
+        let is_same = |known: &Constant| *known == Constant { ty: known.ty, ..new.clone() };
+        if let Some(&id) = alike.iter().find(|&&id| is_same(&self.constants[id])) {
+            return id;
+        }
+        let id = self.constants.push(new);
+        alike.push(id);
+        id
     }
 
     pub fn is_register(&self, var: VarId) -> bool {

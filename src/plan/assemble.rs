@@ -7,7 +7,7 @@ use super::groundwork::Groundwork;
 use super::schedule::Scheduler;
 use super::search::Search;
 use super::timing::Timing;
-use super::{Context, Plan, candidates};
+use super::{Context, Plan, candidates, requirements};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::cost::Spending;
@@ -30,7 +30,8 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let mut search = Search::new(context, &groundwork, &candidates, &timing);
     let outcome = if context.options.all_safe { search.all_safe() } else { search.best_guarded() };
     let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };
-    let (kernels, moves) = Directives::new(&search, &outcome, guards).finish();
+    let (kernels, moves, needs) = Directives::new(&search, &outcome, guards).finish();
+    let requirements = requirements::find(context, &kernels, &moves, needs);
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
     let routines: BTreeSet<_> = needs().flat_map(|needs| needs.routines.iter().copied()).collect();
     let globals = needs().flat_map(|needs| &needs.globals);
@@ -59,6 +60,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         crossings,
         kernels,
         moves,
+        requirements,
         routines: routines.into_iter().collect(),
         unknown_params,
         asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),

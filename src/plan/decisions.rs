@@ -4,6 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::search::{Outcome, Search};
 use super::{Kernel, Nest, Spreading};
+use crate::algebra::Constraint;
+use crate::analysis::values::Origin;
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Arena, Body, ProcId, StmtId};
 use crate::source::Span;
@@ -106,14 +108,16 @@ impl Search<'_> {
             }) {
                 reasons.extend(self.costliest_array_statement(index, array_statements));
             }
-            for constant in
-                verdict.iter().flat_map(|proof| &proof.assumed).map(|&constant| &program.constants[constant])
-            {
-                reasons.push(Reason::new(
-                    Code::AssumesMacro,
-                    span,
-                    format!("the proof holds for `{}` = {}", constant.name, constant.value),
-                ));
+            let facts = self.context.facts;
+            let assumed = verdict.iter().flat_map(|proof| &proof.assumed).map(Constraint::poly);
+            for sym in facts.constants_in(assumed) {
+                let symbol = &facts.values.symbols[sym];
+                let name = match symbol.origin {
+                    Origin::Constant(id) => format!("`{}`", program.constants[id].name),
+                    _ => facts.quoted(symbol.var),
+                };
+                let value = symbol.known.map_or(0, |known| known.value);
+                reasons.push(Reason::new(Code::AssumesMacro, span, format!("the proof holds for {name} = {value}")));
             }
             let own_kernel = kernel_at.get(&around.unwrap_or(id)).map(|entry| entry.1);
             let is_pipelined = own_kernel.is_some_and(|kernel| kernel.schedule.spreading == Spreading::Pipeline);

@@ -1,10 +1,13 @@
 //! The chosen kernels and moves, each with its clauses and its guard.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use super::comparison::test_for;
 use super::empty::Emptiness;
 use super::guard::SizeTest;
+use super::requirements::Need;
 use super::residency::Presence;
 use super::search::{Outcome, Search};
 use super::{Kernel, Mapping, Memory, Move, Test};
@@ -19,11 +22,14 @@ pub struct Directives<'a> {
     size_tests: FxHashMap<usize, Vec<SizeTest>>,
     /// What they test so that no kernel gets more than one empty array.
     conditions: FxHashMap<usize, Vec<Constraint>>,
+    /// What the constants must be like for the guards that are left out to hold.
+    needs: RefCell<Vec<Need>>,
 }
 
 impl<'a> Directives<'a> {
     pub fn new(search: &'a Search<'a>, outcome: &'a Outcome, size_tests: FxHashMap<usize, Vec<SizeTest>>) -> Self {
-        let mut directives = Self { search, outcome, size_tests, conditions: FxHashMap::default() };
+        let mut directives =
+            Self { search, outcome, size_tests, conditions: FxHashMap::default(), needs: RefCell::default() };
         let clusters = search.clusters(outcome);
         // A size need not be the same all through a block's life.
         for (&index, (cluster, _)) in
@@ -46,7 +52,7 @@ impl<'a> Directives<'a> {
         directives
     }
 
-    pub fn finish(self) -> (Vec<Kernel>, Vec<Move>) {
+    pub fn finish(self) -> (Vec<Kernel>, Vec<Move>, Vec<Need>) {
         let data = &self.outcome.data;
         let brackets = data.kernels.iter().flat_map(|(&index, (cluster, presence))| {
             let (candidate, uses_fallback) = (&self.search.candidates[index], self.fallback(index).is_some());
@@ -65,13 +71,14 @@ impl<'a> Directives<'a> {
                     Move { guard: self.guard(*cluster, moved.point, &tests, is_not_empty.as_slice()), ..moved.clone() }
                 },
             );
-        (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect())
+        (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect(), self.needs.take())
     }
 
-    fn emptiness(&self, cluster: usize) -> Emptiness<'a> {
+    fn emptiness(&self, cluster: usize) -> Emptiness<'_> {
         let tests = self.size_tests.get(&cluster).into_iter().flatten();
         Emptiness {
             context: self.search.context,
+            needs: &self.needs,
             guarded: tests.flat_map(|test| test.factors.iter().flat_map(Poly::symbols)).collect(),
         }
     }

@@ -1,12 +1,15 @@
 //! Keeping empty arrays away from the runtime.
 //!
-//! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that,
-//! but cannot be updated.
+//! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that in a kernel or
+//! a region, but cannot enter, leave or be updated.
 
+use std::cell::RefCell;
+
+use super::requirements::Need;
 use super::{Context, Move, MoveKind, Test};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::sections::{Part, Section};
-use crate::analysis::values::{ScopeKind, Trust};
+use crate::analysis::values::ScopeKind;
 use crate::ir::{Coverage, Point, StmtId};
 
 /// What is known about the sizes at the directives of one cluster.
@@ -14,6 +17,8 @@ pub struct Emptiness<'a> {
     pub context: Context<'a>,
     /// The run-time sizes that a guard keeps large.
     pub guarded: Vec<Sym>,
+    /// Gets what the constants must be like where they alone keep a size positive.
+    pub needs: &'a RefCell<Vec<Need>>,
 }
 
 impl Emptiness<'_> {
@@ -25,14 +30,14 @@ impl Emptiness<'_> {
         let is_guarded = !self.guarded.is_empty()
             && (value.symbols().all(|sym| is_large(&sym))
                 || self.context.inputs.behind(facts, std::slice::from_ref(value)).iter().all(is_large));
-        let fold = |poly: &Poly| values.symbols.fold(poly, Trust::ThisBuild);
-        let follows = || {
-            let mut known = values.facts(scope, Trust::ThisBuild, [&margin]);
-            given.iter().for_each(|condition| known.add(condition.map(fold)));
-            known.proves_non_negative(&fold(&margin))
+        if is_guarded {
+            return None;
+        }
+        let Some(assumed) = facts.assumptions_for(scope, given, &margin) else {
+            return Some(Constraint::NonNegative(margin));
         };
-        (!is_guarded && !values.proves(scope, Trust::ThisBuild, &margin) && !follows())
-            .then_some(Constraint::NonNegative(margin))
+        self.needs.borrow_mut().extend(assumed.into_iter().map(|constraint| (point.stmt(), constraint)));
+        None
     }
 
     /// The condition under which a section is not empty, unless it never is.
@@ -46,10 +51,12 @@ impl Emptiness<'_> {
         )
     }
 
-    /// The same for a move. In C, an update of no elements stops the program.
+    /// The same for a move.
     pub fn of_move(&self, moved: &Move, given: &[Constraint]) -> Option<Constraint> {
         let (facts, section) = (self.context.facts, &moved.section);
-        if !matches!((moved.kind, &section.part), (MoveKind::Update { .. } | MoveKind::Refresh, Part::Count(..))) {
+        if matches!(moved.kind, MoveKind::Scope(_))
+            || !matches!(section.part, Part::Count(..) | Part::Rows(_, _, Some(_)))
+        {
             return self.of_section(section, moved.point, given);
         }
         let unit = facts.element_size(section.var, &facts.vantage(moved.point));

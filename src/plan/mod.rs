@@ -35,6 +35,7 @@ mod price;
 mod records;
 mod refresh;
 mod regions;
+mod requirements;
 mod residency;
 mod schedule;
 mod scope;
@@ -100,6 +101,8 @@ pub struct Options {
 pub struct Plan {
     pub kernels: Vec<Kernel>,
     pub moves: Vec<Move>,
+    /// What must hold of the constants and assigned sizes, each with the statement above which that is tested.
+    pub requirements: Vec<(StmtId, Vec<Test>)>,
     /// Each procedure that runs on the device, with a procedure that calls it there.
     pub routines: Vec<(ProcId, ProcId)>,
     /// The static variables that those read, each with a line above which it is declared for the device.

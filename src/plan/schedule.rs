@@ -2,7 +2,7 @@
 
 use super::candidates::{Candidate, has_private_room};
 use super::timing::Timing;
-use super::{Context, Level, Schedule, SpreadLoop, Spreading};
+use super::{Context, Level, Schedule, SpreadLoop, Spreading, requirements};
 use crate::analysis::Proof;
 use crate::analysis::values::{Run, Trust};
 use crate::cost::KernelCost;
@@ -76,7 +76,8 @@ impl<'a> Scheduler<'a> {
         let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
         (is_provided_for
             && facts.program.stmts[stmt].site.before.is_some()
-            && facts.check_loop_form(stmt, proof).is_ok())
+            && facts.check_loop_form(stmt, proof).is_ok()
+            && requirements::check_testable(self.context, kernel, proof).is_ok())
         .then_some(proof)
     }
 

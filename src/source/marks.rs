@@ -8,7 +8,7 @@
 //! - any statement or preprocessor line between a marked `#if` and its marked `#endif`, and those two;
 //! - a pair of braces.
 //!
-//! In Fortran it claims a directive, or a statement that names genacc. All other text is the user's, whatever comment it
+//! In Fortran it claims a directive, a preprocessor line, or a statement that names genacc. All other text is the user's, whatever comment it
 //! carries. So are braces and conditionals into which the user has put code, as that code would change its meaning without them.
 
 use std::ops::Range;
@@ -217,6 +217,11 @@ fn shape_of(code: &[&[u8]]) -> Shape {
 pub fn inserted_in_fortran(lines: &[&[u8]]) -> Vec<bool> {
     let mut marked = vec![false; lines.len()];
     for (last, line) in lines.iter().enumerate() {
+        if line.trim_ascii_end().ends_with(C_MARK.as_bytes()) {
+            let first = (1..=last).rev().find(|&at| !lines[at - 1].trim_ascii_end().ends_with(b"\\")).unwrap_or(0);
+            marked[first..=last].fill(lines[first].starts_with(b"#"));
+            continue;
+        }
         if !line.rfind_byte(b'!').is_some_and(|at| is_mark(&line[at..])) {
             continue;
         }

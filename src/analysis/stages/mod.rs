@@ -16,7 +16,7 @@ use self::linear::{Block, Linear};
 use self::walk::{Event, Instance, Log, Touch, Walk};
 use super::points_to::Location;
 use super::scratch::Scratch;
-use super::values::{Origin, Run, Trust};
+use super::values::{Run, Trust};
 use super::{Facts, Proof};
 use crate::algebra::{Poly, Sym};
 use crate::ir::{BinaryOp, Expr, ExprKind, ObjectId, ProcId, Stmt, StmtId, StmtKind};
@@ -33,7 +33,7 @@ pub struct Stages(Log);
 impl Facts<'_> {
     /// Completes the proof of a loop for which the solver has none.
     pub(super) fn prove_by_stages(&self, run: &Run, mut proof: Proof) -> Option<Proof> {
-        let (program, Stages(log)) = (self.program, &*self.stages_of(self.program.stmts[run.stmt].proc)?);
+        let Stages(log) = &*self.stages_of(self.program.stmts[run.stmt].proc)?;
         let mut shared = Vec::new();
         for instance in instances(log, run.stmt)? {
             let (depth, trips) = instance.shape?;
@@ -49,8 +49,15 @@ impl Facts<'_> {
             let Scratch::Private(var, _) = self.scratch(run, root) else { return None };
             proof.scratch.push((var, root));
         }
-        proof.assumed.extend(log.constants.iter().copied().filter(|&id| program.constants[id].configurable));
+        proof.assumed.extend(self.pins(&self.constants_of_stages(run.stmt)));
         Some(proof)
+    }
+
+    /// The changeable constants with which the stages around a loop were run.
+    pub(super) fn constants_of_stages(&self, stmt: StmtId) -> Vec<Sym> {
+        let Some(stages) = self.stages_of(self.program.stmts[stmt].proc) else { return Vec::new() };
+        let named = stages.0.constants.iter().filter_map(|id| self.values.constants.get(id));
+        self.constants_in(named.chain(&stages.0.arguments))
     }
 
     /// Whether each iteration of a loop writes all that it reads of a variable.
@@ -129,12 +136,7 @@ impl Facts<'_> {
 
     fn as_linear(&self, value: &Poly, log: &mut Log) -> Option<Linear> {
         let symbols = &self.values.symbols;
-        symbols.for_each_part(value, &mut |sym| {
-            if let Origin::Constant(id) = symbols[sym].origin {
-                log.constants.insert(id);
-            }
-            true
-        });
+        log.arguments.push(value.clone());
         let value = symbols.fold(value, Trust::ThisBuild);
         let Some((root, offset)) = symbols.split(&value) else { return value.as_const().map(Linear::from) };
         Linear::from(self.block_of(root)?).plus(offset.as_const()?.into(), 1)

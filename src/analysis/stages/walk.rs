@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::linear::{Block, Linear, MAX_DEPTH};
 use crate::analysis::Facts;
 
+use crate::algebra::Poly;
 use crate::ir::{
     Call, Callee, ConstantId, Counter, Expr, ExprKind, ObjectId, Place, ProcId, SideEffect, StmtId, StmtKind, VarId,
 };
@@ -57,6 +58,8 @@ pub struct Log {
     pub events: Vec<Event>,
     pub instances: Vec<Instance>,
     pub constants: FxHashSet<ConstantId>,
+    /// The values that the calls pass.
+    pub arguments: Vec<Poly>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -154,7 +154,7 @@ impl Walker<'_> {
         }
         for (&param, value) in self.program.procs[proc].params.iter().zip(args) {
             self.declare(param);
-            let value = self.named(param, value);
+            let value = self.named_argument(param, value);
             self.set_variable(param, value);
         }
         self.walk(root);

@@ -2,7 +2,7 @@
 
 use super::symbols::type_range;
 use super::walk::Walker;
-use super::{Known, MergeKind, Operation, Origin, ScopeKind, Trust};
+use super::{MergeKind, Operation, Origin, ScopeKind, Trust};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::points_to::Locations;
 use crate::ir::{BinaryOp, Expr, ExprKind, Meaning, Type, UnaryOp, VarId};
@@ -27,12 +27,7 @@ impl Walker<'_> {
     fn compute(&mut self, expr: &Expr) -> Poly {
         match &expr.kind {
             ExprKind::Int(value) => (*value).into(),
-            ExprKind::Constant(id) => {
-                let (constant, symbols) = (&self.program.constants[*id], &mut self.values.symbols);
-                let known = Known { value: constant.value, configurable: constant.configurable };
-                let new = || symbols.add_known(Origin::Constant(*id), expr.ty, known);
-                Poly::from(*self.values.constants.entry(*id).or_insert_with(new))
-            }
+            ExprKind::Constant(id) => self.values.constants.get(id).cloned().unwrap_or(Poly::LOST),
             ExprKind::Load(place) => self.load(place),
             ExprKind::Output(param) => {
                 self.outputs.iter().find(|output| output.0 == *param).map_or(Poly::LOST, |output| output.1.clone())

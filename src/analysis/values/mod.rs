@@ -9,8 +9,10 @@
 //! Everything here is a fact: it holds in every run.
 
 mod calls;
+mod constants;
 mod exprs;
 mod facts;
+mod flat_rows;
 mod joins;
 mod loops;
 mod memory;
@@ -83,6 +85,8 @@ pub struct Promise {
     pub index: Poly,
     pub extent: Poly,
     pub stride: Poly,
+    /// Whether the next slower subscript has its first value.
+    is_first_row: bool,
 }
 
 impl Promise {
@@ -167,7 +171,9 @@ pub struct Values {
     pub visits: Arena<StmtId, Visit>,
     /// The address of each variable in memory, in its procedure's home walk.
     pub addresses: FxHashMap<ObjectId, Sym>,
-    pub constants: FxHashMap<ConstantId, Sym>,
+    pub constants: FxHashMap<ConstantId, Poly>,
+    /// The constants that are defined from each symbol.
+    pub derived_constants: FxHashMap<Sym, Vec<ConstantId>>,
     /// The scalar variables in memory that held a symbol at some time.
     pub holders: FxHashMap<Sym, Vec<ObjectId>>,
     /// When each procedure's home walk started.

@@ -2,7 +2,7 @@
 
 use super::memory::{Content, Load, Store};
 use super::walk::Walker;
-use super::{Access, Known, Origin, PointerStore, Promise, State, Time};
+use super::{Access, Origin, PointerStore, Promise, State, Time, Trust};
 use crate::algebra::Poly;
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{ArgumentUse, Base, Expr, ExprKind, Place, Type, VarId};
@@ -19,16 +19,24 @@ impl Walker<'_> {
             Base::Var(var) => self.address_of(self.program.vars[*var].object).into(),
             Base::Pointer(pointer) => self.value(pointer),
         };
-        let mut bounds = Vec::new();
+        let (mut bounds, mut first_rows) = (Vec::new(), Vec::new());
         for subscript in &place.subscripts {
             let index = self.value(&subscript.index);
             let stride = self.value(&subscript.stride);
             address = address + &index * &stride;
+            if place.subscripts.len() > 1 && self.values.symbols.fold(&index, Trust::ThisBuild).is_zero() {
+                first_rows.push(stride.clone());
+            }
             bounds.extend(subscript.extent.as_ref().map(|extent| Promise {
                 index,
                 extent: self.value(extent),
                 stride,
+                is_first_row: false,
             }));
+        }
+        for promise in bounds.iter_mut().filter(|_| !first_rows.is_empty()) {
+            let row = &promise.stride * &promise.extent;
+            promise.is_first_row = first_rows.iter().any(|stride| self.values.symbols.are_equal(stride, &row));
         }
         address = address + place.offset;
         if self.values.symbols.root(&address).is_none() {
@@ -165,7 +173,11 @@ impl Walker<'_> {
         self.values.memory.named.insert(key.clone(), value.clone());
         let initial = self.program.object_of(var).initial.first().map_or(0.into(), |initial| self.value(initial));
         let is_constant = self.values.symbols.born(&initial) == 0;
-        let value = if is_constant { self.named(var, initial) } else { value };
+        let value = match is_constant {
+            true if self.program.object_of(var).initial.is_empty() => initial,
+            true => self.named(var, initial),
+            false => value,
+        };
         self.values.memory.named.insert(key, value.clone());
         value
     }
@@ -202,7 +214,7 @@ impl Walker<'_> {
         let value = if place.ty == Type::Pointer && value.is_lost() {
             self.opaque(Type::Pointer, self.points_to.held_in(&self.points_to.locations(place), place.field))
         } else {
-            value
+            self.named_path(place, value)
         };
         if let Some(access) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
             self.values.pointer_stores.push(PointerStore { access, value: value.clone() });
@@ -234,16 +246,6 @@ impl Walker<'_> {
         }
     }
 
-    /// Lets a size that a variable is set to once keep that variable's name.
-    pub fn named(&mut self, var: VarId, value: Poly) -> Poly {
-        let variable = &self.program.vars[var];
-        let is_size = |&value: &i64| {
-            value > 2 && variable.ty.is_integer() && !variable.name.is_empty() && self.assignments[variable.object] <= 1
-        };
-        let Some(value) = value.as_const().filter(is_size) else { return value };
-        self.values.symbols.add_known(Origin::Literal, variable.ty, Known { value, configurable: false }).into()
-    }
-
     pub fn set_variable(&mut self, var: VarId, mut value: Poly) {
         let (object, ty) = (self.program.vars[var].object, self.program.vars[var].ty);
         if value.is_lost() && ty.is_tracked() {
@@ -265,6 +267,9 @@ impl Walker<'_> {
 
     fn note_path(&mut self, place: &Place, value: &Poly) {
         let Some(path) = place.path.filter(|_| self.frame.is_home) else { return };
+        if let Some(sym) = value.as_sym().filter(|&sym| matches!(self.values.symbols[sym].origin, Origin::Literal)) {
+            self.values.symbols[sym].var.get_or_insert(path);
+        }
         let reads = self.values.path_reads.entry(path).or_default();
         let read = (value.clone(), self.state.scope);
         reads.extend((reads.last() != Some(&read)).then_some(read));

@@ -31,14 +31,14 @@ pub struct Symbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
     pub value: i64,
-    /// Whether it rests on a macro, which another build may define differently.
+    /// Whether it rests on a constant or a size that the user may change before another build.
     pub configurable: bool,
 }
 
 #[derive(Debug)]
 pub enum Origin {
     Constant(ConstantId),
-    /// A literal that a variable gives a name to.
+    /// A literal that a variable or a member gives a name to.
     Literal,
     Index(RunId),
     /// The companion of the symbol before it: the strides that an index has made, or a remainder's quotient.
@@ -139,7 +139,7 @@ impl Symbols {
         let sym = self.add(origin, ty, 0);
         let (value, symbol) = (i128::from(known.value), &mut self.table[sym]);
         symbol.known = Some(known);
-        // Another build may change a size, but is taken to keep it positive.
+        // Another build may change a size. The plan's requirements keep it positive.
         symbol.range = if known.configurable {
             (if value > 0 { 1 } else { symbol.range.0 }, symbol.range.1)
         } else {

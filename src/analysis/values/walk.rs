@@ -58,6 +58,8 @@ pub(super) struct Walker<'a> {
     /// When a value was first chosen on each condition.
     pub choices: FxHashMap<Vec<Constraint>, Time>,
     pub assignments: Arena<ObjectId, u32>,
+    /// The symbol for each literal that an object is given, and whether the user may change that.
+    pub literals: FxHashMap<(ObjectId, i64, bool), Sym>,
     /// The locations that anything writes.
     pub written: FxHashSet<Location>,
     /// The locations from which integers or pointers are loaded. Writes elsewhere are not logged.
@@ -91,6 +93,7 @@ impl Values {
             passed_elements: Vec::new(),
             choices: FxHashMap::default(),
             assignments: program.objects.table(),
+            literals: FxHashMap::default(),
             written: effects
                 .procs
                 .values()
@@ -103,11 +106,13 @@ impl Values {
             changes: FxHashMap::default(),
         };
         walker.survey();
+        walker.define_constants();
         for proc in calls.top_down() {
             if walker.values.entered[proc] == 0 {
                 walker.walk_from_entry(proc);
             }
         }
+        walker.values.drop_flat_promises();
         walker.values
     }
 }
@@ -120,6 +125,13 @@ impl Walker<'_> {
             size.walk(&mut |expr| {
                 self.loaded.extend(expr.as_scalar().map(|var| Location::Object(self.program.vars[var].object)))
             });
+        }
+        for (id, object) in self.program.objects.iter() {
+            // Static storage starts with a value, and so does a parameter.
+            let is_parameter = object.frame.is_some_and(|proc| {
+                self.program.procs[proc].params.iter().any(|&param| self.program.vars[param].object == id)
+            });
+            self.assignments[id] = u32::from(!object.initial.is_empty() || is_parameter);
         }
         for (id, stmt) in self.program.stmts.iter() {
             if let Some(var) = stmt.assigned_scalar() {

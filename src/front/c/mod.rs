@@ -37,12 +37,13 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));
     let build_order = files.iter().copied().filter(|file| !included.contains(file)).collect();
     let units: Vec<ParsedUnit> = standalone.map(|(_, unit)| unit).collect::<Result<_>>()?;
-    let (program, doubtful) = lower::lower(&units, sources);
+    let (mut program, doubtful) = lower::lower(&units, sources);
     // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
     let checks: Vec<Result<Vec<u8>>> = doubtful
         .par_iter()
         .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &super::cpp::compiler_input(&sources[file])))
         .collect();
     checks.into_iter().collect::<Result<Vec<_>>>()?;
-    Ok(Program { build_order, ..program })
+    program.build_order = build_order;
+    Ok(program)
 }

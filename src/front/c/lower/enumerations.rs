@@ -1,8 +1,9 @@
 //! Enumerations: their constants, and the integer type that GCC and Clang give them.
 
 use super::{Binding, Lowered, Lowerer, required};
+use crate::front::c::tokens::nesting;
 use crate::front::tree::Node;
-use crate::ir::{Expr, ExprKind, Type};
+use crate::ir::{BinaryOp, Constant, Expr, ExprKind, Type};
 
 /// It is unsigned unless a value is negative, and wider than `int` only if it must be.
 fn type_for(values: &[i64]) -> Type {
@@ -18,10 +19,10 @@ impl<'a> Lowerer<'a> {
         let Some(body) = node.field("body") else {
             return Ok(tag.and_then(|tag| *self.scopes.iter().rev().find_map(|scope| scope.enumerations.get(tag))?));
         };
-        let (mut next, mut members) = (Some(0), Vec::new());
+        let (mut next, mut members) = (Some(0), Vec::<(&[u8], Option<i64>, Expr)>::new());
         for enumerator in body.children() {
             let name = self.text(required(enumerator, "name")?.start());
-            let (value, constant) = self.enumerator(enumerator, name, next)?;
+            let (value, constant) = self.enumerator(enumerator, name, next, members.last().map(|member| &member.2))?;
             self.hide(enumerator.start());
             self.scope().names.insert(name, Binding::Enumerator(constant.clone()));
             members.push((name, value, constant));
@@ -37,19 +38,40 @@ impl<'a> Lowerer<'a> {
         Ok(ty)
     }
 
+    /// The token that closes the block around an enumeration's list, from a token in that list.
+    fn end_of_block(&self, token: u32) -> u32 {
+        let mut depth = 2;
+        let closes = |&at: &u32| {
+            depth += nesting(self.text(at));
+            depth <= 0
+        };
+        (token..self.item.end).find(closes).unwrap_or(token)
+    }
+
     /// Its value, and what its name stands for within the list.
-    fn enumerator(&mut self, node: Node<'a>, name: &[u8], next: Option<i64>) -> Lowered<(Option<i64>, Expr)> {
+    fn enumerator(
+        &mut self,
+        node: Node<'a>,
+        name: &[u8],
+        next: Option<i64>,
+        previous: Option<&Expr>,
+    ) -> Lowered<(Option<i64>, Expr)> {
         let given = node.field("value").map(|value| self.value(value)).transpose()?.map(|value| value.expr);
+        let follows = previous.filter(|previous| matches!(previous.kind, ExprKind::Constant(_)));
+        let successor = |previous: &Expr| Expr::binary(BinaryOp::Add, previous.clone(), Expr::int(1), previous.ty);
+        let given = given.or(follows.map(successor));
         let value = given.as_ref().map_or(next, |given| self.linker.program.constant_value(given));
         let ty = match value {
             Some(value) if !Type::INT.can_hold(value) => given.as_ref().map_or(type_for(&[value]), |given| given.ty),
             _ => Type::INT,
         };
         let kind = match (value, given) {
-            (Some(value), Some(given)) if value > 1 && self.scopes.len() == 1 && !self.in_system_header => {
-                let configurable = given.any(|part| matches!(part.kind, ExprKind::Constant(_)));
-                let constant = self.constant(String::from_utf8_lossy(name).into_owned(), value, configurable);
-                let visible = self.position(node.end())..u32::MAX;
+            (Some(value), Some(given)) if !self.in_system_header => {
+                let new = Constant { definition: Some(given), ..Constant::new(String::from_utf8_lossy(name), value) };
+                let constant = self.linker.program.constant(new);
+                let scope_end =
+                    if self.scopes.len() == 1 { u32::MAX } else { self.position(self.end_of_block(node.end())) };
+                let visible = self.position(node.end())..scope_end;
                 self.linker.program.units[self.unit_id].constants.push((constant, visible));
                 ExprKind::Constant(constant)
             }

@@ -64,7 +64,7 @@ impl<'a> Lowerer<'a> {
         let Some(known) = known.filter(|_| known == literals::macro_value(&definition.body)) else {
             return Ok(operand);
         };
-        let constant = self.constant(definition.name.clone(), known, true);
+        let constant = self.macro_constant(&definition.name, known);
         if value.expr.ty != Type::INT {
             self.linker.program.constants[constant].ty = value.expr.ty;
         }

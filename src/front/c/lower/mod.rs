@@ -67,7 +67,6 @@ struct Linker {
     program: Program,
     objects: FxHashMap<Vec<u8>, ObjectId>,
     procs: FxHashMap<Vec<u8>, ProcId>,
-    constants: FxHashMap<(String, i64), ConstantId>,
     /// How many units define a function of each name for the others.
     definitions: FxHashMap<Vec<u8>, u32>,
     /// How many units include each given file.
@@ -263,14 +262,8 @@ impl<'a> Lowerer<'a> {
         *self.linker.objects.entry(name.to_vec()).or_insert_with(new)
     }
 
-    /// One name with one value is the same constant in every unit.
-    fn constant(&mut self, name: String, value: i64, configurable: bool) -> ConstantId {
-        let constants = &mut self.linker.program.constants;
-        *self
-            .linker
-            .constants
-            .entry((name.clone(), value))
-            .or_insert_with(|| constants.push(Constant { name, value, ty: Type::INT, configurable, same_as: None }))
+    fn macro_constant(&mut self, name: &str, value: i64) -> ConstantId {
+        self.linker.program.constant(Constant { is_macro: true, ..Constant::new(name, value) })
     }
 
     /// Notes that a local name hides any variable called the same, for the rest of its function.
@@ -298,7 +291,7 @@ impl<'a> Lowerer<'a> {
         self.linker.program.units[self.unit_id].hidden.extend(hidden);
         for definition in &self.unit.macros {
             if let Some(value) = literals::macro_value(&definition.body) {
-                let constant = self.constant(definition.name.clone(), value, true);
+                let constant = self.macro_constant(&definition.name, value);
                 self.linker.program.units[self.unit_id].constants.push((constant, definition.visible.clone()));
             }
         }

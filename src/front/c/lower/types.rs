@@ -6,7 +6,7 @@ use super::declarators::Declared;
 use super::{Lowered, Lowerer, unreadable};
 
 use crate::front::tree::Node;
-use crate::ir::{BinaryOp, Expr, ExprKind, Type};
+use crate::ir::{BinaryOp, Constant, Expr, ExprKind, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CType {
@@ -159,7 +159,7 @@ impl<'a> Lowerer<'a> {
             || members.iter().any(|member| member.is_bit_field || self.is_approximate(&member.ty));
         // A size that follows a macro is a constant that no directive can name.
         let kind = match members.iter().any(is_configurable) {
-            true => ExprKind::Constant(self.constant("sizeof(struct)".into(), size, true)),
+            true => ExprKind::Constant(self.linker.program.constant(Constant::new("sizeof(struct)", size))),
             false => ExprKind::Int(size),
         };
         Ok(Record { members, size: Some(Expr::new(kind, Type::LONG)), is_approximate, alignment })

@@ -62,7 +62,7 @@ struct Lowerer<'a, 'b> {
     /// Each symbol's storage, under each name that it has somewhere.
     storage: FxHashMap<(SymbolId, &'a str), Rc<Storage>>,
     clusters: FxHashMap<ClusterId, ObjectId>,
-    constants: FxHashMap<(String, i64, bool, Option<ConstantId>), ConstantId>,
+    constants: FxHashMap<SymbolId, ConstantId>,
     /// The parameters that keep their value throughout a call.
     steady: FxHashSet<VarId>,
     scope: ScopeId,

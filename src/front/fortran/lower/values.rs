@@ -161,8 +161,7 @@ impl<'a> Lowerer<'a, '_> {
             Term::Text => Value::scalar(Expr::new(ExprKind::Text, Type::Pointer), Kind::Character(None)),
             Term::Macro(number, body) => match self.symbols.evaluate(self.scope, body) {
                 Some(value) => {
-                    let constant =
-                        self.constant(&self.file_of(self.scope).macros.integers[*number].name, value, true, None);
+                    let constant = self.macro_constant(&self.file_of(self.scope).macros.integers[*number].name, value);
                     Value::scalar(
                         Expr::new(ExprKind::Constant(constant), self.symbols.integer().ir()),
                         self.symbols.integer(),
@@ -186,17 +185,8 @@ impl<'a> Lowerer<'a, '_> {
         }))
     }
 
-    /// One name with one value is the same constant everywhere.
-    pub(super) fn constant(
-        &mut self,
-        name: &str,
-        value: i64,
-        configurable: bool,
-        same_as: Option<ConstantId>,
-    ) -> ConstantId {
-        let new =
-            || self.program.constants.push(Constant { name: name.into(), value, ty: Type::INT, configurable, same_as });
-        *self.constants.entry((name.into(), value, configurable, same_as)).or_insert_with(new)
+    pub(super) fn macro_constant(&mut self, name: &str, value: i64) -> ConstantId {
+        self.program.constant(Constant { is_macro: true, ..Constant::new(name, value) })
     }
 
     pub(super) fn path(&mut self, parts: &'a [Part]) -> Lowered<Operand> {
@@ -257,21 +247,31 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn parameter(&mut self, id: SymbolId) -> Lowered<Value> {
         let (symbol, kind) = (&self.symbols[id], self.symbols.kind_of(id));
         let expr = match (symbol.value, symbol.initial, kind) {
-            // Its definition keeps the relation to the macro, which another build may change.
-            (Some((_, true)), Some(initial), _) if self.body.inlined < MAX_DEPTH => {
-                self.body.inlined += 1;
-                self.within(symbol.scope, |this| this.scalar(initial, kind.ir()))?
-            }
-            (Some((value, is_configurable)), ..) => {
-                let name = self.file_of(symbol.scope).spelling(symbol.name).unwrap_or(symbol.name);
-                Expr::new(ExprKind::Constant(self.constant(name, value, is_configurable, None)), kind.ir())
-            }
+            (Some((value, _)), ..) => Expr::new(ExprKind::Constant(self.integer_parameter(id, value)), kind.ir()),
             (_, Some(Term::Logical(value)), Kind::Logical(_)) => Expr::new(ExprKind::Int((*value).into()), Type::Bool),
             (_, _, Kind::Character(_)) => Expr::new(ExprKind::Text, Type::Pointer),
             // No analysis follows its value, but two different constants must not look alike.
             _ => Expr::new(ExprKind::Unknown(vec![Expr::int(id.0.into())]), kind.ir()),
         };
         Ok(Value::scalar(expr, kind))
+    }
+
+    /// Its definition keeps the relation to the constants and macros in it, which another build may change.
+    fn integer_parameter(&mut self, id: SymbolId, value: i64) -> ConstantId {
+        if let Some(&known) = self.constants.get(&id) {
+            return known;
+        }
+        let (symbol, ty) = (&self.symbols[id], self.symbols.kind_of(id).ir());
+        let (scope, initial) = (symbol.scope, symbol.initial);
+        let name = self.file_of(scope).spelling(symbol.name).unwrap_or(symbol.name);
+        let is_arithmetic = |term: &&Term| self.body.inlined < MAX_DEPTH && self.symbols.is_arithmetic(scope, term);
+        let definition = initial.filter(is_arithmetic).and_then(|term| {
+            self.body.inlined += 1;
+            self.within(scope, |this| this.scalar(term, ty)).ok()
+        });
+        let constant = self.program.constant(Constant { definition, ..Constant::new(name, value) });
+        self.constants.insert(id, constant);
+        constant
     }
 
     fn statement_function(

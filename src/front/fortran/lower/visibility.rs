@@ -8,7 +8,7 @@ use super::{Lowered, Lowerer};
 use crate::front::fortran::parse;
 use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
 use crate::front::fortran::syntax::{Attributes, is_operator};
-use crate::ir::{ConstantId, Definition, ExprKind, VarId};
+use crate::ir::{Constant, ConstantId, Definition, ExprKind, VarId};
 
 /// The intrinsic functions that directives are written with.
 const FUNCTIONS: [&str; 14] = [
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
         let start = self.program.procs[self.body.proc].span.line;
         for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
             let value = parse::integer(&known.body).and_then(|term| self.symbols.evaluate(scope, &term));
-            constants.extend(value.map(|value| self.constant(&known.name, value, true, None)));
+            constants.extend(value.map(|value| self.macro_constant(&known.name, value)));
         }
         let is_taken = |function: &&str| {
             let is_declared =
@@ -147,7 +147,7 @@ impl<'a> Lowerer<'a, '_> {
         Ok(Some(if known.name == name {
             constant
         } else {
-            self.constant(name, known.value, known.configurable, Some(constant))
+            self.program.constant(Constant { same_as: Some(constant), ..Constant::new(name, known.value) })
         }))
     }
 }

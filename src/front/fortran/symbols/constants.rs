@@ -46,6 +46,25 @@ impl Symbols<'_> {
         Some((value, uses_macro))
     }
 
+    /// Whether a term only combines literals, macros and scalar constants.
+    pub fn is_arithmetic(&self, scope: ScopeId, term: &Term) -> bool {
+        match term {
+            Term::Int(..) | Term::Macro(..) => true,
+            Term::Parentheses(inner) => self.is_arithmetic(scope, inner),
+            Term::Operation(_, operands) => operands.iter().all(|operand| self.is_arithmetic(scope, operand)),
+            Term::Path(parts) => match &parts[..] {
+                [Part { name, lists }] if lists.is_empty() => {
+                    self.find(scope, name).is_some_and(|id| self[id].value.is_some())
+                }
+                [Part { name, lists }] if matches!(&**name, "min" | "max" | "mod") => {
+                    lists.iter().flatten().all(|argument| self.is_arithmetic(scope, &argument.value))
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     fn intrinsic_value(
         &self,
         scope: ScopeId,

@@ -1,0 +1,125 @@
+//! Named constants, and literals that the source assigns to a name.
+//!
+//! Users change these without running genacc again, so each is a symbol, whose value in this build only a proof with
+//! assumptions may use. A constant that is computed from others is their polynomial.
+
+use rustc_hash::FxHashSet;
+
+use super::symbols::type_range;
+use super::walk::Walker;
+use super::{Known, Origin, Trust};
+use crate::algebra::Poly;
+use crate::ir::{BinaryOp, ConstantId, Expr, ExprKind, Place, Program, StmtKind, Type, UnaryOp, VarId};
+
+/// Up to this, a literal is more often a first subscript, a count or a flag than a size.
+const SMALL: i64 = 2;
+
+impl Walker<'_> {
+    /// Gives every constant its value. A definition comes after the constants in it.
+    pub(super) fn define_constants(&mut self) {
+        let (program, switches) = (self.program, switches(self.program));
+        for (id, constant) in program.constants.iter().filter(|(_, constant)| constant.same_as.is_none()) {
+            let derived = constant.definition.as_ref().map(|definition| self.value(definition));
+            let symbols = &mut self.values.symbols;
+            let is_exact = |value: &Poly| symbols.fold(value, Trust::ThisBuild).as_const() == Some(constant.value);
+            let value = match derived.filter(is_exact) {
+                Some(value) => {
+                    for sym in value.symbols().collect::<FxHashSet<_>>() {
+                        self.values.derived_constants.entry(sym).or_default().push(id);
+                    }
+                    value
+                }
+                None => {
+                    let known = Known { value: constant.value, configurable: constant.configurable };
+                    let sym = symbols.add_known(Origin::Constant(id), constant.ty, known);
+                    if switches.contains(&id) {
+                        symbols[sym].range = type_range(constant.ty);
+                    }
+                    sym.into()
+                }
+            };
+            self.values.constants.insert(id, value);
+        }
+    }
+
+    /// Lets a size that is assigned to a variable keep that variable's name.
+    pub fn named(&mut self, var: VarId, value: Poly) -> Poly {
+        let variable = &self.program.vars[var];
+        let (is_set_once, is_bound) = (self.assignments[variable.object] <= 1, variable.name.ends_with(')'));
+        if is_bound {
+            return self.named_argument(var, value);
+        }
+        match value.as_const() {
+            Some(number) if !variable.name.is_empty() && (is_set_once || number > SMALL) => {
+                self.literal(var, number, true)
+            }
+            _ => value,
+        }
+    }
+
+    /// The same for an argument or an array's bound. No statement of the user's assigns it, and it may have no other name.
+    pub fn named_argument(&mut self, param: VarId, value: Poly) -> Poly {
+        match value.as_const() {
+            Some(number) if number > SMALL && self.assignments[self.program.vars[param].object] <= 1 => {
+                self.literal(param, number, false)
+            }
+            _ => value,
+        }
+    }
+
+    /// The same for a member or an element that a directive can name.
+    pub fn named_path(&mut self, place: &Place, value: Poly) -> Poly {
+        match place.path.zip(value.as_const()) {
+            Some((path, number)) if number > SMALL || number > 0 && place.subscripts.is_empty() => {
+                self.literal(path, number, true)
+            }
+            _ => value,
+        }
+    }
+
+    /// Every walk through an assignment finds the same symbol.
+    fn literal(&mut self, var: VarId, value: i64, configurable: bool) -> Poly {
+        let (ty, object) = (self.program.vars[var].ty, self.program.vars[var].object);
+        if !matches!(ty, Type::Int { .. }) {
+            return value.into();
+        }
+        let new = || self.values.symbols.add_known(Origin::Literal, ty, Known { value, configurable });
+        (*self.literals.entry((object, value, configurable)).or_insert_with(new)).into()
+    }
+}
+
+/// The constants that turn code on and off. Unlike a size, such a one may well become zero.
+fn switches(program: &Program) -> FxHashSet<ConstantId> {
+    let mut found = FxHashSet::default();
+    for stmt in program.stmts.values() {
+        if let StmtKind::If(condition) = &stmt.kind {
+            add_switches(program, condition, &mut found);
+        }
+        stmt.walk_exprs(&mut |expr| {
+            if let ExprKind::Select(parts) = &expr.kind {
+                add_switches(program, &parts[0], &mut found);
+            }
+        });
+    }
+    found
+}
+
+fn add_switches(program: &Program, condition: &Expr, found: &mut FxHashSet<ConstantId>) {
+    match &condition.unconverted().kind {
+        ExprKind::Constant(id) => _ = found.insert(*id),
+        ExprKind::Unary(UnaryOp::Not, inner) => add_switches(program, inner, found),
+        ExprKind::Binary(BinaryOp::And | BinaryOp::Or, sides) => {
+            sides.iter().for_each(|side| add_switches(program, side, found));
+        }
+        ExprKind::Binary(op, sides) if op.mirrored().is_some() => {
+            for (side, other) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
+                if matches!(other.kind, ExprKind::Int(_))
+                    && program.constant_value(side).is_some_and(|value| value <= SMALL)
+                {
+                    add_switches(program, side, found);
+                }
+            }
+        }
+        _ => {}
+    }
+}

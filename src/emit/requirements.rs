@@ -1,0 +1,89 @@
+//! The lines that stop a build or a run for which a plan was not made.
+//!
+//! A compiler tests constants, and only where it follows the directives. Variables are tested at run time, and so are
+//! Fortran's PARAMETERs, since Fortran has no error at compile time that carries a message.
+
+use super::c;
+use super::construct::{Construct, Requirement, Stage};
+use super::placement::{Pending, Placer, Rank};
+use super::syntax::Syntax;
+use super::words::{Line, Words, between, conjunction};
+use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::values::Operation;
+use crate::front::Family;
+use crate::ir::{Point, Program, StmtId};
+use crate::plan::Test;
+use crate::source::C_CLOSING;
+
+const OTHER_SIZES: &str = "genacc: annotate again for these sizes";
+const OTHER_FLAGS: &str = "genacc: annotate again with these flags";
+
+impl Placer<'_> {
+    pub(super) fn requirements(&self, stmt: StmtId, tests: &[Test]) -> Vec<Pending> {
+        let (program, syntax) = (self.program, self.syntax_at(stmt));
+        let stage_of = |test: &Test| match test {
+            Test::Compare(left, _, right) => {
+                [left, right].map(|side| earliest(program, syntax, side)).into_iter().max()
+            }
+            _ => None,
+        };
+        let mut pending = Vec::new();
+        for stage in [Stage::Preprocessing, Stage::Compilation, Stage::Run] {
+            let text = |test: &Test| match stage {
+                Stage::Preprocessing => c::Printer(program).test_in(test, ""),
+                Stage::Compilation => c::Printer(program).test_in(test, "long long"),
+                Stage::Run => syntax.test(program, test),
+            };
+            let own = tests.iter().filter(|test| stage_of(test).unwrap_or(Stage::Run) == stage);
+            let terms: Vec<String> = own.map(text).collect();
+            if !terms.is_empty() {
+                pending.push((
+                    Point::Before(stmt),
+                    Rank::Requirement,
+                    Construct::Require(Requirement { stage, terms }),
+                ));
+            }
+        }
+        pending
+    }
+}
+
+/// The first stage that can evaluate a formula. In C a macro may hold a cast, which the preprocessor cannot.
+fn earliest(program: &Program, syntax: Syntax, formula: &Formula) -> Stage {
+    let of_atom = |atom: &Atom| match atom {
+        Atom::Constant(_) if syntax == Syntax::C => Stage::Compilation,
+        Atom::Constant(id) if program.constants[*id].is_macro => Stage::Preprocessing,
+        Atom::Constant(_) | Atom::Var(_) => Stage::Run,
+        Atom::Operation(Operation::Wrap(_), ..) if syntax != Syntax::C => Stage::Run,
+        Atom::Operation(_, a, b) => earliest(program, syntax, a).max(earliest(program, syntax, b)),
+        Atom::Bracketed(inner) => earliest(program, syntax, inner),
+    };
+    formula.0.iter().flat_map(|term| &term.1).map(of_atom).max().unwrap_or(Stage::Preprocessing)
+}
+
+pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requirement) -> Vec<Line> {
+    let opening = format!("#ifdef {}", family.macro_name());
+    let statement = |start: &str, end: &str, rest: &[&str]| {
+        let words = conjunction(Syntax::C, start, terms, end).into_iter().chain(rest.iter().map(|&word| word.into()));
+        between(&opening, vec![words.collect()], C_CLOSING)
+    };
+    match stage {
+        Stage::Preprocessing => {
+            let test = conjunction(Syntax::C, &format!("#if defined({}) && !(", family.macro_name()), terms, ")");
+            vec![test, vec![format!("#error \"{OTHER_FLAGS}\"")], vec![C_CLOSING.into()]]
+        }
+        Stage::Compilation => statement("_Static_assert(", ",", &[&format!("\"{OTHER_SIZES}\");")]),
+        // The file may include no header, and its own declarations may clash with one's.
+        Stage::Run if syntax == Syntax::C => {
+            statement("if (!(", "))", &[&format!("__builtin_printf(\"{OTHER_SIZES}\\n\"),"), "__builtin_exit(1);"])
+        }
+        Stage::Run => {
+            let mut words = Words::starting(syntax, "if")
+                .conjunction(&syntax.keyword("(.not. ("), terms, "))")
+                .keywords(["error stop"])
+                .finish();
+            words.iter_mut().for_each(|line| line.push(format!("'{OTHER_SIZES}'")));
+            words
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The tests with which the source holds its constants and assigned sizes to what a plan relies on.
+//!
+//! A plan relies on the assumptions of its proofs, on positive sizes, on padding that is zero, and on trip counts that a
+//! collapsed nest can multiply. All are constraints on values that are fixed for a run, so one test before the first kernel
+//! serves the whole program. It stands in the main program if the names there can say it, and otherwise near the kernel.
+//! Constants' names come before variables', since a compiler can test those.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::comparison::test_for;
+use super::groundwork::room_at;
+use super::{Context, Kernel, Move, SpreadLoop, Test};
+use crate::algebra::{Constraint, Constraints, Poly, Sym};
+use crate::analysis::sections::{Part, Section};
+use crate::analysis::values::{Run, Trust};
+use crate::analysis::{Code, Proof, Reason};
+use crate::ir::{Arena, Coverage, Point, ProcId, StmtId, Type};
+
+/// Half of what a 32-bit counter holds, which leaves room for the terms of lower degree.
+const MAX_TRIPS: i64 = 1_000_000_000;
+/// How far up the call graph a test may go.
+const MAX_CALLERS: usize = 6;
+
+/// A constraint, and a statement that needs it.
+pub type Need = (StmtId, Constraint);
+
+/// Refuses a proof whose assumptions no name can state.
+pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(), Reason> {
+    let placer = Placer { context, first_launch: None };
+    if proof.assumed.iter().all(|assumption| placer.place(stmt, assumption).is_some()) {
+        return Ok(());
+    }
+    let message = "its proof holds only for this build's constants, and no line above it can test them";
+    Err(Reason::new(Code::NoRoom, context.facts.program.stmts[stmt].span, message))
+}
+
+/// The tests above each statement. `needs` are those that the directives' guards have left out.
+pub fn find(context: Context, kernels: &[Kernel], moves: &[Move], mut needs: Vec<Need>) -> Vec<(StmtId, Vec<Test>)> {
+    for kernel in kernels {
+        let own = of_kernel(context, kernel);
+        needs.extend(own.into_iter().map(|constraint| (kernel.stmt(), constraint)));
+    }
+    for moved in moves {
+        let own = of_section(context, &moved.section, moved.point);
+        needs.extend(own.into_iter().map(|constraint| (moved.point.stmt(), constraint)));
+    }
+    let placer = Placer { context, first_launch: first_launch(context, kernels) };
+    let mut placed: BTreeMap<StmtId, Vec<(Constraint, Test)>> = BTreeMap::new();
+    let mut seen = FxHashSet::default();
+    for (stmt, constraint) in needs {
+        if !seen.insert((context.facts.program.stmts[stmt].proc, constraint.clone())) {
+            continue;
+        }
+        for (above, test) in placer.place(stmt, &constraint).into_iter().flatten() {
+            let tests = placed.entry(above).or_default();
+            if tests.iter().all(|known| known.0 != constraint) {
+                tests.push((constraint.clone(), test));
+            }
+        }
+    }
+    placed.into_iter().map(|(above, tests)| (above, without_implied(tests))).collect()
+}
+
+fn without_implied(mut tests: Vec<(Constraint, Test)>) -> Vec<Test> {
+    for at in (0..tests.len()).rev() {
+        let (own, mut others) = (&tests[at].0, Constraints::default());
+        for (_, (other, _)) in tests.iter().enumerate().filter(|(index, _)| *index != at) {
+            if other.poly().symbols().all(|sym| own.poly().mentions(sym)) {
+                others.add(other.clone());
+            }
+        }
+        if others.proves(own) {
+            tests.remove(at);
+        }
+    }
+    tests.sort_by_key(|(constraint, _)| (constraint.poly().degree(), constraint.poly().symbols().max()));
+    tests.into_iter().map(|(_, test)| test).collect()
+}
+
+fn of_kernel(context: Context, kernel: &Kernel) -> Vec<Constraint> {
+    let (facts, stmt) = (context.facts, kernel.stmt());
+    let mut needs = Vec::new();
+    for spread in &kernel.schedule.loops {
+        let loops = spread.collapsed.iter().chain([&spread.stmt]);
+        needs.extend(loops.filter_map(|&stmt| context.proof(stmt)).flat_map(|proof| proof.assumed.clone()));
+        needs.extend(of_collapse(context, spread));
+    }
+    needs.extend(positive(context, facts.constants_behind(facts.values.inside(stmt).0.iter())));
+    needs.extend(kernel.data.iter().flat_map(|(_, section)| of_section(context, section, Point::Before(stmt))));
+    needs
+}
+
+/// Every analysis takes a size that is positive to stay so.
+fn positive(context: Context, constants: Vec<Sym>) -> impl Iterator<Item = Constraint> {
+    let symbols = &context.facts.values.symbols;
+    constants
+        .into_iter()
+        .filter(|&sym| symbols[sym].range.0 > 0)
+        .map(|sym| Constraint::NonNegative(Poly::from(sym) - 1))
+}
+
+fn of_section(context: Context, section: &Section, point: Point) -> Vec<Constraint> {
+    let (facts, at) = (context.facts, context.facts.vantage(point));
+    let constants = facts.constants_in([&section.bytes]);
+    let leaves_out_padding = match (&facts.program.vars[section.var].bounds, &section.part) {
+        (Some(bounds), _) => bounds.coverage == Coverage::Claimed,
+        (None, Part::Count(..)) => {
+            facts.element_size(section.var, &at).is_some_and(|unit| facts.in_units(&section.bytes, &unit).is_none())
+        }
+        _ => false,
+    };
+    let is_zero = |sym: &_| facts.values.symbols[*sym].known.is_some_and(|known| known.value == 0);
+    let padding: Vec<_> = constants.iter().copied().filter(|sym| leaves_out_padding && is_zero(sym)).collect();
+    facts.pins(&padding).into_iter().chain(positive(context, constants)).collect()
+}
+
+/// GCC multiplies the trip counts unchecked, in the counters' type.
+fn of_collapse(context: Context, spread: &SpreadLoop) -> Vec<Constraint> {
+    let (facts, values) = (context.facts, &context.facts.values);
+    if spread.collapsed.is_empty() {
+        return Vec::new();
+    }
+    let runs: Vec<&Run> =
+        [&spread.stmt].into_iter().chain(&spread.collapsed).filter_map(|&id| values.run_of(id)).collect();
+    let trips: Vec<Poly> = runs.iter().filter_map(|run| Some(run.index.as_ref()?.width() + 1)).collect();
+    let scope = values.visits[spread.stmt].before.scope;
+    let mut needs: Vec<_> =
+        trips.iter().filter_map(|trips| facts.assumptions_for(scope, &[], trips)).flatten().collect();
+    let is_wide = |run: &&Run| {
+        let counter = facts.program.stmts[run.stmt].counter();
+        counter.is_some_and(|counter| facts.program.vars[counter.var].ty.size() >= Type::LONG.size())
+    };
+    if runs.iter().all(is_wide) {
+        return needs;
+    }
+    // Where the trips are set at run time, the elements that they write are as many.
+    let written = values.accesses_in(runs[0]).iter().filter(|access| {
+        access.is_write
+            && runs.iter().filter_map(|run| run.index.as_ref()).all(|index| access.offset.mentions(index.sym))
+    });
+    let elements = written.filter_map(|access| facts.extent(access.root)?.divide_exactly(access.size.as_ref()?));
+    let room = |count: Poly| {
+        let count = values.symbols.fold(&count, Trust::AnyBuild);
+        let leading = count.filter(|term| term.len() == count.degree());
+        let margin = -&leading + MAX_TRIPS;
+        let now = values.symbols.fold(&margin, Trust::ThisBuild).as_const()?;
+        (now >= 0).then_some(margin)
+    };
+    let product = trips.into_iter().fold(Poly::from(1), |product, trips| product * trips);
+    let margin = [product].into_iter().chain(elements).find_map(room);
+    needs.extend(margin.filter(|margin| margin.degree() > 0).map(Constraint::NonNegative));
+    needs
+}
+
+/// The first of the main program's own statements that leads to a kernel.
+fn first_launch(context: Context, kernels: &[Kernel]) -> Option<StmtId> {
+    let (program, calls) = (context.facts.program, &context.facts.calls);
+    let root = program.procs[calls.main?].root()?;
+    let mut launches: Arena<ProcId, bool> = program.procs.table();
+    kernels.iter().for_each(|kernel| launches[program.stmts[kernel.stmt()].proc] = true);
+    for proc in calls.bottom_up() {
+        let node = &calls.nodes[proc];
+        launches[proc] |= node.has_partners || node.callees.iter().any(|&callee| launches[callee]);
+    }
+    let leads_to_kernel = |id: StmtId| {
+        kernels.iter().any(|kernel| kernel.stmt() == id)
+            || program.known_callee(id).is_some_and(|callee| launches[callee])
+    };
+    let (first, _) = program.subtree(root).find(|(id, _)| leads_to_kernel(*id))?;
+    program.children(root).find(|&child| program.contains(child, first))
+}
+
+struct Placer<'a> {
+    context: Context<'a>,
+    first_launch: Option<StmtId>,
+}
+
+impl Placer<'_> {
+    /// Tests that run before `stmt` does, each with the statement above which it stands.
+    fn place(&self, stmt: StmtId, constraint: &Constraint) -> Option<Vec<(StmtId, Test)>> {
+        let main = self.context.facts.calls.main.and_then(|main| self.first_line_of(main));
+        [false, true].into_iter().find_map(|has_variables| {
+            let mut in_main = main.into_iter().chain(self.first_launch);
+            let found = in_main.find_map(|above| self.test_above(above, constraint, has_variables));
+            found.map(|test| vec![test]).or_else(|| self.place_near(stmt, constraint, has_variables, MAX_CALLERS))
+        })
+    }
+
+    /// In the procedure of `stmt`, or before each call of it.
+    fn place_near(
+        &self,
+        stmt: StmtId,
+        constraint: &Constraint,
+        has_variables: bool,
+        depth: usize,
+    ) -> Option<Vec<(StmtId, Test)>> {
+        let (program, calls) = (self.context.facts.program, &self.context.facts.calls);
+        let proc = program.stmts[stmt].proc;
+        let mut around: Vec<StmtId> = [stmt].into_iter().chain(program.ancestors(stmt)).collect();
+        around.extend(self.first_line_of(proc));
+        if let Some(test) = around.into_iter().rev().find_map(|above| self.test_above(above, constraint, has_variables))
+        {
+            return Some(vec![test]);
+        }
+        let sites = &calls.nodes[proc].sites;
+        if depth == 0 || sites.is_empty() || !calls.knows_all_calls_of(proc) {
+            return None;
+        }
+        // The first call in a procedure finds the same place as the others.
+        let is_same_caller = |a: &StmtId, b: &StmtId| program.stmts[*a].proc == program.stmts[*b].proc;
+        let each =
+            sites.chunk_by(is_same_caller).map(|sites| self.place_near(sites[0], constraint, has_variables, depth - 1));
+        Some(each.collect::<Option<Vec<_>>>()?.concat())
+    }
+
+    fn first_line_of(&self, proc: ProcId) -> Option<StmtId> {
+        let program = self.context.facts.program;
+        let has_room = |id: &StmtId| program.stmts[*id].site.group == 0 && room_at(self.context, *id).before.is_some();
+        program.children(program.procs[proc].root()?).find(has_room)
+    }
+
+    fn test_above(&self, stmt: StmtId, constraint: &Constraint, has_variables: bool) -> Option<(StmtId, Test)> {
+        room_at(self.context, stmt).before?;
+        let at = self.context.facts.vantage(Point::Before(stmt));
+        Some((stmt, test_for(constraint, &if has_variables { at } else { at.without_variables() })?))
+    }
+}
