@@ -8,7 +8,7 @@ use super::residency::Residency;
 use crate::algebra::Sym;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::values::{AccessId, MergeKind, Origin};
-use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind};
+use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind, Type, VarId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
@@ -148,7 +148,10 @@ impl Residency<'_> {
                     let summary = |callee| if callee == proc { own } else { &summaries[callee] };
                     self.add_call(id, &call.callee, &summary, &mut touches)
                 }
-                StmtKind::Inactive { procs, .. } => self.add_inactive_calls(id, procs, &mut touches),
+                StmtKind::Inactive { vars, procs, .. } => {
+                    self.add_inactive_members(id, vars, &mut touches);
+                    self.add_inactive_calls(id, procs, &mut touches)
+                }
                 _ => Fence::default(),
             };
             fences.extend((fence.covers_all || !fence.locations.is_empty()).then_some((id, fence)));
@@ -233,6 +236,25 @@ impl Residency<'_> {
             Some(arg) if arg.is_zero() => None,
             Some(arg) => Some(facts.values.symbols.root(arg).unwrap_or(own)),
             None => Some(own),
+        }
+    }
+
+    /// Another build may follow the pointers in what these hold.
+    fn add_inactive_members(&self, id: StmtId, vars: &[VarId], touches: &mut Vec<Touch>) {
+        let (facts, points_to) = (self.context.facts, &self.context.facts.points_to);
+        let held = |&var: &VarId| match facts.program.vars[var].ty {
+            Type::Pointer => points_to.held_in(&points_to.targets_of_var(var), None),
+            _ => points_to.targets_of_var(var),
+        };
+        let reached = points_to.reachable_from(vars.iter().flat_map(held).collect());
+        if reached.is_empty() {
+            return;
+        }
+        for (root, symbol) in facts.values.symbols.iter() {
+            if facts.values.symbols.block(root).is_some() && points_to.may_overlap(&symbol.targets, &reached) {
+                let usage = Usage { host_reads: true, host_writes: true, ..Usage::default() };
+                touches.push(Touch { stmt: id, root, usage, source: Source::Other });
+            }
         }
     }
 

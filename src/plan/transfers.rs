@@ -179,7 +179,8 @@ impl Mover<'_> {
             room.points().into_iter().zip(sections).zip([Direction::ToHost, Direction::ToDevice])
         {
             for (point, section) in sections.iter().filter_map(|section| Some((point?, section.clone()))) {
-                let is_inactive = self.residency.context.facts.program.stmts[first].is_inactive();
+                // Updates inside a branch that this build leaves out cost it nothing.
+                let is_inactive = self.residency.context.facts.program.stmts[point.stmt()].is_inactive();
                 let executions = if is_inactive { 0.0 } else { self.residency.executions(first) };
                 let seconds =
                     executions * machine.transfer_seconds(self.residency.profile.estimate(&section.bytes), direction);

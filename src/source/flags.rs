@@ -26,6 +26,12 @@ impl Flags {
         file.canonicalize().ok().and_then(|real| self.by_file.get(&real)).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a `-D` for a file defines a macro.
+    pub fn defines_macro(&self, file: &Path, name: &str) -> bool {
+        let own = self.settings_of(file).iter().filter_map(|(option, _)| option.strip_prefix("-D"));
+        own.chain(self.defines.iter().map(String::as_str)).any(|define| define.split('=').next() == Some(name))
+    }
+
     /// The words that only this file gets.
     pub fn words_of(&self, file: &Path) -> impl Iterator<Item = OsString> {
         self.settings_of(file)

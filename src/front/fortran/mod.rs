@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use self::parse::Spellings;
+use self::parse::{OtherBodies, Parsed, Spellings};
 use self::symbols::Symbols;
 pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, written_directives};
 use self::text::{Location, Macros, Text};
@@ -34,6 +34,7 @@ struct File {
     units: Vec<syntax::Unit>,
     macros: Macros,
     spellings: Spellings,
+    other_bodies: OtherBodies,
 }
 
 /// Adds the given Fortran files to a program that may already hold C.
@@ -106,14 +107,14 @@ pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Res
 impl File {
     fn read(id: FileId, file: &SourceFile, compiler: &Compiler, flags: &Flags) -> Result<Self> {
         let Text { files: paths, items, macros } = Text::read(file, compiler, flags)?;
-        let (units, spellings) = parse::parse(items, &macros.integers).map_err(|at| {
+        let Parsed { units, spellings, other_bodies } = parse::parse(items, &macros.integers).map_err(|at| {
             let next_step = match flags.fortran.form_of(&file.path) {
                 Form::Fixed { .. } => "add it, or pass the -ffree-form or -ffixed-line-length-N that your build uses",
                 Form::Free => "add it, or pass the -ffixed-form that your build uses",
             };
             Error::new("the program unit that starts here has no END", next_step).at(&paths[at.file as usize], at.line)
         })?;
-        Ok(Self { paths, ids: vec![id], units, macros, spellings })
+        Ok(Self { paths, ids: vec![id], units, macros, spellings, other_bodies })
     }
 
     fn span(&self, at: Location) -> Span {

@@ -1,6 +1,6 @@
 //! The syntax tree. Names are in lower case.
 
-use super::text::Location;
+use super::text::{InactiveSource, Location};
 use crate::ir::{Site, UserDirective};
 
 /// A construct that genacc does not read.
@@ -105,11 +105,20 @@ pub enum Action {
     Deallocate(Vec<Argument>),
     Nullify(Vec<Argument>),
     Entry(Header),
-    /// Code that this build leaves out: the names in it, and those that it may assign to.
-    Inactive {
-        names: Vec<String>,
-        assigned: Vec<String>,
-    },
+    Inactive(LeftOut),
+}
+
+/// What is known of code that only another build has.
+#[derive(Debug)]
+pub struct LeftOut {
+    pub source: InactiveSource,
+    pub names: Vec<String>,
+    /// The variables that its own statements assign to.
+    pub assigned: Vec<String>,
+    /// Whether it may change any of its names, as a call may.
+    pub may_change_any: bool,
+    /// Whether it may allocate, free or repoint any of them.
+    pub moves_storage: bool,
 }
 
 /// One branch of a construct. ELSE and the default case have no tests.

@@ -113,7 +113,8 @@ impl Usage {
         let both_ways = || descriptors().flat_map(|each| [(each.dummy, each.last), (each.last, each.dummy)]);
         let upward = graph(passed().map(|each| (each.dummy, each.variable)));
         spread(&mut self.modified, &upward);
-        spread(&mut self.transferred, &upward);
+        let flat = passed().filter(|each| symbols[each.dummy].dimensions.len() == 1);
+        spread(&mut self.transferred, &graph(flat.map(|each| (each.dummy, each.variable))));
         spread(&mut self.reshaped, &graph(descriptors().map(|each| (each.dummy, each.last))));
         spread(&mut self.rebound, &graph(both_ways()));
         let takes_gaps = |each: &&Passed| each.is_array && symbols[each.dummy].takes_gaps();

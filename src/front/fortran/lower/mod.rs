@@ -9,6 +9,7 @@ mod calls;
 mod classes;
 mod designators;
 mod drafts;
+mod inactive;
 mod input_output;
 mod inquiries;
 mod intrinsics;
@@ -65,6 +66,8 @@ struct Lowerer<'a, 'b> {
     constants: FxHashMap<SymbolId, ConstantId>,
     /// The parameters that keep their value throughout a call.
     steady: FxHashSet<VarId>,
+    /// Made for the first code that this build leaves out.
+    outside_names: Option<Rc<inactive::OutsideNames<'a>>>,
     scope: ScopeId,
     body: Body<'a>,
 }
@@ -116,6 +119,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         clusters: FxHashMap::default(),
         constants: FxHashMap::default(),
         steady: FxHashSet::default(),
+        outside_names: None,
         scope: ScopeId::default(),
         body: Body::default(),
     };

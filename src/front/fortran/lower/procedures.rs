@@ -99,6 +99,7 @@ impl<'a> Lowerer<'a, '_> {
         self.body.open.at = unit.at;
         let mut root = self.block(|this| {
             this.begin_lives(this.scope)?;
+            this.other_body()?;
             params.extend(this.dispatch_entries()?);
             this.statements(&unit.body, false)?;
             let has_results = this.symbols.routines[id].result.is_some()

@@ -89,7 +89,10 @@ impl<'a> Lowerer<'a, '_> {
             },
         };
         self.body.open.drafts.push(Draft { site, user_directive: statement.directive, ..draft });
-        Ok(())
+        match &statement.action {
+            Action::Inactive(code) => self.after_inactive(code, statement.at),
+            _ => Ok(()),
+        }
     }
 
     fn action(&mut self, statement: &'a Statement) -> Lowered<()> {
@@ -142,7 +145,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 None => self.unreadable("an ENTRY inside a construct"),
             },
-            Action::Inactive { names, assigned } => self.inactive(names, assigned),
+            Action::Inactive(code) => self.inactive(code),
         }
     }
 
@@ -228,7 +231,7 @@ impl<'a> Lowerer<'a, '_> {
         statements.iter().try_for_each(|statement| {
             let draft = self.as_statement(statement.at, |this| match &statement.action {
                 Action::Assign(target, source) => this.assignment(target, source, true),
-                Action::Where(_) | Action::Inactive { .. } => this.action(statement),
+                Action::Where(_) | Action::Inactive(_) => this.action(statement),
                 _ => this.unreadable("this statement in a WHERE"),
             })?;
             self.body.open.drafts.push(draft);
@@ -275,39 +278,6 @@ impl<'a> Lowerer<'a, '_> {
                 self.body.open.drafts.push(body);
             }
         }
-        Ok(())
-    }
-
-    fn inactive(&mut self, names: &'a [String], may_assign: &[String]) -> Lowered<()> {
-        let (mut vars, mut procs, mut assigned) = (Vec::new(), Vec::new(), Vec::new());
-        for name in names {
-            let bound = self.binding(name).cloned();
-            let found = self.symbols.find(self.scope, name);
-            let variable = found.filter(|&id| {
-                matches!(self.symbols[id].role, Role::Data) && !self.symbols[id].attributes.has(Attributes::PARAMETER)
-            });
-            let view = match (bound, variable) {
-                (Some(Operand::Stored(view)), _) => Some(view),
-                (_, Some(id)) => Some(self.variable(id, name)?),
-                _ => None,
-            };
-            let var = view.and_then(|view| view.place.named_var());
-            vars.extend(var);
-            assigned.extend(var.filter(|_| may_assign.contains(name)));
-            let specifics = self
-                .symbols
-                .specifics(self.scope, name)
-                .into_iter()
-                .chain(found)
-                .filter_map(|id| self.definition_of(id));
-            let routines = specifics.chain(self.symbols.externals.get(&**name).into_iter().flatten().copied());
-            procs.extend(routines.filter_map(|routine| self.procs.get(&self.symbols.routines[routine].master)));
-        }
-        let names_nothing = vars.is_empty() && procs.is_empty() && self.body.constructs.is_empty();
-        self.emit(
-            if names_nothing { StmtKind::Block } else { StmtKind::Inactive { vars, procs, assigned } },
-            Vec::new(),
-        );
         Ok(())
     }
 }

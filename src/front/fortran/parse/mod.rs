@@ -11,9 +11,11 @@ mod definitions;
 mod inactive;
 mod terms;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
 use self::cursor::Cursor;
 pub use self::cursor::Spellings;
@@ -31,6 +33,7 @@ struct Parser<'a> {
     items: VecDeque<Item>,
     macros: &'a [Macro],
     spellings: Spellings,
+    other_bodies: OtherBodies,
     /// The unit being read.
     unit: Unit,
     /// The `#if` group of its first statement.
@@ -47,15 +50,24 @@ struct Parser<'a> {
     unit_depth: usize,
 }
 
-/// A file's units and its spellings of names, or the start of a unit that never ends.
-pub fn parse(items: Vec<Item>, macros: &[Macro]) -> Result<(Vec<Unit>, Spellings), Location> {
+/// The words of the procedures that only another build has, by their names.
+pub type OtherBodies = FxHashMap<String, Vec<Arc<[String]>>>;
+
+pub struct Parsed {
+    pub units: Vec<Unit>,
+    pub spellings: Spellings,
+    pub other_bodies: OtherBodies,
+}
+
+/// A file's units, or the start of one that never ends.
+pub fn parse(items: Vec<Item>, macros: &[Macro]) -> Result<Parsed, Location> {
     let mut parser = Parser::new(items, macros);
     let mut units = Vec::new();
-    while let Some(at) = parser.skip_to_statement() {
+    while let Some(at) = parser.skip_to_unit() {
         let header = parser.accept(|cursor| cursor.attempt(Cursor::procedure_header).or_else(|| cursor.unit_header()));
         units.push(parser.unit(header.unwrap_or_default(), at).ok_or(at)?);
     }
-    Ok((units, parser.spellings))
+    Ok(Parsed { units, spellings: parser.spellings, other_bodies: parser.other_bodies })
 }
 
 /// The expression that an integer macro stands for.
@@ -94,7 +106,24 @@ impl<'a> Parser<'a> {
         if let Item::Statement(card) = self.items.front()? { Some(card) } else { None }
     }
 
-    /// Drops what stands between units or inside a type or an interface, where it governs nothing.
+    /// Drops what stands between units, but keeps the words of the procedures there.
+    fn skip_to_unit(&mut self) -> Option<Location> {
+        while self.peek().is_none() {
+            if let Item::Inactive(block) = self.items.pop_front()? {
+                self.keep_other_bodies(&block.names);
+            }
+        }
+        self.skip_to_statement()
+    }
+
+    fn keep_other_bodies(&mut self, names: &[String]) {
+        let words: Arc<[String]> = names.into();
+        for name in inactive::defined_in(names).collect::<BTreeSet<_>>() {
+            self.other_bodies.entry(name.clone()).or_default().push(Arc::clone(&words));
+        }
+    }
+
+    /// Drops what stands inside a type or an interface, where it governs nothing.
     fn skip_to_statement(&mut self) -> Option<Location> {
         while self.peek().is_none() {
             self.items.pop_front()?;
@@ -165,7 +194,7 @@ impl<'a> Parser<'a> {
         }
         body.extend(self.peek().and_then(Statement::label_of));
         if self.accept(|cursor| cursor.expect("contains")).is_some() {
-            while let Some(at) = self.skip_to_statement().filter(|_| !self.is_at_unit_end()) {
+            while let Some(at) = self.skip_to_unit().filter(|_| !self.is_at_unit_end()) {
                 let inner = self.inner_unit(at)?;
                 self.unit.contained.push(inner);
             }
@@ -194,8 +223,7 @@ impl<'a> Parser<'a> {
             .peek()
             .is_some_and(|card| [&b"use"[..], b"implicit", b"import"].iter().any(|word| card.text.starts_with(word)));
         let parsed = self.accept(|cursor| cursor.declarations()).or_else(|| self.multi_line_declaration());
-        if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive { .. }))
-        {
+        if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive(_))) {
             let here = site.before.filter(|_| site.group == self.header_group);
             self.unit.directive_line = self.unit.directive_line.or(here).filter(|_| !must_precede || parsed.is_none());
         }
@@ -208,7 +236,16 @@ impl<'a> Parser<'a> {
     /// Takes note of an item that is no statement.
     fn note(&mut self, declarations: &mut Vec<Declaration>, body: &mut Vec<Statement>) {
         match self.items.pop_front() {
-            Some(Item::Inactive(block)) => body.push(inactive::statement(block)),
+            Some(Item::Inactive(block)) => {
+                if block.names.iter().any(|name| name == "contains") {
+                    self.keep_other_bodies(&block.names);
+                    // Nothing runs where that stands.
+                    if block.names[0] == "contains" {
+                        return;
+                    }
+                }
+                body.extend(inactive::statements(block))
+            }
             Some(Item::AbsentHeader) => declarations.push(Declaration::AbsentHeader),
             Some(Item::Directive(directive)) if directive.is_routine() => {
                 self.unit.is_user_routine |= directive.names().is_empty()

@@ -3,14 +3,16 @@
 mod columns;
 mod conditionals;
 mod directives;
+mod inactive;
+mod other_builds;
 mod preprocess;
 mod scanner;
 
 use std::path::PathBuf;
 
 pub use self::columns::FixedFields;
-pub use self::conditionals::Inactive;
 pub use self::directives::{Directive, directive_lines, written_directives};
+pub use self::inactive::{Inactive, InactiveSource};
 pub use self::preprocess::AS_GFORTRAN;
 use self::scanner::Scanner;
 use crate::ir::Site;
@@ -80,7 +82,7 @@ pub struct Text {
 }
 
 /// A physical line, as the compiler gets it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Line<'a> {
     at: Location,
     text: std::borrow::Cow<'a, [u8]>,
@@ -94,7 +96,7 @@ impl Text {
         if flags.fortran.is_preprocessed(&file.path) {
             let expanded = preprocess::expand(file, compiler, flags.fortran.form_of(&file.path))?;
             scanner.files = expanded.files.iter().map(|included| included.path.clone()).collect();
-            scanner.conditionals = conditionals::Conditionals::new(file, &expanded.files[0].active_lines, flags);
+            scanner.conditionals = other_builds::conditionals(file, &expanded.files, &expanded.lines, flags);
             expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
             macros = expanded.macros;
         } else {

@@ -7,7 +7,9 @@ use bstr::ByteSlice;
 use super::columns::FixedFields;
 use super::conditionals::Conditionals;
 use super::directives::{self, Directive};
+use super::inactive::{Inactive, InactiveSource, openmp_sentinel};
 use super::{Card, Item, Line, Location};
+use crate::ir::Site;
 use crate::source::{Error, Flags, Form, Result, SourceFile, folder_of};
 
 const MAX_INCLUDE_DEPTH: usize = 64;
@@ -41,6 +43,10 @@ pub(super) struct Scanner<'a> {
     waiting: Vec<Item>,
     /// Whether the compiler wants the next statement straight after a comment of its own.
     follows_hint: bool,
+    /// Whether `!$` lines and `D` lines are code, and the latest run of those that are not.
+    has_openmp: bool,
+    has_debug_lines: bool,
+    optional_lines: Vec<Line<'static>>,
     depth: usize,
     includes: usize,
 }
@@ -58,22 +64,64 @@ impl<'a> Scanner<'a> {
             is_continued: false,
             waiting: Vec::new(),
             follows_hint: false,
+            has_openmp: flags.defines_macro(path, "_OPENMP"),
+            has_debug_lines: flags.fortran.debug_lines_are_code,
+            optional_lines: Vec::new(),
             depth: 0,
             includes: 0,
         }
+    }
+
+    /// A scanner for the build that has the most code.
+    pub fn with_optional_lines(path: &Path, flags: &'a Flags) -> Self {
+        Self { has_openmp: true, has_debug_lines: true, ..Self::new(path, flags) }
     }
 
     pub fn add_lines(&mut self, file: &SourceFile, number: u32, lines: impl Iterator<Item = u32>) -> Result<()> {
         for line in lines {
             self.add(&Line { at: Location { file: number, line }, text: file.line(line).into(), macros: Vec::new() })?;
         }
+        self.end_optional_lines();
         self.end_statement()
     }
 
     pub fn add(&mut self, line: &Line) -> Result<()> {
-        if line.at.file == 0 {
-            self.waiting.extend(self.conditionals.take_before(line.at.line).map(Item::Inactive));
+        let sentinel = openmp_sentinel(&line.text, self.form);
+        let is_debug_line = self.form != Form::Free && matches!(line.text.first(), Some(b'd' | b'D'));
+        let is_optional = sentinel.is_some() && !self.has_openmp || is_debug_line && !self.has_debug_lines;
+        let is_next = |last: &Line| last.at.file == line.at.file && self.group_of(last.at) == self.group_of(line.at);
+        if !is_optional || !self.optional_lines.last().is_none_or(is_next) {
+            self.end_optional_lines();
         }
+        if line.at.file == 0 {
+            self.waiting.extend(self.conditionals.take_up_to(line.at.line).map(Item::Inactive));
+        }
+        if is_optional {
+            self.optional_lines.push(Line { at: line.at, text: line.text.to_vec().into(), macros: Vec::new() });
+            return Ok(());
+        }
+        let Some(start) = sentinel else { return self.add_built(line) };
+        let mut line = line.clone();
+        line.text.to_mut()[start..start + 2].fill(b' ');
+        self.add_built(&line)
+    }
+
+    fn group_of(&self, at: Location) -> u32 {
+        if at.file == 0 { self.conditionals.group(at.line) } else { 0 }
+    }
+
+    fn end_optional_lines(&mut self) {
+        let lines = std::mem::take(&mut self.optional_lines);
+        let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
+        let mut site = Site { group: self.group_of(first.at), ..Site::default() };
+        if first.at.file == 0 {
+            (site.before, site.after) = (Some(first.at.line), Some(last.at.line + 1));
+        }
+        let block = Inactive::of_lines(&self.files[0], &lines, self.flags, InactiveSource::Statements, site);
+        self.waiting.extend(block.map(Item::Inactive));
+    }
+
+    fn add_built(&mut self, line: &Line) -> Result<()> {
         let text = line.text.trim_end_with(|c| c == '\x1A');
         if let Some((directive, continues)) = directives::split(text, self.form) {
             match self.waiting.last_mut() {
@@ -91,7 +139,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn add_fixed(&mut self, line: &Line, text: &[u8], columns: usize) -> Result<()> {
-        let Some(fields) = FixedFields::of(text, columns, self.flags.fortran.debug_lines_are_code) else {
+        let Some(fields) = FixedFields::of(text, columns, self.has_debug_lines) else {
             return Ok(());
         };
         if fields.continues {
@@ -267,8 +315,16 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// The files that were read, and the statements with the room around each.
+    /// The files that were read, and the statements without any room around them.
+    pub fn into_items(mut self) -> Result<(Vec<PathBuf>, Vec<Item>)> {
+        self.end_statement()?;
+        Ok((self.files, self.items))
+    }
+
+    /// The same with that room.
     pub fn finish(mut self, file: &SourceFile) -> Result<(Vec<PathBuf>, Vec<Item>)> {
+        self.end_optional_lines();
+        self.waiting.extend(self.conditionals.take_up_to(u32::MAX).map(Item::Inactive));
         self.end_statement()?;
         let mut previous: Option<&mut Card> = None;
         for item in &mut self.items {
@@ -284,7 +340,7 @@ impl<'a> Scanner<'a> {
                     previous = Some(card);
                 }
                 // Another build may continue the statement there.
-                Item::Inactive(block) if block.site.before.is_none() => {
+                Item::Inactive(block) if block.site.before.is_none() && !block.items.is_empty() => {
                     previous.iter_mut().for_each(|previous| previous.site.after = None)
                 }
                 _ => {}
