@@ -92,6 +92,20 @@ impl Facts<'_> {
             .then_some(Section { var: name.var, part: Part::Whole, bytes, given: Vec::new() })
     }
 
+    /// Whether an argument is declared with a fixed size, and a call passes more. Old code declares `x(2)` for any size.
+    pub fn may_be_declared_short(&self, name: &DataName, section: &Section) -> bool {
+        let symbols = &self.values.symbols;
+        let is_all = |room: Room, size: &Poly| match room {
+            Room::Known { offset, extent } => {
+                symbols.range(&symbols.fold(&(extent - offset - size), Trust::ThisBuild)).1 <= 0
+            }
+            _ => room == Room::UnknownCaller,
+        };
+        self.program.vars[name.var].bounds.as_ref().is_some_and(|bounds| bounds.coverage == Coverage::Claimed)
+            && symbols.fold(&section.bytes, Trust::ThisBuild).degree() == 0
+            && !self.at_every_call(name.root, &name.offset, &section.bytes, &is_all)
+    }
+
     /// A grid that an argument is declared to be, where its extents are computed and no access is seen to leave it.
     pub fn declared_grid(&self, name: &DataName, accesses: &[&Access], at: &Vantage) -> Option<Section> {
         let (bounds, symbols) = (self.program.vars[name.var].bounds.as_ref()?, &self.values.symbols);

@@ -2,8 +2,9 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
 
-use crate::ir::{Arena, Body, Callee, Id, ProcId, Program, Routine, StmtId};
+use crate::ir::{Arena, Body, Callee, Id, ProcId, Program, Routine, StmtId, StmtKind};
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -80,7 +81,7 @@ impl CallGraph {
         };
         let mut graph =
             Self { nodes, groups: groups.collect(), main: mains.first().copied().filter(|_| mains.len() == 1), gap };
-        graph.propagate(program);
+        graph.propagate(program, &graph.shared_with_other_builds(program, &calls));
         for (site, callee) in calls {
             if graph.nodes[program.stmts[site].proc].is_reachable {
                 graph.nodes[callee].sites.push(site);
@@ -89,11 +90,42 @@ impl CallGraph {
         graph
     }
 
-    fn propagate(&mut self, program: &Program) {
+    /// The procedures with loops that this build calls, and that another may call with other values.
+    fn shared_with_other_builds(&self, program: &Program, calls: &[(StmtId, ProcId)]) -> FxHashSet<ProcId> {
+        let mut named = FxHashSet::default();
+        for stmt in program.stmts.values() {
+            if let StmtKind::Inactive { procs, .. } = &stmt.kind {
+                named.extend(procs);
+            }
+        }
+        if named.is_empty() {
+            return named;
+        }
+        let written_loops = program.loops().filter(|(_, found)| !found.is_implicit);
+        let mut with_loops: FxHashSet<ProcId> = written_loops.map(|(id, _)| program.stmts[id].proc).collect();
+        let mut reached = named;
+        for group in &self.groups {
+            if group.iter().flat_map(|&proc| &self.nodes[proc].callees).any(|callee| with_loops.contains(callee)) {
+                with_loops.extend(group);
+            }
+        }
+        // What only another build calls leads on to what both do.
+        let is_called: FxHashSet<ProcId> = calls.iter().map(|call| call.1).collect();
+        for proc in self.top_down() {
+            if reached.contains(&proc) && !is_called.contains(&proc) {
+                reached.extend(&self.nodes[proc].callees);
+            }
+        }
+        reached.retain(|proc| is_called.contains(proc) && with_loops.contains(proc));
+        reached
+    }
+
+    fn propagate(&mut self, program: &Program, shared: &FxHashSet<ProcId>) {
         for (id, proc) in program.procs.iter() {
             let node = &mut self.nodes[id];
-            node.has_unknown_callers =
-                proc.address_taken || proc.exported && self.gap.is_some() && Some(id) != self.main;
+            node.has_unknown_callers = proc.address_taken
+                || shared.contains(&id)
+                || proc.exported && self.gap.is_some() && Some(id) != self.main;
             node.runs_under_unknown_callers = node.has_unknown_callers;
             node.is_reachable = node.has_unknown_callers || proc.is_main;
         }

@@ -136,6 +136,7 @@ impl<'a> Clauses<'a> {
             .filter(|section| self.coverage(index) != Some(Coverage::Claimed) || self.stays_in(name, section));
         let bare = whole.clone().filter(|section| section.part == Part::Whole);
         let sure = bare.or(trusted).or(whole).map(|section| (section, Vec::new()));
+        let declared = declared.filter(|section| sure.is_none() && !facts.may_be_declared_short(name, section));
         let (section, mut tests) = sure
             .or_else(|| self.hull(index, point, Fit::Existing))
             .or_else(|| declared.filter(|_| self.has_unknown_subscripts(name)).map(|section| (section, Vec::new())))?;

@@ -70,6 +70,8 @@ pub struct Usage {
     pub shared: Names,
     /// It is an item of an input or output statement, here or in a callee.
     pub transferred: Names,
+    /// The parts of COMMON of which LOC is taken, as to work out the length of a block.
+    pub measured: FxHashSet<ClusterId>,
     /// Whether a library may hold an address or a procedure of the program, and use it in any later call.
     pub library_holds_addresses: bool,
     /// The storage that each routine itself names, and whether it writes it.

@@ -94,20 +94,7 @@ impl<'a> Lowerer<'a, '_> {
         if !shape.is_empty() {
             self.host_only(NEEDS_TEMPORARY);
         }
-        // A call that names two members of a block takes each for itself.
-        let block_of = |actual: &Operand| match actual {
-            Operand::Stored(view) => self.symbols.clusters[self.symbols[view.variable].placement?.0].block,
-            _ => None,
-        };
-        let blocks: Vec<_> =
-            given.iter().map(|(_, actual)| block_of(actual).filter(|_| !actual.shape().is_empty())).collect();
-        for ((dummy, actual), block) in given.iter().zip(&blocks) {
-            let is_alone = block.is_none() || blocks.iter().filter(|other| *other == block).count() == 1;
-            let is_flat = self.class_of(*dummy) == Class::Address && self.symbols[*dummy].dimensions.len() == 1;
-            if is_alone && is_flat && self.known.transferred.contains(dummy) {
-                self.transfer_rest_of_block(actual, self.known.modified.contains(dummy));
-            }
-        }
+        self.pass_whole_blocks(&given);
         self.for_each(&shape, &mut |this| {
             let mut passing = Passing::default();
             for dummy in this.all_dummies(master) {

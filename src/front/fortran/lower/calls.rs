@@ -221,6 +221,9 @@ impl<'a> Lowerer<'a, '_> {
         }
         if ["loc", "c_loc"].contains(&name) {
             self.seen.library_holds_addresses = true;
+            if let Some(Actual { operand: Operand::Stored(view), .. }) = actuals.first() {
+                self.seen.measured.extend(self.symbols[view.variable].placement.map(|(cluster, _)| cluster));
+            }
             return Ok((Callee::Procedure(self.outside_proc(name, Body::Missing)), Convention::KeepsAddresses));
         }
         let takes_descriptors = interface.is_some_and(|routine| self.takes_descriptors(routine));

@@ -5,9 +5,8 @@
 
 use super::arguments::{Actual, Convention};
 use super::tables::{self, library, routine};
-use super::values::Operand;
 use super::{Lowered, Lowerer};
-use crate::ir::{ArgumentUse, Expr, Place, SideEffect};
+use crate::ir::{ArgumentUse, SideEffect};
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn library_call(&mut self, name: &str, actuals: Vec<Actual<'a>>) -> Lowered<()> {
@@ -33,28 +32,5 @@ impl<'a> Lowerer<'a, '_> {
             self.hand_over(name, Vec::new());
         }
         Ok(())
-    }
-
-    /// Old code reads or writes a whole COMMON block by passing its first member and a length.
-    pub(super) fn transfer_rest_of_block(&mut self, actual: &Operand, is_written: bool) {
-        let Operand::Stored(view) = actual else { return };
-        let Some((first, 0)) = self.symbols[view.variable].placement else { return };
-        let (first, clusters) = (&self.symbols.clusters[first], self.symbols.clusters.values());
-        let is_at_start =
-            view.first().subscripts.iter().all(|subscript| self.program.constant_value(&subscript.index) == Some(0));
-        let is_whole_or_element = !view.is_element || view.axes.is_empty();
-        if first.block.is_none() || first.start != 0 || !is_at_start || !is_whole_or_element {
-            return;
-        }
-        let later = clusters.iter().filter(|cluster| cluster.block == first.block && cluster.start > 0);
-        let members: Vec<_> = later.map(|cluster| cluster.members[0]).collect();
-        let mut addresses = Vec::new();
-        for member in members {
-            let var = self.cells_of(member)[0];
-            addresses.push(Expr::address(Place { is_whole: false, ..self.place_of(var) }));
-        }
-        if !addresses.is_empty() {
-            self.emit_call(library(if is_written { "block-input" } else { "block-output" }), addresses, None);
-        }
     }
 }

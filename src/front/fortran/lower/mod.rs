@@ -7,6 +7,7 @@ mod arrays;
 mod bounds;
 mod calls;
 mod classes;
+mod common_blocks;
 mod designators;
 mod drafts;
 mod inactive;

@@ -111,6 +111,9 @@ impl<'a> Lowerer<'a, '_> {
             Ok(())
         })?;
         // The declarations are no statements of their own.
+        if self.symbols.scopes[self.scope].uses_ieee {
+            self.host_only("a procedure that uses an IEEE module");
+        }
         root.host_only = self.body.open.host_only;
         if let Some(label) = self.body.jump_counts.keys().filter(|label| !self.body.placed_labels.contains(label)).min()
         {

@@ -124,6 +124,7 @@ impl<'a> Symbols<'a> {
         let mut user = std::mem::take(&mut self.scopes[scope]);
         let empty = Scope { has_absent_names: true, ..Scope::default() };
         let source = source.map_or(&empty, |source| &self.scopes[source]);
+        user.uses_ieee |= module.starts_with("ieee_") || source.uses_ieee && !is_only;
         if !is_only {
             let all = source.names.keys().chain(source.generics.keys()).chain(source.records.keys());
             let plain = all.filter(|name| source.exports(name) && names.iter().all(|(_, remote)| remote != **name));
@@ -134,6 +135,7 @@ impl<'a> Symbols<'a> {
         for (local, remote) in wanted {
             let (symbol, specifics, record) =
                 (source.names.get(remote), source.generics.get(remote), source.records.get(remote));
+            user.uses_ieee |= source.uses_ieee && remote.starts_with("ieee_");
             user.names.extend(symbol.map(|&symbol| (local, symbol)));
             user.records.extend(record.map(|&record| (local, record)));
             if let Some(specifics) = specifics {

@@ -96,6 +96,8 @@ pub struct Scope<'a> {
     access: FxHashMap<&'a str, bool>,
     is_private: bool,
     pub saves_all: bool,
+    /// Whether it has names from an IEEE module. A procedure then saves and restores the floating-point state.
+    pub uses_ieee: bool,
     commons: Vec<(&'a str, SymbolId)>,
     equivalences: Vec<&'a [Term]>,
     /// The lengths that its declarations give strings. They are worked out on each entry.

@@ -39,6 +39,7 @@ struct Definition {
     words: Vec<Vec<u8>>,
     is_built: bool,
     is_statement: bool,
+    has_parameters: bool,
 }
 
 /// The compiled file or one of its headers.
@@ -112,7 +113,12 @@ fn definitions(parts: &[Part]) -> FxHashMap<Vec<u8>, Vec<Definition>> {
             let is_statement = words(body).next().is_some_and(|first| STATEMENT_WORDS.contains(&first.as_str()))
                 || body.contains(&b'=') && !body.contains_str("::") && !body.contains_str("==");
             let words = spelled_words(body).filter(is_own).map(Vec::from).collect();
-            let definition = Definition { words, is_built: conditionals.is_built(line), is_statement };
+            let definition = Definition {
+                words,
+                is_built: conditionals.is_built(line),
+                is_statement,
+                has_parameters: !parameters.is_empty(),
+            };
             macros.entry(name.to_vec()).or_default().push(definition);
         }
     }
@@ -201,6 +207,29 @@ impl OtherBuilds<'_> {
         std::fs::read(folders.map(|folder| folder.join(name)).find(|path| path.is_file())?).ok()
     }
 
+    /// The names on a line whose subscripts another build computes in another way, as `a` in `a(INDEX(i,j))`.
+    fn subscripted_by_macros(&self, text: &[u8]) -> Vec<String> {
+        let (mut open, mut found) = (Vec::new(), Vec::new());
+        for piece in text.split_inclusive(|byte| b"()".contains(byte)).filter(|_| !text.contains_str("::")) {
+            if self
+                .reached_from(piece, false)
+                .iter()
+                .any(|(definition, is_other)| *is_other && definition.has_parameters)
+            {
+                found.extend(open.iter().cloned().flatten());
+            }
+            if piece.ends_with(b"(") {
+                // A component stands for its record.
+                let path =
+                    piece.trim_end_with(|c| c == '(' || c == ' ').rsplit(|&byte| !is_name_byte(byte) && byte != b'%');
+                open.push(path.take(1).flat_map(words).next());
+            } else {
+                open.pop();
+            }
+        }
+        found
+    }
+
     /// What another build makes of a line, if one of its macros has another body there.
     fn macro_use(&self, part: &Part, line: u32, text: &[u8]) -> Option<Inactive> {
         let is_macro = |word: &[u8]| self.macros.contains_key(word);
@@ -222,6 +251,7 @@ impl OtherBuilds<'_> {
             first.eq_ignore_ascii_case(b"call") && self.reached_from(second, false).iter().any(|entry| entry.1)
         });
         if has_code && !is_called && !others.iter().any(|other| other.is_statement) {
+            names.extend(self.subscripted_by_macros(text));
             return Some(Inactive::of_words(line, names, InactiveSource::Operand, Site::default()));
         }
         let mut last = line;
