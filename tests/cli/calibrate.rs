@@ -84,7 +84,7 @@ fn a_stage_never_overwrites_other_files() {
     assert_eq!(project.text("node/host.c"), "mine");
 }
 
-/// The host's counter wraps at 4 J.
+/// The package's counter wraps at 4 J. Its memory takes a quarter more; its cores and the platform are not added.
 #[test]
 fn the_meter_reads_rapl_and_nvml() {
     let nvml = "
@@ -94,12 +94,18 @@ fn the_meter_reads_rapl_and_nvml() {
         int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *out) { *out = millijoules; return 0; }";
     let main = r#"#include "meter.h"
         extern unsigned long long millijoules;
+        static void set(const char *counter, double joules) {
+            FILE *file = fopen(counter, "w");
+            fprintf(file, "%.0f", 1e6 * joules);
+            fclose(file);
+        }
         static void spend(double joules) {
             static double total;
-            FILE *file = fopen("intel-rapl:0/energy_uj", "w");
             total += joules;
-            fprintf(file, "%.0f", 1e6 * (total - 4 * (int)(total / 4)));
-            fclose(file);
+            set("intel-rapl:0/energy_uj", total - 4 * (int)(total / 4));
+            set("intel-rapl:0:0/energy_uj", total / 2);
+            set("intel-rapl:0:1/energy_uj", total / 4);
+            set("intel-rapl:1/energy_uj", total * 3);
             millijoules += 6000 * joules;
         }
         int main(void) {
@@ -111,13 +117,17 @@ fn the_meter_reads_rapl_and_nvml() {
         }"#;
     let project = Project::new(main)
         .with("nvml.c", nvml)
+        .with("intel-rapl:0/name", "package-0\n")
+        .with("intel-rapl:0:0/name", "core\n")
+        .with("intel-rapl:0:1/name", "dram\n")
+        .with("intel-rapl:1/name", "psys\n")
         .with("intel-rapl:0/max_energy_range_uj", "4000000")
         .with("meter.h", repository_text("src/calibrate/benchmarks/meter.h"));
     for args in ["-shared -fPIC nvml.c -o libnvidia-ml.so.1", "-w main.c -L. -l:libnvidia-ml.so.1 -ldl -o main"] {
         Run::of(&mut project.command("gcc", args)).succeeds();
     }
     let mut main = project.command(project.path("main"), "");
-    assert_eq!(Run::of(main.env("LD_LIBRARY_PATH", ".").env("GENACC_POWERCAP", ".")).succeeds().stdout, "2.000 12.000");
+    assert_eq!(Run::of(main.env("LD_LIBRARY_PATH", ".").env("GENACC_POWERCAP", ".")).succeeds().stdout, "2.500 12.000");
 }
 
 #[test]

@@ -6,9 +6,10 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-#define MAX_PACKAGES 16
+#define MAX_ZONES 64
 #define TRIALS 5
 
 static double now(void) {
@@ -34,21 +35,41 @@ static double number_in(const char *folder, const char *name) {
     return value;
 }
 
-/* RAPL's count over all packages since the first call. Its counters wrap. */
+static int is_named(const char *zone, const char *wanted) {
+    char path[4200], name[32] = "";
+    snprintf(path, sizeof path, "%s/name", zone);
+    FILE *file = fopen(path, "r");
+    if (!file) return 0;
+    int found = fscanf(file, "%31s", name) == 1 && strcmp(name, wanted) == 0;
+    fclose(file);
+    return found;
+}
+
+/* A package's count has its cores in it, but not its memory. `psys` is the whole platform, with the packages again. */
+static int is_counted(const char *zone) {
+    const char *own_name = strrchr(zone, '/');
+    int is_subzone = strchr(own_name, ':') != strrchr(own_name, ':');
+    return is_subzone ? is_named(zone, "dram") : !is_named(zone, "psys");
+}
+
+/* RAPL's count over all packages and their memory since the first call. Its counters wrap. */
 static double host_joules(void) {
-    static glob_t packages;
-    static double last[MAX_PACKAGES], total;
-    static int is_open;
+    static const char *zones[MAX_ZONES];
+    static double last[MAX_ZONES], total;
+    static int is_open, zone_count;
     if (!is_open) {
         const char *root = getenv("GENACC_POWERCAP");
         char pattern[4096];
-        snprintf(pattern, sizeof pattern, "%s/intel-rapl:[0-9]", root ? root : "/sys/class/powercap");
-        glob(pattern, 0, NULL, &packages);
+        glob_t all = {0};
+        snprintf(pattern, sizeof pattern, "%s/intel-rapl:*", root ? root : "/sys/class/powercap");
+        glob(pattern, 0, NULL, &all);
+        for (size_t at = 0; at < all.gl_pathc && zone_count < MAX_ZONES; at++)
+            if (is_counted(all.gl_pathv[at])) zones[zone_count++] = all.gl_pathv[at];
     }
-    for (size_t at = 0; at < packages.gl_pathc && at < MAX_PACKAGES; at++) {
-        double count = number_in(packages.gl_pathv[at], "energy_uj");
+    for (int at = 0; at < zone_count; at++) {
+        double count = number_in(zones[at], "energy_uj");
         if (is_open) total += count - last[at];
-        if (count < last[at]) total += number_in(packages.gl_pathv[at], "max_energy_range_uj");
+        if (count < last[at]) total += number_in(zones[at], "max_energy_range_uj");
         last[at] = count;
     }
     is_open = 1;
