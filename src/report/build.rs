@@ -3,11 +3,12 @@
 use super::Report;
 use crate::cost::Toolchain;
 use crate::emit::Dialect;
-use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, STATIC_ARRAYS};
+use crate::source::gcc::{self, FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, STATIC_ARRAYS};
 use crate::source::{Language, shell};
 
 /// A program with more files than this has a build system of its own.
 const MAX_FILES: usize = 24;
+const GCC: [&str; 2] = ["gcc", "gfortran"];
 
 impl Report<'_> {
     /// The whole command where the given files make a program, and otherwise the flags to add to the user's own.
@@ -24,18 +25,27 @@ impl Report<'_> {
         }
         let mut words = flags.shared_words(has_fortran);
         words.extend((has_fortran && flags.fortran.preprocesses_all).then(|| "-cpp".into()));
-        words.extend(files.iter().map(|file| shell::operand(&file.path).into()));
+        for file in files {
+            let operand = shell::operand(&file.path).into();
+            if GCC.contains(&compiler) && !gcc::knows_ending(&file.path) {
+                let language = gcc::language_name(&file.path, &flags.fortran);
+                words.extend(["-x".into(), language.into(), operand, "-x".into(), "none".into()]);
+            } else {
+                words.push(operand);
+            }
+        }
         Some(format!("build with: {compiler} {offload} {} -lm", shell::shown(words)))
     }
 }
 
 fn compiler_and_flags(dialect: Dialect, toolchain: Toolchain, has_fortran: bool) -> (&'static str, String) {
-    const GCC: [&str; 2] = ["gcc", "gfortran"];
     const FORTRAN_ON_GPU: &[&str] = &[GPU_LINK_FORTRAN, STATIC_ARRAYS];
     let ([c, fortran], flags, for_fortran): (_, &[&str], &[&str]) = match dialect {
         Dialect::OpenAcc if !toolchain.is_gcc() => (["nvc", "nvfortran"], &["-O3 -acc"], &[]),
-        Dialect::OpenAcc | Dialect::Mhoat => (GCC, &["-O3 -fopenacc", FOR_GPU, GPU_LINK], FORTRAN_ON_GPU),
-        Dialect::OpenMpTarget => (GCC, &["-O3 -fopenmp", FOR_GPU, GPU_LINK, GPU_LINK_OPENMP], FORTRAN_ON_GPU),
+        Dialect::OpenAcc | Dialect::Mhoat => (GCC, &["-O3 -fopenacc", FOR_GPU, GPU_LINK, NO_HARDENING], FORTRAN_ON_GPU),
+        Dialect::OpenMpTarget => {
+            (GCC, &["-O3 -fopenmp", FOR_GPU, GPU_LINK, GPU_LINK_OPENMP, NO_HARDENING], FORTRAN_ON_GPU)
+        }
         Dialect::OpenMp => (GCC, &["-O3 -fopenmp -march=native"], &[STATIC_ARRAYS]),
         Dialect::IntelOffload => (["icc", "ifort"], &["-O3 -qopenmp -qoffload-attribute-target=mic"], &[]),
         Dialect::Sunway => (["swacc", "swafort"], &["-O3"], &[]),

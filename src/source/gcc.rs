@@ -2,15 +2,16 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::Result;
+use super::{Form, FortranFlags, Language, Result};
 
 pub const FOR_GPU: &str = "-foffload=nvptx-none";
 /// The offload compiler lacks the hardening that some distributions turn on.
 pub const NO_HARDENING: &str = "-fcf-protection=none -fno-stack-protector";
-/// What every link for a GPU needs, and what OpenMP and Fortran add.
-pub const GPU_LINK: &str = "-foffload-options=-lm -no-pie";
+/// What every link for a GPU needs, and what OpenMP and Fortran add. GCC's assembler would have any `ptxas` on the PATH
+/// check the kernels for a card that CUDA 12 has dropped. The driver compiles them for the card at hand.
+pub const GPU_LINK: &str = "-foffload-options=-lm -foffload-options=-Wa,--no-verify -no-pie";
 pub const GPU_LINK_OPENMP: &str = "-foffload-options=-latomic";
 pub const GPU_LINK_FORTRAN: &str = "-foffload-options=-lgfortran";
 /// OpenACC and OpenMP would put large local arrays on the stack. This is gfortran's usual limit.
@@ -19,6 +20,25 @@ pub const STATIC_ARRAYS: &str = "-fmax-stack-var-size=65536";
 const OFFLOAD_COMPILER: &str = "accel/nvptx-none/mkoffload";
 const GPU_LIBRARIES: [&str; 2] = ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"];
 const FORTRAN_LIBRARIES: [&str; 2] = ["libgfortran.so.5", "libquadmath.so.0"];
+
+/// The endings that GCC takes as genacc does. It reads `.C` as C++, and hands `.f77` or `.For` to the linker.
+const KNOWN_ENDINGS: [&str; 17] =
+    ["c", "f", "F", "for", "FOR", "ftn", "FTN", "fpp", "FPP", "f90", "F90", "f95", "F95", "f03", "F03", "f08", "F08"];
+
+pub fn knows_ending(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| KNOWN_ENDINGS.iter().any(|known| ending == *known))
+}
+
+/// What follows GCC's `-x` for a C or Fortran file.
+pub fn language_name(path: &Path, flags: &FortranFlags) -> &'static str {
+    match (Language::of(path), flags.form_of(path), flags.is_preprocessed(path)) {
+        (Some(Language::C), ..) => "c",
+        (_, Form::Fixed { .. }, false) => "f77",
+        (_, Form::Fixed { .. }, true) => "f77-cpp-input",
+        (_, Form::Free, false) => "f95",
+        (_, Form::Free, true) => "f95-cpp-input",
+    }
+}
 
 /// The user's GCC, which can say where its own files are.
 pub trait Gcc {

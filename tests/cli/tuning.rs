@@ -1,6 +1,8 @@
 //! Choices that measurements on a GPU have shown to matter, and the build line.
 
-use crate::support::{Project, SMALL_SIZE, SMOOTHING, check};
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::{Project, Run, SMALL_SIZE, SMOOTHING, check};
 
 #[test]
 fn the_printed_build_line_builds_the_program() {
@@ -13,6 +15,32 @@ fn the_printed_build_line_builds_the_program() {
     let own = words[1..].iter().filter(|word| !word.starts_with("-foffload"));
     assert!(project.command(&words[0], "-foffload=disable").args(own).status().unwrap().success());
     assert!(project.command(project.path("a.out"), "").output().unwrap().status.success());
+}
+
+/// Like that of CUDA 12, this `ptxas` refuses the card that GCC names.
+#[test]
+fn the_build_line_works_beside_cuda_and_for_endings_that_gcc_lacks() {
+    let main = "      REAL A(9)
+      DO 10 I = 1, 9
+   10 A(I) = I
+      CALL TWICE(A(9))
+      CALL NEXT(A(9))
+      CALL HALF(A(9))
+      PRINT '(F4.1)', A(9)
+      END
+";
+    let project = Project::of("main.f77", main)
+        .with("twice.For", "#define BY 2\n      SUBROUTINE TWICE(X)\n      X = BY * X\n      END\n")
+        .with("next.C", "void next_(float *new) { *new += 1; }\n")
+        .with("zhalf.f90", "subroutine half(x)\nx = x / 2\nend\n")
+        .with("cuda/ptxas", "#!/bin/sh\nexit 1\n");
+    std::fs::set_permissions(project.path("cuda/ptxas"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    project.verify(". --all-safe").passes();
+    let run = project.genacc("annotate . --all-safe").succeeds();
+    let line = run.stderr.lines().find_map(|line| line.strip_prefix("build with: ")).expect(&run.stderr);
+    let script = format!("PATH=$PWD/cuda:$PATH; {line} && ACC_DEVICE_TYPE=host ./a.out");
+    assert_eq!(Run::of(project.command("sh", "-c").arg(script)).succeeds().stdout, " 9.5\n");
+    assert!(project.text("a.out").contains(".entry "));
 }
 
 #[test]

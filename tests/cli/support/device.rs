@@ -57,7 +57,8 @@ impl Project {
     pub fn compile_for_gpu(&self, flags: &str) {
         // The offload compiler has no control-flow or stack protection, which some distributions turn on.
         let hardening = "-fcf-protection=none -fno-stack-protector -no-pie";
-        self.compile(&format!("-O1 {flags} -foffload=nvptx-none -foffload-options=-lm {hardening}"));
+        let unchecked = "-foffload-options=-Wa,--no-verify";
+        self.compile(&format!("-O1 {flags} -foffload=nvptx-none -foffload-options=-lm {unchecked} {hardening}"));
         assert!(self.text("build/program").contains(".entry "), "the program holds no PTX kernel");
     }
 
