@@ -260,16 +260,19 @@ pub struct RunArgs {
     /// The Fortran compiler
     #[arg(long, env = "FC", default_value = "gfortran", value_name = "PROGRAM")]
     pub fc: PathBuf,
-    /// Also compare this file that the program writes
+    /// A file that the program must write. All that it writes are compared
     #[arg(long = "output", value_name = "FILE", value_parser = parse_output)]
     pub outputs: Vec<PathBuf>,
     /// Leave out the lines that match, such as timings
     #[arg(long, value_name = "REGEX", value_parser = |pattern: &str| regex::bytes::Regex::new(pattern).map(|_| pattern.to_owned()))]
     pub ignore: Vec<String>,
+    /// Leave out the files that match, as in .gitignore; /dev/stderr is standard error
+    #[arg(long = "ignore-file", value_name = "PATTERN")]
+    pub ignore_files: Vec<String>,
     /// The relative difference that numbers may have [default: 1e-8, or 1e-4 in single precision]
     #[arg(long, value_name = "X", value_parser = parse_tolerance)]
     pub tolerance: Option<f64>,
-    /// The difference that numbers may have besides [default: 1e-12]
+    /// The difference that numbers may have besides [default: their measured rounding noise]
     #[arg(long, value_name = "X", value_parser = parse_tolerance)]
     pub absolute_tolerance: Option<f64>,
     /// The longest that a build or a run may take

@@ -19,7 +19,7 @@ use crate::report::suite::{self, Row};
 use crate::source::shell::quoted;
 use crate::source::{Language, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt};
 use crate::suite::{Member, programs};
-use crate::verify::{Outcome, Status, Subject, verify};
+use crate::verify::{Outcome, Subject, verify};
 
 struct Planned {
     row: Row,
@@ -161,10 +161,13 @@ impl Batch<'_> {
             }
         };
         anstream::eprint!("{outcome}");
-        let status = [Status::Failed, Status::Passed, Status::Staged].into_iter().find(|&status| outcome.has(status));
+        let error = outcome.require_verdict().err();
+        error.iter().for_each(|error| anstream::eprintln!("{}: {error}", member.name));
         Row {
-            verified: Some(status.unwrap_or(Status::Skipped).id()),
-            serial_s: outcome.serial.map(|(_, seconds)| seconds),
+            verified: Some(outcome.status().id()),
+            serial_s: outcome.serial.as_ref().map(|serial| serial.seconds),
+            error: error.map(|error| error.to_string()),
+            device_share: outcome.device_share(),
             gpu_s: outcome.findings.iter().find_map(|(_, finding)| finding.gpu).map(|(_, seconds)| seconds),
             ..row
         }

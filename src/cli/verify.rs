@@ -16,6 +16,7 @@ pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: Verify
     let outcome = match &read {
         Some(folder) => read_stage(folder, |rules| {
             rules.ignore.extend(args.ignore.iter().cloned());
+            rules.ignore_files.extend(args.ignore_files.iter().cloned());
             rules.outputs.extend(args.outputs.iter().cloned());
             rules.tolerance = args.tolerance.unwrap_or(rules.tolerance);
             rules.absolute_tolerance = args.absolute_tolerance.unwrap_or(rules.absolute_tolerance);
@@ -30,12 +31,12 @@ pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: Verify
 }
 
 fn exit_code(outcome: &Outcome, args: &RunArgs) -> Result<ExitCode> {
-    if outcome.has(Status::Failed) {
+    if outcome.status() == Status::Failed {
         let mut details = outcome.findings.iter().flat_map(|(_, finding)| &finding.details);
         if details.any(|line| line.contains(LINE_DIFFERS)) {
             anstream::eprintln!(
-                "note: if that line holds a timing, leave it out with --ignore; if it is rounding, raise --tolerance, or \
-                 --absolute-tolerance for values near zero"
+                "note: if that line holds a timing, leave it out with --ignore, or its file with --ignore-file; if it is \
+                 rounding, raise --tolerance, or --absolute-tolerance for values near zero"
             );
         }
         if outcome.fails_only_on_gpu() {
@@ -45,14 +46,11 @@ fn exit_code(outcome: &Outcome, args: &RunArgs) -> Result<ExitCode> {
         }
         return Ok(ExitCode::from(1));
     }
-    let missing: Vec<_> = outcome.findings.iter().filter(|(_, found)| found.status == Status::Unavailable).collect();
-    if let Some((check, finding)) = missing.iter().find(|(check, _)| args.asks_for(*check)) {
-        Err(Error::new(format!("the {} check cannot run", check.title()), &finding.summary))
-    } else if missing.len() == outcome.findings.len() {
-        Err(Error::new("no check can run", "each says above what it needs"))
-    } else {
-        Ok(ExitCode::SUCCESS)
+    let mut missing = outcome.findings.iter().filter(|(_, found)| found.status == Status::Unavailable);
+    if let Some((check, finding)) = missing.find(|(check, _)| args.asks_for(*check)) {
+        return Err(Error::new(format!("the {} check cannot run", check.title()), &finding.summary));
     }
+    outcome.require_verdict().map(|()| ExitCode::SUCCESS)
 }
 
 /// Checks the directives that the files have, or else those that genacc would write.
@@ -119,6 +117,7 @@ impl RunArgs {
             arguments: self.arguments.clone(),
             outputs: self.outputs.clone(),
             ignore: self.ignore.clone(),
+            ignore_files: self.ignore_files.clone(),
             tolerance: self.tolerance,
             absolute_tolerance: self.absolute_tolerance,
             timeout: self.timeout,

@@ -29,6 +29,8 @@ pub struct Row {
     pub serial_s: Option<f64>,
     pub gpu_s: Option<f64>,
     pub error: Option<String>,
+    /// The measured part of the serial work that ran on the device.
+    pub device_share: Option<f64>,
 }
 
 impl Report<'_> {

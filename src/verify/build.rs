@@ -18,7 +18,11 @@ use crate::source::gcc::{Gcc, STATIC_ARRAYS};
 use crate::source::shell::quoted;
 use crate::source::{Error, Result};
 
-const RUNTIME: [(&str, &str); 7] = [
+pub const WATCH: &str = "libgenacc-watch.so";
+const RUNTIME: [(&str, &str); 10] = [
+    ("watch.c", include_str!("runtime/watch.c")),
+    ("meter.h", include_str!("runtime/meter.h")),
+    ("sites.h", include_str!("runtime/sites.h")),
     ("report.h", include_str!("runtime/report.h")),
     ("device.c", include_str!("runtime/device.c")),
     ("register.h", include_str!("runtime/register.h")),
@@ -32,10 +36,14 @@ const RUNTIME: [(&str, &str); 7] = [
 #[derive(Clone, Debug, Default)]
 pub struct Additions {
     pub compile: Vec<OsString>,
+    /// For each link, also that of a shared library.
+    pub shared: Vec<OsString>,
+    /// For the link of a program.
     pub link: Vec<OsString>,
 }
 
 /// A built copy of the tree, in `folder/files`.
+#[derive(Clone)]
 pub struct Build {
     pub folder: PathBuf,
     /// The shell command that runs it.
@@ -84,6 +92,14 @@ fn is_fortran_compiler(name: &OsStr) -> Option<bool> {
     }
 }
 
+/// The source tests what a plan relied on with an error that names genacc. A scratch path has that name with a hyphen.
+fn after_build_error(messages: &[String], usual_step: &'static str) -> &'static str {
+    match messages.iter().any(|line| line.replace("genacc-", "").contains("genacc:")) {
+        true => "the directives were planned for another build; run `genacc annotate` with these flags",
+        false => usual_step,
+    }
+}
+
 impl Gcc for Workshop<'_> {
     fn ask(&self, option: &str) -> Result<Vec<u8>> {
         Ok(self.tool(Command::new(&self.options.cc).arg(option))?.read("stdout"))
@@ -102,6 +118,16 @@ impl Workshop<'_> {
         Ok(if run.end == End::Status(0) { Ok(()) } else { Err(run.complaint()) })
     }
 
+    /// The library that each run of the program preloads.
+    pub(super) fn watch(&self) -> Result<PathBuf> {
+        let path = self.tools().join("files").join(WATCH);
+        if !path.exists() {
+            self.compile(&format!("-Og -U_FORTIFY_SOURCE -shared -fPIC watch.c -o {WATCH} -ldl -lm"))?
+                .map_err(|messages| Error::new(messages.join("\n"), "use GCC 12 or later, with --cc and --fc"))?;
+        }
+        Ok(path)
+    }
+
     /// Builds a new copy of the tree, with some files replaced.
     pub(super) fn build_copy(&self, name: &str, texts: &Texts, additions: &Additions) -> Result<Compiled<Build>> {
         let folder = self.scratch.join(name);
@@ -110,12 +136,13 @@ impl Workshop<'_> {
     }
 
     /// The user's own text, with any directives ignored. It may still call OpenACC's library.
-    pub(super) fn build_serial(&self, name: &str) -> Result<Build> {
-        let compile = words(if self.is_openmp() { "-fno-openacc -fno-openmp" } else { "-fno-openacc" });
-        let additions = Additions { compile, link: words("-Wl,--as-needed -lgomp") };
+    pub(super) fn build_serial(&self, name: &str, mut additions: Additions) -> Result<Build> {
+        additions.compile.extend(words(if self.is_openmp() { "-fno-openacc -fno-openmp" } else { "-fno-openacc" }));
+        additions.link.extend(words("-Wl,--as-needed -lgomp"));
         let originals = self.subject.sources.given().map(|(_, file)| (real(&file.path), file.bytes.clone()));
         self.build_copy(name, &originals.collect(), &additions)?.map_err(|messages| {
-            let next_step = "pass your build's -I and -D flags, or its command with --build";
+            let next_step =
+                after_build_error(&messages, "pass your build's -I and -D flags, or its command with --build");
             Error::new(format!("cannot build the serial program: {}", messages.join("\n  ")), next_step)
         })
     }
@@ -123,18 +150,20 @@ impl Workshop<'_> {
     pub(super) fn build_annotated(&self, name: &str, additions: &Additions) -> Result<Build> {
         self.build_copy(name, &self.annotated, additions)?.or_else(|messages| {
             // If the serial program does not build either, that is the error to report.
-            self.build_serial("serial-again")?;
+            self.build_serial("serial-again", Additions::default())?;
             let family = if self.is_openmp() { "OpenMP" } else { "OpenACC" };
             let title = format!("the program builds, but not with {family}: {}", messages.join("\n  "));
-            Err(Error::new(title, "correct the directive"))
+            Err(Error::new(title, after_build_error(&messages, "correct the directive")))
         })
     }
 
     /// Builds the copy in `folder/files`.
     fn build(&self, folder: &Path, additions: &Additions) -> Result<Compiled<Build>> {
         let tools = self.tools();
-        let [compile, link] = [&additions.compile, &additions.link].map(quoted);
-        let script = include_bytes!("runtime/compile.sh").replace("COMPILE_FLAGS", compile).replace("LINK_FLAGS", link);
+        let script = include_bytes!("runtime/compile.sh")
+            .replace("COMPILE_FLAGS", quoted(&additions.compile))
+            .replace("SHARED_FLAGS", quoted(&additions.shared))
+            .replace("LINK_FLAGS", quoted(&additions.link));
         fs::write(tools.join("compile"), script).map_err(|error| unwritable(&tools, error))?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let mut path = tools.join("bin").into_os_string();

@@ -1,230 +1,240 @@
-//! The first difference between the results of two runs.
+//! The first difference between the results of two runs: how they end, what they print, and each file that they write.
+//!
+//! A real number may differ by a share of its own size, and by no fixed amount, since data comes in any unit. That alone
+//! would fail a residual, which is all rounding error. So where a small number differs, the programs run again rounding
+//! up and down. That moves a residual by as much as it is, and leaves a charge of 1e-18 alone. `text` and `binary` then
+//! allow a few times the noise that was measured.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::{Regex, RegexSet};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::bytes::RegexSet;
 use serde::{Deserialize, Serialize};
 
+use super::binary;
 use super::process::{End, MAX_OUTPUT_BYTES, Run, SIGNAL_STATUS};
+use super::text::{TextRules, excerpt};
+use super::written::{have_same_bytes, plain};
 use crate::source::{Error, Result};
 
-/// A number with this many digits may differ by 1 in the last, since printing rounds.
-const ROUNDED_DIGITS: usize = 6;
-const EXCERPT_BYTES: usize = 120;
-/// The words of a finding that name a line of text.
-pub const LINE_DIFFERS: &str = "differs on line";
+/// What libgomp and libgfortran say of their own accord, and the blank lines around that.
+const RUNTIME_MESSAGES: [&str; 3] =
+    ["^libgomp: ", "^Note: The following floating-point exceptions are signalling:", r"^\s*$"];
+/// Profiles describe a build, and the builds differ. So do programs and libraries, which start with `ELF_MAGIC`.
+const PROFILES: [&str; 2] = ["*.gcda", "gmon.out"];
+const ELF_MAGIC: &[u8] = b"\x7fELF";
 
-/// A number, with Fortran's exponents too, or any other byte but a blank.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)[-+]?(?:\d+\.\d*|\.\d+)(?:[eEdD][-+]?\d+|[-+]\d{3}\b)?|[-+]?\d+(?:[eE][-+]?\d+)?|\S")
-        .expect("the pattern is fixed")
-});
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Rules {
-    /// The files to compare, besides standard output.
+    /// The files that the program must write.
     pub outputs: Vec<PathBuf>,
     /// Lines that match one of these are left out.
     pub ignore: Vec<String>,
+    /// So are files that match one of these, as in `.gitignore`.
+    #[serde(default)]
+    pub ignore_files: Vec<String>,
     pub tolerance: f64,
     pub absolute_tolerance: f64,
 }
 
-/// A line with its number.
-type Line<'a> = (usize, &'a [u8]);
+/// A run, and its repeats in other roundings if they were made.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub run: &'a Run,
+    pub rounded: &'a [Run],
+}
+
+/// The same for the bytes of one output.
+#[derive(Default)]
+pub struct Contents {
+    pub own: Vec<u8>,
+    pub rounded: Vec<Vec<u8>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Difference {
+    /// Lines for the user; none if nothing differs.
+    pub details: Vec<String>,
+    /// Whether runs in other roundings could show that it is noise.
+    pub may_be_rounding: bool,
+}
+
+/// One output of the serial run.
+#[derive(Debug, Serialize)]
+pub struct Compared {
+    pub name: String,
+    pub bytes: u64,
+    /// Those that are neither blank nor ignored. `None` if it is no text.
+    pub lines: Option<usize>,
+}
+
+enum Output {
+    Stdout,
+    Stderr,
+    File(PathBuf),
+}
+
+impl<'a> Side<'a> {
+    pub fn plain(run: &'a Run) -> Self {
+        Self { run, rounded: &[] }
+    }
+
+    fn contents(self, output: &Output) -> io::Result<Contents> {
+        let finished = self.rounded.iter().filter(|run| run.end == End::Status(0));
+        let rounded = finished.filter_map(|run| read_output(&output.path(run)).ok()).collect();
+        Ok(Contents { own: read_output(&output.path(self.run))?, rounded })
+    }
+}
+
+impl Difference {
+    fn of(line: String) -> Self {
+        Self { details: vec![line], may_be_rounding: false }
+    }
+}
+
+impl Compared {
+    pub fn is_empty(&self) -> bool {
+        self.lines == Some(0)
+    }
+}
+
+impl Output {
+    fn name(&self) -> String {
+        match self {
+            Self::Stdout => "standard output".into(),
+            Self::Stderr => "standard error".into(),
+            Self::File(name) => excerpt(name.as_os_str().as_bytes(), usize::MAX),
+        }
+    }
+
+    fn path(&self, run: &Run) -> PathBuf {
+        match self {
+            Self::Stdout => run.folder.join("stdout"),
+            Self::Stderr => run.folder.join("stderr"),
+            Self::File(name) => run.kept(name),
+        }
+    }
+}
 
 impl Rules {
-    /// What differs first, as lines for the user; none if nothing does.
-    pub fn first_difference(&self, serial: &Run, annotated: &Run) -> Result<Vec<String>> {
-        let ignored = RegexSet::new(&self.ignore).map_err(|error| Error::new(error, "correct the --ignore pattern"))?;
-        let mut found = Vec::new();
-        if serial.end != annotated.end {
-            found.push(format!("the serial program {}, and the annotated one {}", serial.end, annotated.end));
-            found.extend(annotated.complaint().iter().map(|line| format!("  {line}")));
-            if !matches!(annotated.end, End::Status(0..SIGNAL_STATUS)) {
-                return Ok(found);
+    pub fn first_difference(&self, serial: Side, annotated: Side) -> Result<Difference> {
+        let outputs = self.outputs_of(serial.run, annotated.run)?;
+        let (mut details, end) = (Vec::new(), annotated.run.end);
+        if serial.run.end != end {
+            details.push(format!("the serial program {}, and the annotated one {end}", serial.run.end));
+            details.extend(annotated.run.complaint().iter().map(|line| format!("  {line}")));
+            if !matches!(end, End::Status(0..SIGNAL_STATUS)) {
+                return Ok(Difference { details, may_be_rounding: false });
             }
         }
-        let files = self.outputs.iter().map(|path| (path.display().to_string(), Path::new("files").join(path)));
-        for (name, path) in [("standard output".into(), "stdout".into())].into_iter().chain(files) {
-            let expected = read_output(&serial.folder.join(&path)).map_err(|error| {
-                let title = format!("cannot read {name} after the serial run: {error}");
-                Error::new(title, "give --output a file that the program writes, relative to where it runs")
-            })?;
-            let difference = match read_output(&annotated.folder.join(&path)) {
-                Ok(actual) => self.compare(&name, &expected, &actual, &ignored),
-                Err(error) => vec![format!("cannot read {name} after the annotated run: {error}")],
-            };
-            if !difference.is_empty() {
-                found.extend(difference);
-                break;
+        for output in &outputs {
+            let found = self.compare(output, &self.ignored_lines(output)?, serial, annotated).unwrap_or_else(|error| {
+                Difference::of(format!("{} is not the same, and cannot be read: {error}", output.name()))
+            });
+            if !found.details.is_empty() {
+                let may_be_rounding = found.may_be_rounding && details.is_empty();
+                return Ok(Difference { details: [details, found.details].concat(), may_be_rounding });
             }
         }
-        Ok(found)
+        Ok(Difference { details, may_be_rounding: false })
     }
 
-    fn compare(&self, name: &str, expected: &[u8], actual: &[u8], ignored: &RegexSet) -> Vec<String> {
-        if expected == actual {
-            return Vec::new();
-        }
-        if expected.contains(&0) {
-            let at = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
-            return vec![format!("{name} is binary, and differs at byte {}", at + 1)];
-        }
-        let kept = |text| (1..).zip(<[u8]>::lines(text)).filter(|(_, line)| !ignored.is_match(line));
-        let (mut expected, mut actual) = (kept(expected), kept(actual));
-        loop {
-            let lines: [Option<Line>; 2] = [expected.next(), actual.next()];
-            let (columns, gap) = match lines {
-                [None, None] => return Vec::new(),
-                [Some((_, a)), Some((_, b))] => match self.first_mismatch(a, b) {
-                    Some(mismatch) => mismatch,
-                    None => continue,
-                },
-                _ => ([0, 0], None),
-            };
-            let [a, b] =
-                [0, 1].map(|side| lines[side].map_or("(no more lines)".into(), |line| excerpt(line.1, columns[side])));
-            let number = lines[0].or(lines[1]).map_or(0, |line| line.0);
-            let gap =
-                gap.map(|gap| format!(", by {gap:.1e} of the value where the tolerance is {:.0e}", self.tolerance));
-            return vec![
-                format!("{name} {LINE_DIFFERS} {number}{}", gap.unwrap_or_default()),
-                format!("  serial:    {a}"),
-                format!("  annotated: {b}"),
-            ];
-        }
+    /// All that another run is compared with.
+    pub fn compared(&self, serial: &Run) -> Result<Vec<Compared>> {
+        let describe = |output: &Output| {
+            let (path, ignored) = (output.path(serial), self.ignored_lines(output)?);
+            let text = read_output(&path).ok().filter(|bytes| !is_binary(bytes));
+            let is_kept = |line: &&[u8]| !line.trim().is_empty() && !ignored.is_match(line);
+            let lines = text.map(|text| text.lines().filter(is_kept).count());
+            Ok(Compared { name: output.name(), bytes: path.metadata().map_or(0, |file| file.len()), lines })
+        };
+        self.outputs_of(serial, serial)?.iter().map(describe).collect()
     }
 
-    /// Where two lines first differ, and by how much if those are fractions.
-    fn first_mismatch(&self, expected: &[u8], actual: &[u8]) -> Option<([usize; 2], Option<f64>)> {
-        if expected == actual {
-            return None;
+    fn outputs_of(&self, serial: &Run, annotated: &Run) -> Result<Vec<Output>> {
+        let named: Vec<PathBuf> = self.outputs.iter().map(|name| plain(name)).collect();
+        if let Some(name) = named.iter().find(|name| !serial.written.contains(*name)) {
+            let title = format!("cannot read {} after the serial run, which did not write it", name.display());
+            return Err(Error::new(title, "give --output a file that the program writes, relative to where it runs"));
         }
-        let (mut ours, mut theirs) = (TOKEN.find_iter(expected), TOKEN.find_iter(actual));
-        loop {
-            let (a, b) = match (ours.next(), theirs.next()) {
-                (None, None) => return None,
-                (Some(a), Some(b)) if a.as_bytes() == b.as_bytes() => continue,
-                (Some(a), Some(b)) => (a, b),
-                _ => return Some(([expected.len(), actual.len()], None)),
-            };
-            // Integers get no tolerance. `%g` prints some fractions like them.
-            let numbers = Number::read(a.as_bytes()).zip(Number::read(b.as_bytes()));
-            match numbers.filter(|(a, b)| a.is_fraction || b.is_fraction || a.value == 0.0 && b.value == 0.0) {
-                Some((x, y)) if self.are_close(&x, &y) => {}
-                numbers => {
-                    let gap = numbers.map(|(x, y)| (x.value - y.value).abs() / x.value.abs().max(y.value.abs()));
-                    return Some(([a.start(), b.start()], gap));
+        let ignored = self.ignored_files()?;
+        let is_ignored = |name: &Path| {
+            ignored.matched_path_or_any_parents(name.strip_prefix("/").unwrap_or(name), false).is_ignore()
+        };
+        let mut outputs = vec![Output::Stdout];
+        if !is_ignored(Path::new("/dev/stderr")) {
+            outputs.push(Output::Stderr);
+        }
+        for name in serial.written.union(&annotated.written) {
+            let writer = if serial.written.contains(name) { serial } else { annotated };
+            // A GPU's driver keeps a cache of its own.
+            let is_foreign = name.is_absolute() && !serial.written.contains(name);
+            if named.contains(name) || !(is_foreign || is_ignored(name) || is_program(&writer.kept(name))) {
+                outputs.push(Output::File(name.clone()));
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn ignored_files(&self) -> Result<Gitignore> {
+        let refused = |error| Error::new(error, "correct the --ignore-file pattern");
+        let mut builder = GitignoreBuilder::new(".");
+        for pattern in PROFILES.into_iter().chain(self.ignore_files.iter().map(String::as_str)) {
+            builder.add_line(None, pattern.trim_start_matches("./")).map_err(refused)?;
+        }
+        builder.build().map_err(refused)
+    }
+
+    fn ignored_lines(&self, output: &Output) -> Result<RegexSet> {
+        let runtimes = RUNTIME_MESSAGES.into_iter().filter(|_| matches!(output, Output::Stderr));
+        RegexSet::new(self.ignore.iter().map(String::as_str).chain(runtimes))
+            .map_err(|error| Error::new(error, "correct the --ignore pattern"))
+    }
+
+    fn compare(&self, output: &Output, ignored: &RegexSet, serial: Side, annotated: Side) -> io::Result<Difference> {
+        let name = output.name();
+        if let Output::File(file) = output {
+            for (side, other) in [(serial, "annotated"), (annotated, "serial")] {
+                if !side.run.written.contains(file) {
+                    return Ok(Difference::of(format!("only the {other} program writes {name}")));
                 }
             }
         }
-    }
-
-    fn are_close(&self, a: &Number, b: &Number) -> bool {
-        let rounding = if self.tolerance > 0.0 { 1.5 * a.last_place.max(b.last_place) } else { 0.0 };
-        let allowed = self.absolute_tolerance + self.tolerance * a.value.abs().max(b.value.abs());
-        (a.value - b.value).abs() <= allowed.max(rounding)
-    }
-}
-
-struct Number {
-    value: f64,
-    is_fraction: bool,
-    /// The worth of its last digit; 0 if it has too few to blame rounding.
-    last_place: f64,
-}
-
-impl Number {
-    fn read(token: &[u8]) -> Option<Self> {
-        let text = token.to_str().ok()?;
-        let end = text.char_indices().skip(1).find(|(_, c)| "eEdD+-".contains(*c)).map_or(text.len(), |(at, _)| at);
-        let (mantissa, exponent) = (&text[..end], text[end..].trim_start_matches(char::is_alphabetic));
-        let power: i32 = if exponent.is_empty() { 0 } else { exponent.parse().ok()? };
-        let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        let digits = mantissa.bytes().filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0').count();
-        let is_rounded = digits >= ROUNDED_DIGITS && decimals > 0;
-        Some(Self {
-            value: format!("{mantissa}e{power}").parse().ok().filter(|value: &f64| value.is_finite())?,
-            is_fraction: mantissa.contains('.') || !exponent.is_empty(),
-            last_place: if is_rounded { 10_f64.powf(f64::from(power) - decimals as f64) } else { 0.0 },
+        if have_same_bytes(&output.path(serial.run), &output.path(annotated.run))? {
+            return Ok(Difference::default());
+        }
+        let (expected, actual) = (serial.contents(output)?, annotated.contents(output)?);
+        if !is_binary(&expected.own) {
+            return Ok(TextRules { rules: self, ignored }.compare(&name, &expected, &actual));
+        }
+        let Some(at) = binary::first_difference(&expected, &actual.own, self.tolerance) else {
+            return Ok(Difference::default());
+        };
+        let may_be_rounding = self.tolerance > 0.0 && expected.own.len() == actual.own.len();
+        Ok(Difference {
+            may_be_rounding,
+            ..Difference::of(format!("{name} is binary, and differs at byte {}", at + 1))
         })
     }
 }
 
-fn read_output(path: &Path) -> std::io::Result<Vec<u8>> {
+/// Text has none of the codes below the bell, and none between the carriage return and the escape.
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.iter().any(|byte| matches!(byte, 0..7 | 14..26))
+}
+
+fn is_program(path: &Path) -> bool {
+    let mut start = [0; ELF_MAGIC.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == ELF_MAGIC
+}
+
+fn read_output(path: &Path) -> io::Result<Vec<u8>> {
     if path.metadata()?.len() > MAX_OUTPUT_BYTES {
-        return Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_OUTPUT_BYTES >> 20)));
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_OUTPUT_BYTES >> 20)));
     }
     std::fs::read(path)
-}
-
-/// The part of a line around a column, with nothing in it that a terminal would act on.
-pub fn excerpt(line: &[u8], column: usize) -> String {
-    let start = if line.len() > EXCERPT_BYTES { column.saturating_sub(EXCERPT_BYTES / 2) } else { 0 };
-    let end = line.len().min(start + EXCERPT_BYTES);
-    let shown = |c: char| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() };
-    let text: String = line[start..end].chars().map(shown).collect();
-    format!("{}{text}{}", if start > 0 { "..." } else { "" }, if end < line.len() { "..." } else { "" })
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    fn agree(tolerance: f64, a: impl AsRef<[u8]>, b: impl AsRef<[u8]>) -> bool {
-        let rules = Rules { outputs: Vec::new(), ignore: Vec::new(), tolerance, absolute_tolerance: 1e-12 };
-        rules.compare("output", a.as_ref(), b.as_ref(), &RegexSet::new(["^time"]).unwrap()).is_empty()
-    }
-
-    #[test]
-    fn rounding_is_no_difference() {
-        for (a, b) in [
-            ("sum=1.0000000000001", "sum=1.0000000000002"),
-            ("0.12345678901234D+03", "0.12345678901299D+03"),
-            ("0.1234567890123-100 x", "0.1234567890129-100 x"),
-            ("  0.000 0", " -0.000 -0"),
-            ("error 3e-16", "error 0"),
-            ("12.3456", "12.3457"),
-            ("1.00000E+01", "9.99999E+00"),
-            ("1000000", "999999.9999999"),
-            ("a\ntime 1\nb\n", "a\r\ntime 2\r\nb"),
-        ] {
-            assert!(agree(1e-8, a, b), "{a} {b}");
-        }
-    }
-
-    #[test]
-    fn anything_else_is_one() {
-        for (a, b) in [
-            ("123456789012345678901", "123456789012345678902"),
-            ("1.0", "1.1"),
-            ("12.3456", "12.3458"),
-            ("1.0", "-1.0"),
-            ("1.0", "NaN"),
-            ("1.0e999", "2.0e999"),
-            ("1 2", "12"),
-            ("ok", "ok 1"),
-            ("ok\n", "ok\nmore\n"),
-            ("\u{0}1.0000000000001", "\u{0}1.0000000000002"),
-        ] {
-            assert!(!agree(1e-8, a, b) && !agree(1e-8, b, a), "{a} {b}");
-        }
-        assert!(!agree(0.0, "12.3456", "12.3457") && agree(0.1, "1.0", "1.1"));
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn agreement_is_mutual(a in "[-+.0-9eEDx é\n]{0,12}", b in "[-+.0-9eEDx é\n]{0,3}") {
-            let longer = a.clone() + &b;
-            prop_assert_eq!(agree(1e-3, &a, &longer), agree(1e-3, &longer, &a));
-        }
-    }
 }

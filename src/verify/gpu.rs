@@ -1,18 +1,24 @@
 //! The third check: a folder with both builds that runs on any node with a GPU, and what its results say.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::build::{Additions, words};
-use super::compare::{Rules, excerpt};
+use super::build::{Additions, WATCH, words};
+use super::compare::{Rules, Side};
+use super::input::Input;
+use super::outcome::Baseline;
 use super::process::{End, Run, number};
+use super::runs::{ROUNDINGS, usable_baseline};
+use super::text::excerpt;
 use super::tree::{Texts, Tree};
-use super::{Check, Finding, Outcome, Status, Workshop, unwritable, usable_baseline, write_script};
+use super::written::{files_in, have_same_bytes, plain};
+use super::{Check, Finding, NOTHING_OFFLOADED, Outcome, Status, Workshop, unwritable, write_script};
 use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, Gcc, NO_HARDENING};
 use crate::source::{Error, Result, shell};
 
@@ -24,6 +30,8 @@ const DRIVER_FILES: [&str; 2] = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.
 const NO_DEVICE_WORDS: [&str; 3] = ["no device found", "not supported", "MANDATORY"];
 /// The status with which `timeout` says that it stopped a command.
 const TIMEOUT_STATUS: u64 = 124;
+/// What a job that measures no rounding holds if its user gave no `--absolute-tolerance`.
+const FIXED_ABSOLUTE_TOLERANCE: f64 = 1e-12;
 
 #[derive(Deserialize, Serialize)]
 struct Manifest {
@@ -31,12 +39,21 @@ struct Manifest {
     rules: Rules,
     /// Why no kernel is due to run, if that is known.
     idle_because: Option<String>,
+    /// Whether the results depend on the kernels, if the memory check has tried that.
+    shows_kernels: Option<bool>,
+    /// Whether its `run.sh` can run in other roundings.
+    #[serde(default)]
+    measures_rounding: bool,
+}
+
+pub fn is_here() -> bool {
+    DRIVER_FILES.iter().any(|path| Path::new(path).exists())
 }
 
 impl Workshop<'_> {
     /// `is_idle` says that the separate-memory check saw no launch.
     pub(super) fn check_gpu(&self, is_idle: bool) -> Result<Finding> {
-        if self.options.stage.is_none() && !DRIVER_FILES.iter().any(|path| Path::new(path).exists()) {
+        if self.options.stage.is_none() && !is_here() {
             return Ok(Finding::new(
                 Status::Unavailable,
                 "there is no NVIDIA GPU here; --stage DIR builds for a node that has one",
@@ -51,7 +68,12 @@ impl Workshop<'_> {
         }
         let folder = self.options.stage.clone().unwrap_or_else(|| self.scratch.join("stage"));
         let idle_because = (is_idle || !self.subject.has_directives()).then(|| self.why_no_kernel().to_owned());
-        let manifest = Manifest { format: FORMAT, rules: self.rules.clone(), idle_because };
+        let (rules, shows_kernels) = (self.rules.clone(), self.shows_kernels.get());
+        let manifest = Manifest { format: FORMAT, rules, idle_because, shows_kernels, measures_rounding: true };
+        let is_open_ended = Input::standard().is_open_ended().map_err(|error| unwritable(&folder, error))?;
+        if is_open_ended || self.options.stage.is_none() {
+            self.serial()?;
+        }
         self.stage(&folder, &manifest)?;
         if self.options.stage.is_some() {
             let [script, folder] = [folder.join("run.sh"), folder].map(|path| shell::shown([path]));
@@ -60,9 +82,12 @@ impl Workshop<'_> {
                 format!("run {script} on a node with a GPU, then `genacc verify --read {folder}`"),
             ));
         }
-        let serial = self.serial()?;
-        Run::execute(Command::new("sh").arg(folder.join("run.sh")).arg("gpu"), &self.tools(), &|_| false)?;
-        manifest.judge(serial, &staged_run(&folder, "gpu")?)
+        let run_script =
+            |part| Run::execute(Command::new("sh").arg(folder.join("run.sh")).arg(part), &self.tools(), &|_| false);
+        run_script("gpu")?;
+        let gpu = staged_run(&folder, "gpu", "")?;
+        let details = self.difference_of(&gpu, || run_script("rounding").map(|_| rounded_runs(&folder, "gpu")))?;
+        Ok(manifest.judge(&self.serial()?.run, &gpu, details))
     }
 
     fn stage(&self, folder: &Path, manifest: &Manifest) -> Result<()> {
@@ -72,9 +97,11 @@ impl Workshop<'_> {
         let mut link = words(&format!("{for_fortran} {GPU_LINK} {GPU_LINK_OPENMP} -ldl"));
         link.push(self.tools().join("files/witness.o").into());
         let compile = words(&format!("{} {FOR_GPU} {NO_HARDENING}", self.directives_flag()));
-        let gpu = self.build_annotated("gpu", &Additions { compile, link })?;
-        let builds = [("serial", self.build_serial("staged-serial")?.folder), ("gpu", gpu.folder)];
-        let libraries = self.runtime_libraries(self.has_fortran())?;
+        let gpu = self.build_annotated("gpu", &Additions { compile, link, shared: Vec::new() })?;
+        let builds =
+            [("serial", self.build_serial("staged-serial", Additions::default())?.folder), ("gpu", gpu.folder)];
+        let mut libraries = self.runtime_libraries(self.has_fortran())?;
+        libraries.push((WATCH, self.watch()?));
         // The manifest comes first: it marks even a half-written folder as one that may be replaced.
         let write = || {
             fs::create_dir_all(folder)?;
@@ -87,6 +114,7 @@ impl Workshop<'_> {
             fs::create_dir(folder.join("lib"))?;
             libraries.iter().try_for_each(|(name, path)| fs::copy(path, folder.join("lib").join(name)).map(drop))?;
             fs::write(folder.join("command"), gpu.command.as_bytes())?;
+            Input::standard().save(&folder.join("input"))?;
             fs::write(folder.join("timeout"), self.options.patience().as_secs_f64().to_string())?;
             write_script(&folder.join("run.sh"), include_str!("runtime/run.sh"))
         };
@@ -108,19 +136,34 @@ pub fn read_stage(folder: &Path, adjust: impl FnOnce(&mut Rules)) -> Result<Outc
     if manifest.format != FORMAT {
         return Err(refused(&format!("it has format {}, and this genacc reads format {FORMAT}", manifest.format)));
     }
+    if !manifest.measures_rounding && manifest.rules.absolute_tolerance == FIXED_ABSOLUTE_TOLERANCE {
+        manifest.rules.absolute_tolerance = 0.0;
+    }
     adjust(&mut manifest.rules);
-    let serial = usable_baseline(staged_run(folder, "serial")?)?;
-    let finding = manifest.judge(&serial, &staged_run(folder, "gpu")?)?;
-    Ok(Outcome {
-        findings: vec![(Check::Gpu, finding)],
-        serial: Some((serial.end, serial.seconds)),
+    let (serial, gpu) = (usable_baseline(staged_run(folder, "serial", "")?)?, staged_run(folder, "gpu", "")?);
+    let [serial_rounded, gpu_rounded] = ["serial", "gpu"].map(|build| rounded_runs(folder, build));
+    let sides = [Side { run: &serial, rounded: &serial_rounded }, Side { run: &gpu, rounded: &gpu_rounded }];
+    let mut found = manifest.rules.first_difference(sides[0], sides[1])?;
+    if found.may_be_rounding && serial_rounded.is_empty() && manifest.measures_rounding {
+        let script = shell::shown([folder.join("run.sh")]);
+        found.details.push(format!("this may be rounding noise; run {script} rounding, and read the folder again"));
+    }
+    let outcome = Outcome {
+        findings: vec![(Check::Gpu, manifest.judge(&serial, &gpu, found.details))],
+        serial: Some(Baseline::of(&serial, &manifest.rules)?),
         tolerance: manifest.rules.tolerance,
         prediction: None,
-    })
+        is_ported: manifest.idle_because.as_deref() != Some(NOTHING_OFFLOADED),
+    };
+    Ok(outcome.without_blind_passes(manifest.shows_kernels))
 }
 
-fn staged_run(stage: &Path, name: &str) -> Result<Run> {
-    let folder = stage.join("results").join(name);
+fn rounded_runs(stage: &Path, build: &str) -> Vec<Run> {
+    ROUNDINGS.iter().filter_map(|way| staged_run(stage, build, &format!("-{way}")).ok()).collect()
+}
+
+fn staged_run(stage: &Path, name: &str, suffix: &str) -> Result<Run> {
+    let folder = stage.join("results").join(format!("{name}{suffix}"));
     let text = fs::read(folder.join("status")).unwrap_or_default();
     let Some([status, nanoseconds]) =
         text.fields().map(number).collect::<Option<Vec<_>>>().and_then(|all| <[u64; 2]>::try_from(all).ok())
@@ -129,17 +172,25 @@ fn staged_run(stage: &Path, name: &str) -> Result<Run> {
         return Err(Error::new(format!("the {name} program has no results"), next_step).in_file(stage));
     };
     let end = if status == TIMEOUT_STATUS { End::TimedOut } else { End::Status(status as i32) };
-    Ok(Run { folder, end, seconds: nanoseconds as f64 / 1e9 })
+    // The files' times may be lost on the way back. The list adds those that were written with the bytes they had.
+    let (files, list) = (folder.join("files"), fs::read(folder.join("written")).unwrap_or_default());
+    let listed =
+        list.split_str("\0").filter(|name| !name.is_empty()).map(|name| plain(OsStr::from_bytes(name).as_ref()));
+    let is_changed =
+        |file: &PathBuf| !have_same_bytes(&stage.join(name).join(file), &files.join(file)).unwrap_or(false);
+    let written = files_in(&files).filter(is_changed).chain(listed).collect();
+    let input_bytes = stage.join("input").metadata().map_or(0, |input| input.len());
+    Ok(Run { folder, end, seconds: nanoseconds as f64 / 1e9, input_bytes, written })
 }
 
 impl Manifest {
-    fn judge(&self, serial: &Run, gpu: &Run) -> Result<Finding> {
-        let (details, launches) = (self.rules.first_difference(serial, gpu)?, gpu.count("launches"));
+    fn judge(&self, serial: &Run, gpu: &Run, details: Vec<String>) -> Finding {
+        let launches = gpu.count("launches");
         let card = gpu.read("card").lines().next().map_or("the GPU".into(), |name| excerpt(name, 0));
         let messages = gpu.read("stderr");
         let found_none = NO_DEVICE_WORDS.iter().any(|words| messages.contains_str(words));
         let speedup = serial.seconds / gpu.seconds;
-        Ok(match (details.is_empty(), launches, &self.idle_because) {
+        match (details.is_empty(), launches, &self.idle_because) {
             (false, 0, _) if found_none => {
                 Finding::new(Status::Failed, "the program found no GPU to run on").with_details(details)
             }
@@ -155,6 +206,6 @@ impl Manifest {
                 );
                 Finding { gpu: Some((launches, gpu.seconds)), ..Finding::new(Status::Passed, summary) }
             }
-        })
+        }
     }
 }

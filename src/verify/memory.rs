@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
-use super::build::{Additions, Compiled, words};
+use super::build::{Compiled, words};
+use super::compare::{Compared, Side};
 use super::outcome::describe;
-use super::process::End;
+use super::process::{End, SIGNAL_STATUS};
+use super::runs::Trial;
 use super::{Finding, Status, Workshop};
 use crate::plan::Traffic;
 use crate::source::Result;
@@ -14,6 +16,8 @@ use crate::source::gcc::Gcc;
 const PLUGIN: &str = "libgomp-plugin-nvptx.so.1";
 /// The plugin interfaces of GCC 12, of GCC 13, and of GCC 14 to 16. With 0, the device adds itself without one.
 const PLUGIN_VERSIONS: [&str; 4] = ["1", "2", "3", "0"];
+/// How a failed `assert` ends.
+const ABORT_STATUS: i32 = SIGNAL_STATUS + signal_hook::consts::SIGABRT;
 
 impl Workshop<'_> {
     pub(super) fn check_memory(&self) -> Result<Finding> {
@@ -24,13 +28,14 @@ impl Workshop<'_> {
             }
         };
         let folder = self.tools().join("files");
-        let mut link = words("-Wl,-z,now -Wl,--no-as-needed -Xlinker -rpath -Xlinker");
-        link.extend([folder.clone().into(), folder.join(PLUGIN).into()]);
-        let build = self.build_annotated(
-            "memory",
-            &Additions { compile: words(&format!("-g1 {} -foffload=disable", self.directives_flag())), link },
-        )?;
-        let run = self.run(&build, &on_device(version), &|_| false)?;
+        let mut additions = self.meter()?;
+        additions.compile.extend(words(&format!("-g1 {} -foffload=disable", self.directives_flag())));
+        additions.link = words("-Wl,-z,now -Wl,--no-as-needed -Xlinker -rpath -Xlinker");
+        additions.link.extend([folder.clone().into(), folder.join(PLUGIN).into()]);
+        let (build, environment) = (self.build_annotated("memory", &additions)?, on_device(version));
+        self.is_metered.set(true);
+        let trial = self.try_build(build, &environment, &|_| false)?;
+        let run = &trial.run;
         let traffic = Traffic { launches: run.count("launches") as f64, bytes: run.count("bytes") as f64 };
         let faults = [
             ("host-access", "a kernel follows a pointer into the host's memory, which no clause maps"),
@@ -40,10 +45,10 @@ impl Workshop<'_> {
         for (word, meaning) in faults {
             for code in run.reported(word) {
                 details.push(meaning.to_owned());
-                details.extend(self.locate(&code, &build, &self.annotated)?.map(|line| format!("  {line}")));
+                details.extend(self.locate(&code, &trial.build, &self.annotated)?.map(|line| format!("  {line}")));
             }
         }
-        details.extend(self.difference(&run)?);
+        details.extend(self.difference(&trial)?);
         Ok(match details.is_empty() {
             false => Finding::new(Status::Failed, "the results differ when the device has memory of its own")
                 .with_details(details),
@@ -51,16 +56,40 @@ impl Workshop<'_> {
                 Finding { traffic: Some(traffic), ..Finding::new(Status::Skipped, self.why_no_kernel()) }
             }
             true => {
+                self.shows_kernels.set(self.results_show_kernels(&trial)?);
                 let predicted =
                     self.subject.prediction.map_or("the model did not plan these directives".into(), |predicted| {
                         format!("the model predicts {}", describe(predicted))
                     });
                 Finding {
                     traffic: Some(traffic),
+                    measured: Some(self.measure(&trial)?),
                     ..Finding::new(Status::Passed, format!("{}; {predicted}", describe(traffic)))
                 }
             }
         })
+    }
+
+    /// Results that stay the same whatever the device does would pass any port. `None` if that cannot be tried.
+    fn results_show_kernels(&self, trial: &Trial) -> Result<Option<bool>> {
+        // Such a run would leave its wrong results in the user's own files.
+        if trial.run.written.iter().any(|name| name.is_absolute()) {
+            return Ok(None);
+        }
+        let is_silent = self.rules.compared(&trial.run)?.iter().all(Compared::is_empty);
+        // Garbage comes last, as it may keep a solver from ever converging.
+        for fault in ["GENACC_SKIP_KERNELS", "GENACC_RETURN_GARBAGE"] {
+            let run = self.repeat(trial, (fault, "1"))?;
+            // A silent program must test its own results. Crashing on wrong data is no such test.
+            let shows_fault = match is_silent {
+                true => matches!(run.end, End::Status(1..SIGNAL_STATUS | ABORT_STATUS)),
+                false => !self.rules.first_difference(Side::plain(&trial.run), Side::plain(&run))?.details.is_empty(),
+            };
+            if shows_fault {
+                return Ok(Some(true));
+            }
+        }
+        Ok(Some(false))
     }
 
     /// Builds the device, and finds the version with which it passes its own test.

@@ -1,45 +1,48 @@
 //! Building a program serial and annotated in a scratch folder, running both, and comparing their results.
 
+mod binary;
 mod build;
 mod compare;
 mod gpu;
+mod input;
 mod locate;
+mod measure;
 mod memory;
 mod order;
 mod outcome;
 mod process;
 mod reorder;
+mod runs;
 mod scratch;
 mod setup;
+mod text;
 mod threads;
 mod tree;
+mod written;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use self::build::Build;
-pub use self::compare::LINE_DIFFERS;
 use self::compare::Rules;
 pub use self::gpu::read_stage;
-use self::outcome::Finding;
+use self::outcome::{Baseline, Finding};
 pub use self::outcome::{Check, Outcome, Status};
 pub use self::process::{End, Run};
-use self::process::{SIGNAL_STATUS, shell};
 use self::reorder::Reordering;
+use self::runs::Trial;
 pub use self::scratch::{check_stage_folder, scratch_folder, unwritable, write_script};
+pub use self::text::LINE_DIFFERS;
 use self::tree::{Texts, Tree};
 use crate::emit::Dialect;
 use crate::front::Family;
 use crate::plan::Traffic;
-use crate::source::{Error, FileId, Flags, Language, Result, Sources, resolved};
+use crate::source::{FileId, Flags, Language, Result, Sources, resolved};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-/// Without `--timeout`, an annotated run gets this many times the serial one's time, and a minute more.
-const SLOWDOWN: f64 = 50.0;
-/// The statuses with which a shell says that it could not start a command.
-const NOT_STARTED: [i32; 2] = [126, 127];
+const NOTHING_OFFLOADED: &str = "genacc offloads nothing here; --all-safe checks every loop that it could";
 
 pub struct Options {
     pub paths: Vec<PathBuf>,
@@ -51,6 +54,7 @@ pub struct Options {
     pub arguments: Vec<OsString>,
     pub outputs: Vec<PathBuf>,
     pub ignore: Vec<String>,
+    pub ignore_files: Vec<String>,
     pub tolerance: Option<f64>,
     pub absolute_tolerance: Option<f64>,
     pub timeout: Option<Duration>,
@@ -80,7 +84,14 @@ struct Workshop<'a> {
     reordering: Result<Reordering>,
     build_command: OsString,
     rules: Rules,
-    serial: OnceCell<Run>,
+    serial: OnceCell<Trial<'static>>,
+    serial_rounded: OnceCell<Vec<Run>>,
+    metered_serial: OnceCell<Build>,
+    /// Whether an annotated build counts its work.
+    is_metered: Cell<bool>,
+    /// Whether the results change on a faulty device, once the memory check has tried that.
+    shows_kernels: Cell<Option<bool>>,
+    run_count: Cell<usize>,
 }
 
 pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
@@ -109,8 +120,15 @@ pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
         };
         findings.push((check, finding));
     }
-    let serial = workshop.serial.get().map(|run| (run.end, run.seconds));
-    Ok(Outcome { findings, serial, tolerance: workshop.rules.tolerance, prediction: subject.prediction })
+    let serial = workshop.serial.get().map(|trial| Baseline::of(&trial.run, &workshop.rules)).transpose()?;
+    let outcome = Outcome {
+        findings,
+        serial,
+        tolerance: workshop.rules.tolerance,
+        prediction: subject.prediction,
+        is_ported: subject.has_directives(),
+    };
+    Ok(outcome.without_blind_passes(workshop.shows_kernels.get()))
 }
 
 impl Options {
@@ -147,46 +165,7 @@ impl Workshop<'_> {
     fn why_no_kernel(&self) -> &'static str {
         match self.subject.has_directives() {
             true => "no kernel ran; a guard may keep a run of this size on the host",
-            false => "genacc offloads nothing here; --all-safe checks every loop that it could",
+            false => NOTHING_OFFLOADED,
         }
     }
-
-    fn serial(&self) -> Result<&Run> {
-        if let Some(run) = self.serial.get() {
-            return Ok(run);
-        }
-        let build = self.build_serial("serial")?;
-        let run = Run::execute(shell(&build.command).env("ACC_DEVICE_TYPE", "host"), &build.folder, &|time| {
-            time > self.options.patience()
-        })?;
-        let run = usable_baseline(run)?;
-        Ok(self.serial.get_or_init(|| run))
-    }
-
-    /// Runs an annotated build, until it ends, runs out of time, or `has_enough`.
-    fn run(&self, build: &Build, environment: &[(&str, &str)], has_enough: &dyn Fn(Duration) -> bool) -> Result<Run> {
-        let limit = self.options.timeout.unwrap_or(Duration::from_secs_f64(SLOWDOWN * self.serial()?.seconds + 60.0));
-        Run::execute(shell(&build.command).envs(environment.iter().copied()), &build.folder, &|time| {
-            time > limit || has_enough(time)
-        })
-    }
-
-    fn difference(&self, run: &Run) -> Result<Vec<String>> {
-        self.rules.first_difference(self.serial()?, run)
-    }
-}
-
-/// A serial run that crashed or never ended says nothing about the port.
-fn usable_baseline(run: Run) -> Result<Run> {
-    let is_signal = |status| (SIGNAL_STATUS + 1..SIGNAL_STATUS + 32).contains(&status);
-    let next_step = match run.end {
-        End::Status(status) if !NOT_STARTED.contains(&status) && !is_signal(status) => return Ok(run),
-        End::Status(status) if status == SIGNAL_STATUS + signal_hook::consts::SIGSEGV => {
-            "check its arguments and its input; if it has large local arrays, run `ulimit -s unlimited` first"
-        }
-        End::Status(_) => "check the command, its arguments and its input; --run sets them",
-        End::TimedOut => "raise --timeout, or use a smaller input",
-        End::PrintedTooMuch => "use a smaller input",
-    };
-    Err(Error::new(run.failure("the serial program").join("\n  "), next_step))
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::build::{Additions, words};
-use super::process::{End, Run, number, reported};
+use super::process::{End, number, reported};
 use super::reorder::Reordering;
+use super::runs::Trial;
 use super::{Finding, Status, Workshop, unwritable};
 use crate::source::Result;
 
@@ -38,7 +39,7 @@ impl Workshop<'_> {
         };
         let unavailable =
             |details| Finding::new(Status::Unavailable, "the loops do not build as OpenMP").with_details(details);
-        if let Err(details) = self.compile("-O1 -fPIC -fno-strict-aliasing -c order.c")? {
+        if let Err(details) = self.compile("-Og -fPIC -fno-strict-aliasing -c order.c")? {
             return Ok(unavailable(details));
         }
         let runtime = self.tools().join("files");
@@ -49,6 +50,7 @@ impl Workshop<'_> {
                 self.subject.dialect.family().macro_definition()
             )),
             link: vec![runtime.join("order.o").into(), "-ldl".into()],
+            shared: Vec::new(),
         };
         let mut traced = plain.clone();
         traced.compile.extend(words(TRACE_FLAGS).into_iter().chain(["--specs".into(), runtime.join("specs").into()]));
@@ -57,12 +59,14 @@ impl Workshop<'_> {
             Ok(build) => build,
             Err(details) => return Ok(unavailable(details)),
         };
-        let longest = TRACE_TIME + Duration::from_secs_f64(2.0 * self.serial()?.seconds);
+        let longest = TRACE_TIME + Duration::from_secs_f64(2.0 * self.serial()?.run.seconds);
         let has_enough =
             |time| time > longest || time > TRACE_TIME && loops_in(&build.folder) == reordering.parallel_loops();
-        let mut run = self.run(&build, &[("GENACC_TRACE", "1"), ("ACC_DEVICE_TYPE", "host")], &has_enough)?;
+        let mut trial =
+            self.try_build(build.clone(), &[("GENACC_TRACE", "1"), ("ACC_DEVICE_TYPE", "host")], &has_enough)?;
+        let run = &trial.run;
         if let Some(race) = run.reported("race").first().and_then(|race| reordering.loops.get(number(race)? as usize)) {
-            let mut details = vec![format!("loop:  {}", self.quote_line(&race.file, race.line, &self.annotated))];
+            let mut details = vec![format!("loop:  {}", self.place(&race.file, race.line, &self.annotated))];
             for word in ["write", "read"] {
                 let code = run.reported(word).into_iter().next().unwrap_or_default();
                 details.extend(
@@ -77,16 +81,16 @@ impl Workshop<'_> {
         }
         let traced_loops = loops_in(&run.folder);
         if run.end == End::TimedOut {
-            run = match self.build_copy("order", &reordering.texts, &plain)? {
-                Ok(build) => self.run(&build, &[("ACC_DEVICE_TYPE", "host")], &|_| false)?,
+            trial = match self.build_copy("order", &reordering.texts, &plain)? {
+                Ok(build) => self.try_build(build, &[("ACC_DEVICE_TYPE", "host")], &|_| false)?,
                 Err(details) => return Ok(unavailable(details)),
             };
         }
-        self.judge_order(&run, reordering, traced_loops)
+        self.judge_order(&trial, reordering, traced_loops)
     }
 
-    fn judge_order(&self, run: &Run, reordering: &Reordering, traced: usize) -> Result<Finding> {
-        let (details, ran) = (self.difference(run)?, loops_in(&run.folder));
+    fn judge_order(&self, trial: &Trial, reordering: &Reordering, traced: usize) -> Result<Finding> {
+        let (details, ran) = (self.difference(trial)?, loops_in(&trial.run.folder));
         if !details.is_empty() {
             return Ok(Finding::new(Status::Failed, "the results differ when the loops run in another order")
                 .with_details(details));

@@ -4,12 +4,14 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::input::Input;
+use super::written::Names;
 use crate::source::{Error, Result, interrupt};
 
 /// The most that a program may print, or write to a file that is compared.
@@ -31,6 +33,10 @@ pub struct Run {
     pub folder: PathBuf,
     pub end: End,
     pub seconds: f64,
+    /// How much of its standard input it read.
+    pub input_bytes: u64,
+    /// The files that it wrote. Only a run of the user's program lists them.
+    pub written: Names,
 }
 
 pub fn shell(script: &OsStr) -> Command {
@@ -42,6 +48,15 @@ pub fn shell(script: &OsStr) -> Command {
 impl Run {
     /// Runs a command in `folder/files`, until it ends or `is_overdue` says so.
     pub fn execute(command: &mut Command, folder: &Path, is_overdue: &dyn Fn(Duration) -> bool) -> Result<Self> {
+        Self::execute_on(&mut Input::Empty, command, folder, is_overdue)
+    }
+
+    pub(super) fn execute_on(
+        input: &mut Input,
+        command: &mut Command,
+        folder: &Path,
+        is_overdue: &dyn Fn(Duration) -> bool,
+    ) -> Result<Self> {
         let name = command.get_program().display().to_string();
         let failed = |error| {
             Error::new(
@@ -54,28 +69,34 @@ impl Run {
         let (files, report) = (folder.join("files"), folder.join("report"));
         _ = fs::remove_file(&report);
         command.current_dir(&files).env("PWD", &files).env("GENACC_REPORT", report);
+        let (mut feed, stdin) = input.open().map_err(failed)?;
         // A group of its own, so that all that it starts can be stopped.
-        command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).process_group(0);
+        command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
         let started = Instant::now();
         let waited = command.spawn().and_then(|mut child| {
             let end = loop {
                 let printed =
                     ["stdout", "stderr"].map(|name| fs::metadata(folder.join(name)).map_or(0, |file| file.len()));
                 match child.try_wait()? {
-                    _ if printed.iter().any(|&bytes| bytes > MAX_OUTPUT_BYTES) => break End::PrintedTooMuch,
+                    _ if printed.iter().any(|&bytes| bytes > MAX_OUTPUT_BYTES) => break Ok(End::PrintedTooMuch),
                     Some(status) => {
-                        break End::Status(status.code().unwrap_or(SIGNAL_STATUS + status.signal().unwrap_or(0)));
+                        break Ok(End::Status(status.code().unwrap_or(SIGNAL_STATUS + status.signal().unwrap_or(0))));
                     }
-                    None if interrupt::is_requested() || is_overdue(started.elapsed()) => break End::TimedOut,
-                    None => std::thread::sleep((started.elapsed() / 16).min(LONGEST_PAUSE)),
+                    None if interrupt::is_requested() || is_overdue(started.elapsed()) => break Ok(End::TimedOut),
+                    None => {
+                        if let Err(error) = feed.step((started.elapsed() / 16).min(LONGEST_PAUSE)) {
+                            break Err(error);
+                        }
+                    }
                 }
             };
             _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-            child.wait().map(|_| end)
+            child.wait().and(end)
         });
         interrupt::check("your files were not touched")?;
-        let end = waited.map_err(failed)?;
-        Ok(Self { folder: folder.to_owned(), end, seconds: started.elapsed().as_secs_f64() })
+        let (end, seconds) = (waited.map_err(failed)?, started.elapsed().as_secs_f64());
+        let input_bytes = feed.finish().map_err(failed)?;
+        Ok(Self { folder: folder.to_owned(), end, seconds, input_bytes, written: Names::new() })
     }
 
     /// One of its files; empty if there is none.
@@ -107,7 +128,7 @@ impl Run {
             |line: &&[u8]| ["rror", "libgomp:", "undefined", "signal"].iter().any(|word| line.contains_str(word));
         // gfortran quotes the line first, and names the error below it.
         let end = lines.iter().position(names_cause).map_or(lines.len(), |at| at + 1);
-        lines[end.saturating_sub(4)..end].iter().map(|line| super::compare::excerpt(line, 0)).collect()
+        lines[end.saturating_sub(4)..end].iter().map(|line| super::text::excerpt(line, 0)).collect()
     }
 }
 

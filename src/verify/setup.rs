@@ -1,6 +1,6 @@
 //! What the checks need first: the annotated program as genacc reads it, its build command, and the tolerances.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -15,14 +15,12 @@ use super::tree::{Texts, Tree, real};
 use super::{Options, Subject, Workshop, unwritable};
 use crate::front::read_program;
 use crate::ir::Program;
+use crate::source::gcc::language_name;
 use crate::source::shell::quoted;
-use crate::source::{
-    Compiler, Error, FORTRAN_MARK, Flags, Form, Language, Result, SourceFile, Sources, folder_of, resolved,
-};
+use crate::source::{Compiler, Error, FORTRAN_MARK, Flags, Language, Result, Sources, folder_of, resolved};
 
 const DOUBLE_TOLERANCE: f64 = 1e-8;
 const SINGLE_TOLERANCE: f64 = 1e-4;
-const ABSOLUTE_TOLERANCE: f64 = 1e-12;
 
 /// A copy of the tree with the annotated files, for genacc itself to read.
 struct AnnotatedCopy<'a> {
@@ -52,8 +50,22 @@ impl<'a> Workshop<'a> {
             Reordering::new(&program, &copy.sources, subject.dialect, &copy.flags.fortran, &original)
         });
         let rules = rules(options, reordering.as_ref().is_ok_and(|reordering| reordering.is_single_precision));
-        let serial = OnceCell::new();
-        Ok(Self { options, subject, tree, scratch, annotated, reordering, build_command, rules, serial })
+        Ok(Self {
+            options,
+            subject,
+            tree,
+            scratch,
+            annotated,
+            reordering,
+            build_command,
+            rules,
+            serial: OnceCell::new(),
+            serial_rounded: OnceCell::new(),
+            metered_serial: OnceCell::new(),
+            is_metered: Cell::new(false),
+            shows_kernels: Cell::new(None),
+            run_count: Cell::new(0),
+        })
     }
 }
 
@@ -76,9 +88,13 @@ fn include_dirs(subject: &Subject, options: &Options, tree: &Tree) -> Vec<PathBu
 
 fn rules(options: &Options, is_single_precision: bool) -> Rules {
     let tolerance = options.tolerance.unwrap_or(if is_single_precision { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE });
-    let absolute_tolerance =
-        options.absolute_tolerance.unwrap_or(if tolerance > 0.0 { ABSOLUTE_TOLERANCE } else { 0.0 });
-    Rules { outputs: options.outputs.clone(), ignore: options.ignore.clone(), tolerance, absolute_tolerance }
+    Rules {
+        outputs: options.outputs.clone(),
+        ignore: options.ignore.clone(),
+        ignore_files: options.ignore_files.clone(),
+        tolerance,
+        absolute_tolerance: options.absolute_tolerance.unwrap_or(0.0),
+    }
 }
 
 impl<'a> AnnotatedCopy<'a> {
@@ -122,7 +138,8 @@ impl<'a> AnnotatedCopy<'a> {
         let shared = [words(basic), build_flags.shared_words(has_fortran)].concat();
         let (mut steps, mut last) = (Vec::new(), shared.clone());
         for file in units() {
-            let source = vec!["-x".into(), self.language_of(file).into(), self.relative(file.path.clone().into())];
+            let language = language_name(&file.path, &self.flags.fortran);
+            let source = vec!["-x".into(), language.into(), self.relative(file.path.clone().into())];
             if self.flags.by_file.is_empty() {
                 last.extend(source);
             } else {
@@ -136,17 +153,5 @@ impl<'a> AnnotatedCopy<'a> {
         steps.push(last);
         let commands: Vec<Vec<u8>> = steps.iter().map(|step| [compiler.as_bytes(), &quoted(step)].concat()).collect();
         Ok(OsString::from_vec(commands.join(&b" && "[..])))
-    }
-
-    /// What follows GCC's `-x`.
-    fn language_of(&self, file: &SourceFile) -> &'static str {
-        let fortran = &self.flags.fortran;
-        match (file.language(), fortran.form_of(&file.path), fortran.is_preprocessed(&file.path)) {
-            (Some(Language::C), ..) => "c",
-            (_, Form::Fixed { .. }, false) => "f77",
-            (_, Form::Fixed { .. }, true) => "f77-cpp-input",
-            (_, Form::Free, false) => "f95",
-            (_, Form::Free, true) => "f95-cpp-input",
-        }
     }
 }

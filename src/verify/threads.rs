@@ -14,13 +14,15 @@ impl Workshop<'_> {
         }
         let build = self.build_annotated(
             "threads",
-            &Additions { compile: words("-fopenmp -foffload=disable"), link: Vec::new() },
+            &Additions { compile: words("-fopenmp -foffload=disable"), ..Additions::default() },
         )?;
         let threads = std::thread::available_parallelism().map_or(1, usize::from).max(LEAST_THREADS).to_string();
-        let run = self.run(&build, &[("OMP_NUM_THREADS", &threads)], &|_| false)?;
-        let details = self.difference(&run)?;
+        let environment = [("OMP_NUM_THREADS", threads.as_str())];
+        let trial = self.try_build(build, &environment, &|_| false)?;
+        let details = self.difference(&trial)?;
         Ok(match details.is_empty() {
-            true => Finding::new(Status::Passed, format!("{:.2} s on {threads} threads", run.seconds)),
+            true if trial.run.count("threads") == 0 => Finding::new(Status::Skipped, self.why_no_kernel()),
+            true => Finding::new(Status::Passed, format!("{:.2} s on {threads} threads", trial.run.seconds)),
             false => {
                 Finding::new(Status::Failed, format!("the results differ on {threads} threads")).with_details(details)
             }

@@ -20,18 +20,29 @@ enum { SHARES_MEMORY = 1, RUNS_HOST_CODE = 2, SPEAKS_OPENMP = 4, SPEAKS_OPENACC 
 
 /* ---- Traffic ---- */
 
-static size_t launches, bytes_moved;
+#include "sites.h"
 
-__attribute__((destructor)) static void report_traffic(void) { report("launches %zu\nbytes %zu\n", launches, bytes_moved); }
+/* Ways to go wrong on purpose, with which genacc learns whether the results depend on the device at all. */
+static bool skips_kernels, returns_garbage;
+static size_t launches, transfers, bytes_moved, kernel_work;
+
+__attribute__((destructor)) static void report_traffic(void) {
+    report("launches %zu\ntransfers %zu\nbytes %zu\nkernel-work %zu\n", launches, transfers, bytes_moved, kernel_work);
+}
 
 bool HOOK(host2dev)(int id, void *target, const void *source, size_t bytes) {
     memcpy(target, source, bytes);
-    bytes_moved += bytes;
+    transfers++, bytes_moved += bytes;
+    charge_transfer(bytes);
     return true;
 }
 
 bool HOOK(dev2host)(int id, void *target, const void *source, size_t bytes) {
-    return HOOK(host2dev)(id, target, source, bytes);
+    HOOK(host2dev)(id, target, source, bytes);
+    /* Huge in any type. A NaN would slip through a test such as `error > limit`. */
+    if (returns_garbage)
+        memset(target, 0x7F, bytes);
+    return true;
 }
 
 /* ---- Memory ---- */
@@ -74,6 +85,11 @@ bool HOOK(free)(int id, void *data) {
 /* ---- Kernels ---- */
 
 typedef void kernel_code(void *);
+
+/* The count of meter.h, if the program has it. */
+extern uint64_t genacc_work __attribute__((weak));
+
+static uint64_t work(void) { return &genacc_work ? genacc_work : 0; }
 
 static char *heap_start, *heap_end;
 static kernel_code *running;
@@ -120,7 +136,10 @@ void HOOK(openacc_exec)(kernel_code *kernel, size_t count, void **on_host, void 
     running = kernel, launcher = pthread_self();
     if (closes_heap(kernel, top - heap_start))
         mprotect(heap_start, (heap_end = top) - heap_start, PROT_NONE);
-    kernel(on_device);
+    uint64_t earlier_work = work();
+    if (!skips_kernels)
+        kernel(on_device);
+    kernel_work += work() - earlier_work;
     open_heap();
     running = NULL;
 }
@@ -169,6 +188,7 @@ CONSTANT_HOOK(openacc_destroy_thread_data, 0)
 #include "register.h"
 
 __attribute__((constructor)) static void start(void) {
+    skips_kernels = getenv("GENACC_SKIP_KERNELS"), returns_garbage = getenv("GENACC_RETURN_GARBAGE");
     /* Its first call allocates, which the handler must not do. */
     backtrace((void *[1]){0}, 1);
     /* One heap, so that it can be closed as a whole. */

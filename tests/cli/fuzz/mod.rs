@@ -81,6 +81,7 @@ impl Language {
             let result = if options.contains("--emit") { project.verify_fully(&args) } else { project.verify(&args) };
             match result.run.code {
                 Some(0) => Ok(result.statuses()[check] == "passed"),
+                _ if result.checked_nothing() => Ok(false),
                 _ => Err(format!("`{options}`, built with `{flags}`: {}{}", result.json["checks"], result.run.stderr)),
             }
         };

@@ -29,7 +29,7 @@ impl Project {
     }
 
     #[track_caller]
-    fn verify_by(&self, checks: &str, args: &str) -> Verification {
+    pub fn verify_by(&self, checks: &str, args: &str) -> Verification {
         let before = self.files();
         let mut command = self.genacc_command(&format!("verify --format json --checks {checks}"));
         let run = Run::of(command.args(shlex::split(args).unwrap()));
@@ -76,6 +76,17 @@ impl Verification {
             self.run.stderr
         );
         self
+    }
+
+    /// Whether the program has directives, and no check could judge them.
+    pub fn checked_nothing(&self) -> bool {
+        self.run.code == Some(2) && self.run.stderr.contains("the directives were not checked")
+    }
+
+    #[track_caller]
+    pub fn is_blind(self, reason: &str) {
+        let says_it = self.json["status"] == "skipped" && self.json["checks"].to_string().contains(reason);
+        assert!(self.checked_nothing() && says_it, "{}{}", self.run.stdout, self.run.stderr);
     }
 
     #[track_caller]

@@ -51,8 +51,8 @@ fn each_check_is_named_even_if_it_has_nothing_to_do() {
 
 #[test]
 fn exit_statuses_are_compared() {
-    program("return BUILD + 3;").verify(".").fails(MEMORY, "exits with 3, and the annotated one exits with 4");
-    program("return 3;").verify(".").passes();
+    program("return BUILD * 4;").verify(".").fails(MEMORY, "exits with 0, and the annotated one exits with 4");
+    program("return 3;").verify(".").refuses("the serial program exits with 3");
     program("abort();").verify(".").refuses("the serial program is killed by SIGABRT");
 }
 
@@ -102,6 +102,9 @@ fn headers_outside_the_given_folder_are_found() {
 #[test]
 fn a_directive_that_does_not_compile_is_an_error() {
     program("\n#pragma acc update self(nothing)\n").verify(".").refuses("builds, but not with OpenACC");
+    program("\n#if BUILD\n#error genacc: N must be 9\n#endif\n")
+        .verify(". --build 'gcc main.c'")
+        .refuses("run `genacc annotate` with");
 }
 
 #[test]

@@ -3,4 +3,6 @@
 mod commands;
 mod faults;
 mod handwritten;
+mod measures;
+mod results;
 mod stage;
