@@ -1,6 +1,7 @@
 //! How genacc's own time and memory grow with the program: `cargo bench --bench scale`.
 //!
-//! Each generated program has one connected call graph, 20 calls deep, whose functions share arrays.
+//! Most generated programs have one connected call graph, 20 calls deep, whose functions share arrays. The others repeat
+//! one thing, as generated code does.
 //! `cargo bench --bench scale -- FOLDER...` times those folders instead, each as one program.
 //! GNU `time` measures the peak memory.
 
@@ -231,6 +232,73 @@ fn generate_modules(lines: usize, folder: &Path) -> Result<()> {
     Ok(std::fs::write(folder.join("main.f90"), main + "  end do\n  print *, total\nend program\n")?)
 }
 
+/// A program in one file that grows by repeating some pieces.
+struct Repetition {
+    name: &'static str,
+    file: &'static str,
+    /// Fixed and repeated texts in turn. `$I` is the number of the copy from 1, `$P` the one before, `$H` half of it,
+    /// `$L` the last and `$N` one more.
+    texts: &'static [&'static str],
+}
+
+const C_HEAD: &str = "int printf(const char *, ...);\n#define N 1000000\nstatic double u[N], v[N], y[$N], f[$N];\n";
+const C_STEPS: &str = "int main(void) {\n  for (int t = 0; t < 1000; t++) {\n";
+const C_TAIL: &str = "  }\n  printf(\"%f\\n\", u[1]);\n}\n";
+const C_LOOP: &str = "  for (int i = 1; i < N; i++)\n    u[i] += v[i - 1] * $I;\n";
+const FORTRAN_HEAD: &str = "module m\n  integer, parameter :: n = 1000000\n  real(8) :: u(n), v(n)\ncontains\n";
+const FORTRAN_STEPS: &str = "end module\nuse m\ndo it = 1, 1000\n";
+const FORTRAN_TAIL: &str = "end do\nprint *, u(2)\nend\n";
+
+#[rustfmt::skip]
+const REPETITIONS: [Repetition; 9] = [
+    Repetition { name: "C, one long function", file: "p.c", texts: &[
+        C_HEAD, "", "static void rhs(void) {\n", "  f[$I] = y[$I] * y[$H];\n", "}\n", "", C_STEPS, "",
+        "  rhs();\n  for (int i = 0; i < N; i++)\n    u[i] += f[i % $N];\n", "", C_TAIL,
+    ] },
+    Repetition { name: "C, one long loop body", file: "p.c", texts: &[
+        C_HEAD, "", C_STEPS, "", "  for (int i = 0; i < N; i++) {\n    double t0 = u[i];\n",
+        "    double t$I = t$H * 0.5 + v[i];\n", "    u[i] = t1;\n  }\n", "", C_TAIL,
+    ] },
+    Repetition { name: "C, many loops in one function", file: "p.c", texts: &[C_HEAD, "", C_STEPS, C_LOOP, C_TAIL] },
+    Repetition { name: "C, many small functions", file: "p.c", texts: &[
+        C_HEAD, "static void g$I(void) {\n  for (int i = 1; i < N; i++)\n    u[i] += v[i - 1] * $I;\n}\n",
+        C_STEPS, "  g$I();\n", C_TAIL,
+    ] },
+    Repetition { name: "C, many arrays", file: "p.c", texts: &[
+        C_HEAD, "static double a$I[N];\n",
+        C_STEPS, "  for (int i = 0; i < N; i++)\n    u[i] += a$I[i]++;\n", C_TAIL,
+    ] },
+    Repetition { name: "C, many tests", file: "p.c", texts: &[
+        C_HEAD, "", C_STEPS, "", "  for (int i = 0; i < N; i++) {\n    double x = u[i];\n",
+        "    if (x > $I)\n      x = x * 0.5 + v[i];\n", "    u[i] = x;\n  }\n", "", C_TAIL,
+    ] },
+    Repetition { name: "C, one long chain of calls", file: "p.c", texts: &[
+        C_HEAD, "", "static void g0(void) {}\n",
+        "static void g$I(void) {\n  for (int i = 1; i < N; i++)\n    u[i] += v[i - 1];\n  g$P();\n}\n",
+        C_STEPS, "", "  g$L();\n", "", C_TAIL,
+    ] },
+    Repetition { name: "Fortran, one long loop body", file: "p.f90", texts: &[
+        FORTRAN_HEAD, "", FORTRAN_STEPS, "", "  do i = 1, n\n    t0 = u(i)\n",
+        "    t$I = t$H * 0.5 + v(i)\n", "    u(i) = t1\n  end do\n", "", FORTRAN_TAIL,
+    ] },
+    Repetition { name: "Fortran, many small subroutines", file: "p.f90", texts: &[
+        FORTRAN_HEAD, "subroutine s$I\n  do i = 2, n\n    u(i) = u(i) + v(i-1) * $I\n  end do\nend subroutine\n",
+        FORTRAN_STEPS, "  call s$I\n", FORTRAN_TAIL,
+    ] },
+];
+
+fn generate_repetition(shape: &Repetition, lines: usize, folder: &Path) -> Result<()> {
+    let count = lines / shape.texts.iter().skip(1).step_by(2).map(|text| text.lines().count()).sum::<usize>();
+    let mut program = String::new();
+    for (index, text) in shape.texts.iter().enumerate() {
+        for copy in 1..=if index % 2 == 0 { 1 } else { count } {
+            let numbers = [("$I", copy), ("$P", copy - 1), ("$H", copy / 2), ("$L", count), ("$N", count + 1)];
+            program += &numbers.iter().fold(text.to_string(), |text, (name, n)| text.replace(name, &n.to_string()));
+        }
+    }
+    Ok(std::fs::write(folder.join(shape.file), program)?)
+}
+
 /// The seconds and the peak MiB of `genacc annotate --diff` on two threads.
 fn measure(folder: &Path) -> Result<(f64, f64)> {
     let mut command = Command::new("time");
@@ -276,7 +344,12 @@ fn time_generated_programs() -> Result<()> {
         time_shape(shape.name, &root.join(format!("shape{number}")), |lines, folder| generate_c(shape, lines, folder))?;
     }
     time_shape("Fixed-form library, a routine per file", &root.join("library"), generate_library)?;
-    time_shape("Free-form modules, 16 arrays", &root.join("modules"), generate_modules)
+    time_shape("Free-form modules, 16 arrays", &root.join("modules"), generate_modules)?;
+    for (number, shape) in REPETITIONS.iter().enumerate() {
+        let stem = root.join(format!("repetition{number}"));
+        time_shape(shape.name, &stem, |lines, folder| generate_repetition(shape, lines, folder))?;
+    }
+    Ok(())
 }
 
 /// All lines of a folder's sources, comments included.

@@ -67,9 +67,9 @@ impl Facts<'_> {
             for (inner, stmt) in program.subtree(root) {
                 let mut problem = self.obstacle_anywhere(stmt, MAX_STACK_BYTES);
                 stmt.for_each_var(&mut |var| {
-                    let is_listed = proof.is_private(var) || stmt.assigned_scalar() == Some(var);
+                    let is_listed = || proof.is_private(var) || stmt.assigned_scalar() == Some(var);
                     let is_inside = root == id && program.stmts[id].positions.contains(&program.vars[var].scope.start);
-                    if is_listed && is_inside && program.object_of(var).frame.is_none() {
+                    if is_inside && program.object_of(var).frame.is_none() && is_listed() {
                         problem =
                             Some((Code::Routine, format!("it writes the static variable {}", self.quoted(Some(var)))));
                     }
@@ -174,10 +174,12 @@ impl Facts<'_> {
     fn check_statics(&self, kernel: StmtId, stmt: &Stmt, needs: &mut Needs) -> Result<(), Reason> {
         let (program, mut statics) = (self.program, Vec::new());
         stmt.for_each_var(&mut |var| {
-            let is_inside = stmt.proc != program.stmts[kernel].proc
-                || program.stmts[kernel].positions.contains(&program.vars[var].scope.start)
-                    && program.procs[stmt.proc].locals.contains(&var);
-            statics.extend((is_inside && program.object_of(var).frame.is_none()).then_some(var));
+            let is_inside = || {
+                stmt.proc != program.stmts[kernel].proc
+                    || program.stmts[kernel].positions.contains(&program.vars[var].scope.start)
+                        && program.procs[stmt.proc].locals.contains(&var)
+            };
+            statics.extend((program.object_of(var).frame.is_none() && is_inside()).then_some(var));
         });
         for var in statics {
             let is_written = stmt.target().and_then(Place::base_var).or(stmt.assigned_scalar()) == Some(var);

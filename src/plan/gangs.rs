@@ -189,8 +189,8 @@ impl Scheduler<'_> {
                 |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
             let own =
                 program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
-            let assigned: Vec<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
-            spread.privates = proof.privates.iter().copied().filter(|var| assigned.contains(var)).collect();
+            let assigned: Set<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            spread.privates = proof.privates.iter().copied().filter(|&var| assigned.contains(var)).collect();
             let is_own = |&var: &VarId| {
                 spread.levels.contains(&Level::Vector)
                     || self.is_handed_down(stmt, inner, var)
