@@ -189,14 +189,14 @@ impl Facts<'_> {
     fn classify_scalars(&self, id: StmtId, counter: VarId, rules: Rules) -> Verdict {
         let program = self.program;
         let mut proof = Proof { counter_is_live: self.is_read_after(counter, id), ..Proof::default() };
-        let mut seen = vec![counter];
+        let mut seen = FxHashSet::from_iter([counter]);
         for (at, stmt) in program.subtree(id.next()) {
             let Some(var) =
                 stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next()))
             else {
                 continue;
             };
-            seen.push(var);
+            seen.insert(var);
             let (name, object) = (self.quoted(Some(var)), program.vars[var].object);
             let (is_carried, is_live) =
                 (self.liveness.is_live_at_iteration_start(object, id), self.liveness.is_live_after(object, id));

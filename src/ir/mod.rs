@@ -4,6 +4,7 @@
 
 mod arena;
 mod assertion;
+mod definitions;
 mod expr;
 mod flow;
 mod library;
@@ -19,6 +20,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use arena::ids;
 pub use arena::{Arena, Id};
 pub use assertion::{Assertion, Claim};
+pub use definitions::{Definition, Definitions};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
 pub use library::{ArgumentUse, Errno, Library, Meaning, Returns, Routine, SideEffect};
@@ -74,7 +76,7 @@ pub struct Unit {
     /// The names that stand for something other than a variable, and where.
     pub hidden: Vec<(String, Positions)>,
     /// In Fortran, where each procedure is a unit: the names that are no variables, in lower case.
-    pub definitions: FxHashMap<String, Definition>,
+    pub definitions: Definitions,
     /// The built-in functions that a directive cannot call here, because the user took their names.
     pub shadowed: Vec<&'static str>,
     /// Where each procedure is first used above its definition, or without one in this unit:
@@ -84,21 +86,6 @@ pub struct Unit {
     pub lost_macro_names: Option<Span>,
     /// A macro named like a word of a directive. No directive can go in such a unit.
     pub clashing_macro: Option<String>,
-}
-
-/// What a name stands for. Two procedures mean the same by it if this is equal, and also for each name in `uses`.
-#[derive(Debug, Default, PartialEq)]
-pub struct Definition {
-    pub fingerprint: u64,
-    pub uses: Vec<String>,
-    /// Whether it is a subroutine that can be called without a declaration.
-    pub is_plain_external: bool,
-    /// Whether a use of it may read variables that the statement does not name.
-    pub hides_variables: bool,
-    /// Whether it is an operator or an assignment that the program defines.
-    pub is_operator: bool,
-    /// The type of a named number, and its value if that is the same integer in every build.
-    pub number: Option<(Type, Option<i64>)>,
 }
 
 /// A named integer constant.

@@ -36,6 +36,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::drafts::Open;
 use self::storage::Storage;
 use self::values::Operand;
+use self::visibility::Inherited;
 use super::File;
 use super::symbols::{ClusterId, RoutineId, ScopeId, SymbolId, Symbols};
 use super::syntax::Problem;
@@ -69,6 +70,7 @@ struct Lowerer<'a, 'b> {
     steady: FxHashSet<VarId>,
     /// Made for the first code that this build leaves out.
     outside_names: Option<Rc<inactive::OutsideNames<'a>>>,
+    inherited: FxHashMap<ScopeId, Rc<Inherited<'a>>>,
     scope: ScopeId,
     body: Body<'a>,
 }
@@ -121,6 +123,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         constants: FxHashMap::default(),
         steady: FxHashSet::default(),
         outside_names: None,
+        inherited: FxHashMap::default(),
         scope: ScopeId::default(),
         body: Body::default(),
     };

@@ -1,6 +1,8 @@
 //! The names that a directive in the current procedure can use.
 
 use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -8,7 +10,7 @@ use super::{Lowered, Lowerer};
 use crate::front::fortran::parse;
 use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
 use crate::front::fortran::syntax::{Attributes, is_operator};
-use crate::ir::{Constant, ConstantId, Definition, ExprKind, VarId};
+use crate::ir::{Constant, ConstantId, Definition, Definitions, ExprKind, VarId};
 
 /// The intrinsic functions that directives are written with.
 const FUNCTIONS: [&str; 14] = [
@@ -27,6 +29,14 @@ const FUNCTIONS: [&str; 14] = [
     "is_contiguous",
     "allocated",
 ];
+
+/// What all procedures of one host see of it.
+#[derive(Default)]
+pub(super) struct Inherited<'a> {
+    /// The variables and the constants.
+    data: Vec<(&'a str, SymbolId)>,
+    definitions: Arc<FxHashMap<String, Definition>>,
+}
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_variable(&self, id: SymbolId) -> bool {
@@ -50,24 +60,22 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn list_names(&mut self) -> Lowered<()> {
         let (scope, file) = (self.scope, self.file_of(self.scope));
         let (locals, mut globals, mut constants) = (self.own_vars(scope)?, Vec::new(), Vec::new());
-        let mut definitions = FxHashMap::default();
-        for (name, id) in self.symbols.visible(scope) {
+        let (inherited, own) = (self.inherited_names(), &self.symbols.scopes[scope].names);
+        let mut visible: Vec<(&'a str, SymbolId)> = own.iter().map(|(&name, &id)| (name, id)).collect();
+        visible.extend(inherited.data.iter().filter(|(name, _)| !own.contains_key(name)));
+        visible.sort_by_key(|entry| entry.0);
+        for (name, id) in visible {
             let owner = self.symbols.scopes[self.symbols[id].scope].routine;
             if self.is_variable(id) && owner.is_none_or(|owner| owner == self.body.routine) {
                 self.name_parts_of(id, name)?;
             }
-            definitions.extend(self.definition(id).map(|definition| (name.to_owned(), definition)));
             if self.symbols[id].value.is_some() {
                 constants.extend(self.constant_named(id, name)?);
             } else if self.symbols[id].scope != scope && self.is_variable(id) && self.is_static(id) {
                 globals.extend(&self.storage_of(id, name)?.vars);
             }
         }
-        for name in self.symbols.chain(scope).flat_map(|scope| scope.generics.keys()) {
-            let fingerprint = FxBuildHasher.hash_one(self.symbols.specifics(scope, name));
-            let definition = Definition { fingerprint, is_operator: is_operator(name), ..Definition::default() };
-            definitions.insert(name.to_string(), definition);
-        }
+        let definitions = Definitions { own: self.own_definitions(), inherited: Arc::clone(&inherited.definitions) };
         let start = self.program.procs[self.body.proc].span.line;
         for known in file.macros.integers.iter().filter(|known| known.is_steady && known.line < start) {
             let value = parse::integer(&known.body).and_then(|term| self.symbols.evaluate(scope, &term));
@@ -99,6 +107,37 @@ impl<'a> Lowerer<'a, '_> {
         (unit.globals, unit.hidden, unit.shadowed, unit.definitions) = (globals, hidden, shadowed, definitions);
         unit.constants = constants.into_iter().map(|constant| (constant, 0..u32::MAX)).collect();
         Ok(())
+    }
+
+    fn inherited_names(&mut self) -> Rc<Inherited<'a>> {
+        let Some(host) = self.symbols.scopes[self.scope].host else { return Rc::default() };
+        if let Some(known) = self.inherited.get(&host) {
+            return Rc::clone(known);
+        }
+        let mut data = self.symbols.visible(host);
+        let plain = data.iter().filter_map(|&(name, id)| Some((name.to_owned(), self.definition(id)?)));
+        let generics = self.symbols.chain(host).flat_map(|scope| scope.generics.keys());
+        let definitions = plain.chain(generics.map(|name| (name.to_string(), self.generic(host, name)))).collect();
+        data.retain(|&(_, id)| self.is_variable(id) || self.symbols[id].value.is_some());
+        let inherited = Rc::new(Inherited { data, definitions: Arc::new(definitions) });
+        self.inherited.insert(host, Rc::clone(&inherited));
+        inherited
+    }
+
+    fn own_definitions(&self) -> FxHashMap<String, Option<Definition>> {
+        let own = &self.symbols.scopes[self.scope];
+        let definition = |name: &str| {
+            if self.symbols.chain(self.scope).any(|scope| scope.generics.contains_key(name)) {
+                return Some(self.generic(self.scope, name));
+            }
+            self.definition(*own.names.get(name)?)
+        };
+        own.names.keys().chain(own.generics.keys()).map(|name| (name.to_string(), definition(name))).collect()
+    }
+
+    fn generic(&self, scope: ScopeId, name: &str) -> Definition {
+        let fingerprint = FxBuildHasher.hash_one(self.symbols.specifics(scope, name));
+        Definition { fingerprint, is_operator: is_operator(name), ..Definition::default() }
     }
 
     fn definition(&self, id: SymbolId) -> Option<Definition> {
