@@ -36,7 +36,7 @@ pub enum Term {
     /// `first:last:step` in a subscript, a dimension or a case.
     Triplet(Box<[Option<Term>; 3]>),
     Star,
-    /// `*10`: where an alternate return leads.
+    /// `*10`, where an alternate return leads, or what ASSIGN stores.
     Label(u32),
 }
 
@@ -93,8 +93,9 @@ pub enum Action {
     Block(Vec<Declaration>, Vec<Statement>),
     Goto(u32),
     ComputedGoto(Term, Vec<u32>),
-    /// An arithmetic IF or an assigned GOTO, which always jumps to one of its labels.
+    /// An arithmetic IF, which always jumps to one of its labels, and so does an assigned GOTO.
     Branch(Term, Vec<u32>),
+    AssignedGoto(Term, Vec<u32>),
     Cycle(Option<String>),
     Exit(Option<String>),
     Return(Option<Term>),

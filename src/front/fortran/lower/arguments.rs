@@ -197,6 +197,9 @@ impl<'a> Lowerer<'a, '_> {
             }
             (Some(Operand::Computed(Value { expr, .. })), _) if expr.ty == Type::Pointer => vec![expr],
             (Some(actual), Class::Address) if self.symbols[dummy].attributes.has(Attributes::VALUE) => {
+                if let Operand::Stored(view) = &actual {
+                    self.share(view);
+                }
                 vec![self.array_temporary(actual)?]
             }
             (Some(Operand::Stored(view)), Class::Shape | Class::Descriptor)
@@ -250,6 +253,7 @@ impl<'a> Lowerer<'a, '_> {
     fn by_copy(&mut self, actual: Operand, is_modified: bool, passing: &mut Passing) -> Lowered<Expr> {
         let Operand::Stored(view) = actual else { return self.array_temporary(actual) };
         let view = self.pinned_view(view);
+        self.share(&view);
         // The compiler skips the copy if the section turns out to have no gaps.
         passing.lent.push(Expr::load(view.first()));
         passing.copied_back.extend(is_modified.then(|| view.clone()));

@@ -1,9 +1,10 @@
 //! The code that nobody writes: what runs when a derived type starts its life, is copied, or ends its life.
 //!
-//! Default values are a write. All else is a call of unknown code that is handed the record: it may copy or free what
+//! Default values are a write, and a plain copy reads all that a record owns. All else is a call of unknown code that is handed the record: it may copy or free what
 //! the record owns, and run any bound or FINAL procedure. A polymorphic variable may have any type.
 
 use super::arguments::Actual;
+use super::tables::library;
 use super::values::{Operand, Value, unknown_pointer};
 use super::views::View;
 use super::{Lowered, Lowerer};
@@ -13,6 +14,9 @@ use crate::front::fortran::usage::Base;
 use crate::ir::{Expr, ExprKind, Type};
 
 pub const COPY: &str = "the copy of a derived type";
+/// How deep in a record, and how many of its allocatables, a copy is followed.
+const MAX_DEPTH: usize = 4;
+const MAX_OWNED: usize = 200;
 const FINAL: &str = "a FINAL procedure";
 
 impl Lowerer<'_, '_> {
@@ -52,8 +56,63 @@ impl Lowerer<'_, '_> {
         if !is_deep && !self.owns_storage(view) {
             return Ok(false);
         }
-        let actuals = [Operand::Stored(view.clone()), source.clone()].map(Actual::positional);
-        self.runtime_call(COPY, actuals.into(), true).map(|()| true)
+        let mut actuals = vec![Actual::positional(Operand::Stored(view.clone()))];
+        // Only the same type is sure to be copied by the compiler's own code.
+        if !matches!(source, Operand::Stored(source) if source.kind == view.kind && self.copy_out(source)) {
+            actuals.push(Actual::positional(source.clone()));
+        }
+        self.runtime_call(COPY, actuals, true).map(|()| true)
+    }
+
+    /// Reads a record and all that it owns, and tells whether the copy then shares nothing with it.
+    /// Otherwise unknown code gets the record.
+    pub(super) fn copy_out(&mut self, view: &View) -> bool {
+        let mut addresses = vec![view.address()];
+        let is_apart = self.add_owned(view.clone(), 0, &mut addresses).is_some();
+        if is_apart {
+            self.host_only(COPY);
+            self.emit_call(library("deep-copy"), addresses, None);
+        } else {
+            self.share(view);
+        }
+        is_apart
+    }
+
+    /// Stands for a copy of a record's own bytes, through which all that it owns may be used.
+    pub(super) fn share(&mut self, view: &View) {
+        if self.owns_storage(view) {
+            self.hand_over(COPY, vec![view.address()]);
+        }
+    }
+
+    /// Adds the addresses of the allocatables in some records. `None` if they have pointers, or a copy may run a procedure.
+    fn add_owned(&mut self, view: View, depth: usize, addresses: &mut Vec<Expr>) -> Option<()> {
+        if self.is_polymorphic(view.last)
+            || view.kind == Kind::Unknown
+            || depth > MAX_DEPTH
+            || addresses.len() > MAX_OWNED
+        {
+            return None;
+        }
+        let Some(record) = self.symbols.record_of(view.kind) else { return Some(()) };
+        if record.has_final || record.has_assignment {
+            return None;
+        }
+        let mut components: Vec<SymbolId> = record.components.values().copied().collect();
+        components.sort();
+        let place = view.element(std::iter::repeat(Expr::unknown(Type::LONG)));
+        let any_one = View { place, axes: Vec::new(), ..view };
+        for id in components {
+            if self.symbols[id].attributes.has(Attributes::POINTER) {
+                return None;
+            }
+            let part = self.component(any_one.clone(), id, None).ok()?;
+            addresses.extend(part.descriptor.is_some().then(|| part.address()));
+            if self.owns_storage(&part) || self.holds_pointers(part.kind) || part.kind == Kind::Unknown {
+                self.add_owned(part, depth + 1, addresses)?;
+            }
+        }
+        Some(())
     }
 
     /// The pointers in a record, and in the records that are parts of it.

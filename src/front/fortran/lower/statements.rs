@@ -116,7 +116,10 @@ impl<'a> Lowerer<'a, '_> {
                 self.consume_term(selector)?;
                 labels.iter().try_for_each(|&label| self.may_jump(label))
             }
-            Action::Branch(selector, labels) => {
+            Action::Branch(selector, labels) | Action::AssignedGoto(selector, labels) => {
+                if matches!(statement.action, Action::AssignedGoto(..)) {
+                    self.host_only("an assigned GOTO");
+                }
                 self.consume_term(selector)?;
                 let Some((&last, others)) = labels.split_last() else { return Ok(()) };
                 let last = self.label(last);

@@ -1,6 +1,5 @@
 //! Expressions, and what a name in one stands for.
 
-use super::records::COPY;
 use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::MAX_DEPTH;
@@ -114,8 +113,8 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn value_of(&mut self, operand: Operand) -> Value {
         match operand {
             Operand::Stored(view) => {
-                if self.owns_storage(&view) {
-                    self.hand_over(COPY, vec![view.address()]);
+                if self.owns_storage(&view) && self.copy_out(&view) {
+                    return Value { shape: view.shape(), ..self.opaque(view.kind) };
                 }
                 Value { expr: Expr::load(self.current_element(&view)), kind: view.kind, shape: view.shape() }
             }
@@ -180,7 +179,11 @@ impl<'a> Lowerer<'a, '_> {
             }
             Term::Operation(operator, operands) => self.operation(operator, operands)?,
             Term::Constructor(items) => self.constructor(items)?,
-            Term::Star | Term::Label(_) => Value::scalar(Expr::int(0), Kind::Integer(8)),
+            Term::Star => Value::scalar(Expr::int(0), Kind::Integer(8)),
+            Term::Label(_) => {
+                self.host_only("ASSIGN or an alternate return");
+                Value::scalar(Expr::unknown(Type::LONG), Kind::Integer(8))
+            }
             Term::ImpliedDo(..) | Term::Triplet(_) => return self.unreadable("a range where a value should be"),
         }))
     }

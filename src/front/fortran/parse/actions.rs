@@ -162,7 +162,7 @@ impl Cursor<'_> {
             "goto" => match self.name() {
                 Some(name) => {
                     self.eat(",");
-                    Action::Branch(
+                    Action::AssignedGoto(
                         Term::named(name),
                         self.parenthesized(Self::label).filter(|labels| !labels.is_empty())?,
                     )
@@ -171,7 +171,7 @@ impl Cursor<'_> {
             },
             "assign" => {
                 let label = self.label().filter(|_| self.eat("to"))?;
-                Action::Assign(Term::named(self.name()?), Term::Int(label.into(), None))
+                Action::Assign(Term::named(self.name()?), Term::Label(label))
             }
             "cycle" => Action::Cycle(self.name()),
             "exit" => Action::Exit(self.name()),

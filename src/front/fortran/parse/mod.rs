@@ -88,7 +88,9 @@ impl Statement {
             action.bodies().into_iter().flatten().flat_map(|inner| &inner.jumps).copied().collect();
         match &action {
             Action::Goto(label) => jumps.push(*label),
-            Action::ComputedGoto(_, labels) | Action::Branch(_, labels) => jumps.extend(labels),
+            Action::ComputedGoto(_, labels) | Action::Branch(_, labels) | Action::AssignedGoto(_, labels) => {
+                jumps.extend(labels)
+            }
             Action::InputOutput(_, specifiers, _) => jumps.extend(specifiers.iter().filter_map(Argument::jump)),
             Action::Call(parts) => jumps.extend(alternate_returns(parts)),
             _ => {}

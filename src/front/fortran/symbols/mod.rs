@@ -137,6 +137,7 @@ pub struct Record<'a> {
     pub owns_storage: bool,
     /// Whether the end of its life may call a procedure.
     pub has_final: bool,
+    pub has_assignment: bool,
     /// Whether the start of its life gives some component a value.
     pub has_defaults: bool,
     /// Whether a pointer or an allocatable lies anywhere in it.

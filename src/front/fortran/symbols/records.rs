@@ -32,7 +32,8 @@ impl<'a> Symbols<'a> {
         for component in self.scopes[scope].own.clone() {
             self.add_component(&mut record, id, component);
         }
-        record.owns_storage |= record.has_final || definition.bindings.contains_str("assignment(=)");
+        record.has_assignment = definition.bindings.contains_str("assignment(=)");
+        record.owns_storage |= record.has_final || record.has_assignment;
         record.alignment = record.components.values().map(|&component| self.alignment_of(component)).max().unwrap_or(1);
         record.size = record.size.map(|size| (size as u64).next_multiple_of(record.alignment) as i64);
         self.records[id] = record;
