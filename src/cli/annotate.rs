@@ -13,7 +13,7 @@ use super::review::review;
 use crate::emit::Dialect;
 use crate::plan::Scope;
 use crate::report::Report;
-use crate::source::{Error, Flags, Result, Sources, check_unchanged, common_folder, shell};
+use crate::source::{Error, Result, Sources, check_unchanged, common_folder, shell};
 use crate::split::split;
 
 pub fn run(
@@ -52,7 +52,7 @@ pub fn run(
         if !output.check {
             let is_in_place = output.out.is_none() && split_into.is_none();
             let is_ready = is_in_place && !output.diff && !report.plan.kernels.is_empty();
-            let verify = is_ready.then(|| verify_advice(program, report.flags));
+            let verify = is_ready.then(|| verify_advice(program));
             let closing = [report.moved(), report.largest_blocker(), report.build_advice(is_in_place), verify];
             closing.iter().flatten().for_each(|line| anstream::eprintln!("{line}"));
         }
@@ -74,10 +74,11 @@ fn write_parts(report: Report, program: &ProgramArgs, folder: &Path) -> Result<V
     Ok(parts.notes)
 }
 
-fn verify_advice(program: &ProgramArgs, flags: &Flags) -> String {
+fn verify_advice(program: &ProgramArgs) -> String {
     let mut words: Vec<OsString> = program.paths.iter().map(|path| shell::operand(path).into()).collect();
     words.extend(program.plan.build.flags().shared_words(true));
-    words.extend(flags.fortran.preprocesses_all.then(|| "--cpp".into()));
+    words.extend(program.plan.build.cpp.then(|| "--cpp".into()));
+    words.extend(program.plan.build.ignored_flags.iter().map(|flag| format!("--ignore-flag={flag}").into()));
     let dialect = program.plan.emit.and_then(|name| name.to_possible_value());
     words.extend(dialect.map(|name| format!("--emit={}", name.get_name()).into()));
     format!("check with: genacc verify {}", shell::shown(words))

@@ -147,7 +147,8 @@ pub struct BuildArgs {
     /// A gfortran flag of your build that changes what the source means
     ///
     /// One of -ffixed-form, -ffree-form, -ffixed-line-length-N, -ffree-line-length-N, -fd-lines-as-code,
-    /// -fd-lines-as-comments, -fdefault-real-8, -fdefault-double-8, -fdefault-integer-8 and -fno-automatic.
+    /// -fd-lines-as-comments, -fdefault-real-8, -fdefault-double-8, -fdefault-integer-8, -fno-automatic and -finit-*.
+    /// Flags that only tune the code are accepted too.
     #[arg(short = 'f', value_name = "FLAG", value_parser = parse_fortran_flag)]
     pub fortran_flags: Vec<String>,
     /// Preprocess every Fortran file, as gfortran's -cpp does
@@ -159,6 +160,9 @@ pub struct BuildArgs {
     /// Take no flags from a compile_commands.json
     #[arg(long, conflicts_with = "compile_commands")]
     pub no_compile_commands: bool,
+    /// Pass over a flag in compile_commands.json that genacc refuses, as the program's results do not depend on it
+    #[arg(long = "ignore-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub ignored_flags: Vec<String>,
     #[arg(skip)]
     pub databases: Databases,
     /// The C compiler that preprocesses the files

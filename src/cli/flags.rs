@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use super::args::BuildArgs;
-use crate::source::{DATABASE_NAMES, Flags, FortranFlags, Result, Sources, nearest};
+use crate::source::{DATABASE_NAMES, Flags, Result, Sources, fortran_flags, nearest};
 
 impl BuildArgs {
     /// The flags of the command line alone.
     pub fn flags(&self) -> Flags {
-        let mut fortran = FortranFlags::default().with_known(&self.fortran_flags);
-        fortran.preprocesses_all = self.cpp;
+        // Each was checked when it was parsed.
+        let mut fortran = fortran_flags(&self.fortran_flags).unwrap_or_default();
+        fortran.preprocesses = self.cpp.then_some(true);
         Flags { include_dirs: self.include_dirs.clone(), defines: self.defines.clone(), fortran, ..Flags::default() }
     }
 
@@ -19,7 +20,7 @@ impl BuildArgs {
         flags.include_dirs.extend_from_slice(more_include_dirs);
         let database = self.compile_commands.clone().or(nearest(roots, &DATABASE_NAMES)?);
         if let Some(path) = database.filter(|_| !self.no_compile_commands) {
-            self.databases.get(&path)?.add_to(&mut flags, sources)?;
+            self.databases.get(&path)?.add_to(&mut flags, sources, &self.ignored_flags)?;
         }
         Ok(flags)
     }

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::analysis::Code;
 use crate::cost::{Granularity, Objective};
 use crate::emit::Dialect;
-use crate::source::FortranFlags;
+use crate::source::fortran_flags;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum DialectName {
@@ -135,9 +135,11 @@ pub fn code_parser() -> impl TypedValueParser<Value = Code> {
     PossibleValuesParser::new(Code::ALL.iter().map(|code| code.id())).try_map(find)
 }
 
-pub fn parse_fortran_flag(flag: &str) -> Result<String, &'static str> {
-    let known = FortranFlags::default().with(flag).map(|_| flag.to_owned());
-    known.ok_or("--help lists the flags that genacc follows; leave out those that only tune the code")
+pub fn parse_fortran_flag(flag: &str) -> Result<String, String> {
+    match fortran_flags(&[flag.to_owned()]) {
+        Ok(_) => Ok(flag.to_owned()),
+        Err(refusal) => Err(format!("{refusal}; leave it out if the program's results do not depend on it")),
+    }
 }
 
 pub fn parse_param(text: &str) -> Result<(String, f64), String> {

@@ -24,7 +24,7 @@ impl Report<'_> {
             return Some(format!("build with your usual command, and: {offload}"));
         }
         let mut words = flags.shared_words(has_fortran);
-        words.extend((has_fortran && flags.fortran.preprocesses_all).then(|| "-cpp".into()));
+        words.extend((has_fortran && flags.fortran.preprocesses == Some(true)).then(|| "-cpp".into()));
         for file in files {
             let operand = shell::operand(&file.path).into();
             if GCC.contains(&compiler) && !gcc::knows_ending(&file.path) {

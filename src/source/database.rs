@@ -1,20 +1,17 @@
 //! Each file's flags, from `compile_commands.json`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::flags::FileOption;
+use super::options::Reader;
 use super::{Error, Flags, FortranFlags, Language, Result, Sources, folder_of, read_text};
 
 pub const DATABASE_NAMES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 const MAX_BYTES: u64 = 256 << 20;
-/// The options that take a path, joined or as the next word.
-const PATH_OPTIONS: [&str; 6] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
-/// Each of these must be on all Fortran files or on none, since it changes the types that they share.
-const KIND_FLAGS: [&str; 4] = ["default-real-8", "default-double-8", "default-integer-8", "no-automatic"];
 
 /// The databases that have been read. A suite asks about each of its files in turn.
 #[derive(Debug, Default)]
@@ -55,27 +52,44 @@ impl Database {
         Ok(Self { path: path.to_owned(), entries })
     }
 
-    /// Adds what it says of some files. The flags that are there already win.
-    pub fn add_to(&self, flags: &mut Flags, sources: &Sources) -> Result<()> {
+    /// Adds what it says of some files, but for the `ignored` options. The flags that are there already win.
+    pub fn add_to(&self, flags: &mut Flags, sources: &Sources, ignored: &[String]) -> Result<()> {
         let mut wanted: Vec<_> = sources.real_paths().filter_map(|real| self.entries.get_key_value(real)).collect();
         wanted.sort_by_key(|(_, (position, _))| *position);
-        let mut in_fortran = Vec::new();
+        let has = |language| sources.given().any(|(_, file)| file.language() == Some(language));
+        let is_mixed = has(Language::Fortran) && (has(Language::C) || has(Language::Foreign));
+        let mut in_fortran = BTreeMap::new();
         for (file, (_, entry)) in wanted {
+            let is_fortran = match Language::of(&entry.file) {
+                Some(Language::Foreign | Language::CHeader) => continue,
+                language => language == Some(Language::Fortran),
+            };
             let Some(words) = entry.arguments.clone().or_else(|| shlex::split(entry.command.as_ref()?)) else {
                 let title = format!("the entry for {} has no command that a shell could read", entry.file.display());
                 return Err(refusal(&self.path, title));
             };
             let folder = folder_of(&self.path).join(&entry.directory);
             let folder = std::path::absolute(&folder).unwrap_or(folder);
-            let is_fortran = Language::of(file) == Some(Language::Fortran);
-            flags.by_file.insert(file.clone(), preprocessor_options(&words, &folder, is_fortran));
-            in_fortran.extend(is_fortran.then(|| (file.as_path(), fortran_flags(&words))));
+            let own = Reader { folder: &folder, is_fortran, is_mixed, ignored }.read(&words)?;
+            if !own.refusals.is_empty() {
+                let title = format!("in the entry for {}, {}", entry.file.display(), own.refusals.join("; "));
+                let next_step =
+                    "build without it; or pass --ignore-flag=FLAG, if the program's results do not depend on it";
+                return Err(Error::new(title, next_step).in_file(&self.path));
+            }
+            flags.by_file.insert(file.clone(), own.preprocessor);
+            flags.built_with.insert(file.clone(), own.built);
+            if is_fortran {
+                let mut fortran = own.fortran.with_all(&flags.fortran.written);
+                fortran.preprocesses = flags.fortran.preprocesses.or(fortran.preprocesses);
+                in_fortran.insert(file.clone(), fortran);
+            }
         }
-        let mut shared = shared_flags(&in_fortran).map_err(|flag| {
-            refusal(&self.path, format!("its Fortran files differ in `{flag}`, and genacc reads them all alike"))
-        })?;
-        shared.preprocesses_all |= flags.fortran.preprocesses_all;
-        flags.fortran = shared.with_known(&flags.fortran.written);
+        if !in_fortran.is_empty() {
+            flags.fortran = shared_flags(in_fortran).map_err(|flag| {
+                refusal(&self.path, format!("its Fortran files differ in `-f{flag}`, and genacc reads them all alike"))
+            })?;
+        }
         Ok(())
     }
 }
@@ -84,51 +98,18 @@ fn refusal(path: &Path, title: impl std::fmt::Display) -> Error {
     Error::new(title, "generate it again, or pass --no-compile-commands and the flags themselves").in_file(path)
 }
 
-fn fortran_flags(words: &[String]) -> FortranFlags {
-    let mut flags = FortranFlags::default().with_known(words.iter().filter_map(|word| word.strip_prefix("-f")));
-    flags.preprocesses_all = words.iter().any(|word| word == "-cpp");
-    flags
-}
-
-/// One set of flags that reads each file as its own do, or else a flag on which the files disagree.
-fn shared_flags(files: &[(&Path, FortranFlags)]) -> std::result::Result<FortranFlags, String> {
-    let mut shared = FortranFlags::default();
-    for (file, own) in files {
-        let is_form_implied = own.form_of(file) == own.clone().without_form().form_of(file);
-        for flag in &own.written {
-            if shared.written.contains(flag) || is_form_implied && flag.ends_with("-form") {
-                continue;
-            }
-            if KIND_FLAGS.contains(&flag.as_str()) && files.iter().any(|(_, other)| !other.written.contains(flag)) {
-                return Err(format!("-f{flag}"));
-            }
-            shared = shared.with_known([flag]);
-        }
-        shared.preprocesses_all |= own.preprocesses_all;
+/// The flags that all files have, which a file without an entry gets too; or else one on which they must not differ.
+fn shared_flags(files: BTreeMap<PathBuf, FortranFlags>) -> std::result::Result<FortranFlags, &'static str> {
+    let Some(first) = files.values().next() else { return Ok(FortranFlags::default()) };
+    let mut settings = files.values().flat_map(FortranFlags::shared_meaning);
+    if let Some((flag, _)) = settings.find(|setting| !first.shared_meaning().contains(setting)) {
+        return Err(flag);
     }
-    if files.iter().any(|(file, own)| own.form_of(file) != shared.form_of(file)) {
-        return Err("-ffixed-form, -ffree-form or -ffixed-line-length".into());
-    }
+    let is_common = |flag: &&String| files.values().all(|own| own.written.contains(flag));
+    let mut shared = FortranFlags::default().with_all(first.written.iter().filter(is_common));
+    shared.preprocesses =
+        first.preprocesses.filter(|_| files.values().all(|own| own.preprocesses == first.preprocesses));
+    shared.initializes_locals = files.values().any(|own| own.initializes_locals);
+    shared.by_file = files;
     Ok(shared)
-}
-
-/// The words of a command that matter to the preprocessor. No other reaches the compiler.
-fn preprocessor_options(words: &[String], folder: &Path, is_fortran: bool) -> Vec<FileOption> {
-    let (mut words, mut found) = (words.iter().skip(1), Vec::new());
-    while let Some(word) = words.next() {
-        let option = PATH_OPTIONS.into_iter().chain(["-D", "-U"]).find(|option| word.starts_with(option));
-        let Some(option) = option else {
-            let is_dialect = word.starts_with("-std=") || word == "-ansi" || word == "-fopenmp";
-            found.extend((is_dialect && !is_fortran).then(|| (word.clone(), None)));
-            continue;
-        };
-        let value = Some(&word[option.len()..])
-            .filter(|joined| !joined.is_empty())
-            .or_else(|| words.next().map(String::as_str));
-        found.extend(value.map(|value| match PATH_OPTIONS.contains(&option) {
-            true => (option.into(), Some(folder.join(value))),
-            false => (format!("{option}{value}"), None),
-        }));
-    }
-    found
 }

@@ -11,8 +11,10 @@ pub struct Flags {
     pub include_dirs: Vec<PathBuf>,
     pub defines: Vec<String>,
     pub fortran: FortranFlags,
-    /// The preprocessor's options for single files, by their real paths. Each path in them is absolute.
+    /// The preprocessor's options for single files, by their real paths.
     pub by_file: BTreeMap<PathBuf, Vec<FileOption>>,
+    /// What else single C files are built with.
+    pub built_with: BTreeMap<PathBuf, Vec<String>>,
 }
 
 /// An option, and the path that follows it.
@@ -26,13 +28,23 @@ impl Flags {
         file.canonicalize().ok().and_then(|real| self.by_file.get(&real)).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a `-D` for a file defines a macro.
+    /// Whether a `-D` or `-fopenmp` for a file defines a macro.
     pub fn defines_macro(&self, file: &Path, name: &str) -> bool {
-        let own = self.settings_of(file).iter().filter_map(|(option, _)| option.strip_prefix("-D"));
+        let own = self.settings_of(file).iter().filter_map(|(option, _)| match option.as_str() {
+            "-fopenmp" => Some("_OPENMP"),
+            option => option.strip_prefix("-D"),
+        });
         own.chain(self.defines.iter().map(String::as_str)).any(|define| define.split('=').next() == Some(name))
     }
 
-    /// The words that only this file gets.
+    /// The words that only this file gets in a build.
+    pub fn build_words_of(&self, file: &Path) -> impl Iterator<Item = OsString> {
+        let c = file.canonicalize().ok().and_then(|real| self.built_with.get(&real)).into_iter().flatten().cloned();
+        let fortran = self.fortran.of(file).written.iter().filter(|flag| !self.fortran.written.contains(flag));
+        self.words_of(file).chain(c.chain(fortran.map(|flag| format!("-f{flag}"))).map(OsString::from))
+    }
+
+    /// Those of them that its preprocessor gets.
     pub fn words_of(&self, file: &Path) -> impl Iterator<Item = OsString> {
         self.settings_of(file)
             .iter()
@@ -42,10 +54,16 @@ impl Flags {
 
     /// The same flags for a copy of the files.
     pub fn moved(&self, to: impl Fn(&Path) -> PathBuf) -> Self {
+        // A relative one is looked for in the include folders.
+        let moved_path = |path: &Path| if path.is_absolute() { to(path) } else { path.to_owned() };
         let settings = |all: &Vec<FileOption>| {
-            all.iter().map(|(option, path)| (option.clone(), path.as_deref().map(&to))).collect()
+            all.iter().map(|(option, path)| (option.clone(), path.as_deref().map(moved_path))).collect()
         };
-        Self { by_file: self.by_file.iter().map(|(file, all)| (to(file), settings(all))).collect(), ..self.clone() }
+        let mut moved = self.clone();
+        moved.by_file = self.by_file.iter().map(|(file, all)| (to(file), settings(all))).collect();
+        moved.built_with = self.built_with.iter().map(|(file, all)| (to(file), all.clone())).collect();
+        moved.fortran.by_file = self.fortran.by_file.iter().map(|(file, own)| (to(file), own.clone())).collect();
+        moved
     }
 
     /// The `-I` and `-D` flags that all files get, and Fortran's `-f` flags if they are wanted.

@@ -143,7 +143,7 @@ impl<'a> AnnotatedCopy<'a> {
             if self.flags.by_file.is_empty() {
                 last.extend(source);
             } else {
-                let own = self.flags.words_of(&file.path).map(|word| self.relative(word)).collect();
+                let own = self.flags.build_words_of(&file.path).map(|word| self.relative(word)).collect();
                 let object = format!("genacc-{}.o", steps.len());
                 steps.push([own, shared.clone(), source, words(&format!("-c -o {object}"))].concat());
                 last.push(object.into());

@@ -53,6 +53,25 @@ fn static_local_variables() {
 }
 
 #[test]
+fn initialized_local_variables() {
+    let source = "
+        subroutine s(total)
+            real :: w(500), total
+            do i = 1, 500
+                w(i) = w(i) + i
+            end do
+            total = w(7)
+        end
+        call s(x)
+        call s(y)
+        print *, x, y
+        end";
+    let project = Project::of("main.f90", source);
+    project.verify(". --all-safe --checks memory -finit-real=zero").passes();
+    assert!(project.annotate("--all-safe -finit-local-zero").contains("copy(w)"));
+}
+
+#[test]
 fn the_other_source_form() {
     let source = "
       subroutine s(a)

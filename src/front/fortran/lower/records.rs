@@ -165,11 +165,13 @@ impl Lowerer<'_, '_> {
         Ok(Operand::Computed(value))
     }
 
-    /// Gives a local variable's components their default values.
+    /// Gives a local variable its components' default values, or the value of a flag such as `-finit-real`.
     pub(super) fn initialize(&mut self, id: SymbolId) -> Lowered<()> {
         let (symbol, record) = (&self.symbols[id], self.symbols.record_of(self.symbols.kind_of(id)));
         let starts_with_them = self.lasts(id) && self.is_static(id);
-        if symbol.has_descriptor() || starts_with_them || !record.is_some_and(|record| record.has_defaults) {
+        let has_defaults = !starts_with_them && record.is_some_and(|record| record.has_defaults);
+        let is_filled_by_flag = self.symbols.flags.initializes_locals && !self.is_saved(id);
+        if symbol.has_descriptor() || !has_defaults && !is_filled_by_flag {
             return Ok(());
         }
         let view = self.variable(id, symbol.name)?;
