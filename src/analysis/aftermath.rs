@@ -34,6 +34,45 @@ impl Facts<'_> {
         })
     }
 
+    /// Whether a local variable that has one place for all calls carries nothing from one call to the next.
+    pub fn is_dead_between_calls(&self, proc: ProcId, root: Sym) -> bool {
+        let program = self.program;
+        let (Some(object), Some(body)) = (self.values.symbols.object(root), program.procs[proc].root()) else {
+            return false;
+        };
+        let (storage, location) = (&program.objects[object], Location::Object(object));
+        storage.frame.is_none()
+            && !storage.lasts
+            && storage.block.is_none()
+            && program.procs[proc].locals.iter().any(|&var| program.vars[var].object == object)
+            && !self.calls.nodes[proc].is_recursive
+            && !self.points_to.has_escaped(location)
+            && !self.is_used_by_other_builds(location)
+            && self.fills_first(location, root, body, body) == Some(Trust::AnyBuild)
+    }
+
+    fn may_be_in(&self, access: &Access, location: Location) -> bool {
+        self.values.symbols[access.root].targets.contains(location)
+    }
+
+    /// Whether the statements from `first` to `last` write all that they read of a location, whose root is `root`.
+    fn fills_first(&self, location: Location, root: Sym, first: StmtId, last: StmtId) -> Option<Trust> {
+        let (program, values) = (self.program, &self.values);
+        let compute = || {
+            let unwalked = self.effects_of(values.unwalked_at(first, last).iter().copied());
+            let mut others = values.accesses_at(first, last).iter().filter(|access| access.root != root);
+            if program.is_jumped_into(first, program.stmts[last].end)
+                || unwalked.reads.contains(location)
+                || others.any(|access| access.may_read() && self.may_be_in(access, location))
+            {
+                return None;
+            }
+            self.covers_reads_between(root, first, last)
+                .or_else(|| (first == last).then(|| self.fills_by_stages(first, root))?)
+        };
+        self.fills.get(program.stmts[first].proc, (root, first, last), compute)
+    }
+
     /// What it takes to prove that nothing reads what the loop `subject` leaves in a location.
     pub(super) fn is_dead_after(&self, location: Location, root: Sym, subject: StmtId) -> Option<Trust> {
         let program = self.program;
@@ -93,14 +132,14 @@ impl Aftermath<'_> {
         if matches!(callee, Some(Callee::Library(routine)) if routine.releases() && !routine.allocates()) {
             return Some(Trust::AnyBuild);
         }
-        if let Some(trust) = (!runs_loop).then(|| self.fills_first(id, id)).flatten() {
+        if let Some(trust) = (!runs_loop).then(|| self.facts.fills_first(self.location, self.root, id, id)).flatten() {
             return Some(trust);
         }
         let mut follows = follows || runs_loop && program.stmts[id].as_loop().is_some();
         if let Some(callee) = program.known_callee(id) {
             let values = &self.facts.values;
             let mut own = values.accesses_at(id, id).iter().filter(|access| access.stmt == id && access.may_read());
-            (!own.any(|access| self.may_be_it(access))).then_some(())?;
+            (!own.any(|access| self.facts.may_be_in(access, self.location))).then_some(())?;
             return self.procedure(callee, follows);
         }
         (!follows || !self.reads(std::iter::once(id))).then_some(())?;
@@ -108,29 +147,16 @@ impl Aftermath<'_> {
         let (is_block, mut trust) = (matches!(program.stmts[id].kind, StmtKind::Block), Trust::AnyBuild);
         for run in children.chunk_by(|a, b| is_block && !a.1 && !b.1) {
             let apart = run.iter().try_fold(trust, |trust, child| Some(trust.max(self.statement(child.0, follows)?)));
-            trust =
-                apart.or_else(|| Some(trust.max(self.fills_first(run[0].0, run.last().filter(|last| !last.1)?.0)?)))?;
+            trust = apart.or_else(|| {
+                Some(trust.max(self.facts.fills_first(
+                    self.location,
+                    self.root,
+                    run[0].0,
+                    run.last().filter(|last| !last.1)?.0,
+                )?))
+            })?;
             follows |= run[0].1 && !matches!(program.stmts[id].kind, StmtKind::If(_));
         }
         Some(trust)
-    }
-
-    fn may_be_it(&self, access: &Access) -> bool {
-        self.facts.values.symbols[access.root].targets.contains(self.location)
-    }
-
-    /// Whether the statements from `first` to `last` write all that they read.
-    fn fills_first(&self, first: StmtId, last: StmtId) -> Option<Trust> {
-        let (facts, values) = (self.facts, &self.facts.values);
-        let compute = || {
-            let is_entered = facts.program.is_jumped_into(first, facts.program.stmts[last].end);
-            (!is_entered && !self.reads(values.unwalked_at(first, last).iter().copied())).then_some(())?;
-            let mut others = values.accesses_at(first, last).iter().filter(|access| access.root != self.root);
-            (!others.any(|access| access.may_read() && self.may_be_it(access))).then_some(())?;
-            facts
-                .covers_reads_between(self.root, first, last)
-                .or_else(|| (first == last).then(|| facts.fills_by_stages(first, self.root))?)
-        };
-        facts.fills.get(facts.program.stmts[first].proc, (self.root, first, last), compute)
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::indirect::Indirection;
 use super::points_to::Location;
-use super::values::Access;
+use super::values::{Access, ScopeKind};
 use super::{Code, Facts, Proof, Reason};
 use crate::algebra::{Poly, Sym};
 use crate::ir::{ExprKind, ProcId, StmtId, Type, VarId};
@@ -127,6 +127,12 @@ impl Facts<'_> {
             name.is_holder = paths.any(|path| path.holder == Some(name.var));
         }
 
+        if let Some(name) = names.iter().find(|name| self.may_be_missing(id, name, &all)) {
+            let name = self.quoted(Some(name.var));
+            let message = format!("it uses {name} only under a condition, and GCC stops if that is not allocated");
+            return refuse(Code::Unmappable, message);
+        }
+
         let records = self.records_of(&indirection.paths);
         let changes_record = |name: &&DataName| {
             name.is_changed
@@ -149,6 +155,23 @@ impl Facts<'_> {
             return refuse(Code::IndirectData, "genacc cannot tell which arrays its pointers reach".into());
         }
         Ok(names)
+    }
+
+    /// Whether a component may have no storage when a loop starts that names it.
+    fn may_be_missing(&self, id: StmtId, name: &DataName, names: &[DataName]) -> bool {
+        let (program, symbols) = (self.program, &self.values.symbols);
+        if !program.is_component(name.var) {
+            return false;
+        }
+        let is_allocated = !symbols.may_be_null(&name.root.into())
+            && self.sources_of(name.root, |_, _| true).iter().all(|source| symbols.block(source).is_some());
+        let outer = self.values.visits[id].before.scope;
+        let is_conditional = |access: &Access| {
+            let inside = self.values.scopes.chain(access.scope);
+            let mut inside = inside.take_while(|(scope, _)| !self.values.scopes.dominates(*scope, outer));
+            inside.any(|(_, scope)| matches!(scope.kind, ScopeKind::Guard { .. }))
+        };
+        !is_allocated && self.accesses_through(id, name, names).all(is_conditional)
     }
 
     fn roots_reached(&self, id: StmtId, proof: &Proof, indirection: &mut Indirection) -> Result<Roots, Reason> {

@@ -25,6 +25,7 @@ impl Mover<'_> {
                 });
                 !block.is_filled
                     && (is_local || block.site.is_some_and(|site| program.stmts[site].proc == proc && !fills(site)))
+                    || facts.is_dead_between_calls(proc, root)
             })
         };
         let is_allocated_beside = |root: Sym| {
@@ -45,6 +46,7 @@ impl Mover<'_> {
         let dies_here = |root: Sym| {
             self.ends_program(first)
                 || self.is_last_user(proc, root)
+                || facts.is_dead_between_calls(proc, root)
                 || facts
                     .values
                     .symbols

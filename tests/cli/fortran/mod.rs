@@ -8,11 +8,15 @@ mod files;
 mod fixed_form;
 mod flags;
 mod free_form;
+mod hidden_uses;
 mod jumps;
 mod mixed;
 mod modules;
+mod old_code;
+mod other_builds;
 mod preprocessing;
 mod storage;
+mod time_loop;
 
 /// A program that is worth offloading, with kernels, resident data and an `update`.
 const FREE_SMOOTHING: &str = "\

@@ -1,0 +1,214 @@
+//! Code that only another build has, which must find its data current.
+
+use super::time_loop::TimeLoop;
+use crate::support::Project;
+use crate::support::runs::check_program;
+
+#[test]
+fn a_macro_has_another_body() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG
+            #ifdef DEBUG
+            #define CHECK(x) print *, x(9)
+            #define PROBE u(8)
+            #else
+            #define CHECK(x)
+            #define PROBE 0
+            #endif",
+        between: "if (t == 5) then
+            CHECK(u)
+            else
+            print *, PROBE
+            end if",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_macro_computes_other_subscripts() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG
+            #ifdef DEBUG
+            #define AT(i) (n+1-(i))
+            #else
+            #define AT(i) (i)
+            #endif",
+        between: "print *, u(AT(9))",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_macro_in_a_branch_names_the_data() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG
+            #define SHOW print *, u(9)",
+        between: "#ifdef DEBUG
+            SHOW
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_procedure_has_two_bodies() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        between: "call check()",
+        externals: "#ifdef DEBUG
+            subroutine check()
+            use m
+            print *, u(9)
+            end subroutine
+            #else
+            subroutine check()
+            end subroutine
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn only_another_build_has_the_procedure() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        procedures: "#ifdef DEBUG
+            subroutine show()
+            print *, u(9)
+            end subroutine
+            #endif",
+        between: "#ifdef DEBUG
+            call show()
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_branch_reads_a_component() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        module: "type state
+            real(8), allocatable :: a(:)
+            end type",
+        start: "type(state) :: s
+            allocate(s%a(n))
+            s%a = 1",
+        kernel: "s%a(i) = 0.5d0*s%a(i) + t",
+        between: "#ifdef DEBUG
+            print *, s%a(9)
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_branch_sets_a_pointer() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        start: "real(8), pointer :: p(:)
+            real(8), target :: v(n) = 2
+            p => v
+            #ifdef DEBUG
+            p => u
+            #endif",
+        between: "print *, p(9)",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_branch_returns() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        procedures: "subroutine relax(x)
+            real(8) :: x(n)
+            integer :: j, k
+            do k = 1, 9
+            do j = 1, n
+            x(j) = x(j)/2 + k
+            end do
+            #ifdef DEBUG
+            if (k == 3) return
+            #endif
+            end do
+            end subroutine",
+        start: "real(8) :: v(n) = 1
+            call relax(v)
+            print *, v(9)",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_branch_passes_other_arguments() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        procedures: "subroutine fill(x, k)
+            real(8) :: x(*)
+            integer :: j, k
+            do j = 1, k
+            x(j) = j
+            end do
+            end subroutine",
+        start: "real(8) :: v(100), w(90000)
+            call fill(v, 100)
+            #ifdef DEBUG
+            call fill(w, 90000)
+            print *, sum(w)
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
+fn a_header_has_the_branch() {
+    let program = TimeLoop { top: "! test: build=-DDEBUG", between: "#include \"debug.inc\"", ..TimeLoop::default() };
+    check_program(&program.project("@par").with("debug.inc", "#ifdef DEBUG\nprint *, u(9)\n#endif\n"));
+}
+
+#[test]
+fn debug_lines_and_openmp_lines_get_updates() {
+    let source = "
+! test: build=-fd-lines-as-code
+! test: build=-fopenmp
+      double precision u(500), v(500)
+      u = 1
+      v = 2
+      do k = 1, 5
+         do i = 1, 500 ! @par
+            u(i) = u(i)/2 + k
+            v(i) = v(i)/2 + k
+         end do
+d        print *,
+d    &      u(9)
+         continue
+c$       print *, v(9)
+      end do
+      print *, u(8), v(8)
+      end";
+    check_program(&Project::of("main.f", source));
+}
+
+#[test]
+fn openmp_lines_are_code_with_its_macro() {
+    let source = "
+        subroutine s(a)
+            real :: a(100)
+            do i = 2, 100 ! VERDICT
+                a(i) = i
+                !$ a(i) = a(i-1)
+            end do
+        end";
+    Project::of("main.f90", source.replace("VERDICT", "host: inactive-code")).check_verdicts("--all-safe");
+    Project::of("main.f90", source.replace("VERDICT", "serial: dependence")).check_verdicts("--all-safe -D_OPENMP");
+}
