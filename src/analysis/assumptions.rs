@@ -67,13 +67,19 @@ impl Facts<'_> {
         constants.iter().filter_map(pin).collect()
     }
 
+    /// What a proof about some roots may have needed of this build, wherever they are used.
+    pub fn pins_behind(&self, roots: &FxHashSet<Sym>) -> Vec<Constraint> {
+        let accesses = self.values.accesses.values().iter().filter(|access| roots.contains(&access.root));
+        self.pins(&self.constants_behind(accesses))
+    }
+
     /// A value with the constants that some assumptions pin.
     pub fn under(&self, assumed: &[Constraint], poly: &Poly) -> Poly {
         if assumed.is_empty() {
             return poly.clone();
         }
         let is_pinned = |sym| assumed.iter().any(|known| matches!(known, Constraint::Zero(pin) if pin.mentions(sym)));
-        poly.substitute(|sym| Some(self.values.symbols[sym].known.filter(|_| is_pinned(sym))?.value.into()))
+        poly.substitute(|sym| if is_pinned(sym) { Some(self.values.symbols[sym].known?.value.into()) } else { None })
     }
 
     /// Weak constraints on some constants that hold in this build and satisfy `proves`, if there are any.

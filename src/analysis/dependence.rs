@@ -7,7 +7,7 @@ use super::subscripts::Subscripts;
 use super::values::{Access, Index, Operation, Origin, Run, Trust};
 use super::{Code, Facts, Proof, Reason};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::ir::{ConstantId, Type};
+use crate::ir::Type;
 
 /// The most pairs of accesses that one loop's proof may put to the solver.
 const MAX_TESTS: usize = 20_000;
@@ -345,14 +345,5 @@ impl<'a> DependenceTest<'a> {
             related: Some(span(other)).filter(|other| *other != span(write)),
             ..Reason::new(code, span(write), message)
         }
-    }
-}
-
-impl Facts<'_> {
-    /// The macros in some accesses' subscripts and in the bounds of their indices.
-    pub fn macros_behind<'b>(&self, accesses: impl Iterator<Item = &'b Access>) -> Vec<ConstantId> {
-        let constants = self.constants_in(accesses.map(|access| &access.offset).collect::<Vec<_>>());
-        let id = |sym: Sym| if let Origin::Constant(id) = self.values.symbols[sym].origin { Some(id) } else { None };
-        constants.into_iter().filter_map(id).collect()
     }
 }

@@ -7,7 +7,7 @@ use super::scratch::Scratch;
 use super::subscripts::Subscripts;
 use super::values::{Access, Run, ScopeId, Time, Trust};
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::ir::{BinaryOp, ConstantId, ExprKind, StmtId, VarId};
+use crate::ir::{BinaryOp, ExprKind, StmtId, VarId};
 
 /// The most questions that one stretch may put to the solver.
 const MAX_TESTS: usize = 4_000;
@@ -27,8 +27,8 @@ pub struct Stretch<'a> {
     tests: usize,
     /// The names that a test around the statements has found apart.
     pub apart: Vec<[VarId; 2]>,
-    /// The macros whose values an answer needed.
-    pub assumed: Vec<ConstantId>,
+    /// What the answers have needed of changeable constants.
+    pub assumed: Vec<Constraint>,
 }
 
 /// Whether some differences of subscripts can all be zero, by the scopes of the two accesses.
@@ -106,7 +106,9 @@ impl<'a> Stretch<'a> {
 
     /// Records what a proof about some accesses took on trust.
     pub fn note<'b>(&mut self, trust: Trust, accesses: impl Iterator<Item = &'b Access>) {
-        self.assumed.extend(self.facts.macros_behind(accesses.filter(|_| trust == Trust::ThisBuild)));
+        if trust == Trust::ThisBuild {
+            self.assumed.extend(self.facts.pins_behind(&accesses.map(|access| access.root).collect()));
+        }
     }
 
     /// The different accesses of some of the statements, callees included.
@@ -176,31 +178,48 @@ impl<'a> Stretch<'a> {
                 };
                 let mut both = self.joined(known(0, a.scope), &known(1, b.scope));
                 key.2.iter().for_each(|difference| both.add(Constraint::Zero(self.fold(difference, Trust::AnyBuild))));
-                self.in_any(&both, cases, Trust::AnyBuild, &Constraints::has_solution)
+                self.in_any(&both, cases, &|poly| self.fold(poly, Trust::AnyBuild), &Constraints::has_solution)
             });
             if !can_be_equal {
                 return false;
             }
         }
-        let Some(trust) =
-            [Trust::AnyBuild, Trust::ThisBuild].into_iter().find(|&trust| !self.can_share_bytes([a, b], cases, trust))
-        else {
+        let (facts, assumed) = (self.facts, self.assumed.clone());
+        if !self.can_share_bytes([a, b], cases, Trust::AnyBuild, &assumed) {
+            return false;
+        }
+        if self.can_share_bytes([a, b], cases, Trust::ThisBuild, &[]) {
             return true;
-        };
-        self.note(trust, [a, b].into_iter());
+        }
+        let (constants, tests) = (facts.constants_behind([a, b].into_iter()), self.tests);
+        let proves =
+            |more: &[Constraint]| !self.can_share_bytes([a, b], cases, Trust::AnyBuild, &[&assumed, more].concat());
+        let more = facts.weakest(&constants, proves).unwrap_or_else(|| facts.pins(&constants));
+        self.assumed.extend(more);
+        self.tests = tests;
         false
     }
 
-    fn can_share_bytes(&mut self, [a, b]: [&Access; 2], cases: &[Vec<Constraint>], trust: Trust) -> bool {
-        let size = |access: &Access| self.fold(access.size.as_ref()?, trust).as_const().filter(|&size| size > 0);
-        let Some((own_size, other_size)) = size(a).zip(size(b)) else { return true };
+    fn can_share_bytes(
+        &mut self,
+        [a, b]: [&Access; 2],
+        cases: &[Vec<Constraint>],
+        trust: Trust,
+        assumed: &[Constraint],
+    ) -> bool {
         self.tests += 1;
-        let both = self.joined(self.facts.known_at_access(a, trust), &self.facts.known_at_access(b, trust));
-        let difference = self.fold(&(&a.offset - self.second(&b.offset)), trust);
+        let fold = |poly: &Poly| self.facts.under(assumed, &self.fold(poly, trust));
+        let size = |access: &Access| fold(access.size.as_ref()?).as_const().filter(|&size| size > 0);
+        let Some((own_size, other_size)) = size(a).zip(size(b)) else { return true };
+        let mut both = self.joined(self.facts.known_at_access(a, trust), &self.facts.known_at_access(b, trust));
+        if !assumed.is_empty() {
+            both = both.iter().chain(assumed).fold(Constraints::default(), |all, known| all.with(known.map(fold)));
+        }
+        let difference = fold(&(&a.offset - self.second(&b.offset)));
         let overlaps = |known: &Constraints| {
             can_fall_within(known, &difference, (1 - own_size, other_size - 1), &|sym| self.varies(sym))
         };
-        self.in_any(&both, cases, trust, &overlaps)
+        self.in_any(&both, cases, &fold, &overlaps)
     }
 
     fn joined(&self, mut first: Constraints, second: &Constraints) -> Constraints {
@@ -212,12 +231,10 @@ impl<'a> Stretch<'a> {
         &self,
         known: &Constraints,
         cases: &[Vec<Constraint>],
-        trust: Trust,
+        fold: &dyn Fn(&Poly) -> Poly,
         holds: &dyn Fn(&Constraints) -> Answer,
     ) -> bool {
-        let with = |case: &Vec<Constraint>| {
-            case.iter().fold(known.clone(), |all, more| all.with(more.map(|poly| self.fold(poly, trust))))
-        };
+        let with = |case: &Vec<Constraint>| case.iter().fold(known.clone(), |all, more| all.with(more.map(fold)));
         self.tests > MAX_TESTS || cases.iter().any(|case| holds(&with(case)) != Answer::No)
     }
 

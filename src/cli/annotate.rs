@@ -1,5 +1,6 @@
 //! The `annotate` command.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
@@ -13,7 +14,8 @@ use super::review::review;
 use crate::emit::Dialect;
 use crate::plan::Scope;
 use crate::report::Report;
-use crate::source::{Error, Result, Sources, check_unchanged, common_folder, shell};
+use crate::restructure::records;
+use crate::source::{Error, Replacement, Result, Sources, check_unchanged, common_folder, folder_of, shell};
 use crate::split::split;
 
 pub fn run(
@@ -45,7 +47,9 @@ pub fn run(
             }
             None => {
                 let edited = report.annotated_files()?.into_iter().map(|(id, text)| (&report.originals[id], text));
-                output::deliver(edited.collect(), &program.paths, output)?
+                let records = records(report.originals, report.restructuring)?;
+                notes.extend(undo_advice(report, &records, output));
+                output::deliver(edited.collect(), records, &program.paths, output)?
             }
         };
         notes.iter().for_each(|note| anstream::eprintln!("note: {note}"));
@@ -72,6 +76,23 @@ fn write_parts(report: Report, program: &ProgramArgs, folder: &Path) -> Result<V
     let read: Vec<_> = report.originals.given().map(|(_, file)| file).collect();
     output::write_under(folder, parts.files, &read, &program.paths)?;
     Ok(parts.notes)
+}
+
+/// How the code that this run has restructured can be had back.
+fn undo_advice(report: Report, records: &[Replacement], output: &OutputArgs) -> Option<String> {
+    if report.restructuring.is_none() || output.check {
+        return None;
+    }
+    if output.diff {
+        return Some(
+            "`git apply --reverse` undoes this patch; `genacc strip` only undoes what genacc itself writes".into(),
+        );
+    }
+    let folders: BTreeSet<String> =
+        records.iter().map(|record| folder_of(&record.target).display().to_string()).collect();
+    let place =
+        if output.out.is_some() { ".genacc beside the copies".into() } else { Vec::from_iter(folders).join(", ") };
+    Some(format!("the replaced lines are kept in {place}, for `genacc strip` and `genacc verify`; commit them too"))
 }
 
 fn verify_advice(program: &ProgramArgs) -> String {

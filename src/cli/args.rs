@@ -84,7 +84,7 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArgs,
     },
-    /// Take genacc's directives out again
+    /// Take genacc's directives out again, and undo --restructure
     Strip {
         /// Source files, or folders of them
         #[arg(required = true, value_name = "PATH")]
@@ -92,6 +92,9 @@ pub enum Command {
         /// Also remove your own OpenACC and OpenMP directives
         #[arg(long)]
         user_directives: bool,
+        /// Leave restructured code as it is
+        #[arg(long)]
+        keep_restructured: bool,
         #[command(flatten)]
         output: OutputArgs,
     },

@@ -16,8 +16,9 @@ use super::values::TableFormat;
 use super::{output, print};
 use crate::plan::Traffic;
 use crate::report::suite::{self, Row};
+use crate::restructure::records;
 use crate::source::shell::quoted;
-use crate::source::{Language, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt};
+use crate::source::{Language, Replacement, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt};
 use crate::suite::{Member, programs};
 use crate::verify::{Outcome, Subject, verify};
 
@@ -28,6 +29,8 @@ struct Planned {
     texts: BTreeMap<PathBuf, Vec<u8>>,
     /// The same files as they were read.
     read: Vec<SourceFile>,
+    /// What undoes their restructuring.
+    records: Vec<Replacement>,
     traffic: Traffic,
 }
 
@@ -137,6 +140,7 @@ impl Batch<'_> {
                     notes: report.reliances(),
                     texts: texts.collect(),
                     read: report.originals.given().map(|(_, file)| file.clone()).collect(),
+                    records: records(report.originals, report.restructuring)?,
                     traffic: report.plan.traffic,
                 })
             });
@@ -194,7 +198,14 @@ impl Batch<'_> {
         let sources = Sources::read(&texts.keys().map(|&path| path.clone()).collect::<Vec<_>>())?;
         check_unchanged(plans.iter().flatten().flat_map(|planned| &planned.read))?;
         let edited = sources.given().filter_map(|(_, file)| Some((file, Vec::clone(texts.get(&file.path)?))));
-        output::deliver(edited.collect(), std::slice::from_ref(&self.args.folder), &self.args.output)
+        let records = plans.iter().flatten().flat_map(|planned| &planned.records);
+        let records: BTreeMap<_, _> = records.map(|record| (&record.target, record.clone())).collect();
+        output::deliver(
+            edited.collect(),
+            records.into_values().collect(),
+            std::slice::from_ref(&self.args.folder),
+            &self.args.output,
+        )
     }
 
     fn show(&self, rows: &[Row]) -> Result<ExitCode> {

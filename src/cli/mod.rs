@@ -9,6 +9,7 @@ mod flags;
 mod job;
 mod output;
 mod review;
+mod strip;
 mod translate;
 mod values;
 mod verify;
@@ -21,10 +22,8 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
 use crate::cost::{DEFAULT_MACHINE, Machine};
-use crate::emit::rewrite;
-use crate::front::directive_lines;
 use crate::report::explanation;
-use crate::source::{Error, Result, Sources, note_start};
+use crate::source::{Error, Result, note_start};
 use crate::verify::unwritable;
 
 /// Trees may be thousands of levels deep, and the passes over them recurse. Only what is used is committed.
@@ -52,13 +51,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Explain { program, format, top, no_hints, .. } => explain::run(&program, format, top, !no_hints),
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
-        Command::Strip { paths, user_directives, output } => {
-            let sources = Sources::read(&paths)?;
-            let edited = sources.given().map(|(_, file)| {
-                let dropped = if user_directives { directive_lines(file) } else { Vec::new() };
-                (file, rewrite(file, &[], &dropped))
-            });
-            output::deliver(edited.collect(), &paths, &output)
+        Command::Strip { paths, user_directives, keep_restructured, output } => {
+            strip::run(&paths, user_directives, keep_restructured, &output)
         }
         Command::Calibrate(args) => calibrate::run(&args),
         Command::Completions { shell } => {

@@ -8,6 +8,7 @@ use super::output;
 use crate::analysis::Facts;
 use crate::emit::Dialect;
 use crate::front::read_program;
+use crate::restructure::records;
 use crate::source::{Compiler, Result, Sources};
 use crate::translate::translate;
 
@@ -17,7 +18,7 @@ pub fn run(paths: &[PathBuf], dialect: Dialect, build: &BuildArgs, output: &Outp
     let program = read_program(&mut sources, &Compiler::new(&build.cc, &flags)?, &flags, &[])?;
     let translation = translate(&Facts::new(&program), &sources, &flags.fortran, dialect)?;
     let edited = translation.texts.into_iter().map(|(id, text)| (&sources[id], text));
-    let status = output::deliver(edited.collect(), paths, output)?;
+    let status = output::deliver(edited.collect(), records(&sources, None)?, paths, output)?;
     translation.notes.iter().for_each(|note| anstream::eprintln!("note: {note}"));
     anstream::eprintln!("{} OpenACC directives translated.", translation.count);
     Ok(status)

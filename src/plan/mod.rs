@@ -58,6 +58,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 pub use self::break_even::Sizes;
+pub use self::comparison::test_for;
 pub use self::decisions::{Decision, LoopReport, duration};
 pub use self::forecast::Nest;
 use self::gfortran::CommonBlocks;

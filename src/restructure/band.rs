@@ -83,13 +83,21 @@ impl<'n> Level<'n> {
     /// The test that it has an iteration, unless that is sure in every build where `outer` starts.
     pub fn guard(&self, scene: &Scene, outer: StmtId) -> Option<String> {
         let [low, high] = self.index.bounds();
-        (!scene.proves(outer, Trust::AnyBuild, &(high - low))).then(|| self.admits(scene, &self.first))
+        let is_sure = scene.proves(outer, Trust::AnyBuild, &(high - low));
+        (!is_sure).then(|| self.admits(scene, &self.first))
     }
 
     /// Whether the trip count is not negative in this build, as collapsing needs.
     pub fn surely_iterates(&self, scene: &Scene, outer: StmtId) -> bool {
         let [low, high] = self.index.bounds();
         scene.proves(outer, Trust::ThisBuild, &(high - low + 1))
+    }
+
+    /// Whether two bounds are equal, and stay so when the user changes a number elsewhere.
+    pub fn are_same(scene: &Scene, (a, a_text): (&Poly, &Sum), (b, b_text): (&Poly, &Sum)) -> bool {
+        let is_same_text = scene.key(&a_text.to_string()) == scene.key(&b_text.to_string());
+        let symbols = &scene.facts.values.symbols;
+        symbols.are_equal(a, b) && (is_same_text || symbols.fold(a, Trust::AnyBuild).as_const().is_none())
     }
 
     /// How far the second of two accesses is ahead of the first in this loop.

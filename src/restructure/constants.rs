@@ -7,6 +7,7 @@ use super::code::{Kind, Line, Node, Style, Token, c_tokens, closer_of, flat, spl
 use super::draft::{Change, Edit};
 use super::listed;
 use super::reading::Reading;
+use super::record::HEADING;
 use super::regions::{called_from, is_claimed};
 use crate::ir::{Proc, ProcId, StmtId, Type, VarId};
 use crate::source::{FileId, Span};
@@ -45,10 +46,11 @@ impl Routine<'_> {
         let reason =
             format!("took {names} out of static storage, which nothing changes and a device routine cannot have");
         let indent = String::from_utf8_lossy(self.reading.sources[file].indentation(old.start));
-        let comment = self.style.comment(&format!("Restructured by genacc: {reason}."), &indent);
+        let comment = self.style.comment(&format!("{HEADING}: {reason}."), &indent);
         let comment = comment.into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let span = self.reading.draft.origin(Span { file, line: old.start });
-        let change = Change { span, lines: span.line..span.line, reasons: vec![reason], seconds: None };
+        let change =
+            Change { span, lines: span.line..span.line, reasons: vec![reason], seconds: None, reliances: Vec::new() };
         Some(Edit { file, old, new: comment.chain(new).collect(), changes: vec![change] })
     }
 

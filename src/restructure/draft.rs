@@ -6,6 +6,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::code::Line;
+use super::record;
+use super::reliance::Reliance;
 use crate::source::{FileId, LineCounts, SourceFile, Sources, Span};
 
 /// Some transformations that were priced together.
@@ -18,6 +20,7 @@ pub struct Change {
     pub reasons: Vec<String>,
     /// The predicted time of its statements, before and after. A change to declarations has none.
     pub seconds: Option<[f64; 2]>,
+    pub(super) reliances: Vec<Reliance>,
 }
 
 #[derive(Clone)]
@@ -48,7 +51,7 @@ pub struct Edit {
 
 #[derive(Clone)]
 pub struct Draft<'a> {
-    original: &'a Sources,
+    pub original: &'a Sources,
     rows: BTreeMap<FileId, Vec<Row>>,
     /// In order.
     pub hunks: Vec<Hunk>,
@@ -78,7 +81,20 @@ impl<'a> Draft<'a> {
         Span { line: row.map_or(span.line, |row| row.origin), ..span }
     }
 
-    /// The same for every line.
+    /// The line of the draft above which new lines come before a line of the user's, and before any change of it.
+    pub fn line_above(&self, users: Span) -> Span {
+        let changed = self.hunks.iter().find(|hunk| hunk.file == users.file && hunk.original.contains(&users.line));
+        let unchanged = || self.rows[&users.file].iter().take_while(|row| row.origin != users.line).count() as u32 + 1;
+        Span { line: changed.map_or_else(unchanged, |hunk| hunk.lines.start), ..users }
+    }
+
+    pub fn texts(&self, hunk: &Hunk) -> record::Hunk {
+        let old = rows_of(&self.original[hunk.file], hunk.original.clone());
+        let new = &self.rows[&hunk.file][hunk.lines.start as usize - 1..hunk.lines.end as usize - 1];
+        record::Hunk { old: bstr::concat(old.map(|row| row.text)), new: bstr::concat(new.iter().map(|row| &row.text)) }
+    }
+
+    /// The origin of every line.
     pub fn origins(&self) -> FxHashMap<FileId, Vec<u32>> {
         self.rows.iter().map(|(&file, rows)| (file, rows.iter().map(|row| row.origin).collect())).collect()
     }
@@ -113,7 +129,8 @@ impl<'a> Draft<'a> {
     /// `edit` has the line numbers of `base`, and its first line is now `start`.
     fn replace(&mut self, base: &Self, edit: &Edit, start: u32) {
         let (file, old) = (edit.file, &base.rows[&edit.file][edit.old.start as usize - 1..edit.old.end as usize - 1]);
-        let mut origin = old[0].origin;
+        let first = base.rows[&file][edit.old.start as usize - 1].origin;
+        let mut origin = first;
         let mut row = |line: &Line| {
             let known = line.origin.checked_sub(edit.old.start).and_then(|at| old.get(at as usize));
             origin = known.map_or(origin, |row| row.origin);
@@ -121,7 +138,7 @@ impl<'a> Draft<'a> {
         };
         let rows: Vec<Row> = edit.new.iter().map(&mut row).collect();
         let origins = || old.iter().map(|row| row.origin);
-        let original = origins().min().unwrap_or(0)..origins().max().unwrap_or(0) + 1;
+        let original = origins().min().unwrap_or(first)..origins().max().map_or(first, |last| last + 1);
         let mut merged = Hunk { file, lines: start..start + old.len() as u32, original, changes: Vec::new() };
         let replaced = merged.lines.clone();
         let overlaps =

@@ -6,22 +6,30 @@ mod band;
 mod code;
 mod constants;
 mod draft;
+mod locate;
 mod matching;
 mod new_names;
 mod overlap;
 mod reading;
+mod record;
 mod regions;
+mod reliance;
 mod rename;
 mod repetition;
 mod scene;
 mod search;
 mod steps;
+mod strict;
+mod types;
 mod undeclared;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use self::draft::Change;
 use self::draft::{Draft, Hunk};
+use self::reading::Manners;
+pub use self::record::{Original, record_beside, records};
 use self::search::Search;
 use crate::analysis::Facts;
 use crate::cost::Machine;
@@ -53,6 +61,8 @@ pub struct Restructuring {
     pub seconds: [f64; 2],
     /// If not, they are only hints.
     pub is_applied: bool,
+    /// The lines that they replace in each file, if they are applied.
+    hunks: BTreeMap<FileId, Vec<record::Hunk>>,
 }
 
 /// The program with some changes, ready to be planned.
@@ -94,20 +104,49 @@ impl Task<'_> {
             let options = Options { explains: false, ..version.options.clone() };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
             let is_used = |hunk: &Hunk| runs_on_device(hunk, &version.program, &new);
-            if draft.hunks.iter().all(is_used) {
-                let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
-                let restructuring = Restructuring {
-                    changes: draft.hunks.into_iter().flat_map(|hunk| hunk.changes).collect(),
-                    seconds: [plan.offloaded.seconds, new.offloaded.seconds],
-                    is_applied: only.is_none(),
-                };
-                return Ok(
-                    (self.options.all_safe || after * REQUIRED_GAIN < before).then_some((restructuring, version))
-                );
+            if !draft.hunks.iter().all(is_used) {
+                draft.retain(is_used);
+                continue;
             }
-            draft.retain(is_used);
+            let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
+            if !self.options.all_safe && after * REQUIRED_GAIN >= before {
+                break;
+            }
+            if only.is_none() && strict::drop_refused(self, &mut draft, &version.sources) {
+                continue;
+            }
+            let found = Restructuring {
+                changes: draft.hunks.iter().flat_map(|hunk| hunk.changes.clone()).collect(),
+                seconds: [plan.offloaded.seconds, new.offloaded.seconds],
+                is_applied: false,
+                hunks: BTreeMap::new(),
+            };
+            return if only.is_some() {
+                Ok(Some((found, version)))
+            } else {
+                self.apply(found, &draft, &manners, version).map(Some)
+            };
         }
         Ok(None)
+    }
+
+    /// Adds the tests of what the changes rely on, and the means to undo them.
+    fn apply(
+        &self,
+        found: Restructuring,
+        draft: &Draft,
+        manners: &Manners,
+        version: Version,
+    ) -> Result<(Restructuring, Version)> {
+        let tests = reliance::tests(draft, manners);
+        let (draft, _) = draft.with(&tests);
+        let version = if tests.is_empty() { version } else { self.read(&draft)? };
+        let mut hunks: BTreeMap<FileId, Vec<record::Hunk>> = BTreeMap::new();
+        draft.hunks.iter().for_each(|hunk| hunks.entry(hunk.file).or_default().push(draft.texts(hunk)));
+        for (&file, own) in &hunks {
+            record::check_undoing(&self.sources[file], &version.sources[file], own)?;
+        }
+        Ok((Restructuring { is_applied: true, hunks, ..found }, version))
     }
 
     fn read(&self, draft: &Draft) -> Result<Version> {

@@ -1,12 +1,12 @@
-//! The names, labels, types and values that new text is written with.
+//! The names, labels and values that new text is written with.
 
 use bstr::ByteSlice;
 
 use super::code::Node;
 use super::scene::Scene;
-use crate::algebra::Poly;
+use crate::algebra::{Poly, Sym};
 use crate::analysis::naming::{Atom, Formula};
-use crate::ir::{ExprKind, Point, StmtId, Type, VarId};
+use crate::ir::{ExprKind, Point, StmtId, VarId};
 
 /// With a number after it, a new name still fits the 31 characters of Fortran 95.
 const MAX_STEM: usize = 28;
@@ -20,8 +20,8 @@ impl Scene<'_> {
 
     /// A value in the names of constants alone.
     pub fn constant_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let text = self.formula(value, stmt)?;
-        self.style.tokens(&text).iter().all(|token| self.visible(&token.key, stmt).is_none()).then_some(text)
+        let formula = self.facts.vantage(Point::Before(stmt)).without_variables().formula(value)?;
+        Some(self.style.syntax.formula(self.program, &formula))
     }
 
     /// A name like `wish` that nothing else has.
@@ -51,36 +51,6 @@ impl Scene<'_> {
         }
     }
 
-    /// The type of a variable's numbers, after `subscripts` subscripts in C, in words that follow its declaration.
-    pub fn type_like(&self, var: VarId, subscripts: usize, ty: Type) -> Option<String> {
-        let spelled = self.type_name(ty)?;
-        let is_outside = !self.stmts.iter().any(|&stmt| self.facts.is_declared_in(var, stmt));
-        Some(match ty {
-            _ if self.style.is_c() && !(ty.is_integer() && subscripts == 0) => {
-                format!("__typeof__({}{})", self.name(var), "[0]".repeat(subscripts))
-            }
-            Type::Real { .. } if is_outside && !self.style.is_c() => {
-                format!("{}({}({}))", self.style.keyword("real"), self.style.keyword("kind"), self.name(var))
-            }
-            _ => spelled,
-        })
-    }
-
-    pub fn type_name(&self, ty: Type) -> Option<String> {
-        let (c, fortran) = match ty {
-            Type::Int { bytes: 4, signed: true } => ("int", "integer(4)"),
-            Type::Int { bytes: 8, signed: true } => ("long", "integer(8)"),
-            Type::Int { bytes: 4, .. } => ("unsigned", ""),
-            Type::Int { bytes: 8, .. } => ("unsigned long", ""),
-            Type::Real { bytes: 4 } => ("float", "real(4)"),
-            Type::Real { bytes: 8 } => ("double", "real(8)"),
-            Type::Complex { bytes: 8 } => ("float _Complex", "complex(4)"),
-            Type::Complex { bytes: 16 } => ("double _Complex", "complex(8)"),
-            _ => return None,
-        };
-        Some(self.style.either(c, fortran))
-    }
-
     /// Declares a variable at the top of the region.
     pub fn declare(&self, ty: &str, declarator: &str) {
         self.declarations.borrow_mut().push(format!("{ty} {}{declarator}", self.style.either("", ":: ")));
@@ -97,8 +67,15 @@ impl Scene<'_> {
 
     /// A value as it is before a statement, in names that no loop sets.
     pub fn formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let formula = self.facts.vantage(Point::Before(stmt)).formula(value)?;
-        self.is_steady(&formula).then(|| self.style.syntax.formula(self.program, &formula))
+        let at = self.facts.vantage(Point::Before(stmt));
+        let formula = at.formula(value)?;
+        let is_variable =
+            |formula: &Formula| matches!(&formula.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Var(_)]));
+        // A size that the source assigns must not become a number.
+        let is_named =
+            |sym: Sym| at.formula(&sym.into()).is_some_and(|own| own.0.iter().any(|term| !term.1.is_empty()));
+        let keeps_names = is_variable(&formula) || self.assigned_sizes(value).into_iter().all(is_named);
+        (keeps_names && self.is_steady(&formula)).then(|| self.style.syntax.formula(self.program, &formula))
     }
 
     /// The same with a variable in the place of a number, if the statement has one that is known to hold it.
@@ -130,7 +107,9 @@ impl Scene<'_> {
         };
         // A number that only this program's callers make true must not be written down.
         let write = |value: &Poly, is_declared: bool| {
-            self.formula(value, stmt).filter(|_| is_declared || self.constant_formula(value, stmt).is_none())
+            let has_variable =
+                |text: &String| self.style.tokens(text).iter().any(|token| self.visible(&token.key, stmt).is_some());
+            self.formula(value, stmt).filter(|text| is_declared || has_variable(text))
         };
         let lower = known.as_ref().and_then(|(low, _)| {
             let is_default = low.as_const() == Some(1) || matches!(bounds.lower[axis].kind, ExprKind::Int(_));

@@ -105,6 +105,10 @@ impl<'a> Reading<'a> {
         }))
     }
 
+    pub fn is_editable(&self, file: FileId) -> bool {
+        (self.task.is_editable)(file) && self.facts.program.build_order.contains(&file)
+    }
+
     pub fn style(&self, file: FileId) -> Option<&'a Style> {
         Some(&self.manners.get(&file)?.0)
     }

@@ -10,10 +10,11 @@ use rustc_hash::FxHashSet;
 use super::code::{Kind, Macros, Node, Style, Sum, Token};
 use super::matching::match_loops;
 use super::reading::Reading;
-use crate::algebra::Poly;
-use crate::analysis::values::{Access, Origin, Trust};
+use super::reliance::Reliance;
+use crate::algebra::{Constraint, Poly};
+use crate::analysis::values::{Access, Trust};
 use crate::analysis::{Facts, Proof};
-use crate::ir::{ConstantId, ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::ir::{ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
 use crate::profile::FEW_TRIPS;
 use crate::source::FileId;
 
@@ -27,6 +28,7 @@ pub struct Scene<'a> {
     pub style: &'a Style,
     pub macros: &'a Macros,
     pub file: FileId,
+    pub lines: Range<u32>,
     pub proc: ProcId,
     /// The region's outermost statements.
     pub stmts: Vec<StmtId>,
@@ -34,8 +36,10 @@ pub struct Scene<'a> {
     pub words: FxHashSet<String>,
     /// What the region is to declare at its top.
     pub declarations: RefCell<Vec<String>>,
-    /// The macros whose values the proofs needed.
-    pub assumed: RefCell<Vec<ConstantId>>,
+    /// What the steps have needed of changeable constants.
+    pub assumed: RefCell<Vec<Constraint>>,
+    /// The conditions that they have written out themselves.
+    pub reliances: RefCell<Vec<Reliance>>,
     /// The names and labels that new ones must differ from, once one is needed.
     pub taken: RefCell<FxHashSet<String>>,
     /// The loops that only run where some pairs of arrays do not overlap.
@@ -67,7 +71,7 @@ impl<'a> Scene<'a> {
             tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
         (!has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
         let is_upper_case = !style.is_c() && !tokens.iter().any(|token| token.text.contains(char::is_lowercase));
-        let (declarations, assumed, taken, tested) = Default::default();
+        let (declarations, assumed, reliances, taken, tested) = Default::default();
         let scene = Self {
             reading,
             facts,
@@ -75,11 +79,13 @@ impl<'a> Scene<'a> {
             style,
             macros,
             file,
+            lines,
             proc,
             stmts,
             words,
             declarations,
             assumed,
+            reliances,
             taken,
             tested,
             is_upper_case,
@@ -226,18 +232,9 @@ impl<'a> Scene<'a> {
 
     /// Records what a proof about some accesses took on trust.
     pub fn trust<'b>(&self, trust: Trust, accesses: impl Iterator<Item = &'b Access>) {
-        self.assumed.borrow_mut().extend(self.facts.macros_behind(accesses.filter(|_| trust == Trust::ThisBuild)));
-    }
-
-    /// Records that new text has the value of a size, where the old had its macros.
-    pub fn rely_on(&self, size: &Poly) {
-        let symbols = &self.facts.values.symbols;
-        symbols.for_each_part(size, &mut |sym| {
-            if let Origin::Constant(id) = symbols[sym].origin {
-                self.assumed.borrow_mut().extend(self.program.constants[id].configurable.then_some(id));
-            }
-            true
-        });
+        if trust == Trust::ThisBuild {
+            self.assumed.borrow_mut().extend(self.facts.pins_behind(&accesses.map(|access| access.root).collect()));
+        }
     }
 
     /// Whether a statement takes the address of some place, from which the elements beside it can be reached.

@@ -10,7 +10,9 @@ use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
 use super::draft::{Change, Draft, Edit, Hunk};
 use super::reading::{Manners, Reading, Trial};
+use super::record::HEADING;
 use super::regions::{self, Region};
+use super::reliance::Reliance;
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Recipe, Step};
 use super::{constants, undeclared};
@@ -41,6 +43,7 @@ struct Attempt {
     /// Its latest text, which counts lines as the region's draft does.
     text: Option<Vec<Line>>,
     reasons: Vec<String>,
+    reliances: Vec<Reliance>,
     checks: Vec<Check>,
     /// How many of the recipe's steps it has been through.
     done: usize,
@@ -51,6 +54,7 @@ struct Attempt {
 struct Best {
     text: Vec<Line>,
     reasons: Vec<String>,
+    reliances: Vec<Reliance>,
     seconds: f64,
 }
 
@@ -153,8 +157,8 @@ impl Search<'_> {
 
 impl Attempt {
     fn new(region: &Region) -> Self {
-        let (reasons, checks) = Default::default();
-        Self { region: region.clone(), before_s: 0.0, text: None, reasons, checks, done: 0, best: None }
+        let (reasons, reliances, checks) = Default::default();
+        Self { region: region.clone(), before_s: 0.0, text: None, reasons, reliances, checks, done: 0, best: None }
     }
 
     /// Prices the region as it has been read, and takes the next step that applies. Tells whether there was one.
@@ -171,7 +175,8 @@ impl Attempt {
         match &self.text {
             None => self.before_s = seconds,
             Some(text) if seconds < limit && has_kernel() => {
-                self.best = Some(Best { text: text.clone(), reasons: self.reasons.clone(), seconds })
+                let (reasons, reliances) = (self.reasons.clone(), self.reliances.clone());
+                self.best = Some(Best { text: text.clone(), reasons, reliances, seconds })
             }
             Some(_) => {}
         }
@@ -192,11 +197,10 @@ impl Attempt {
         let (style, indent) = (scene.style, nodes.first().and_then(Node::indent).unwrap_or_default().to_owned());
         scene.declarations.take();
         scene.assumed.take();
+        scene.reliances.take();
         let comments = style.comments_in(&nodes);
         let rewrites = steps::apply(step, scene, &mut nodes);
-        if rewrites.is_empty() {
-            return false;
-        }
+        let Some(reliances) = scene.take_reliances().filter(|_| !rewrites.is_empty()) else { return false };
         let declarations = scene.declarations.take();
         let is_one = matches!(&nodes[..], [only] if only.kind == Kind::Loop);
         let needs_braces =
@@ -215,14 +219,12 @@ impl Attempt {
             line.origin =
                 at.map_or(0, |at| self.text.as_ref().map_or(line.origin, |earlier| earlier[at as usize].origin));
         }
-        let assumed = BTreeSet::from_iter(scene.assumed.take()).into_iter().map(|id| {
-            let constant = &scene.program.constants[id];
-            format!("relied on `{}` = {}", constant.name, constant.value)
-        });
+        let assumed = reliances.iter().map(|reliance| format!("relied on `{}`", reliance.condition));
         let (reasons, checks): (Vec<String>, Vec<Option<Check>>) = rewrites.into_iter().unzip();
         for reason in reasons.into_iter().chain(assumed) {
             self.reasons.extend((!self.reasons.contains(&reason)).then_some(reason));
         }
+        self.reliances.extend(reliances);
         (self.text, self.checks) = (Some(text), checks.into_iter().flatten().collect());
         true
     }
@@ -233,12 +235,12 @@ impl Attempt {
 
     /// Its best form under a comment that gives the reasons.
     fn into_edit(mut self, draft: &Draft, reading: &Reading) -> Option<Edit> {
-        let Best { text, reasons, seconds: after_s } =
+        let Best { text, reasons, reliances, seconds: after_s } =
             self.best.take().filter(|best| self.before_s - best.seconds > reading.least_gain())?;
         let (file, line) = (self.region.file, self.region.lines.start);
         let indent = String::from_utf8_lossy(reading.sources[file].indentation(line));
         let words = format!(
-            "Restructured by genacc, for a predicted {} in place of {}: {}.",
+            "{HEADING}, for a predicted {} in place of {}: {}.",
             duration(after_s),
             duration(self.before_s),
             reasons.join("; ")
@@ -251,7 +253,8 @@ impl Attempt {
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
         let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
         let lines = origins().min()?..origins().max()? + 1;
-        let change = Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]) };
+        let change =
+            Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]), reliances };
         Some(self.edit(comment.chain(mentions).chain(text).collect(), vec![change]))
     }
 }

@@ -76,8 +76,9 @@ impl Compiler {
 
     fn run_with(&self, path: &Path, options: &[&str], flags: &[OsString], text: &[u8]) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.program);
+        let quiet = (!options.iter().any(|option| option.starts_with("-Werror"))).then_some("-w");
         // Without the first error being fatal, a header that includes itself twice takes for ever.
-        command.args(options).args(flags).args(["-w", "-Wfatal-errors", "-x", "c", "-"]);
+        command.args(options).args(flags).args(quiet).args(["-Wfatal-errors", "-x", "c", "-"]);
         command.current_dir(folder_of(path)).env("LC_ALL", "C");
         let output = feed(&mut command, text).map_err(|error| {
             let title = format!("cannot run the C compiler `{}`: {error}", self.program.display());

@@ -12,7 +12,7 @@ use super::{Error, Result, SourceFile, interrupt};
 
 static START: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Replacement {
     pub target: PathBuf,
     /// The file whose permissions the target gets.

@@ -11,8 +11,9 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 
+use super::originals::Originals;
 use super::process::{End, Run, shell};
-use super::tree::{Texts, real};
+use super::tree::Texts;
 use super::{Options, Workshop, unwritable, write_script};
 use crate::source::gcc::{Gcc, STATIC_ARRAYS};
 use crate::source::shell::quoted;
@@ -139,8 +140,8 @@ impl Workshop<'_> {
     pub(super) fn build_serial(&self, name: &str, mut additions: Additions) -> Result<Build> {
         additions.compile.extend(words(if self.is_openmp() { "-fno-openacc -fno-openmp" } else { "-fno-openacc" }));
         additions.link.extend(words("-Wl,--as-needed -lgomp"));
-        let originals = self.subject.sources.given().map(|(_, file)| (real(&file.path), file.bytes.clone()));
-        self.build_copy(name, &originals.collect(), &additions)?.map_err(|messages| {
+        let originals = Originals::of(self.subject.sources)?;
+        self.build_copy(name, &originals.texts, &additions)?.map_err(|messages| {
             let next_step =
                 after_build_error(&messages, "pass your build's -I and -D flags, or its command with --build");
             Error::new(format!("cannot build the serial program: {}", messages.join("\n  ")), next_step)

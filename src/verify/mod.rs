@@ -9,6 +9,7 @@ mod locate;
 mod measure;
 mod memory;
 mod order;
+mod originals;
 mod outcome;
 mod process;
 mod reorder;
@@ -28,6 +29,7 @@ use std::time::Duration;
 use self::build::Build;
 use self::compare::Rules;
 pub use self::gpu::read_stage;
+use self::originals::Originals;
 use self::outcome::{Baseline, Finding};
 pub use self::outcome::{Check, Outcome, Status};
 pub use self::process::{End, Run};
@@ -121,6 +123,8 @@ pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
         findings.push((check, finding));
     }
     let serial = workshop.serial.get().map(|trial| Baseline::of(&trial.run, &workshop.rules)).transpose()?;
+    let restructured = Originals::of(subject.sources)?.notes;
+    let serial = serial.map(|serial| serial.with_restructured(restructured));
     let outcome = Outcome {
         findings,
         serial,

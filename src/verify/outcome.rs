@@ -53,6 +53,8 @@ pub struct Baseline {
     pub seconds: f64,
     input_bytes: u64,
     compared: Vec<Compared>,
+    /// What its program has in the place of each restructured file.
+    restructured: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -111,7 +113,16 @@ impl Finding {
 
 impl Baseline {
     pub fn of(run: &Run, rules: &Rules) -> Result<Self> {
-        Ok(Self { seconds: run.seconds, input_bytes: run.input_bytes, compared: rules.compared(run)? })
+        Ok(Self {
+            seconds: run.seconds,
+            input_bytes: run.input_bytes,
+            compared: rules.compared(run)?,
+            restructured: Vec::new(),
+        })
+    }
+
+    pub fn with_restructured(self, restructured: Vec<String>) -> Self {
+        Self { restructured, ..self }
     }
 }
 
@@ -193,6 +204,7 @@ impl Outcome {
             "schema": SCHEMA,
             "status": self.status().id(),
             "compared": self.serial.as_ref().map_or(&[][..], |serial| &serial.compared),
+            "restructured": self.serial.as_ref().map_or(&[][..], |serial| &serial.restructured),
             "input_bytes": self.serial.as_ref().map(|serial| serial.input_bytes),
             "checks": checks.collect::<Vec<_>>(),
             "serial_s": serial_seconds,
@@ -229,6 +241,7 @@ impl fmt::Display for Outcome {
 impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let input = if self.input_bytes == 0 { "no".into() } else { format!("{} of", size(self.input_bytes as f64)) };
+        self.restructured.iter().try_for_each(|sentence| writeln!(f, "{sentence}"))?;
         writeln!(f, "The serial program exits with 0 after {:.2} s, on {input} standard input.", self.seconds)?;
         write!(f, "Compared: the exit status")?;
         for output in self.compared.iter().take(SHOWN_OUTPUTS) {

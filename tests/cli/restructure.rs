@@ -3,6 +3,9 @@
 //! A comment `changed: WORDS` says that a change starts on its line, and that one of its steps has those words.
 //! `kept: WORDS` says that there is no such change.
 
+mod rebuilding;
+mod undoing;
+
 use std::fs;
 
 use bstr::ByteSlice;
@@ -37,6 +40,8 @@ fn check(name: &str) {
     }
     project.genacc(&format!("annotate . {RESTRUCTURE}")).succeeds();
     assert_eq!(project.text(name), new, "a second run changed it again");
+    project.genacc("strip .").succeeds();
+    assert_eq!(project.text(name), source);
 }
 
 fn check_marks(project: &Project) {

@@ -123,14 +123,22 @@ impl Normalizer {
     }
 }
 
-/// `__typeof__(a[0][0])` as one word, which is `TYPE_OF`, the name and a `[` for each subscript, and its length.
+/// `__typeof__(a[0].b)` as one word, and its length. The word is `TYPE_OF`, the name, and a `[` for each step from there,
+/// with the name of any member.
 fn type_of(source: &Tokens, at: u32) -> Option<(Vec<u8>, usize)> {
     (source.text(at) == b"__typeof__" && source.text(at + 1) == b"(" && source.is_word(at + 2)).then_some(())?;
-    let is_subscript =
-        |count: &u32| [b"[", b"0", b"]"].iter().zip(at + 3 + 3 * count..).all(|(text, at)| source.text(at) == *text);
-    let count = (0..).take_while(is_subscript).count();
-    (source.text(at + 3 + 3 * count as u32) == b")")
-        .then(|| ([TYPE_OF, source.text(at + 2), &b"[".repeat(count)].concat(), 4 + 3 * count))
+    let (mut word, mut next) = ([TYPE_OF, source.text(at + 2)].concat(), at + 3);
+    loop {
+        let (step, length) = match [0, 1, 2].map(|ahead| source.text(next + ahead)) {
+            [b")", ..] => return Some((word, (next + 1 - at) as usize)),
+            [b"[", b"0", b"]"] => (b"[".to_vec(), 3),
+            [b".", member, _] => ([b"[", member].concat(), 2),
+            [b"->", member, _] => ([b"[[", member].concat(), 2),
+            _ => return None,
+        };
+        word.extend(step);
+        next += length;
+    }
 }
 
 /// What the tokens so far say about the next one.

@@ -118,7 +118,7 @@ impl Macros {
             && self.is_defined_at(word, line) == other.is_defined_at(word, other_line)
     }
 
-    fn is_defined_at(&self, word: &str, line: u32) -> bool {
+    pub fn is_defined_at(&self, word: &str, line: u32) -> bool {
         let last = self.switches.get(word).and_then(|all| all.iter().rfind(|&&(at, _)| at < line));
         last.is_some_and(|&(_, is_defined)| is_defined)
     }

@@ -16,7 +16,7 @@ mod token;
 mod tree;
 
 pub use self::control::{Control, clauses};
-pub use self::declarations::{Declared, declared, is_declaration};
+pub use self::declarations::{Declared, declared, is_declaration, type_statement};
 pub use self::lex::c as c_tokens;
 pub use self::macros::Macros;
 pub use self::parse_c::parse as parse_c;

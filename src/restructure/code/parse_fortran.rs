@@ -9,9 +9,9 @@ use super::token::{Token, closer_of};
 use super::tree::{Kind, Node, Part};
 
 /// The words that another word or a number may follow. Elsewhere a blank or a line break would lie inside a name.
-const KEYWORDS: [&str; 19] = [
+const KEYWORDS: [&str; 20] = [
     "call", "go", "to", "goto", "do", "end", "enddo", "endif", "else", "then", "cycle", "exit", "case", "select",
-    "stop", "print", "read", "return", "error",
+    "stop", "print", "read", "return", "error", "double",
 ];
 
 struct Parser<'a> {

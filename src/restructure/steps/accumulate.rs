@@ -2,9 +2,9 @@
 
 use super::Rewrite;
 use crate::analysis::values::{Access, Trust};
-use crate::ir::{Base, Place, StmtId, StmtKind};
+use crate::ir::{Place, StmtId, StmtKind};
 use crate::restructure::band::Band;
-use crate::restructure::code::{Node, Token, flat, references, selectors};
+use crate::restructure::code::{Node, Token, closer_of, flat, selectors};
 use crate::restructure::listed;
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
@@ -98,24 +98,56 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
     };
     let is_valid = same.iter().any(|access| access.scope == band.inner().run.scope) || is_inside() == Some(true);
     (is_valid && !band.stretch.can_meet(&[write], &others, &[Vec::new()])).then_some(())?;
-    spelled_type(scene, place, target)
+    spelled_type(scene, place, target, outer.stmt)
 }
 
 /// The type of a target, in words that follow its array's declaration where the text names that plainly.
-fn spelled_type(scene: &Scene, place: &Place, target: &[Token]) -> Option<String> {
+fn spelled_type(scene: &Scene, place: &Place, target: &[Token], stmt: StmtId) -> Option<String> {
     let is_plain = !target
         .iter()
         .any(|token| token.is_any(&[".", "->", "%"]) || scene.macros.defines(&token.text) && token.is(&target[0].key));
     let named = place.named_var().filter(|&var| {
         is_plain && target.iter().find(|token| token.is_word()).is_some_and(|word| word.is(&scene.key_of(var)))
     });
-    let subscripts = references(target, &scene.key(named.map_or("", |var| scene.name(var))), false);
-    let levels = subscripts.first().map_or(0, |found| found.subscripts.len()) + usize::from(target[0].is("*"));
-    let is_simple = matches!(place.base, Base::Var(_))
-        || subscripts.first().is_some_and(|found| found.range.end == target.len() && found.range.start <= 1);
-    named
-        .filter(|_| is_simple && levels > 0 || !scene.style.is_c())
-        .map_or_else(|| scene.type_name(place.ty), |var| scene.type_like(var, levels, place.ty))
+    if !scene.style.is_c() {
+        return match named {
+            Some(var) => scene.type_like(var, 0, place.ty),
+            None => scene.type_by_kind(&flat(target), place.ty),
+        };
+    }
+    if place.ty.size() < Some(4) || place.ty.may_hold_pointers() {
+        return None;
+    }
+    match first_element(target).filter(|_| !scene.macros.defines(&target[0].text)) {
+        Some(element) => Some(format!("__typeof__({element})")),
+        None => {
+            let var = place.named_var().filter(|&var| scene.visible(scene.name(var), stmt) == Some(var))?;
+            let (ty, rank) = scene.program.vars[var].numbers.filter(|(ty, _)| *ty == place.ty)?;
+            scene.type_like(var, rank, ty)
+        }
+    }
+}
+
+/// A C target with `[0]` for each subscript and each `*`, if it is a name with just those and members.
+fn first_element(target: &[Token]) -> Option<String> {
+    let (mut text, mut at) = match target {
+        [star, rest @ ..] if star.is("*") => return Some(first_element(rest)? + "[0]"),
+        [open, ..] if open.is("(") => {
+            let close = closer_of(target, 0)?;
+            (first_element(&target[1..close])?, close + 1)
+        }
+        [name, ..] if name.is_word() => (name.text.clone(), 1),
+        _ => return None,
+    };
+    while at < target.len() {
+        let (step, last) = match target[at].key.as_str() {
+            "[" => ("[0]".into(), closer_of(target, at)?),
+            "." | "->" => (flat(target.get(at..at + 2)?), at + 1),
+            _ => return None,
+        };
+        (text, at) = (text + &step, last + 1);
+    }
+    Some(text)
 }
 
 /// Whether the loop before a scalar is stored no longer touches the element. It might have, under another spelling.

@@ -3,7 +3,6 @@
 use super::Rewrite;
 use super::distribute::Parts;
 use super::expand::{fits, room, scratch_of};
-use crate::analysis::values::Trust;
 use crate::ir::Point;
 use crate::restructure::code::{Node, Sum};
 use crate::restructure::scene::Scene;
@@ -19,19 +18,17 @@ pub fn run_in_batches<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrit
     let batch = (room(scene) / bytes).log2().floor().exp2().min(MAX_BATCH) as i64;
     let is_constant =
         all.iter().all(|scratch| scratch.root.is_none_or(|(root, _)| scene.facts.most_bytes(root).is_some()));
-    // The last batch's start must not overflow.
-    let symbols = &scene.facts.values.symbols;
-    let is_small = symbols.range(&symbols.fold(&level.index.last, Trust::ThisBuild)).1 < i128::from(i32::MAX / 2);
     (!fits(scene, &parts.band, &all)
         && is_constant
         && batch >= MIN_BATCH
         && level.step == 1
         && level.is_signed(scene)
-        && is_small)
-        .then_some(())?;
+        // The last batch's start must not overflow.
+        && scene.rely_on_limit(&level.index.last, i64::from(i32::MAX / 2)))
+    .then_some(())?;
     let (start, end) =
         (scene.fresh(&format!("{}_first", level.counter)), scene.fresh(&format!("{}_last", level.counter)));
-    let ty = scene.type_name(scene.program.vars[level.var].ty)?;
+    let ty = scene.type_of(level.var)?;
     scene.declare(&ty, &start);
     let (last, full) = (level.last.to_string(), Sum::name(&start).offset(batch - 1).to_string());
     let mut inner = nodes[0].clone();

@@ -182,7 +182,8 @@ impl Axis {
 
 /// A function of the C library, which the file need not have declared.
 fn library(scene: &Scene, name: &str) -> String {
-    let has_header = scene.macros.defines("EXIT_FAILURE") && !scene.macros.defines(name);
+    let line = scene.reading.draft.origin(scene.program.procs[scene.proc].span).line;
+    let has_header = scene.macros.is_defined_at("EXIT_FAILURE", line) && !scene.macros.defines(name);
     let is_hidden = scene.program.procs[scene.proc].locals.iter().any(|&var| scene.name(var) == name);
     format!("{}{name}", if has_header && !is_hidden { "" } else { "__builtin_" })
 }
@@ -197,7 +198,7 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
         extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }
     let ty = match facts.is_declared_in(scratch.var, outer.stmt) {
-        true => scene.type_name(variable.ty)?,
+        true => scene.written_c_type(scratch.var)?,
         false => format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" }),
     };
     let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();

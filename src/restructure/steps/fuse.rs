@@ -120,8 +120,11 @@ fn in_own_scope(scene: &Scene, nodes: Vec<Node>) -> Vec<Node> {
 }
 
 fn has_same_range(scene: &Scene, a: &Level, b: &Level) -> bool {
-    let (symbols, vars) = (&scene.facts.values.symbols, &scene.program.vars);
-    let are_equal = a.index.bounds().into_iter().zip(b.index.bounds()).all(|(a, b)| symbols.are_equal(a, b));
+    let vars = &scene.program.vars;
+    let is_same = |end: usize| {
+        Level::are_same(scene, (a.index.bounds()[end], a.bounds()[end]), (b.index.bounds()[end], b.bounds()[end]))
+    };
+    let are_equal = is_same(0) && is_same(1);
     are_equal && a.step.abs() == 1 && b.step.abs() == 1 && vars[a.var].ty == vars[b.var].ty
 }
 

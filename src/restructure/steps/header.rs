@@ -170,7 +170,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let keyword = new.head().iter().position(|token| token.is_any(&["while", "do", "dowhile"]))?;
     let end = closer_of(new.head(), new.head().iter().position(|token| token.is("("))?)? + 1;
     style.replace(new.head_mut(), keyword..end, &text);
-    let start = if known.is_none() { vec![scene.define(&scene.type_name(ty)?, &first, name)] } else { Vec::new() };
+    let start = if known.is_none() { vec![scene.define(&scene.type_of(var)?, &first, name)] } else { Vec::new() };
     Some(Rewrite::new([start, vec![new]].concat(), format!("wrote the `while` over `{name}` as a counted loop")))
 }
 
@@ -191,7 +191,8 @@ fn countdown(scene: &Scene, node: &Node) -> Option<Rewrite> {
     let ([name, "--"] | [name, "--", ">", "0"]) = keys[..] else { return None };
     let var =
         scene.var_named(name, stmt).filter(|&var| program.is_register(var) && program.vars[var].ty.is_integer())?;
-    let (ty, mut is_used) = (scene.type_name(program.vars[var].ty)?, scene.facts.is_read_after(var, stmt));
+    let (ty, mut is_used) =
+        (scene.type_of(var).filter(|_| program.vars[var].ty.size() >= Some(4))?, scene.facts.is_read_after(var, stmt));
     node.body().iter().for_each(|inner| inner.lists(&mut |list| is_used |= scene.mentions(list, name)));
     let is_set_once = program.subtree(stmt).filter(|(_, inner)| inner.assigned_scalar() == Some(var)).count() == 1;
     (is_set_once && !(is_used && program.vars[var].ty.is_unsigned())).then_some(())?;
@@ -206,12 +207,12 @@ fn countdown(scene: &Scene, node: &Node) -> Option<Rewrite> {
     Some(Rewrite::new(nodes, format!("wrote the `while` over `{name}` as a counted loop")))
 }
 
-/// A variable's value before a statement, if its procedure has just assigned it that very number.
+/// A variable's value before a statement, if its procedure has just assigned it 0 or 1. A larger number is a size.
 fn literal_before(scene: &Scene, var: VarId, stmt: StmtId) -> Option<i64> {
     let (facts, program) = (scene.facts, scene.program);
     let value = facts.pointer_value(var, facts.vantage(Point::Before(stmt)).state)?.as_const()?;
     let (_, setter) =
         program.statements_of(scene.proc).rfind(|(id, other)| *id < stmt && other.assigned_scalar() == Some(var))?;
     let StmtKind::Assign(_, given) = &setter.kind else { return None };
-    (given.unconverted().kind == ExprKind::Int(value)).then_some(value)
+    (matches!(value, 0 | 1) && given.unconverted().kind == ExprKind::Int(value)).then_some(value)
 }

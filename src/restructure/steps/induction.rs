@@ -41,7 +41,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
     for one in &all {
         let (name, ty) = (scene.name(one.var), program.vars[one.var].ty);
         let first = scene.fresh(&format!("{name}_first"));
-        let spelled = if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_name(ty)? };
+        let spelled = if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_of(one.var)? };
         before.push(scene.define(&spelled, &first, name));
         body.push(style.assignment(name, &one.after(scene, &level, &first, &done)?));
         // The loop's own last value is overwritten on every path, so that nothing needs it.
@@ -138,7 +138,11 @@ impl Stepped {
 
     /// Its value after some iterations, worked out in its own width.
     fn after(&self, scene: &Scene, level: &Level, first: &str, count: &Sum) -> Option<String> {
-        let is_wide = scene.program.vars[self.var].ty.size() == Some(8) || !self.stays_near(scene, level);
+        // Another build may widen a type that has a name or a kind.
+        let is_default =
+            scene.type_of(self.var).is_some_and(|ty| ["int", "integer"].contains(&scene.key(&ty).as_str()));
+        let is_wide =
+            !is_default || scene.program.vars[self.var].ty.size() == Some(8) || !self.stays_near(scene, level);
         let counts_wide = scene.program.vars[level.var].ty.size() == Some(8) && level.is_signed(scene);
         let factor = match self.step.as_constant() {
             Some(1) => return Some(format!("{first} + {}", count.operand())),

@@ -11,7 +11,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (outer, [first, second]) = (nodes[0].stmt.filter(|&stmt| scene.is_serial(stmt))?, nodes[0].body()) else {
         return None;
     };
-    let (first, second, values) = (Level::of(scene, first)?, Level::of(scene, second)?, &scene.facts.values);
+    let (first, second) = (Level::of(scene, first)?, Level::of(scene, second)?);
     let mut stretch = scene.stretch(first.stmt, second.stmt)?;
     let proves = |margin: Poly| scene.proves(first.stmt, Trust::AnyBuild, &margin);
     let middle = &second.index.first;
@@ -20,7 +20,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         first.counter == second.counter && scene.program.vars[first.var].ty == scene.program.vars[second.var].ty;
     let follow = (first.var == second.var || are_own && are_alike)
         && (first.step, second.step) == (1, 1)
-        && values.symbols.are_equal(&(&first.index.last + 1), middle)
+        && Level::are_same(scene, (&(&first.index.last + 1), &first.last.offset(1)), (middle, &second.first))
         && proves(middle - &first.index.first)
         && proves(&second.index.last - middle + 1);
     let set = scene.facts.scalars_set_in(&[first.stmt, second.stmt]);

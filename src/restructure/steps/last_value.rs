@@ -26,10 +26,11 @@ pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     });
     ((counter_is_left || !left.is_empty()) && left.iter().all(is_sure) && !leaves_body).then_some(())?;
     (scene.stretch(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
+    let is_number = |var: VarId| program.vars[var].ty.size() >= Some(4) && !program.vars[var].ty.may_hold_pointers();
     let (mut body, mut after) = (nodes[0].body().to_vec(), Vec::new());
     for &var in &left {
         let (name, keeper) = (scene.name(var), scene.fresh(&format!("{}_last", scene.name(var))));
-        scene.declare(&scene.type_name(program.vars[var].ty)?, &style.element(&keeper, &["1".into()]));
+        scene.declare(&scene.type_of(var).filter(|_| is_number(var))?, &style.element(&keeper, &["1".into()]));
         let element = style.element(&keeper, &[style.either("0", "1")]);
         body.push(style.short_branch(&format!("{} == {}", level.counter, level.last), &format!("{element} = {name}")));
         after.push(style.assignment(name, &element));

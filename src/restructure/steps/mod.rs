@@ -38,6 +38,7 @@ use self::interchange::interchange;
 use self::join::join;
 use self::last_value::keep_last;
 use self::long_rows::assume_long_rows;
+pub use self::sections::is_builtin;
 use self::small_array::split_array;
 use self::substitute::substitute;
 use self::unroll::unroll;
@@ -150,9 +151,11 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
         let comments = nodes[at].take_comments();
         let is_plain = nodes[at].label().is_none() && matches!(nodes[at].kind, Kind::Loop | Kind::Simple);
         let (declared, assumed) = (scene.declarations.borrow().len(), scene.assumed.borrow().len());
+        let relied = scene.reliances.borrow().len();
         let Some(mut rewrite) = is_plain.then(|| step(scene, &nodes[at..])).flatten() else {
             scene.declarations.borrow_mut().truncate(declared);
             scene.assumed.borrow_mut().truncate(assumed);
+            scene.reliances.borrow_mut().truncate(relied);
             nodes[at].add_comments(comments);
             apply_below(step, scene, &mut nodes[at], done);
             at += 1;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{StmtId, Type, VarId};
+use crate::ir::{StmtId, VarId};
 use crate::restructure::code::{Node, Sum, Token, closer_of, flat, references, split};
 use crate::restructure::scene::Scene;
 
@@ -154,7 +154,7 @@ pub fn counter(scene: &Scene, rank: usize) -> Option<String> {
     let known = scene.declarations.borrow().iter().find_map(declared);
     known.or_else(|| {
         let name = scene.fresh(&wish);
-        scene.declare(&scene.type_name(Type::INT)?, &name);
+        scene.declare(&scene.style.keyword("integer"), &name);
         Some(name)
     })
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::Rewrite;
+use super::relabel::relabel;
 use crate::algebra::Sym;
 use crate::analysis::values::Trust;
-use crate::ir::{Point, StmtId, VarId};
+use crate::ir::{Point, Shape, StmtId, VarId};
 use crate::restructure::code::{Kind, Node, Sum, flat, references};
 use crate::restructure::listed;
 use crate::restructure::scene::Scene;
@@ -21,8 +22,11 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     arrays.sort();
     arrays.dedup();
     let (mut nest, mut before, mut after, mut done) = (nodes[0].clone(), Vec::new(), Vec::new(), Vec::new());
+    let mut tests = Vec::new();
     for (var, root) in arrays {
         let Some((subscripts, ty, updates)) = elements(scene, &nodes[0], (var, root), &is_atomic) else { continue };
+        let Some(test) = size_tests(scene, stmt, (var, root), &subscripts) else { continue };
+        tests.extend(test);
         let array = scene.name(var);
         let scalars: Vec<(i64, String)> =
             subscripts.map(|at| (at, scene.fresh(&format!("{array}_{at}").replace('-', "m")))).collect();
@@ -36,7 +40,52 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     }
     let reason =
         format!("summed each element of {} in a scalar, in the place of atomic updates", listed(done.iter().copied()));
-    (!done.is_empty()).then(|| Rewrite::new([before, vec![nest], after].concat(), reason))
+    let new = [before, vec![nest], after].concat();
+    if tests.is_empty() {
+        return (!done.is_empty()).then(|| Rewrite::new(new, reason));
+    }
+    let (all, mut old) = (style.all_of(&tests), nodes[0].bare_copy());
+    relabel(scene, &mut old);
+    Some(Rewrite::new(vec![style.branch(&all, new, vec![old])], format!("{reason}, if `{all}`")))
+}
+
+/// Has the source test that an array has just these subscripts. Returns the conditions that must wait for run time.
+fn size_tests(scene: &Scene, stmt: StmtId, (var, root): (VarId, Sym), subscripts: &Range<i64>) -> Option<Vec<String>> {
+    let (facts, program, style, name) = (scene.facts, scene.program, scene.style, scene.name(var));
+    let (variable, at, count) =
+        (&program.vars[var], facts.vantage(Point::Before(stmt)), subscripts.end - subscripts.start);
+    let (mut inquiries, mut is_constant) = (Vec::new(), false);
+    if let Some(bounds) = &variable.bounds {
+        if let [Some(extent)] = &bounds.extents[..]
+            && at.can_call("size")
+            && at.can_call("lbound")
+        {
+            inquiries.push(format!("{}({name}) == {count}", style.keyword("size")));
+            inquiries.push(format!("{}({name},1) == {}", style.keyword("lbound"), subscripts.start));
+            is_constant =
+                program.constant_value(extent) == Some(count) && program.constant_value(&bounds.lower[0]).is_some();
+        }
+    } else if variable.shape == Shape::Sized {
+        inquiries.push(format!("sizeof {name} == {count} * sizeof {name}[0]"));
+        is_constant = program.object_of(var).size.as_ref().is_some_and(|size| program.constant_value(size).is_some());
+    }
+    let is_visible = |place| facts.vantage(Point::Before(place)).can_name(var);
+    if is_constant && scene.require(scene.proc, &style.all_of(&inquiries), is_visible).is_some() {
+        return Some(Vec::new());
+    }
+    let extent = facts.extent(root)?;
+    let lower = facts.dimensions(var, &at)?.first().map_or(0.into(), |(low, _)| low.clone());
+    if extent.as_const().is_none() && !scene.has_assigned_size(&extent) && !scene.has_assigned_size(&lower) {
+        scene.rely_on(&extent);
+        scene.rely_on(&lower);
+        return Some(Vec::new());
+    }
+    if !inquiries.is_empty() {
+        return Some(inquiries);
+    }
+    // A bare number in an allocation has no name that would follow an edit.
+    let length = scene.formula(&facts.in_units(&extent, &facts.element_size(var, &at)?)?, stmt)?;
+    (style.is_c() && length.parse::<i64>().is_err()).then(|| vec![format!("{length} == {count}")])
 }
 
 /// An array's subscripts, type and updates, if it is small and the loop does nothing else to it.
@@ -72,7 +121,6 @@ fn elements(
         && users.iter().all(is_update)
         && scene.is_spelled_out(var, node))
     .then_some(())?;
-    scene.rely_on(&facts.extent(root)?);
     Some((first..first + count, scene.type_like(var, 1, ty)?, users.iter().map(|user| user.1).collect()))
 }
 

@@ -2,7 +2,7 @@
 
 use super::Rewrite;
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::values::{Origin, Trust};
+use crate::analysis::values::Origin;
 use crate::restructure::band::{Band, Level};
 use crate::restructure::code::{Node, Sum, flat};
 use crate::restructure::scene::Scene;
@@ -10,7 +10,7 @@ use crate::restructure::scene::Scene;
 /// How many diagonals each loop's step moves on, the outermost first. Deeper and flatter ones have fewer launches.
 const SLOPES: [&[i64]; 6] = [&[1, 1, 1], &[2, 1, 1], &[3, 2, 1], &[4, 2, 1], &[1, 1], &[2, 1]];
 /// A few times this still fits a counter.
-const MAX_COUNTER: i128 = 1 << 27;
+const MAX_COUNTER: i64 = 1 << 27;
 
 pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     SLOPES.into_iter().find_map(|slopes| {
@@ -26,8 +26,8 @@ pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         };
         let mut band = Band::of(scene, &nodes[0], takes).filter(|band| band.levels.len() == slopes.len())?;
         (band.is_reorderable(scene)
-            && band.levels.iter().all(|level| is_modest(scene, level))
-            && keeps_order(&mut band, slopes))
+            && keeps_order(&mut band, slopes)
+            && band.levels.iter().all(|level| is_modest(scene, level)))
         .then_some(())?;
         band.finish(scene);
         rewrite(scene, &band, slopes)
@@ -37,15 +37,12 @@ pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
 /// Whether a counter is small, or a subscript of an array of several dimensions.
 fn is_modest(scene: &Scene, level: &Level) -> bool {
     let values = &scene.facts.values;
-    let [low, high] =
-        level.index.bounds().map(|bound| values.symbols.range(&values.symbols.fold(bound, Trust::ThisBuild)));
     let is_index = |sym| matches!(values.symbols[sym].origin, Origin::Index(_));
     let mut accesses = values.accesses_in(level.run).iter();
-    low.0 > -MAX_COUNTER && high.1 < MAX_COUNTER
-        || accesses.any(|access| {
-            access.offset.mentions(level.index.sym)
-                && access.offset.symbols().any(|sym| sym != level.index.sym && is_index(sym))
-        })
+    accesses.any(|access| {
+        access.offset.mentions(level.index.sym)
+            && access.offset.symbols().any(|sym| sym != level.index.sym && is_index(sym))
+    }) || level.index.bounds().into_iter().all(|bound| scene.rely_on_limit(bound, MAX_COUNTER))
 }
 
 /// Whether each iteration is on a later diagonal than all that it depends on.
@@ -83,7 +80,7 @@ fn rewrite(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {
         .iter()
         .rev()
         .fold(body, |body, level| vec![style.refilled(level.node, body)]);
-    scene.declare(&scene.type_name(scene.program.vars[inner.var].ty)?, &wave);
+    scene.declare(&scene.type_of(inner.var)?, &wave);
     let waves = style.counted(&wave, [&first?.to_string(), &last?.to_string()], 1, outer);
     Some(Rewrite::new(
         band.guarded(scene, vec![waves]),

@@ -90,8 +90,16 @@ impl<'a> Lowerer<'a> {
             }
             _ => None,
         };
-        let found = whole.and_then(|whole| parts.try_fold(whole, |ty, _| ty.element()));
-        found.cloned().map_or_else(|| unreadable(node, "this `__typeof__`"), Ok)
+        let step = |ty: CType, name: &[u8]| match ty {
+            _ if name.is_empty() => ty.element().cloned(),
+            CType::Record(record) => {
+                let member = self.records[record].members.iter().find(|member| member.name == name)?;
+                (!member.is_bit_field && !member.volatile).then(|| member.ty.clone())
+            }
+            _ => None,
+        };
+        let found = whole.and_then(|whole| parts.try_fold(whole.clone(), step));
+        found.map_or_else(|| unreadable(node, "this `__typeof__`"), Ok)
     }
 
     /// Applies a declarator, from the outside in. A run-time array size is evaluated here.

@@ -40,7 +40,7 @@ impl Inliner<'_> {
         }
         (!program.vars[dummy].is_output && (is_steady || actual.len() > 1)).then_some(())?;
         let name = self.fresh(dummy);
-        before.push(scene.define(&scene.type_name(ty)?, &name, &flat(actual)));
+        before.push(scene.define(&self.type_name(dummy)?, &name, &flat(actual)));
         Some(name)
     }
 
@@ -62,12 +62,12 @@ impl Inliner<'_> {
             let ((low, count), (other_low, other_count)) = (&own[axis], others.get(axis)?);
             let start = values.symbols.fold(low, Trust::AnyBuild).as_const()?.to_string();
             let spare = count.as_ref().zip(other_count.as_ref()).map(|(count, room)| room - count);
-            let is_as_long = spare.as_ref().is_some_and(|spare| values.symbols.are_equal(spare, &0.into()));
+            let is_as_long = spare.as_ref().is_some_and(|spare| scene.rely_on_equal(spare, &0.into()));
             // Old code declares one element where it means any number.
             let fits = spare.is_some_and(|spare| scene.proves(self.site.call, Trust::AnyBuild, &spare))
                 && count.as_ref().and_then(Poly::as_const) != Some(1);
             Some(
-                values.symbols.are_equal(low, other_low)
+                scene.rely_on_equal(low, other_low)
                     && (is_section || flat(&actual[leading[axis].clone()]) == start)
                     && (is_as_long || axis + 1 == own.len() && self.is_elementwise(dummy) && (is_section || fits)),
             )
@@ -87,7 +87,7 @@ impl Inliner<'_> {
 
     /// A whole array or one of its elements, for a dummy of another shape.
     pub fn sequence_argument(&self, dummy: VarId, actual: &[Token]) -> Option<Sequence> {
-        let (scene, call, symbols) = (self.scene, self.site.call, &self.scene.facts.values.symbols);
+        let (scene, call) = (self.scene, self.site.call);
         let (var, own) = (scene.visible(&actual[0].key, call)?, self.dimensions(dummy)?);
         let found = references(actual, &actual[0].key, true).into_iter().next()?;
         let others = scene.facts.dimensions(var, &scene.facts.vantage(Point::Before(call)))?;
@@ -98,12 +98,13 @@ impl Inliner<'_> {
         let sum = |value: &Poly| {
             let tokens = scene.style.tokens(&scene.named_formula(value, call)?);
             let is_kept = |token: &Token| scene.visible(&token.key, call).is_none_or(|var| self.keeps(var));
-            tokens.iter().all(is_kept).then(|| scene.sum(&tokens))
+            let is_callers_number = tokens.iter().all(|token| !token.is_word()) && !self.has_own_bounds(dummy);
+            (tokens.iter().all(is_kept) && !is_callers_number).then(|| scene.sum(&tokens))
         };
         let bound = |value: &Poly| value.as_const().map(Sum::from).or_else(|| sum(value));
         let (leading, ty) = (&own[..own.len().checked_sub(1)?], scene.declared_type(dummy)?);
         let corresponds = |((_, own), (_, other)): (&Dimension, &Dimension)| {
-            own.as_ref().zip(other.as_ref()).is_some_and(|(own, other)| symbols.are_equal(own, other))
+            own.as_ref().zip(other.as_ref()).is_some_and(|(own, other)| scene.rely_on_equal(own, other))
         };
         let coverage = |var: VarId| scene.program.vars[var].bounds.as_ref().map(|bounds| bounds.coverage);
         let is_contiguous = scene.program.vars[var].ty == Type::Aggregate

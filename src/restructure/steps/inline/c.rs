@@ -13,8 +13,11 @@ use crate::restructure::scene::{Scene, UNMOVABLE};
 
 /// A parameter is right without these.
 const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
+const FUNCTION_SPECIFIERS: [&str; 5] = ["static", "extern", "inline", "__inline", "__inline__"];
 
 struct Function<'a> {
+    /// The type of its result, if another build may give that name another meaning.
+    named_result: Option<String>,
     parameters: Vec<Declared>,
     body: Vec<Node>,
     /// The words that it takes from the file around it, behind its macros or not.
@@ -39,8 +42,14 @@ impl<'a> Function<'a> {
             lists.map(|range| declared(&without(&tokens[range], &RESTRICT), &is_own)?.pop()).collect::<Option<_>>()?;
         let is_free = |&at: &usize| tokens[at].is_word() && !tokens[at - 1].is(".") && !tokens[at - 1].is("->");
         let is_dropped = |at: usize| if at < close { tokens[at].is_any(&RESTRICT) } else { tokens[at].is("static") };
-        let words: FxHashSet<String> =
-            (name + 1..end).filter(|at| is_free(at) && !is_dropped(*at)).map(|at| tokens[at].text.clone()).collect();
+        let above = c_tokens(file.line(proc.span.line.saturating_sub(1)), 0);
+        let result = without(if name == 0 { &above } else { &tokens[..name] }, &FUNCTION_SPECIFIERS);
+        let is_named = proc.result.is_some_and(|ty| !ty.may_hold_pointers())
+            && result.iter().any(|token| !is_c_keyword(&token.text));
+        let result = if is_named { result } else { Vec::new() };
+        result.iter().all(Token::is_word).then_some(())?;
+        let free = (name + 1..end).filter(|at| is_free(at) && !is_dropped(*at)).map(|at| &tokens[at]);
+        let words: FxHashSet<String> = free.chain(&result).map(|token| token.text.clone()).collect();
         let hidden: FxHashSet<String> =
             macros.hidden_in(words.iter().map(String::as_str))?.into_iter().map(String::from).collect();
         let has_comment = tokens[name..=end].iter().any(|token| token.tail.contains("genacc:"));
@@ -57,7 +66,8 @@ impl<'a> Function<'a> {
         let expands_alike = |word: &String| is_own(word) || macros.expands_alike(from, (scene.macros, to), word);
         written.chain(&hidden).all(expands_alike).then_some(())?;
         let outside = words.into_iter().chain(hidden).filter(|word| !is_c_keyword(word) && !is_own(word)).collect();
-        Some(Self { parameters, body: parse_c(tokens[close + 2..end].to_vec())?, outside, macros })
+        let named_result = is_named.then(|| flat(&result));
+        Some(Self { named_result, parameters, body: parse_c(tokens[close + 2..end].to_vec())?, outside, macros })
     }
 }
 
@@ -77,7 +87,7 @@ pub fn outside_words(scene: &Scene, callee: ProcId) -> Option<Vec<String>> {
 
 pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> {
     let (program, style, proc) = (scene.program, scene.style, &scene.program.procs[site.callee]);
-    let Function { parameters, body, outside, macros } = Function::read(scene, site.callee)?;
+    let Function { named_result, parameters, body, outside, macros } = Function::read(scene, site.callee)?;
     let mut named = Vec::new();
     program.statements_of(site.callee).for_each(|(_, stmt)| stmt.for_each_var(&mut |var| named.push(var)));
     // A name that is local in one place and global in another cannot be renamed by its text.
@@ -89,7 +99,10 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     (site.arguments.len() == parameters.len() && outside.iter().all(means_the_same) && !named.iter().any(is_ambiguous))
         .then_some(())?;
     let mut new = FxHashMap::default();
-    for (at, &param) in proc.params.iter().enumerate().filter(|&(at, &param)| can_stand_for(scene, site, at, param)) {
+    let is_replaced = |&(at, &param): &(usize, &VarId)| {
+        can_stand_for(scene, site, at, param) && has_type_of(scene, site, at, &parameters[at])
+    };
+    for (at, &param) in proc.params.iter().enumerate().filter(is_replaced) {
         new.insert(scene.name(param).to_owned(), flat(site.arguments[at]));
     }
     let mut nodes = hoist_declarations(scene, site, body, &mut new, names)?;
@@ -119,17 +132,25 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             .as_ref()
             .map(Node::head)
             .filter(|value| is_exact && value.len() > 2 && split(value, 0..value.len(), ",").len() == 1)?;
-        nodes.push(style.statement(&format!("{result} {}", flat(&value[1..value.len() - 1]))));
+        let value = flat(&value[1..value.len() - 1]);
+        let value = named_result.map_or(value.clone(), |ty| format!("({ty})({value})"));
+        nodes.push(style.statement(&format!("{result} {value}")));
     }
     let is_stuck = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return") || token.is("static"));
     (!is_stuck && (site.result.is_some() || returned.is_none_or(|node| node.head().len() == 2))).then_some(())?;
     let passed = declared.into_iter().map(|at| {
         let mut declarator = as_pointer(scene, &parameters[at]);
+        // Rows of a variable length match any others. Those of the constant length that stands for it do not.
+        let is_length =
+            |token: &Token| token.is_word() && proc.params.iter().any(|&param| scene.name(param) == token.text);
+        let has_variable_rows = declarator.iter().filter(|token| is_length(token)).count() > 1;
         scene.rename_all(&mut declarator, &new);
-        style.assignment(
-            &format!("{} {}", flat(&parameters[at].specifiers), flat(&declarator)),
-            &flat(site.arguments[at]),
-        )
+        let value = match site.arguments[at] {
+            argument if !has_variable_rows => flat(argument),
+            [only] if scene.macros.is_closed(&only.text) => format!("(void *){}", only.text),
+            argument => format!("(void *)({})", flat(argument)),
+        };
+        style.assignment(&format!("{} {}", flat(&parameters[at].specifiers), flat(&declarator)), &value)
     });
     Some(passed.chain(nodes).collect())
 }
@@ -225,6 +246,14 @@ fn can_stand_for(scene: &Scene, site: &Site, at: usize, param: VarId) -> bool {
         && !argument.ty.may_hold_pointers()
         && program.is_register(param)
         && !is_set
+}
+
+/// Whether an argument has its parameter's type in every build.
+fn has_type_of(scene: &Scene, site: &Site, at: usize, parameter: &Declared) -> bool {
+    let wanted = flat(&without(&parameter.specifiers, &["const"]));
+    let var = scene.program.stmts[site.call].as_call().and_then(|call| call.args.get(at)?.as_scalar());
+    // A count that fits an `int` has the same value in a wider type.
+    wanted == "int" || var.is_some_and(|var| scene.written_c_type(var) == Some(wanted))
 }
 
 fn local_name(scene: &Scene, name: &str, callee: &str, names: &mut Names) -> String {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Names;
 use super::fortran::{Inliner, MAX_DEPTH};
 use crate::ir::{Proc, StmtId};
-use crate::restructure::code::{Token, closer_of, flat, split};
+use crate::restructure::code::{Token, flat, split, type_statement};
 use crate::restructure::scene::Scene;
 
 /// A scalar PARAMETER as its procedure declares it.
@@ -27,11 +27,32 @@ impl Inliner<'_> {
         depth: usize,
     ) -> Option<()> {
         let scene = self.scene;
-        if new.contains_key(key) || self.defines_alike(key, 0) && scene.visible(key, self.site.call).is_none() {
+        // Two declarations of a size agree only until one is edited.
+        let declares_size = |proc: &Proc| {
+            let constants = &scene.program.units[proc.unit].constants;
+            let start = proc.root().and_then(|root| {
+                scene.program.children(root).find(|&id| scene.program.stmts[id].site.before.is_some())
+            });
+            constants.iter().any(|entry| scene.program.constants[entry.0].name.eq_ignore_ascii_case(key))
+                && start.and_then(|start| constant(scene, proc, start, key)).is_some()
+        };
+        let is_shared = || ![self.callee, &scene.program.procs[scene.proc]].into_iter().any(declares_size);
+        if new.contains_key(key)
+            || self.defines_alike(key, 0) && scene.visible(key, self.site.call).is_none() && is_shared()
+        {
             return Some(());
         }
         let Constant { mut ty, name, mut value } =
             constant(scene, self.callee, self.start, key).filter(|_| depth < MAX_DEPTH)?;
+        // The copy of a size must not outlive an edit of it.
+        let mut constants =
+            scene.program.units[self.callee.unit].constants.iter().map(|entry| &scene.program.constants[entry.0]);
+        if let Some(size) = constants.find(|own| own.name.eq_ignore_ascii_case(key))
+            && !value.iter().any(Token::is_word)
+            && i32::try_from(size.value).is_ok()
+        {
+            scene.require(self.site.callee, &format!("{name} == {}", size.value), |_| true)?;
+        }
         for tokens in [&mut ty, &mut value] {
             let macros = scene.reading.macros(self.callee.span.file)?;
             for word in tokens.iter().filter(|token| token.is_word()) {
@@ -44,9 +65,7 @@ impl Inliner<'_> {
             (self.has_same_kinds(tokens) && !renames_keyword).then_some(())?;
             scene.rename_all(tokens, new);
         }
-        // Only a keyword may follow another word in a region.
-        let (ty, value) =
-            (format!("{}, {}", flat(&ty).replace(' ', ""), scene.style.keyword("parameter")), flat(&value));
+        let (ty, value) = (format!("{}, {}", flat(&ty), scene.style.keyword("parameter")), flat(&value));
         let declare = || {
             let name = scene.fresh(&format!("{name}_{}", self.callee.name));
             scene.declare(&ty, &format!("{name} = {value}"));
@@ -73,7 +92,7 @@ fn constant(scene: &Scene, callee: &Proc, start: StmtId, key: &str) -> Option<Co
         // These have names of their own.
         let is_scope = tokens[0].is_any(&["interface", "abstract", "end", "endtype"]);
         (!is_scope && !tokens.iter().any(|token| token.is(";"))).then_some(())?;
-        let Some((words, entities)) = parts(&tokens) else { continue };
+        let Some((words, entities)) = type_statement(&tokens) else { continue };
         let is_it = |entity: &Range<usize>| tokens.get(entity.start).is_some_and(|name| name.is(key));
         let Some(entity) = split(&tokens, entities, ",").into_iter().find(is_it) else { continue };
         let mut attributes = split(&tokens, words, ",").into_iter().map(|range| &tokens[range]);
@@ -90,24 +109,4 @@ fn constant(scene: &Scene, callee: &Proc, start: StmtId, key: &str) -> Option<Co
         }
     }
     found.zip(ty).map(|((name, value), ty)| Constant { ty, name, value })
-}
-
-/// The words and the list of a PARAMETER statement, or of a type statement for numbers.
-fn parts(tokens: &[Token]) -> Option<(Range<usize>, Range<usize>)> {
-    let keys: Vec<&str> = tokens.iter().map(|token| token.key.as_str()).collect();
-    let length = match keys[..] {
-        ["parameter", "(", .., ")"] => return Some((0..1, 2..tokens.len() - 1)),
-        ["double", "precision", ..] => 2,
-        ["integer" | "real" | "complex" | "logical", "*", _, ..] => 3,
-        ["integer" | "real" | "complex" | "logical" | "doubleprecision", ..] => 1,
-        _ => return None,
-    };
-    Some(match keys.iter().position(|&key| key == "::") {
-        Some(colons) => (0..colons, colons + 1..tokens.len()),
-        None if keys.get(length) == Some(&"(") => {
-            let end = closer_of(tokens, length)? + 1;
-            (0..end, end..tokens.len())
-        }
-        None => (0..length, length..tokens.len()),
-    })
 }

@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::arguments::Column;
 use super::{Names, Site};
 use crate::algebra::Poly;
-use crate::analysis::values::{MergeKind, Origin, Trust};
+use crate::analysis::values::{MergeKind, Trust};
 use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
-use crate::restructure::code::{Node, Reference, Token, references};
+use crate::restructure::code::{Node, Reference, Token, flat, references};
 use crate::restructure::scene::Scene;
+use crate::restructure::types::word_and_kind;
 
 /// Statements that only mean something in their own procedure.
 const UNMOVABLE: [&str; 9] = ["format", "entry", "data", "goto", "go", "block", "associate", "present", "return"];
@@ -156,15 +157,15 @@ impl Inliner<'_> {
 
     /// Whether a variable of the caller's has the type and the bounds of one of the callee's, as far as that uses them.
     pub fn is_like(&self, var: VarId, other: VarId) -> Option<bool> {
-        let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
+        let scene = self.scene;
         let (own, others) = (
             self.dimensions(var)?,
             scene.facts.dimensions(other, &scene.facts.vantage(Point::Before(self.site.call)))?,
         );
         let is_elementwise = self.is_elementwise(var);
         let agrees = |(axis, (own_axis, other)): (usize, (&Dimension, &Dimension))| {
-            let is_as_long = own_axis.1.as_ref().zip(other.1.as_ref()).is_some_and(|(a, b)| symbols.are_equal(a, b));
-            symbols.are_equal(&own_axis.0, &other.0) && (is_as_long || axis + 1 == own.len() && is_elementwise)
+            let is_as_long = own_axis.1.as_ref().zip(other.1.as_ref()).is_some_and(|(a, b)| scene.rely_on_equal(a, b));
+            scene.rely_on_equal(&own_axis.0, &other.0) && (is_as_long || axis + 1 == own.len() && is_elementwise)
         };
         let ty = scene.declared_type(var).filter(|&ty| ty != Type::Aggregate)?;
         Some(
@@ -228,7 +229,8 @@ impl Inliner<'_> {
         self.scene.fresh(&format!("{}_{}", self.scene.name(var), self.callee.name))
     }
 
-    fn type_name(&self, var: VarId) -> Option<String> {
+    /// A variable's type as the callee spells it, or else with a kind that the callee then tests.
+    pub fn type_name(&self, var: VarId) -> Option<String> {
         let (program, ty) = (self.scene.program, self.scene.declared_type(var)?);
         // A logical scalar of any kind holds the same two values. Its kind only matters to a callee.
         let is_passed = || {
@@ -236,16 +238,55 @@ impl Inliner<'_> {
             calls.flat_map(|call| &call.args).any(|argument| argument.any(|part| part.as_scalar() == Some(var)))
         };
         let is_flag = program.vars[var].ty == Type::Bool && program.is_register(var) && !is_passed();
-        if is_flag { Some(self.scene.style.keyword("logical")) } else { self.scene.type_name(ty) }
+        let (scene, macros) = (self.scene, self.scene.reading.macros(self.callee.span.file)?);
+        if is_flag {
+            return Some(scene.style.keyword("logical"));
+        }
+        let (_, kind) = word_and_kind(ty)?;
+        let means_the_same = |token: &Token| {
+            !token.is_word()
+                || self.defines_alike(&token.key, 0)
+                    && !macros.defines(&token.text)
+                    && !scene.macros.defines(&token.text)
+                    && [self.start, self.site.call].iter().all(|&stmt| scene.visible(&token.key, stmt).is_none())
+        };
+        let written = scene.written_fortran_type(self.site.callee, var);
+        if let Some(tokens) = written.filter(|tokens| tokens.iter().all(means_the_same) && self.has_same_kinds(tokens))
+        {
+            return Some(flat(&tokens));
+        }
+        let is_free = !program.units[self.callee.unit].definitions.contains_key("kind");
+        let condition = format!("{}({}) == {kind}", scene.style.keyword("kind"), scene.name(var));
+        scene.require(self.site.callee, &condition, |stmt| is_free && scene.visible("kind", stmt).is_none())?;
+        scene.fixed_type(ty)
+    }
+
+    /// Whether any number in an array's bounds is written in its declaration or in the call, and not further up.
+    pub fn has_own_bounds(&self, var: VarId) -> bool {
+        let program = self.scene.program;
+        let mut bounds =
+            program.vars[var].bounds.iter().flat_map(|own| own.lower.iter().chain(own.extents.iter().flatten()));
+        let at = self.scene.facts.vantage(Point::Before(self.site.call));
+        let holds_number = |token: &Token| {
+            let var = self.scene.visible(&token.key, self.site.call).filter(|&var| program.vars[var].ty.is_integer());
+            var.and_then(|var| self.scene.facts.pointer_value(var, at.state)?.as_const()).is_some()
+        };
+        bounds.all(|bound| program.constant_value(bound).is_some())
+            || !self.site.arguments.iter().flat_map(|argument| argument.iter()).any(holds_number)
     }
 
     /// A variable's type, and its constant bounds in parentheses if it has any.
     pub fn declaration(&self, var: VarId) -> Option<(String, String)> {
         let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
         let number = |poly: &Poly| {
-            symbols.fold(poly, Trust::AnyBuild).as_const().map(|value| {
-                let is_named = poly.symbols().all(|sym| !matches!(symbols[sym].origin, Origin::Literal));
-                is_named.then(|| scene.constant_formula(poly, self.site.call)).flatten().unwrap_or(value.to_string())
+            let value = symbols.fold(poly, Trust::ThisBuild).as_const()?;
+            if scene.has_assigned_size(poly) || poly.as_const() > Some(1) && !self.has_own_bounds(var) {
+                // The declaration goes to the top of the region.
+                return scene.named_formula(poly, scene.stmts[0]).filter(|text| text.parse::<i64>().is_err());
+            }
+            scene.constant_formula(poly, scene.stmts[0]).or_else(|| {
+                scene.rely_on(poly);
+                Some(value.to_string())
             })
         };
         let range = |(low, count): &Dimension| {
