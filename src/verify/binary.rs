@@ -139,10 +139,19 @@ impl Files<'_> {
         let is_plausible = |value: f64| value == 0.0 || value.abs() >= LEAST_RESIDUAL;
         let steps = (1..=NEIGHBOURS).map(|step| step * real.width());
         let neighbours = steps.flat_map(|step| [start.checked_sub(step), Some(start + step)]).flatten();
-        let is_in_array = neighbours
-            .filter_map(|at| self.steady_size(real, at))
-            .any(|other| size.max(noise) <= other && gap <= tolerance * other);
-        let is_residual = gap > MOSTLY_NOISE * size && size.max(noise) <= tolerance;
+        let mut steady_sizes = neighbours.clone().filter_map(|at| self.steady_size(real, at));
+        let is_in_array = steady_sizes.any(|other| size.max(noise) <= other && gap <= tolerance * other);
+        // A step count that stands on an edge moves tiny data too, but only in one rounding.
+        let is_moved_in = |other: &&[u8]| {
+            let movement = |at| Some((real.read(other, at)? - real.read(self.expected, at)?).abs());
+            neighbours
+                .clone()
+                .chain([start])
+                .filter_map(movement)
+                .any(|moved| (MOSTLY_NOISE * noise..=tolerance).contains(&moved))
+        };
+        let is_residual =
+            gap > MOSTLY_NOISE * size && size.max(noise) <= tolerance && self.rounded.iter().all(is_moved_in);
         Some(is_plausible(a) && is_plausible(b) && (is_in_array || is_residual) && self.is_aligned(start))
     }
 }
@@ -174,6 +183,18 @@ mod tests {
         assert_eq!(first_difference(&serial(), &file(500), 1e-4), Some(9));
         assert_eq!(first_difference(&Contents { own: file(0), rounded: Vec::new() }, &file(1), 1e-4), Some(9));
         assert_eq!(first_difference(&serial(), &file(0)[..100], 1e-4), Some(100));
+    }
+
+    #[test]
+    fn a_residual_is_noise_and_tiny_data_is_not() {
+        let differs = |[serial, up, down, annotated]: [f64; 4]| {
+            let bytes = |value: f64| value.to_ne_bytes().to_vec();
+            let serial = Contents { own: bytes(serial), rounded: vec![bytes(up), bytes(down)] };
+            first_difference(&serial, &bytes(annotated), 1e-8).is_some()
+        };
+        assert!(!differs([f64::EPSILON, 9.0 * f64::EPSILON, -7.0 * f64::EPSILON, 0.0]));
+        assert!(differs([1.1e-18, 1.1e-18_f64.next_up(), 1.1e-18_f64.next_down(), 0.0]));
+        assert!(differs([1.1e-18, 1e-18, 1.1e-18_f64.next_down(), 0.0]));
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl<'a> Side<'a> {
 }
 
 impl Difference {
-    fn of(line: String) -> Self {
+    pub fn of(line: String) -> Self {
         Self { details: vec![line], may_be_rounding: false }
     }
 }
@@ -139,6 +139,12 @@ impl Rules {
                 let may_be_rounding = found.may_be_rounding && details.is_empty();
                 return Ok(Difference { details: [details, found.details].concat(), may_be_rounding });
             }
+        }
+        let ignored = self.ignored_files()?;
+        let mut unmatched = serial.run.rearranged.symmetric_difference(&annotated.run.rearranged);
+        if let Some(name) = unmatched.find(|name| !ignored.matched_path_or_any_parents(name, true).is_ignore()) {
+            let side = if serial.run.rearranged.contains(name) { "serial" } else { "annotated" };
+            details.push(format!("only the {side} program makes or removes {}", Output::File(name.clone()).name()));
         }
         Ok(Difference { details, may_be_rounding: false })
     }

@@ -17,7 +17,7 @@ use super::process::{End, Run, number};
 use super::runs::{ROUNDINGS, usable_baseline};
 use super::text::excerpt;
 use super::tree::{Texts, Tree};
-use super::written::{files_in, have_same_bytes, plain};
+use super::written::{files_in, have_same_bytes, plain, rearranged};
 use super::{Check, Finding, NOTHING_OFFLOADED, Outcome, Status, Workshop, unwritable, write_script};
 use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, Gcc, NO_HARDENING};
 use crate::source::{Error, Result, shell};
@@ -180,7 +180,14 @@ fn staged_run(stage: &Path, name: &str, suffix: &str) -> Result<Run> {
         |file: &PathBuf| !have_same_bytes(&stage.join(name).join(file), &files.join(file)).unwrap_or(false);
     let written = files_in(&files).filter(is_changed).chain(listed).collect();
     let input_bytes = stage.join("input").metadata().map_or(0, |input| input.len());
-    Ok(Run { folder, end, seconds: nanoseconds as f64 / 1e9, input_bytes, written })
+    Ok(Run {
+        folder,
+        end,
+        seconds: nanoseconds as f64 / 1e9,
+        input_bytes,
+        written,
+        rearranged: rearranged(&stage.join(name), &files),
+    })
 }
 
 impl Manifest {

@@ -37,6 +37,8 @@ pub struct Run {
     pub input_bytes: u64,
     /// The files that it wrote. Only a run of the user's program lists them.
     pub written: Names,
+    /// What it removed, and the folders and links that it made.
+    pub rearranged: Names,
 }
 
 pub fn shell(script: &OsStr) -> Command {
@@ -96,7 +98,14 @@ impl Run {
         interrupt::check("your files were not touched")?;
         let (end, seconds) = (waited.map_err(failed)?, started.elapsed().as_secs_f64());
         let input_bytes = feed.finish().map_err(failed)?;
-        Ok(Self { folder: folder.to_owned(), end, seconds, input_bytes, written: Names::new() })
+        Ok(Self {
+            folder: folder.to_owned(),
+            end,
+            seconds,
+            input_bytes,
+            written: Names::new(),
+            rearranged: Names::new(),
+        })
     }
 
     /// One of its files; empty if there is none.

@@ -117,7 +117,7 @@ impl Workshop<'_> {
         }
         let start = Moment::next(&build.folder).map_err(failed)?;
         let mut run = Run::execute_on(&mut Input::standard(), &mut command, &build.folder, is_overdue)?;
-        run.keep_written(start).map_err(failed)?;
+        run.keep_written(start, &spare.join("files")).map_err(failed)?;
         fs::rename(&build.folder, &results).and_then(|()| fs::rename(spare, &build.folder)).map_err(failed)?;
         Ok(Run { folder: results, ..run })
     }

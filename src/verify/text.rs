@@ -83,7 +83,8 @@ impl TextRules<'_> {
         loop {
             let lines = [ours.next(), theirs.next()];
             let mismatch = match lines {
-                [None, None] => return Difference::default(),
+                [None, None] if is_cut(&expected.own) == is_cut(&actual.own) => return Difference::default(),
+                [None, None] => return Difference::of(format!("{name} ends with a line break in only one run")),
                 [Some((_, a)), Some((_, b))] => match mismatches(a, b).into_iter().find(|one| !is_allowed(a, one)) {
                     Some(mismatch) => mismatch,
                     None => continue,
@@ -125,27 +126,42 @@ impl TextRules<'_> {
         tokens.filter_map(Number::read).map(|number| number.value.abs()).fold(1.0, f64::max)
     }
 
+    /// Only what moves in every rounding is noise. A step count or a cell index that stands on an edge tips over one way.
     fn noise(&self, contents: &Contents) -> Noise {
+        let each = contents.rounded.iter().map(|rounded| self.movement(&contents.own, rounded));
+        let in_both = |all: Noise, next: Noise| {
+            all.into_iter()
+                .filter_map(|(series, gap)| next.get(&series).map(|other| (series, gap.max(*other))))
+                .collect()
+        };
+        each.reduce(in_both).unwrap_or_default()
+    }
+
+    fn movement(&self, text: &[u8], rounded: &[u8]) -> Noise {
         let mut noise = Noise::default();
-        for rounded in &contents.rounded {
-            for ((_, line), (_, moved)) in self.lines(&contents.own).zip(self.lines(rounded)) {
-                let own_wording = wording(line);
-                for mismatch in if own_wording == wording(moved) { mismatches(line, moved) } else { Vec::new() } {
-                    let Some([a, b]) = mismatch.numbers else { continue };
-                    // Printing follows the rounding too.
-                    let places =
-                        [a, b].into_iter().filter(|number| number.value != 0.0).map(|number| number.last_place);
-                    let gap = a.gap(b) - 1.5 * places.fold(f64::INFINITY, f64::min);
-                    if NOISE_FACTOR * gap > self.rules.tolerance * a.size(b) {
-                        let series = Series { wording: own_wording.clone(), token: mismatch.token };
-                        let largest = noise.entry(series).or_default();
-                        *largest = largest.max(gap);
-                    }
+        for ((_, line), (_, moved)) in self.lines(text).zip(self.lines(rounded)) {
+            let own_wording = wording(line);
+            if own_wording != wording(moved) {
+                continue;
+            }
+            for mismatch in mismatches(line, moved) {
+                let Some([a, b]) = mismatch.numbers else { continue };
+                // Printing follows the rounding too.
+                let places = [a, b].into_iter().filter(|number| number.value != 0.0).map(|number| number.last_place);
+                let gap = a.gap(b) - 1.5 * places.fold(f64::INFINITY, f64::min);
+                if NOISE_FACTOR * gap > self.rules.tolerance * a.size(b) {
+                    let series = Series { wording: own_wording.clone(), token: mismatch.token };
+                    let largest = noise.entry(series).or_default();
+                    *largest = largest.max(gap);
                 }
             }
         }
         noise
     }
+}
+
+fn is_cut(text: &[u8]) -> bool {
+    text.last().is_some_and(|&last| last != b'\n')
 }
 
 fn wording(line: &[u8]) -> Vec<u8> {
@@ -156,7 +172,7 @@ fn wording(line: &[u8]) -> Vec<u8> {
 }
 
 fn mismatches(expected: &[u8], actual: &[u8]) -> Vec<Mismatch> {
-    if expected.trim_ascii_end() == actual.trim_ascii_end() {
+    if expected == actual {
         return Vec::new();
     }
     let (ours, theirs): (Vec<Match>, Vec<Match>) =
@@ -248,7 +264,7 @@ mod tests {
             ("12.3456", "12.3457"),
             ("1.00000E+01", "9.99999E+00"),
             ("1000000", "999999.9999999"),
-            ("a\ntime 1\nb\n", "a\r\ntime 2\r\nb"),
+            ("a\ntime 1\nb\n", "a\r\ntime 2\r\nb\n"),
         ] {
             assert!(agree(1e-8, a, b), "{a} {b}");
         }
@@ -271,6 +287,8 @@ mod tests {
             ("1 2", "12"),
             ("# # #", "##  #"),
             ("ok", "ok 1"),
+            ("ok", "ok "),
+            ("ok", "ok\n"),
             ("ok\n", "ok\nmore\n"),
         ] {
             assert!(!agree(1e-8, a, b) && !agree(1e-8, b, a), "{a} {b}");
@@ -293,6 +311,8 @@ mod tests {
         ] {
             assert!(!agree_in(1e-8, &[serial, rounded], &[annotated]), "{annotated}");
         }
+        // One rounding takes a time step less.
+        assert!(!agree_in(1e-8, &["1.10e-18", "1.00e-18", "1.10e-18"], &["0.90e-18"]));
         // A race makes noise too.
         assert!(!agree_in(1e-8, &["5e-18", "5e-18"], &["3e-18", "1.0e-18"]));
     }

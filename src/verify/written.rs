@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
-use std::io;
+use std::fs::{self, FileType, Metadata};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
@@ -50,9 +50,10 @@ impl Run {
         }
     }
 
-    /// Lists what it wrote, and removes the other files from its folder.
-    pub fn keep_written(&mut self, start: Moment) -> io::Result<()> {
+    /// Lists what it wrote, and removes the other files from its folder. `before` is a copy of what it started with.
+    pub fn keep_written(&mut self, start: Moment, before: &Path) -> io::Result<()> {
         let files = self.folder.join("files");
+        self.rearranged = rearranged(before, &files);
         let is_written = |path: &Path| path.metadata().is_ok_and(|file| file.is_file() && Moment::of(&file) >= start);
         // Nothing is removed before all is known, since removing a link changes the time of its file.
         let (written, others): (Names, Names) = files_in(&files).partition(|name| is_written(&files.join(name)));
@@ -73,9 +74,20 @@ impl Run {
 
 /// The plain files below a folder, relative to it.
 pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    entries_in(folder).filter(|(_, kind)| kind.is_file()).map(|(name, _)| name)
+}
+
+fn entries_in(folder: &Path) -> impl Iterator<Item = (PathBuf, FileType)> {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.filter_map(move |entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned()))
+    entries.filter_map(move |entry| Some((entry.path().strip_prefix(folder).ok()?.to_owned(), entry.file_type()?)))
+}
+
+/// The changes to a folder that leave no bytes to compare.
+pub fn rearranged(before: &Path, after: &Path) -> Names {
+    let lacks = |folder: &Path, name: &Path| folder.join(name).symlink_metadata().is_err();
+    let removed = entries_in(before).filter(|(name, _)| lacks(after, name));
+    let made = entries_in(after).filter(|(name, kind)| !kind.is_file() && lacks(before, name));
+    removed.chain(made).map(|(name, _)| name).collect()
 }
 
 /// A name without its `./`.
@@ -85,7 +97,6 @@ pub fn plain(name: &Path) -> PathBuf {
 
 /// Compares two files of any size.
 pub fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
-    use std::io::Read;
     let [mut a, mut b] = [fs::File::open(a)?, fs::File::open(b)?];
     loop {
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());

@@ -37,14 +37,21 @@ static void note_written(const char *name) {
     errno = error;
 }
 
-#define WATCH_OPEN(function) \
-    int function(const char *name, int flags, ...) { \
+/* The descriptor names the file, whichever folder its name was relative to. */
+static void note_opened(int file) {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    note_written(link);
+}
+
+#define WATCH_OPEN(function, parameters, ...) \
+    int function parameters { \
         va_list rest; \
         va_start(rest, flags); \
-        int file = REAL(function)(name, flags, va_arg(rest, int)); \
+        int file = REAL(function)(__VA_ARGS__, flags, va_arg(rest, int)); \
         va_end(rest); \
         if (file >= 0 && (flags & O_ACCMODE) != O_RDONLY && name != getenv("GENACC_REPORT")) \
-            note_written(name); \
+            note_opened(file); \
         return file; \
     }
 #define WATCH(type, function, parameters, arguments, has_written) \
@@ -55,7 +62,8 @@ static void note_written(const char *name) {
         return result; \
     }
 #define WATCH_ALL(suffix) \
-    WATCH_OPEN(open##suffix) \
+    WATCH_OPEN(open##suffix, (const char *name, int flags, ...), name) \
+    WATCH_OPEN(openat##suffix, (int base, const char *name, int flags, ...), base, name) \
     WATCH(int, creat##suffix, (const char *name, mode_t mode), (name, mode), result >= 0) \
     WATCH(FILE *, fopen##suffix, (const char *name, const char *mode), (name, mode), result && strpbrk(mode, "wa+")) \
     WATCH(FILE *, freopen##suffix, (const char *name, const char *mode, FILE *old), (name, mode, old), result && strpbrk(mode, "wa+"))

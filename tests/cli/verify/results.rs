@@ -59,6 +59,8 @@ fn every_file_and_standard_error_are_compared() {
 fn a_file_that_one_run_leaves_as_it_was_is_a_difference() {
     let project = port(r#"if (u[7] > 0) fputs("done\n", fopen("flag", "w"));"#).with("flag", "done\n");
     project.verify_by("memory", ". -DWRONG").fails(MEMORY, "only the serial program writes flag");
+    let project = port(r#"if (u[7] > 0) remove("lock");"#).with("lock", "");
+    project.verify_by("memory", ". -DWRONG").fails(MEMORY, "only the serial program makes or removes lock");
 }
 
 #[test]
