@@ -171,6 +171,24 @@ fn a_branch_passes_other_arguments() {
 }
 
 #[test]
+fn macros_for_kinds_and_bounds_leave_a_loop_alone() {
+    TimeLoop {
+        top: "#ifdef SINGLE
+            #define VALUE(x) real(x, kind=4)
+            #define CHOOSE(x, y) x
+            #else
+            #define VALUE(x) real(x, kind=8)
+            #define CHOOSE(x, y) y
+            #endif
+            #define LAST CHOOSE(500, n)",
+        start: "real(8) :: v(n) = 1",
+        kernel: "u(i) = VALUE(2)*v(LAST)",
+        ..TimeLoop::default()
+    }
+    .has_verdict("offload");
+}
+
+#[test]
 fn a_header_has_the_branch() {
     let program = TimeLoop { top: "! test: build=-DDEBUG", between: "#include \"debug.inc\"", ..TimeLoop::default() };
     check_program(&program.project("@par").with("debug.inc", "#ifdef DEBUG\nprint *, u(9)\n#endif\n"));

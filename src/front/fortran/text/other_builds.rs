@@ -111,7 +111,7 @@ fn definitions(parts: &[Part]) -> FxHashMap<Vec<u8>, Vec<Definition>> {
                 rest.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")")).unwrap_or((b"", rest));
             let is_own = |word: &&[u8]| spelled_words(parameters).all(|parameter| parameter != *word);
             let is_statement = words(body).next().is_some_and(|first| STATEMENT_WORDS.contains(&first.as_str()))
-                || body.contains(&b'=') && !body.contains_str("::") && !body.contains_str("==");
+                || is_assignment(body);
             let words = spelled_words(body).filter(is_own).map(Vec::from).collect();
             let definition = Definition {
                 words,
@@ -211,8 +211,9 @@ impl OtherBuilds<'_> {
     fn subscripted_by_macros(&self, text: &[u8]) -> Vec<String> {
         let (mut open, mut found) = (Vec::new(), Vec::new());
         for piece in text.split_inclusive(|byte| b"()".contains(byte)).filter(|_| !text.contains_str("::")) {
+            let called = spelled_words(piece).last().filter(|_| piece.ends_with(b"(")).unwrap_or_default();
             if self
-                .reached_from(piece, false)
+                .reached_from(called, false)
                 .iter()
                 .any(|(definition, is_other)| *is_other && definition.has_parameters)
             {
@@ -267,6 +268,16 @@ impl OtherBuilds<'_> {
         let has_room = !(line..=last).any(|line| part.code_lines.contains(&line));
         Some(Inactive::of_words(line, names, InactiveSource::Statements, if has_room { room } else { Site::default() }))
     }
+}
+
+/// Whether a macro's body has an `=` of its own outside all parentheses, and declares nothing.
+fn is_assignment(body: &[u8]) -> bool {
+    let mut depth = 0;
+    let assigns = |around: &[u8]| {
+        depth += i32::from(around[0] == b'(') - i32::from(around[0] == b')');
+        depth == 0 && around[1] == b'=' && !b"=/<>".contains(&around[0]) && around[2] != b'='
+    };
+    !body.contains_str("::") && body.windows(3).any(assigns)
 }
 
 fn ends_in_ampersand(line: &[u8]) -> bool {
