@@ -128,17 +128,14 @@ impl Facts<'_> {
         if proves(Trust::AnyBuild, &[]) {
             return Some(Vec::new());
         }
+        if symbols.fold(margin, Trust::ThisBuild).as_const().is_some_and(|now| now >= 0) {
+            return Some(vec![Constraint::NonNegative(symbols.fold(margin, Trust::AnyBuild))]);
+        }
         let conditions = values.scopes.conditions(scope).chain(given).map(Constraint::poly);
-        let constants = self.constants_in(conditions.chain([margin]));
+        let is_related = |condition: &&Poly| condition.symbols().any(|sym| margin.mentions(sym));
+        let constants = self.constants_in(conditions.filter(is_related).chain([margin]));
         if constants.is_empty() || !proves(Trust::ThisBuild, &[]) {
             return None;
-        }
-        let is_plain = margin.terms().len() <= 3 && margin.degree() == 1;
-        if is_plain
-            && margin.symbols().all(|sym| constants.contains(&sym))
-            && symbols.fold(margin, Trust::ThisBuild).constant_term() >= 0
-        {
-            return Some(vec![Constraint::NonNegative(symbols.fold(margin, Trust::AnyBuild))]);
         }
         let weakest = self.weakest(&constants, |assumed| proves(Trust::AnyBuild, assumed));
         Some(weakest.unwrap_or_else(|| self.pins(&constants)))

@@ -68,6 +68,13 @@ impl CallGraph {
             nodes[caller].callees.push(callee);
             edges.add_edge(NodeIndex::new(caller.index()), NodeIndex::new(callee.index()), ());
         }
+        // What another build calls is summarized before its caller too.
+        for stmt in program.stmts.values() {
+            let StmtKind::Inactive { procs, .. } = &stmt.kind else { continue };
+            for callee in procs.iter().filter(|&&callee| callee != stmt.proc) {
+                edges.add_edge(NodeIndex::new(stmt.proc.index()), NodeIndex::new(callee.index()), ());
+            }
+        }
         let groups = kosaraju_scc(&edges)
             .into_iter()
             .map(|group| group.into_iter().map(|node| ProcId::new(node.index())).collect());
@@ -159,6 +166,20 @@ impl CallGraph {
 
     pub fn top_down(&self) -> impl Iterator<Item = ProcId> + '_ {
         self.bottom_up().rev()
+    }
+
+    /// For each procedure, whether it is one of some, or may call one of them.
+    pub fn callers_of(&self, procs: impl Iterator<Item = ProcId>) -> Arena<ProcId, bool> {
+        let mut leads: Arena<ProcId, bool> = self.nodes.table();
+        procs.for_each(|proc| leads[proc] = true);
+        for group in &self.groups {
+            let is_caller =
+                |&proc: &ProcId| leads[proc] || self.nodes[proc].callees.iter().any(|&callee| leads[callee]);
+            if group.iter().any(is_caller) {
+                group.iter().for_each(|&proc| leads[proc] = true);
+            }
+        }
+        leads
     }
 
     /// Whether the recorded sites are all the ways into a procedure.

@@ -216,7 +216,7 @@ impl Facts<'_> {
     fn obstacle_anywhere(&self, stmt: &Stmt, local_bytes: i64) -> Option<(Code, String)> {
         match (&stmt.kind, stmt.host_only) {
             (_, Some(what)) => Some((Code::NotOnDevice, format!("the compiler cannot run {what} on the device"))),
-            (StmtKind::Inactive { .. }, _) => {
+            (StmtKind::Inactive { .. }, _) if stmt.site.other_build.is_none() => {
                 Some((Code::Inactive, "another build compiles this code, which the proof does not cover".into()))
             }
             (StmtKind::Declare(var), _)

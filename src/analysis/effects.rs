@@ -4,7 +4,7 @@ use super::Facts;
 use super::calls::CallGraph;
 use super::points_to::{Location, PointsTo};
 use super::set::Set;
-use crate::ir::{Arena, ArgumentUse, Callee, ExprKind, Place, ProcId, Program, SideEffect, StmtId};
+use crate::ir::{Arena, ArgumentUse, Callee, ExprKind, Place, ProcId, Program, SideEffect, StmtId, StmtKind};
 
 /// A location, or one field of its records.
 pub type Cell = (Location, Option<u32>);
@@ -95,6 +95,15 @@ impl Effects {
         }
         if let Some(counter) = stmt.counter().filter(|counter| !program.is_register(counter.var)) {
             all.writes.push((Location::Object(program.vars[counter.var].object), None));
+        }
+        if let StmtKind::Inactive { procs, assigned, .. } = &stmt.kind {
+            for summary in procs.iter().map(|&proc| &self.procs[proc]) {
+                all.reads.extend(summary.reads.iter());
+                all.writes.extend(summary.writes.iter());
+            }
+            let in_memory =
+                assigned.iter().filter(|&&var| !program.is_register(var) && program.vars[var].ty.is_tracked());
+            all.writes.extend(in_memory.map(|&var| (Location::Object(program.vars[var].object), None)));
         }
         let Some(call) = stmt.as_call() else { return };
         match (&call.callee, program.known_callee(id)) {

@@ -35,7 +35,12 @@ impl Environment {
                 SideEffect::FloatingEnvironment => _ = found.uses_floating_environment.get_or_insert(id),
                 SideEffect::Background => {
                     let held = call.args.iter().flat_map(|arg| points_to.targets(arg)).collect();
-                    found.sharers.push((id, points_to.reachable_from(held)));
+                    // Storage that has escaped seems to point outside, and so to all other such storage.
+                    let is_known = |location: &Location| *location != Location::Outside;
+                    let mut shared: Locations =
+                        points_to.reachable_from(Locations::clone(&held)).iter().filter(is_known).collect();
+                    shared.absorb(&held);
+                    found.sharers.push((id, shared));
                 }
                 SideEffect::Handler => {
                     for handler in handlers(program, &call.args) {

@@ -27,6 +27,16 @@ pub enum Atom {
     Bracketed(Formula),
 }
 
+impl Formula {
+    /// `None` unless each term is a multiple of `unit`.
+    pub fn divided(&self, unit: i64) -> Option<Self> {
+        let term = |(factor, atoms): &(i64, Vec<Atom>)| {
+            (factor.checked_rem(unit)? == 0).then(|| (factor / unit, atoms.clone()))
+        };
+        self.0.iter().map(term).collect::<Option<_>>().map(Self)
+    }
+}
+
 /// A name of a constant, and where it is visible.
 type VisibleName = (ConstantId, Positions);
 
@@ -252,13 +262,13 @@ impl Vantage<'_> {
         in_registers.cloned().chain(in_memory).chain(in_paths).collect()
     }
 
-    /// A visible variable that holds a constant multiple of a symbol, and the factor.
-    pub fn multiple_of(&self, sym: Sym) -> Option<(VarId, i64)> {
+    /// A visible variable that holds a constant multiple of a symbol, with the factor's value and the factor.
+    pub fn multiple_of(&self, sym: Sym, trust: Trust) -> Option<(VarId, i64, Poly)> {
         let is_signed = |var: VarId| matches!(self.facts.program.vars[var].ty, Type::Int { signed: true, .. });
         let mut holders = self.holders(sym).into_iter().filter(|(var, _)| is_signed(*var));
         holders.find_map(|(var, held)| {
-            let factor = self.facts.values.symbols.fold(&held.divide_exactly(&sym.into())?, Trust::AnyBuild);
-            Some((var, factor.as_const().filter(|&factor| factor > 1)?))
+            let factor = held.divide_exactly(&sym.into())?;
+            Some((var, self.facts.values.symbols.fold(&factor, trust).as_const().filter(|&value| value > 1)?, factor))
         })
     }
 
@@ -378,7 +388,7 @@ impl Vantage<'_> {
         let literal = symbols[sym].known.filter(|known| !known.configurable);
         literal.map(|known| (None, replaced(&known.value.into()))).or_else(|| {
             // After `n = 100*n`, the size that was read is `n/100`.
-            let (var, factor) = self.multiple_of(sym)?;
+            let (var, factor, _) = self.multiple_of(sym, Trust::AnyBuild)?;
             let [scaled, factor] = [(1, vec![Atom::Var(var)]), (factor, Vec::new())].map(|term| Formula(vec![term]));
             Some((Some(Atom::Operation(Operation::Binary(BinaryOp::Divide), scaled, factor)), replaced(stand_in)))
         })

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::dependence::DependenceTest;
 use super::remedies::Overlap;
-use super::values::{Irregularity, Run, Trust};
+use super::values::{Irregularity, Origin, Run, Trust};
 use super::{Code, Facts, Reason, Reduction};
 use crate::algebra::{Constraint, Sym};
 use crate::ir::{AssertionId, Body, Callee, ExprKind, Place, SideEffect, StmtId, Type, VarId};
@@ -87,7 +87,10 @@ impl Facts<'_> {
             proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
         }
         let mut seen = FxHashSet::default();
-        proof.assumed.retain(|assumption| seen.insert(assumption.clone()));
+        let is_layout = |sym: Sym| matches!(self.values.symbols[sym].origin, Origin::Constant(id) if program.constants[id].is_layout);
+        proof
+            .assumed
+            .retain(|assumption| !assumption.poly().symbols().any(is_layout) && seen.insert(assumption.clone()));
         Ok(proof)
     }
 

@@ -31,9 +31,13 @@ pub enum Construct {
     },
     Brace(&'static str),
     Require(Requirement),
+    /// Statements or preprocessor lines. In C, only a build that follows the directives has them.
+    Code(Vec<Vec<String>>),
+    /// A line that opens or closes the part of the directives that only some builds have.
+    Conditional(String),
 }
 
-/// Terms that must all hold, or the build or the run stops.
+/// Terms that must all hold, or the build or the run stops. For `Stage::Flags`, none may.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Requirement {
     pub stage: Stage,
@@ -42,6 +46,7 @@ pub struct Requirement {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
+    Flags,
     Preprocessing,
     Compilation,
     Run,

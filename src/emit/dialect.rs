@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use super::construct::Construct;
 use super::syntax::Syntax;
-use super::words::Line;
+use super::words::{Line, between};
 use super::{intel, mhoat, openacc, openmp, openmp_target, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
 use crate::plan::{Memory, Spreading, Target};
-use crate::source::{Error, Result, Sources};
+use crate::source::{C_CLOSING, Error, Result, Sources};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
@@ -58,6 +58,11 @@ impl Dialect {
         match (self, construct) {
             (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
             (_, Construct::Require(requirement)) => requirements::spell(syntax, self.family(), requirement),
+            (_, Construct::Code(lines)) if syntax == Syntax::C => {
+                between(&format!("#ifdef {}", self.family().macro_name()), lines.clone(), C_CLOSING)
+            }
+            (_, Construct::Code(lines)) => lines.clone(),
+            (_, Construct::Conditional(line)) => vec![vec![line.clone()]],
             (Self::OpenAcc, _) => openacc::spell(syntax, construct),
             (Self::OpenMp, _) => openmp::spell(syntax, construct),
             (Self::OpenMpTarget, _) => openmp_target::spell(syntax, construct),

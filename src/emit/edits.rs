@@ -83,6 +83,7 @@ impl<'a> Wrapping<'a> {
         };
         let Syntax::Fortran { form, .. } = syntax else { return as_c(indentation) };
         let start = words.iter().flat_map(|word| word.split(' ')).next().unwrap_or_default();
+        let has_tab = indentation.starts_with(b"\t");
         if start.starts_with('#') {
             return as_c(&[]);
         }
@@ -93,7 +94,7 @@ impl<'a> Wrapping<'a> {
         };
         let (lead, resumption) = match form {
             _ if start.starts_with('!') => ("", format!("{start}& ")),
-            Form::Fixed { .. } => ("      ", "     & ".into()),
+            Form::Fixed { .. } => (if has_tab { "\t" } else { "      " }, "     & ".into()),
             Form::Free => ("", "  & ".into()),
         };
         Self { limit, indentation, lead, ending, resumption, mark: FORTRAN_MARK }
@@ -131,7 +132,7 @@ pub fn write_line(
     let resumed = margin + resumption.len();
     // C has no hard limit, so its words stay whole.
     let room = if syntax == Syntax::C { usize::MAX } else { limit - resumed - mark.len() };
-    let mut width = margin + lead.len();
+    let mut width = margin + width_of(lead.as_bytes());
     text.extend([indentation, lead.as_bytes()].concat());
     let break_line = |text: &mut Vec<u8>| {
         text.truncate(if ending.is_empty() { text.trim_ascii_end().len() } else { text.len() });

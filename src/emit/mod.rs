@@ -9,6 +9,7 @@ mod intel;
 mod kernels;
 mod mhoat;
 mod moves;
+mod nan;
 mod openacc;
 mod openmp;
 mod openmp_target;

@@ -25,7 +25,7 @@ pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
         Construct::Declare(name) => directive("declare").clause("copyin", Some(name)).finish(),
         Construct::Include => enclosed(vec![vec!["#include <openacc.h>".into()]]),
         Construct::Calls(calls) => enclosed(calls.iter().map(statement).collect()),
-        Construct::EndRoutine | Construct::Device { .. } | Construct::Brace(_) | Construct::Require(_) => Vec::new(),
+        _ => Vec::new(),
     }
 }
 
@@ -96,9 +96,15 @@ impl DataKind {
 
 fn statement(call: &Call) -> Line {
     let arguments = call.bytes.as_ref().map_or(call.address.clone(), |bytes| format!("{}, {bytes}", call.address));
-    let is_present = call.if_present.then(|| format!("acc_is_present({arguments})"));
-    let tests: Vec<String> = call.condition.iter().cloned().chain(is_present).collect();
-    let mut words = conjunction(Syntax::C, "if (", &tests, ")");
-    words.extend(call.each.iter().cloned().chain([format!("{}({arguments});", call.kind.routine())]));
+    let is_present = match call.address.strip_prefix("(void **)&") {
+        // An empty row never enters, and attaching it would stop the program.
+        Some(row) => Some(format!("acc_is_present({row}, 1)")),
+        None => call.if_present.then(|| format!("acc_is_present({arguments})")),
+    };
+    let (mut outer, mut inner) = (call.condition.clone(), Vec::new());
+    if call.kind == DataKind::Attach && call.each.is_some() { &mut inner } else { &mut outer }.extend(is_present);
+    let mut words = conjunction(Syntax::C, "if (", &outer, ")");
+    words.extend(call.each.iter().cloned().chain(conjunction(Syntax::C, "if (", &inner, ")")));
+    words.push(format!("{}({arguments});", call.kind.routine()));
     words
 }

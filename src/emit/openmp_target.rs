@@ -26,9 +26,7 @@ pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
         Construct::Include => enclosed(vec![vec!["#include <omp.h>".into()]]),
         Construct::Calls(calls) => enclosed(calls.iter().flat_map(statements).collect()),
         // The compiler finds the procedures that a kernel calls by itself.
-        Construct::NamedRoutine(_) | Construct::Device { .. } | Construct::Brace(_) | Construct::Require(_) => {
-            Vec::new()
-        }
+        _ => Vec::new(),
     }
 }
 

@@ -11,15 +11,18 @@ use crate::analysis::sections::Section;
 use crate::cost::Toolchain;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Move, Plan, Test};
-use crate::source::{FileId, FortranFlags, Sources, Span};
+use crate::source::{C_CLOSING, FileId, FortranFlags, Sources, Span};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
     OpeningBrace,
+    OpeningConditional,
     EndOfKernel,
+    EndOfMacro,
     EndOfScope,
     Requirement,
+    Nan,
     EnterHolder,
     Enter,
     Attach,
@@ -31,6 +34,7 @@ pub(super) enum Rank {
     KernelHolder,
     KernelScope,
     Loop,
+    ClosingConditional,
     ClosingBrace,
 }
 
@@ -81,7 +85,31 @@ impl<'a> Placer<'a> {
         let mut pending = self.data_directives(directives.into_iter(), false);
         pending.extend(self.calls(&calls));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
-        let needs_braces = |&(point, rank, _): &Pending| match point {
+        for kernel in &plan.kernels {
+            pending.extend(
+                kernel.nan_watches.iter().flat_map(|watch| self.nan_lines(watch, self.syntax_at(kernel.stmt()))),
+            );
+        }
+        let mut conditional = Vec::new();
+        for (point, ..) in &pending {
+            if let Some(condition) = program.stmts[point.stmt()]
+                .site
+                .other_build
+                .filter(|_| !conditional.iter().any(|own: &Pending| own.0 == *point))
+            {
+                conditional.push((
+                    *point,
+                    Rank::OpeningConditional,
+                    Construct::Conditional(format!("#if {}", program.conditions[condition])),
+                ));
+                conditional.push((*point, Rank::ClosingConditional, Construct::Conditional(C_CLOSING.into())));
+            }
+        }
+        pending.extend(conditional);
+        let needs_braces = |(point, rank, construct): &Pending| match *point {
+            _ if matches!(construct, Construct::Code(lines) if lines.iter().all(|line| line[0].starts_with('#'))) => {
+                None
+            }
             Point::Before(stmt) => (!matches!(rank, Rank::Holder | Rank::Scope)
                 && program.stmts[stmt].site.slot != Slot::Listed)
                 .then_some(stmt),
@@ -91,11 +119,25 @@ impl<'a> Placer<'a> {
             pending.push((Point::Before(stmt), Rank::OpeningBrace, Construct::Brace("{")));
             pending.push((Point::After(stmt), Rank::ClosingBrace, Construct::Brace("}")));
         }
+        // The lines for a NaN inside a kernel, and the macro around it, are a part of it.
+        let owner = |(point, _, construct): &Pending| {
+            let is_macro = matches!(construct, Construct::Code(lines) if lines[0][0].starts_with('#'));
+            let before = plan.kernels.partition_point(|kernel| kernel.stmt() <= point.stmt());
+            let kernel = plan.kernels[..before].last()?.stmt();
+            (program.contains(kernel, point.stmt()) && (is_macro || kernel != point.stmt())).then_some(kernel)
+        };
         let in_kernels = plan
             .kernels
             .iter()
             .flat_map(|kernel| self.kernel(kernel).into_iter().map(|own| (own, Some(kernel.stmt()))));
-        let mut pending: Vec<_> = pending.into_iter().map(|own| (own, None)).chain(in_kernels).collect();
+        let mut pending: Vec<_> = pending
+            .into_iter()
+            .map(|own| {
+                let kernel = owner(&own);
+                (own, kernel)
+            })
+            .chain(in_kernels)
+            .collect();
         pending.sort_by_key(|&((point, rank, _), _)| match point {
             Point::Before(stmt) => (Side::Before(stmt), rank),
             Point::After(stmt) => (Side::After(Reverse(stmt)), rank),
@@ -119,6 +161,7 @@ impl<'a> Placer<'a> {
             .iter()
             .map(|&(at, object)| above(at, Construct::Declare(program.objects[object].name.clone())));
         let mut all: Vec<Placed> = self.includes(&calls).chain(declared).chain(routines).chain(beside).collect();
+        all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all
     }

@@ -5,14 +5,14 @@
 
 use super::c;
 use super::construct::{Construct, Requirement, Stage};
-use super::placement::{Pending, Placer, Rank};
+use super::placement::{Pending, Placed, Placer, Rank, above};
 use super::syntax::Syntax;
 use super::words::{Line, Words, between, conjunction};
 use crate::analysis::naming::{Atom, Formula};
 use crate::analysis::values::Operation;
 use crate::front::Family;
 use crate::ir::{Point, Program, StmtId};
-use crate::plan::Test;
+use crate::plan::{Plan, Test};
 use crate::source::C_CLOSING;
 
 const OTHER_SIZES: &str = "genacc: annotate again for these sizes";
@@ -30,7 +30,7 @@ impl Placer<'_> {
         let mut pending = Vec::new();
         for stage in [Stage::Preprocessing, Stage::Compilation, Stage::Run] {
             let text = |test: &Test| match stage {
-                Stage::Preprocessing => c::Printer(program).test_in(test, ""),
+                Stage::Flags | Stage::Preprocessing => c::Printer(program).test_in(test, ""),
                 Stage::Compilation => c::Printer(program).test_in(test, "long long"),
                 Stage::Run => syntax.test(program, test),
             };
@@ -45,6 +45,25 @@ impl Placer<'_> {
             }
         }
         pending
+    }
+
+    /// The lines at the ends of files that refuse other builds.
+    pub(super) fn stops(&self, plan: &Plan) -> Vec<Placed> {
+        let mut placed = Vec::new();
+        for (&unit, stops) in &plan.stops {
+            let (unit, conditions) = (&self.program.units[unit], stops.conditions.iter().cloned().collect());
+            let sizes = unit
+                .real_types
+                .iter()
+                .filter(|_| stops.counts_bytes)
+                .map(|(name, size)| format!("sizeof({name}) == {size}"));
+            for (stage, terms) in [(Stage::Flags, conditions), (Stage::Compilation, sizes.collect::<Vec<_>>())] {
+                if let Some(end) = unit.end.filter(|_| !terms.is_empty()) {
+                    placed.push(above(end, Construct::Require(Requirement { stage, terms })));
+                }
+            }
+        }
+        placed
     }
 }
 
@@ -68,8 +87,13 @@ pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requ
         between(&opening, vec![words.collect()], C_CLOSING)
     };
     match stage {
-        Stage::Preprocessing => {
-            let test = conjunction(Syntax::C, &format!("#if defined({}) && !(", family.macro_name()), terms, ")");
+        Stage::Flags | Stage::Preprocessing => {
+            let opening =
+                format!("#if defined({}) && {}(", family.macro_name(), if *stage == Stage::Flags { "" } else { "!" });
+            let mut test = conjunction(Syntax::C, &opening, terms, ")");
+            for word in test.iter_mut().filter(|word| *stage == Stage::Flags && word.ends_with("&&")) {
+                word.replace_range(word.len() - 2.., "||");
+            }
             vec![test, vec![format!("#error \"{OTHER_FLAGS}\"")], vec![C_CLOSING.into()]]
         }
         Stage::Compilation => statement("_Static_assert(", ",", &[&format!("\"{OTHER_SIZES}\");")]),
@@ -82,7 +106,9 @@ pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requ
                 .conjunction(&syntax.keyword("(.not. ("), terms, "))")
                 .keywords(["error stop"])
                 .finish();
-            words.iter_mut().for_each(|line| line.push(format!("'{OTHER_SIZES}'")));
+            words
+                .iter_mut()
+                .for_each(|line| line.push(format!("'{}'", syntax.keyword(OTHER_SIZES).replace("GENACC", "genacc"))));
             words
         }
     }

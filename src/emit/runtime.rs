@@ -35,7 +35,12 @@ pub fn call(program: &Program, moved: &Move, (kind, if_present): (DataKind, bool
             (format!("{name}{}", offset(printer, first)), Some(format!("{} * sizeof *{name}", printer.operand(count))))
         }
         Part::Rows(first, count, bytes) => {
-            (element(first, count), Some(bytes.as_ref().map_or("1".into(), |bytes| printer.formula(bytes, "long"))))
+            let (row, unit) = (element(first, count), program.vars[moved.section.var].row_element_size);
+            let size = |bytes: &Formula| match unit.and_then(|unit| bytes.divided(unit)) {
+                Some(count) => format!("{} * sizeof **{name}", printer.operand(&count)),
+                None => printer.formula(bytes, "long"),
+            };
+            (row, Some(bytes.as_ref().map_or("1".into(), size)))
         }
         Part::Element(_) => (name.clone(), Some("1".into())),
         _ => (format!("&{name}"), Some(format!("sizeof {name}"))),

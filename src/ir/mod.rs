@@ -86,6 +86,14 @@ pub struct Unit {
     pub lost_macro_names: Option<Span>,
     /// A macro named like a word of a directive. No directive can go in such a unit.
     pub clashing_macro: Option<String>,
+    /// The line past its file's end, where the preprocessor can tell this build from others.
+    pub end: Option<Span>,
+    /// The preprocessor's conditions for builds whose code differs in a way that no statement stands for.
+    pub unread_builds: Vec<String>,
+    /// Those of its sites that do not hold in this build.
+    pub other_builds: Vec<ConditionId>,
+    /// The user's names for floating types, each with its size.
+    pub real_types: Vec<(String, i64)>,
 }
 
 /// A named integer constant.
@@ -97,6 +105,8 @@ pub struct Constant {
     /// Whether another build may give it another value, by an edit or by `-D`.
     pub configurable: bool,
     pub is_macro: bool,
+    /// Whether it is the size of a record that the compiler pads. Any size keeps the members apart.
+    pub is_layout: bool,
     /// What the source computes it from, if that has other constants.
     pub definition: Option<Expr>,
     /// The constant that this is only another name for. Expressions use that one.
@@ -112,6 +122,7 @@ impl Constant {
             ty: Type::INT,
             configurable: true,
             is_macro: false,
+            is_layout: false,
             definition: None,
             same_as: None,
         }
@@ -213,6 +224,7 @@ impl Program {
             proc.directive_line = proc.directive_line.filter(|_| is_open(&proc.span));
         }
         for id in self.units.ids() {
+            self.units[id].end = self.units[id].end.filter(is_open);
             self.units[id].early_uses.values_mut().for_each(|line| *line = line.filter(is_open));
         }
         for id in self.objects.ids() {

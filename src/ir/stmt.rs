@@ -98,6 +98,10 @@ pub struct Site {
     pub adjoins_pragma: bool,
     /// For an `If` with no room inside: its condition, if a directive above it can repeat that.
     pub condition: Option<ConditionId>,
+    /// For inactive code that a macro or a call stands for: the preprocessor's condition under which it runs.
+    pub other_build: Option<ConditionId>,
+    /// For a Fortran statement that takes the MAX or MIN of its target and other values: those, one to a line.
+    pub operands: Option<ConditionId>,
     /// Whether it is written in a form that the compiler takes as an atomic update.
     pub takes_atomic: bool,
 }

@@ -15,6 +15,8 @@ pub struct Var {
     pub shape: Shape,
     /// The bytes from one index of the slowest subscript to the next, for an array or a pointer.
     pub element_size: Option<Expr>,
+    /// For a table of pointers in C, the bytes of an element of its rows.
+    pub row_element_size: Option<i64>,
     /// In C, the type of the numbers in an array or behind a pointer, and how many subscripts reach one.
     pub numbers: Option<(Type, usize)>,
     pub bounds: Option<Bounds>,
@@ -99,6 +101,7 @@ impl Var {
             ty,
             shape: Shape::Scalar,
             element_size: None,
+            row_element_size: None,
             numbers: None,
             bounds: None,
             scope: 0..u32::MAX,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::directives::Directives;
 use super::groundwork::Groundwork;
+use super::other_builds::{self, Planned};
 use super::schedule::Scheduler;
 use super::search::Search;
 use super::timing::Timing;
@@ -34,6 +35,9 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let requirements = requirements::find(context, &kernels, &moves, needs);
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
     let routines: BTreeSet<_> = needs().flat_map(|needs| needs.routines.iter().copied()).collect();
+    let has_lifelong_blocks = outcome.data.lifelong.is_some();
+    let planned = Planned { kernels: &kernels, moves: &moves, routines: &routines, has_lifelong_blocks };
+    let stops = other_builds::find(context.facts, &planned);
     let globals = needs().flat_map(|needs| &needs.globals);
     let declared = globals.flat_map(|&(var, routine)| {
         let lines = context.facts.declaration_lines(var, routine).unwrap_or_default();
@@ -61,6 +65,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
         kernels,
         moves,
         requirements,
+        stops,
         routines: routines.into_iter().collect(),
         unknown_params,
         asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),

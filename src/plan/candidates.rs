@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::clauses::{Clause, Clauses, joined};
-use super::{Context, Memory, Move, Spreading, Test, brackets, requirements, statements};
+use super::{Context, Memory, Move, Spreading, Test, brackets, nan, requirements, statements};
 use crate::algebra::Sym;
 use crate::analysis::device::Needs;
 use crate::analysis::points_to::Locations;
@@ -50,6 +50,7 @@ pub fn find(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
         let needs = needs_of(context, stmt, proof)?;
         check_use(context, stmt)?;
         requirements::check_testable(context, stmt, proof)?;
+        nan::watches(context, stmt, proof)?;
         Candidate::new(context, stmt, proof, needs)
     };
     let (mut candidates, refused): (Vec<Candidate>, _) =

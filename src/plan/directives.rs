@@ -10,7 +10,7 @@ use super::guard::SizeTest;
 use super::requirements::Need;
 use super::residency::Presence;
 use super::search::{Outcome, Search};
-use super::{Kernel, Mapping, Memory, Move, Test};
+use super::{Kernel, Mapping, Memory, Move, Test, nan};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::sections::{Part, Section};
 use crate::ir::Point;
@@ -41,7 +41,11 @@ impl<'a> Directives<'a> {
             let can_test = |doubt: &&Constraint| {
                 clusters[cluster].0.iter().all(|&point| directives.test_at(doubt, point).is_some())
             };
-            let wanted: Vec<Constraint> = doubts.iter().skip(1).filter(can_test).cloned().collect();
+            let program = search.context.facts.program;
+            let has_members =
+                search.candidates[index].needs.data.iter().any(|name| program.vars[name.var].path.is_some());
+            let wanted: Vec<Constraint> =
+                doubts.iter().skip(usize::from(!has_members)).filter(can_test).cloned().collect();
             let conditions = directives.conditions.entry(*cluster).or_default();
             for doubt in wanted {
                 if !conditions.contains(&doubt) {
@@ -93,6 +97,8 @@ impl<'a> Directives<'a> {
 
     fn guard(&self, cluster: usize, point: Point, tests: &[Test], conditions: &[Constraint]) -> Vec<Test> {
         let at = self.search.context.facts.vantage(point);
+        let assumed = self.size_tests.get(&cluster).into_iter().flatten().flat_map(|test| test.assumptions(&at));
+        self.needs.borrow_mut().extend(assumed.map(|constraint| (point.stmt(), constraint)));
         let sizes = self.size_tests.get(&cluster).into_iter().flatten().filter_map(|test| test.at(&at));
         let conditions =
             self.conditions_of(cluster).iter().chain(conditions).filter_map(|condition| test_for(condition, &at));
@@ -153,12 +159,13 @@ impl<'a> Directives<'a> {
         let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
         let tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
         let (guard, schedule) = (self.guard(*cluster, point, &tests, &runs), self.search.schedules[index].0.clone());
+        let nan_watches = nan::of_schedule(self.search.context, &schedule);
         let proof = self.search.context.proof(candidate.stmt).filter(|_| candidate.pipeline.is_none());
         let mut atomics = proof.map_or(Vec::new(), |proof| proof.atomics.clone());
         atomics.retain(|stmt| !schedule.array_reductions.iter().any(|reduced| reduced.updates.contains(stmt)));
         let holders = (0..presence.len()).filter(|&at| candidate.needs.data[at].is_holder && !presence[at].is_sure());
         let holders = holders.filter_map(|at| self.own_section(index, at).cloned()).collect();
         let (is_tested, results) = (!candidate.tests.is_empty(), candidate.pipeline.clone().unwrap_or_default());
-        Kernel { schedule, data, holders, guard, is_tested, atomics, results }
+        Kernel { schedule, data, holders, guard, is_tested, atomics, nan_watches, results }
     }
 }

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use super::search::{Outcome, Search};
 use super::timing::Timing;
 use super::{Comparison, Test};
-use crate::algebra::{Poly, Sym};
+use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::naming::{Atom, Formula, Vantage};
 use crate::analysis::set::Set;
-use crate::analysis::values::{MergeKind, Origin};
-use crate::ir::Point;
+use crate::analysis::values::{MergeKind, Origin, Trust};
+use crate::ir::{Point, VarId};
 use crate::profile::{Assumptions, Certainty};
 
 /// `product of factors  <comparison>  bound`.
@@ -23,17 +23,29 @@ pub struct SizeTest {
 }
 
 impl SizeTest {
+    /// A variable to test in place of a size that has no name of its own: `n > 2700` for `n/100 > 27`.
+    fn multiple(value: &Poly, at: &Vantage) -> Option<(VarId, i64, Poly)> {
+        let is_quotient =
+            |factor: Formula| matches!(&factor.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Operation(..)]));
+        at.multiple_of(value.as_sym()?, Trust::ThisBuild).filter(|_| at.formula(value).is_none_or(is_quotient))
+    }
+
+    /// What makes its spelling at one point agree with those at the others.
+    pub fn assumptions(&self, at: &Vantage) -> Vec<Constraint> {
+        let factors: Vec<Poly> = self.factors.iter().filter_map(|value| Some(Self::multiple(value, at)?.2)).collect();
+        at.facts.pins(&at.facts.constants_in(&factors))
+    }
+
     pub fn at(&self, at: &Vantage) -> Option<Test> {
         let (mut factors, mut bound) = (Vec::new(), self.bound);
         for value in &self.factors {
-            let factor = at.formula(value)?;
-            // `n/100 > 27` reads better as `n > 2700`.
-            let multiple = value
-                .as_sym()
-                .and_then(|sym| at.multiple_of(sym))
-                .filter(|_| matches!(&factor.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Operation(..)])));
-            bound = bound.saturating_mul(multiple.map_or(1, |(_, times)| times));
-            factors.push(multiple.map_or(Atom::Bracketed(factor), |(var, _)| Atom::Var(var)));
+            match Self::multiple(value, at) {
+                Some((var, times, _)) => {
+                    bound = bound.saturating_mul(times);
+                    factors.push(Atom::Var(var));
+                }
+                None => factors.push(Atom::Bracketed(at.formula(value)?)),
+            }
         }
         Some(Test::Compare(Formula(vec![(1, factors)]), self.comparison, Formula(vec![(bound, Vec::new())])))
     }
@@ -70,7 +82,8 @@ impl Search<'_> {
     }
 
     fn can_name(&self, value: &Poly, points: &[Point]) -> bool {
-        points.iter().all(|&point| self.context.facts.vantage(point).formula(value).is_some())
+        let can_say = |at: Vantage| at.formula(value).is_some() || SizeTest::multiple(value, &at).is_some();
+        points.iter().all(|&point| can_say(self.context.facts.vantage(point)))
     }
 
     /// Whether all of a cluster's directives can test a value, and find the same.

@@ -177,7 +177,8 @@ impl Residency<'_> {
         if !class.locations.iter().all(is_followed) || self.groundwork.has_unwinding || is_claimed {
             return Err(Hindrance::At(kernel, "not all of them are allocations that only the given files use"));
         }
-        for &id in &self.groundwork.inactive {
+        // The builds that a macro's other meaning stands for are stopped instead.
+        for &id in self.groundwork.inactive.iter().filter(|&&id| facts.program.stmts[id].site.other_build.is_none()) {
             let StmtKind::Inactive { vars, procs, .. } = &facts.program.stmts[id].kind else { continue };
             let effects = procs.iter().flat_map(|&proc| self.all_effects_of(proc).locations);
             let mut reached: Locations =

@@ -28,6 +28,8 @@ mod lifelong;
 mod lifelong_updates;
 mod lifetime;
 mod motion;
+mod nan;
+mod other_builds;
 mod pieces;
 mod pipelines;
 mod pool;
@@ -64,6 +66,8 @@ pub use self::forecast::Nest;
 use self::gfortran::CommonBlocks;
 use self::kernel_time::Stores;
 pub use self::lanes::can_run_on_lanes;
+pub use self::nan::{NanStep, NanWatch};
+pub use self::other_builds::Stops;
 pub use self::scope::{Scope, Selector};
 pub use self::survey::Survey;
 pub use self::target::{Memory, Spreading, Target};
@@ -75,7 +79,7 @@ use crate::analysis::naming::Formula;
 use crate::analysis::sections::Section;
 use crate::analysis::{ArrayReduction, Facts, Proof, Reduction, Verdict};
 use crate::cost::{Cost, Direction, Granularity, HostCost, Machine, Objective, Spending};
-use crate::ir::{AssertionId, ConditionId, ObjectId, Point, ProcId, StmtId, VarId};
+use crate::ir::{AssertionId, ConditionId, ObjectId, Point, ProcId, StmtId, UnitId, VarId};
 use crate::profile::{Guess, Inputs, Measured, Work, Workload};
 use crate::source::{LineCounts, Result, Span};
 
@@ -104,6 +108,8 @@ pub struct Plan {
     pub moves: Vec<Move>,
     /// What must hold of the constants and assigned sizes, each with the statement above which that is tested.
     pub requirements: Vec<(StmtId, Vec<Test>)>,
+    /// The builds that each unit must refuse.
+    pub stops: BTreeMap<UnitId, Stops>,
     /// Each procedure that runs on the device, with a procedure that calls it there.
     pub routines: Vec<(ProcId, ProcId)>,
     /// The static variables that those read, each with a line above which it is declared for the device.
@@ -144,6 +150,7 @@ pub struct Kernel {
     /// Whether it must keep its order where the guard fails.
     pub is_tested: bool,
     pub atomics: Vec<StmtId>,
+    pub nan_watches: Vec<NanWatch>,
     /// The scalars that a pipeline sets and the host reads.
     pub results: Vec<VarId>,
 }

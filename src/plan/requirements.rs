@@ -11,12 +11,13 @@ use rustc_hash::FxHashSet;
 
 use super::comparison::test_for;
 use super::groundwork::room_at;
-use super::{Context, Kernel, Move, SpreadLoop, Test};
+use super::{Comparison, Context, Kernel, Move, SpreadLoop, Test};
 use crate::algebra::{Constraint, Constraints, Poly, Sym};
+use crate::analysis::naming::Formula;
 use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::{Run, Trust};
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Arena, Coverage, Point, ProcId, StmtId, Type};
+use crate::ir::{Coverage, Point, ProcId, StmtId, StmtKind, Type};
 
 /// Half of what a 32-bit counter holds, which leaves room for the terms of lower degree.
 const MAX_TRIPS: i64 = 1_000_000_000;
@@ -97,7 +98,7 @@ fn positive(context: Context, constants: Vec<Sym>) -> impl Iterator<Item = Const
     let symbols = &context.facts.values.symbols;
     constants
         .into_iter()
-        .filter(|&sym| symbols[sym].range.0 > 0)
+        .filter(|&sym| symbols[sym].range.0 == 1)
         .map(|sym| Constraint::NonNegative(Poly::from(sym) - 1))
 }
 
@@ -144,7 +145,7 @@ fn of_collapse(context: Context, spread: &SpreadLoop) -> Vec<Constraint> {
     let room = |count: Poly| {
         let count = values.symbols.fold(&count, Trust::AnyBuild);
         let leading = count.filter(|term| term.len() == count.degree());
-        let margin = -&leading + MAX_TRIPS;
+        let margin = -&leading + (MAX_TRIPS - 1);
         let now = values.symbols.fold(&margin, Trust::ThisBuild).as_const()?;
         (now >= 0).then_some(margin)
     };
@@ -158,12 +159,7 @@ fn of_collapse(context: Context, spread: &SpreadLoop) -> Vec<Constraint> {
 fn first_launch(context: Context, kernels: &[Kernel]) -> Option<StmtId> {
     let (program, calls) = (context.facts.program, &context.facts.calls);
     let root = program.procs[calls.main?].root()?;
-    let mut launches: Arena<ProcId, bool> = program.procs.table();
-    kernels.iter().for_each(|kernel| launches[program.stmts[kernel.stmt()].proc] = true);
-    for proc in calls.bottom_up() {
-        let node = &calls.nodes[proc];
-        launches[proc] |= node.has_partners || node.callees.iter().any(|&callee| launches[callee]);
-    }
+    let launches = calls.callers_of(kernels.iter().map(|kernel| program.stmts[kernel.stmt()].proc));
     let leads_to_kernel = |id: StmtId| {
         kernels.iter().any(|kernel| kernel.stmt() == id)
             || program.known_callee(id).is_some_and(|callee| launches[callee])
@@ -217,13 +213,24 @@ impl Placer<'_> {
 
     fn first_line_of(&self, proc: ProcId) -> Option<StmtId> {
         let program = self.context.facts.program;
-        let has_room = |id: &StmtId| program.stmts[*id].site.group == 0 && room_at(self.context, *id).before.is_some();
+        let has_room = |id: &StmtId| {
+            // A statement function leaves an empty block, and no statement may stand above one.
+            let stmt = &program.stmts[*id];
+            let is_empty = matches!(stmt.kind, StmtKind::Block) && stmt.end == id.next();
+            !is_empty && stmt.site.group == 0 && room_at(self.context, *id).before.is_some()
+        };
         program.children(program.procs[proc].root()?).find(has_room)
     }
 
     fn test_above(&self, stmt: StmtId, constraint: &Constraint, has_variables: bool) -> Option<(StmtId, Test)> {
         room_at(self.context, stmt).before?;
         let at = self.context.facts.vantage(Point::Before(stmt));
-        Some((stmt, test_for(constraint, &if has_variables { at } else { at.without_variables() })?))
+        let test = match test_for(constraint, &if has_variables { at } else { at.without_variables() })? {
+            Test::Compare(Formula(limit), Comparison::AtLeast, value) if matches!(&limit[..], [(_, atoms)] if atoms.is_empty()) => {
+                Test::Compare(value, Comparison::Less, Formula(vec![(limit[0].0.saturating_add(1), Vec::new())]))
+            }
+            test => test,
+        };
+        Some((stmt, test))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::candidates::{Candidate, has_private_room};
 use super::timing::Timing;
-use super::{Context, Level, Schedule, SpreadLoop, Spreading, requirements};
+use super::{Context, Level, Schedule, SpreadLoop, Spreading, nan, requirements};
 use crate::analysis::Proof;
 use crate::analysis::values::{Run, Trust};
 use crate::cost::KernelCost;
@@ -77,6 +77,7 @@ impl<'a> Scheduler<'a> {
         (is_provided_for
             && facts.program.stmts[stmt].site.before.is_some()
             && facts.check_loop_form(stmt, proof).is_ok()
+            && nan::watches(self.context, stmt, proof).is_ok()
             && requirements::check_testable(self.context, kernel, proof).is_ok())
         .then_some(proof)
     }

@@ -246,7 +246,13 @@ impl Residency<'_> {
             Type::Pointer => points_to.held_in(&points_to.targets_of_var(var), None),
             _ => points_to.targets_of_var(var),
         };
-        let reached = points_to.reachable_from(vars.iter().flat_map(held).collect());
+        // The walk has recorded the storage that they name themselves, unless a macro or a call stands for the code.
+        let own = |&var: &VarId| match facts.program.vars[var].ty {
+            _ if facts.program.stmts[id].site.other_build.is_none() => Locations::default(),
+            Type::Aggregate => Locations::one(Location::Object(facts.program.vars[var].object)),
+            _ => points_to.targets_of_var(var),
+        };
+        let reached = points_to.reachable_from(vars.iter().flat_map(held).chain(vars.iter().flat_map(own)).collect());
         if reached.is_empty() {
             return;
         }

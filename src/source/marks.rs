@@ -8,7 +8,7 @@
 //! - any statement or preprocessor line between a marked `#if` and its marked `#endif`, and those two;
 //! - a pair of braces.
 //!
-//! In Fortran it claims a directive, a preprocessor line, or a statement that names genacc. All other text is the user's, whatever comment it
+//! In Fortran it claims a directive, a preprocessor line, or a statement that names genacc or its stand-in for a NaN. All other text is the user's, whatever comment it
 //! carries. So are braces and conditionals into which the user has put code, as that code would change its meaning without them.
 
 use std::ops::Range;
@@ -24,6 +24,9 @@ pub const FORTRAN_MARK: &str = "! genacc";
 /// The lines around inserted C code.
 pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
 pub const C_CLOSING: &str = "#endif";
+
+/// The number that stands for a NaN during a reduction. Every floating type holds it exactly as the same literal.
+pub const NAN_STAND_IN: &str = "3.1415e38";
 
 /// How the directives of all dialects start.
 const C_FAMILIES: [&[u8]; 5] = [b"acc", b"omp", b"offload", b"offload_transfer", b"accomn"];
@@ -240,7 +243,9 @@ pub fn inserted_in_fortran(lines: &[&[u8]]) -> Vec<bool> {
             is_fixed || code_of(lines[at - 1]).ends_with(b"&")
         };
         let first = (1..=last).rev().find(|&at| !continues(at)).unwrap_or(0);
-        let names_genacc = |line: &&[u8]| code_of(line).to_ascii_lowercase().contains_str("genacc");
+        let names_genacc = |line: &&[u8]| {
+            ["genacc", NAN_STAND_IN].iter().any(|word| code_of(line).to_ascii_lowercase().contains_str(word))
+        };
         if !code_of(line).is_empty() && lines[first..=last].iter().any(names_genacc) {
             marked[first..=last].fill(true);
         }

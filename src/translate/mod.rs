@@ -50,8 +50,8 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
         notes.extend(inactive.iter().map(|found| {
             format!("{}:{}: this build leaves out the code below, so its directive is still OpenACC; translate again with that build's -D", file.path.display(), found.directive.line)
         }));
-        text::rename_guards((id, file), &found, &mut edits)?;
         runtime::translate_calls((id, file), Syntax::of(file, flags), dialect, &mut edits)?;
+        text::rename_guards((id, file), &found, &mut edits)?;
         for found in found {
             let clauses = Clauses::of(&found, dialect)?;
             all.push((found, clauses));

@@ -109,8 +109,8 @@ fn call(statement: &str) -> Option<Call> {
     let (kind, (before, arguments)) =
         KINDS.into_iter().find_map(|kind| Some((kind, statement.split_once(&format!("{}(", kind.routine()))?)))?;
     let arguments = arguments.strip_suffix(");")?;
-    let (test, each) =
-        before.find("for (").map_or((before, None), |at| (&before[..at], Some(before[at..].trim().to_owned())));
+    let header = |each: &str| each.split("if (acc_is_present(").next().unwrap_or(each).trim().to_owned();
+    let (test, each) = before.find("for (").map_or((before, None), |at| (&before[..at], Some(header(&before[at..]))));
     // The test for presence is the last.
     let test = test.split_once("acc_is_present(").map_or(test.trim().strip_suffix(')'), |(others, _)| Some(others));
     let test = test.and_then(|test| test.strip_prefix("if (")).map(|test| test.trim().trim_end_matches("&&").trim());

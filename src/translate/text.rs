@@ -123,6 +123,13 @@ fn new(found: &Found, indent_like: u32, construct: Construct) -> New {
 
 /// A directive behind `_OPENACC` must go behind `_OPENMP`.
 pub fn rename_guards((id, file): (FileId, &SourceFile), all: &[Found], edits: &mut Edits) -> Result<()> {
+    for line in (1..=file.line_count()).filter(|&line| file.is_marked(line) && file.line(line).contains_str("_OPENACC"))
+    {
+        if edits.removed.insert(Span { file: id, line }) {
+            let renamed = New::Line(file.line(line).replace("_OPENACC", "_OPENMP"));
+            edits.added.entry(Span { file: id, line }).or_default().push(renamed);
+        }
+    }
     let Some(first) = all.first() else { return Ok(()) };
     let (code, mut open) = (code_lines(file, first.syntax), Vec::new());
     for line in (1..=file.line_count()).filter(|&line| !file.is_marked(line)) {

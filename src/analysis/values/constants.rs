@@ -34,6 +34,8 @@ impl Walker<'_> {
                     let sym = symbols.add_known(Origin::Constant(id), constant.ty, known);
                     if switches.contains(&id) {
                         symbols[sym].range = type_range(constant.ty);
+                    } else if constant.is_layout {
+                        symbols[sym].range.0 = constant.value.into();
                     }
                     sym.into()
                 }

@@ -197,11 +197,15 @@ impl Walker<'_> {
                 let state = self.leave();
                 self.frame.returns.push((state, value));
             }
-            StmtKind::Inactive { vars, assigned, .. } => {
+            StmtKind::Inactive { vars, procs, assigned } => {
+                let effects = self.effects;
+                self.clobber(procs.iter().flat_map(|&proc| effects.procs[proc].writes.iter()));
                 // Give the pointers that it names a value, so that the planner can follow them.
                 for &var in vars.iter().filter(|&&var| program.vars[var].ty.may_hold_pointers()) {
                     let address = self.pointer_held_by(var);
-                    self.record_unsized_access(address, var);
+                    if program.stmts[id].site.other_build.is_none() {
+                        self.record_unsized_access(address, var);
+                    }
                 }
                 // A size that another build changes must not go into a clause.
                 assigned
@@ -319,8 +323,13 @@ impl Walker<'_> {
     pub fn changes_in(&mut self, root: StmtId) -> Rc<Changes> {
         let program = self.program;
         let compute = || {
-            let mut registers: Vec<VarId> =
-                program.subtree(root).filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            let mut registers: Vec<VarId> = Vec::new();
+            for (_, stmt) in program.subtree(root) {
+                registers.extend(stmt.assigned_scalar());
+                if let StmtKind::Inactive { assigned, .. } = &stmt.kind {
+                    registers.extend(assigned.iter().filter(|&&var| program.vars[var].ty.is_integer()));
+                }
+            }
             registers.retain(|&var| program.is_register(var) && program.vars[var].ty.is_tracked());
             registers.sort();
             registers.dedup();

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::keywords::{Keyword, keyword, standard_spelling};
+use super::keywords::{Keyword, keyword, older_spelling, standard_spelling};
+use super::lexer::Lexeme;
 use super::tokens::{Tokens, nesting};
 use crate::front::cpp::Included;
 
@@ -21,29 +22,51 @@ pub struct Item {
     pub is_system: bool,
 }
 
-/// Removes the GNU and C11 decorations that do not change what the code computes.
-pub fn without_decorations(tokens: &Tokens, files: &[Included]) -> Tokens {
-    // These change a type or add a hidden call, so they stay and make their item unreadable.
-    let is_meaningful = |word: &[u8]| {
+/// The attributes that change neither what code computes nor which code runs. `aligned` makes all layouts approximate.
+const HARMLESS_ATTRIBUTES: &str = "access aligned alloc_align alloc_size always_inline artificial assume_aligned cold const \
+    deprecated error externally_visible fallthrough flatten format format_arg gnu gnu_inline hot leaf likely malloc \
+    may_alias maybe_unused no_instrument_function no_sanitize noclone nodiscard noinline noipa nonnull nonstring noreturn \
+    nothrow pure reproducible returns_nonnull sentinel target target_clones unlikely unsequenced unused used visibility \
+    warn_unused_result warning";
+/// The system's headers have many more. These change a type or add a hidden call.
+const MEANINGFUL_ATTRIBUTES: &str = "alias cleanup constructor destructor mode packed vector_size";
+
+/// Whether the attributes in two pairs of brackets can be left out. The others stay, and make their item unreadable.
+fn are_harmless(tokens: &Tokens, open: u32, is_system: bool) -> bool {
+    let mut depth = 0;
+    (open..tokens.after_group(open)).all(|at| {
+        let word = tokens.text(at);
+        depth += nesting(word);
         let word = word.strip_prefix(b"__").and_then(|word| word.strip_suffix(b"__")).unwrap_or(word);
-        matches!(word, b"cleanup" | b"constructor" | b"destructor" | b"vector_size" | b"alias" | b"mode" | b"packed")
-    };
+        let is_in = |list: &str| list.split_whitespace().any(|known| known.as_bytes() == word);
+        depth != 2
+            || !tokens.is_word(at)
+            || if is_system { !is_in(MEANINGFUL_ATTRIBUTES) } else { is_in(HARMLESS_ATTRIBUTES) }
+    })
+}
+
+/// Removes the decorations that do not change what the code computes, and gives each keyword its C11 spelling.
+pub fn without_decorations(tokens: &Tokens, files: &[Included], is_c23: bool) -> Tokens {
     let (mut plain, mut at) = (Tokens::default(), 0);
     while at < tokens.count() {
-        let text = tokens.text(at);
-        let is_decoration = match text {
-            b"__attribute__" | b"__attribute" => {
-                !(at..tokens.after_group(at + 1)).any(|inner| is_meaningful(tokens.text(inner)))
-            }
-            b"__asm__" => files[tokens[at].file as usize].is_system,
-            _ => matches!(text, b"_Alignas" | b"_Static_assert"),
+        let (mut token, is_system) = (tokens[at].clone(), files[tokens[at].file as usize].is_system);
+        let text = if is_c23 { older_spelling(tokens.text(at)) } else { tokens.text(at) };
+        let decoration = match text {
+            b"__attribute__" | b"__attribute" => are_harmless(tokens, at + 1, is_system).then_some(at + 1),
+            b"[" if tokens.text(at + 1) == b"[" => are_harmless(tokens, at, is_system).then_some(at),
+            b"__asm__" => is_system.then_some(at + 1),
+            b"_Alignas" | b"_Static_assert" => Some(at + 1),
+            _ => None,
         };
-        if is_decoration {
-            at = tokens.after_group(at + 1).max(at + 1);
+        if let Some(open) = decoration {
+            at = tokens.after_group(open).max(at + 1);
             continue;
         }
+        if matches!(text, b"0" | b"1") {
+            token.lexeme = Lexeme::Number;
+        }
         if !matches!(text, b"__extension__" | b"_Noreturn") {
-            plain.push(tokens[at].clone(), standard_spelling(text));
+            plain.push(token, standard_spelling(text));
         }
         at += 1;
     }

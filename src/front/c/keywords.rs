@@ -23,6 +23,22 @@ pub fn keyword(word: &[u8]) -> Option<Keyword> {
     })
 }
 
+/// What stands for one of C23's keywords in C11. An inferred type becomes GNU's word for it, which genacc does not read.
+pub fn older_spelling(word: &[u8]) -> &[u8] {
+    match word {
+        b"bool" => b"_Bool",
+        b"true" => b"1",
+        b"false" | b"nullptr" => b"0",
+        b"alignas" => b"_Alignas",
+        b"alignof" => b"_Alignof",
+        b"constexpr" => b"const",
+        b"static_assert" => b"_Static_assert",
+        b"thread_local" => b"_Thread_local",
+        b"auto" => b"__auto_type",
+        _ => word,
+    }
+}
+
 /// The standard word for a GNU spelling. Storage that threads share counts as volatile.
 pub fn standard_spelling(word: &[u8]) -> &[u8] {
     match word {

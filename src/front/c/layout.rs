@@ -6,7 +6,6 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::keywords::keyword;
 use super::lexer::{Lexeme, lex, words};
 use super::tokens::nesting;
 use crate::front::cpp::is_line_directive;
@@ -30,30 +29,28 @@ pub struct Inactive {
     /// From the line after the opening directive up to the closing one.
     pub lines: Range<u32>,
     pub names: Vec<Vec<u8>>,
-    /// The functions that it defines.
-    pub functions: Vec<Vec<u8>>,
-    /// The names that it may assign to.
-    pub assigned: Vec<Vec<u8>>,
     /// The names that it uses only inside `for` loops that set them first.
     pub counters: Vec<Vec<u8>>,
     pub pragmas: Vec<Vec<u8>>,
+    /// Whether it closes each brace that it opens.
+    pub is_balanced: bool,
     /// Whether it holds whole statements that run straight through.
     pub is_self_contained: bool,
 }
 
 /// A line, with those that backslashes or comments join to it.
-struct LogicalLine<'a> {
-    lines: Range<u32>,
-    tokens: Vec<&'a [u8]>,
+pub struct LogicalLine<'a> {
+    pub lines: Range<u32>,
+    pub tokens: Vec<&'a [u8]>,
 }
 
 impl<'a> LogicalLine<'a> {
-    fn directive(&self) -> Option<&'a [u8]> {
+    pub fn directive(&self) -> Option<&'a [u8]> {
         (self.tokens.first() == Some(&&b"#"[..])).then(|| self.tokens.get(1).copied().unwrap_or_default())
     }
 }
 
-fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
+pub fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
     let text = &file.bytes[file.preamble().len()..];
     let mut tokens = lex(text).peekable();
     let (mut all, mut line_end, mut token_end) = (Vec::<LogicalLine>::new(), 0, 0);
@@ -71,29 +68,6 @@ fn logical_lines(file: &SourceFile) -> Vec<LogicalLine<'_>> {
         all.push(current);
     }
     all
-}
-
-/// The words in `word(...) {` outside any brackets.
-fn defined_functions(code: &[&[u8]]) -> Vec<Vec<u8>> {
-    let (mut depth, mut name, mut found) = (0, None, Vec::new());
-    for pair in code.windows(2) {
-        depth += nesting(pair[0]);
-        match pair {
-            [word, b"("] if depth == 0 && keyword(word).is_none() => name = Some(word.to_vec()),
-            [_, b"{"] if depth == 0 => found.extend(name.take()),
-            [_, b";"] if depth == 0 => name = None,
-            _ => {}
-        }
-    }
-    found
-}
-
-/// The name that a pair of tokens may change.
-fn assigned_name<'a>(pair: &[&'a [u8]]) -> Option<&'a [u8]> {
-    let assigns = |token: &[u8]| {
-        matches!(token, b"++" | b"--") || token.ends_with(b"=") && !matches!(token, b"==" | b"!=" | b"<=" | b">=")
-    };
-    if assigns(pair[1]) { Some(pair[0]) } else { matches!(pair[0], b"++" | b"--" | b"&").then_some(pair[1]) }
 }
 
 /// The names that occur only in statements of the form `for (name = ...`, and never in that first value.
@@ -167,10 +141,9 @@ impl Layout {
         self.inactive.push(Inactive {
             lines: opener.lines.end..closing_line,
             names: code.iter().flat_map(|token| words(token)).map(<[u8]>::to_vec).collect(),
-            functions: defined_functions(&code),
-            assigned: code.windows(2).filter_map(assigned_name).map(<[u8]>::to_vec).collect(),
             counters: if is_plain { own_counters(&code) } else { Vec::new() },
             pragmas: pragmas.map(|line| bstr::join(" ", &line.tokens[2..]).replace("\\", "")).collect(),
+            is_balanced: count(b"{") == count(b"}"),
             is_self_contained: count(b"{") == count(b"}")
                 && matches!(code.last().copied(), Some(b";" | b"}"))
                 && code.first().copied() != Some(b"else")

@@ -1,5 +1,7 @@
 //! The C front end: preprocess, normalize and parse each file in parallel, then lower all into one program.
 
+mod conditionals;
+mod footprint;
 mod items;
 mod keywords;
 mod layout;
@@ -9,6 +11,7 @@ mod pragmas;
 mod preprocess;
 mod tokens;
 mod unit;
+mod variants;
 
 use rayon::prelude::*;
 
@@ -17,7 +20,7 @@ pub use lexer::{Lexeme, lex};
 pub use pragmas::{directive_lines, written_directives};
 use unit::ParsedUnit;
 
-use crate::ir::Program;
+use crate::ir::{Program, Unit};
 use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
 
 /// How many files share one run of the compiler.
@@ -44,6 +47,15 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
         .map(|&file| compiler.run(&sources[file].path, &["-fsyntax-only"], &super::cpp::compiler_input(&sources[file])))
         .collect();
     checks.into_iter().collect::<Result<Vec<_>>>()?;
+    let asked: Vec<&Unit> = program.units.values().iter().collect();
+    let holding = units.par_iter().zip(asked).map(|(parsed, unit)| {
+        let others = unit.other_builds.iter().map(|&id| &program.conditions[id]);
+        preprocess::holding_at_end(&sources[parsed.main_file], unit.unread_builds.iter().chain(others), compiler)
+    });
+    for (id, holding) in program.units.ids().zip(holding.collect::<Vec<_>>()) {
+        program.units[id].unread_builds.retain(|condition| !holding.contains(condition));
+        program.units[id].other_builds.retain(|&condition| !holding.contains(&program.conditions[condition]));
+    }
     program.build_order = build_order;
     Ok(program)
 }

@@ -6,15 +6,16 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{Lexeme, lex, words};
-use super::tokens::{Token, Tokens};
+use super::tokens::{Token, Tokens, nesting};
 use crate::front::cpp::{Included, Origin, clashing_name, compiler_input, object_macro};
 use crate::source::{Compiler, Result, SourceFile};
 
 const OPEN: &str = "__genacc_open";
 const CLOSE: &str = "__genacc_close";
+const FAILS: &str = "__genacc_fails";
 const UNIT_START: &str = "#pragma genacc_unit_start\n";
 const UNIT_END: &str = "#pragma genacc_unit_end\n";
 
@@ -22,6 +23,8 @@ const UNIT_END: &str = "#pragma genacc_unit_end\n";
 pub struct Macro {
     pub name: String,
     pub body: Vec<u8>,
+    /// The macro whose name is all of its body.
+    pub alias: Option<u32>,
     /// The tokens, by origin, for which the name stands for this body.
     pub visible: std::ops::Range<u32>,
 }
@@ -37,6 +40,11 @@ pub struct Preprocessed {
     pub macro_names: Vec<(String, u32)>,
     /// Whether some integer macros were expanded without markers.
     pub lost_macro_names: bool,
+    /// The names and bodies of those.
+    pub unmarked: Vec<(String, Vec<u8>)>,
+    pub omits_assertions: bool,
+    /// Whether `bool`, `true` and their kin are keywords.
+    pub is_c23: bool,
     /// A macro that the compiler would expand inside a directive.
     pub clashing_macro: Option<String>,
 }
@@ -63,6 +71,36 @@ pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Prep
         Ok(unit)
     };
     files.iter().zip(&resolved).map(finish).collect()
+}
+
+/// Those of some conditions that would stop this very build at the end of a file, as `defined(N)` does after a default.
+pub fn holding_at_end<'c>(
+    file: &SourceFile,
+    conditions: impl Iterator<Item = &'c String>,
+    compiler: &Compiler,
+) -> Vec<String> {
+    let conditions: Vec<&String> = conditions.collect();
+    if conditions.is_empty() {
+        return Vec::new();
+    }
+    let mut text = compiler_input(file);
+    for (number, condition) in conditions.iter().enumerate() {
+        text.extend(format!("#if {condition}\n#else\n{FAILS}{number}_\n#endif\n").bytes());
+    }
+    match compiler.run(&file.path, &["-E", "-P"], &text) {
+        Ok(output) => {
+            let failing: FxHashSet<usize> = marker_numbers(&output, FAILS).collect();
+            (0..conditions.len())
+                .filter(|number| !failing.contains(number))
+                .map(|number| conditions[number].clone())
+                .collect()
+        }
+        // A condition that cannot be evaluated there would stop this build too.
+        Err(_) if conditions.len() == 1 => vec![conditions[0].clone()],
+        Err(_) => {
+            conditions.into_iter().flat_map(|one| holding_at_end(file, vec![one].into_iter(), compiler)).collect()
+        }
+    }
 }
 
 /// The first pass keeps the blanks before a directive, and puts them before the line marker of an `#include` too.
@@ -115,6 +153,26 @@ fn is_integer_expression(body: &[u8]) -> bool {
     body.iter().any(u8::is_ascii_digit) && lex(body).all(is_allowed)
 }
 
+/// Whether a body is one operand that only combines integers, casts and the macros in `known`.
+fn is_derived_integer(body: &[u8], known: &FxHashMap<Vec<u8>, u32>) -> bool {
+    let tokens: Vec<(Lexeme, &[u8])> = lex(body).map(|(lexeme, range)| (lexeme, &body[range])).collect();
+    let is_allowed = |&(lexeme, text): &(Lexeme, &[u8])| match lexeme {
+        Lexeme::Word => known.contains_key(text) || matches!(text, b"int" | b"long" | b"unsigned" | b"size_t"),
+        _ => matches!(text, b"%" | b">>") || is_integer_expression(&[b"1 ", text].concat()),
+    };
+    let has_value = tokens.iter().any(|(lexeme, text)| *lexeme == Lexeme::Number || known.contains_key(*text));
+    has_value && is_one_operand(body) && tokens.iter().all(is_allowed)
+}
+
+pub fn is_one_operand(body: &[u8]) -> bool {
+    let (tokens, mut depth) = (lex(body).count(), 0);
+    let first_end = lex(body).position(|(_, range)| {
+        depth += nesting(&body[range]);
+        depth == 0
+    });
+    first_end == Some(tokens.wrapping_sub(1))
+}
+
 /// The macro number in each marker that occurs in a word.
 fn marker_numbers<'a>(word: &'a [u8], marker: &'static str) -> impl Iterator<Item = usize> + 'a {
     word.split_str(marker).skip(1).filter_map(|rest| rest.split_str("_").next()?.to_str().ok()?.parse().ok())
@@ -123,18 +181,23 @@ fn marker_numbers<'a>(word: &'a [u8], marker: &'static str) -> impl Iterator<Ite
 impl Preprocessed {
     fn mark_macros(&mut self, main: &Path, resolved: &[u8], skipped: &Pasted) -> Vec<u8> {
         let mut origin = Origin::new(main, &mut self.files);
-        let mut marked = Vec::with_capacity(resolved.len());
+        let (mut marked, mut operands) = (Vec::with_capacity(resolved.len()), FxHashMap::default());
         for line in resolved.lines() {
             let is_users = !origin.advance(line, &mut self.files) && !self.files[origin.file].is_system;
             if is_users && !line.trim().is_empty() {
                 self.files[origin.file].active_lines.insert(origin.line);
             }
-            match object_macro(line).filter(|(_, body)| is_users && is_integer_expression(body)) {
+            let is_integer = |body: &[u8]| is_integer_expression(body) || is_derived_integer(body, &operands);
+            match object_macro(line).filter(|(_, body)| is_users && is_integer(body)) {
                 Some((name, body)) => {
+                    let alias = operands.get(body.trim()).copied();
+                    if is_one_operand(body) {
+                        operands.insert(name.to_vec(), self.macros.len() as u32);
+                    }
                     let (number, name) = (self.macros.len(), name.to_str_lossy().into_owned());
                     let wrapped = format!("#define {name} {OPEN}{number}_ {} {CLOSE}{number}_", body.as_bstr());
                     marked.extend_from_slice(if skipped.contains(&number) { line } else { wrapped.as_bytes() });
-                    self.macros.push(Macro { name, body: body.to_vec(), visible: 0..0 });
+                    self.macros.push(Macro { name, body: body.to_vec(), alias, visible: 0..0 });
                 }
                 None => marked.extend_from_slice(line),
             }
@@ -145,7 +208,7 @@ impl Preprocessed {
 
     fn read_tokens(&mut self, main: &Path, expanded: &[u8], note_active_lines: bool) -> Pasted {
         let mut origin = Origin::new(main, &mut self.files);
-        let (mut pasted, mut opened) = (FxHashSet::default(), None);
+        let (mut pasted, mut opened) = (FxHashSet::default(), Vec::new());
         for line in expanded.lines() {
             if origin.advance(line, &mut self.files) {
                 continue;
@@ -155,6 +218,11 @@ impl Preprocessed {
                 self.files[origin.file].active_lines.insert(origin.line);
             }
             if line.starts_with(b"#") {
+                match object_macro(line) {
+                    Some((b"NDEBUG", _)) => self.omits_assertions = true,
+                    Some((b"__STDC_VERSION__", version)) => self.is_c23 = version > &b"201710L"[..],
+                    _ => {}
+                }
                 if is_users {
                     self.read_directive(line);
                 }
@@ -167,9 +235,9 @@ impl Preprocessed {
                 let markers = || marker_numbers(text, OPEN).chain(marker_numbers(text, CLOSE));
                 match can_be_marker.then(|| markers().next()).flatten().filter(|&number| number < self.macros.len()) {
                     None => self.tokens.push(Token::new(lexeme, next, origin.file as u32, origin.line), text),
-                    Some(number) if text == format!("{OPEN}{number}_").as_bytes() => opened = Some(next),
+                    Some(number) if text == format!("{OPEN}{number}_").as_bytes() => opened.push(next),
                     Some(number) if text == format!("{CLOSE}{number}_").as_bytes() => {
-                        if let Some(first) = opened.take().filter(|&first| first < next) {
+                        if let Some(first) = opened.pop().filter(|&first| first < next) {
                             self.tokens[first].expansion = Some((number as u32, next - first));
                         }
                     }
@@ -186,6 +254,11 @@ impl Preprocessed {
             self.clashing_macro = Some(name.to_owned());
         }
         self.macro_names.extend(object_macro(line).map(|(name, _)| (name.to_str_lossy().into_owned(), here)));
+        if let Some((name, body)) = object_macro(line)
+            .filter(|(name, body)| self.lost_macro_names && !name.starts_with(b"__") && is_integer_expression(body))
+        {
+            self.unmarked.push((name.to_str_lossy().into_owned(), body.to_vec()));
+        }
         if let Some(text) = line.strip_prefix(b"#pragma") {
             self.pragmas.push((here, text.to_vec()));
         } else if let Some(name) = line.strip_prefix(b"#undef ").or(object_macro(line).map(|(name, _)| name)) {

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+use super::conditionals::Conditionals;
 use super::items::{self, Item};
 use super::layout::Layout;
 use super::normalize::Normalizer;
 use super::preprocess::{Macro, Preprocessed};
 use super::tokens::Tokens;
+use super::variants::{Function, Known, Variants};
+use crate::front::cpp::Included;
 use crate::front::tree::{Failure, Tree};
-use crate::source::{Error, FileId, Result, Sources};
+use crate::source::{Error, FileId, Result, SourceFile, Sources};
 
 #[derive(Debug)]
 pub struct ParsedUnit {
@@ -26,6 +29,9 @@ pub struct ParsedUnit {
     /// Each macro without arguments, with the origin of the first token after its definition.
     pub macro_names: Vec<(String, u32)>,
     pub lost_macro_names: bool,
+    /// The integer macros that were expanded without markers, with their bodies.
+    pub unmarked: Vec<(String, Vec<u8>)>,
+    pub variants: Variants,
     pub clashing_macro: Option<String>,
 }
 
@@ -40,14 +46,19 @@ pub struct UnitFile {
 impl ParsedUnit {
     pub fn new(main_file: FileId, unit: Preprocessed, sources: &Sources) -> Result<Self> {
         let aligns = |at: u32| {
-            matches!(unit.tokens.text(at), b"aligned" | b"__aligned__" | b"_Alignas")
+            matches!(unit.tokens.text(at), b"aligned" | b"__aligned__" | b"_Alignas" | b"alignas")
                 && !unit.files[unit.tokens[at].file as usize].is_system
         };
         let controls_layout = (0..unit.tokens.count()).any(aligns)
-            || unit.pragmas.iter().any(|(_, text)| text.trim_ascii_start().starts_with(b"pack"));
-        let tokens = items::without_decorations(&unit.tokens, &unit.files);
+            || unit.pragmas.iter().any(|(_, text)| {
+                ["pack", "ms_struct", "scalar_storage_order"]
+                    .iter()
+                    .any(|word| text.trim_ascii_start().starts_with(word.as_bytes()))
+            });
+        let tokens = items::without_decorations(&unit.tokens, &unit.files, unit.is_c23);
         let mut items = items::split(&tokens, &unit.files);
         items::drop_unused_system_items(&tokens, &mut items);
+        let variants = variants_of(&unit, &tokens, &items, sources);
         let mut normalizer = Normalizer::default();
         let items: Vec<Item> = items
             .iter()
@@ -77,6 +88,8 @@ impl ParsedUnit {
             controls_layout,
             macro_names: unit.macro_names,
             lost_macro_names: unit.lost_macro_names,
+            unmarked: unit.unmarked,
+            variants,
             clashing_macro: unit.clashing_macro,
         })
     }
@@ -84,6 +97,39 @@ impl ParsedUnit {
     pub fn included_given_files(&self) -> impl Iterator<Item = FileId> + '_ {
         self.files.iter().filter_map(|file| Some(file.given.as_ref()?.0)).filter(|&file| file != self.main_file)
     }
+}
+
+fn variants_of(unit: &Preprocessed, tokens: &Tokens, items: &[Item], sources: &Sources) -> Variants {
+    let given = |file: &Included| Some(&sources[sources.find(&file.path.canonicalize().ok()?)?]);
+    let read = |file: &Included| {
+        let is_missing = !file.is_system && given(file).is_none();
+        SourceFile::new(
+            file.path.clone(),
+            is_missing.then(|| std::fs::read(&file.path).ok()).flatten().unwrap_or_default(),
+            false,
+        )
+    };
+    let headers: Vec<SourceFile> = unit.files.iter().map(read).collect();
+    let scan = |(file, header): (&Included, _)| {
+        let source = if file.is_system { header } else { given(file).unwrap_or(header) };
+        Conditionals::new(source, &file.active_lines)
+    };
+    let files: Vec<Conditionals> = unit.files.iter().zip(&headers).map(scan).collect();
+    let function = |item: &Item| {
+        let (first, last) = (&tokens[item.body.filter(|_| !item.is_system)?], &tokens[item.tokens.end - 1]);
+        Some(Function {
+            name: items::declared_names(tokens, item).next()?,
+            file: first.file as usize,
+            lines: first.line..last.line + 1,
+            code: item.tokens.clone().map(|at| tokens.text(at)).collect(),
+        })
+    };
+    let known = Known {
+        functions: items.iter().filter_map(function).collect(),
+        named: unit.macros.iter().map(|own| own.name.as_bytes()).collect(),
+        omits_assertions: unit.omits_assertions,
+    };
+    Variants::new(&files, &known)
 }
 
 fn new_parser() -> Option<tree_sitter::Parser> {

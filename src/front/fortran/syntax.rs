@@ -72,6 +72,8 @@ pub struct Statement {
     /// A construct's name.
     pub name: Option<String>,
     pub directive: Option<UserDirective>,
+    /// The text of the values whose MAX or MIN it assigns.
+    pub operands: Option<String>,
     pub action: Action,
     /// The labels that it or the statements in it jump to, once for each jump.
     pub jumps: Vec<u32>,

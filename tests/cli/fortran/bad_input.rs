@@ -49,7 +49,7 @@ fn a_utf_16_file() {
 #[test]
 fn an_unknown_flag() {
     let project = Project::of("main.f", FIXED_SMOOTHING);
-    for flag in ["unroll-loops", "fixed-line-length-wide"] {
+    for flag in ["no-such-option", "fixed-line-length-wide"] {
         let run = project.genacc(&format!("annotate . -f{flag}"));
         assert!(run.code == Some(2) && run.stderr.contains(flag) && run.stderr.contains("--help"), "{run:?}");
     }

@@ -1,5 +1,6 @@
 //! What the tests share: a scratch project, the checks of verdicts, runs and errors, and the test device.
 
+pub mod changes;
 pub mod device;
 mod disguises;
 pub mod errors;

@@ -35,7 +35,7 @@ program conditional
   end do
 #undef LAG
 #define LAG 0
-  do i = 2, 100 ! @par
+  do i = 2, 100
     b(i) = b(i - LAG) + a(i)
   end do
   print *, sum(a), sum(b)

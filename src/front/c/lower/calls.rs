@@ -26,7 +26,10 @@ impl<'a> Lowerer<'a> {
             Callee::Library(routine) if routine.is_pure() => {
                 return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty });
             }
-            Callee::Library(routine) if routine.name.ends_with("setjmp") => {
+            Callee::Library(routine) if routine.name.ends_with("printf") && self.has_count_format(node) => {
+                return unreadable(node, "`%n`, which writes through an argument");
+            }
+            Callee::Library(routine) if routine.name.ends_with("setjmp") || routine.name.ends_with("context") => {
                 return unreadable(node, "`setjmp`, which can return twice");
             }
             Callee::Library(routine) if routine.use_of(0) == ArgumentUse::Allocation && !args.is_empty() => {
@@ -39,6 +42,16 @@ impl<'a> Lowerer<'a> {
         let result = (value_is_used && ty != CType::Void).then(|| self.temporary(&ty, node)).transpose()?;
         self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone(), lends_places: false })), node)?;
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
+    }
+
+    fn has_count_format(&self, call: Node) -> bool {
+        let is_count = |text: &[u8]| {
+            text.replace("%%", "")
+                .split_str("%")
+                .skip(1)
+                .any(|rest| rest.iter().find(|byte| !b"hljzt".contains(byte)) == Some(&b'n'))
+        };
+        call.tokens().map(|at| self.text(at)).any(|text| text.starts_with(b"\"") && is_count(text))
     }
 
     /// What is called, and the type of its result.

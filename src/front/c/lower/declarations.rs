@@ -18,6 +18,12 @@ impl<'a> Lowerer<'a> {
             let name = self.text(token);
             if specifiers.is_typedef {
                 self.hide(token);
+                if let (CType::Arithmetic(Type::Real { bytes }), 1, false) =
+                    (&declared.ty, self.scopes.len(), self.in_system_header)
+                {
+                    let real_type = (name.to_str_lossy().into_owned(), i64::from(*bytes));
+                    self.linker.program.units[self.unit_id].real_types.push(real_type);
+                }
                 self.scope().names.insert(name, Binding::Typedef(declared.ty, declared.qualifiers));
             } else if matches!(declared.ty, CType::Function(_)) {
                 self.declare_function(token, declared.ty, specifiers.is_static);
@@ -109,6 +115,7 @@ impl<'a> Lowerer<'a> {
         let var = Var {
             shape,
             element_size: ty.element().and_then(|element| self.size_of(element)),
+            row_element_size: self.row_element_size(ty),
             numbers: ty.element().and_then(CType::numbers).map(|(ty, rank)| (ty, rank + 1)),
             scope: self.position(token)..u32::MAX,
             ..Var::new(object, ty.ir())

@@ -1,6 +1,6 @@
 //! Enumerations: their constants, and the integer type that GCC and Clang give them.
 
-use super::{Binding, Lowered, Lowerer, required};
+use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::c::tokens::nesting;
 use crate::front::tree::Node;
 use crate::ir::{BinaryOp, Constant, Expr, ExprKind, Type};
@@ -15,6 +15,9 @@ fn type_for(values: &[i64]) -> Type {
 impl<'a> Lowerer<'a> {
     /// Declares its constants, if it lists them. Its type is known only if all their values are.
     pub(super) fn enumeration(&mut self, node: Node<'a>) -> Lowered<Option<Type>> {
+        if node.field("underlying_type").is_some() {
+            return unreadable(node, "an enumeration with a type of its own");
+        }
         let tag = node.field("name").map(|name| self.text(name.start()));
         let Some(body) = node.field("body") else {
             return Ok(tag.and_then(|tag| *self.scopes.iter().rev().find_map(|scope| scope.enumerations.get(tag))?));

@@ -53,22 +53,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// An expression that is all of an integer macro's expansion becomes the constant of that name.
     fn operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
-        let operand = self.plain_operand(node)?;
-        let expansion =
-            self.unit.tokens[node.start()].expansion.filter(|&(_, length)| node.tokens().len() == length as usize);
-        let (Some((number, _)), Operand::Value(value)) = (expansion, &operand) else { return Ok(operand) };
-        let definition = &self.unit.macros[number as usize];
-        let known = self.linker.program.constant_value(&value.expr);
-        let Some(known) = known.filter(|_| known == literals::macro_value(&definition.body)) else {
-            return Ok(operand);
-        };
-        let constant = self.macro_constant(&definition.name, known);
-        if value.expr.ty != Type::INT {
-            self.linker.program.constants[constant].ty = value.expr.ty;
-        }
-        Ok(Operand::Value(Value::arithmetic(Expr::new(ExprKind::Constant(constant), value.expr.ty))))
+        Ok(match self.plain_operand(node)? {
+            Operand::Value(value) => Operand::Value(self.with_macro_name(value, node)),
+            place => place,
+        })
     }
 
     fn plain_operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
@@ -210,6 +199,11 @@ impl<'a> Lowerer<'a> {
         // Whatever lies inside a union overlaps its other members, at any depth.
         place.in_union |= member.overlaps;
         place.offset = place.offset.saturating_add(member.offset);
+        place.subscripts.extend(member.shift.clone().map(|index| Subscript {
+            index,
+            stride: Expr::int(1),
+            extent: None,
+        }));
         place.field = u32::try_from(member.offset).ok().filter(|_| !place.in_union && !holds_records(&member.ty));
         place.volatile |= member.volatile;
         Ok(Operand::Place(self.part(place, &member.ty), member.ty.clone()))
@@ -231,6 +225,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn compound_literal(&mut self, node: Node<'a>) -> Lowered<Operand> {
+        if required(node, "type")?.tokens().any(|at| self.text(at) == b"static") {
+            return unreadable(node, "a static compound literal");
+        }
         let ty = self.type_name(required(node, "type")?)?;
         let value = self.initial_value(required(node, "value")?, &ty)?;
         Ok(Operand::Place(self.stored(value, &ty, node)?, ty))

@@ -8,11 +8,15 @@ mod expressions;
 mod functions;
 mod literals;
 mod loops;
+mod macros;
 mod operators;
+mod other_builds;
 mod paths;
 mod sites;
 mod statements;
 mod types;
+
+use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +27,8 @@ use super::items::{Item, declared_names};
 use super::unit::ParsedUnit;
 use crate::front::MAX_DEPTH;
 use crate::front::tree::{Failure, Node, Tree};
-use crate::ir::{Body, Constant, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
-use crate::source::{FileId, Sources, Span};
+use crate::ir::{Body, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
+use crate::source::{FileId, SourceFile, Sources, Span};
 
 /// A construct that genacc does not read.
 #[derive(Debug)]
@@ -91,6 +95,11 @@ struct Lowerer<'a> {
     declared_at: FxHashMap<ProcId, u32>,
     enum_vars: FxHashSet<VarId>,
     volatile_vars: FxHashSet<VarId>,
+    /// The tokens at which an integer macro's expansion has become a constant.
+    named_expansions: FxHashSet<u32>,
+    /// Those constants, each with its macro.
+    macro_constants: BTreeSet<(u32, ConstantId)>,
+    other_builds: other_builds::Pending<'a>,
 }
 
 /// Returns the program, and the files in which something was unreadable.
@@ -111,15 +120,18 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             .files
             .iter()
             .map(|file| file.real_path.as_ref().map_or(unit.main_file, |path| sources.add_included(path)));
+        let files = files.collect();
         let mut lowerer = Lowerer {
             unit_id: linker.program.units.push(Unit {
                 clashing_macro: unit.clashing_macro.clone(),
+                end: Some(Span { file: unit.main_file, line: end_of(&sources[unit.main_file]) }),
+                real_types: unit.variants.real_types.clone(),
                 lost_macro_names: unit.lost_macro_names.then_some(Span { file: unit.main_file, line: 1 }),
                 ..Unit::default()
             }),
             linker: &mut linker,
             unit,
-            files: files.collect(),
+            files,
             scopes: vec![Scope::default()],
             records: Vec::new(),
             function: None,
@@ -128,11 +140,15 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             declared_at: FxHashMap::default(),
             enum_vars: FxHashSet::default(),
             volatile_vars: FxHashSet::default(),
+            named_expansions: FxHashSet::default(),
+            macro_constants: BTreeSet::new(),
+            other_builds: other_builds::Pending::default(),
         };
         if !lowerer.lower_unit() {
             doubtful.push(unit.main_file);
         }
     }
+    other_builds::stop_for_shared_twins(&mut linker.program, units, &linker.procs);
     for name in &linker.leaked_names {
         if let Some(&object) = linker.objects.get(name) {
             linker.program.objects[object].leaked = true;
@@ -142,6 +158,11 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
         }
     }
     (linker.program, doubtful)
+}
+
+/// The line above which a file can take a last one. DOS editors end it with Ctrl-Z.
+fn end_of(file: &SourceFile) -> u32 {
+    file.line_count() + u32::from(!file.line(file.line_count()).starts_with(b"\x1A"))
 }
 
 /// Whether a function definition is for its own unit only.
@@ -165,6 +186,7 @@ impl<'a> Lowerer<'a> {
             }
             self.note_file_scope_pragmas(item);
         }
+        self.finish_other_builds();
         self.linker.program.units[self.unit_id].globals = self.scopes.pop().map(|scope| scope.vars).unwrap_or_default();
         self.record_macros();
         readable
@@ -262,10 +284,6 @@ impl<'a> Lowerer<'a> {
         *self.linker.objects.entry(name.to_vec()).or_insert_with(new)
     }
 
-    fn macro_constant(&mut self, name: &str, value: i64) -> ConstantId {
-        self.linker.program.constant(Constant { is_macro: true, ..Constant::new(name, value) })
-    }
-
     /// Notes that a local name hides any variable called the same, for the rest of its function.
     fn hide(&mut self, token: u32) {
         if self.scopes.len() > 1 {
@@ -283,17 +301,6 @@ impl<'a> Lowerer<'a> {
         if !is_defined_above && !self.linker.program.units[self.unit_id].early_uses.contains_key(&proc) {
             let line = self.line_above_item(start).filter(|_| is_declared_above).map(|_| self.span(start));
             self.linker.program.units[self.unit_id].early_uses.insert(proc, line);
-        }
-    }
-
-    fn record_macros(&mut self) {
-        let hidden = self.unit.macro_names.iter().map(|(name, start)| (name.clone(), *start..u32::MAX));
-        self.linker.program.units[self.unit_id].hidden.extend(hidden);
-        for definition in &self.unit.macros {
-            if let Some(value) = literals::macro_value(&definition.body) {
-                let constant = self.macro_constant(&definition.name, value);
-                self.linker.program.units[self.unit_id].constants.push((constant, definition.visible.clone()));
-            }
         }
     }
 

@@ -25,6 +25,7 @@ impl Lowerer<'_> {
         let text = is_wanted.then(|| self.path_text(node)).flatten();
         if let Some((var, _)) = text.and_then(|text| self.linker.program.path(function.proc, &text, place)) {
             self.linker.program.vars[var].element_size = ty.element().and_then(|element| self.size_of(element));
+            self.linker.program.vars[var].row_element_size = self.row_element_size(ty);
             place.path = Some(var);
         }
         operand

@@ -1,23 +1,21 @@
-//! What lies between statements in the original text: room for directives, pragmas, inactive code.
+//! What lies between statements in the original text: room for directives, and pragmas.
 
-use std::collections::BTreeSet;
-
-use super::{Binding, Lowered, Lowerer};
+use super::{Binding, Lowerer};
 use crate::front::c::items::Item;
 use crate::front::c::layout::{Inactive, Layout};
 use crate::front::c::pragmas::{Pragma, classify, named_in};
 use crate::front::tree::Node;
-use crate::ir::{Draft, Site, Slot, StmtKind, UserDirective};
+use crate::ir::{Site, Slot, UserDirective};
 use crate::source::{FileId, Span};
 
 impl<'a> Lowerer<'a> {
-    fn layout(&self, token: u32) -> Option<(FileId, &'a Layout)> {
+    pub(super) fn layout(&self, token: u32) -> Option<(FileId, &'a Layout)> {
         let (file, layout) = self.unit.files[self.unit.tokens.get(token)?.file as usize].given.as_ref()?;
         Some((*file, layout))
     }
 
     /// The line of the token before `token`, if it is in the same file; otherwise 0.
-    fn previous_line(&self, token: u32) -> u32 {
+    pub(super) fn previous_line(&self, token: u32) -> u32 {
         let tokens = &self.unit.tokens;
         tokens
             .get(token.wrapping_sub(1))
@@ -50,7 +48,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Each unit that includes a file plans for itself, and their plans need not agree.
-    fn can_edit(&self, file: FileId) -> bool {
+    pub(super) fn can_edit(&self, file: FileId) -> bool {
         self.unit.clashing_macro.is_none() && self.linker.inclusions.get(&file).is_none_or(|&units| units == 1)
     }
 
@@ -94,9 +92,9 @@ impl<'a> Lowerer<'a> {
             after: self.line_below(last).filter(|_| is_balanced),
             slot,
             group,
-            condition: None,
             takes_atomic: node.kind() == "expression_statement"
                 && node.children().any(|expression| self.is_plain_update(expression)),
+            ..Site::default()
         }
     }
 
@@ -111,7 +109,7 @@ impl<'a> Lowerer<'a> {
         node.kind() == "assignment_expression" && (self.text(left.end()) != b"=" || repeats_left)
     }
 
-    fn inactive_before(&self, token: u32) -> &'a [Inactive] {
+    pub(super) fn inactive_before(&self, token: u32) -> &'a [Inactive] {
         self.layout(token)
             .map_or(&[], |(_, layout)| layout.inactive_between(self.previous_line(token), self.unit.tokens[token].line))
     }
@@ -159,69 +157,5 @@ impl<'a> Lowerer<'a> {
         if item.tokens.end < self.unit.tokens.count() {
             self.note_pragmas_before(item.tokens.end);
         }
-    }
-
-    /// Adds a statement for each `#if` branch that this build leaves out just before `token`.
-    pub(super) fn emit_inactive_code_before(&mut self, token: u32, is_listed: bool, node: Node) -> Lowered<()> {
-        if self.text(token) == b"}" {
-            self.note_pragmas_before(token);
-        }
-        let has_room = is_listed && self.layout(token).is_some_and(|(file, _)| self.can_edit(file));
-        self.inactive_before(token).iter().try_for_each(|block| self.emit_inactive_code(block, token, has_room, node))
-    }
-
-    /// The same for the branches that lie inside a statement, and not between the statements in it.
-    pub(super) fn emit_inactive_code_within(&mut self, node: Node) -> Lowered<()> {
-        let (first, last) = (self.span(node.start()), self.span(node.end() - 1));
-        let blocks = self
-            .layout(node.start())
-            .filter(|_| first.file == last.file)
-            .map_or(&[][..], |(_, layout)| layout.inactive_between(first.line, last.line));
-        blocks.iter().try_for_each(|block| self.emit_inactive_code(block, node.start(), false, node))
-    }
-
-    fn emit_inactive_code(&mut self, block: &'a Inactive, token: u32, has_room: bool, node: Node) -> Lowered<()> {
-        let span = Span { line: block.lines.start, ..self.span(token) };
-        if block.names.is_empty() || !self.current(node)?.inactive_lines.insert(span) {
-            return Ok(());
-        }
-        let (mut vars, mut procs, mut assigned) = (Vec::new(), Vec::new(), Vec::new());
-        for name in self.names_reached_from(block) {
-            match self.lookup(name) {
-                Some(&Binding::Var(var, _)) => {
-                    let program = &self.linker.program;
-                    let is_local = program.object_of(var).frame.is_some() && program.vars[var].ty.is_integer();
-                    vars.extend((!is_local || !block.counters.iter().any(|other| other == name)).then_some(var));
-                    assigned.extend(block.assigned.iter().any(|other| other == name).then_some(var));
-                }
-                Some(&Binding::Function(proc, _)) => procs.push(proc),
-                _ => {}
-            }
-        }
-        let site = Site {
-            before: Some(block.lines.start),
-            after: Some(block.lines.end),
-            group: block.lines.start - 1,
-            ..Site::default()
-        };
-        let here = self.position(token).saturating_sub(1);
-        let draft = Draft {
-            site: if has_room && block.is_self_contained { site } else { Site::default() },
-            ..Draft::new(StmtKind::Inactive { vars, procs, assigned }, span, here..here, Vec::new())
-        };
-        self.push(draft, node)
-    }
-
-    /// A branch's names, with those in the functions that it calls and that this build leaves out too.
-    fn names_reached_from(&self, block: &'a Inactive) -> BTreeSet<&'a [u8]> {
-        let layouts = self.unit.files.iter().filter_map(|file| file.given.as_ref());
-        let others: Vec<&Inactive> = layouts.flat_map(|(_, layout)| &layout.inactive).collect();
-        let (mut names, mut pending) = (BTreeSet::new(), vec![block]);
-        while let Some(next) = pending.pop() {
-            for name in next.names.iter().filter(|name| names.insert(name.as_slice())) {
-                pending.extend(others.iter().filter(|other| other.functions.contains(name)));
-            }
-        }
-        names
     }
 }

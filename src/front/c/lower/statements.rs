@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::expressions::Value;
 use super::operators::promoted;
 use super::{Lowered, Lowerer, required, unreadable};
+use crate::front::c::variants::InnerBranch;
 use crate::front::tree::Node;
 use crate::ir::{BinaryOp, Draft, Expr, ExprKind, LabelId, ProcId, Slot, StmtId, StmtKind, Type, VarId};
 use crate::source::Span;
@@ -100,8 +101,19 @@ impl<'a> Lowerer<'a> {
 
     /// The statements between a pair of braces, but for the first `skipped`.
     pub(super) fn block_items(&mut self, block: Node<'a>, skipped: usize) -> Lowered<()> {
-        for item in block.children().skip(skipped) {
-            self.statement(item, Slot::Listed)?;
+        let items: Vec<_> =
+            block.children().skip(skipped).map(|item| (item, self.switch_at(item.start(), block))).collect();
+        let lines = |branches: &[&InnerBranch]| branches.last().map(|branch| branch.lines.clone());
+        for run in items.chunk_by(|a, b| lines(&a.1) == lines(&b.1)) {
+            let (ends, branches) = ([run[0].0, run[run.len() - 1].0], &run[0].1);
+            if branches.is_empty() {
+                run.iter().try_for_each(|(item, _)| self.statement(*item, Slot::Listed))?;
+                continue;
+            }
+            self.emit_inactive_code_before(ends[0].start(), true, ends[0])?;
+            let ((), drafts) =
+                self.detached(|this| run.iter().try_for_each(|(item, _)| this.statement(*item, Slot::Listed)))?;
+            self.push_optional(drafts, branches, ends)?;
         }
         self.emit_inactive_code_before(block.end() - 1, true, block)
     }
@@ -125,12 +137,14 @@ impl<'a> Lowerer<'a> {
             return self.labeled(node, slot);
         }
         self.note_pragmas_before(node.start());
-        let ((), mut drafts) =
-            self.detached(|this| this.unlabeled(node).and_then(|()| this.emit_inactive_code_within(node)))?;
+        let ((), mut drafts) = self.detached(|this| this.unlabeled(node))?;
+        let ((), inactive) = self.detached(|this| this.emit_inactive_code_within(node, &drafts))?;
+        drafts.extend(inactive);
         let single = (drafts.len() == 1).then(|| drafts.pop()).flatten();
         let draft = single.unwrap_or_else(|| self.draft(StmtKind::Block, node, drafts));
         let whole = self.draft(draft.kind, node, draft.children);
-        self.push(Draft { site: self.site(node, slot), user_directive: self.user_directive(node), ..whole }, node)
+        let whole = Draft { site: self.site(node, slot), user_directive: self.user_directive(node), ..whole };
+        self.push_with_other_meanings(whole, node)
     }
 
     fn labeled(&mut self, node: Node<'a>, slot: Slot) -> Lowered<()> {

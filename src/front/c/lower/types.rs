@@ -88,10 +88,19 @@ pub struct Member<'a> {
     pub name: &'a [u8],
     pub ty: CType,
     pub offset: i64,
+    /// How much further on it lies in another build, whose arrays above it are longer.
+    pub shift: Option<Expr>,
     /// Whether it shares storage with other members, in a union or as a bit-field.
     pub overlaps: bool,
     pub is_bit_field: bool,
     pub volatile: bool,
+}
+
+fn sum(first: Option<Expr>, second: Expr) -> Expr {
+    match first {
+        Some(first) => Expr::binary(BinaryOp::Add, first, second, Type::LONG),
+        None => second,
+    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -126,6 +135,8 @@ impl<'a> Lowerer<'a> {
 
     fn record(&mut self, body: Node<'a>, is_union: bool) -> Lowered<Record<'a>> {
         let (mut members, mut size, mut alignment) = (Vec::new(), 0_i64, 1);
+        // Each array that grows with a constant, by its element's size and its growth.
+        let (mut least_step, mut shift) = (i64::MAX, None::<Expr>);
         for field in body.children() {
             let specifiers = self.specifiers(field)?;
             let is_bit_field = field.children().any(|child| child.kind() == "bitfield_clause");
@@ -135,18 +146,32 @@ impl<'a> Lowerer<'a> {
                 let (bytes, boundary) = (self.constant_size(&ty).unwrap_or(0), self.alignment(&ty));
                 let offset = if is_union { 0 } else { size.saturating_add(boundary - 1) / boundary * boundary };
                 (size, alignment) = (size.max(offset.saturating_add(bytes)), alignment.max(boundary));
+                let (own_shift, growth) = (shift.clone(), self.growth(&ty).filter(|_| !is_union));
+                if let Some((step, growth)) = growth {
+                    least_step = least_step.min(step);
+                    shift = Some(sum(shift, growth));
+                }
                 let (overlaps, volatile) = (is_union || is_bit_field, qualifiers.volatile);
                 match (name, &ty) {
-                    (Some(name), _) => {
-                        members.push(Member { name: self.text(name), ty, offset, overlaps, is_bit_field, volatile })
-                    }
-                    (None, CType::Record(inner)) => {
-                        members.extend(self.records[*inner].members.iter().map(|member| Member {
+                    (Some(name), _) => members.push(Member {
+                        name: self.text(name),
+                        ty,
+                        offset,
+                        shift: own_shift,
+                        overlaps,
+                        is_bit_field,
+                        volatile,
+                    }),
+                    (None, CType::Record(inner)) => members.extend(self.records[*inner].members.iter().map(|member| {
+                        Member {
                             offset: offset.saturating_add(member.offset),
+                            shift: own_shift
+                                .clone()
+                                .map_or(member.shift.clone(), |own| Some(sum(member.shift.clone(), own))),
                             overlaps: overlaps || member.overlaps,
                             ..member.clone()
-                        }))
-                    }
+                        }
+                    })),
                     (None, _) => {}
                 }
             }
@@ -157,12 +182,25 @@ impl<'a> Lowerer<'a> {
         };
         let is_approximate = self.unit.controls_layout
             || members.iter().any(|member| member.is_bit_field || self.is_approximate(&member.ty));
-        // A size that follows a macro is a constant that no directive can name.
-        let kind = match members.iter().any(is_configurable) {
-            true => ExprKind::Constant(self.linker.program.constant(Constant::new("sizeof(struct)", size))),
-            false => ExprKind::Int(size),
+        // Where padding may change too, the members keep their order and no directive can name the size.
+        let has_steady_padding = !is_union && least_step >= alignment;
+        let size = match shift {
+            _ if is_approximate || !has_steady_padding && members.iter().any(is_configurable) => {
+                let constant =
+                    self.linker.program.constant(Constant { is_layout: true, ..Constant::new("sizeof", size) });
+                Expr::new(ExprKind::Constant(constant), Type::LONG)
+            }
+            Some(shift) => sum(Some(Expr::int(size)), shift),
+            None => Expr::int(size),
         };
-        Ok(Record { members, size: Some(Expr::new(kind, Type::LONG)), is_approximate, alignment })
+        Ok(Record { members, size: Some(size), is_approximate, alignment })
+    }
+
+    /// If a type's size follows a constant: the bytes by which it can change, and how much larger it is than in this build.
+    fn growth(&self, ty: &CType) -> Option<(i64, Expr)> {
+        let size = self.size_of(ty).filter(|size| size.any(|part| matches!(part.kind, ExprKind::Constant(_))))?;
+        let growth = Expr::binary(BinaryOp::Subtract, size, Expr::int(self.constant_size(ty)?), Type::LONG);
+        Some((self.alignment(ty), growth))
     }
 
     pub(super) fn is_approximate(&self, ty: &CType) -> bool {
@@ -182,6 +220,11 @@ impl<'a> Lowerer<'a> {
             }
             _ => ty.ir().size().map(Expr::int),
         }
+    }
+
+    pub(super) fn row_element_size(&self, table: &CType) -> Option<i64> {
+        let CType::Pointer(element) = table.element()? else { return None };
+        self.constant_size(element)
     }
 
     pub(super) fn constant_size(&self, ty: &CType) -> Option<i64> {

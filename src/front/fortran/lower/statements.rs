@@ -84,6 +84,7 @@ impl<'a> Lowerer<'a, '_> {
             _ => Site {
                 before: statement.site.before.filter(|_| has_room_above),
                 condition,
+                operands: statement.operands.clone().map(|text| self.program.conditions.push(text)),
                 takes_atomic,
                 ..statement.site
             },

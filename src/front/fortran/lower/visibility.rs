@@ -13,7 +13,10 @@ use crate::front::fortran::syntax::{Attributes, is_operator};
 use crate::ir::{Constant, ConstantId, Definition, Definitions, ExprKind, VarId};
 
 /// The intrinsic functions that directives are written with.
-const FUNCTIONS: [&str; 14] = [
+const FUNCTIONS: [&str; 17] = [
+    "isnan",
+    "real",
+    "kind",
     "min",
     "max",
     "mod",

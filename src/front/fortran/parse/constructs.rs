@@ -17,6 +17,8 @@ impl Parser<'_> {
         };
         self.advance();
         let (at, label, mut site) = (self.card.at, self.card.label, self.card.site);
+        let operands =
+            matches!(parsed, Executable::Whole(_)).then(|| super::extrema::operands(&self.card, self.macros)).flatten();
         let directive = self.next_directive.take().or(self.open_directives.last().copied());
         let (action, end_label) = match parsed {
             Executable::Whole(action) => (action, None),
@@ -30,7 +32,7 @@ impl Parser<'_> {
         let ends_outer_loop = self.card.label.is_some_and(|label| self.terminals.contains(&label));
         site.after =
             self.card.site.after.filter(|_| !ends_outer_loop && at.file == 0 && self.card.site.group == site.group);
-        Some(Statement { site, label, end_label, name, directive, ..Statement::new(at, action) })
+        Some(Statement { site, label, end_label, name, directive, operands, ..Statement::new(at, action) })
     }
 
     /// Fills a construct's bodies, up to its END or its terminal statement. Returns the END's label.

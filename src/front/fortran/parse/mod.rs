@@ -8,6 +8,7 @@ mod constructs;
 mod cursor;
 mod declarations;
 mod definitions;
+mod extrema;
 mod inactive;
 mod terms;
 
@@ -95,7 +96,17 @@ impl Statement {
             Action::Call(parts) => jumps.extend(alternate_returns(parts)),
             _ => {}
         }
-        Self { at, site: Default::default(), label: None, end_label: None, name: None, directive: None, action, jumps }
+        Self {
+            at,
+            site: Default::default(),
+            label: None,
+            end_label: None,
+            name: None,
+            directive: None,
+            operands: None,
+            action,
+            jumps,
+        }
     }
 }
 

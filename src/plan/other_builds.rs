@@ -1,0 +1,90 @@
+//! The builds in which a plan would be wrong, by the conditions with which the preprocessor can stop them.
+//!
+//! Most are known once the source is read. A macro or a call that means something else in another build gets updates there,
+//! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. A floating type may
+//! change freely, unless a section counts its bytes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Kernel, Move};
+use crate::analysis::Facts;
+use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::sections::{Part, Section};
+use crate::analysis::values::Operation;
+use crate::ir::{BinaryOp, ProcId, Program, StmtId, StmtKind, Type, UnitId};
+
+#[derive(Clone, Debug, Default)]
+pub struct Stops {
+    pub conditions: BTreeSet<String>,
+    /// Whether the unit's floating types must keep their sizes.
+    pub counts_bytes: bool,
+}
+
+pub struct Planned<'a> {
+    pub kernels: &'a [Kernel],
+    pub moves: &'a [Move],
+    pub routines: &'a BTreeSet<(ProcId, ProcId)>,
+    pub has_lifelong_blocks: bool,
+}
+
+pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
+    let (program, mut stops) = (facts.program, BTreeMap::<UnitId, Stops>::new());
+    if plan.kernels.is_empty() {
+        return stops;
+    }
+    for (id, unit) in program.units.iter().filter(|(_, unit)| !unit.unread_builds.is_empty()) {
+        stops.entry(id).or_default().conditions.extend(unit.unread_builds.iter().cloned());
+    }
+    let unit_of = |stmt: StmtId| program.procs[program.stmts[stmt].proc].unit;
+    let launches = facts.calls.callers_of(plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].proc));
+    for (id, stmt) in program.stmts.iter() {
+        let (Some(condition), StmtKind::Inactive { vars, procs, .. }) = (stmt.site.other_build, &stmt.kind) else {
+            continue;
+        };
+        let is_on_device = plan.kernels.iter().any(|kernel| program.contains(kernel.stmt(), id))
+            || plan.routines.iter().any(|routine| routine.0 == stmt.proc);
+        let follows_pointers = !procs.is_empty() || vars.iter().any(|&var| program.vars[var].ty.may_hold_pointers());
+        let is_unheeded =
+            is_on_device || procs.iter().any(|&proc| launches[proc]) || plan.has_lifelong_blocks && follows_pointers;
+        if is_unheeded && program.units[unit_of(id)].other_builds.contains(&condition) {
+            stops.entry(unit_of(id)).or_default().conditions.insert(program.conditions[condition].clone());
+        }
+    }
+    let own = plan.kernels.iter().flat_map(|kernel| kernel.data.iter().map(|(_, section)| (kernel.stmt(), section)));
+    for (stmt, section) in own.chain(plan.moves.iter().map(|moved| (moved.point.stmt(), &moved.section))) {
+        if !program.units[unit_of(stmt)].real_types.is_empty() && counts_bytes(program, section) {
+            stops.entry(unit_of(stmt)).or_default().counts_bytes = true;
+        }
+    }
+    stops
+}
+
+/// Whether a section's formulas may have come from the size of another type than its elements'.
+fn counts_bytes(program: &Program, section: &Section) -> bool {
+    let var = &program.vars[section.var];
+    let unit = var.element_size.as_ref().and_then(|size| program.constant_value(size));
+    let ratio = if unit == Some(4) { 2 } else { 4 };
+    let is_division =
+        |atom: &Atom| matches!(atom, Atom::Operation(Operation::Binary(BinaryOp::Divide), _, by) if is_size(by));
+    let is_scaled = |formula: &Formula| {
+        formula
+            .0
+            .iter()
+            .any(|(factor, atoms)| !atoms.is_empty() && factor % ratio == 0 || atoms.iter().any(is_division))
+    };
+    match &section.part {
+        Part::Count(first, count) => {
+            unit == Some(1)
+                && !matches!(var.numbers, Some((Type::Bool, _)))
+                && count.0.iter().any(|term| term.0 % 4 == 0)
+                || is_scaled(first)
+                || is_scaled(count)
+        }
+        Part::Rows(_, _, Some(bytes)) => var.row_element_size.and_then(|unit| bytes.divided(unit)).is_none(),
+        _ => false,
+    }
+}
+
+fn is_size(divisor: &Formula) -> bool {
+    matches!(&divisor.0[..], [(4 | 8 | 16, atoms)] if atoms.is_empty())
+}

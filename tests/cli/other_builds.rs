@@ -1,0 +1,116 @@
+//! Code that another set of flags compiles sees current data, or does not compile for the device.
+
+use crate::support::Project;
+use crate::support::changes::{Change, c_program};
+
+const DEBUG: Change = Change::Flags("-DDEBUG");
+
+fn each_step(items: &str, statement: &str) -> Project {
+    let main = format!("for (int t = 0; t < 3; t++) {{\nSTEP(u)\n{statement}\n}}\nputs(\"done\");");
+    c_program(&format!("double u[N];\n{items}"), &main)
+}
+
+#[test]
+fn a_macro_with_another_body_gets_updates_in_that_build_alone() {
+    let trace = "#ifdef DEBUG\n#define TRACE(...) printf(__VA_ARGS__)\n#else\n#define TRACE(...)\n#endif";
+    let project = each_step(trace, "if (t > 0) TRACE(\"%g\\n\", u[9]);");
+    project.follows(DEBUG);
+    assert!(project.run_on_device("", "").bytes_moved < 4000);
+    each_step(&format!("{trace}\n#define SHOW TRACE(\"%g\\n\", u[9]);"), "SHOW").follows(DEBUG);
+}
+
+#[test]
+fn a_live_assertion_sees_current_data() {
+    each_step("#ifndef DEBUG\n#define NDEBUG\n#endif\n#include <assert.h>", "assert(u[9] > 0);").follows(DEBUG);
+}
+
+const TWO_BODIES: &str =
+    "#ifdef DEBUG\nvoid check(void) { printf(\"%g\\n\", u[9]); }\n#else\nvoid check(void) {}\n#endif\n";
+
+#[test]
+fn a_function_with_two_bodies_sees_current_data() {
+    each_step(TWO_BODIES, "check();").follows(DEBUG);
+    let other_file = format!("#include <stdio.h>\nextern double u[];\n{TWO_BODIES}");
+    each_step("void check(void);", "check();").with("check.c", other_file).stops(DEBUG);
+}
+
+#[test]
+fn inactive_code_is_followed_through_macros_and_members() {
+    each_step("#define SHOW printf(\"%g\\n\", u[9])", "#ifdef DEBUG\nSHOW;\n#endif").follows(DEBUG);
+    let main = "struct grid *g = malloc(sizeof *g);
+        g->u = calloc(N, sizeof *g->u);
+        for (int t = 0; t < 3; t++) {
+            STEP(g->u)
+        #ifdef DEBUG
+            printf(\"%g\\n\", g->u[9]);
+        #endif
+        }";
+    c_program("struct grid { double *u; };", main).follows(DEBUG);
+}
+
+#[test]
+fn a_build_that_changes_pointers_or_kernels_stops() {
+    let shift = "for (int i = 1; i < N; i++)\n v[i] = u[AT(i)] + 1;\nprintf(\"%g\\n\", v[9]);";
+    let in_place = format!("double *u = calloc(N, 8), *v = calloc(N, 8);\n#ifdef DEBUG\nv = u;\n#endif\n{shift}");
+    c_program("#define AT(i) (i - 1)", &in_place).stops(DEBUG);
+    let items = "#ifdef DEBUG\n#define AT(i) (i - 1)\n#else\n#define AT(i) (i)\n#endif\ndouble v[N], *u = v;";
+    c_program(items, shift).stops(DEBUG);
+}
+
+#[test]
+fn no_proof_counts_on_code_that_another_build_leaves_out() {
+    crate::support::check(
+        "void f(double *u) {
+            double x = 0;
+            for (int i = 0; i < 99; i++) { // serial: carried-scalar
+        #ifndef KEEP
+                x = 0;
+        #endif
+                u[i] = x = 0.5 * x + i;
+            }
+        }",
+    );
+}
+
+#[test]
+fn a_floating_type_may_change() {
+    let items = "#ifdef DEBUG\ntypedef double real;\n#else\ntypedef float real;\n#endif";
+    let rows = "real **a = malloc(9 * sizeof *a);
+        for (int j = 0; j < 9; j++) {
+            a[j] = calloc(N, sizeof(real));
+        }
+        for (int j = 0; j < 9; j++)
+            for (int i = 0; i < N; i++)
+                a[j][i] += i + j;
+        printf(\"%g\\n\", a[8][N - 1]);";
+    c_program(items, rows).follows(DEBUG);
+    c_program(items, "real *u = calloc(N, sizeof(double));\nSTEP(u)\nprintf(\"%g\\n\", u[9]);").stops(DEBUG);
+}
+
+#[test]
+fn proofs_are_for_the_build_that_follows_the_directives() {
+    let source = "int omp_get_thread_num(void);
+        #ifdef _OPENMP
+        #define THREAD omp_get_thread_num()
+        #else
+        #define THREAD 0
+        #endif
+        void f(double *u) {
+            for (int i = 0; i < 99; i++) // serial: side-effect
+                u[i] = THREAD;
+        }";
+    crate::support::check_with("--all-safe --emit openmp", source);
+}
+
+#[test]
+fn the_keywords_of_c23_are_read() {
+    let source = "void f(double *u) {
+            constexpr int n = 99;
+            bool is_set = true;
+            static_assert(alignof(double) > 1);
+            [[maybe_unused]] double *none = nullptr;
+            for (int i = 0; i < n; i++) // offload
+                u[i] = is_set;
+        }";
+    crate::support::check_with("--all-safe -D__STDC_VERSION__=202311L", source);
+}
