@@ -12,7 +12,7 @@ use super::calls::CallGraph;
 use super::effects::Effects;
 use super::points_to::{Location, Locations, PointsTo};
 use super::{Code, Facts, Reason};
-use crate::ir::{Base, Errno, Expr, ExprKind, ProcId, Program, SideEffect, StmtId, StmtKind, Type};
+use crate::ir::{Base, Errno, Expr, ExprKind, ProcId, Program, SideEffect, StmtId, StmtKind};
 
 #[derive(Debug, Default)]
 pub(super) struct Environment {
@@ -65,7 +65,7 @@ impl Environment {
 /// The procedures that a call may register.
 fn handlers(program: &Program, args: &[Expr]) -> Vec<ProcId> {
     let mut named = Vec::new();
-    for arg in args.iter().filter(|arg| arg.ty == Type::Pointer) {
+    for arg in args.iter().filter(|arg| arg.ty.may_hold_pointers()) {
         match arg.unconverted().kind {
             ExprKind::Procedure(proc) => named.push(proc),
             ExprKind::Int(_) => {}

@@ -2,7 +2,7 @@
 //!
 //! This is Andersen's analysis. It ignores order and offsets; `values` and `alias` refine it.
 //!
-//! A pointer may also travel as bytes, as a 64-bit integer or through a union. Such numbers carry the targets of whatever
+//! A pointer may also travel as bytes, as integers or through a union. Such numbers carry the targets of whatever
 //! their storage may hold, through any arithmetic.
 
 use std::collections::VecDeque;
@@ -14,7 +14,7 @@ use super::set::Set;
 use super::wrappers::allocation_wrappers;
 use crate::ir::{
     ArgumentUse, Base, Call, Callee, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, Program, Returns, Routine,
-    StmtId, StmtKind, Type, Var, VarId,
+    SideEffect, StmtId, StmtKind, Type, Var, VarId,
 };
 
 /// All the storage that one declaration or one allocating call ever makes.
@@ -59,6 +59,8 @@ pub struct PointsTo<'a> {
     edges: FxHashSet<(Node, Node)>,
     queue: VecDeque<Node>,
     temporaries: u32,
+    /// Whether the procedure being added may read a pointer as integers of any size.
+    puns_types: bool,
     pub wrappers: FxHashSet<ProcId>,
 }
 
@@ -71,6 +73,7 @@ impl<'a> PointsTo<'a> {
             edges: FxHashSet::default(),
             queue: VecDeque::new(),
             temporaries: 0,
+            puns_types: false,
             wrappers,
         };
         graph.add_outside_world(calls);
@@ -115,6 +118,7 @@ impl<'a> PointsTo<'a> {
     fn add_statement(&mut self, id: StmtId, calls: &CallGraph) {
         let program = self.program;
         let stmt = &program.stmts[id];
+        self.puns_types = program.procs[stmt.proc].puns_types;
         if calls.nodes[stmt.proc].runs_under_unknown_callers {
             // Any unknown call may come back here, so it reaches the static storage named here.
             stmt.for_each_var(&mut |var| {
@@ -131,7 +135,7 @@ impl<'a> PointsTo<'a> {
             _ => {}
         });
         match &stmt.kind {
-            StmtKind::Assign(place, value) if may_carry_pointers(program, place) => {
+            StmtKind::Assign(place, value) if self.may_carry_pointers(place) => {
                 let node = self.written_node(place);
                 self.flow(value, node);
             }
@@ -144,14 +148,11 @@ impl<'a> PointsTo<'a> {
     fn add_call(&mut self, site: StmtId, call: &Call) {
         let returns_pointers = call.result.as_ref().is_some_and(|place| place.ty.may_hold_pointers());
         let is_known = self.program.known_callee(site).is_some();
-        let result = match call
-            .result
-            .as_ref()
-            .filter(|place| returns_pointers || is_known && may_carry_pointers(self.program, place))
-        {
-            Some(place) => self.written_node(place),
-            None => self.temporary(),
-        };
+        let result =
+            match call.result.as_ref().filter(|place| returns_pointers || is_known && self.may_carry_pointers(place)) {
+                Some(place) => self.written_node(place),
+                None => self.temporary(),
+            };
         match (&call.callee, self.program.known_callee(site)) {
             (_, Some(callee)) => {
                 for (&param, arg) in self.program.procs[callee].params.iter().zip(&call.args) {
@@ -198,6 +199,15 @@ impl<'a> PointsTo<'a> {
                 let moved = self.stored_node(Location::Heap(site), None);
                 self.vertex(old).loads.push((None, moved));
             }
+            // A pointer that goes through a file may come back as any other that did.
+            [pointer, ..] if routine.effect == SideEffect::InputOutput && is_address_of_pointer(&args[0]) => {
+                let outside = self.temporary();
+                self.add(outside, &Set::one(Location::Outside));
+                self.vertex(pointer).loads.push((None, Node::Escaped));
+                self.vertex(pointer)
+                    .stores
+                    .extend((routine.use_of(0) == ArgumentUse::Write).then_some((None, outside)));
+            }
             [text, cursor] if routine.use_of(1) == ArgumentUse::Cursor => self.vertex(cursor).stores.push((None, text)),
             _ => {}
         }
@@ -206,7 +216,7 @@ impl<'a> PointsTo<'a> {
     /// Lets the pointers in `expr` flow into a node.
     fn flow(&mut self, expr: &Expr, into: Node) {
         match &expr.kind {
-            ExprKind::Load(place) if !may_carry_pointers(self.program, place) => {}
+            ExprKind::Load(place) if !self.may_carry_pointers(place) => {}
             ExprKind::Convert(_) | ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Select(_)
                 if expr.ty.is_integer() =>
             {
@@ -243,6 +253,13 @@ impl<'a> PointsTo<'a> {
             }
             _ => self.add(into, &constant_targets(expr)),
         }
+    }
+
+    /// Whether a place may hold a pointer, or a part of one. A record's numeric member does not.
+    fn may_carry_pointers(&self, place: &Place) -> bool {
+        let is_array = place.named_var().is_some_and(|var| self.program.vars[var].bounds.is_some());
+        let is_carrier = can_copy_pointers(place.ty) || self.puns_types && place.ty.is_integer();
+        place.ty.may_hold_pointers() || place.in_union || is_carrier && place.field.is_none() && !is_array
     }
 
     fn node_of(&mut self, expr: &Expr) -> Node {
@@ -409,10 +426,8 @@ fn can_copy_pointers(ty: Type) -> bool {
     matches!(ty, Type::Int { bytes: 1 | 8.., .. })
 }
 
-/// Whether a place may hold a pointer, or a part of one. A record's numeric member does not.
-fn may_carry_pointers(program: &Program, place: &Place) -> bool {
-    let is_array = place.named_var().is_some_and(|var| program.vars[var].bounds.is_some());
-    place.ty.may_hold_pointers() || place.in_union || can_copy_pointers(place.ty) && place.field.is_none() && !is_array
+fn is_address_of_pointer(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Address(place) if place.ty == Type::Pointer && place.as_scalar().is_some())
 }
 
 fn loaded_nodes(location: Location, field: Option<u32>) -> impl Iterator<Item = Node> {

@@ -57,6 +57,13 @@ impl Placer<'_> {
                 .iter()
                 .filter(|_| stops.counts_bytes)
                 .map(|(name, size)| format!("sizeof({name}) == {size}"));
+            for (line, condition) in &unit.early_stops {
+                let early = above(
+                    *line,
+                    Construct::Require(Requirement { stage: Stage::Flags, terms: vec![condition.clone()] }),
+                );
+                placed.extend((!placed.contains(&early)).then_some(early));
+            }
             for (stage, terms) in [(Stage::Flags, conditions), (Stage::Compilation, sizes.collect::<Vec<_>>())] {
                 if let Some(end) = unit.end.filter(|_| !terms.is_empty()) {
                     placed.push(above(end, Construct::Require(Requirement { stage, terms })));

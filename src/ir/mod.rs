@@ -90,8 +90,12 @@ pub struct Unit {
     pub end: Option<Span>,
     /// The preprocessor's conditions for builds whose code differs in a way that no statement stands for.
     pub unread_builds: Vec<String>,
-    /// Those of its sites that do not hold in this build.
+    /// Those that only a line further up can test.
+    pub early_stops: Vec<(Span, String)>,
+    /// Those of its sites and of `other_layouts` that do not hold in this build.
     pub other_builds: Vec<ConditionId>,
+    /// Those under which a record has other members.
+    pub other_layouts: Vec<ConditionId>,
     /// The user's names for floating types, each with its size.
     pub real_types: Vec<(String, i64)>,
 }
@@ -151,6 +155,8 @@ pub struct Proc {
     pub directive_line: Option<u32>,
     /// Where such a directive must be closed again: the line below the procedure.
     pub line_below: Option<u32>,
+    /// Whether it takes untyped pointers or casts some, and so may read a pointer as integers of any size.
+    pub puns_types: bool,
     /// Whether the user already declared it a device routine.
     pub is_user_routine: bool,
 }
@@ -224,6 +230,7 @@ impl Program {
             proc.directive_line = proc.directive_line.filter(|_| is_open(&proc.span));
         }
         for id in self.units.ids() {
+            self.units[id].early_stops.retain(|(line, _)| is_open(line));
             self.units[id].end = self.units[id].end.filter(is_open);
             self.units[id].early_uses.values_mut().for_each(|line| *line = line.filter(is_open));
         }

@@ -1,7 +1,7 @@
 //! Keeping empty arrays away from the runtime.
 //!
 //! libgomp takes any two empty mappings for the same one, and stops. C's empty sections are spared that in a kernel or
-//! a region, but cannot enter, leave or be updated.
+//! a region, but cannot enter, leave, be updated, or be attached to a record.
 
 use std::cell::RefCell;
 
@@ -42,8 +42,9 @@ impl Emptiness<'_> {
 
     /// The condition under which a section is not empty, unless it never is.
     pub fn of_section(&self, section: &Section, point: Point, given: &[Constraint]) -> Option<Constraint> {
-        let is_sized =
-            self.context.facts.program.vars[section.var].bounds.is_some() && !matches!(section.part, Part::Element(_));
+        let var = &self.context.facts.program.vars[section.var];
+        let is_member = var.path.is_some() && matches!(section.part, Part::Count(..)) && !section.bytes.is_zero();
+        let is_sized = is_member || var.bounds.is_some() && !matches!(section.part, Part::Element(_));
         self.doubt(
             &section.bytes.divide_exactly(&section.bytes.content().max(1).into()).filter(|_| is_sized)?,
             point,

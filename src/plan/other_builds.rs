@@ -1,8 +1,8 @@
 //! The builds in which a plan would be wrong, by the conditions with which the preprocessor can stop them.
 //!
 //! Most are known once the source is read. A macro or a call that means something else in another build gets updates there,
-//! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. A floating type may
-//! change freely, unless a section counts its bytes.
+//! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. A floating type or a
+//! record may change freely, unless a section counts its bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,9 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
     if plan.kernels.is_empty() {
         return stops;
     }
-    for (id, unit) in program.units.iter().filter(|(_, unit)| !unit.unread_builds.is_empty()) {
+    for (id, unit) in
+        program.units.iter().filter(|(_, unit)| !unit.unread_builds.is_empty() || !unit.early_stops.is_empty())
+    {
         stops.entry(id).or_default().conditions.extend(unit.unread_builds.iter().cloned());
     }
     let unit_of = |stmt: StmtId| program.procs[program.stmts[stmt].proc].unit;
@@ -52,8 +54,12 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
     }
     let own = plan.kernels.iter().flat_map(|kernel| kernel.data.iter().map(|(_, section)| (kernel.stmt(), section)));
     for (stmt, section) in own.chain(plan.moves.iter().map(|moved| (moved.point.stmt(), &moved.section))) {
-        if !program.units[unit_of(stmt)].real_types.is_empty() && counts_bytes(program, section) {
-            stops.entry(unit_of(stmt)).or_default().counts_bytes = true;
+        let unit = &program.units[unit_of(stmt)];
+        if !(unit.real_types.is_empty() && unit.other_layouts.is_empty()) && counts_bytes(program, section) {
+            let own = stops.entry(unit_of(stmt)).or_default();
+            let layouts = unit.other_layouts.iter().filter(|condition| unit.other_builds.contains(condition));
+            own.conditions.extend(layouts.map(|&condition| program.conditions[condition].clone()));
+            own.counts_bytes = true;
         }
     }
     stops

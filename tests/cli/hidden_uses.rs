@@ -35,6 +35,8 @@ fn only_mpi_routines_that_block_let_go_of_their_buffers() {
 fn pointers_are_followed_through_bytes_and_integers() {
     for swap in [
         "for (char *p = (char *)&u, *q = (char *)&v, n = 8; n--;) { char c = *p; *p++ = *q; *q++ = c; }",
+        "unsigned *p = (unsigned *)&u, *q = (unsigned *)&v, c = *p; *p = *q; *q = c; c = p[1]; p[1] = q[1]; q[1] = c;",
+        "FILE *f = tmpfile(); fwrite(&v, 8, 1, f); rewind(f); fread(&u, 8, 1, f);",
         "long *p = (long *)&u, *q = (long *)&v; *p ^= *q; *q ^= *p; *p ^= *q;",
     ] {
         let main = format!(
@@ -47,6 +49,34 @@ fn pointers_are_followed_through_bytes_and_integers() {
         );
         c_program("", &main).follows(Change::None);
     }
+}
+
+#[test]
+fn code_and_storage_that_only_the_linker_connects() {
+    let shows = "{ printf(\"%g\\n\", u[9]); }";
+    let main = |call: &str| format!("for (int t = 0; t < 3; t++) {{\nSTEP(u)\nSTEP(v)\n{call}\n}}");
+    let program = |items: &str, call: &str| c_program(&format!("double u[N], v[N];\n{items}"), &main(call));
+    program(&format!("static void end(void) __attribute__((destructor));\nstatic void end(void) {shows}"), "")
+        .follows(Change::None);
+    program("extern double w[] __asm__(\"u\");\nvoid show(void) { printf(\"%g\\n\", w[9]); }", "show();")
+        .follows(Change::None);
+    let strong = format!("#include <stdio.h>\nextern double u[];\nvoid show(void) {shows}\n");
+    program("#pragma weak show\nvoid show(void) {}", "show();").with("show.c", strong).follows(Change::None);
+}
+
+#[test]
+fn the_library_may_keep_a_pointer_or_a_result() {
+    check(
+        "#include <math.h>
+        #include <stdlib.h>
+        static int state[64];
+        int main(void) {
+            initstate(1, (char *)state, sizeof state);
+            for (int i = 2; i < 60; i++) state[i] += i; // host: threads
+            for (int i = 2; i < 60; i++) state[i] = lgamma(i); // serial: side-effect
+            return random() + signgam;
+        }",
+    );
 }
 
 #[test]

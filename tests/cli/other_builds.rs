@@ -20,6 +20,17 @@ fn a_macro_with_another_body_gets_updates_in_that_build_alone() {
 }
 
 #[test]
+fn a_default_that_does_nothing_may_not_be_replaced() {
+    each_step("#ifndef LOG\n#define LOG(...)\n#endif", "LOG(\"%g\\n\", u[9]);").stops(Change::Flags("-DLOG=printf"));
+}
+
+#[test]
+fn a_record_may_gain_a_member() {
+    let main = "struct cell *c = calloc(N, sizeof *c);\nfor (int i = 0; i < N; i++) c[i].x = i;\nprintf(\"%g\\n\", c[N - 1].x);";
+    c_program("struct cell {\n double x;\n#ifdef DEBUG\n int id;\n#endif\n};", main).follows(DEBUG);
+}
+
+#[test]
 fn a_live_assertion_sees_current_data() {
     each_step("#ifndef DEBUG\n#define NDEBUG\n#endif\n#include <assert.h>", "assert(u[9] > 0);").follows(DEBUG);
 }

@@ -28,6 +28,7 @@ pub struct Branch<'a> {
     pub rival: Option<usize>,
     /// Whether it starts between two top-level items.
     pub is_between_items: bool,
+    pub is_between_members: bool,
     pub includes_users_header: bool,
 }
 
@@ -62,7 +63,7 @@ impl<'a> Conditionals<'a> {
             let is_read = innermost[at].is_none_or(|branch| found.branches[branch].is_active);
             if let Some(group) = groups.next_if(|group| group[0] == at).filter(|_| is_read && !is_guard(&lines[at..])) {
                 let first = found.branches.len();
-                found.add_group(&lines, &group, &is_active, depth == 0 && matches!(last, b";" | b"}"));
+                found.add_group(&lines, &group, &is_active, depth, last);
                 for (number, ends) in group.windows(2).enumerate() {
                     innermost[ends[0] + 1..ends[1]].fill(Some(first + number));
                 }
@@ -88,7 +89,8 @@ impl<'a> Conditionals<'a> {
         lines: &[LogicalLine<'a>],
         group: &[usize],
         is_active: &dyn Fn(&LogicalLine) -> bool,
-        is_between_items: bool,
+        depth: i32,
+        last: &[u8],
     ) {
         let bodies: Vec<&[LogicalLine]> = group.windows(2).map(|ends| &lines[ends[0] + 1..ends[1]]).collect();
         let conditions: Vec<Option<String>> = group.iter().map(|&at| condition_of(&lines[at])).collect();
@@ -120,7 +122,8 @@ impl<'a> Conditionals<'a> {
                     .flat_map(|line| line.tokens.clone())
                     .collect(),
                 rival: rival.map(|rival| first + rival),
-                is_between_items,
+                is_between_items: depth == 0 && matches!(last, b";" | b"}"),
+                is_between_members: depth > 0 && matches!(last, b";" | b"{"),
                 includes_users_header: body
                     .iter()
                     .any(|line| line.directive() == Some(b"include") && line.tokens.get(2) != Some(&&b"<"[..])),

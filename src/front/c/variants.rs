@@ -22,6 +22,10 @@ use super::tokens::nesting;
 pub struct Variants {
     /// The conditions of the builds that must stop.
     pub stops: Vec<String>,
+    /// Those of the builds in which a record has more or fewer members.
+    pub layouts: Vec<String>,
+    /// The macros that do nothing unless the build defines them, each with the file and the line of its `#ifndef`.
+    pub idle_defaults: Vec<(String, usize, u32)>,
     /// In order of file and line.
     pub uses: Vec<Use>,
     /// For each file, the branches inside functions.
@@ -90,6 +94,7 @@ impl Variants {
         finder.find_macros(files);
         for (number, file) in files.iter().enumerate() {
             finder.find_items(number, file);
+            finder.find_idle_defaults(number, file);
         }
         finder.spread_over_macros(files);
         for (number, file) in files.iter().enumerate() {
@@ -136,6 +141,22 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// Only a test above such a default can tell that the build has replaced it.
+    fn find_idle_defaults(&mut self, number: usize, file: &Conditionals) {
+        for own in file.definitions.iter().filter(|own| own.is_active && !own.parameters.is_empty()) {
+            let (name, Some(branch)) =
+                (String::from_utf8_lossy(own.name), own.branch.map(|branch| &file.branches[branch]))
+            else {
+                continue;
+            };
+            let is_idle =
+                own.body.iter().all(|&token| matches!(token, b"do" | b"while" | b"void" | b"0") || nesting(token) != 0);
+            if is_idle && branch.switch == [format!("defined({name})")] {
+                self.found.idle_defaults.push((name.into_owned(), number, branch.lines.start - 1));
+            }
+        }
+    }
+
     /// Compares the functions and declarations in the inactive branches outside functions with this build's.
     fn find_items(&mut self, number: usize, file: &'a Conditionals<'a>) {
         for branch in file.branches.iter().filter(|branch| !branch.switch.is_empty()) {
@@ -154,7 +175,10 @@ impl<'a> Finder<'a> {
                 Some(rival) if rival.is_active => redeclares(&declarations, &functions_in(&rival.code).1),
                 _ => false,
             };
-            if differs {
+            let are_members = branch.code.last() == Some(&&b";"[..]) && branch.is_between_members;
+            if differs && are_members && rival.is_none_or(|rival| rival.code.is_empty()) {
+                self.found.layouts.extend_from_slice(&branch.switch);
+            } else if differs {
                 self.found.stops.extend_from_slice(&branch.switch);
             }
             for (name, code) in functions.into_iter().filter(|_| !branch.is_active) {

@@ -77,6 +77,11 @@ impl<'a> Lowerer<'a> {
             "cast_expression" => {
                 let ty = self.type_name(required(node, "type")?)?;
                 let value = self.value(required(node, "value")?)?;
+                let is_pun = value.ty.element().is_some_and(|old| old.ir().may_hold_pointers())
+                    && ty.element() != value.ty.element();
+                if let Some(function) = self.function.as_ref().filter(|_| is_pun) {
+                    self.linker.program.procs[function.proc].puns_types = true;
+                }
                 Value { expr: value.expr.converted(ty.ir()), ty }
             }
             "comma_expression" => {

@@ -5,6 +5,7 @@ use super::statements::Function;
 use super::types::{CType, Qualifiers};
 use super::{Binding, Lowered, Lowerer, Unreadable, required, unreadable};
 use crate::front::c::items::{Item, declared_names};
+use crate::front::c::lexer::words;
 use crate::front::tree::Node;
 use crate::ir::{Body, VarId};
 
@@ -19,6 +20,10 @@ impl<'a> Lowerer<'a> {
         };
         if declared_names(&self.unit.tokens, item).next() != Some(self.text(token)) {
             return unreadable(node, "an unusual function header");
+        }
+        let is_weak = |text: &[u8]| matches!(words(text).collect::<Vec<_>>()[..], [b"weak", name, ..] if name == self.text(token));
+        if self.unit.pragmas.iter().any(|(_, text)| is_weak(text)) {
+            return unreadable(node, "a weak definition, which another may replace");
         }
         let proc = self.define_proc(self.text(token), item);
         if matches!(self.linker.program.procs[proc].body, Body::Statements(_)) {
@@ -98,6 +103,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn add_parameter(&mut self, token: u32, declared: Declared) -> VarId {
+        if let Some(function) = self.function.as_ref().filter(|_| declared.ty.element() == Some(&CType::Void)) {
+            self.linker.program.procs[function.proc].puns_types = true;
+        }
         let object = self.new_object(self.text(token), true);
         self.add_var(token, object, &Declared { ty: declared.ty.decayed(), ..declared }, true)
     }

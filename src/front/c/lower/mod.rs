@@ -24,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::statements::Function;
 use self::types::{CType, Qualifiers, Record};
 use super::items::{Item, declared_names};
+use super::lexer::words;
 use super::unit::ParsedUnit;
 use crate::front::MAX_DEPTH;
 use crate::front::tree::{Failure, Node, Tree};
@@ -100,6 +101,8 @@ struct Lowerer<'a> {
     /// Those constants, each with its macro.
     macro_constants: BTreeSet<(u32, ConstantId)>,
     other_builds: other_builds::Pending<'a>,
+    /// The words of the items that could not be read.
+    leaked_names: Vec<&'a [u8]>,
 }
 
 /// Returns the program, and the files in which something was unreadable.
@@ -143,12 +146,21 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             named_expansions: FxHashSet::default(),
             macro_constants: BTreeSet::new(),
             other_builds: other_builds::Pending::default(),
+            leaked_names: Vec::new(),
         };
         if !lowerer.lower_unit() {
             doubtful.push(unit.main_file);
         }
     }
     other_builds::stop_for_shared_twins(&mut linker.program, units, &linker.procs);
+    if linker.definitions.get(&b"main"[..]) == Some(&1) {
+        // In one program, the linker chooses among several definitions.
+        let is_rival =
+            |proc: &Proc| proc.exported && linker.definitions.get(proc.name.as_bytes()).is_some_and(|&count| count > 1);
+        for id in linker.program.procs.ids() {
+            linker.program.procs[id].address_taken |= is_rival(&linker.program.procs[id]);
+        }
+    }
     for name in &linker.leaked_names {
         if let Some(&object) = linker.objects.get(name) {
             linker.program.objects[object].leaked = true;
@@ -186,6 +198,7 @@ impl<'a> Lowerer<'a> {
             }
             self.note_file_scope_pragmas(item);
         }
+        self.leak_names();
         self.finish_other_builds();
         self.linker.program.units[self.unit_id].globals = self.scopes.pop().map(|scope| scope.vars).unwrap_or_default();
         self.record_macros();
@@ -201,6 +214,12 @@ impl<'a> Lowerer<'a> {
                 Unreadable { token, cause: format!("nesting more than {MAX_DEPTH} levels deep") }
             }
         })?;
+        // The grammar takes any words after a declarator for macros.
+        let is_decoration =
+            |&at: &u32| matches!(self.text(at), b"__attribute__" | b"__attribute" | b"__asm__" | b"__asm" | b"asm");
+        if let Some(token) = item.tokens.clone().find(is_decoration) {
+            return Err(Unreadable { token, cause: format!("`{}`", self.text(token).as_bstr()) });
+        }
         for node in tree.root().children() {
             match node.kind() {
                 "function_definition" => self.function_definition(node, item)?,
@@ -216,20 +235,19 @@ impl<'a> Lowerer<'a> {
     fn give_up_on(&mut self, item: &Item, problem: Unreadable) {
         let tokens = &self.unit.tokens;
         let own_name = item.body.and_then(|_| declared_names(tokens, item).next());
+        let names_symbols = item.body.is_none() || item.tokens.clone().any(|at| tokens.text(at).contains_str("asm"));
         let first_use = item.body.unwrap_or(item.tokens.start);
-        for name in
-            (first_use..item.tokens.end).filter(|&at| tokens.is_word(at) && !item.is_system).map(|at| tokens.text(at))
-        {
-            match self.lookup(name) {
-                Some(&Binding::Var(var, _)) => {
-                    let object = self.linker.program.vars[var].object;
-                    self.linker.program.objects[object].leaked = true;
-                }
-                Some(&Binding::Function(proc, _)) => {
-                    self.linker.program.procs[proc].address_taken = true;
+        // A string may name a symbol too, as in `alias("f")` or in assembly code.
+        for text in (first_use..item.tokens.end).filter(|_| !item.is_system).map(|at| tokens.text(at)) {
+            for name in words(
+                text.strip_prefix(b"\"")
+                    .filter(|_| names_symbols)
+                    .map_or(text, |inner| inner.trim_end_with(|c| c == '"')),
+            ) {
+                self.leaked_names.push(name);
+                if let Some(&Binding::Function(proc, _)) = self.lookup(name) {
                     self.note_use(proc);
                 }
-                _ => drop(self.linker.leaked_names.insert(name.to_vec())),
             }
         }
         let Some(name) = own_name else {
@@ -248,6 +266,20 @@ impl<'a> Lowerer<'a> {
         let proc = self.define_proc(name, item);
         self.linker.program.procs[proc].body = body;
         self.scopes[0].names.entry(name).or_insert(Binding::Function(proc, CType::function(CType::Void)));
+    }
+
+    /// Lets unknown code reach what unreadable code names, wherever that is declared.
+    fn leak_names(&mut self) {
+        let pragmas = self.unit.pragmas.iter().map(|(_, text)| words(text).collect::<Vec<_>>());
+        let renamed = pragmas.filter(|words| matches!(words[..], [b"weak" | b"redefine_extname", ..])).flatten();
+        for name in std::mem::take(&mut self.leaked_names).into_iter().chain(renamed) {
+            let program = &mut self.linker.program;
+            match self.scopes[0].names.get(name) {
+                Some(&Binding::Var(var, _)) => program.objects[program.vars[var].object].leaked = true,
+                Some(&Binding::Function(proc, _)) => program.procs[proc].address_taken = true,
+                _ => _ = self.linker.leaked_names.insert(name.to_vec()),
+            }
+        }
     }
 
     /// The procedure that a definition fills in.

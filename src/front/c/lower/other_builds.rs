@@ -326,7 +326,20 @@ impl<'a> Lowerer<'a> {
         }
         stops.sort();
         stops.dedup();
-        self.linker.program.units[self.unit_id].unread_builds = stops;
+        let program = &mut self.linker.program;
+        let unit = &mut program.units[self.unit_id];
+        unit.unread_builds = stops;
+        unit.other_layouts =
+            variants.layouts.iter().map(|condition| program.conditions.push(condition.clone())).collect();
+        unit.other_builds.extend(&unit.other_layouts);
+        for (name, file, line) in &variants.idle_defaults {
+            // A header that is included again would find its own default.
+            let given = self.unit.files[*file]
+                .given
+                .as_ref()
+                .filter(|(id, layout)| *id == self.unit.main_file || layout.group(*line) != 0);
+            unit.early_stops.extend(given.map(|&(file, _)| (Span { file, line: *line }, format!("defined({name})"))));
+        }
     }
 }
 
