@@ -84,7 +84,7 @@ impl Verification {
     }
 
     #[track_caller]
-    pub fn is_blind(self, reason: &str) {
+    pub fn finds_nothing_to_judge(self, reason: &str) {
         let says_it = self.json["status"] == "skipped" && self.json["checks"].to_string().contains(reason);
         assert!(self.checked_nothing() && says_it, "{}{}", self.run.stdout, self.run.stderr);
     }

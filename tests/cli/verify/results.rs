@@ -51,7 +51,7 @@ fn every_file_and_standard_error_are_compared() {
         project.verify_by("memory", &args).fails(MEMORY, difference);
         args += &format!(" --ignore-file {name}");
     }
-    project.verify_by("memory", &args).is_blind("prints and writes nothing");
+    project.verify_by("memory", &args).finds_nothing_to_judge("prints and writes nothing");
     project.verify_by("memory", ". --output untouched.dat").refuses("which did not write it");
 }
 
@@ -75,15 +75,17 @@ fn files_outside_the_folder_are_compared() {
 
 #[test]
 fn results_that_no_kernel_affects_pass_nothing() {
-    port(r#"printf("%d points\n", 1000);"#).verify(". -DWRONG").is_blind("the same whatever the device computes");
-    port("").verify_by("order", ".").is_blind("prints and writes nothing");
+    port(r#"printf("%d points\n", 1000);"#)
+        .verify(". -DWRONG")
+        .finds_nothing_to_judge("the same whatever the device computes");
+    port("").verify_by("order", ".").finds_nothing_to_judge("prints and writes nothing");
     port("return u[7] != 7;").verify_by("memory", ".").passes_by(&["memory"]);
     let guarded = port(r#"printf("%g\n", u[7]);"#).text("main.c").replace("copy(u)", "copy(u) if(argc > 1)");
-    Project::new(guarded).verify(".").is_blind("no kernel ran");
+    Project::new(guarded).verify(".").finds_nothing_to_judge("no kernel ran");
     let threads = port(r#"printf("%g\n", u[7]);"#)
         .text("main.c")
         .replace("acc parallel loop copy(u)", "omp parallel for if(argc > 1)");
-    Project::new(threads).verify_by("threads", ". --emit openmp").is_blind("no kernel ran");
+    Project::new(threads).verify_by("threads", ". --emit openmp").finds_nothing_to_judge("no kernel ran");
 }
 
 #[test]
@@ -109,7 +111,9 @@ fn every_run_gets_the_same_input_and_a_pipe_that_none_reads_is_left_alone() {
 fn tiny_data_is_no_rounding_noise() {
     let project = port(r#"printf("time 1.0 charge %g\n", 1.6e-19 * u[7]);"#);
     project.verify_by("memory", ". -DWRONG").fails(MEMORY, "charge 1.12e-18");
-    project.verify_by("memory", ". -DWRONG --absolute-tolerance 1e-12").is_blind("whatever the device computes");
+    project
+        .verify_by("memory", ". -DWRONG --absolute-tolerance 1e-12")
+        .finds_nothing_to_judge("whatever the device computes");
 }
 
 /// The order check adds the sums backwards, which changes the residuals wholly, and the last bits in the file.
