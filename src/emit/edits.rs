@@ -1,7 +1,9 @@
 //! Whole lines in, whole lines out. Every other byte of a file stays as it is.
 
+use bstr::ByteSlice;
+
 use super::syntax::Syntax;
-use crate::source::{C_MARK, FORTRAN_MARK, FileId, Form, SourceFile};
+use crate::source::{C_MARK, FORTRAN_MARK, FileId, Form, NAN_STAND_IN, SourceFile};
 
 /// Free form allows 132 columns, which leaves room for the macros in a line to grow.
 const LINE_LIMIT: usize = 100;
@@ -25,6 +27,36 @@ pub struct Insertion {
 
 /// A file without genacc's earlier lines and those of `dropped`, and with `insertions`, which are in order.
 pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> Vec<u8> {
+    let kept = (1..=file.line_count()).filter(|line| !file.is_marked(*line) && dropped.binary_search(line).is_err());
+    merge(file, kept.map(|line| (line, file.raw_line(line))), insertions)
+}
+
+/// The same, but with the lines of genacc's that take part in the computation: its braces, and those for a NaN.
+pub fn rewrite_directives(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> Vec<u8> {
+    let (mut kept, mut phrase, mut depth) = (Vec::new(), Vec::new(), 0);
+    for line in 1..=file.line_count() {
+        let text = file.saved_line(line).trim_ascii();
+        if !file.is_marked(line) {
+            kept.push(line);
+            continue;
+        }
+        phrase.push(line);
+        let directive = text.strip_prefix(b"#").unwrap_or_default().trim_ascii_start();
+        depth += i32::from(directive.starts_with(b"if")) - i32::from(directive.starts_with(b"endif"));
+        if depth > 0 || !text.to_ascii_lowercase().trim_end_with(|c| " */".contains(c)).ends_with(b"genacc") {
+            continue;
+        }
+        let all = file.text(phrase[0]..line + 1).to_ascii_lowercase();
+        let computes = matches!(all.trim_ascii_start(), [b'{' | b'}', ..])
+            || all.contains_str(NAN_STAND_IN)
+            || all.contains_str("undef for");
+        kept.extend(phrase.drain(..).filter(|_| computes));
+    }
+    kept.retain(|line| dropped.binary_search(line).is_err());
+    merge(file, kept.into_iter().map(|line| (line, file.saved_line(line))), insertions)
+}
+
+fn merge<'a>(file: &SourceFile, lines: impl Iterator<Item = (u32, &'a [u8])>, insertions: &[Insertion]) -> Vec<u8> {
     let mut text = file.preamble().to_vec();
     let mut pending = insertions.iter().peekable();
     let mut insert = |text: &mut Vec<u8>, up_to: u32| {
@@ -35,9 +67,9 @@ pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> 
             write_line(text, &next.words, (next.syntax, true), indentation, line_end);
         }
     };
-    for line in (1..=file.line_count()).filter(|line| !file.is_marked(*line) && dropped.binary_search(line).is_err()) {
+    for (line, bytes) in lines {
         insert(&mut text, line);
-        text.extend_from_slice(file.raw_line(line));
+        text.extend_from_slice(bytes);
     }
     insert(&mut text, u32::MAX);
     // A file that ends without a line end still does, so that taking the last line out again restores it.

@@ -23,6 +23,6 @@ mod words;
 pub use c::type_name as c_type_name;
 pub use construct::{Call, Compute, Construct, Data, DataKind, Item, Spread};
 pub use dialect::Dialect;
-pub use edits::{Insertion, finish_line, rewrite, write_line};
+pub use edits::{Insertion, finish_line, rewrite, rewrite_directives, write_line};
 pub use placement::{Placed, Placer};
 pub use syntax::Syntax;

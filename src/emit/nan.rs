@@ -9,8 +9,8 @@ use crate::plan::{NanStep, NanWatch};
 use crate::source::NAN_STAND_IN;
 
 impl Placer<'_> {
-    pub(super) fn nan_lines(&self, NanWatch { var, is_maximum, steps }: &NanWatch, syntax: Syntax) -> Vec<Pending> {
-        let (name, sign) = (&self.program.vars[*var].name, if *is_maximum { "" } else { "-" });
+    pub(super) fn nan_lines(&self, NanWatch { var, is_positive, steps }: &NanWatch, syntax: Syntax) -> Vec<Pending> {
+        let (name, sign) = (&self.program.vars[*var].name, if *is_positive { "" } else { "-" });
         let number = format!("{sign}{}{}", syntax.keyword(NAN_STAND_IN), if syntax == Syntax::C { "f" } else { "" });
         let is_nan = if syntax == Syntax::C { format!("{name} != {name}") } else { format!("{name} /= {name}") };
         let end = if syntax == Syntax::C { ";" } else { "" };

@@ -53,7 +53,7 @@ impl Placer<'_> {
         for (&unit, stops) in &plan.stops {
             let (unit, conditions) = (&self.program.units[unit], stops.conditions.iter().cloned().collect());
             let sizes = unit
-                .real_types
+                .number_types
                 .iter()
                 .filter(|_| stops.counts_bytes)
                 .map(|(name, size)| format!("sizeof({name}) == {size}"));

@@ -96,8 +96,8 @@ pub struct Unit {
     pub other_builds: Vec<ConditionId>,
     /// Those under which a record has other members.
     pub other_layouts: Vec<ConditionId>,
-    /// The user's names for floating types, each with its size.
-    pub real_types: Vec<(String, i64)>,
+    /// The user's names for arithmetic types, each with its size.
+    pub number_types: Vec<(String, i64)>,
 }
 
 /// A named integer constant.

@@ -3,6 +3,7 @@
 //! A serial `r = MAX(r, x)` takes a NaN, and `if (x > r) r = x` keeps one that `r` starts with. A reduction drops both when it
 //! combines the threads' values, so that a field that has blown up would look converged. A NaN is therefore replaced by a
 //! huge number that no program computes, which wins the reduction, and is put back after the loop.
+//! `fmax` drops a first NaN for any number, so there the stand-in is one that loses.
 
 use super::groundwork::room_at;
 use super::{Context, Schedule};
@@ -13,7 +14,8 @@ use crate::ir::{Expr, ExprKind, Point, Program, StmtId, StmtKind, VarId};
 #[derive(Clone, Debug, PartialEq)]
 pub struct NanWatch {
     pub var: VarId,
-    pub is_maximum: bool,
+    /// Whether the stand-in is the positive one.
+    pub is_positive: bool,
     pub steps: Vec<NanStep>,
 }
 
@@ -57,12 +59,14 @@ pub fn watches(context: Context, stmt: StmtId, proof: &Proof) -> Result<Vec<NanW
                 format!("no line can go here to keep a NaN in {name}, which a reduction would drop"),
             )
         };
-        let (room, mut steps) = (room_at(context, stmt), Vec::new());
+        let (room, mut steps, mut wins) = (room_at(context, stmt), Vec::new(), false);
         for (update, _) in program.subtree(stmt).filter(|(_, own)| own.assigned_scalar() == Some(var)) {
-            let step = match treatment(program, update, var) {
+            let treatment = treatment(program, update, var);
+            wins |= !matches!(treatment, Treatment::Drops);
+            let step = match treatment {
                 Treatment::Takes => after(context, stmt, update),
                 Treatment::MayTake => for_operands(context, stmt, update),
-                Treatment::Keeps if !starts_as_number(program, stmt, var) => {
+                Treatment::Keeps | Treatment::Drops if !starts_as_number(program, stmt, var) => {
                     room.before.map(|stmt| NanStep::Replace(Point::Before(stmt)))
                 }
                 Treatment::Keeps | Treatment::Drops => continue,
@@ -74,7 +78,7 @@ pub fn watches(context: Context, stmt: StmtId, proof: &Proof) -> Result<Vec<NanW
         }
         if !steps.is_empty() {
             steps.push(NanStep::Restore(room.after.ok_or_else(|| no_room(stmt))?));
-            all.push(NanWatch { var, is_maximum: reduction == Reduction::Max, steps });
+            all.push(NanWatch { var, is_positive: (reduction == Reduction::Max) == wins, steps });
         }
     }
     Ok(all)

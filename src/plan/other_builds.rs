@@ -1,7 +1,7 @@
 //! The builds in which a plan would be wrong, by the conditions with which the preprocessor can stop them.
 //!
 //! Most are known once the source is read. A macro or a call that means something else in another build gets updates there,
-//! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. A floating type or a
+//! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. An arithmetic type or a
 //! record may change freely, unless a section counts its bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +16,7 @@ use crate::ir::{BinaryOp, ProcId, Program, StmtId, StmtKind, Type, UnitId};
 #[derive(Clone, Debug, Default)]
 pub struct Stops {
     pub conditions: BTreeSet<String>,
-    /// Whether the unit's floating types must keep their sizes.
+    /// Whether the unit's arithmetic types must keep their sizes.
     pub counts_bytes: bool,
 }
 
@@ -55,7 +55,7 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
     let own = plan.kernels.iter().flat_map(|kernel| kernel.data.iter().map(|(_, section)| (kernel.stmt(), section)));
     for (stmt, section) in own.chain(plan.moves.iter().map(|moved| (moved.point.stmt(), &moved.section))) {
         let unit = &program.units[unit_of(stmt)];
-        if !(unit.real_types.is_empty() && unit.other_layouts.is_empty()) && counts_bytes(program, section) {
+        if !(unit.number_types.is_empty() && unit.other_layouts.is_empty()) && counts_bytes(program, section) {
             let own = stops.entry(unit_of(stmt)).or_default();
             let layouts = unit.other_layouts.iter().filter(|condition| unit.other_builds.contains(condition));
             own.conditions.extend(layouts.map(|&condition| program.conditions[condition].clone()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::tree::Texts;
-use crate::emit::{Dialect, Insertion, Syntax, rewrite};
+use crate::emit::{Dialect, Insertion, Syntax, rewrite_directives};
 use crate::front::{Directive, Family, directive_lines};
 use crate::ir::{Body, ExprKind, Place, Program, Shape, StmtId, Type};
 use crate::source::{FileId, FortranFlags, SourceFile, Sources, Span};
@@ -87,7 +87,7 @@ impl Reordering {
             };
             let path = original(&file.path);
             let insertions = reordering.add_file(program, (id, file), flags, &path, &next_loop);
-            reordering.texts.insert(path, rewrite(file, &insertions, &directive_lines(file)));
+            reordering.texts.insert(path, rewrite_directives(file, &insertions, &directive_lines(file)));
         }
         reordering
     }

@@ -20,6 +20,8 @@ fn assigned_sizes_keep_their_names() {
     sized_by("", "const int n = 70, ghost = 1;", "n + 2 * ghost").follows(Change::Edit("ghost = 1", "ghost = 9"));
     sized_by("", "int n = 20;\nn = 70;", "n").follows(Change::Edit("70", "700"));
     sized_by("", "enum { CELLS = 70, FACES };", "FACES").follows(Change::Edit("70", "700"));
+    sized_by("void choose(int *n) { *n = 70; }", "int n;\nchoose(&n);", "n").follows(Change::Edit("70", "700"));
+    sized_by("int cells(void) { return 70; }", "int n = cells();", "n").follows(Change::Edit("70", "700"));
     sized_by("struct { int cells; } tube;", "tube.cells = 70;", "tube.cells").follows(Change::Edit("70", "700"));
 }
 

@@ -17,8 +17,17 @@ fn a_nan_comes_through_a_reduction_in_c() {
         "double r = 0;\nfor (int i = 0; i < N; i++)\n if (i % 2) r = MAX(r, u[i]);",
         "double r = u[0];\nfor (int i = 1; i < N; i++)\n if (u[i] < r) r = u[i];",
     ] {
-        assert!(with_nans(reduction).follows(Change::None).contains("reduction(m"));
+        let project = with_nans(reduction);
+        assert!(project.follows(Change::None).contains("reduction(m"));
+        project.verify_by("order", ".").run.succeeds();
     }
+}
+
+#[test]
+fn fmax_drops_a_first_nan() {
+    let project = with_nans("double r = u[0];\nfor (int i = 0; i < N; i++)\n r = fmax(r, i);");
+    project.follows(Change::None);
+    project.verify_by("order", ".").run.succeeds();
 }
 
 #[test]

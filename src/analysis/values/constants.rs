@@ -9,10 +9,19 @@ use super::symbols::type_range;
 use super::walk::Walker;
 use super::{Known, Origin, Trust};
 use crate::algebra::Poly;
-use crate::ir::{BinaryOp, ConstantId, Expr, ExprKind, Place, Program, StmtKind, Type, UnaryOp, VarId};
+use crate::ir::{
+    BinaryOp, ConstantId, Expr, ExprKind, ObjectId, Place, Program, StmtId, StmtKind, Type, UnaryOp, Var, VarId,
+};
 
 /// Up to this, a literal is more often a first subscript, a count or a flag than a size.
 const SMALL: i64 = 2;
+
+/// What gives a literal its name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Owner {
+    Object(ObjectId),
+    Statement(StmtId),
+}
 
 impl Walker<'_> {
     /// Gives every constant its value. A definition comes after the constants in it.
@@ -69,24 +78,40 @@ impl Walker<'_> {
         }
     }
 
-    /// The same for a member or an element that a directive can name.
-    pub fn named_path(&mut self, place: &Place, value: Poly) -> Poly {
-        match place.path.zip(value.as_const()) {
-            Some((path, number)) if number > SMALL || number > 0 && place.subscripts.is_empty() => {
+    /// The same for a member, an element that a directive can name, and what a pointer points to.
+    pub fn named_place(&mut self, place: &Place, value: Poly) -> Poly {
+        let Some(number) = value.as_const() else { return value };
+        match place.path {
+            Some(path) if number > SMALL || number > 0 && place.subscripts.is_empty() => {
                 self.literal(path, number, true)
+            }
+            None if place.subscripts.is_empty() => self.named_result(place.ty, value),
+            _ => value,
+        }
+    }
+
+    /// The same for a size that the current statement hands to another procedure's variable.
+    pub fn named_result(&mut self, ty: Type, value: Poly) -> Poly {
+        match value.as_const() {
+            Some(number) if number > SMALL => {
+                self.literal_of(Owner::Statement(self.stmt), ty, Known { value: number, configurable: true })
             }
             _ => value,
         }
     }
 
-    /// Every walk through an assignment finds the same symbol.
     fn literal(&mut self, var: VarId, value: i64, configurable: bool) -> Poly {
-        let (ty, object) = (self.program.vars[var].ty, self.program.vars[var].object);
+        let Var { ty, object, .. } = self.program.vars[var];
+        self.literal_of(Owner::Object(object), ty, Known { value, configurable })
+    }
+
+    /// Every walk through an assignment finds the same symbol.
+    fn literal_of(&mut self, owner: Owner, ty: Type, known: Known) -> Poly {
         if !matches!(ty, Type::Int { .. }) {
-            return value.into();
+            return known.value.into();
         }
-        let new = || self.values.symbols.add_known(Origin::Literal, ty, Known { value, configurable });
-        (*self.literals.entry((object, value, configurable)).or_insert_with(new)).into()
+        let new = || self.values.symbols.add_known(Origin::Literal, ty, known);
+        (*self.literals.entry((owner, known)).or_insert_with(new)).into()
     }
 }
 

@@ -214,7 +214,7 @@ impl Walker<'_> {
         let value = if place.ty == Type::Pointer && value.is_lost() {
             self.opaque(Type::Pointer, self.points_to.held_in(&self.points_to.locations(place), place.field))
         } else {
-            self.named_path(place, value)
+            self.named_place(place, value)
         };
         if let Some(access) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
             self.values.pointer_stores.push(PointerStore { access, value: value.clone() });

@@ -28,7 +28,7 @@ pub struct Symbol {
 }
 
 /// A symbol's value in the analysed build.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Known {
     pub value: i64,
     /// Whether it rests on a constant or a size that the user may change before another build.

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constants::Owner;
 use super::scopes::ScopeKind;
-use super::{Block, Origin, Promise, ScopeId, State, Time, Values};
+use super::{Block, Known, Origin, Promise, ScopeId, State, Time, Values};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::effects::{Cell, Effects};
@@ -58,8 +59,8 @@ pub(super) struct Walker<'a> {
     /// When a value was first chosen on each condition.
     pub choices: FxHashMap<Vec<Constraint>, Time>,
     pub assignments: Arena<ObjectId, u32>,
-    /// The symbol for each literal that an object is given, and whether the user may change that.
-    pub literals: FxHashMap<(ObjectId, i64, bool), Sym>,
+    /// The symbol for each literal that has a name.
+    pub literals: FxHashMap<(Owner, Known), Sym>,
     /// The locations that anything writes.
     pub written: FxHashSet<Location>,
     /// The locations from which integers or pointers are loaded. Writes elsewhere are not logged.
@@ -193,7 +194,10 @@ impl Walker<'_> {
                 self.frame.jumps.entry(*label).or_default().push(state);
             }
             StmtKind::Return(value) => {
-                let value = value.as_ref().map_or(Poly::LOST, |value| self.value(value));
+                let value = value.as_ref().map_or(Poly::LOST, |expr| {
+                    let value = self.value(expr);
+                    self.named_result(expr.ty, value)
+                });
                 let state = self.leave();
                 self.frame.returns.push((state, value));
             }

@@ -2,7 +2,7 @@
 //!
 //! Only this build is parsed. Of the others there are just tokens, and each difference ends in one of three ways:
 //!
-//! - It is harmless, if the two versions have one shape: they differ in floating types, real numbers, strings or qualifiers.
+//! - It is harmless, if the two versions have one shape: they differ in arithmetic types, real numbers, strings or qualifiers.
 //!   An integer macro keeps its name, and so is harmless too.
 //! - It is inactive code, if it is a statement that changes no size and no pointer and does not jump. Such code may use all that
 //!   it names, through any macro or function.
@@ -34,8 +34,8 @@ pub struct Variants {
     pub twins: Vec<(Vec<u8>, Vec<String>)>,
     /// The macros that another build may define otherwise.
     pub chosen: FxHashSet<Vec<u8>>,
-    /// The macros that name a floating type, with its size.
-    pub real_types: Vec<(String, i64)>,
+    /// The macros that name an arithmetic type, with its size.
+    pub number_types: Vec<(String, i64)>,
 }
 
 /// A statement that is a call of a macro or a function with other definitions.
@@ -125,11 +125,11 @@ impl<'a> Finder<'a> {
                 self.found.chosen.insert(own.name.to_vec());
             }
             let is_undefined = || files.iter().any(|file| file.undefined.contains(&own.name));
-            if let (true, [ty @ (b"float" | b"double")]) = (own.is_active, &own.body[..])
+            if let (true, [ty @ (b"float" | b"double" | b"int" | b"long")]) = (own.is_active, &own.body[..])
                 && !is_undefined()
             {
-                let size = if *ty == b"float" { 4 } else { 8 };
-                self.found.real_types.push((String::from_utf8_lossy(own.name).into_owned(), size));
+                let size = if matches!(*ty, b"float" | b"int") { 4 } else { 8 };
+                self.found.number_types.push((String::from_utf8_lossy(own.name).into_owned(), size));
             }
             let now = active.get(own.name).map_or_else(|| shape(&[own.name]), |now| shape(&now.body));
             if !own.is_active && !self.known.named.contains(own.name) && now != shape(&own.body) {

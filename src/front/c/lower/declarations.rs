@@ -18,11 +18,9 @@ impl<'a> Lowerer<'a> {
             let name = self.text(token);
             if specifiers.is_typedef {
                 self.hide(token);
-                if let (CType::Arithmetic(Type::Real { bytes }), 1, false) =
-                    (&declared.ty, self.scopes.len(), self.in_system_header)
-                {
-                    let real_type = (name.to_str_lossy().into_owned(), i64::from(*bytes));
-                    self.linker.program.units[self.unit_id].real_types.push(real_type);
+                let size = self.constant_size(&declared.ty).filter(|_| matches!(declared.ty, CType::Arithmetic(_)));
+                if let Some(size) = size.filter(|_| self.scopes.len() == 1 && !self.in_system_header) {
+                    self.linker.program.units[self.unit_id].number_types.push((name.to_str_lossy().into_owned(), size));
                 }
                 self.scope().names.insert(name, Binding::Typedef(declared.ty, declared.qualifiers));
             } else if matches!(declared.ty, CType::Function(_)) {

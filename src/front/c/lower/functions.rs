@@ -29,10 +29,7 @@ impl<'a> Lowerer<'a> {
         if matches!(self.linker.program.procs[proc].body, Body::Statements(_)) {
             return unreadable(node, "a second definition of the function");
         }
-        self.scopes[0]
-            .names
-            .entry(self.unit.tokens.text(token))
-            .or_insert(Binding::Function(proc, declared.ty.clone()));
+        self.bind_definition(self.text(token), proc, declared.ty.clone());
         self.declare_function(token, declared.ty.clone(), specifiers.is_static);
         self.function = Some(Function::new(proc, result.ir()));
         let body = required(node, "body")?;

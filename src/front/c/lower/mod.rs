@@ -128,7 +128,7 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             unit_id: linker.program.units.push(Unit {
                 clashing_macro: unit.clashing_macro.clone(),
                 end: Some(Span { file: unit.main_file, line: end_of(&sources[unit.main_file]) }),
-                real_types: unit.variants.real_types.clone(),
+                number_types: unit.variants.number_types.clone(),
                 lost_macro_names: unit.lost_macro_names.then_some(Span { file: unit.main_file, line: 1 }),
                 ..Unit::default()
             }),
@@ -265,7 +265,14 @@ impl<'a> Lowerer<'a> {
         let body = Body::Opaque { cause: problem.cause, at: self.span(problem.token), loops };
         let proc = self.define_proc(name, item);
         self.linker.program.procs[proc].body = body;
-        self.scopes[0].names.entry(name).or_insert(Binding::Function(proc, CType::function(CType::Void)));
+        self.bind_definition(name, proc, CType::function(CType::Void));
+    }
+
+    /// A prototype that could not be read gives way to the definition.
+    fn bind_definition(&mut self, name: &'a [u8], proc: ProcId, ty: CType) {
+        if !matches!(self.scopes[0].names.get(name), Some(Binding::Function(..))) {
+            self.scopes[0].names.insert(name, Binding::Function(proc, ty));
+        }
     }
 
     /// Lets unknown code reach what unreadable code names, wherever that is declared.
