@@ -1,55 +1,59 @@
-//! The lines that carry a NaN through a reduction, as a number that wins it.
+//! The lines that carry a NaN through a reduction, as a number that stands for it.
+
+use std::collections::BTreeMap;
 
 use super::construct::Construct;
 use super::placement::{Pending, Placer, Rank};
 use super::syntax::Syntax;
 use super::words::Line;
 use crate::ir::{Point, StmtId};
-use crate::plan::{NanStep, NanWatch};
+use crate::plan::{Kernel, NanStep, NanWatch};
 use crate::source::NAN_STAND_IN;
 
 impl Placer<'_> {
-    pub(super) fn nan_lines(&self, NanWatch { var, is_positive, steps }: &NanWatch, syntax: Syntax) -> Vec<Pending> {
-        let (name, sign) = (&self.program.vars[*var].name, if *is_positive { "" } else { "-" });
-        let number = format!("{sign}{}{}", syntax.keyword(NAN_STAND_IN), if syntax == Syntax::C { "f" } else { "" });
-        let is_nan = if syntax == Syntax::C { format!("{name} != {name}") } else { format!("{name} /= {name}") };
-        let end = if syntax == Syntax::C { ";" } else { "" };
-        let when = |test: &str, value: &str| {
-            vec![format!("{} ({test})", syntax.keyword("if")), format!("{name} = {value}{end}")]
-        };
+    pub(super) fn nan_lines(&self, kernel: &Kernel) -> Vec<Pending> {
+        let syntax = self.syntax_at(kernel.stmt());
+        let (suffix, unequal, end) = if syntax == Syntax::C { ("f", "!=", ";") } else { ("", "/=", "") };
         let code = |line: Line| Construct::Code(vec![line]);
-        let mut pending = Vec::new();
-        for &step in steps {
-            match step {
-                NanStep::Replace(point) => pending.push((point, Rank::Nan, code(when(&is_nan, &number)))),
-                NanStep::ReplaceForOperands(stmt) => {
-                    pending.push((
-                        Point::Before(stmt),
-                        Rank::Nan,
-                        code(self.for_operands(stmt, name, &number, syntax)),
-                    ));
-                }
-                // A second loop, which runs once, gives each iteration a last step.
-                NanStep::ReplaceInLoop(stmt) => {
-                    let step = format!("{name} = {is_nan} ? {number} : {name})");
-                    let line = [
-                        "#define for(...)",
-                        "for (__VA_ARGS__)",
-                        "for (int genacc_once = 1; genacc_once; genacc_once = 0,",
-                        &step,
-                    ];
-                    pending.push((Point::Before(stmt), Rank::Nan, code(line.map(String::from).into())));
-                    pending.push((Point::After(stmt), Rank::EndOfMacro, code(vec!["#undef for".into()])));
-                }
-                NanStep::Restore(stmt) => {
-                    let nan = if syntax == Syntax::C {
-                        "__builtin_nan(\"\")".into()
-                    } else {
-                        format!("({name}-{name})/({name}-{name})")
-                    };
-                    pending.push((Point::After(stmt), Rank::Nan, code(when(&format!("{name} == {number}"), &nan))));
+        let (mut pending, mut last_steps) = (Vec::new(), BTreeMap::<StmtId, Line>::new());
+        for NanWatch { var, is_positive, steps } in &kernel.nan_watches {
+            let name = &self.program.vars[*var].name;
+            let number = format!("{}{}{suffix}", if *is_positive { "" } else { "-" }, syntax.keyword(NAN_STAND_IN));
+            let is_nan = format!("{name} {unequal} {name}");
+            let nan = if syntax == Syntax::C {
+                "__builtin_nan(\"\")".into()
+            } else {
+                format!("({name}-{name})/({name}-{name})")
+            };
+            let when = |test: &str, value: &str| {
+                code(vec![format!("{} ({test})", syntax.keyword("if")), format!("{name} = {value}{end}")])
+            };
+            for &step in steps {
+                match step {
+                    NanStep::Replace(point) => pending.push((point, Rank::Nan, when(&is_nan, &number))),
+                    NanStep::ReplaceForOperands(stmt) => {
+                        pending.push((
+                            Point::Before(stmt),
+                            Rank::Nan,
+                            code(self.for_operands(stmt, name, &number, syntax)),
+                        ));
+                    }
+                    NanStep::ReplaceInLoop(stmt) => {
+                        last_steps.entry(stmt).or_default().push(format!("{name} = {is_nan} ? {number} : {name},"))
+                    }
+                    NanStep::Restore(stmt) => {
+                        pending.push((Point::After(stmt), Rank::Nan, when(&format!("{name} == {number}"), &nan)))
+                    }
                 }
             }
+        }
+        // A second loop, which runs once, gives each iteration its last steps.
+        for (stmt, steps) in last_steps {
+            let opening =
+                ["#define for(...)", "for (__VA_ARGS__)", "for (int genacc_once = 1; genacc_once;"].map(String::from);
+            let line = opening.into_iter().chain(steps).chain(["genacc_once = 0)".into()]).collect();
+            pending.push((Point::Before(stmt), Rank::Nan, code(line)));
+            pending.push((Point::After(stmt), Rank::EndOfMacro, code(vec!["#undef for".into()])));
         }
         pending
     }

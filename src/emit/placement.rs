@@ -85,11 +85,7 @@ impl<'a> Placer<'a> {
         let mut pending = self.data_directives(directives.into_iter(), false);
         pending.extend(self.calls(&calls));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
-        for kernel in &plan.kernels {
-            pending.extend(
-                kernel.nan_watches.iter().flat_map(|watch| self.nan_lines(watch, self.syntax_at(kernel.stmt()))),
-            );
-        }
+        pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
         let mut conditional = Vec::new();
         for (point, ..) in &pending {
             if let Some(condition) = program.stmts[point.stmt()]

@@ -15,6 +15,7 @@ fn a_nan_comes_through_a_reduction_in_c() {
     for reduction in [
         "double r = 0;\nfor (int i = 0; i < N; i++) r = MAX(r, fabs(u[i]));",
         "double r = 0;\nfor (int i = 0; i < N; i++)\n if (i % 2) r = MAX(r, u[i]);",
+        "double r = 0, s = 0;\nfor (int i = 0; i < N; i++) { r = MAX(r, u[i]); s = MAX(s, i); }\nu[0] = s;",
         "double r = u[0];\nfor (int i = 1; i < N; i++)\n if (u[i] < r) r = u[i];",
     ] {
         let project = with_nans(reduction);

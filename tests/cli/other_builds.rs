@@ -16,6 +16,7 @@ fn a_macro_with_another_body_gets_updates_in_that_build_alone() {
     let project = each_step(trace, "if (t > 0) TRACE(\"%g\\n\", u[9]);");
     project.follows(DEBUG);
     assert!(project.run_on_device("", "").bytes_moved < 4000);
+    each_step(trace, "TRACE(\"%g\\n\",\n u[9]);").follows(DEBUG);
     each_step(&format!("{trace}\n#define SHOW TRACE(\"%g\\n\", u[9]);"), "SHOW").follows(DEBUG);
 }
 
@@ -96,6 +97,8 @@ fn a_floating_type_may_change() {
         printf(\"%g\\n\", a[8][N - 1]);";
     c_program(items, rows).follows(DEBUG);
     c_program(items, "real *u = calloc(N, sizeof(double));\nSTEP(u)\nprintf(\"%g\\n\", u[9]);").stops(DEBUG);
+    let bytes = "char *u = calloc(N, sizeof(whole));\nfor (int i = 0; i < N * (int)sizeof(whole); i++) u[i] = i;\nputs(u + 65);";
+    c_program("#ifdef DEBUG\ntypedef long whole;\n#else\ntypedef int whole;\n#endif", bytes).stops(DEBUG);
 }
 
 #[test]

@@ -56,9 +56,12 @@ impl<'a> Lowerer<'a> {
             .iter()
             .try_for_each(|block| self.emit_inactive_code(block, token, has_room, node))?;
         let (above, line) = (self.previous_line(token), self.span(token).line);
-        for number in self.uses_within(token, above + 1..line).into_iter().filter(|_| has_room && above > 0) {
+        for number in self.uses_within(token, above + 1..line + 1).into_iter().filter(|_| has_room && above > 0) {
             let lines = &self.unit.variants.uses[number].lines;
-            self.emit_use(number, [lines.start, lines.end], token, node)?;
+            // One that is empty here leaves at most its semicolon, on its last line.
+            if lines.start < line && (lines.end <= line || self.text(token) == b";") {
+                self.emit_use(number, [lines.start, lines.end], token, node)?;
+            }
         }
         Ok(())
     }
