@@ -288,7 +288,7 @@ impl<'n> Band<'n> {
         facts.scalars_set_in(&[inner.next()]).into_iter().all(|var| {
             let may_reorder = !scene.reading.options.strict_fp || !scene.program.vars[var].ty.is_floating();
             !facts.is_carried(var, inner) && !facts.is_read_after(var, outer)
-                || may_reorder && facts.reduction(var, outer).is_some()
+                || may_reorder && facts.reduction(var, outer).is_some() && !may_take_nan(scene, var, outer)
         })
     }
 
@@ -325,6 +325,16 @@ impl<'n> Band<'n> {
     pub fn finish(&mut self, scene: &Scene) {
         scene.assumed.borrow_mut().append(&mut self.stretch.assumed);
     }
+}
+
+/// Whether a minimum or a maximum may take a NaN and drop it again, as `m = m > x ? m : x` does. The order then decides its value.
+fn may_take_nan(scene: &Scene, var: VarId, stmt: StmtId) -> bool {
+    let is_var = |part: &Expr| part.as_scalar() == Some(var);
+    let takes_unless =
+        |part: &Expr| matches!(&part.kind, ExprKind::Select(parts) if parts[0].any(is_var) && parts[1].any(is_var));
+    let mut updates = scene.program.subtree(stmt).filter(|(_, update)| update.assigned_scalar() == Some(var));
+    scene.program.vars[var].ty.is_floating()
+        && updates.any(|(_, update)| matches!(&update.kind, StmtKind::Assign(_, value) if value.any(takes_unless)))
 }
 
 /// The cases in which the first of some values that is not zero is positive.

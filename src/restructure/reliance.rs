@@ -47,21 +47,18 @@ impl Scene<'_> {
         self.assumed.borrow_mut().extend(self.facts.pins(&self.facts.constants_in([size])));
     }
 
-    /// Whether a value stays within `-limit..limit`. If that depends on the build, it records what keeps it so.
+    /// Whether a value stays below a limit. If that depends on the build, it records what keeps it so.
     pub fn rely_on_limit(&self, value: &Poly, limit: i64) -> bool {
         let symbols = &self.facts.values.symbols;
-        let stays_below = |value: Poly| {
-            let fits = |trust| symbols.range(&symbols.fold(&value, trust)).1 < i128::from(limit);
-            if fits(Trust::AnyBuild) || !fits(Trust::ThisBuild) {
-                return fits(Trust::AnyBuild);
-            }
-            match symbols.fold(&value, Trust::ThisBuild).as_const() {
-                Some(_) => self.assumed.borrow_mut().push(Constraint::NonNegative(-&value + (limit - 1))),
-                None => self.rely_on(&value),
-            }
-            true
-        };
-        stays_below(value.clone()) && stays_below(-value)
+        let fits = |trust| symbols.range(&symbols.fold(value, trust)).1 < i128::from(limit);
+        if fits(Trust::AnyBuild) || !fits(Trust::ThisBuild) {
+            return fits(Trust::AnyBuild);
+        }
+        match symbols.fold(value, Trust::ThisBuild).as_const() {
+            Some(_) => self.assumed.borrow_mut().push(Constraint::NonNegative(-value + (limit - 1))),
+            None => self.rely_on(value),
+        }
+        true
     }
 
     /// Whether two sizes are equal. If that depends on the build, it records that they must stay so.

@@ -15,6 +15,17 @@ static void slanted(void) {
         for (int j = 0; j < N - 1; j++) a[i][j] = a[i - 1][j + 1] + 1;
 }
 
+/* This maximum takes a NaN, and drops it at the next element. */
+static double largest_or_nan(void) {
+    double most = 0;
+    for (int i = 0; i < N; i++) // kept: in the order `j` and `i`
+        for (int j = 0; j < N; j++) {
+            x[j] += a[i][j];
+            most = most > x[j] ? most : x[j];
+        }
+    return most;
+}
+
 /* Returns a checksum of the arrays, and fills them again. */
 static double drain(void) {
     double sum = 0;
@@ -35,6 +46,7 @@ int main(void) {
         column_sums();
         sums[0] += drain();
         slanted();
+        sums[1] += largest_or_nan();
         sums[1] += drain();
     }
     for (int k = 0; k < CASES; k++) printf("%.0f\n", sums[k]);

@@ -47,7 +47,7 @@ pub fn type_statement(tokens: &[Token]) -> Option<(Range<usize>, Range<usize>)> 
     let keys: Vec<&str> = tokens.iter().map(|token| token.key.as_str()).collect();
     let length = match keys[..] {
         ["parameter", "(", .., ")"] => return Some((0..1, 2..tokens.len() - 1)),
-        ["double", "precision", ..] => 2,
+        ["double", "precision" | "complex", ..] => 2,
         ["integer" | "real" | "complex" | "logical", "*", _, ..] => 3,
         ["integer" | "real" | "complex" | "logical" | "doubleprecision", ..] => 1,
         _ => return None,

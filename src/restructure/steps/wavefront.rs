@@ -37,12 +37,13 @@ pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
 /// Whether a counter is small, or a subscript of an array of several dimensions.
 fn is_modest(scene: &Scene, level: &Level) -> bool {
     let values = &scene.facts.values;
+    let [low, high] = level.index.bounds();
     let is_index = |sym| matches!(values.symbols[sym].origin, Origin::Index(_));
     let mut accesses = values.accesses_in(level.run).iter();
     accesses.any(|access| {
         access.offset.mentions(level.index.sym)
             && access.offset.symbols().any(|sym| sym != level.index.sym && is_index(sym))
-    }) || level.index.bounds().into_iter().all(|bound| scene.rely_on_limit(bound, MAX_COUNTER))
+    }) || scene.rely_on_limit(&-low, MAX_COUNTER) && scene.rely_on_limit(high, MAX_COUNTER)
 }
 
 /// Whether each iteration is on a later diagonal than all that it depends on.
