@@ -149,7 +149,11 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
             continue;
         }
         let comments = nodes[at].take_comments();
-        let is_plain = nodes[at].label().is_none() && matches!(nodes[at].kind, Kind::Loop | Kind::Simple);
+        // No proof has seen what another build does there.
+        let has_inactive = |stmt| scene.program.subtree(stmt).any(|(_, inner)| inner.is_inactive());
+        let is_plain = nodes[at].label().is_none()
+            && matches!(nodes[at].kind, Kind::Loop | Kind::Simple)
+            && !nodes[at].stmt.is_some_and(has_inactive);
         let (declared, assumed) = (scene.declarations.borrow().len(), scene.assumed.borrow().len());
         let relied = scene.reliances.borrow().len();
         let Some(mut rewrite) = is_plain.then(|| step(scene, &nodes[at..])).flatten() else {

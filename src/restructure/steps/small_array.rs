@@ -16,6 +16,10 @@ const MAX_ELEMENTS: i64 = 16;
 pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let (style, stmt, values) = (scene.style, nodes[0].stmt?, &scene.facts.values);
     let proof = scene.proof(stmt).filter(|proof| !proof.atomics.is_empty())?;
+    // In another build, a callee may read the sums so far.
+    if values.accesses_at(stmt, stmt).iter().any(|access| scene.program.stmts[access.stmt].is_inactive()) {
+        return None;
+    }
     let is_atomic = |id: StmtId| proof.atomics.iter().any(|&atomic| scene.program.contains(atomic, id));
     let updates = values.accesses_at(stmt, stmt).iter().filter(|access| access.is_write && is_atomic(access.stmt));
     let mut arrays: Vec<(VarId, Sym)> = updates.filter_map(|access| Some((access.name?, access.root))).collect();

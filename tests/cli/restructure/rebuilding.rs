@@ -209,3 +209,34 @@ int main(void) {
 ";
     Versions::of("main.c", source, &["inlined `fill`"]).agree(UNEDITED, "-Werror=incompatible-pointer-types");
 }
+
+#[test]
+fn code_that_only_another_build_has_sees_the_old_variables() {
+    let source = "\
+#include <stdio.h>
+#ifdef DEBUG
+#define TRACE() (seen += total[0] + work[3])
+#else
+#define TRACE() ((void)0)
+#endif
+static double a[40][40], total[1], work[40], seen;
+int main(void) {
+    for (int i = 0; i < 1600; i++) a[i / 40][i % 40] = i % 7;
+    for (int round = 0; round < 50; round++) {
+        for (int i = 0; i < 1600; i++) {
+            total[0] += a[i / 40][i % 40];
+            TRACE();
+        }
+        puts(\"summed\");
+        for (int j = 0; j < 40; j++) {
+            for (int i = 0; i < 40; i++) work[i] = a[j][i] / 2;
+            for (int i = 1; i < 40; i++) a[j][i] = work[i] + work[i - 1];
+            TRACE();
+        }
+    }
+    printf(\"%f %f\\n\", total[0], seen);
+    return 0;
+}
+";
+    Versions::of("main.c", source, &[]).agree(UNEDITED, "-DDEBUG");
+}
