@@ -13,7 +13,7 @@ use super::search::{Outcome, Search};
 use super::{Kernel, Mapping, Memory, Move, Test, nan};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::sections::{Part, Section};
-use crate::ir::Point;
+use crate::ir::{Coverage, Point};
 
 pub struct Directives<'a> {
     search: &'a Search<'a>,
@@ -46,8 +46,9 @@ impl<'a> Directives<'a> {
                 search.candidates[index].needs.data.iter().any(|name| program.vars[name.var].path.is_some());
             let wanted: Vec<Constraint> =
                 doubts.iter().skip(usize::from(!has_members)).filter(can_test).cloned().collect();
+            let crossed: Vec<Constraint> = directives.crossed_bounds(index).iter().filter(can_test).cloned().collect();
             let conditions = directives.conditions.entry(*cluster).or_default();
-            for doubt in wanted {
+            for doubt in wanted.into_iter().chain(crossed) {
                 if !conditions.contains(&doubt) {
                     conditions.push(doubt);
                 }
@@ -69,10 +70,15 @@ impl<'a> Directives<'a> {
             data.moves.iter().chain(&data.refreshes).map(|(moved, cluster)| (moved, cluster)).chain(brackets).map(
                 |(moved, cluster)| {
                     let emptiness = self.emptiness(*cluster);
-                    let is_not_empty = emptiness.of_move(moved, self.conditions_of(*cluster));
+                    let mut is_not_empty = Vec::from_iter(emptiness.of_move(moved, self.conditions_of(*cluster)));
+                    if !is_not_empty.is_empty() {
+                        // A positive size decides the first extent's sign.
+                        is_not_empty
+                            .extend(emptiness.of_crossed_bounds(&moved.section, moved.point).into_iter().skip(1));
+                    }
                     let tests: Vec<Test> =
                         moved.guard.iter().cloned().chain(emptiness.allocation_test(moved)).collect();
-                    Move { guard: self.guard(*cluster, moved.point, &tests, is_not_empty.as_slice()), ..moved.clone() }
+                    Move { guard: self.guard(*cluster, moved.point, &tests, &is_not_empty), ..moved.clone() }
                 },
             );
         (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect(), self.needs.take())
@@ -130,6 +136,19 @@ impl<'a> Directives<'a> {
         emptiness
             .of_section(section, Point::Before(stmt), &runs)
             .filter(|_| !emptiness.is_touched(stmt, section, &runs))
+    }
+
+    /// The conditions under which the names that a kernel may not touch have no negative extent.
+    /// gfortran would map such an array's descriptor with a negative size.
+    fn crossed_bounds(&self, index: usize) -> Vec<Constraint> {
+        let (candidate, program) = (&self.search.candidates[index], self.search.context.facts.program);
+        let emptiness = self.emptiness(self.outcome.data.kernels[&index].0);
+        let has_descriptor = |section: &&Section| {
+            program.vars[section.var].bounds.as_ref().is_some_and(|bounds| bounds.coverage != Coverage::Claimed)
+        };
+        let doubtful = (0..candidate.needs.data.len()).filter(|&name| self.doubt(index, name).is_some());
+        let sections = doubtful.filter_map(|name| candidate.sections[name].as_ref()).filter(has_descriptor);
+        sections.flat_map(|section| emptiness.of_crossed_bounds(section, Point::Before(candidate.stmt))).collect()
     }
 
     fn kernel(&self, index: usize) -> Kernel {

@@ -52,6 +52,17 @@ impl Emptiness<'_> {
         )
     }
 
+    /// The conditions under which an array's dimensions have elements, for those whose bounds may cross.
+    /// Its size does not show that, as two negative extents have a positive product.
+    pub fn of_crossed_bounds(&self, section: &Section, point: Point) -> Vec<Constraint> {
+        let facts = self.context.facts;
+        let at = facts.vantage(point);
+        let dimensions = facts.dimensions(section.var, &at).filter(|_| section.part == Part::Whole).unwrap_or_default();
+        let extents = dimensions.into_iter().filter_map(|(_, extent)| extent);
+        let crossed = extents.filter(|extent| self.doubt(&(extent + 1), point, &[]).is_some());
+        crossed.map(|extent| Constraint::NonNegative(extent - 1)).collect()
+    }
+
     /// The same for a move.
     pub fn of_move(&self, moved: &Move, given: &[Constraint]) -> Option<Constraint> {
         let (facts, section) = (self.context.facts, &moved.section);

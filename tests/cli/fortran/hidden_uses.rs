@@ -413,6 +413,7 @@ fn a_component_under_a_condition_may_be_unallocated() {
     .has_verdict("host: unmappable");
 }
 
+/// Each program has an array whose bounds cross, by one or by more.
 #[test]
 fn an_empty_dimension_reports_other_bounds() {
     let patch = "
@@ -435,5 +436,34 @@ fn an_empty_dimension_reports_other_bounds() {
             call deposit(lo, hi, psi, rho)
             print *, sum(rho)
         end";
-    check_program(&Project::of("main.f90", patch));
+    let far_below = "
+        real(8), allocatable :: a(:), b(:), c(:,:), d(:,:)
+        real(8) :: e(500) = 0
+        m = -5 + command_argument_count()
+        allocate(a(m), b(500), c(m,m), d(m,m))
+        a = 2; b = 1; c = 3; d = 4
+        do k = 1, 9
+            do i = 1, 500
+                if (i <= m) b(i) = b(i) + a(i)
+            end do
+        end do
+        do k = 1, 9
+            do j = 1, m
+                do i = 1, m
+                    c(i,j) = c(i,j) + d(i,j)
+                end do
+            end do
+        end do
+        call fill(e, size(a) + 100)
+        print *, sum(b), sum(c), sum(e)
+        end
+        subroutine fill(b, n)
+            real(8) :: b(*)
+            do i = 1, n
+                b(i) = i
+            end do
+        end";
+    for source in [patch, far_below] {
+        check_program(&Project::of("main.f90", source));
+    }
 }
