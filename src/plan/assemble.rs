@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::directives::Directives;
 use super::groundwork::Groundwork;
 use super::other_builds::{self, Planned};
 use super::schedule::Scheduler;
@@ -29,9 +28,7 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let timing = Timing::new(context, &assumptions);
     let candidates = Scheduler { context, timing: &timing }.with_pipelines(candidates);
     let mut search = Search::new(context, &groundwork, &candidates, &timing);
-    let outcome = if context.options.all_safe { search.all_safe() } else { search.best_guarded() };
-    let guards = if context.options.all_safe { Default::default() } else { search.size_guards(&outcome, &assumptions) };
-    let (kernels, moves, needs) = Directives::new(&search, &outcome, guards).finish();
+    let (outcome, (kernels, moves, needs)) = search.best_guarded(&assumptions);
     let requirements = requirements::find(context, &kernels, &moves, needs);
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
     let routines: BTreeSet<_> = needs().flat_map(|needs| needs.routines.iter().copied()).collect();

@@ -34,7 +34,7 @@ impl Search<'_> {
                     && needs.indirection.rows.is_empty()
                     && needs.globals.is_empty();
                 !dropped.contains_key(&index)
-                    && !self.unguardable.contains(&index)
+                    && !self.unguardable.contains_key(&index)
                     && (repairs < MAX_REPAIRS || is_safe)
             };
             let worth = |index: usize| if self.candidates[index].is_forced { FORCED } else { value(index) };

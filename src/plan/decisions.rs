@@ -282,8 +282,8 @@ impl Search<'_> {
         let (gain, times, start_up) = (self.gain(index), self.times(index), self.context.machine.compiler.start_up_s);
         let would_be_first = outcome.selection.chosen.is_empty();
         let least_share = if would_be_first { 0.05 } else { 0.01 };
-        let (code, message) = if self.unguardable.contains(&index) {
-            (Code::UnknownSize, "whether it pays depends on a run-time size that no guard can test here".into())
+        let (code, message) = if let Some(question) = self.unguardable.get(&index) {
+            (Code::UnknownSize, format!("{question} depends on a run-time size that no guard can test here"))
         } else if has_inner_kernel {
             (Code::InnerIsBetter, format!("as one kernel it is predicted {times}"))
         } else if gain <= 0.0 {

@@ -15,6 +15,8 @@ use crate::algebra::{Constraint, Poly};
 use crate::analysis::sections::{Part, Section};
 use crate::ir::{Coverage, Point};
 
+pub type Finished = (Vec<Kernel>, Vec<Move>, Vec<Need>);
+
 pub struct Directives<'a> {
     search: &'a Search<'a>,
     outcome: &'a Outcome,
@@ -24,31 +26,38 @@ pub struct Directives<'a> {
     conditions: FxHashMap<usize, Vec<Constraint>>,
     /// What the constants must be like for the guards that are left out to hold.
     needs: RefCell<Vec<Need>>,
+    /// The kernels that need a condition which some directive of their cluster cannot name.
+    pub unguardable: Vec<usize>,
 }
 
 impl<'a> Directives<'a> {
     pub fn new(search: &'a Search<'a>, outcome: &'a Outcome, size_tests: FxHashMap<usize, Vec<SizeTest>>) -> Self {
-        let mut directives =
-            Self { search, outcome, size_tests, conditions: FxHashMap::default(), needs: RefCell::default() };
+        let (conditions, needs, unguardable) = Default::default();
+        let mut directives = Self { search, outcome, size_tests, conditions, needs, unguardable };
         let clusters = search.clusters(outcome);
         // A size need not be the same all through a block's life.
         for (&index, (cluster, _)) in
             outcome.data.kernels.iter().filter(|(_, entry)| Some(entry.0) != outcome.data.lifelong)
         {
-            let doubts: Vec<Constraint> = (0..search.candidates[index].needs.data.len())
+            let mut doubts: Vec<Constraint> = (0..search.candidates[index].needs.data.len())
                 .filter_map(|name| directives.doubt(index, name))
                 .collect();
-            let can_test = |doubt: &&Constraint| {
+            let can_test = |doubt: &Constraint| {
                 clusters[cluster].0.iter().all(|&point| directives.test_at(doubt, point).is_some())
             };
             let program = search.context.facts.program;
             let has_members =
                 search.candidates[index].needs.data.iter().any(|name| program.vars[name.var].path.is_some());
-            let wanted: Vec<Constraint> =
-                doubts.iter().skip(usize::from(!has_members)).filter(can_test).cloned().collect();
-            let crossed: Vec<Constraint> = directives.crossed_bounds(index).iter().filter(can_test).cloned().collect();
+            if !has_members && !doubts.is_empty() {
+                // One empty array does no harm.
+                doubts.remove(doubts.iter().position(|doubt| !can_test(doubt)).unwrap_or(0));
+            }
+            doubts.extend(directives.crossed_bounds(index));
+            if !doubts.iter().all(can_test) {
+                directives.unguardable.push(index);
+            }
             let conditions = directives.conditions.entry(*cluster).or_default();
-            for doubt in wanted.into_iter().chain(crossed) {
+            for doubt in doubts {
                 if !conditions.contains(&doubt) {
                     conditions.push(doubt);
                 }
@@ -57,7 +66,7 @@ impl<'a> Directives<'a> {
         directives
     }
 
-    pub fn finish(self) -> (Vec<Kernel>, Vec<Move>, Vec<Need>) {
+    pub fn finish(self) -> Finished {
         let data = &self.outcome.data;
         let brackets = data.kernels.iter().flat_map(|(&index, (cluster, presence))| {
             let (candidate, uses_fallback) = (&self.search.candidates[index], self.fallback(index).is_some());

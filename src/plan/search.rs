@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::candidates::Candidate;
 use super::choice::MAX_REPAIRS;
+use super::directives::{Directives, Finished};
 use super::groundwork::Groundwork;
 use super::residency::{DataPlan, Selection};
 use super::schedule::Scheduler;
@@ -15,6 +16,7 @@ use super::{Context, Schedule};
 use crate::analysis::{Code, Reason};
 use crate::cost::{Cost, KernelCost, Spending};
 use crate::ir::StmtId;
+use crate::profile::Assumptions;
 
 /// The statements that all pricings of single changes together may visit.
 const SEARCH_BUDGET: usize = 60_000;
@@ -31,8 +33,8 @@ pub struct Search<'a> {
     /// Each candidate's schedule, and the cost of one launch.
     pub schedules: Vec<(Schedule, KernelCost)>,
     gains: Vec<f64>,
-    /// The candidates that no selection may hold, for want of a guard.
-    pub unguardable: BTreeSet<usize>,
+    /// The candidates that no selection may hold, for want of a guard, each with what hangs on it.
+    pub unguardable: BTreeMap<usize, &'static str>,
     index_of: FxHashMap<StmtId, usize>,
 }
 
@@ -66,7 +68,7 @@ impl<'a> Search<'a> {
             context.weigh(&timing.costs[candidate.stmt].into()) - context.weigh(&on_device)
         };
         let gains = candidates.iter().zip(&schedules).map(gain).collect();
-        Self { context, groundwork, candidates, timing, gains, schedules, unguardable: BTreeSet::new(), index_of }
+        Self { context, groundwork, candidates, timing, gains, schedules, unguardable: BTreeMap::new(), index_of }
     }
 
     pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
@@ -125,22 +127,27 @@ impl<'a> Search<'a> {
         1e-20 / self.timing.profile.executions[self.candidates[index].stmt].max(1e-6)
     }
 
-    /// The outermost candidates, whatever they cost.
-    pub fn all_safe(&self) -> Outcome {
-        self.repaired(&|_| 1.0, true)
-    }
-
-    /// The best selection whose gain does not rest on sizes that no guard can test.
-    pub fn best_guarded(&mut self) -> Outcome {
+    /// The best selection that needs no test which its directives cannot make, with those directives.
+    /// With `--all-safe` it has the outermost candidates, whatever they cost.
+    pub fn best_guarded(&mut self, assumptions: &Assumptions) -> (Outcome, Finished) {
+        let all_safe = self.context.options.all_safe;
         for _ in 0..MAX_REPAIRS {
-            let outcome = self.best(true);
-            let doomed = self.unguardable(&outcome);
-            if doomed.is_empty() {
-                return outcome;
+            let outcome = if all_safe { self.repaired(&|_| 1.0, true) } else { self.best(true) };
+            let doomed = if all_safe { Vec::new() } else { self.unguardable(&outcome) };
+            if !doomed.is_empty() {
+                self.unguardable.extend(doomed.into_iter().map(|index| (index, "whether it pays")));
+                continue;
             }
-            self.unguardable.extend(doomed);
+            let guards = if all_safe { Default::default() } else { self.size_guards(&outcome, assumptions) };
+            let directives = Directives::new(self, &outcome, guards);
+            if directives.unguardable.is_empty() {
+                let finished = directives.finish();
+                return (outcome, finished);
+            }
+            let doomed = directives.unguardable;
+            self.unguardable.extend(doomed.into_iter().map(|index| (index, "whether its arrays are empty")));
         }
-        self.price(Selection::default())
+        (self.price(Selection::default()), Finished::default())
     }
 
     /// The best selection that a few starts and single changes to them find.
@@ -171,7 +178,7 @@ impl<'a> Search<'a> {
         let mut best = starts.into_iter().next().unwrap_or_else(|| self.price(Selection::default()));
         if refines {
             let barred = dropped.iter().filter(|(_, reason)| reason.code != Code::DeviceMemory).map(|(index, _)| index);
-            best = self.refine(best, &barred.chain(&self.unguardable).copied().collect());
+            best = self.refine(best, &barred.chain(self.unguardable.keys()).copied().collect());
         }
         let serial = self.price(Selection::default());
         let pays = best.cost.seconds < serial.cost.seconds && score(&best) * REQUIRED_GAIN < score(&serial)

@@ -105,8 +105,11 @@ fn is_name(token: &[u8]) -> bool {
     token.first().is_some_and(|first| first.is_ascii_alphabetic() || *first == b'_') && keyword(token).is_none()
 }
 
+/// A function's name and its tokens.
+type Function<'a> = (&'a [u8], &'a [&'a [u8]]);
+
 /// The functions that some top-level code defines, and the rest of it.
-pub fn functions_in<'a>(code: &'a [&'a [u8]]) -> (Vec<(&'a [u8], &'a [&'a [u8]])>, Code<'a>) {
+pub fn functions_in<'a>(code: &'a [&'a [u8]]) -> (Vec<Function<'a>>, Code<'a>) {
     let (mut functions, mut rest) = (Vec::new(), Vec::new());
     let (mut start, mut depth, mut name, mut has_body) = (0, 0, None, false);
     for (at, &token) in code.iter().enumerate() {

@@ -11,7 +11,7 @@ pub fn operands(card: &Card, macros: &[Macro]) -> Option<String> {
     let text = &card.text;
     let equals = top_level(text, 0..text.len(), b'=').next()?;
     let target = text[..equals].rsplit(|&byte| byte == b')').next()?;
-    let (mut pending, mut found) = (vec![equals + 1..text.len()], Vec::new());
+    let (mut pending, mut found) = (Vec::from_iter(Some(equals + 1..text.len())), Vec::new());
     arguments(text, &pending[0]).filter(|_| !text.contains(&b'\''))?;
     while let Some(operand) = pending.pop() {
         let is_literal = text[operand.clone()].iter().all(|byte| b"0123456789.+-de".contains(byte))

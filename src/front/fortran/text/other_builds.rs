@@ -217,7 +217,7 @@ impl OtherBuilds<'_> {
                 .iter()
                 .any(|(definition, is_other)| *is_other && definition.has_parameters)
             {
-                found.extend(open.iter().cloned().flatten());
+                found.extend(open.iter().flatten().cloned());
             }
             if piece.ends_with(b"(") {
                 // A component stands for its record.
