@@ -30,6 +30,11 @@ pub fn compiler_input(file: &SourceFile) -> Vec<u8> {
     text
 }
 
+/// The line above which a file can take a last one. DOS editors end it with Ctrl-Z.
+pub fn end_of(file: &SourceFile) -> u32 {
+    file.line_count() + u32::from(!file.line(file.line_count()).starts_with(b"\x1A"))
+}
+
 pub fn is_line_directive(line: &[u8]) -> bool {
     let directive = line.trim_start().strip_prefix(b"#").map(ByteSlice::trim_start);
     let number = directive.map(|text| text.strip_prefix(b"line").unwrap_or(text).trim_start());

@@ -15,9 +15,11 @@ mod variants;
 
 use rayon::prelude::*;
 
+pub use conditionals::Conditionals;
 pub use keywords::keyword;
 pub use lexer::{Lexeme, lex};
 pub use pragmas::{directive_lines, written_directives};
+pub use preprocess::holding_at_end;
 use unit::ParsedUnit;
 
 use crate::ir::{Program, Unit};
@@ -50,7 +52,7 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
     let asked: Vec<&Unit> = program.units.values().iter().collect();
     let holding = units.par_iter().zip(asked).map(|(parsed, unit)| {
         let others = unit.other_builds.iter().map(|&id| &program.conditions[id]);
-        preprocess::holding_at_end(&sources[parsed.main_file], unit.unread_builds.iter().chain(others), compiler)
+        holding_at_end(&sources[parsed.main_file], unit.unread_builds.iter().chain(others), compiler, &["-E"])
     });
     for (id, holding) in program.units.ids().zip(holding.collect::<Vec<_>>()) {
         program.units[id].unread_builds.retain(|condition| !holding.contains(condition));

@@ -78,6 +78,7 @@ pub fn holding_at_end<'c>(
     file: &SourceFile,
     conditions: impl Iterator<Item = &'c String>,
     compiler: &Compiler,
+    options: &[&str],
 ) -> Vec<String> {
     let conditions: Vec<&String> = conditions.collect();
     if conditions.is_empty() {
@@ -87,7 +88,7 @@ pub fn holding_at_end<'c>(
     for (number, condition) in conditions.iter().enumerate() {
         text.extend(format!("#if {condition}\n#else\n{FAILS}{number}_\n#endif\n").bytes());
     }
-    match compiler.run(&file.path, &["-E", "-P"], &text) {
+    match compiler.run(&file.path, options, &text) {
         Ok(output) => {
             let failing: FxHashSet<usize> = marker_numbers(&output, FAILS).collect();
             (0..conditions.len())
@@ -97,9 +98,10 @@ pub fn holding_at_end<'c>(
         }
         // A condition that cannot be evaluated there would stop this build too.
         Err(_) if conditions.len() == 1 => vec![conditions[0].clone()],
-        Err(_) => {
-            conditions.into_iter().flat_map(|one| holding_at_end(file, vec![one].into_iter(), compiler)).collect()
-        }
+        Err(_) => conditions
+            .into_iter()
+            .flat_map(|one| holding_at_end(file, vec![one].into_iter(), compiler, options))
+            .collect(),
     }
 }
 

@@ -20,7 +20,8 @@ use self::text::{Location, Macros, Text};
 use self::usage::Usage;
 use super::Outline;
 use super::assertions::Declared;
-use crate::ir::{Body, Program};
+use super::cpp::end_of;
+use crate::ir::{Body, Program, Unit};
 use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
 
 /// The compiler's own modules, as far as they declare more than procedures.
@@ -70,6 +71,10 @@ fn add_files(
         file.ids.extend(
             file.paths[1..].iter().map(|path| path.canonicalize().map_or(own, |real| sources.add_included(&real))),
         );
+    }
+    for file in files.iter().filter(|file| !file.macros.unread_builds.is_empty()) {
+        let end = Some(Span { file: file.ids[0], line: end_of(&sources[file.ids[0]]) });
+        program.units.push(Unit { end, unread_builds: file.macros.unread_builds.clone(), ..Unit::default() });
     }
     program.build_order.extend(build_order::sorted(&files));
     let modules = SourceFile::new("modules.f90".into(), INTRINSIC_MODULES.into(), false);

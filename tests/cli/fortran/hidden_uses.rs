@@ -463,7 +463,8 @@ fn an_empty_dimension_reports_other_bounds() {
                 b(i) = i
             end do
         end";
-    for source in [patch, far_below] {
+    // Here `b` stays on the device in a procedure that cannot name the extent of `a`.
+    for source in [patch, far_below, &far_below.replace("fill(e", "fill(b")] {
         check_program(&Project::of("main.f90", source));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::time_loop::TimeLoop;
 use crate::support::Project;
+use crate::support::changes::Change;
 use crate::support::runs::check_program;
 
 #[test]
@@ -229,4 +230,21 @@ fn openmp_lines_are_code_with_its_macro() {
         end";
     Project::of("main.f90", source.replace("VERDICT", "host: inactive-code")).check_verdicts("--all-safe");
     Project::of("main.f90", source.replace("VERDICT", "serial: dependence")).check_verdicts("--all-safe -D_OPENMP");
+}
+
+#[test]
+fn another_bound_subscript_or_attribute_stops_the_build() {
+    let program = |other: &str, own: &str, declared: &str, update: &str| {
+        let head = format!("#ifdef OTHER\n#define {other}\n#else\n#define {own}\n#endif\n! Don't read /* as C.");
+        Project::of(
+            "main.F90",
+            format!("{head}\n{declared} :: u(400)\nn = 100\nu = 1\n{update}\nend do\nprint *, sum(u)\nend\n"),
+        )
+    };
+    let (flags, plain) = (Change::Flags("-DOTHER"), "do i = 1, n\nu(i) = u(i) + i");
+    program("LAST(n) (3*n)", "LAST(n) (n)", "real", "do i = 1, LAST(n)\nu(i+n) = u(i) + 1").stops(flags);
+    program("BY -", "BY *", "real", "do i = 2, n\nu(i) = u(i BY 1) + 1").stops(flags);
+    program("KEPT ,save", "KEPT", "real KEPT", plain).stops(flags);
+    program("KEPT ,save", "KEPT", "real KEPT", plain).follows(Change::None);
+    program("NUMBER real(kind=8)", "NUMBER real*4", "NUMBER", plain).follows(flags);
 }

@@ -27,9 +27,10 @@ use super::items::{Item, declared_names};
 use super::lexer::words;
 use super::unit::ParsedUnit;
 use crate::front::MAX_DEPTH;
+use crate::front::cpp::end_of;
 use crate::front::tree::{Failure, Node, Tree};
 use crate::ir::{Body, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
-use crate::source::{FileId, SourceFile, Sources, Span};
+use crate::source::{FileId, Sources, Span};
 
 /// A construct that genacc does not read.
 #[derive(Debug)]
@@ -170,11 +171,6 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
         }
     }
     (linker.program, doubtful)
-}
-
-/// The line above which a file can take a last one. DOS editors end it with Ctrl-Z.
-fn end_of(file: &SourceFile) -> u32 {
-    file.line_count() + u32::from(!file.line(file.line_count()).starts_with(b"\x1A"))
 }
 
 /// Whether a function definition is for its own unit only.

@@ -7,6 +7,7 @@ mod inactive;
 mod other_builds;
 mod preprocess;
 mod scanner;
+mod unread_builds;
 
 use std::path::PathBuf;
 
@@ -71,6 +72,8 @@ pub struct Macros {
     /// Whether the values of some stand in place of their names.
     pub lost_names: bool,
     pub clashing: Option<String>,
+    /// The preprocessor's conditions for builds in which some mean what no plan allows for.
+    pub unread_builds: Vec<String>,
 }
 
 /// A file with all that it includes.
@@ -96,9 +99,10 @@ impl Text {
         if flags.fortran.is_preprocessed(&file.path) {
             let expanded = preprocess::expand(file, compiler, flags.fortran.form_of(&file.path))?;
             scanner.files = expanded.files.iter().map(|included| included.path.clone()).collect();
-            scanner.conditionals = other_builds::conditionals(file, &expanded.files, &expanded.lines, flags);
-            expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
             macros = expanded.macros;
+            (scanner.conditionals, macros.unread_builds) =
+                other_builds::conditionals(file, &expanded.files, &expanded.lines, compiler, flags);
+            expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
         } else {
             scanner.add_lines(file, 0, (1..=file.line_count()).filter(|&line| !file.is_marked(line)))?;
         }

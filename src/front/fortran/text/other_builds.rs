@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::columns::FixedFields;
 use super::conditionals::{Conditionals, directive_of, is_balanced};
 use super::inactive::{Inactive, InactiveSource};
-use super::{Line, Location, is_name_byte, words};
+use super::{Line, Location, is_name_byte, unread_builds, words};
 use crate::front::cpp::Included;
 use crate::ir::Site;
-use crate::source::{Flags, Form, SourceFile, folder_of};
+use crate::source::{Compiler, Flags, Form, SourceFile, folder_of};
 
 /// The words that start an executable statement other than an assignment.
 const STATEMENT_WORDS: [&str; 14] = [
@@ -56,8 +56,15 @@ struct OtherBuilds<'a> {
     macros: FxHashMap<Vec<u8>, Vec<Definition>>,
 }
 
-/// The conditions in a preprocessed file, with the code that other builds have. `lines` is the preprocessor's output.
-pub(super) fn conditionals(file: &SourceFile, included: &[Included], lines: &[Line], flags: &Flags) -> Conditionals {
+/// The conditions in a preprocessed file, with the code that other builds have, and the builds that must stop.
+/// `lines` is the preprocessor's output.
+pub(super) fn conditionals(
+    file: &SourceFile,
+    included: &[Included],
+    lines: &[Line],
+    compiler: &Compiler,
+    flags: &Flags,
+) -> (Conditionals, Vec<String>) {
     let own = (0..).zip(included).skip(1).filter(|(_, header)| !header.is_system);
     let read = |(number, header): (u32, &Included)| {
         let file = SourceFile::new(header.path.clone(), std::fs::read(&header.path).ok()?, false);
@@ -75,8 +82,11 @@ pub(super) fn conditionals(file: &SourceFile, included: &[Included], lines: &[Li
     let builds = OtherBuilds { flags, macros: definitions(&parts), parts };
     let mut inactive = builds.inactive_in(0, &mut vec![0]);
     inactive.sort_by_key(|block| block.at.line);
+    let active = headers.iter().map(|(number, _, file)| (file, &included[*number as usize].active_lines));
+    let active: Vec<_> = [(file, &included[0].active_lines)].into_iter().chain(active).collect();
+    let stops = unread_builds::find(&active, &builds.operands(), compiler);
     conditionals.inactive = inactive.into();
-    conditionals
+    (conditionals, stops)
 }
 
 fn is_comment(line: &[u8], form: Form) -> bool {
@@ -138,6 +148,32 @@ impl OtherBuilds<'_> {
             }
         }
         reached
+    }
+
+    /// The macros that this build uses in a declaration or an expression, other than to print them.
+    fn operands(&self) -> FxHashSet<Vec<u8>> {
+        let mut pending: Vec<Vec<u8>> = Vec::new();
+        for part in &self.parts {
+            let mut is_output = false;
+            for line in (1..=part.file.line_count()).filter(|line| part.code_lines.contains(line)) {
+                let (text, above) = (part.file.line(line), part.file.line(line.max(2) - 1));
+                let starts_output = words(text).next().is_some_and(|first| first == "print" || first == "write");
+                is_output = (starts_output || is_output && ends_in_ampersand(above)) && !text.contains(&b';');
+                let mut before: &[u8] = b"";
+                for word in spelled_words(text).filter(|_| !is_output) {
+                    let is_called = std::mem::replace(&mut before, word).eq_ignore_ascii_case(b"call");
+                    pending.extend((!is_called && self.macros.contains_key(word)).then(|| word.to_vec()));
+                }
+            }
+        }
+        let mut found = FxHashSet::default();
+        while let Some(name) = pending.pop() {
+            let Some(definitions) = self.macros.get(&name) else { continue };
+            if !definitions.iter().any(|definition| definition.is_statement) && found.insert(name) {
+                pending.extend(definitions.iter().flat_map(|definition| definition.words.iter().cloned()));
+            }
+        }
+        found
     }
 
     /// A part's inactive code, with that of its headers at their `#include`. `open` has the parts being read.

@@ -1,0 +1,67 @@
+//! The builds in which a macro makes something else of a declaration or an expression.
+//!
+//! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
+//! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
+
+use rustc_hash::FxHashSet;
+
+use super::preprocess::AS_GFORTRAN;
+use super::words;
+use crate::front::c::{Conditionals, holding_at_end};
+use crate::source::{Compiler, SourceFile};
+
+const TYPE_WORDS: &str = "real integer complex logical character double precision dble cmplx dcmplx kind len \
+    selected_real_kind selected_int_kind real32 real64 int32 int64 c_float c_double c_int c_long";
+
+/// The preprocessor's conditions for those builds. `parts` has the compiled file and then its headers, with their active lines.
+pub(super) fn find(
+    parts: &[(&SourceFile, &FxHashSet<u32>)],
+    operands: &FxHashSet<Vec<u8>>,
+    compiler: &Compiler,
+) -> Vec<String> {
+    if operands.is_empty() {
+        return Vec::new();
+    }
+    let files: Vec<SourceFile> = parts.iter().map(|(file, _)| without_code(file)).collect();
+    let read: Vec<Conditionals> = files.iter().zip(parts).map(|(file, part)| Conditionals::new(file, part.1)).collect();
+    let definitions = || read.iter().flat_map(|part| part.definitions.iter().map(move |found| (part, found)));
+    let telling = definitions().filter(|(_, found)| operands.contains(found.name) && !is_value_or_type(&found.body));
+    let telling: FxHashSet<&[u8]> = telling.map(|(_, found)| found.name).collect();
+    let chosen = definitions().filter(|(_, found)| telling.contains(found.name));
+    let branches = chosen.filter_map(|(part, found)| Some(&part.branches[found.branch?]));
+    let mut conditions: Vec<String> = branches.flat_map(|branch| branch.switch.clone()).collect();
+    conditions.sort();
+    conditions.dedup();
+    let options = [&AS_GFORTRAN[..], &["-traditional-cpp"]].concat();
+    let holding = holding_at_end(&files[0], conditions.iter(), compiler, &options);
+    conditions.retain(|condition| !holding.contains(condition));
+    conditions
+}
+
+/// A file with a placeholder for each line of Fortran, whose comments and strings are not C's.
+fn without_code(file: &SourceFile) -> SourceFile {
+    let mut is_directive = false;
+    let line = |line: u32| -> &[u8] {
+        let text = file.line(line);
+        is_directive = text.starts_with(b"#") || is_directive && file.line(line - 1).ends_with(b"\\");
+        match text {
+            _ if file.is_marked(line) || text.trim_ascii().is_empty() => b"",
+            _ if is_directive => text,
+            _ => b";",
+        }
+    };
+    SourceFile::new(file.path.clone(), bstr::join("\n", (1..=file.line_count()).map(line)), false)
+}
+
+fn is_value_or_type(body: &[&[u8]]) -> bool {
+    let is_number = |token: &[u8]| matches!(token, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]);
+    let is_type_word = |token: &[u8]| words(token).any(|word| TYPE_WORDS.split(' ').any(|known| known == word));
+    let unbracketed: Vec<&[u8]> = body.iter().copied().filter(|token| !matches!(*token, b"(" | b")")).collect();
+    match unbracketed[..] {
+        [only] | [b"-", only] if is_number(only) || only.starts_with(b"\"") || only.starts_with(b"'") => true,
+        [first, ..] if is_type_word(first) => {
+            unbracketed.iter().all(|token| is_type_word(token) || is_number(token) || b"*=,".contains(&token[0]))
+        }
+        _ => false,
+    }
+}
