@@ -24,6 +24,8 @@ pub struct Directives<'a> {
     size_tests: FxHashMap<usize, Vec<SizeTest>>,
     /// What they test so that no kernel gets more than one empty array.
     conditions: FxHashMap<usize, Vec<Constraint>>,
+    /// What single kernels test in place of one of those.
+    own_conditions: FxHashMap<usize, Constraint>,
     /// What the constants must be like for the guards that are left out to hold.
     needs: RefCell<Vec<Need>>,
     /// The kernels that need a condition which some directive of their cluster cannot name.
@@ -32,8 +34,8 @@ pub struct Directives<'a> {
 
 impl<'a> Directives<'a> {
     pub fn new(search: &'a Search<'a>, outcome: &'a Outcome, size_tests: FxHashMap<usize, Vec<SizeTest>>) -> Self {
-        let (conditions, needs, unguardable) = Default::default();
-        let mut directives = Self { search, outcome, size_tests, conditions, needs, unguardable };
+        let (conditions, own_conditions, needs, unguardable) = Default::default();
+        let mut directives = Self { search, outcome, size_tests, conditions, own_conditions, needs, unguardable };
         let clusters = search.clusters(outcome);
         // A size need not be the same all through a block's life.
         for (&index, (cluster, _)) in
@@ -48,6 +50,9 @@ impl<'a> Directives<'a> {
             let program = search.context.facts.program;
             let has_members =
                 search.candidates[index].needs.data.iter().any(|name| program.vars[name.var].path.is_some());
+            let untestable = doubts.iter().filter(|doubt| !can_test(doubt)).count();
+            let own = (untestable > usize::from(!has_members)).then(|| directives.has_effect(index)).flatten();
+            doubts.retain(|doubt| Some(doubt) != own.as_ref());
             if !has_members && !doubts.is_empty() {
                 // One empty array does no harm.
                 doubts.remove(doubts.iter().position(|doubt| !can_test(doubt)).unwrap_or(0));
@@ -56,6 +61,7 @@ impl<'a> Directives<'a> {
             if !doubts.iter().all(can_test) {
                 directives.unguardable.push(index);
             }
+            directives.own_conditions.extend(own.map(|own| (index, own)));
             let conditions = directives.conditions.entry(*cluster).or_default();
             for doubt in doubts {
                 if !conditions.contains(&doubt) {
@@ -147,6 +153,19 @@ impl<'a> Directives<'a> {
             .filter(|_| !emptiness.is_touched(stmt, section, &runs))
     }
 
+    /// The condition under which a kernel's results are not empty, if they share one.
+    /// Where it fails the host can run the kernel, whatever is on the device.
+    fn has_effect(&self, index: usize) -> Option<Constraint> {
+        let candidate = &self.search.candidates[index];
+        let written = (0..candidate.needs.data.len()).filter(|&name| candidate.needs.data[name].is_written);
+        let mut doubts = written.map(|name| self.doubt(index, name));
+        let first = doubts.next()??;
+        (doubts.all(|doubt| doubt.as_ref() == Some(&first))
+            && self.search.context.proof(candidate.stmt)?.reductions.is_empty()
+            && self.test_at(&first, Point::Before(candidate.stmt)).is_some())
+        .then_some(first)
+    }
+
     /// The conditions under which the names that a kernel may not touch have no negative extent.
     /// gfortran would map such an array's descriptor with a negative size.
     fn crossed_bounds(&self, index: usize) -> Vec<Constraint> {
@@ -184,7 +203,8 @@ impl<'a> Directives<'a> {
         let may_be_empty = |(_, section): &(Mapping, Section)| {
             matches!(section.part, Part::Element(_)) || emptiness.of_section(section, point, &[]).is_some()
         };
-        let runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
+        let mut runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
+        runs.extend(self.own_conditions.get(&index).cloned());
         let tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
         let (guard, schedule) = (self.guard(*cluster, point, &tests, &runs), self.search.schedules[index].0.clone());
         let nan_watches = nan::of_schedule(self.search.context, &schedule);

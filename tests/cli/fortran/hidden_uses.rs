@@ -413,6 +413,32 @@ fn a_component_under_a_condition_may_be_unallocated() {
     .has_verdict("host: unmappable");
 }
 
+#[test]
+fn a_kernel_tests_for_empty_arrays_that_its_caller_cannot_name() {
+    let source = "
+        real(8) :: u(4000) = 1, r(4000) = 2
+        integer :: rows(3)
+        character(9) :: text = '30 0 20'
+        read(text, *) rows
+        do k = 1, 9
+            do level = 1, 3
+                call smooth(u(1 + 900*level), r(1 + 900*level), rows(level), 20)
+            end do
+        end do
+        print *, sum(u)
+        end
+        subroutine smooth(u, r, m, n)
+            real(8) :: u(m, n), r(m, n)
+            do j = 1, n
+                w = j
+                do i = 1, m
+                    u(i, j) = u(i, j) + w*r(i, j)
+                end do
+            end do
+        end";
+    check_program(&Project::of("main.f90", source));
+}
+
 /// Each program has an array whose bounds cross, by one or by more.
 #[test]
 fn an_empty_dimension_reports_other_bounds() {
