@@ -248,3 +248,29 @@ fn another_bound_subscript_or_attribute_stops_the_build() {
     program("KEPT ,save", "KEPT", "real KEPT", plain).follows(Change::None);
     program("NUMBER real(kind=8)", "NUMBER real*4", "NUMBER", plain).follows(flags);
 }
+
+#[test]
+fn other_storage_for_a_variable_stops_the_build() {
+    let program = |declaration: &str| {
+        let work = "u = 1\ndo i = 1, 199\nv(i) = u(i) + i\nend do\nprint *, v(9)\nend\n";
+        Project::of("main.F90", format!("real u(200), v(200)\n#ifdef OTHER\n{declaration}\n#endif\n{work}"))
+    };
+    for declaration in ["save", "SAVE :: v", "equivalence (u(2), v(1))", "common /work/ v", "data v /200*3./"] {
+        program(declaration).stops(Change::Flags("-DOTHER"));
+    }
+    program("integer, save :: calls(size(u)) = 0").follows(Change::Flags("-DOTHER"));
+}
+
+#[test]
+fn a_logical_parameter_that_a_proof_needs_is_tested() {
+    let source = "logical, parameter :: in_place = .false.
+        real :: u(200) = 1
+        do i = 2, 200
+            if (in_place) u(i) = u(i-1)
+            u(i) = u(i) + i
+        end do
+        print *, sum(u)
+        end";
+    Project::of("main.f90", source).follows(Change::None);
+    Project::of("main.f90", source).stops(Change::Edit(".false.", ".true."));
+}

@@ -249,14 +249,30 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn parameter(&mut self, id: SymbolId) -> Lowered<Value> {
         let (symbol, kind) = (&self.symbols[id], self.symbols.kind_of(id));
-        let expr = match (symbol.value, symbol.initial, kind) {
+        let expr = match (symbol.value, self.switch(id), kind) {
             (Some((value, _)), ..) => Expr::new(ExprKind::Constant(self.integer_parameter(id, value)), kind.ir()),
-            (_, Some(Term::Logical(value)), Kind::Logical(_)) => Expr::new(ExprKind::Int((*value).into()), Type::Bool),
+            (_, Some(is_on), _) => {
+                let name = self.spelling(symbol.name, id);
+                let number = self.program.constant(Constant::new(number_of_switch(name), is_on.into()));
+                Expr::binary(
+                    BinaryOp::Greater,
+                    Expr::new(ExprKind::Constant(number), Type::INT),
+                    Expr::int(0),
+                    Type::Bool,
+                )
+            }
             (_, _, Kind::Character(_)) => Expr::new(ExprKind::Text, Type::Pointer),
             // No analysis follows its value, but two different constants must not look alike.
             _ => Expr::new(ExprKind::Unknown(vec![Expr::int(id.0.into())]), kind.ir()),
         };
         Ok(Value::scalar(expr, kind))
+    }
+
+    /// The value of a logical PARAMETER that the user switches on or off.
+    pub(super) fn switch(&self, id: SymbolId) -> Option<bool> {
+        let symbol = &self.symbols[id];
+        let is_constant = symbol.attributes.has(Attributes::PARAMETER) && symbol.dimensions.is_empty();
+        if let Some(Term::Logical(is_on)) = symbol.initial.filter(|_| is_constant) { Some(*is_on) } else { None }
     }
 
     /// Its definition keeps the relation to the constants and macros in it, which another build may change.
@@ -303,4 +319,9 @@ impl<'a> Lowerer<'a, '_> {
             Ok(Value::scalar(this.scalar(body, kind.ir())?, kind))
         })
     }
+}
+
+/// Proofs and their tests know only integers.
+pub(super) fn number_of_switch(name: &str) -> String {
+    format!("merge(1,0,{name})")
 }

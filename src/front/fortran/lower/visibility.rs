@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::values::number_of_switch;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::parse;
 use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
@@ -74,6 +75,10 @@ impl<'a> Lowerer<'a, '_> {
             }
             if self.symbols[id].value.is_some() {
                 constants.extend(self.constant_named(id, name)?);
+            } else if let Some(is_on) = self.switch(id) {
+                let is_named = self.symbols[id].name == name && self.symbols.find(scope, "merge").is_none();
+                let number = Constant::new(number_of_switch(self.spelling(name, id)), is_on.into());
+                constants.extend(is_named.then(|| self.program.constant(number)));
             } else if self.symbols[id].scope != scope && self.is_variable(id) && self.is_static(id) {
                 globals.extend(&self.storage_of(id, name)?.vars);
             }
@@ -121,7 +126,7 @@ impl<'a> Lowerer<'a, '_> {
         let plain = data.iter().filter_map(|&(name, id)| Some((name.to_owned(), self.definition(id)?)));
         let generics = self.symbols.chain(host).flat_map(|scope| scope.generics.keys());
         let definitions = plain.chain(generics.map(|name| (name.to_string(), self.generic(host, name)))).collect();
-        data.retain(|&(_, id)| self.is_variable(id) || self.symbols[id].value.is_some());
+        data.retain(|&(_, id)| self.is_variable(id) || self.symbols[id].value.is_some() || self.switch(id).is_some());
         let inherited = Rc::new(Inherited { data, definitions: Arc::new(definitions) });
         self.inherited.insert(host, Rc::clone(&inherited));
         inherited

@@ -1,8 +1,12 @@
-//! The builds in which a macro makes something else of a declaration or an expression.
+//! The builds in which a declaration or an expression means something else.
 //!
 //! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
 //! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
+//! So does one that would make a variable of this build outlive its procedure or share its storage.
 
+use std::ops::Range;
+
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::preprocess::AS_GFORTRAN;
@@ -13,15 +17,15 @@ use crate::source::{Compiler, SourceFile};
 const TYPE_WORDS: &str = "real integer complex logical character double precision dble cmplx dcmplx kind len \
     selected_real_kind selected_int_kind real32 real64 int32 int64 c_float c_double c_int c_long";
 
+const STORAGE_WORDS: [&str; 8] =
+    ["save", "data", "common", "equivalence", "target", "pointer", "volatile", "asynchronous"];
+
 /// The preprocessor's conditions for those builds. `parts` has the compiled file and then its headers, with their active lines.
 pub(super) fn find(
     parts: &[(&SourceFile, &FxHashSet<u32>)],
     operands: &FxHashSet<Vec<u8>>,
     compiler: &Compiler,
 ) -> Vec<String> {
-    if operands.is_empty() {
-        return Vec::new();
-    }
     let files: Vec<SourceFile> = parts.iter().map(|(file, _)| without_code(file)).collect();
     let read: Vec<Conditionals> = files.iter().zip(parts).map(|(file, part)| Conditionals::new(file, part.1)).collect();
     let definitions = || read.iter().flat_map(|part| part.definitions.iter().map(move |found| (part, found)));
@@ -29,13 +33,56 @@ pub(super) fn find(
     let telling: FxHashSet<&[u8]> = telling.map(|(_, found)| found.name).collect();
     let chosen = definitions().filter(|(_, found)| telling.contains(found.name));
     let branches = chosen.filter_map(|(part, found)| Some(&part.branches[found.branch?]));
-    let mut conditions: Vec<String> = branches.flat_map(|branch| branch.switch.clone()).collect();
+    let declarations = read.iter().zip(parts).flat_map(|(part, (file, active))| {
+        part.branches.iter().filter(|branch| !branch.is_active && changes_storage(file, active, &branch.lines))
+    });
+    let mut conditions: Vec<String> = branches.chain(declarations).flat_map(|branch| branch.switch.clone()).collect();
     conditions.sort();
     conditions.dedup();
     let options = [&AS_GFORTRAN[..], &["-traditional-cpp"]].concat();
     let holding = holding_at_end(&files[0], conditions.iter(), compiler, &options);
     conditions.retain(|condition| !holding.contains(condition));
     conditions
+}
+
+/// Whether a branch that is left out gives other storage to a variable that the code around it names.
+fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u32>) -> bool {
+    let code = |line: u32| file.line(line).split_str("!").next().unwrap_or_default().to_ascii_lowercase();
+    let ends_unit = |line: &u32| {
+        let text: String = words(&code(*line)).collect();
+        text == "end"
+            || ["endsubroutine", "endfunction", "endprogram", "endmodule"].iter().any(|end| text.starts_with(end))
+    };
+    let declared: Vec<Vec<String>> =
+        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| with_storage(&code(line))).collect();
+    let is_unit = branch.clone().any(|line| ends_unit(&line));
+    let (above, below) = ((1..branch.start).rev(), branch.end..=file.line_count());
+    let around = above.take_while(|line| !ends_unit(line)).chain(below.take_while(|line| !ends_unit(line)));
+    !is_unit
+        && !declared.is_empty()
+        && around.filter(|line| active.contains(line)).any(|line| {
+            words(&code(line)).any(|word| declared.iter().any(|names| names.is_empty() || names.contains(&word)))
+        })
+}
+
+/// The variables to which a line gives static or shared storage. A bare SAVE names none.
+fn with_storage(line: &[u8]) -> Option<Vec<String>> {
+    let first = words(line).next()?;
+    let mut depth = 0;
+    let is_outermost = |byte: &u8| {
+        depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+        depth == 0 || first == "equivalence"
+    };
+    let outermost: Vec<u8> = line.iter().copied().filter(is_outermost).collect();
+    let (head, names) = match outermost.split_once_str("::") {
+        Some(halves) => halves,
+        None if outermost.contains(&b'=') => return None,
+        None => outermost.split_at(outermost.find(&first)? + first.len()),
+    };
+    let has = |wanted: &[&str]| words(head).any(|word| wanted.contains(&word.as_str()));
+    let names = names.split_str("/").step_by(2).flat_map(words);
+    (has(&STORAGE_WORDS) || outermost.contains(&b'=') && !has(&["parameter", "use", "procedure", "generic"]))
+        .then(|| names.collect())
 }
 
 /// A file with a placeholder for each line of Fortran, whose comments and strings are not C's.
