@@ -128,3 +128,22 @@ fn empty_arrays_neither_enter_nor_leave() {
         printf(\"%g\\n\", v[9]);";
     c_program("struct grid { int n; double *u; };\ndouble v[N];", members).follows(Change::None);
 }
+
+#[test]
+fn a_switch_that_is_off_hides_no_recurrence() {
+    for (switch, update) in [
+        ("static const _Bool in_place = 0 != 0;", "if (in_place) u[i] = u[i - 1];"),
+        ("typedef float real;", "u[i] = sizeof(real) == 8 ? u[i - 1] : 0;"),
+    ] {
+        let main = format!("for (int i = 1; i < N; i++) {{\n{update}\nu[i] += i;\n}}\nprintf(\"%g\", u[9]);");
+        let annotated = c_program(&format!("static double u[N];\n{switch}"), &main).annotate("--all-safe");
+        assert!(!annotated.contains("acc parallel"), "{annotated}");
+    }
+}
+
+#[test]
+fn a_default_that_is_a_name_stops_a_build_that_replaces_it() {
+    let items = "enum { SMALL = 50, LARGE = 150 };\n#ifndef M\n#define M SMALL\n#endif";
+    let main = "double *u = calloc(M, 8);\nfor (int i = 0; i < M; i++)\n    u[i] = i;\nprintf(\"%g\", u[M - 1]);";
+    c_program(items, main).stops(Change::Flags("-DM=LARGE"));
+}

@@ -156,14 +156,11 @@ impl Walker<'_> {
     }
 
     fn select(&mut self, [condition, yes, no]: &[Expr; 3], ty: Type) -> Poly {
-        let (outer, guards) = (self.state.scope, self.condition(condition));
-        let tested = match &guards[0] {
-            ScopeKind::Guard { constraints, is_exact: true } => constraints.clone(),
-            _ => Vec::new(),
-        };
+        let (outer, implied) = (self.state.scope, self.constraints(condition));
+        let tested = if let (constraints, true) = &implied[0] { constraints.clone() } else { Vec::new() };
         let mut values = Vec::new();
-        for (guard, side) in guards.into_iter().zip([yes, no]) {
-            self.enter_scope(guard, 0..0);
+        for (implied, side) in implied.into_iter().zip([yes, no]) {
+            self.enter_scope(guard(implied), 0..0);
             values.push(self.value(side));
             self.state.scope = outer;
         }
@@ -203,7 +200,7 @@ impl Walker<'_> {
                 // The side on which the right operand runs: true for `and`, false for `or`.
                 let (side, outer) = (usize::from(*op == BinaryOp::Or), self.state.scope);
                 let (mut constraints, is_exact) = self.constraints(&sides[0])[side].clone();
-                self.enter_scope(ScopeKind::Guard { constraints: constraints.clone(), is_exact }, 0..0);
+                self.enter_scope(guard((constraints.clone(), is_exact)), 0..0);
                 let right = self.constraints(&sides[1])[side].clone();
                 self.state.scope = outer;
                 constraints.extend(right.0);
@@ -239,4 +236,11 @@ impl Walker<'_> {
             _ => Poly::LOST,
         }
     }
+}
+
+/// A test that literals decide rules nothing out: it is a switch, which the user may flip and no line can test.
+pub(super) fn guard((mut constraints, is_exact): Implied) -> ScopeKind {
+    let count = constraints.len();
+    constraints.retain(|constraint| constraint.poly().as_const().is_none());
+    ScopeKind::Guard { is_exact: is_exact && constraints.len() == count, constraints }
 }

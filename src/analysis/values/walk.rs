@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Owner;
+use super::exprs::guard;
 use super::scopes::ScopeKind;
 use super::{Block, Known, Origin, Promise, ScopeId, State, Time, Values};
 use crate::algebra::{Constraint, Poly, Sym};
@@ -363,7 +364,6 @@ impl Walker<'_> {
 
     /// The scopes for a true and for a false condition.
     pub fn condition(&mut self, condition: &Expr) -> [ScopeKind; 2] {
-        let guard = |(constraints, is_exact): (Vec<Constraint>, bool)| ScopeKind::Guard { constraints, is_exact };
         self.constraints(condition).map(guard)
     }
 

@@ -101,7 +101,7 @@ impl Footprint {
     }
 }
 
-fn is_name(token: &[u8]) -> bool {
+pub fn is_name(token: &[u8]) -> bool {
     token.first().is_some_and(|first| first.is_ascii_alphabetic() || *first == b'_') && keyword(token).is_none()
 }
 

@@ -14,7 +14,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditionals::{Code, Conditionals, Definition};
-use super::footprint::{Footprint, Meanings, functions_in, shape};
+use super::footprint::{Footprint, Meanings, functions_in, is_name, shape};
 use super::layout::LogicalLine;
 use super::tokens::nesting;
 
@@ -24,8 +24,8 @@ pub struct Variants {
     pub stops: Vec<String>,
     /// Those of the builds in which a record has more or fewer members.
     pub layouts: Vec<String>,
-    /// The macros that do nothing unless the build defines them, each with the file and the line of its `#ifndef`.
-    pub idle_defaults: Vec<(String, usize, u32)>,
+    /// The macros whose default does nothing, or is a name that hides theirs, each with the file and the line of its `#ifndef`.
+    pub lost_defaults: Vec<(String, usize, u32)>,
     /// In order of file and line.
     pub uses: Vec<Use>,
     /// For each file, the branches inside functions.
@@ -94,7 +94,7 @@ impl Variants {
         finder.find_macros(files);
         for (number, file) in files.iter().enumerate() {
             finder.find_items(number, file);
-            finder.find_idle_defaults(number, file);
+            finder.find_lost_defaults(number, file);
         }
         finder.spread_over_macros(files);
         for (number, file) in files.iter().enumerate() {
@@ -142,8 +142,9 @@ impl<'a> Finder<'a> {
     }
 
     /// Only a test above such a default can tell that the build has replaced it.
-    fn find_idle_defaults(&mut self, number: usize, file: &Conditionals) {
-        for own in file.definitions.iter().filter(|own| own.is_active && !own.parameters.is_empty()) {
+    fn find_lost_defaults(&mut self, number: usize, file: &Conditionals) {
+        let is_macro = |name: &[u8]| file.definitions.iter().any(|own| own.name == name);
+        for own in file.definitions.iter().filter(|own| own.is_active) {
             let (name, Some(branch)) =
                 (String::from_utf8_lossy(own.name), own.branch.map(|branch| &file.branches[branch]))
             else {
@@ -151,8 +152,12 @@ impl<'a> Finder<'a> {
             };
             let is_idle =
                 own.body.iter().all(|&token| matches!(token, b"do" | b"while" | b"void" | b"0") || nesting(token) != 0);
-            if is_idle && branch.switch == [format!("defined({name})")] {
-                self.found.idle_defaults.push((name.into_owned(), number, branch.lines.start - 1));
+            let is_variable = |token: &&[u8]| {
+                is_name(token) && !token.ends_with(b"_t") && !self.known.named.contains(token) && !is_macro(token)
+            };
+            let is_lost = if own.parameters.is_empty() { own.body.iter().any(is_variable) } else { is_idle };
+            if is_lost && branch.switch == [format!("defined({name})")] {
+                self.found.lost_defaults.push((name.into_owned(), number, branch.lines.start - 1));
             }
         }
     }

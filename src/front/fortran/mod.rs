@@ -72,9 +72,16 @@ fn add_files(
             file.paths[1..].iter().map(|path| path.canonicalize().map_or(own, |real| sources.add_included(&real))),
         );
     }
-    for file in files.iter().filter(|file| !file.macros.unread_builds.is_empty()) {
-        let end = Some(Span { file: file.ids[0], line: end_of(&sources[file.ids[0]]) });
-        program.units.push(Unit { end, unread_builds: file.macros.unread_builds.clone(), ..Unit::default() });
+    for file in &files {
+        let (builds, at) = (&file.macros.unread_builds, |line| Span { file: file.ids[0], line });
+        if !(builds.at_start.is_empty() && builds.at_end.is_empty()) {
+            program.units.push(Unit {
+                end: Some(at(end_of(&sources[file.ids[0]]))),
+                unread_builds: builds.at_end.clone(),
+                early_stops: builds.at_start.iter().map(|condition| (at(1), condition.clone())).collect(),
+                ..Unit::default()
+            });
+        }
     }
     program.build_order.extend(build_order::sorted(&files));
     let modules = SourceFile::new("modules.f90".into(), INTRINSIC_MODULES.into(), false);

@@ -274,3 +274,15 @@ fn a_logical_parameter_that_a_proof_needs_is_tested() {
     Project::of("main.f90", source).follows(Change::None);
     Project::of("main.f90", source).stops(Change::Edit(".false.", ".true."));
 }
+
+#[test]
+fn a_build_with_another_lag_stops() {
+    let program = |head: &str| {
+        let work = "do i = 101, 200\nu(i) = u(i+(LAG)) + i\nend do\nprint *, sum(u)\nend\n";
+        Project::of("main.F90", format!("real :: u(200) = 1\n{head}\n{work}"))
+    };
+    program("lag = -1\n#ifndef OTHER\nlag = 0\n#endif").stops(Change::Flags("-DOTHER"));
+    program("#ifdef OTHER\n#define LAG -1_4\n#else\n#define LAG 0_4\n#endif").stops(Change::Flags("-DOTHER"));
+    program("parameter (none = 0)\n#ifndef LAG\n#define LAG none\n#endif").stops(Change::Flags("-DLAG=-1"));
+    program("#ifndef LAG\n#define LAG -100\n#endif").stops(Change::Flags("-DLAG=-1"));
+}

@@ -335,7 +335,7 @@ impl<'a> Lowerer<'a> {
         unit.other_layouts =
             variants.layouts.iter().map(|condition| program.conditions.push(condition.clone())).collect();
         unit.other_builds.extend(&unit.other_layouts);
-        for (name, file, line) in &variants.idle_defaults {
+        for (name, file, line) in &variants.lost_defaults {
             // A header that is included again would find its own default.
             let given = self.unit.files[*file]
                 .given

@@ -72,8 +72,9 @@ pub struct Macros {
     /// Whether the values of some stand in place of their names.
     pub lost_names: bool,
     pub clashing: Option<String>,
-    /// The preprocessor's conditions for builds in which some mean what no plan allows for.
-    pub unread_builds: Vec<String>,
+    /// The preprocessor's conditions under which such a one has another value.
+    pub unmarked: Vec<String>,
+    pub unread_builds: unread_builds::UnreadBuilds,
 }
 
 /// A file with all that it includes.
@@ -99,10 +100,10 @@ impl Text {
         if flags.fortran.is_preprocessed(&file.path) {
             let expanded = preprocess::expand(file, compiler, flags.fortran.form_of(&file.path))?;
             scanner.files = expanded.files.iter().map(|included| included.path.clone()).collect();
-            macros = expanded.macros;
-            (scanner.conditionals, macros.unread_builds) =
-                other_builds::conditionals(file, &expanded.files, &expanded.lines, compiler, flags);
+            let unread_builds;
+            (scanner.conditionals, unread_builds) = other_builds::conditionals(file, &expanded, compiler, flags);
             expanded.lines.iter().try_for_each(|line| scanner.add(line))?;
+            macros = Macros { unread_builds, ..expanded.macros };
         } else {
             scanner.add_lines(file, 0, (1..=file.line_count()).filter(|&line| !file.is_marked(line)))?;
         }

@@ -11,7 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::columns::FixedFields;
 use super::conditionals::{Conditionals, directive_of, is_balanced};
 use super::inactive::{Inactive, InactiveSource};
-use super::{Line, Location, is_name_byte, unread_builds, words};
+use super::preprocess::Expanded;
+use super::unread_builds::{self, UnreadBuilds};
+use super::{Line, Location, is_name_byte, words};
 use crate::front::cpp::Included;
 use crate::ir::Site;
 use crate::source::{Compiler, Flags, Form, SourceFile, folder_of};
@@ -57,14 +59,12 @@ struct OtherBuilds<'a> {
 }
 
 /// The conditions in a preprocessed file, with the code that other builds have, and the builds that must stop.
-/// `lines` is the preprocessor's output.
 pub(super) fn conditionals(
     file: &SourceFile,
-    included: &[Included],
-    lines: &[Line],
+    Expanded { files: included, lines, macros }: &Expanded,
     compiler: &Compiler,
     flags: &Flags,
-) -> (Conditionals, Vec<String>) {
+) -> (Conditionals, UnreadBuilds) {
     let own = (0..).zip(included).skip(1).filter(|(_, header)| !header.is_system);
     let read = |(number, header): (u32, &Included)| {
         let file = SourceFile::new(header.path.clone(), std::fs::read(&header.path).ok()?, false);
@@ -84,7 +84,7 @@ pub(super) fn conditionals(
     inactive.sort_by_key(|block| block.at.line);
     let active = headers.iter().map(|(number, _, file)| (file, &included[*number as usize].active_lines));
     let active: Vec<_> = [(file, &included[0].active_lines)].into_iter().chain(active).collect();
-    let stops = unread_builds::find(&active, &builds.operands(), compiler);
+    let stops = unread_builds::find(&active, &builds.operands(), &macros.unmarked, compiler);
     conditionals.inactive = inactive.into();
     (conditionals, stops)
 }

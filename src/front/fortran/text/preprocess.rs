@@ -89,6 +89,9 @@ impl Macros {
             body.iter().any(u8::is_ascii_digit) && body.iter().all(|byte| b"0123456789()+-*/".contains(byte));
         let is_one_operand = body.iter().all(u8::is_ascii_digit) || body.starts_with(b"(") && body.ends_with(b")");
         self.lost_names |= is_integer && !is_one_operand && !body.starts_with(b"-");
+        if is_integer && !is_one_operand {
+            self.unmarked.push(format!("({changed}) != ({})", body.as_bstr()));
+        }
         (is_integer && is_one_operand).then(|| {
             self.integers.push(Macro { name: changed.into_owned(), body, line: own_line, is_steady });
             self.integers.len() - 1

@@ -2,7 +2,8 @@
 //!
 //! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
 //! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
-//! So does one that would make a variable of this build outlive its procedure or share its storage.
+//! So does one that would make a variable of this build outlive its procedure or share its storage, and one that would leave out an
+//! assignment to it.
 
 use std::ops::Range;
 
@@ -10,22 +11,32 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::preprocess::AS_GFORTRAN;
-use super::words;
+use super::{is_name_byte, words};
 use crate::front::c::{Conditionals, holding_at_end};
 use crate::source::{Compiler, SourceFile};
+
+/// The preprocessor's conditions for those builds.
+#[derive(Debug, Default)]
+pub struct UnreadBuilds {
+    /// Only a test above a default can tell that the build has replaced it.
+    pub at_start: Vec<String>,
+    pub at_end: Vec<String>,
+}
 
 const TYPE_WORDS: &str = "real integer complex logical character double precision dble cmplx dcmplx kind len \
     selected_real_kind selected_int_kind real32 real64 int32 int64 c_float c_double c_int c_long";
 
-const STORAGE_WORDS: [&str; 8] =
-    ["save", "data", "common", "equivalence", "target", "pointer", "volatile", "asynchronous"];
+const STORAGE_WORDS: [&str; 9] =
+    ["save", "data", "common", "equivalence", "namelist", "target", "pointer", "volatile", "asynchronous"];
 
-/// The preprocessor's conditions for those builds. `parts` has the compiled file and then its headers, with their active lines.
+/// `parts` has the compiled file and then its headers, with their active lines.
+/// `unmarked` has the conditions under which an integer macro that lost its name has another value.
 pub(super) fn find(
     parts: &[(&SourceFile, &FxHashSet<u32>)],
     operands: &FxHashSet<Vec<u8>>,
+    unmarked: &[String],
     compiler: &Compiler,
-) -> Vec<String> {
+) -> UnreadBuilds {
     let files: Vec<SourceFile> = parts.iter().map(|(file, _)| without_code(file)).collect();
     let read: Vec<Conditionals> = files.iter().zip(parts).map(|(file, part)| Conditionals::new(file, part.1)).collect();
     let definitions = || read.iter().flat_map(|part| part.definitions.iter().map(move |found| (part, found)));
@@ -33,20 +44,42 @@ pub(super) fn find(
     let telling: FxHashSet<&[u8]> = telling.map(|(_, found)| found.name).collect();
     let chosen = definitions().filter(|(_, found)| telling.contains(found.name));
     let branches = chosen.filter_map(|(part, found)| Some(&part.branches[found.branch?]));
-    let declarations = read.iter().zip(parts).flat_map(|(part, (file, active))| {
-        part.branches.iter().filter(|branch| !branch.is_active && changes_storage(file, active, &branch.lines))
+    let changes = read.iter().zip(parts).flat_map(|(part, (file, active))| {
+        part.branches.iter().filter(|branch| match branch.is_active {
+            // Another branch's assignments make a value unknown anyway.
+            true => branch.rival.is_none() && bears_on_unit(file, active, &branch.lines, assigned),
+            false => bears_on_unit(file, active, &branch.lines, with_storage),
+        })
     });
-    let mut conditions: Vec<String> = branches.chain(declarations).flat_map(|branch| branch.switch.clone()).collect();
+    let mut conditions: Vec<String> = branches.chain(changes).flat_map(|branch| branch.switch.clone()).collect();
+    conditions.extend(unmarked.iter().cloned());
     conditions.sort();
     conditions.dedup();
     let options = [&AS_GFORTRAN[..], &["-traditional-cpp"]].concat();
     let holding = holding_at_end(&files[0], conditions.iter(), compiler, &options);
     conditions.retain(|condition| !holding.contains(condition));
-    conditions
+    let is_name = |token: &&[u8]| token[0].is_ascii_alphabetic() && !operands.contains(*token);
+    let defaults = definitions().filter(|(_, found)| {
+        telling.contains(found.name)
+            && found.parameters.is_empty()
+            && !found.body.starts_with(&[b"."])
+            && found.body.iter().any(is_name)
+    });
+    let mut at_start: Vec<String> = defaults.map(|(_, found)| format!("defined({})", found.name.as_bstr())).collect();
+    at_start.retain(|condition| holding.contains(condition));
+    let holding =
+        holding_at_end(&SourceFile::new(files[0].path.clone(), Vec::new(), false), at_start.iter(), compiler, &options);
+    at_start.retain(|condition| !holding.contains(condition));
+    UnreadBuilds { at_start, at_end: conditions }
 }
 
-/// Whether a branch that is left out gives other storage to a variable that the code around it names.
-fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u32>) -> bool {
+/// Whether the code around a branch names a variable that `affected` finds in one of its lines.
+fn bears_on_unit(
+    file: &SourceFile,
+    active: &FxHashSet<u32>,
+    branch: &Range<u32>,
+    affected: fn(&[u8]) -> Option<Vec<String>>,
+) -> bool {
     let code = |line: u32| file.line(line).split_str("!").next().unwrap_or_default().to_ascii_lowercase();
     let ends_unit = |line: &u32| {
         let text: String = words(&code(*line)).collect();
@@ -54,7 +87,7 @@ fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u3
             || ["endsubroutine", "endfunction", "endprogram", "endmodule"].iter().any(|end| text.starts_with(end))
     };
     let declared: Vec<Vec<String>> =
-        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| with_storage(&code(line))).collect();
+        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| affected(&code(line))).collect();
     let is_unit = branch.clone().any(|line| ends_unit(&line));
     let (above, below) = ((1..branch.start).rev(), branch.end..=file.line_count());
     let around = above.take_while(|line| !ends_unit(line)).chain(below.take_while(|line| !ends_unit(line)));
@@ -63,6 +96,13 @@ fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u3
         && around.filter(|line| active.contains(line)).any(|line| {
             words(&code(line)).any(|word| declared.iter().any(|names| names.is_empty() || names.contains(&word)))
         })
+}
+
+/// The variable or the record that a line assigns as a whole.
+fn assigned(line: &[u8]) -> Option<Vec<String>> {
+    let target = line.split_once_str("=")?.0.rsplit_str(")").next()?.trim_ascii();
+    let is_plain = target.iter().all(|&byte| is_name_byte(byte) || byte == b'%') && !line.contains_str("::");
+    Some(vec![words(target).next().filter(|_| is_plain)?])
 }
 
 /// The variables to which a line gives static or shared storage. A bare SAVE names none.
@@ -102,10 +142,15 @@ fn without_code(file: &SourceFile) -> SourceFile {
 
 fn is_value_or_type(body: &[&[u8]]) -> bool {
     let is_number = |token: &[u8]| matches!(token, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]);
+    let is_real = |token: &[u8]| {
+        is_number(token) && token.iter().take_while(|&&byte| byte != b'_').any(|byte| !byte.is_ascii_digit())
+    };
     let is_type_word = |token: &[u8]| words(token).any(|word| TYPE_WORDS.split(' ').any(|known| known == word));
     let unbracketed: Vec<&[u8]> = body.iter().copied().filter(|token| !matches!(*token, b"(" | b")")).collect();
     match unbracketed[..] {
-        [only] | [b"-", only] if is_number(only) || only.starts_with(b"\"") || only.starts_with(b"'") => true,
+        // Only a plain integer keeps its name.
+        [only] if only.iter().all(u8::is_ascii_digit) => true,
+        [only] | [b"-", only] if is_real(only) || only.starts_with(b"\"") || only.starts_with(b"'") => true,
         [first, ..] if is_type_word(first) => {
             unbracketed.iter().all(|token| is_type_word(token) || is_number(token) || b"*=,".contains(&token[0]))
         }
