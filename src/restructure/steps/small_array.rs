@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Rewrite;
 use super::relabel::relabel;
 use crate::algebra::Sym;
-use crate::analysis::values::Trust;
+use crate::analysis::values::{Access, Trust};
 use crate::ir::{Point, Shape, StmtId, VarId};
 use crate::restructure::code::{Kind, Node, Sum, flat, references};
 use crate::restructure::listed;
@@ -77,7 +77,16 @@ fn size_tests(scene: &Scene, stmt: StmtId, (var, root): (VarId, Sym), subscripts
     if is_constant && scene.require(scene.proc, &style.all_of(&inquiries), is_visible).is_some() {
         return Some(Vec::new());
     }
-    let extent = facts.extent(root)?;
+    let (values, extent) = (&facts.values, facts.extent(root)?);
+    // Numbers in the loop itself may decide the subscripts, and an array that grows then does no harm.
+    let mut own = values.accesses_at(stmt, stmt).iter().filter(|access| access.root == root);
+    let last = facts.element_size(var, &at)? * (count - 1);
+    let stays_inside = |access: &Access| {
+        [&access.offset, &(&last - &access.offset)].iter().all(|room| values.proves(access.scope, Trust::AnyBuild, room))
+    };
+    if extent.as_const().is_some() && own.all(stays_inside) {
+        return Some(Vec::new());
+    }
     let lower = facts.dimensions(var, &at)?.first().map_or(0.into(), |(low, _)| low.clone());
     if extent.as_const().is_none() && !scene.has_assigned_size(&extent) && !scene.has_assigned_size(&lower) {
         scene.rely_on(&extent);
