@@ -125,8 +125,8 @@ fn a_shift_that_wraps_differs_from_a_wider_one() {
         void f(unsigned x, unsigned k) {
             unsigned narrow = x << k, same = x << k;
             long wide = (long)x << k;
-            for (long i = 0; i < 100; i++) if (same > narrow) p[i + 1] = p[i]; // offload
-            for (long i = 0; i < 100; i++) if (wide > narrow) p[i + 1] = p[i]; // serial: dependence
+            for (long i = 0; i < 100; i++) p[i + same - narrow] = p[i] + 1; // offload
+            for (long i = 0; i < 100; i++) p[i + wide - narrow] = p[i] + 1; // serial: dependence
         }",
     );
 }

@@ -82,7 +82,9 @@ fn size_tests(scene: &Scene, stmt: StmtId, (var, root): (VarId, Sym), subscripts
     let mut own = values.accesses_at(stmt, stmt).iter().filter(|access| access.root == root);
     let last = facts.element_size(var, &at)? * (count - 1);
     let stays_inside = |access: &Access| {
-        [&access.offset, &(&last - &access.offset)].iter().all(|room| values.proves(access.scope, Trust::AnyBuild, room))
+        [&access.offset, &(&last - &access.offset)]
+            .iter()
+            .all(|room| values.proves(access.scope, Trust::AnyBuild, room))
     };
     if extent.as_const().is_some() && own.all(stays_inside) {
         return Some(Vec::new());

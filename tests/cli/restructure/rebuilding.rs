@@ -145,6 +145,33 @@ fn sizes_in_fortran_are_tested() {
 }
 
 #[test]
+fn scratch_that_a_callee_sees_in_another_shape_is_replaced() {
+    let source = "\
+integer, parameter :: n = 40
+real :: a(n,n) = 1, work(n*n)
+do m = 1, 100
+  do j = 2, n
+    call sweep(a, work, n, j)
+  end do
+end do
+print *, a(7,9)
+end
+subroutine sweep(a, t, n, j)
+real :: a(n,n), t(n+1,n)
+do i = 2, n
+  t(i,1) = a(i,j-1) / 2
+end do
+do i = 2, n
+  a(i,j) = t(i,1) + a(i-1,j) / 4
+end do
+end
+";
+    let versions = Versions::of("main.f90", source, &["inlined `sweep`"]);
+    versions.agree(UNEDITED, "");
+    versions.stop(["n = 40", "n = 50"], "");
+}
+
+#[test]
 fn new_variables_have_the_users_types() {
     let source = "\
 #include <stdio.h>

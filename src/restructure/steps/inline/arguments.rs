@@ -158,7 +158,8 @@ impl Inliner<'_> {
         let root =
             facts.values.symbols.root(&facts.pointer_value(var, facts.vantage(Point::Before(run.stmt)).state)?)?;
         let is_only_use = self.site.subject.tokens().iter().filter(|token| token.is(&name.key)).count() == 1;
-        facts.replaceable(run, root).filter(|&found| is_only_use && found == (var, Trust::AnyBuild))?;
+        let (_, trust) = facts.replaceable(run, root).filter(|&(name, _)| is_only_use && name == var)?;
+        scene.trust(trust, facts.values.accesses_in(run).iter().filter(|access| access.root == root));
         let ((ty, shape), new) =
             (self.declaration(dummy).filter(|_| self.stays_inside(dummy, root))?, self.fresh(dummy));
         scene.declare(&ty, &format!("{new}{shape}"));
@@ -169,8 +170,9 @@ impl Inliner<'_> {
     fn stays_inside(&self, dummy: VarId, root: Sym) -> bool {
         let facts = self.scene.facts;
         let declared = facts.declared_size(dummy, &facts.vantage(Point::Before(self.start)));
+        declared.iter().chain(&facts.extent(root)).for_each(|size| self.scene.rely_on(size));
         declared
-            .and_then(|size| facts.values.symbols.fold(&size, Trust::AnyBuild).as_const())
+            .and_then(|size| facts.values.symbols.fold(&size, Trust::ThisBuild).as_const())
             .zip(facts.most_bytes(root))
             .is_some_and(|(own, real)| own >= real)
     }
