@@ -142,8 +142,10 @@ fn a_switch_that_is_off_hides_no_recurrence() {
 }
 
 #[test]
-fn a_default_that_is_a_name_stops_a_build_that_replaces_it() {
+fn a_default_that_is_no_number_stops_a_build_that_replaces_it() {
     let items = "enum { SMALL = 50, LARGE = 150 };\n#ifndef M\n#define M SMALL\n#endif";
     let main = "double *u = calloc(M, 8);\nfor (int i = 0; i < M; i++)\n    u[i] = i;\nprintf(\"%g\", u[M - 1]);";
-    c_program(items, main).stops(Change::Flags("-DM=LARGE"));
+    for default in ["SMALL", "'2'", "(sizeof(int) + 46)"] {
+        c_program(&items.replace("M SMALL", &format!("M {default}")), main).stops(Change::Flags("-DM=LARGE"));
+    }
 }

@@ -24,7 +24,7 @@ pub struct Variants {
     pub stops: Vec<String>,
     /// Those of the builds in which a record has more or fewer members.
     pub layouts: Vec<String>,
-    /// The macros whose default does nothing, or is a name that hides theirs, each with the file and the line of its `#ifndef`.
+    /// The macros whose default is no number, string or type, each with the file and the line of its `#ifndef`.
     pub lost_defaults: Vec<(String, usize, u32)>,
     /// In order of file and line.
     pub uses: Vec<Use>,
@@ -143,19 +143,23 @@ impl<'a> Finder<'a> {
 
     /// Only a test above such a default can tell that the build has replaced it.
     fn find_lost_defaults(&mut self, number: usize, file: &Conditionals) {
-        let is_macro = |name: &[u8]| file.definitions.iter().any(|own| own.name == name);
+        let macros: FxHashSet<&[u8]> = file.definitions.iter().map(|own| own.name).collect();
+        let is_macro = |name: &[u8]| macros.contains(name);
+        let is_type = |token: &[u8]| {
+            matches!(token, b"real" | b"int" | b"text" | b"long" | b"short" | b"char" | b"signed" | b"unsigned")
+                || token.ends_with(b"_t")
+        };
         for own in file.definitions.iter().filter(|own| own.is_active) {
             let (name, Some(branch)) =
                 (String::from_utf8_lossy(own.name), own.branch.map(|branch| &file.branches[branch]))
             else {
                 continue;
             };
-            let is_idle =
-                own.body.iter().all(|&token| matches!(token, b"do" | b"while" | b"void" | b"0") || nesting(token) != 0);
-            let is_variable = |token: &&[u8]| {
-                is_name(token) && !token.ends_with(b"_t") && !self.known.named.contains(token) && !is_macro(token)
-            };
-            let is_lost = if own.parameters.is_empty() { own.body.iter().any(is_variable) } else { is_idle };
+            let body = shape(&own.body);
+            let is_variable = |token: &Vec<u8>| is_name(token) && !is_type(token) && !is_macro(token);
+            let is_real = body.iter().any(|token| token == b"0.0") && !body.iter().any(is_variable);
+            let is_kept = is_real || !body.is_empty() && body.iter().all(|token| is_type(token) || is_macro(token));
+            let is_lost = !self.known.named.contains(own.name) && !(is_kept && own.parameters.is_empty());
             if is_lost && branch.switch == [format!("defined({name})")] {
                 self.found.lost_defaults.push((name.into_owned(), number, branch.lines.start - 1));
             }

@@ -276,13 +276,22 @@ fn a_logical_parameter_that_a_proof_needs_is_tested() {
 }
 
 #[test]
-fn a_build_with_another_lag_stops() {
+fn another_builds_lag_is_no_race() {
     let program = |head: &str| {
         let work = "do i = 101, 200\nu(i) = u(i+(LAG)) + i\nend do\nprint *, sum(u)\nend\n";
         Project::of("main.F90", format!("real :: u(200) = 1\n{head}\n{work}"))
     };
-    program("lag = -1\n#ifndef OTHER\nlag = 0\n#endif").stops(Change::Flags("-DOTHER"));
+    for choice in ["lag = -1\n#ifndef OTHER\nlag = 0\n#endif", "#ifdef OTHER\nlag = -1\n#else\nlag = 0\n#endif"] {
+        assert!(!program(choice).annotate("--all-safe").contains("acc parallel"));
+    }
     program("#ifdef OTHER\n#define LAG -1_4\n#else\n#define LAG 0_4\n#endif").stops(Change::Flags("-DOTHER"));
     program("parameter (none = 0)\n#ifndef LAG\n#define LAG none\n#endif").stops(Change::Flags("-DLAG=-1"));
     program("#ifndef LAG\n#define LAG -100\n#endif").stops(Change::Flags("-DLAG=-1"));
+}
+
+#[test]
+fn an_update_that_another_build_leaves_out_serves_no_later_code() {
+    let source = "real :: u(200) = 1\ndo k = 1, 4\ndo i = 1, 200\nu(i) = u(i) + i\nend do
+#ifndef QUIET\nprint *, u(3)\n#endif\nprint *, u(5)\nend do\nend\n";
+    Project::of("main.F90", source).follows(Change::Flags("-DQUIET"));
 }

@@ -2,6 +2,7 @@
 //!
 //! Each of its words is looked up in the scope. That build may also have other USE and COMMON statements, and other
 //! procedures, so a word that is not declared here stands for all that any module or block calls so.
+//! Code that another build leaves out goes under an `If` on a constant without a name, as in C.
 
 use std::rc::Rc;
 
@@ -12,10 +13,10 @@ use super::values::Operand;
 use super::views::View;
 use super::{Lowered, Lowerer, tables};
 use crate::front::fortran::symbols::{Kind, Role, SymbolId, link_name};
-use crate::front::fortran::syntax::{Attributes, LeftOut, is_operator};
+use crate::front::fortran::syntax::{Action, Attributes, LeftOut, Statement, is_operator};
 use crate::front::fortran::text::{InactiveSource, Location};
 use crate::front::fortran::usage::Base;
-use crate::ir::{ProcId, StmtKind, VarId};
+use crate::ir::{Constant, Expr, ExprKind, ProcId, StmtKind, Type, UnaryOp, VarId};
 
 /// What a procedure could name if it had other declarations.
 #[derive(Default)]
@@ -72,6 +73,30 @@ impl<'a> Lowerer<'a, '_> {
             scalars.iter().try_for_each(|view| this.overwrite(view))?;
             if moved.is_empty() { Ok(()) } else { this.runtime_call("another build's allocation", moved, true) }
         })?;
+        self.body.open.drafts.push(draft);
+        Ok(())
+    }
+
+    /// How many statements lie in one branch of an `#if` that starts inside the current procedure and branch.
+    pub(super) fn optional_length(&self, statements: &[Statement]) -> usize {
+        let start = self.body.branch_line.max(self.symbols.routines[self.body.routine].unit.at.line);
+        let is_inside = |statement: &&Statement| {
+            statement.site.group > start
+                && statement.site.group == statements[0].site.group
+                && !matches!(statement.action, Action::Inactive(_) | Action::Entry(_))
+        };
+        statements.iter().take_while(is_inside).count()
+    }
+
+    pub(super) fn optional(&mut self, statements: &'a [Statement], ends_loop: bool) -> Lowered<()> {
+        let is_left_out =
+            Expr::new(ExprKind::Constant(self.program.constants.push(Constant::new("#if", 0))), Type::INT);
+        let outer = std::mem::replace(&mut self.body.branch_line, statements[0].site.group);
+        let draft = self.as_statement(statements[0].at, |this| {
+            let is_built = Expr::unary(UnaryOp::Not, is_left_out, Type::Bool);
+            this.emit_if(is_built, |this| this.statements(statements, ends_loop), |_| Ok(()))
+        })?;
+        self.body.branch_line = outer;
         self.body.open.drafts.push(draft);
         Ok(())
     }

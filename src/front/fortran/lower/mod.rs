@@ -100,6 +100,8 @@ struct Body<'a> {
     transposes: bool,
     /// How many statement functions the open statement has inlined.
     inlined: usize,
+    /// The line of the `#if` or `#else` whose statements are being lowered; 0 if there is none.
+    branch_line: u32,
 }
 
 /// Lowers every procedure into `program`, and returns what they do with their names.

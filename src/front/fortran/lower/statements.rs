@@ -13,6 +13,12 @@ impl<'a> Lowerer<'a, '_> {
     /// `ends_loop` tells that the last statement is the last of a DO.
     pub(super) fn statements(&mut self, mut statements: &'a [Statement], ends_loop: bool) -> Lowered<()> {
         while let Some(first) = statements.first() {
+            let (optional, rest) = statements.split_at(self.optional_length(statements));
+            if !optional.is_empty() {
+                self.optional(optional, ends_loop && rest.is_empty())?;
+                statements = rest;
+                continue;
+            }
             let length = self.goto_loop_length(statements);
             match length {
                 Some(length) => self.goto_loop(&statements[..length])?,
@@ -99,7 +105,12 @@ impl<'a> Lowerer<'a, '_> {
     fn action(&mut self, statement: &'a Statement) -> Lowered<()> {
         match &statement.action {
             Action::Nothing => Ok(()),
-            Action::Assign(target, source) if self.defines_statement_function(target, source) => Ok(()),
+            Action::Assign(target, source) if self.defines_statement_function(target, source) => {
+                match self.body.branch_line {
+                    0 => Ok(()),
+                    _ => self.unreadable("a statement function that an `#if` chooses"),
+                }
+            }
             Action::Assign(target, source) => self.assignment(target, source, false),
             Action::Point(pointer, target) => self.pointer_assignment(pointer, target),
             Action::Call(parts) => self.call_statement(parts),

@@ -2,8 +2,7 @@
 //!
 //! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
 //! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
-//! So does one that would make a variable of this build outlive its procedure or share its storage, and one that would leave out an
-//! assignment to it.
+//! So does one that decides whether a variable outlives its procedure or shares its storage.
 
 use std::ops::Range;
 
@@ -26,8 +25,8 @@ pub struct UnreadBuilds {
 const TYPE_WORDS: &str = "real integer complex logical character double precision dble cmplx dcmplx kind len \
     selected_real_kind selected_int_kind real32 real64 int32 int64 c_float c_double c_int c_long";
 
-const STORAGE_WORDS: [&str; 9] =
-    ["save", "data", "common", "equivalence", "namelist", "target", "pointer", "volatile", "asynchronous"];
+const STORAGE_WORDS: [&str; 10] =
+    ["save", "data", "common", "equivalence", "namelist", "value", "target", "pointer", "volatile", "asynchronous"];
 
 /// `parts` has the compiled file and then its headers, with their active lines.
 /// `unmarked` has the conditions under which an integer macro that lost its name has another value.
@@ -44,11 +43,11 @@ pub(super) fn find(
     let telling: FxHashSet<&[u8]> = telling.map(|(_, found)| found.name).collect();
     let chosen = definitions().filter(|(_, found)| telling.contains(found.name));
     let branches = chosen.filter_map(|(part, found)| Some(&part.branches[found.branch?]));
-    let changes = read.iter().zip(parts).flat_map(|(part, (file, active))| {
-        part.branches.iter().filter(|branch| match branch.is_active {
-            // Another branch's assignments make a value unknown anyway.
-            true => branch.rival.is_none() && bears_on_unit(file, active, &branch.lines, assigned),
-            false => bears_on_unit(file, active, &branch.lines, with_storage),
+    let changes = read.iter().zip(parts).enumerate().flat_map(|(number, (part, (file, active)))| {
+        part.branches.iter().filter(move |branch| {
+            // A header's statements do not keep their branches.
+            number > 0 && branch.is_active && bears_on_unit(file, active, &branch.lines, assigned)
+                || bears_on_unit(file, active, &branch.lines, with_storage)
         })
     });
     let mut conditions: Vec<String> = branches.chain(changes).flat_map(|branch| branch.switch.clone()).collect();
@@ -93,7 +92,7 @@ fn bears_on_unit(
     let around = above.take_while(|line| !ends_unit(line)).chain(below.take_while(|line| !ends_unit(line)));
     !is_unit
         && !declared.is_empty()
-        && around.filter(|line| active.contains(line)).any(|line| {
+        && around.filter(|line| active.contains(line) && !file.line(*line).starts_with(b"#")).any(|line| {
             words(&code(line)).any(|word| declared.iter().any(|names| names.is_empty() || names.contains(&word)))
         })
 }
@@ -105,9 +104,12 @@ fn assigned(line: &[u8]) -> Option<Vec<String>> {
     Some(vec![words(target).next().filter(|_| is_plain)?])
 }
 
-/// The variables to which a line gives static or shared storage. A bare SAVE names none.
+/// The variables to which a line gives static or shared storage. A bare SAVE names none, nor does a FINAL.
 fn with_storage(line: &[u8]) -> Option<Vec<String>> {
     let first = words(line).next()?;
+    if first == "final" && !line.contains(&b'=') {
+        return Some(Vec::new());
+    }
     let mut depth = 0;
     let is_outermost = |byte: &u8| {
         depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
