@@ -14,23 +14,24 @@ const MAX_ROUNDS: usize = 4;
 
 /// Empties the tests in `program.reallocations` that never hold.
 pub fn remove_impossible(program: &mut Program) {
-    let tests = std::mem::take(&mut program.reallocations);
+    let tests = program.reallocations.clone();
     let mut emptied: Vec<(StmtId, Vec<StmtKind>)> = tests.into_iter().map(|test| (test, Vec::new())).collect();
     emptied.iter_mut().for_each(|(test, kinds)| exchange(program, *test, kinds));
     for round in 1..=MAX_ROUNDS {
         if emptied.is_empty() {
-            return;
+            break;
         }
         let calls = CallGraph::new(program);
         let points_to = PointsTo::new(program, &calls);
         let values = Values::new(program, &calls, &points_to, &Effects::new(program, &calls, &points_to));
         let mut possible: Vec<_> = emptied.extract_if(.., |(test, _)| !never_holds(program, &values, *test)).collect();
         if possible.is_empty() {
-            return;
+            break;
         }
         possible.extend(emptied.extract_if(.., |_| round == MAX_ROUNDS));
         possible.iter_mut().for_each(|(test, kinds)| exchange(program, *test, kinds));
     }
+    program.reallocations.clear();
 }
 
 /// Swaps the statements in a test's branches with `kinds`, or with empty blocks.

@@ -283,7 +283,10 @@ impl Walker<'_> {
     }
 
     fn branch(&mut self, id: StmtId, condition: &Expr) {
-        let [holds, fails] = self.condition(condition);
+        let is_users = self.program.stmts[id].host_only.is_none() || !self.program.reallocations.contains(&id);
+        let exactly = |(constraints, is_exact)| ScopeKind::Guard { constraints, is_exact };
+        let [holds, fails] =
+            if is_users { self.condition(condition) } else { self.constraints(condition).map(exactly) };
         let (before, jumps) = (self.snapshot(), self.jump_count);
         let [yes, no] = self.program.branches(id);
         self.enter_scope(holds, 0..0);

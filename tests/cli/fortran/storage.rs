@@ -228,3 +228,18 @@ fn a_parameter_array_has_no_storage_to_map() {
         end",
     );
 }
+
+#[test]
+fn a_first_allocation_with_a_status_needs_no_test() {
+    let source = "real, allocatable :: u(:)
+        allocate(u(200), stat=k)
+        do m = 1, 9
+            do i = 1, 200
+                u(i) = i + m
+            end do
+        end do
+        print *, u(9)
+        end";
+    let annotated = crate::support::Project::of("main.f90", source).annotate("--all-safe");
+    assert!(annotated.contains("acc parallel") && !annotated.contains("allocated(u)"), "{annotated}");
+}

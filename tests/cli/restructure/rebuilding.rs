@@ -148,21 +148,23 @@ fn sizes_in_fortran_are_tested() {
 fn scratch_that_a_callee_sees_in_another_shape_is_replaced() {
     let source = "\
 integer, parameter :: n = 40
-real :: a(n,n) = 1, work(n*n)
+integer first
+real :: a(n,n) = 1, work(2*n*n)
+first = 2
 do m = 1, 100
   do j = 2, n
-    call sweep(a, work, n, j)
+    call sweep(a, work, first, n, j)
   end do
 end do
 print *, a(7,9)
 end
-subroutine sweep(a, t, n, j)
-real :: a(n,n), t(n+1,n)
-do i = 2, n
-  t(i,1) = a(i,j-1) / 2
+subroutine sweep(a, t, low, n, j)
+real :: a(n,n), t(2,n+1,n)
+do i = low, n
+  t(2,i,1) = a(i,j-1) / 2
 end do
-do i = 2, n
-  a(i,j) = t(i,1) + a(i-1,j) / 4
+do i = low, n
+  a(i,j) = t(2,i,1) + a(i-1,j) / 4
 end do
 end
 ";

@@ -278,9 +278,9 @@ impl Inliner<'_> {
     /// A variable's type, and its constant bounds in parentheses if it has any.
     pub fn declaration(&self, var: VarId) -> Option<(String, String)> {
         let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
-        let number = |poly: &Poly| {
+        let number = |poly: &Poly, is_written: bool| {
             let value = symbols.fold(poly, Trust::ThisBuild).as_const()?;
-            if scene.has_assigned_size(poly) || poly.as_const() > Some(1) && !self.has_own_bounds(var) {
+            if scene.has_assigned_size(poly) || poly.as_const() > Some(1) && !is_written && !self.has_own_bounds(var) {
                 // The declaration goes to the top of the region.
                 return scene.named_formula(poly, scene.stmts[0]).filter(|text| text.parse::<i64>().is_err());
             }
@@ -289,11 +289,14 @@ impl Inliner<'_> {
                 Some(value.to_string())
             })
         };
-        let range = |(low, count): &Dimension| {
-            let (first, last) = (number(low)?, number(&(low + count.as_ref()? - 1))?);
+        let range = |(axis, (low, count)): (usize, &Dimension)| {
+            let bounds = scene.program.vars[var].bounds.as_ref()?;
+            let written = [bounds.lower.get(axis)?, bounds.extents.get(axis)?.as_ref()?];
+            let is_written = written.iter().all(|bound| scene.program.constant_value(bound).is_some());
+            let (first, last) = (number(low, is_written)?, number(&(low + count.as_ref()? - 1), is_written)?);
             Some(if first == "1" { last } else { format!("{first}:{last}") })
         };
-        let ranges: Vec<String> = self.dimensions(var)?.iter().map(range).collect::<Option<_>>()?;
+        let ranges: Vec<String> = self.dimensions(var)?.iter().enumerate().map(range).collect::<Option<_>>()?;
         Some((self.type_name(var)?, if ranges.is_empty() { String::new() } else { format!("({})", ranges.join(",")) }))
     }
 }
