@@ -128,3 +128,13 @@ fn the_keywords_of_c23_are_read() {
         }";
     crate::support::check_with("--all-safe -D__STDC_VERSION__=202311L", source);
 }
+
+#[test]
+fn a_build_that_adds_a_condition_or_drops_a_declaration_stops() {
+    let governed = "STEP(u)\n#ifdef OTHER\nif (argc > 1)\n#endif\nu[1] = u[9];\nprintf(\"%g\", u[1]);";
+    let hidden = "double x = 0;\nfor (int i = 0; i < N; i++) {\n#ifndef OTHER\ndouble x = 0;\n#endif
+        x += i;\nu[i] = x;\n}\nSTEP(u)\nprintf(\"%g\", u[9]);";
+    for main in [governed, hidden] {
+        c_program("static double u[N];", main).stops(Change::Flags("-DOTHER"));
+    }
+}

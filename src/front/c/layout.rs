@@ -34,6 +34,8 @@ pub struct Inactive {
     pub pragmas: Vec<Vec<u8>>,
     /// Whether it closes each brace that it opens.
     pub is_balanced: bool,
+    /// Whether it ends in the head of a statement, and so governs the code after it.
+    pub is_unfinished: bool,
     /// Whether it holds whole statements that run straight through.
     pub is_self_contained: bool,
 }
@@ -144,6 +146,8 @@ impl Layout {
             counters: if is_plain { own_counters(&code) } else { Vec::new() },
             pragmas: pragmas.map(|line| bstr::join(" ", &line.tokens[2..]).replace("\\", "")).collect(),
             is_balanced: count(b"{") == count(b"}"),
+            is_unfinished: matches!(code.last().copied(), Some(b")" | b"else" | b"do"))
+                && code.iter().any(|token| matches!(*token, b"if" | b"else" | b"for" | b"while" | b"do")),
             is_self_contained: count(b"{") == count(b"}")
                 && matches!(code.last().copied(), Some(b";" | b"}"))
                 && code.first().copied() != Some(b"else")

@@ -302,6 +302,25 @@ pub fn is_operator(name: &str) -> bool {
 }
 
 impl Term {
+    pub fn for_each_name<'a>(&'a self, visit: &mut dyn FnMut(&'a String)) {
+        let inner: Vec<&Self> = match self {
+            Self::Path(parts) => {
+                parts.iter().for_each(|part| visit(&part.name));
+                parts.iter().flat_map(|part| part.lists.iter().flatten()).map(|argument| &argument.value).collect()
+            }
+            Self::Complex(halves) => halves.iter().collect(),
+            Self::Parentheses(term) => vec![term],
+            Self::Sized(term, lengths) => lengths.iter().chain([&**term]).collect(),
+            Self::Operation(_, terms) | Self::Constructor(terms) => terms.iter().collect(),
+            Self::ImpliedDo(terms, range) => {
+                terms.iter().chain([&range.first, &range.last]).chain(&range.step).collect()
+            }
+            Self::Triplet(terms) => terms.iter().flatten().collect(),
+            _ => Vec::new(),
+        };
+        inner.into_iter().for_each(|term| term.for_each_name(visit));
+    }
+
     pub fn named(name: String) -> Self {
         Self::Path(vec![Part { name, lists: Vec::new() }])
     }

@@ -295,3 +295,28 @@ fn an_update_that_another_build_leaves_out_serves_no_later_code() {
 #ifndef QUIET\nprint *, u(3)\n#endif\nprint *, u(5)\nend do\nend\n";
     Project::of("main.F90", source).follows(Change::Flags("-DQUIET"));
 }
+
+#[test]
+fn another_build_may_add_an_arm_or_use_a_statement_function() {
+    let program = |before: &str, added: &str, after: &str| {
+        let head =
+            "real :: u(200) = 1\nnamelist /state/ u\nat(k) = u(k)\ndo m = 1, 4\ndo i = 1, 200\nu(i) = u(i) + i\nend do";
+        Project::of(
+            "main.F90",
+            format!("{head}\n{before}\n#ifdef OTHER\n{added}\n#endif\n{after}\nend do\nprint *, u(2)\nend\n"),
+        )
+    };
+    let flags = Change::Flags("-DOTHER");
+    program("if (m == 1) then\nu(1) = u(9)", "else\nu(2) = u(9)", "end if").stops(flags);
+    program("select case (m)\ncase (1)\nu(1) = 0", "case (2)\nprint *, u(9)", "end select").stops(flags);
+    program("", "print *, at(7)", "").follows(flags);
+    program("", "write(*, nml=state)", "").follows(flags);
+    program("", "if (m > 1) then\nprint *, u(7)\nelse\nprint *, m\nend if", "").follows(flags);
+}
+
+#[test]
+fn a_build_that_drops_a_headers_assignment_stops() {
+    let source = "real :: u(200) = 1\nlag = 1\n#include \"reset.h\"
+do i = 2, 200\nu(i) = u(i-lag) + i\nend do\nprint *, u(9)\nend\n";
+    Project::of("main.F90", source).with("reset.h", "#ifndef OTHER\nlag = 0\n#endif\n").stops(Change::Flags("-DOTHER"));
+}

@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a> {
         }
         self.other_builds.read.insert((span.file, span.line));
         let mut named = self.named_by(footprint, &branch.switch);
-        if !block.is_balanced {
+        if !block.is_balanced || has_room && block.is_unfinished {
             self.other_builds.stops.extend_from_slice(&branch.switch);
         }
         let program = &self.linker.program;
@@ -285,7 +285,14 @@ impl<'a> Lowerer<'a> {
             |draft: &Draft| matches!(draft.kind, StmtKind::Declare(var) if program.vars[var].ty.is_integer());
         let declares_size =
             has_rival && drafts.iter().any(|draft| sets_size(draft) || draft.children.first().is_some_and(sets_size));
-        if !is_whole || declares_size || drafts.iter().any(has_label) || has_draft(&drafts, &shapes_data) {
+        let outer = &self.scopes[..self.scopes.len() - 1];
+        let hides = |draft: &Draft| {
+            let StmtKind::Declare(var) = draft.kind else { return false };
+            outer.iter().any(|scope| scope.names.contains_key(program.vars[var].name.as_bytes()))
+        };
+        let hides_name = drafts.iter().any(|draft| hides(draft) || draft.children.first().is_some_and(hides));
+        if !is_whole || declares_size || hides_name || drafts.iter().any(has_label) || has_draft(&drafts, &shapes_data)
+        {
             self.other_builds.stops.extend(branches.iter().flat_map(|branch| branch.switch.clone()));
             return drafts.into_iter().try_for_each(|draft| self.push(draft, first));
         }

@@ -135,6 +135,15 @@ impl<'a> Lowerer<'a, '_> {
                 if view.is_none() || next > 0 {
                     self.add_outside(name, &outside, &mut uses);
                 }
+                match self.symbols.find(self.scope, name).map(|id| (&self.symbols[id].role, self.symbols[id].scope)) {
+                    Some((Role::StatementFunction(_, body), _)) if reached.insert(name) => {
+                        body.for_each_name(&mut |name| texts.push(std::slice::from_ref(name)));
+                    }
+                    // Its members come from several statements.
+                    Some((Role::Namelist([]), scope)) => uses.vars.extend(self.own_vars(scope)?),
+                    Some((Role::Namelist(members), _)) if reached.insert(name) => texts.push(members),
+                    _ => {}
+                }
                 texts.extend(outside.bodies.get(&**name).filter(|_| reached.insert(name)).into_iter().flatten());
             }
             let calls_unknown = text.windows(2).any(|pair| pair[0] == "call" && self.is_unknown(&pair[1], &outside));

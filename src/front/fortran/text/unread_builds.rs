@@ -2,7 +2,7 @@
 //!
 //! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
 //! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
-//! So does one that decides whether a variable outlives its procedure or shares its storage.
+//! So does one that decides whether a variable outlives its procedure or shares its storage, and one that holds a part of a construct.
 
 use std::ops::Range;
 
@@ -43,11 +43,19 @@ pub(super) fn find(
     let telling: FxHashSet<&[u8]> = telling.map(|(_, found)| found.name).collect();
     let chosen = definitions().filter(|(_, found)| telling.contains(found.name));
     let branches = chosen.filter_map(|(part, found)| Some(&part.branches[found.branch?]));
+    let named: &FxHashSet<String> =
+        &parts[0].1.iter().flat_map(|&line| Vec::from_iter(words(&code_of(parts[0].0, line)))).collect();
     let changes = read.iter().zip(parts).enumerate().flat_map(|(number, (part, (file, active)))| {
         part.branches.iter().filter(move |branch| {
-            // A header's statements do not keep their branches.
-            number > 0 && branch.is_active && bears_on_unit(file, active, &branch.lines, assigned)
-                || bears_on_unit(file, active, &branch.lines, with_storage)
+            let lines = || branch.lines.clone().map(|line| code_of(file, line));
+            // A header's statements do not keep their branches, and the code around them is in another file.
+            let is_telling = |line: Vec<u8>| {
+                let names = with_storage(&line).or(assigned(&line).filter(|_| branch.is_active));
+                names.is_some_and(|names| names.is_empty() || names.iter().any(|name| named.contains(name)))
+            };
+            number > 0 && lines().any(is_telling)
+                || splits_construct(lines())
+                || changes_storage(file, active, &branch.lines)
         })
     });
     let mut conditions: Vec<String> = branches.chain(changes).flat_map(|branch| branch.switch.clone()).collect();
@@ -72,27 +80,54 @@ pub(super) fn find(
     UnreadBuilds { at_start, at_end: conditions }
 }
 
-/// Whether the code around a branch names a variable that `affected` finds in one of its lines.
-fn bears_on_unit(
-    file: &SourceFile,
-    active: &FxHashSet<u32>,
-    branch: &Range<u32>,
-    affected: fn(&[u8]) -> Option<Vec<String>>,
-) -> bool {
-    let code = |line: u32| file.line(line).split_str("!").next().unwrap_or_default().to_ascii_lowercase();
+/// A line in lower case, without its comment. A preprocessor's line is empty.
+fn code_of(file: &SourceFile, line: u32) -> Vec<u8> {
+    let code = file.line(line).split_str("!").next().filter(|code| !code.starts_with(b"#"));
+    code.unwrap_or_default().to_ascii_lowercase()
+}
+
+/// Whether some lines hold only a part of an IF, a SELECT or a DO construct.
+fn splits_construct(lines: impl Iterator<Item = Vec<u8>>) -> bool {
+    let mut depth = 0;
+    for line in lines {
+        // A construct's name ends at a colon before any parenthesis.
+        let start =
+            line.find_byteset(":(").filter(|&at| line[at] == b':' && !line.contains_str("::")).map_or(0, |at| at + 1);
+        let all: Vec<String> = words(&line[start..]).collect();
+        let has_label = line
+            .split_once_str("do")
+            .is_some_and(|(_, rest)| rest.trim_ascii().first().is_some_and(u8::is_ascii_digit));
+        match Vec::from_iter(all.iter().map(String::as_str))[..] {
+            ["else" | "elseif" | "case", ..] if depth == 0 => return true,
+            ["else" | "elseif", ..] => {}
+            ["end", "if" | "do" | "select", ..] | ["endif" | "enddo" | "endselect", ..] => depth -= 1,
+            [.., "then"] | ["select" | "selectcase", ..] => depth += 1,
+            ["do", ..] if !has_label => depth += 1,
+            _ => {}
+        }
+        if depth < 0 {
+            return true;
+        }
+    }
+    depth != 0
+}
+
+/// Whether a branch gives static or shared storage to a variable that the code around it names.
+fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u32>) -> bool {
+    let code = |line: u32| code_of(file, line);
     let ends_unit = |line: &u32| {
         let text: String = words(&code(*line)).collect();
         text == "end"
             || ["endsubroutine", "endfunction", "endprogram", "endmodule"].iter().any(|end| text.starts_with(end))
     };
     let declared: Vec<Vec<String>> =
-        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| affected(&code(line))).collect();
+        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| with_storage(&code(line))).collect();
     let is_unit = branch.clone().any(|line| ends_unit(&line));
     let (above, below) = ((1..branch.start).rev(), branch.end..=file.line_count());
     let around = above.take_while(|line| !ends_unit(line)).chain(below.take_while(|line| !ends_unit(line)));
     !is_unit
         && !declared.is_empty()
-        && around.filter(|line| active.contains(line) && !file.line(*line).starts_with(b"#")).any(|line| {
+        && around.filter(|line| active.contains(line)).any(|line| {
             words(&code(line)).any(|word| declared.iter().any(|names| names.is_empty() || names.contains(&word)))
         })
 }
