@@ -134,7 +134,8 @@ fn a_build_that_adds_a_condition_or_drops_a_declaration_stops() {
     let governed = "STEP(u)\n#ifdef OTHER\nif (argc > 1)\n#endif\nu[1] = u[9];\nprintf(\"%g\", u[1]);";
     let hidden = "double x = 0;\nfor (int i = 0; i < N; i++) {\n#ifndef OTHER\ndouble x = 0;\n#endif
         x += i;\nu[i] = x;\n}\nSTEP(u)\nprintf(\"%g\", u[9]);";
-    for main in [governed, hidden] {
+    let hiding = "double v[N] = {0};\nSTEP(u)\n{\n#ifdef OTHER\ndouble *v = u;\n#endif\nprintf(\"%g\", v[9]);\n}";
+    for main in [governed, hidden, hiding] {
         c_program("static double u[N];", main).stops(Change::Flags("-DOTHER"));
     }
 }

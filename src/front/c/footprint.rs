@@ -18,6 +18,8 @@ pub struct Footprint {
     /// The functions whose bodies it covers.
     pub functions: BTreeSet<Vec<u8>>,
     pub assigned: BTreeSet<Vec<u8>>,
+    /// The pointers that it declares, which may hide a variable from the code after it.
+    pub pointers: BTreeSet<Vec<u8>>,
     pub stores_elements: bool,
     /// Whether it jumps, frees storage, or stores to something that has no plain name.
     pub is_unruly: bool,
@@ -91,6 +93,7 @@ impl Footprint {
             };
             match target.map(|at| (token(at.wrapping_sub(1)), token(at), is_declared(at))) {
                 Some((_, b"]", _)) => self.stores_elements = true,
+                Some((b"*", name, true)) if is_name(name) && !is_function => _ = self.pointers.insert(name.to_vec()),
                 Some((_, name, true)) if is_name(name) => {}
                 Some((b"." | b"->" | b"*", ..)) | None => self.is_unruly = true,
                 Some((_, name, _)) if !is_name(name) || parameters.contains(&name) => self.is_unruly = true,

@@ -320,3 +320,20 @@ fn a_build_that_drops_a_headers_assignment_stops() {
 do i = 2, 200\nu(i) = u(i-lag) + i\nend do\nprint *, u(9)\nend\n";
     Project::of("main.F90", source).with("reset.h", "#ifndef OTHER\nlag = 0\n#endif\n").stops(Change::Flags("-DOTHER"));
 }
+
+#[test]
+fn a_build_that_gives_a_name_another_meaning_stops() {
+    let program = |other: &str, own: &str, statement: &str| {
+        let modules = "module a\nparameter (k = 1)\nend module\nmodule b\nparameter (k = 2)\nend module";
+        let work = "real :: u(200) = 1\ndo m = 1, 4\ndo i = 1, 200\nu(i) = u(i) + i\nend do";
+        Project::of(
+            "main.F90",
+            format!("{modules}\n#ifdef OTHER\n{other}\n#else\n{own}\n#endif\n{work}\n{statement}\nend do\nend\n"),
+        )
+    };
+    let flags = Change::Flags("-DOTHER");
+    program("use b", "use a", "print *, u(k)").stops(flags);
+    program("real w(2)", "real w(1)", "print *, u(size(w))").stops(flags);
+    program("real(8) w(2)", "real(4) w(2)", "print *, u(size(w))").follows(flags);
+    program("#define TRACE", "#define TRACE if (.false.)", "TRACE print *, u(9)").stops(flags);
+}

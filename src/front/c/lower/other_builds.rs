@@ -152,7 +152,7 @@ impl<'a> Lowerer<'a> {
                     named.vars.push(*var);
                     let is_table = self.leads_to_pointers(ty.element().unwrap_or(ty)) && ty.ir().may_hold_pointers();
                     named.has_tables |= is_table;
-                    is_unruly |= footprint.stores_elements && is_table;
+                    is_unruly |= footprint.stores_elements && is_table || footprint.pointers.contains(name);
                     if footprint.assigned.contains(name) {
                         named.assigned.push(*var);
                         is_unruly |= ty.ir() == Type::Pointer || is_table;

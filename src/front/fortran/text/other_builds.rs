@@ -121,6 +121,7 @@ fn definitions(parts: &[Part]) -> FxHashMap<Vec<u8>, Vec<Definition>> {
                 rest.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")")).unwrap_or((b"", rest));
             let is_own = |word: &&[u8]| spelled_words(parameters).all(|parameter| parameter != *word);
             let is_statement = words(body).next().is_some_and(|first| STATEMENT_WORDS.contains(&first.as_str()))
+                && !is_bare_condition(body)
                 || is_assignment(body);
             let words = spelled_words(body).filter(is_own).map(Vec::from).collect();
             let definition = Definition {
@@ -304,6 +305,17 @@ impl OtherBuilds<'_> {
         let has_room = !(line..=last).any(|line| part.code_lines.contains(&line));
         Some(Inactive::of_words(line, names, InactiveSource::Statements, if has_room { room } else { Site::default() }))
     }
+}
+
+/// Whether a macro's body is an `if (...)` that governs what follows the macro.
+fn is_bare_condition(body: &[u8]) -> bool {
+    let mut depth = 0;
+    let closes = |byte: &u8| {
+        depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+        depth == 0 && *byte == b')'
+    };
+    words(body).next().is_some_and(|first| first == "if")
+        && body.iter().position(closes).is_some_and(|at| body[at + 1..].trim_ascii().is_empty())
 }
 
 /// Whether a macro's body has an `=` of its own outside all parentheses, and declares nothing.

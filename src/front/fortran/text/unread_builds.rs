@@ -2,7 +2,8 @@
 //!
 //! A plan holds whichever number or type a macro stands for, and updates cover macros that stand for statements or that are only
 //! printed. Any other body may change a bound, a subscript or an attribute, so the `#if` that would choose it stops the build.
-//! So does one that decides whether a variable outlives its procedure or shares its storage, and one that holds a part of a construct.
+//! So does one that decides whether a variable outlives its procedure or shares its storage, which module a name comes from, or which numbers bound an array,
+//! and one that holds a part of a construct.
 
 use std::ops::Range;
 
@@ -55,7 +56,12 @@ pub(super) fn find(
             };
             number > 0 && lines().any(is_telling)
                 || splits_construct(lines())
-                || changes_storage(file, active, &branch.lines)
+                || !lines().any(|line| ends_unit(&line))
+                    && (changes_storage(file, active, &branch.lines)
+                        || branch.is_active && lines().any(|line| gives_meanings(&line))
+                        || branch.rival.is_some_and(|rival| {
+                            literal_shapes(file, &branch.lines) != literal_shapes(file, &part.branches[rival].lines)
+                        }))
         })
     });
     let mut conditions: Vec<String> = branches.chain(changes).flat_map(|branch| branch.switch.clone()).collect();
@@ -112,21 +118,47 @@ fn splits_construct(lines: impl Iterator<Item = Vec<u8>>) -> bool {
     depth != 0
 }
 
+fn ends_unit(line: &[u8]) -> bool {
+    let text: String = words(line).collect();
+    text == "end" || ["endsubroutine", "endfunction", "endprogram", "endmodule"].iter().any(|end| text.starts_with(end))
+}
+
+/// Whether a line decides what a name that is not declared in it stands for.
+fn gives_meanings(line: &[u8]) -> bool {
+    let start: Vec<String> = words(line).take(2).collect();
+    start.first().is_some_and(|first| first == "use") && assigned(line).is_none_or(|names| names != ["use"])
+        || start == ["module", "procedure"]
+}
+
+/// The numbers in the bounds that some lines declare.
+fn literal_shapes(file: &SourceFile, lines: &Range<u32>) -> Vec<Vec<u8>> {
+    let is_declaration = |line: &Vec<u8>| {
+        words(line)
+            .next()
+            .is_some_and(|first| first == "dimension" || TYPE_WORDS.split(' ').any(|known| known == first))
+    };
+    let mut numbers = Vec::new();
+    for line in lines.clone().map(|line| code_of(file, line)).filter(is_declaration) {
+        let pieces: Vec<&[u8]> = line.split_str("(").collect();
+        for pair in pieces
+            .windows(2)
+            .filter(|pair| words(pair[0]).last().is_some_and(|name| TYPE_WORDS.split(' ').all(|known| known != name)))
+        {
+            let bounds = pair[1].split_str(")").next().unwrap_or_default().split(|&byte| !is_name_byte(byte));
+            numbers.extend(bounds.filter(|word| word.first().is_some_and(u8::is_ascii_digit)).map(Vec::from));
+        }
+    }
+    numbers
+}
+
 /// Whether a branch gives static or shared storage to a variable that the code around it names.
 fn changes_storage(file: &SourceFile, active: &FxHashSet<u32>, branch: &Range<u32>) -> bool {
     let code = |line: u32| code_of(file, line);
-    let ends_unit = |line: &u32| {
-        let text: String = words(&code(*line)).collect();
-        text == "end"
-            || ["endsubroutine", "endfunction", "endprogram", "endmodule"].iter().any(|end| text.starts_with(end))
-    };
-    let declared: Vec<Vec<String>> =
-        branch.clone().take_while(|line| !ends_unit(line)).filter_map(|line| with_storage(&code(line))).collect();
-    let is_unit = branch.clone().any(|line| ends_unit(&line));
+    let ends_unit = |line: &u32| ends_unit(&code(*line));
+    let declared: Vec<Vec<String>> = branch.clone().filter_map(|line| with_storage(&code(line))).collect();
     let (above, below) = ((1..branch.start).rev(), branch.end..=file.line_count());
     let around = above.take_while(|line| !ends_unit(line)).chain(below.take_while(|line| !ends_unit(line)));
-    !is_unit
-        && !declared.is_empty()
+    !declared.is_empty()
         && around.filter(|line| active.contains(line)).any(|line| {
             words(&code(line)).any(|word| declared.iter().any(|names| names.is_empty() || names.contains(&word)))
         })
