@@ -283,7 +283,12 @@ impl Walker<'_> {
     }
 
     fn branch(&mut self, id: StmtId, condition: &Expr) {
-        let is_users = self.program.stmts[id].host_only.is_none() || !self.program.reallocations.contains(&id);
+        // No edit flips the tests that a front end adds: for a reallocation, or for the ENTRY that was called.
+        let (program, stmt) = (self.program, &self.program.stmts[id]);
+        let is_hidden =
+            |var: VarId| program.vars[var].name.is_empty() && program.procs[stmt.proc].params.contains(&var);
+        let is_users = !(stmt.host_only.is_some() && program.reallocations.contains(&id)
+            || condition.any(|part| part.as_scalar().is_some_and(is_hidden)));
         let exactly = |(constraints, is_exact)| ScopeKind::Guard { constraints, is_exact };
         let [holds, fails] =
             if is_users { self.condition(condition) } else { self.constraints(condition).map(exactly) };
