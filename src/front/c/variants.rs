@@ -159,7 +159,7 @@ impl<'a> Finder<'a> {
             let is_variable = |token: &Vec<u8>| is_name(token) && !is_type(token) && !is_macro(token);
             let is_real = body.iter().any(|token| token == b"0.0") && !body.iter().any(is_variable);
             let is_kept = is_real || !body.is_empty() && body.iter().all(|token| is_type(token) || is_macro(token));
-            let is_lost = !self.known.named.contains(own.name) && !(is_kept && own.parameters.is_empty());
+            let is_lost = !(self.known.named.contains(own.name) || is_kept && own.parameters.is_empty());
             if is_lost && branch.switch == [format!("defined({name})")] {
                 self.found.lost_defaults.push((name.into_owned(), number, branch.lines.start - 1));
             }
