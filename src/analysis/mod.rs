@@ -39,6 +39,7 @@ mod stretch;
 mod subscripts;
 mod switches;
 mod tables;
+pub mod type_sizes;
 pub mod values;
 mod verdict;
 mod wrappers;

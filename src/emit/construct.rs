@@ -47,6 +47,8 @@ pub struct Requirement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Flags,
+    /// Restructured code is there without the directives too.
+    FlagsOfAnyBuild,
     Preprocessing,
     Compilation,
     Run,

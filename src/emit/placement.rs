@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
+
 use super::construct::{Construct, Item};
 use super::edits::Insertion;
 use super::syntax::Syntax;
@@ -11,7 +13,7 @@ use crate::analysis::sections::Section;
 use crate::cost::Toolchain;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Move, Plan, Test};
-use crate::source::{C_CLOSING, FileId, FortranFlags, Sources, Span};
+use crate::source::{C_CLOSING, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,12 +65,14 @@ pub struct Placer<'a> {
     dialect: Dialect,
     toolchain: Toolchain,
     syntaxes: BTreeMap<FileId, Syntax>,
+    pub(super) is_restructured: bool,
 }
 
 impl<'a> Placer<'a> {
     pub fn new(program: &'a Program, dialect: Dialect, sources: &Sources, flags: &FortranFlags) -> Self {
         let syntaxes = sources.given().map(|(id, file)| (id, Syntax::of(file, flags))).collect();
-        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes }
+        let is_restructured = sources.given().any(|(_, file)| file.bytes.contains_str(RESTRUCTURED));
+        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, is_restructured }
     }
 
     pub fn for_toolchain(self, toolchain: Toolchain) -> Self {

@@ -3,6 +3,8 @@
 //! A compiler tests constants, and only where it follows the directives. Variables are tested at run time, and so are
 //! Fortran's PARAMETERs, since Fortran has no error at compile time that carries a message.
 
+use std::collections::BTreeSet;
+
 use super::c;
 use super::construct::{Construct, Requirement, Stage};
 use super::placement::{Pending, Placed, Placer, Rank, above};
@@ -13,7 +15,7 @@ use crate::analysis::values::Operation;
 use crate::front::Family;
 use crate::ir::{Point, Program, StmtId};
 use crate::plan::{Plan, Test};
-use crate::source::C_CLOSING;
+use crate::source::{C_CLOSING, Span};
 
 const OTHER_SIZES: &str = "genacc: annotate again for these sizes";
 const OTHER_FLAGS: &str = "genacc: annotate again with these flags";
@@ -30,7 +32,7 @@ impl Placer<'_> {
         let mut pending = Vec::new();
         for stage in [Stage::Preprocessing, Stage::Compilation, Stage::Run] {
             let text = |test: &Test| match stage {
-                Stage::Flags | Stage::Preprocessing => c::Printer(program).test_in(test, ""),
+                Stage::Flags | Stage::FlagsOfAnyBuild | Stage::Preprocessing => c::Printer(program).test_in(test, ""),
                 Stage::Compilation => c::Printer(program).test_in(test, "long long"),
                 Stage::Run => syntax.test(program, test),
             };
@@ -49,25 +51,31 @@ impl Placer<'_> {
 
     /// The lines at the ends of files that refuse other builds.
     pub(super) fn stops(&self, plan: &Plan) -> Vec<Placed> {
+        let flags = if self.is_restructured { Stage::FlagsOfAnyBuild } else { Stage::Flags };
         let mut placed = Vec::new();
-        for (&unit, stops) in &plan.stops {
-            let (unit, conditions) = (&self.program.units[unit], stops.conditions.iter().cloned().collect());
-            let sizes = unit
-                .number_types
-                .iter()
-                .filter(|_| stops.counts_bytes)
-                .map(|(name, size)| format!("sizeof({name}) == {size}"));
-            for (line, condition) in &unit.early_stops {
-                let early = above(
-                    *line,
-                    Construct::Require(Requirement { stage: Stage::Flags, terms: vec![condition.clone()] }),
-                );
-                placed.extend((!placed.contains(&early)).then_some(early));
+        let mut require = |line: Span, stage: Stage, terms: Vec<String>| {
+            let is_needed = !terms.is_empty();
+            let new = above(line, Construct::Require(Requirement { stage, terms }));
+            if is_needed && !placed.contains(&new) {
+                placed.push(new);
             }
-            for (stage, terms) in [(Stage::Flags, conditions), (Stage::Compilation, sizes.collect::<Vec<_>>())] {
-                if let Some(end) = unit.end.filter(|_| !terms.is_empty()) {
-                    placed.push(above(end, Construct::Require(Requirement { stage, terms })));
-                }
+        };
+        for (&unit, stops) in &plan.stops {
+            let unit = &self.program.units[unit];
+            for (line, condition) in &unit.early_stops {
+                require(*line, flags, vec![condition.clone()]);
+            }
+            let Some(end) = unit.end else { continue };
+            let at_start =
+                stops.conditions.iter().filter_map(|condition| unit.tested_at_start.get(condition)).flatten();
+            let at_start: BTreeSet<&String> =
+                at_start.filter(|test| unit.early_stops.iter().all(|early| early.1 != **test)).collect();
+            require(Span { line: 1, ..end }, flags, at_start.into_iter().cloned().collect());
+            let at_end = stops.conditions.iter().filter(|condition| !unit.tested_at_start.contains_key(*condition));
+            require(end, flags, at_end.cloned().collect());
+            if stops.counts_bytes {
+                let sizes = unit.number_types.iter().map(|(name, size)| format!("sizeof({name}) == {size}"));
+                require(end, Stage::Compilation, sizes.collect());
             }
         }
         placed
@@ -94,11 +102,14 @@ pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requ
         between(&opening, vec![words.collect()], C_CLOSING)
     };
     match stage {
-        Stage::Flags | Stage::Preprocessing => {
-            let opening =
-                format!("#if defined({}) && {}(", family.macro_name(), if *stage == Stage::Flags { "" } else { "!" });
+        Stage::Flags | Stage::FlagsOfAnyBuild | Stage::Preprocessing => {
+            let opening = match stage {
+                Stage::FlagsOfAnyBuild => "#if (".into(),
+                Stage::Flags => format!("#if defined({}) && (", family.macro_name()),
+                _ => format!("#if defined({}) && !(", family.macro_name()),
+            };
             let mut test = conjunction(Syntax::C, &opening, terms, ")");
-            for word in test.iter_mut().filter(|word| *stage == Stage::Flags && word.ends_with("&&")) {
+            for word in test.iter_mut().filter(|word| *stage != Stage::Preprocessing && word.ends_with("&&")) {
                 word.replace_range(word.len() - 2.., "||");
             }
             vec![test, vec![format!("#error \"{OTHER_FLAGS}\"")], vec![C_CLOSING.into()]]

@@ -7,6 +7,7 @@ mod directives;
 mod fortran;
 mod lines;
 mod outline;
+mod stops;
 mod tree;
 
 use std::path::PathBuf;

@@ -92,12 +92,16 @@ pub struct Unit {
     pub unread_builds: Vec<String>,
     /// Those that only a line further up can test.
     pub early_stops: Vec<(Span, String)>,
-    /// Those of its sites and of `other_layouts` that do not hold in this build.
+    /// Those that the file's end cannot test, each with what its first line tests instead.
+    pub tested_at_start: FxHashMap<String, Vec<String>>,
+    /// Those of its sites and of `other_layouts`.
     pub other_builds: Vec<ConditionId>,
-    /// Those under which a record has other members.
+    /// Those under which a record has other members, or a declaration another type.
     pub other_layouts: Vec<ConditionId>,
     /// The user's names for arithmetic types, each with its size.
     pub number_types: Vec<(String, i64)>,
+    /// The sizes of types that its expressions ask for, if those can change.
+    pub type_sizes: Vec<ConstantId>,
 }
 
 /// A named integer constant.

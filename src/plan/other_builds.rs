@@ -2,15 +2,15 @@
 //!
 //! Most are known once the source is read. A macro or a call that means something else in another build gets updates there,
 //! unless the plan has put it into a kernel, beside one, or among blocks that no update can name. An arithmetic type or a
-//! record may change freely, unless a section counts its bytes.
+//! record may change freely, unless a section counts its bytes or its size serves as a number.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Kernel, Move};
-use crate::analysis::Facts;
 use crate::analysis::naming::{Atom, Formula};
 use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::Operation;
+use crate::analysis::{Facts, type_sizes};
 use crate::ir::{BinaryOp, ProcId, Program, StmtId, StmtKind, Type, UnitId};
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,14 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
     {
         stops.entry(id).or_default().conditions.extend(unit.unread_builds.iter().cloned());
     }
+    if program.units.values().iter().any(|unit| !unit.type_sizes.is_empty()) {
+        let numbers = type_sizes::used_as_numbers(program);
+        for (id, _) in
+            program.units.iter().filter(|(_, unit)| unit.type_sizes.iter().any(|size| numbers.contains(size)))
+        {
+            stops.entry(id).or_default().counts_bytes = true;
+        }
+    }
     let unit_of = |stmt: StmtId| program.procs[program.stmts[stmt].proc].unit;
     let launches = facts.calls.callers_of(plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].proc));
     for (id, stmt) in program.stmts.iter() {
@@ -48,7 +56,7 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
         let follows_pointers = !procs.is_empty() || vars.iter().any(|&var| program.vars[var].ty.may_hold_pointers());
         let is_unheeded =
             is_on_device || procs.iter().any(|&proc| launches[proc]) || plan.has_lifelong_blocks && follows_pointers;
-        if is_unheeded && program.units[unit_of(id)].other_builds.contains(&condition) {
+        if is_unheeded {
             stops.entry(unit_of(id)).or_default().conditions.insert(program.conditions[condition].clone());
         }
     }
@@ -56,11 +64,15 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
     for (stmt, section) in own.chain(plan.moves.iter().map(|moved| (moved.point.stmt(), &moved.section))) {
         let unit = &program.units[unit_of(stmt)];
         if !(unit.number_types.is_empty() && unit.other_layouts.is_empty()) && counts_bytes(program, section) {
-            let own = stops.entry(unit_of(stmt)).or_default();
-            let layouts = unit.other_layouts.iter().filter(|condition| unit.other_builds.contains(condition));
-            own.conditions.extend(layouts.map(|&condition| program.conditions[condition].clone()));
-            own.counts_bytes = true;
+            stops.entry(unit_of(stmt)).or_default().counts_bytes = true;
         }
+    }
+    for stmt in program.stmts.values().iter().filter(|stmt| type_sizes::has_fixed_byte_count(program, stmt)) {
+        stops.entry(program.procs[stmt.proc].unit).or_default().counts_bytes = true;
+    }
+    for (&unit, own) in stops.iter_mut().filter(|(_, own)| own.counts_bytes) {
+        own.conditions
+            .extend(program.units[unit].other_layouts.iter().map(|&condition| program.conditions[condition].clone()));
     }
     stops
 }

@@ -15,7 +15,7 @@ use super::{Comparison, Context, Kernel, Move, SpreadLoop, Test};
 use crate::algebra::{Constraint, Constraints, Poly, Sym};
 use crate::analysis::naming::Formula;
 use crate::analysis::sections::{Part, Section};
-use crate::analysis::values::{Run, Trust};
+use crate::analysis::values::{Origin, Run, Trust};
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Coverage, Point, ProcId, StmtId, StmtKind, Type};
 
@@ -30,7 +30,10 @@ pub type Need = (StmtId, Constraint);
 /// Refuses a proof whose assumptions no name can state.
 pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(), Reason> {
     let placer = Placer { context, first_launch: None };
-    if proof.assumed.iter().all(|assumption| placer.place(stmt, assumption).is_some()) {
+    let is_named = |sym: &Sym| matches!(context.facts.values.symbols[*sym].origin, Origin::Constant(id) if !context.facts.program.constants[id].is_layout);
+    let sizes = context.facts.constants_behind(context.facts.values.inside(stmt).0.iter()).into_iter().filter(is_named);
+    let mut needs = proof.assumed.iter().cloned().chain(positive(context, sizes.collect()));
+    if needs.all(|need| placer.place(stmt, &need).is_some()) {
         return Ok(());
     }
     let message = "its proof holds only for this build's constants, and no line above it can test them";
@@ -176,6 +179,22 @@ struct Placer<'a> {
 impl Placer<'_> {
     /// Tests that run before `stmt` does, each with the statement above which it stands.
     fn place(&self, stmt: StmtId, constraint: &Constraint) -> Option<Vec<(StmtId, Test)>> {
+        let mut forms = [constraint.clone()].into_iter().chain(self.on_derived_constants(constraint));
+        forms.find_map(|form| self.place_as_stated(stmt, &form))
+    }
+
+    /// That a size is positive, said of the constants that grow with it, as a USE may import only those.
+    fn on_derived_constants(&self, constraint: &Constraint) -> Vec<Constraint> {
+        let values = &self.context.facts.values;
+        let is_size = |&sym: &Sym| *constraint == Constraint::NonNegative(Poly::from(sym) - 1);
+        let Some(size) = constraint.poly().symbols().find(is_size) else { return Vec::new() };
+        let derived =
+            values.derived_constants.get(&size).into_iter().flatten().filter_map(|id| values.constants.get(id));
+        let margins = derived.map(|value| value - value.substitute(|_| Some(1.into())));
+        margins.filter(|margin| values.symbols.range(margin).0 >= 0).map(Constraint::NonNegative).collect()
+    }
+
+    fn place_as_stated(&self, stmt: StmtId, constraint: &Constraint) -> Option<Vec<(StmtId, Test)>> {
         let main = self.context.facts.calls.main.and_then(|main| self.first_line_of(main));
         [false, true].into_iter().find_map(|has_variables| {
             let mut in_main = main.into_iter().chain(self.first_launch);

@@ -7,9 +7,9 @@ use super::code::{Kind, Line, Node, Style, Token, c_tokens, closer_of, flat, spl
 use super::draft::{Change, Edit};
 use super::listed;
 use super::reading::Reading;
-use super::record::HEADING;
 use super::regions::{called_from, is_claimed};
 use crate::ir::{Proc, ProcId, StmtId, Type, VarId};
+use crate::source::RESTRUCTURED;
 use crate::source::{FileId, Span};
 
 /// A larger table would be built again by each call.
@@ -46,7 +46,7 @@ impl Routine<'_> {
         let reason =
             format!("took {names} out of static storage, which nothing changes and a device routine cannot have");
         let indent = String::from_utf8_lossy(self.reading.sources[file].indentation(old.start));
-        let comment = self.style.comment(&format!("{HEADING}: {reason}."), &indent);
+        let comment = self.style.comment(&format!("{RESTRUCTURED}: {reason}."), &indent);
         let comment = comment.into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let span = self.reading.draft.origin(Span { file, line: old.start });
         let change =

@@ -16,8 +16,7 @@ use super::locate::{Found, locate};
 use crate::emit::rewrite;
 use crate::source::{Error, Language, Replacement, Result, SourceFile, Sources};
 
-/// How the comment above each hunk's new lines starts.
-pub const HEADING: &str = "Restructured by genacc";
+use crate::source::RESTRUCTURED;
 const FOLDER: &str = ".genacc";
 const FIRST_LINE: &str = "genacc undo record 1";
 
@@ -54,7 +53,7 @@ impl Original {
         for (hunk, is_undone) in hunks.iter_mut().rev() {
             *is_undone = hunk.undo(&mut text, is_fortran);
         }
-        let heading = text.lines().find(|line| line.contains_str(HEADING));
+        let heading = text.lines().find(|line| line.contains_str(RESTRUCTURED));
         let left_at =
             heading.map(|heading| (1..=file.line_count()).find(|&line| file.line(line) == heading).unwrap_or(1));
         // The user may have gone back by other means.
@@ -175,7 +174,7 @@ fn parse(path: &Path, bytes: Vec<u8>) -> Result<Vec<Hunk>> {
             _ => return Err(damaged(number)),
         }
     }
-    if hunks.iter().any(|hunk| !hunk.new.contains_str(HEADING)) {
+    if hunks.iter().any(|hunk| !hunk.new.contains_str(RESTRUCTURED)) {
         return Err(damaged(lines.len() as u32));
     }
     Ok(hunks)

@@ -19,13 +19,13 @@ use rustc_hash::FxHashSet;
 use super::code::{Line, Node, Style};
 use super::draft::{Draft, Edit};
 use super::reading::Manners;
-use super::record::HEADING;
 use super::regions::{called_from, is_claimed};
 use super::scene::Scene;
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::values::{Origin, Trust};
 use crate::ir::{Point, ProcId, Slot, StmtId};
 use crate::plan::test_for;
+use crate::source::RESTRUCTURED;
 use crate::source::Span;
 
 const ADVICE: &str = "run genacc strip, and restructure again";
@@ -189,7 +189,7 @@ pub fn tests(draft: &Draft, manners: &Manners) -> Vec<Edit> {
             (!conditions.is_empty()).then(|| write(style, &style.all_of(&conditions)))
         };
         let nodes = style.placed([true, false].into_iter().filter_map(test_of).collect(), style.code_indent(&indent));
-        let comment = style.comment(&format!("{HEADING} for these sizes only."), &indent);
+        let comment = style.comment(&format!("{RESTRUCTURED} for these sizes only."), &indent);
         let comment = comment.into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let new = comment.chain(style.print(&nodes)).collect();
         Edit { file: place.file, old: place.line..place.line, new, changes: Vec::new() }

@@ -10,13 +10,13 @@ use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
 use super::draft::{Change, Draft, Edit, Hunk};
 use super::reading::{Manners, Reading, Trial};
-use super::record::HEADING;
 use super::regions::{self, Region};
 use super::reliance::Reliance;
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Recipe, Step};
 use super::{constants, undeclared};
 use crate::plan::duration;
+use crate::source::RESTRUCTURED;
 use crate::source::{Result, Span};
 
 /// How much faster a region must get, as the model is rough and each change is one more to review.
@@ -240,7 +240,7 @@ impl Attempt {
         let (file, line) = (self.region.file, self.region.lines.start);
         let indent = String::from_utf8_lossy(reading.sources[file].indentation(line));
         let words = format!(
-            "{HEADING}, for a predicted {} in place of {}: {}.",
+            "{RESTRUCTURED}, for a predicted {} in place of {}: {}.",
             duration(after_s),
             duration(self.before_s),
             reasons.join("; ")

@@ -25,6 +25,9 @@ pub const FORTRAN_MARK: &str = "! genacc";
 pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
 pub const C_CLOSING: &str = "#endif";
 
+/// Starts the comment above restructured code.
+pub const RESTRUCTURED: &str = "Restructured by genacc";
+
 /// The number that stands for a NaN during a reduction. Every floating type holds it exactly as the same literal.
 pub const NAN_STAND_IN: &str = "3.1415e38";
 
@@ -240,13 +243,13 @@ pub fn inserted_in_fortran(lines: &[&[u8]]) -> Vec<bool> {
         let continues = |at: usize| {
             let is_fixed =
                 matches!(lines[at], [b' ', b' ', b' ', b' ', b' ', sign, ..] if b"&$+*123456789".contains(sign));
-            is_fixed || code_of(lines[at - 1]).ends_with(b"&")
+            is_fixed || fortran_code(lines[at - 1]).ends_with(b"&")
         };
         let first = (1..=last).rev().find(|&at| !continues(at)).unwrap_or(0);
         let names_genacc = |line: &&[u8]| {
-            ["genacc", NAN_STAND_IN].iter().any(|word| code_of(line).to_ascii_lowercase().contains_str(word))
+            ["genacc", NAN_STAND_IN].iter().any(|word| fortran_code(line).to_ascii_lowercase().contains_str(word))
         };
-        if !code_of(line).is_empty() && lines[first..=last].iter().any(names_genacc) {
+        if !fortran_code(line).is_empty() && lines[first..=last].iter().any(names_genacc) {
             marked[first..=last].fill(true);
         }
     }
@@ -260,7 +263,7 @@ fn after_sentinel(line: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// A Fortran line without its comment.
-fn code_of(line: &[u8]) -> &[u8] {
+pub fn fortran_code(line: &[u8]) -> &[u8] {
     if matches!(line, [b'c' | b'C', b' ' | b'\t', ..] | [b'*', ..]) {
         return &[];
     }

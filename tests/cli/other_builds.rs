@@ -139,3 +139,25 @@ fn a_build_that_adds_a_condition_or_drops_a_declaration_stops() {
         c_program("static double u[N];", main).stops(Change::Flags("-DOTHER"));
     }
 }
+
+#[test]
+fn the_size_of_a_type_may_serve_as_a_number_in_this_build_alone() {
+    let types = "#ifdef DEBUG\ntypedef long cell;\n#else\ntypedef int cell;\n#endif\n";
+    let lagging =
+        "int lag = sizeof(cell) / 8;\nfor (int i = 1; i < N; i++)\n u[i] = u[i - lag] + 1;\nprintf(\"%g\\n\", u[9]);";
+    c_program(&format!("{types}double u[N];"), lagging).stops(DEBUG);
+    c_program("double u[N];", &format!("{types}{lagging}")).stops(DEBUG);
+    c_program(
+        &format!("{types}cell w[N];"),
+        "STEP(w)\nmemset(w, 0, 10 * sizeof(int));\nSTEP(w)\nprintf(\"%d\\n\", (int)w[7]);",
+    )
+    .stops(DEBUG);
+    let counted = "for (int i = 0; i < (int)(sizeof w / sizeof w[0]); i++)\n w[i] = i;\nprintf(\"%d\\n\", (int)w[9]);";
+    c_program(&format!("{types}cell w[N];"), counted).follows(DEBUG);
+}
+
+#[test]
+fn a_switch_that_the_file_sets_later_is_tested_at_its_start() {
+    let main = "double *p = v;\n#ifdef DEBUG\np = u;\n#endif\n#define DEBUG 1\nfor (int i = 1; i < N; i++)\n u[i] = p[i - 1] + 1;";
+    c_program("double u[N], v[N];", &format!("{main}\nprintf(\"%g\\n\", u[9]);")).stops(DEBUG);
+}

@@ -15,13 +15,13 @@ mod variants;
 
 use rayon::prelude::*;
 
-pub use conditionals::Conditionals;
+pub use conditionals::{Branch, Conditionals};
 pub use keywords::keyword;
 pub use lexer::{Lexeme, lex};
 pub use pragmas::{directive_lines, written_directives};
-pub use preprocess::holding_at_end;
 use unit::ParsedUnit;
 
+use super::stops::tested_at_start;
 use crate::ir::{Program, Unit};
 use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
 
@@ -50,13 +50,12 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
         .collect();
     checks.into_iter().collect::<Result<Vec<_>>>()?;
     let asked: Vec<&Unit> = program.units.values().iter().collect();
-    let holding = units.par_iter().zip(asked).map(|(parsed, unit)| {
+    let moved = units.par_iter().zip(asked).map(|(parsed, unit)| {
         let others = unit.other_builds.iter().map(|&id| &program.conditions[id]);
-        holding_at_end(&sources[parsed.main_file], unit.unread_builds.iter().chain(others), compiler, &["-E"])
+        tested_at_start(&sources[parsed.main_file], unit.unread_builds.iter().chain(others), compiler, &["-E"])
     });
-    for (id, holding) in program.units.ids().zip(holding.collect::<Vec<_>>()) {
-        program.units[id].unread_builds.retain(|condition| !holding.contains(condition));
-        program.units[id].other_builds.retain(|&condition| !holding.contains(&program.conditions[condition]));
+    for (id, moved) in program.units.ids().zip(moved.collect::<Vec<_>>()) {
+        program.units[id].tested_at_start = moved;
     }
     program.build_order = build_order;
     Ok(program)

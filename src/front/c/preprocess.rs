@@ -15,7 +15,6 @@ use crate::source::{Compiler, Result, SourceFile};
 
 const OPEN: &str = "__genacc_open";
 const CLOSE: &str = "__genacc_close";
-const FAILS: &str = "__genacc_fails";
 const UNIT_START: &str = "#pragma genacc_unit_start\n";
 const UNIT_END: &str = "#pragma genacc_unit_end\n";
 
@@ -71,38 +70,6 @@ pub fn preprocess(files: &[&SourceFile], compiler: &Compiler) -> Vec<Result<Prep
         Ok(unit)
     };
     files.iter().zip(&resolved).map(finish).collect()
-}
-
-/// Those of some conditions that would stop this very build at the end of a file, as `defined(N)` does after a default.
-pub fn holding_at_end<'c>(
-    file: &SourceFile,
-    conditions: impl Iterator<Item = &'c String>,
-    compiler: &Compiler,
-    options: &[&str],
-) -> Vec<String> {
-    let conditions: Vec<&String> = conditions.collect();
-    if conditions.is_empty() {
-        return Vec::new();
-    }
-    let mut text = compiler_input(file);
-    for (number, condition) in conditions.iter().enumerate() {
-        text.extend(format!("#if {condition}\n#else\n{FAILS}{number}_\n#endif\n").bytes());
-    }
-    match compiler.run(&file.path, options, &text) {
-        Ok(output) => {
-            let failing: FxHashSet<usize> = marker_numbers(&output, FAILS).collect();
-            (0..conditions.len())
-                .filter(|number| !failing.contains(number))
-                .map(|number| conditions[number].clone())
-                .collect()
-        }
-        // A condition that cannot be evaluated there would stop this build too.
-        Err(_) if conditions.len() == 1 => vec![conditions[0].clone()],
-        Err(_) => conditions
-            .into_iter()
-            .flat_map(|one| holding_at_end(file, vec![one].into_iter(), compiler, options))
-            .collect(),
-    }
 }
 
 /// The first pass keeps the blanks before a directive, and puts them before the line marker of an `#include` too.

@@ -22,7 +22,7 @@ use super::tokens::nesting;
 pub struct Variants {
     /// The conditions of the builds that must stop.
     pub stops: Vec<String>,
-    /// Those of the builds in which a record has more or fewer members.
+    /// Those of the builds in which a record has more or fewer members, or a declaration another type.
     pub layouts: Vec<String>,
     /// The macros whose default is no number, string or type, each with the file and the line of its `#ifndef`.
     pub lost_defaults: Vec<(String, usize, u32)>,
@@ -36,6 +36,8 @@ pub struct Variants {
     pub chosen: FxHashSet<Vec<u8>>,
     /// The macros that name an arithmetic type, with its size.
     pub number_types: Vec<(String, i64)>,
+    /// The files and lines on which each `sizeof` has the language's own name for a type.
+    pub fixed_sizes: FxHashSet<(u32, u32)>,
 }
 
 /// A statement that is a call of a macro or a function with other definitions.
@@ -95,6 +97,11 @@ impl Variants {
         for (number, file) in files.iter().enumerate() {
             finder.find_items(number, file);
             finder.find_lost_defaults(number, file);
+            let fixed = file.active.iter().filter(|line| has_fixed_sizes(&line.tokens));
+            finder
+                .found
+                .fixed_sizes
+                .extend(fixed.flat_map(|line| line.lines.clone()).map(|line| (number as u32, line)));
         }
         finder.spread_over_macros(files);
         for (number, file) in files.iter().enumerate() {
@@ -172,10 +179,13 @@ impl<'a> Finder<'a> {
             if branch.includes_users_header && !branch.is_active {
                 self.found.stops.extend_from_slice(&branch.switch);
             }
+            let rival = branch.rival.map(|rival| &file.branches[rival]);
+            if rival.is_some_and(|rival| rival.is_active && is_retyped(&branch.code, &rival.code)) {
+                self.found.layouts.extend_from_slice(&branch.switch);
+            }
             if self.is_in_function(number, branch.lines.start) || branch.code.is_empty() {
                 continue;
             }
-            let rival = branch.rival.map(|rival| &file.branches[rival]);
             let (functions, declarations) = functions_in(&branch.code);
             let is_whole = branch.is_between_items && matches!(branch.code.last().copied(), Some(b";" | b"}"));
             let differs = match rival {
@@ -263,6 +273,18 @@ impl<'a> Finder<'a> {
             });
         }
     }
+}
+
+fn has_fixed_sizes(code: &[&[u8]]) -> bool {
+    let mut sizes = code.windows(4).filter(|tokens| tokens[0] == b"sizeof").peekable();
+    sizes.peek().is_some()
+        && sizes.all(|tokens| matches!(tokens, [_, b"(", b"float" | b"double" | b"int" | b"long", b")"]))
+}
+
+/// Whether two versions of some code name other arithmetic types.
+fn is_retyped(code: &[&[u8]], rival: &[&[u8]]) -> bool {
+    let is_type = |token: &&&[u8]| matches!(**token, b"float" | b"double" | b"int" | b"long" | b"int32_t" | b"int64_t");
+    shape(code) == shape(rival) && code.iter().filter(is_type).ne(rival.iter().filter(is_type))
 }
 
 /// The index after a name and its arguments.

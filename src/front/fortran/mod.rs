@@ -73,12 +73,12 @@ fn add_files(
         );
     }
     for file in &files {
-        let (builds, at) = (&file.macros.unread_builds, |line| Span { file: file.ids[0], line });
-        if !(builds.at_start.is_empty() && builds.at_end.is_empty()) {
+        let builds = &file.macros.unread_builds;
+        if !builds.conditions.is_empty() {
             program.units.push(Unit {
-                end: Some(at(end_of(&sources[file.ids[0]]))),
-                unread_builds: builds.at_end.clone(),
-                early_stops: builds.at_start.iter().map(|condition| (at(1), condition.clone())).collect(),
+                end: Some(Span { file: file.ids[0], line: end_of(&sources[file.ids[0]]) }),
+                unread_builds: builds.conditions.clone(),
+                tested_at_start: builds.tested_at_start.clone(),
                 ..Unit::default()
             });
         }

@@ -286,6 +286,7 @@ fn another_builds_lag_is_no_race() {
     }
     program("#ifdef OTHER\n#define LAG -1_4\n#else\n#define LAG 0_4\n#endif").stops(Change::Flags("-DOTHER"));
     program("parameter (none = 0)\n#ifndef LAG\n#define LAG none\n#endif").stops(Change::Flags("-DLAG=-1"));
+    assert!(!program("real(4) c\n#define LAG -kind(c)/8").annotate("--all-safe").contains("acc parallel"));
     program("#ifndef LAG\n#define LAG -100\n#endif").stops(Change::Flags("-DLAG=-1"));
 }
 
@@ -334,6 +335,10 @@ fn a_build_that_gives_a_name_another_meaning_stops() {
     let flags = Change::Flags("-DOTHER");
     program("use b", "use a", "print *, u(k)").stops(flags);
     program("real w(2)", "real w(1)", "print *, u(size(w))").stops(flags);
+    program("real x(2)", "", "x = u(9)\nprint *, x").stops(flags);
+    program("real, save :: &\nw", "real :: w", "print *, u(9)").stops(flags);
+    program("real t0", "", "print *, u(9)").follows(flags);
+    program("#define PART 7:9", "#define PART 1", "print *, u(PART)").stops(flags);
     program("real(8) w(2)", "real(4) w(2)", "print *, u(size(w))").follows(flags);
     program("#define TRACE", "#define TRACE if (.false.)", "TRACE print *, u(9)").stops(flags);
 }

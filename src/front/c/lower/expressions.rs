@@ -6,7 +6,7 @@ use super::types::CType;
 use super::{Binding, Lowered, Lowerer, literals, required, unreadable};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
-use crate::ir::{Base, Expr, ExprKind, Place, StmtKind, Subscript, Type, VarId};
+use crate::ir::{Base, BinaryOp, Constant, Expr, ExprKind, Place, StmtKind, Subscript, Type, VarId};
 
 const SIZE: Type = Type::Int { bytes: 8, signed: false };
 
@@ -89,6 +89,12 @@ impl<'a> Lowerer<'a> {
                 self.value(required(node, "right")?)?
             }
             "unary_expression" => self.unary(node)?,
+            "binary_expression" if self.is_element_count(node) => {
+                self.counts_elements = true;
+                let count = self.binary(node);
+                self.counts_elements = false;
+                count?
+            }
             "binary_expression" => self.binary(node)?,
             "conditional_expression" => self.conditional(node)?,
             "assignment_expression" | "update_expression" => self.assignment(node, true)?,
@@ -246,10 +252,54 @@ impl<'a> Lowerer<'a> {
                 Operand::Place(_, ty) | Operand::Value(Value { ty, .. }) => ty,
             },
         };
-        let size =
-            if node.kind() == "sizeof_expression" { self.size_of(&ty) } else { Some(Expr::int(self.alignment(&ty))) };
+        let line = (self.unit.tokens[node.start()].file, self.span(node.start()).line);
+        let is_fixed = node.field("type").is_some() && self.unit.variants.fixed_sizes.contains(&line);
+        let size = match node.kind() {
+            "sizeof_expression" if is_fixed => self.size_of(&ty),
+            "sizeof_expression" => self.asked_size(&ty),
+            _ => Some(self.type_size(self.alignment(&ty))),
+        };
         let size = size.filter(|_| !self.is_approximate(&ty));
         Ok(Value::arithmetic(size.map_or(Expr::unknown(SIZE), |size| size.converted(SIZE))))
+    }
+
+    /// Whether a node is `sizeof a / sizeof a[0]`, which no choice of a type changes.
+    fn is_element_count(&self, node: Node) -> bool {
+        let sized_name = |side: &'static str| {
+            let value = node.field(side).filter(|side| side.kind() == "sizeof_expression")?.field("value")?;
+            value.tokens().map(|at| self.text(at)).find(|token| !matches!(*token, b"(" | b"*"))
+        };
+        node.field("left").is_some_and(|left| self.text(left.end()) == b"/")
+            && sized_name("left").is_some_and(|name| Some(name) == sized_name("right"))
+    }
+
+    /// A type's size, in which the bytes of its numbers and records can be told from other numbers.
+    fn asked_size(&mut self, ty: &CType) -> Option<Expr> {
+        match (ty, self.size_of(ty)?) {
+            (CType::Array(element, Some(extent)), _) => {
+                Some(Expr::binary(BinaryOp::Multiply, extent.clone(), self.asked_size(element)?, Type::LONG))
+            }
+            (CType::Arithmetic(_) | CType::Record(_), Expr { kind: ExprKind::Int(bytes), .. }) => {
+                Some(self.type_size(bytes))
+            }
+            (_, size) => Some(size),
+        }
+    }
+
+    fn type_size(&mut self, bytes: i64) -> Expr {
+        let program = &mut self.linker.program;
+        let unit = &program.units[self.unit_id];
+        if self.counts_elements || unit.number_types.is_empty() && self.unit.variants.layouts.is_empty() {
+            return Expr::int(bytes);
+        }
+        let known = unit.type_sizes.iter().copied().find(|&id| program.constants[id].value == bytes);
+        let id = known.unwrap_or_else(|| {
+            let fixed = Constant { ty: Type::LONG, configurable: false, ..Constant::new("sizeof", bytes) };
+            let id = program.constants.push(Constant { definition: Some(Expr::int(bytes)), ..fixed });
+            program.units[self.unit_id].type_sizes.push(id);
+            id
+        });
+        Expr::new(ExprKind::Constant(id), Type::LONG)
     }
 
     pub(super) fn temporary(&mut self, ty: &CType, node: Node) -> Lowered<Place> {

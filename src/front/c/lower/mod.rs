@@ -93,6 +93,8 @@ struct Lowerer<'a> {
     /// The tokens of the top-level item being lowered.
     item: std::ops::Range<u32>,
     in_system_header: bool,
+    /// Whether the sizes being lowered cancel.
+    counts_elements: bool,
     /// The token that first declares each function at file scope.
     declared_at: FxHashMap<ProcId, u32>,
     enum_vars: FxHashSet<VarId>,
@@ -141,6 +143,7 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
             function: None,
             item: 0..0,
             in_system_header: false,
+            counts_elements: false,
             declared_at: FxHashMap::default(),
             enum_vars: FxHashSet::default(),
             volatile_vars: FxHashSet::default(),

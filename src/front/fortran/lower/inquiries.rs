@@ -5,7 +5,7 @@ use super::values::{Operand, Value, difference, product, retyped, sum};
 use super::views::Axis;
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
-use crate::ir::{BinaryOp, Expr, ExprKind, Type};
+use crate::ir::{BinaryOp, Constant, Expr, ExprKind, Type};
 
 impl Lowerer<'_, '_> {
     pub(super) fn inquiry(&mut self, name: &str, kind: Kind, actuals: &[Actual]) -> Lowered<Value> {
@@ -22,6 +22,14 @@ impl Lowerer<'_, '_> {
             if let (Operand::Stored(view), None) = (subject, self.program.constant_value(&answer)) {
                 self.body.open.inquired.extend(view.place.named_var());
             }
+            // Another build may choose another type.
+            let answer = match answer.kind {
+                ExprKind::Int(value) if matches!(name, "kind" | "huge") => {
+                    let constant = Constant { ty: kind.ir(), ..Constant::new(name, value) };
+                    Expr::new(ExprKind::Constant(self.program.constants.push(constant)), kind.ir())
+                }
+                _ => answer,
+            };
             return Ok(Value::scalar(retyped(answer, kind.ir()), kind));
         }
         if !matches!(name, "huge" | "tiny" | "epsilon" | "digits" | "precision" | "radix" | "bit_size") {

@@ -161,9 +161,20 @@ impl OtherBuilds<'_> {
                 let starts_output = words(text).next().is_some_and(|first| first == "print" || first == "write");
                 is_output = (starts_output || is_output && ends_in_ampersand(above)) && !text.contains(&b';');
                 let mut before: &[u8] = b"";
-                for word in spelled_words(text).filter(|_| !is_output) {
+                for word in spelled_words(text) {
                     let is_called = std::mem::replace(&mut before, word).eq_ignore_ascii_case(b"call");
-                    pending.extend((!is_called && self.macros.contains_key(word)).then(|| word.to_vec()));
+                    let Some(definitions) = self.macros.get(word) else { continue };
+                    // An update repeats the name of a number in a subscript.
+                    let is_number =
+                        || definitions.iter().any(|own| own.is_built && !own.has_parameters && own.words.is_empty());
+                    let is_inside = || {
+                        text.split_str(word)
+                            .next()
+                            .is_some_and(|left| left.find_iter("(").count() > left.find_iter(")").count())
+                    };
+                    if !is_called && (!is_output || is_number() && is_inside()) {
+                        pending.push(word.to_vec());
+                    }
                 }
             }
         }
