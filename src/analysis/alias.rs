@@ -50,7 +50,11 @@ impl Facts<'_> {
     /// Whether a root may point into a constant, which a copy back from the device would crash on.
     pub fn may_be_read_only(&self, root: Sym) -> bool {
         let mut targets = self.values.symbols[root].targets.iter();
-        targets.any(|location| matches!(location, Location::Object(object) if self.program.objects[object].read_only))
+        targets.any(|location| match location {
+            Location::Object(object) => self.program.objects[object].read_only,
+            Location::Heap(site) => self.program.maps_read_only(site),
+            _ => false,
+        })
     }
 
     /// Whether a root may be what an unknown caller passed.

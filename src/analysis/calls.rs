@@ -4,7 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Arena, Body, Callee, Id, ProcId, Program, Routine, StmtId, StmtKind};
+use crate::ir::{Arena, Body, Callee, Id, Meaning, ProcId, Program, Routine, StmtId, StmtKind};
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -48,6 +48,14 @@ impl Program {
 
     pub fn library_callee(&self, stmt: StmtId) -> Option<&'static Routine> {
         if let Callee::Library(routine) = self.stmts[stmt].as_call()?.callee { Some(routine) } else { None }
+    }
+
+    /// Whether a statement maps storage that may not be written.
+    pub fn maps_read_only(&self, stmt: StmtId) -> bool {
+        const PROT_WRITE: i64 = 2;
+        let protection = || self.constant_value(self.stmts[stmt].as_call()?.args.get(2)?);
+        self.library_callee(stmt).is_some_and(|routine| routine.meaning == Some(Meaning::Map))
+            && protection().is_none_or(|protection| protection & PROT_WRITE == 0)
     }
 
     /// The callee of a statement, if its body is readable.

@@ -178,7 +178,8 @@ impl Facts<'_> {
         let (program, symbols) = (self.program, &self.values.symbols);
         let (all, start) = self.values.inside(id);
         let accesses = || all.iter().filter(|access| proof.scratch.iter().all(|own| own.1 != access.root));
-        let (mut roots, rows) = (Roots::default(), self.points_to.held_in(&indirection.tables, None));
+        let (mut roots, mut rows) = (Roots::default(), self.points_to.held_in(&indirection.tables, None));
+        rows.absorb(&indirection.linked());
         for access in accesses().filter(|access| !access.is_scalar) {
             for root in self.sources_since(access.root, start) {
                 let targets = &symbols[root].targets;

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::remedies::Remedies;
+use super::remedies::{Condition, Remedies, RunTimeTest};
 use super::subscripts::Subscripts;
 use super::values::{Access, Index, Operation, Origin, Run, Trust};
 use super::{Code, Facts, Proof, Reason};
@@ -127,7 +127,16 @@ impl<'a> DependenceTest<'a> {
                     match (root == other_root && is_alone()).then(|| remedies.privatize(*root, proof)).flatten() {
                         Some(Trust::ThisBuild) => self.assumed.extend(self.facts.scratch_assumptions(self.run, *root)),
                         Some(Trust::AnyBuild) => {}
-                        None => remedies.resolve([first, second], proof, || self.explain(first, second))?,
+                        None => {
+                            let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
+                            if let Err(reason) = resolved {
+                                let Some(condition) = self.slice_condition([write, other]).filter(|_| are_aligned) else { return Err(reason) };
+                                let condition = Condition::Holds(condition);
+                                if proof.tests.iter().all(|known| known.condition != condition) {
+                                    proof.tests.push(RunTimeTest { condition, reason });
+                                }
+                            }
+                        }
                     }
                 }
             }
@@ -168,28 +177,67 @@ impl<'a> DependenceTest<'a> {
         let mut spans = accesses.map(|access| (access.offset.clone(), access.size.clone()));
         for level in 0.. {
             let Some(slots) = facts.slot_of(roots[0]).zip(facts.slot_of(roots[1])).map(<[_; 2]>::from) else { break };
-            if slots
-                .iter()
-                .zip(accesses)
-                .any(|(slot, access)| slot.stride.is_some() && (level > 0 || !facts.stays_in_row(access, slot)))
-            {
+            if level > 0 && slots.iter().any(|slot| slot.stride.is_some()) || !facts.stay_in_rows(accesses, &slots) {
                 break;
             }
-            if self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[]) == Answer::No {
+            if self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[], None) == Answer::No {
                 return true;
             }
             roots = slots.each_ref().map(|slot| slot.table);
-            spans = slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from)));
+            let in_rows = std::mem::replace(&mut spans, slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from))));
             let is_steady = !roots.iter().any(|&root| facts.values.varies_in(root, self.run));
-            if self.never_meet(roots[0], roots[1])
-                || is_steady
-                    && facts.are_distinct_or_equal(roots[0], roots[1])
-                    && self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[]) == Answer::No
+            if self.never_meet(roots[0], roots[1]) {
+                return true;
+            }
+            if !is_steady || !facts.are_distinct_or_equal(roots[0], roots[1]) {
+                continue;
+            }
+            let same_slot = Constraint::Zero(&spans[0].0 - self.in_other_iteration(&spans[1].0));
+            if self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[], None) == Answer::No
+                || self.spans_conflict([write, other], &in_rows, Trust::AnyBuild, &[], Some(same_slot)) == Answer::No
             {
                 return true;
             }
         }
         false
+    }
+
+    fn in_other_iteration(&self, poly: &Poly) -> Poly {
+        poly.substitute(|sym| self.facts.values.varies_in(sym, self.run).then(|| Sym(sym.0 + OTHER_ITERATION).into()))
+    }
+
+    /// A test of run-time sizes under which two accesses stay in the slices of their own iterations, as `used <= pitch` is.
+    fn slice_condition(&mut self, pair: [usize; 2]) -> Option<Constraint> {
+        let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
+        let pitch = accesses[0].offset.coefficient_of(self.index.sym)?;
+        let is_run_time = |poly: &Poly| poly.symbols().any(|sym| values.symbols[sym].known.is_none());
+        if !is_run_time(&pitch) || accesses[0].root != accesses[1].root || values.symbols.born(&pitch) >= self.run.start {
+            return None;
+        }
+        let end = |access: &Access, side: usize| {
+            let mut offset = &access.offset - &pitch * Poly::from(self.index.sym);
+            for index in values.indices_around(access.scope).take_while(|index| index.sym != self.index.sym) {
+                let falls = offset.coefficient_of(index.sym)?.terms().iter().any(|term| term.1 < 0);
+                offset = offset.substitute(|sym| (sym == index.sym).then(|| index.bounds()[side ^ usize::from(falls)].clone()));
+            }
+            Some(offset)
+        };
+        let mut margins = Vec::new();
+        for [first, second] in [accesses, [accesses[1], accesses[0]]] {
+            let margin = &pitch + end(second, 0)? - end(first, 1)? - first.size.as_ref()?;
+            margins.push(margin.divide_exactly(&margin.content().max(1).into())?);
+        }
+        let tighter = usize::from((&margins[0] - &margins[1]).as_const()? > 0);
+        let margin = margins.swap_remove(tighter);
+        if values.symbols.born(&margin) >= self.run.start || !is_run_time(&margin) || !is_run_time(&(&margin * self.size_of(pair[0])? - &pitch)) {
+            return None;
+        }
+        let condition = Constraint::NonNegative(margin);
+        (self.conflict(pair, Trust::AnyBuild, std::slice::from_ref(&condition)) == Answer::No).then_some(condition)
+    }
+
+    fn size_of(&self, access: usize) -> Option<i64> {
+        self.accesses[access].size.as_ref()?.as_const()
     }
 
     fn can_conflict(&mut self, write: usize, other: usize) -> bool {
@@ -231,16 +279,18 @@ impl<'a> DependenceTest<'a> {
 
     fn conflict(&mut self, pair: [usize; 2], trust: Trust, assumed: &[Constraint]) -> Answer {
         let spans = pair.map(|at| (self.accesses[at].offset.clone(), self.accesses[at].size.clone()));
-        self.spans_conflict(pair, &spans, trust, assumed)
+        self.spans_conflict(pair, &spans, trust, assumed, None)
     }
 
     /// Whether two offsets and sizes, each where one of two accesses happens, can overlap in different iterations.
+    /// `relation` holds between the two iterations.
     fn spans_conflict(
         &mut self,
         [write, other]: [usize; 2],
         [first, second]: &[(Poly, Option<Poly>); 2],
         trust: Trust,
         assumed: &[Constraint],
+        relation: Option<Constraint>,
     ) -> Answer {
         let (facts, values, run) = (self.facts, &self.facts.values, self.run);
         let fold = |poly: &Poly| facts.under(assumed, &values.symbols.fold(poly, trust));
@@ -264,6 +314,7 @@ impl<'a> DependenceTest<'a> {
         self.known_at(other, trust)
             .iter()
             .for_each(|known| both.add(known.map(|poly| rename(&facts.under(assumed, poly)))));
+        relation.into_iter().for_each(|relation| both.add(relation));
         if offset.degree() > 1 {
             self.margins.iter().for_each(|margin| both.at_least_zero(fold(margin)));
         }

@@ -6,11 +6,14 @@ mod array_reductions;
 mod assumptions;
 mod bounds;
 pub mod calls;
+mod carving;
 pub mod claims;
 mod coverage;
 pub mod data_names;
 mod dependence;
+pub mod designators;
 pub mod device;
+mod displacement;
 pub mod effects;
 mod environment;
 pub mod footprint;
@@ -52,6 +55,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::array_reductions::ArrayReduction;
 pub use self::reason::{Code, Reason};
 pub use self::reductions::Reduction;
+pub use self::remedies::Condition;
 pub use self::stretch::Stretch;
 pub use self::verdict::{Proof, Rules, Verdict};
 use self::{calls::CallGraph, effects::Effects, liveness::Liveness, points_to::PointsTo, values::Values};
@@ -69,6 +73,7 @@ pub struct Facts<'a> {
     environment: environment::Environment,
     liveness: Liveness,
     overruns: overruns::Overruns,
+    displacements: displacement::Displacements,
     tables: tables::Tables,
     written_in_loops: FxHashSet<effects::Cell>,
     names: naming::NameIndex<'a>,
@@ -88,6 +93,7 @@ impl<'a> Facts<'a> {
         );
         Self {
             environment: environment::Environment::new(program, &calls, &points_to, &effects),
+            displacements: displacement::Displacements::new(&values),
             tables: tables::Tables::new(program, &points_to, &values),
             written_in_loops: paths::written_in_loops(program, &effects, &points_to),
             program,

@@ -246,7 +246,19 @@ impl Vantage<'_> {
             Type::Pointer => &self.facts.program.procs[self.proc].paths[..],
             _ => values.path_holders.get(&sym).map_or(&[][..], Vec::as_slice),
         };
-        let may_hold = |var: &VarId| {
+        let found: Vec<(VarId, Poly)> = in_registers.cloned().chain(in_memory).chain(self.holding_paths(paths, sym)).collect();
+        // A member may hold it that this procedure never reads.
+        if found.is_empty() && values.symbols[sym].ty != Type::Pointer && values.path_holders.contains_key(&sym) {
+            let all = &self.facts.program.procs[self.proc].paths;
+            let members: Vec<VarId> = all.iter().copied().filter(|&var| self.facts.program.vars[var].declared.scalar().is_some_and(Type::is_integer)).collect();
+            return self.holding_paths(&members, sym).collect();
+        }
+        found
+    }
+
+    fn holding_paths(&self, paths: &[VarId], sym: Sym) -> impl Iterator<Item = (VarId, Poly)> {
+        let values = &self.facts.values;
+        let may_hold = move |var: &VarId| {
             values.symbols[sym].ty != Type::Pointer
                 || self
                     .facts
@@ -255,11 +267,9 @@ impl Vantage<'_> {
                     .get(var)
                     .is_some_and(|held| held.intersects(&values.symbols[sym].targets))
         };
-        let in_paths =
-            paths.iter().copied().filter(|var| may_hold(var) && self.can_name(*var)).filter_map(|var| {
-                Some((var, self.facts.path_value(var, self.state).filter(|value| value.mentions(sym))?))
-            });
-        in_registers.cloned().chain(in_memory).chain(in_paths).collect()
+        paths.iter().copied().filter(move |var| may_hold(var) && self.can_name(*var)).filter_map(move |var| {
+            Some((var, self.facts.path_value(var, self.state).filter(|value| value.mentions(sym))?))
+        })
     }
 
     /// A visible variable that holds a constant multiple of a symbol, with the factor's value and the factor.

@@ -45,7 +45,7 @@ impl Facts<'_> {
         }
     }
 
-    fn address_at(&self, place: &Place, state: &State) -> Option<Poly> {
+    pub(super) fn address_at(&self, place: &Place, state: &State) -> Option<Poly> {
         let base = match &place.base {
             Base::Var(var) => (*self.values.addresses.get(&self.program.vars[*var].object)?).into(),
             Base::Pointer(pointer) => self.value_at(pointer, state)?,

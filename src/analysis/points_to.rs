@@ -10,11 +10,12 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::CallGraph;
+use super::carving::{self, Carving};
 use super::set::Set;
 use super::wrappers::allocation_wrappers;
 use crate::ir::{
     ArgumentUse, Base, Call, Callee, Expr, ExprKind, Meaning, ObjectId, Place, ProcId, Program, Returns, Routine,
-    SideEffect, StmtId, StmtKind, Type, Var, VarId,
+    SideEffect, Stmt, StmtId, StmtKind, Type, Var, VarId,
 };
 
 /// All the storage that one declaration or one allocating call ever makes.
@@ -62,12 +63,26 @@ pub struct PointsTo<'a> {
     /// Whether the procedure being added may read a pointer as integers of any size.
     puns_types: bool,
     pub wrappers: FxHashSet<ProcId>,
+    pub carvings: Vec<Carving<'a>>,
 }
 
 impl<'a> PointsTo<'a> {
     pub fn new(program: &'a Program, calls: &CallGraph) -> Self {
-        let wrappers = allocation_wrappers(program, calls);
+        let whole = Self::solved_with(program, calls, allocation_wrappers(program, calls), Vec::new());
+        let mut carvings = carving::candidates(program, &whole);
+        while !carvings.is_empty() {
+            let (carved, count) = (Self::solved_with(program, calls, whole.wrappers.clone(), carvings.clone()), carvings.len());
+            carvings.retain(|carving| carving.holds_in(program, &carved));
+            if carvings.len() == count {
+                return carved;
+            }
+        }
+        whole
+    }
+
+    fn solved_with(program: &'a Program, calls: &CallGraph, wrappers: FxHashSet<ProcId>, carvings: Vec<Carving<'a>>) -> Self {
         let mut graph = Self {
+            carvings,
             program,
             vertices: FxHashMap::default(),
             edges: FxHashSet::default(),
@@ -140,8 +155,19 @@ impl<'a> PointsTo<'a> {
                 self.flow(value, node);
             }
             StmtKind::Return(Some(value)) => self.flow(value, Node::Result(stmt.proc)),
+            StmtKind::Call(_) if !calls.nodes[stmt.proc].is_reachable && program.known_callee(id).is_some_and(|callee| calls.nodes[callee].is_reachable) => {
+                self.add_dead_call(stmt)
+            }
             StmtKind::Call(call) => self.add_call(id, call),
             _ => {}
+        }
+    }
+
+    /// A call that cannot run tells its callee nothing.
+    fn add_dead_call(&mut self, stmt: &Stmt) {
+        if let Some(result) = stmt.target().filter(|place| place.ty.may_hold_pointers()) {
+            let node = self.written_node(result);
+            self.add(node, &Set::one(Location::Outside));
         }
     }
 
@@ -227,6 +253,7 @@ impl<'a> PointsTo<'a> {
                 });
             }
             _ if !expr.ty.may_hold_pointers() && !matches!(expr.kind, ExprKind::Load(_)) => {}
+            ExprKind::Address(place) if self.carving_at(place).is_some() => self.add(into, &self.targets(expr)),
             ExprKind::Address(place) => match &place.base {
                 Base::Var(var) => self.add(into, &Set::one(Location::Object(self.program.vars[*var].object))),
                 Base::Pointer(pointer) => self.flow(pointer, into),
@@ -356,7 +383,10 @@ impl<'a> PointsTo<'a> {
     pub fn targets(&self, pointer: &Expr) -> Locations {
         match &pointer.kind {
             _ if !pointer.ty.may_hold_pointers() => Set::default(),
-            ExprKind::Address(place) => self.locations(place),
+            ExprKind::Address(place) => match self.carving_at(place) {
+                Some(carving) => Set::one(Location::Heap(carving.stmt)),
+                None => self.locations(place),
+            },
             ExprKind::Load(place) => match place.base_var().filter(|&var| self.program.is_register(var)) {
                 Some(var) => self.targets_of_var(var),
                 None => self.held_in(&self.locations(place), place.field),
@@ -366,6 +396,11 @@ impl<'a> PointsTo<'a> {
             ExprKind::Unknown(parts) => parts.iter().flat_map(|part| self.targets(part)).collect(),
             _ => constant_targets(pointer),
         }
+    }
+
+    /// The rows that start at a place.
+    pub fn carving_at(&self, place: &Place) -> Option<&Carving<'a>> {
+        self.carvings.iter().find(|carving| std::ptr::eq(carving.start, place))
     }
 
     pub fn targets_of_var(&self, var: VarId) -> Locations {

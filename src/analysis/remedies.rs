@@ -7,7 +7,7 @@ use super::data_names::DataName;
 use super::scratch::Scratch;
 use super::values::{Access, Index, MergeKind, Origin, Run, Trust};
 use super::{Facts, Proof, Reason};
-use crate::algebra::{Poly, Sym};
+use crate::algebra::{Constraint, Poly, Sym};
 use crate::ir::{Claim, Combination, StmtId, Type, VarId};
 
 /// Each pair of names is one more test in the directive.
@@ -19,12 +19,26 @@ const MAX_CALLS: usize = 100;
 /// A loop this short only runs over the components of one value.
 const FEW_TRIPS: i64 = 8;
 
-/// Two names whose elements a run-time test must find apart.
+/// What a proof leaves to a test at run time.
 #[derive(Clone, Debug)]
-pub struct Overlap {
-    pub names: [VarId; 2],
+pub struct RunTimeTest {
+    pub condition: Condition,
     /// Why the loop is serial without the test.
     pub reason: Reason,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    /// The elements that a loop touches through two names lie apart.
+    Apart([VarId; 2]),
+    Holds(Constraint),
+}
+
+impl RunTimeTest {
+    /// The names that it finds apart.
+    pub fn names(&self) -> Option<[VarId; 2]> {
+        if let Condition::Apart(names) = self.condition { Some(names) } else { None }
+    }
 }
 
 pub(super) struct Remedies<'a> {
@@ -75,15 +89,15 @@ impl<'a> Remedies<'a> {
             proof.asserted.extend((!proof.asserted.contains(&assertion)).then_some(assertion));
             return Ok(());
         }
-        if vars.is_some_and(|vars| proof.overlaps.iter().any(|known| known.names == vars)) {
+        if vars.is_some_and(|vars| proof.tests.iter().any(|known| known.names() == Some(vars))) {
             return Ok(());
         }
         if let Some((names, vars)) = names.zip(vars)
-            && proof.overlaps.len() < MAX_OVERLAPS
+            && proof.tests.len() < MAX_OVERLAPS
             && !self.are_fixed(pair)
             && !self.facts.are_meant_to_overlap(&names.0, &names.1)
         {
-            proof.overlaps.push(Overlap { names: vars, reason: explain() });
+            proof.tests.push(RunTimeTest { condition: Condition::Apart(vars), reason: explain() });
             return Ok(());
         }
         if let Some(((first, _), (second, _))) =
@@ -134,7 +148,10 @@ impl<'a> Remedies<'a> {
         let sweeps = values
             .indices_around(access.scope)
             .any(|index| index.sym != own && access.offset.mentions(index.sym) && is_long(index));
-        let is_repetition = sweeps && !access.offset.mentions(own);
+        let is_computed = |sym: Sym| values.varies_in(sym, self.run) && !matches!(values.symbols[sym].origin, Origin::Index(_));
+        let slot = self.facts.slot_of(access.root).map_or(0.into(), |slot| slot.offset);
+        let is_scattered = access.offset.symbols().chain(slot.symbols()).any(is_computed);
+        let is_repetition = sweeps && !access.offset.mentions(own) && !slot.mentions(own) && !is_scattered;
         let rounds =
             self.strict_fp && update.read.ty.is_floating() && matches!(update.combination, Combination::Operator(_));
         (!is_repetition && !rounds).then_some((update.source, (update.combination, update.read.ty)))

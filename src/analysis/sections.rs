@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Facts;
+use super::designators::Step;
 use super::naming::{Formula, Vantage};
 use super::values::{Access, Origin, ScopeId, ScopeKind, Trust};
 use crate::algebra::{Constraint, Poly, Sym};
@@ -31,8 +32,16 @@ pub enum Part {
     Run(Vec<Formula>, Formula),
     /// In C it has no subscripts, and stands for the first byte.
     Element(Vec<Formula>),
-    /// What some of a table's pointers point to: the first, how many, and the bytes of each if that matters.
-    Rows(Formula, Formula, Option<Formula>),
+    /// In C, what the pointers point to that some steps lead to from the name.
+    Behind(Vec<Step>, Extent),
+}
+
+/// How much lies behind a pointer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extent {
+    Bytes(Formula),
+    /// The block that the runtime finds this many bytes further on.
+    Block(i64),
 }
 
 /// The least or the greatest element that an access touches.
@@ -67,6 +76,16 @@ impl Facts<'_> {
             seen.iter().all(|&sym| symbols.block(sym).is_some() || symbols.born(size) < symbols[sym].born)
         };
         size.filter(is_stable).cloned()
+    }
+
+    /// The same wherever in the block the root points.
+    pub fn block_size(&self, root: Sym) -> Option<Poly> {
+        let symbols = &self.values.symbols;
+        let sources = self.sources_of(root, |_, _| true);
+        let mut sizes = sources.iter().map(|source| self.extent(source));
+        let first = sizes.next()??;
+        let is_current = symbols.block(root).is_some() || sources.as_slice() == [root] || symbols.born(&first) < symbols[root].born;
+        (is_current && sizes.all(|other| other.is_some_and(|other| symbols.are_equal(&first, &other)))).then_some(first)
     }
 
     /// The bytes from one element of an array or a pointer to the next.

@@ -12,7 +12,7 @@ use super::points_to::{Location, Locations, PointsTo};
 use super::set::Set;
 use super::values::{Access, Origin, PointerStore, Values};
 use crate::algebra::{Poly, Sym};
-use crate::ir::{Callee, ExprKind, Place, Program, Type};
+use crate::ir::{Callee, ExprKind, Place, Program, StmtKind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Ownership {
@@ -31,6 +31,18 @@ pub struct Tables {
     mixed: FxHashSet<Location>,
     /// For a table that one statement fills, the bytes of each row.
     row_sizes: FxHashMap<Sym, Option<Poly>>,
+    /// For a table whose first row starts a block that holds all, the bytes of that.
+    block_sizes: FxHashMap<Sym, Option<Poly>>,
+    fills: FxHashMap<Location, Option<Fill>>,
+}
+
+/// The slots of a table that get rows, all in the procedure that makes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fill {
+    /// The offset of the first.
+    pub first: Poly,
+    /// Whether all after it get one too.
+    pub reaches_end: bool,
 }
 
 /// Where an owning pointer was read from.
@@ -54,11 +66,27 @@ impl Tables {
         for (store, root) in values.pointer_stores.iter().filter_map(|store| Some((store, root_of(store)?))) {
             by_root.entry(root).or_default().push(store);
         }
-        for (root, stores) in by_root {
+        for (root, mut stores) in by_root {
+            let slot = |store: &PointerStore| {
+                let access = &values.accesses[store.access];
+                (access.root, access.offset.clone(), access.scope)
+            };
+            // Old code moves a pointer in its slot, step by step.
+            stores.reverse();
+            stores.dedup_by_key(|store| slot(store));
+            stores.reverse();
             let (ownership, size) =
                 shared_ownership(program, values, &stores, root).unwrap_or((Ownership::Shared, None));
             for table in stores.iter().map(|store| values.accesses[store.access].root).collect::<Set<Sym>>() {
                 tables.row_sizes.entry(table).and_modify(|known| *known = None).or_insert_with(|| size.clone());
+                let all = symbols.block(root).and_then(|block| block.size.clone()).filter(|_| ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into());
+                tables.block_sizes.entry(table).and_modify(|known| *known = None).or_insert(all);
+                if stores.iter().any(|store| values.accesses[store.access].is_home) {
+                    let fill = fill_of(program, values, &stores).filter(|_| ownership != Ownership::Shared);
+                    for location in symbols[table].targets.iter() {
+                        tables.fills.entry(location).and_modify(|known| *known = None).or_insert(fill.clone());
+                    }
+                }
             }
             let is_home = stores.iter().any(|store| values.accesses[store.access].is_home);
             for location in symbols[root].targets.iter().filter(|_| is_home) {
@@ -107,6 +135,35 @@ impl Tables {
             .map(|(id, _)| id);
         self.copied_into.extend(params.chain(others).map(Location::Object));
     }
+}
+
+/// A store's offset in its table and its value, as it first runs.
+fn at_first(values: &Values, store: &PointerStore) -> (Poly, Poly) {
+    let access = &values.accesses[store.access];
+    let index = values.indices_around(access.scope).next().filter(|index| access.offset.mentions(index.sym));
+    let first = |poly: &Poly| poly.substitute(|sym| Some(index.filter(|index| index.sym == sym)?.bounds()[0].clone()));
+    (first(&access.offset), first(&store.value))
+}
+
+/// What a loop fills, after one store into the slot below if there is one.
+fn fill_of(program: &Program, values: &Values, stores: &[&PointerStore]) -> Option<Fill> {
+    let (symbols, slot) = (&values.symbols, Type::Pointer.size()?);
+    let (last, others) = stores.split_last()?;
+    let access = &values.accesses[last.access];
+    let run = &values.runs[values.scopes.loops(access.scope).next()?];
+    let index = run.index.as_ref().filter(|index| index.stride.as_const() == Some(1) && run.irregularity.is_none())?;
+    let is_sure = |id| !matches!(program.stmts[id].kind, StmtKind::If(_)) || id < run.stmt;
+    if access.offset.coefficient_of(index.sym)?.as_const() != Some(slot) || !program.ancestors(access.stmt).all(is_sure) {
+        return None;
+    }
+    let (looped, first) = (at_first(values, last).0, at_first(values, stores[0]).0);
+    if !matches!((others.len(), (&looped - &first).as_const()), (0, _) | (1, Some(0 | 8))) {
+        return None;
+    }
+    let end = access.offset.substitute(|sym| (sym == index.sym).then(|| index.bounds()[1].clone())) + slot;
+    let reaches_end = symbols.block(access.root)?.size.as_ref().is_some_and(|size| symbols.are_equal(size, &end));
+    let is_fixed = first.symbols().all(|sym| symbols[sym].known.is_some());
+    is_fixed.then_some(Fill { first, reaches_end })
 }
 
 /// The `ownership` that all stores of `root` agree on.
@@ -204,11 +261,27 @@ impl Facts<'_> {
         Some(Slot { table, offset, stride })
     }
 
-    /// The bytes of each row, if all the tables that a root may be agree on that.
+    /// The slots that are set in each table that a root may be.
+    pub(super) fn fill_of(&self, table: Sym) -> Option<&Fill> {
+        let mut fills = self.values.symbols[table].targets.iter().map(|location| self.tables.fills.get(&location)?.as_ref());
+        let first = fills.next()??;
+        fills.all(|other| other == Some(first)).then_some(first)
+    }
+
+    /// The bytes of the block that starts at the first row of a table.
+    pub fn size_of_all_rows(&self, table: Sym) -> Option<Poly> {
+        self.agreed_size(table, &self.tables.block_sizes)
+    }
+
     fn row_size(&self, table: Sym) -> Option<Poly> {
+        self.agreed_size(table, &self.tables.row_sizes)
+    }
+
+    /// One of a table's sizes, if all the tables that a root may be agree on that.
+    fn agreed_size(&self, table: Sym, sizes: &FxHashMap<Sym, Option<Poly>>) -> Option<Poly> {
         let symbols = &self.values.symbols;
         let sources = self.sources_of(table, |_, _| true);
-        let mut sizes = sources.iter().map(|source| self.tables.row_sizes.get(&source)?.as_ref());
+        let mut sizes = sources.iter().map(|source| sizes.get(&source)?.as_ref());
         let first = sizes.next()??;
         let is_current = symbols.block(table).is_some() || symbols.born(first) < symbols[table].born;
         (is_current && sizes.all(|other| other.is_some_and(|other| symbols.are_equal(first, other))))
@@ -227,10 +300,14 @@ impl Facts<'_> {
         is_filled_once.then(|| self.row_size(table))?
     }
 
-    /// Whether an access stays within the row that its pointer starts.
-    pub(super) fn stays_in_row(&self, access: &Access, slot: &Slot) -> bool {
-        let Some(stride) = &slot.stride else { return true };
-        let room = access.size.as_ref().map(|size| stride - &access.offset - size);
-        room.is_some_and(|room| self.holds_at(access, &room) && self.holds_at(access, &access.offset))
+    /// Whether two accesses stay within the rows that their pointers stand for, counted from 0 or from 1.
+    pub(super) fn stay_in_rows(&self, accesses: [&Access; 2], slots: &[Slot; 2]) -> bool {
+        let stays = |access: &Access, slot: &Slot, start: &Poly| {
+            let Some(stride) = &slot.stride else { return true };
+            let room = access.size.as_ref().map(|size| stride + start - &access.offset - size);
+            room.is_some_and(|room| self.holds_at(access, &room) && self.holds_at(access, &(&access.offset - start)))
+        };
+        let mut starts = [Poly::from(0)].into_iter().chain(accesses[0].size.clone());
+        starts.any(|start| accesses.iter().zip(slots).all(|(access, slot)| stays(access, slot, &start)))
     }
 }

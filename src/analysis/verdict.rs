@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::dependence::DependenceTest;
-use super::remedies::Overlap;
+use super::remedies::RunTimeTest;
 use super::values::{Irregularity, Origin, Run, Trust};
 use super::{Code, Facts, Reason, Reduction};
 use crate::algebra::{Constraint, Sym};
@@ -32,7 +32,7 @@ pub struct Proof {
     pub scratch: Vec<(VarId, Sym)>,
     /// The statements that must be atomic.
     pub atomics: Vec<StmtId>,
-    pub overlaps: Vec<Overlap>,
+    pub tests: Vec<RunTimeTest>,
     pub asserted: Vec<AssertionId>,
     /// What it needs of the constants that the user may change.
     pub assumed: Vec<Constraint>,
@@ -48,7 +48,7 @@ impl Proof {
     /// Whether a kernel with the proof `outer` provides all that this loop inside it needs besides its own clauses.
     pub fn holds_within(&self, outer: &Self) -> bool {
         self.atomics.iter().all(|stmt| outer.atomics.contains(stmt))
-            && self.overlaps.iter().all(|own| outer.overlaps.iter().any(|tested| tested.names == own.names))
+            && self.tests.iter().all(|own| outer.tests.iter().any(|tested| tested.condition == own.condition))
     }
 }
 

@@ -41,6 +41,7 @@ impl Printer<'_> {
                 [only @ Test::Apart(_)] => format!("!{}", self.test(only)),
                 _ => format!("!({})", tests.iter().map(|test| self.test(test)).collect::<Vec<_>>().join(" && ")),
             },
+            Test::Present(var) => format!("acc_is_present((void *){}, 1)", self.0.vars[*var].name),
             Test::Contiguous(_) | Test::Allocated(_) => "1".into(),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }

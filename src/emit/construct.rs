@@ -121,6 +121,7 @@ pub enum DataKind {
     /// It leaves however often it has entered.
     Finalize,
     Attach,
+    Detach,
     Update(Direction),
 }
 
@@ -132,9 +133,21 @@ pub struct Call {
     /// The loop over a table's rows.
     pub each: Option<String>,
     pub address: String,
-    /// Attaching has none.
-    pub bytes: Option<String>,
+    pub operands: Operands,
     pub if_present: bool,
+}
+
+/// What a call's address stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operands {
+    /// The start of so many bytes.
+    Bytes(String),
+    /// The whole block around it.
+    Block,
+    /// A pointer in memory.
+    Slot,
+    /// One that may hold anything, and points into its block only so many bytes further on.
+    DisplacedSlot(i64),
 }
 
 impl Item {

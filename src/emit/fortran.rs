@@ -33,7 +33,7 @@ impl Printer<'_> {
             Part::Element(subscripts) => {
                 format!("{}({})", var.name, subscripts.iter().map(subscript).collect::<Vec<_>>().join(","))
             }
-            Part::Whole | Part::Count(..) | Part::Rows(..) => var.name.clone(),
+            Part::Whole | Part::Count(..) | Part::Behind(..) => var.name.clone(),
         }
     }
 
@@ -60,7 +60,7 @@ impl Printer<'_> {
                 }
             },
             Test::Contiguous(var) => format!("{}({})", keyword("is_contiguous"), self.0.vars[*var].name),
-            Test::Allocated(var) => format!("{}({})", keyword("allocated"), self.0.vars[*var].name),
+            Test::Allocated(var) | Test::Present(var) => format!("{}({})", keyword("allocated"), self.0.vars[*var].name),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
     }

@@ -21,7 +21,7 @@ mod syntax;
 mod words;
 
 pub use c::type_name as c_type_name;
-pub use construct::{Call, Compute, Construct, Data, DataKind, Item, Spread};
+pub use construct::{Call, Compute, Construct, Data, DataKind, Item, Operands, Spread};
 pub use dialect::Dialect;
 pub use edits::{Insertion, finish_line, rewrite, rewrite_directives, write_line};
 pub use placement::{Placed, Placer};

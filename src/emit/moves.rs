@@ -1,7 +1,7 @@
 //! A plan's moves, gathered into data directives and blocks of runtime calls.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::construct::{Call, Construct, Data, DataKind};
 use super::openacc::names_of;
@@ -10,7 +10,7 @@ use super::runtime;
 use super::syntax::Syntax;
 use crate::cost::Direction;
 use crate::ir::Point;
-use crate::plan::{Mapping, Move, MoveKind};
+use crate::plan::{Kernel, Mapping, Move, MoveKind};
 use crate::source::{FileId, Span};
 
 impl Placer<'_> {
@@ -30,7 +30,7 @@ impl Placer<'_> {
                 (MoveKind::Holder { is_scoped: false }, _) => Rank::EnterHolder,
                 (MoveKind::Holder { .. }, true) => Rank::KernelHolder,
                 (MoveKind::Holder { .. }, false) => Rank::Holder,
-                (MoveKind::Attach, _) => Rank::Attach,
+                (MoveKind::Attach | MoveKind::Detach | MoveKind::Repoint, _) => Rank::Attach,
                 (MoveKind::Refresh | MoveKind::Update { .. }, _) => Rank::Update,
             };
             let (item, condition) = (self.item(syntax, &moved.section), self.condition(syntax, &moved.guard, false));
@@ -74,7 +74,7 @@ impl Placer<'_> {
         let mut blocks: BTreeMap<_, (Point, Vec<Call>)> = BTreeMap::new();
         for moved in moves {
             let rank = match moved.kind {
-                MoveKind::Enter { .. } | MoveKind::Attach => Rank::Attach,
+                MoveKind::Enter { .. } | MoveKind::Attach | MoveKind::Repoint => Rank::Attach,
                 MoveKind::Exit { .. } => Rank::Exit,
                 _ => Rank::Update,
             };
@@ -92,6 +92,22 @@ impl Placer<'_> {
         blocks.into_iter().map(|((_, _, rank), (point, calls))| (point, rank, Construct::Calls(calls))).collect()
     }
 
+    /// The calls around a kernel, inside all other moves but the constructs that hold it.
+    pub(super) fn links(&self, kernel: &Kernel) -> Vec<Pending> {
+        let side = |point: Point, rank: Rank| {
+            let mut calls: Vec<Call> = Vec::new();
+            for moved in kernel.links.iter().filter(|moved| moved.point == point) {
+                let condition = self.condition(Syntax::C, &moved.guard, false);
+                calls.push(Call { condition, ..runtime::call(self.program, moved, kind_of(moved.kind)) });
+            }
+            if rank == Rank::Unlink {
+                calls.reverse();
+            }
+            (!calls.is_empty()).then_some((point, rank, Construct::Calls(calls)))
+        };
+        [side(Point::Before(kernel.stmt()), Rank::Link), side(Point::After(kernel.stmt()), Rank::Unlink)].into_iter().flatten().collect()
+    }
+
     /// The runtime's header, above the first function in each file that calls it.
     pub(super) fn includes(&self, moves: &[&Move]) -> impl Iterator<Item = Placed> {
         let (program, mut lines) = (self.program, BTreeMap::<FileId, u32>::new());
@@ -100,7 +116,12 @@ impl Placer<'_> {
             let line = proc.directive_line.filter(|_| is_always_built && proc.span.file == stmt.span.file).unwrap_or(1);
             lines.entry(stmt.span.file).and_modify(|known| *known = line.min(*known)).or_insert(line);
         }
-        lines.into_iter().map(|(file, line)| above(Span { file, line }, Construct::Include))
+        let finding = moves.iter().filter(|moved| runtime::finds_block(moved));
+        let finding: BTreeSet<FileId> = finding.map(|moved| program.stmts[moved.point.stmt()].span.file).collect();
+        lines.into_iter().flat_map(move |(file, line)| {
+            let own = finding.contains(&file).then(|| Construct::Code(vec![runtime::whole_block_macro()]));
+            [Construct::Include].into_iter().chain(own).map(move |construct| above(Span { file, line }, construct))
+        })
     }
 }
 
@@ -114,7 +135,8 @@ fn kind_of(kind: MoveKind) -> (DataKind, bool) {
         MoveKind::Holder { is_scoped: true } => {
             (DataKind::Scope(Mapping::Copied { to_device: true, to_host: false }), false)
         }
-        MoveKind::Attach => (DataKind::Attach, false),
+        MoveKind::Attach | MoveKind::Repoint => (DataKind::Attach, false),
+        MoveKind::Detach => (DataKind::Detach, false),
         MoveKind::Refresh => (DataKind::Update(Direction::ToDevice), true),
         MoveKind::Update { direction, if_present } => (DataKind::Update(direction), if_present),
     }

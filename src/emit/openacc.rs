@@ -1,6 +1,7 @@
 //! OpenACC.
 
-use super::construct::{Call, Compute, Construct, Data, DataKind, Spread};
+use super::construct::{Call, Compute, Construct, Data, DataKind, Operands, Spread};
+use super::runtime::WHOLE_BLOCK;
 use super::syntax::Syntax;
 use super::words::{Line, Words, between, conjunction};
 use crate::cost::Direction;
@@ -72,6 +73,7 @@ pub(super) fn names_of(kind: DataKind) -> (&'static str, &'static str) {
         DataKind::Exit { copies: true } => ("exit data", "copyout("),
         DataKind::Exit { copies: false } | DataKind::Finalize => ("exit data", "delete("),
         DataKind::Attach => ("enter data", "attach("),
+        DataKind::Detach => ("exit data", "detach("),
         DataKind::Update(Direction::ToHost) => ("update", "self("),
         DataKind::Update(Direction::ToDevice) => ("update", "device("),
     }
@@ -95,16 +97,26 @@ impl DataKind {
 }
 
 fn statement(call: &Call) -> Line {
-    let arguments = call.bytes.as_ref().map_or(call.address.clone(), |bytes| format!("{}, {bytes}", call.address));
-    let is_present = match call.address.strip_prefix("(void **)&") {
+    let (address, routine) = (&call.address, call.kind.routine());
+    let (presence, action) = match &call.operands {
+        Operands::Bytes(bytes) => {
+            (call.if_present.then(|| format!("{address}, {bytes}")), vec![format!("{routine}({address}, {bytes});")])
+        }
+        Operands::Block => (None, vec![format!("{WHOLE_BLOCK}({routine}, {address});")]),
         // An empty row never enters, and attaching it would stop the program.
-        Some(row) => Some(format!("acc_is_present({row}, 1)")),
-        None => call.if_present.then(|| format!("acc_is_present({arguments})")),
+        Operands::Slot => (Some(format!("{address}, 1")), vec![format!("{routine}((void **)&{address});")]),
+        Operands::DisplacedSlot(inside) => {
+            let value = match inside {
+                0 => format!("acc_deviceptr((void *){address})"),
+                _ => format!("(char *)acc_deviceptr((char *){address} + {inside}) - {inside}"),
+            };
+            let words = [format!("acc_memcpy_to_device(acc_deviceptr(&{address}),"), format!("&(void *){{{value}}},"), "sizeof(void *));".into()];
+            (Some(format!("&{address}, 1")), words.into())
+        }
     };
     let (mut outer, mut inner) = (call.condition.clone(), Vec::new());
-    if call.kind == DataKind::Attach && call.each.is_some() { &mut inner } else { &mut outer }.extend(is_present);
+    if call.each.is_some() { &mut inner } else { &mut outer }.extend(presence.map(|test| format!("acc_is_present({test})")));
     let mut words = conjunction(Syntax::C, "if (", &outer, ")");
-    words.extend(call.each.iter().cloned().chain(conjunction(Syntax::C, "if (", &inner, ")")));
-    words.push(format!("{}({arguments});", call.kind.routine()));
+    words.extend(call.each.iter().cloned().chain(conjunction(Syntax::C, "if (", &inner, ")")).chain(action));
     words
 }

@@ -1,6 +1,6 @@
 //! OpenMP's offloading: gangs are teams, workers are threads, and vector lanes are SIMD lanes.
 
-use super::construct::{Call, Compute, Construct, Data, DataKind, Spread};
+use super::construct::{Call, Compute, Construct, Data, DataKind, Operands, Spread};
 use super::openmp::{self, loop_clauses, parallel_loop};
 use super::syntax::Syntax;
 use super::words::{Line, Words, between, conjunction};
@@ -77,6 +77,7 @@ fn names_of(kind: DataKind) -> (&'static str, &'static str) {
         DataKind::Enter { copies: true } => ("target enter data", "map(to:"),
         DataKind::Enter { copies: false } | DataKind::Attach => ("target enter data", "map(alloc:"),
         DataKind::Exit { copies } => ("target exit data", if copies { "map(from:" } else { "map(release:" }),
+        DataKind::Detach => ("target exit data", "map(release:"),
         DataKind::Finalize => ("target exit data", "map(delete:"),
         // An update of what is not there does nothing.
         DataKind::Update(direction) => ("target update", if direction == Direction::ToHost { "from(" } else { "to(" }),
@@ -96,13 +97,13 @@ fn statements(call: &Call) -> Vec<Line> {
     let mut opening = conjunction(Syntax::C, "if (", &call.condition, ")");
     opening.extend(call.each.iter().cloned().chain(["{".into()]));
     let (address, (name, clause)) = (&call.address, names_of(call.kind));
-    let body = match &call.bytes {
-        Some(bytes) => vec![
+    let body = match &call.operands {
+        Operands::Bytes(bytes) => vec![
             format!("char *genacc_p = (char *)({address});"),
             format!("#pragma omp {name} {clause}genacc_p[0:{bytes}])"),
         ],
-        None => vec![
-            format!("void **genacc_slot = {address}, *genacc_row = *genacc_slot;"),
+        _ => vec![
+            format!("void **genacc_slot = (void **)&{address}, *genacc_row = *genacc_slot;"),
             "int genacc_d = omp_get_default_device(), genacc_h = omp_get_initial_device();".into(),
             "if (genacc_row && omp_get_num_devices() > 0 && omp_target_is_present(genacc_row, genacc_d))".into(),
             "#pragma omp target data use_device_ptr(genacc_slot, genacc_row)".into(),

@@ -23,6 +23,7 @@ pub(super) enum Rank {
     EndOfKernel,
     EndOfMacro,
     EndOfScope,
+    Unlink,
     Requirement,
     Nan,
     EnterHolder,
@@ -30,6 +31,7 @@ pub(super) enum Rank {
     Attach,
     Update,
     Exit,
+    Link,
     Holder,
     Scope,
     Device,
@@ -88,6 +90,7 @@ impl<'a> Placer<'a> {
             .partition(|moved| self.syntax_at(moved.point.stmt()) == Syntax::C && runtime::is_needed(program, moved));
         let mut pending = self.data_directives(directives.into_iter(), false);
         pending.extend(self.calls(&calls));
+        pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
         let mut conditional = Vec::new();
@@ -160,7 +163,7 @@ impl<'a> Placer<'a> {
             .declared
             .iter()
             .map(|&(at, object)| above(at, Construct::Declare(program.objects[object].name.clone())));
-        let mut all: Vec<Placed> = self.includes(&calls).chain(declared).chain(routines).chain(beside).collect();
+        let mut all: Vec<Placed> = self.includes(&Vec::from_iter(calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links)))).chain(declared).chain(routines).chain(beside).collect();
         all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all

@@ -1,6 +1,6 @@
 //! Expressions without side effects, and the places that they read.
 
-use super::{ConstantId, ProcId, Program, Routine, VarId};
+use super::{ConstantId, ProcId, Program, RecordId, Routine, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -193,6 +193,8 @@ pub struct Place {
     /// Whether the path to it leads through members that share storage.
     pub in_union: bool,
     pub ty: Type,
+    /// Its type, if it is one record.
+    pub record: Option<RecordId>,
     /// The bytes that an access covers.
     pub size: Option<i64>,
     /// Whether this is all of the variable `base`, with its declared type.
@@ -226,6 +228,7 @@ impl Place {
             field: None,
             in_union: false,
             ty,
+            record: None,
             size: ty.size(),
             is_whole,
             volatile: false,

@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::{Expr, ExprKind};
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Routine {
@@ -102,6 +104,8 @@ pub enum Meaning {
     Max,
     /// It copies its second argument's storage to its first's.
     Copy,
+    /// It takes the arguments of `mmap`.
+    Map,
 }
 
 impl Routine {
@@ -121,6 +125,13 @@ impl Routine {
 
     pub fn use_of(&self, argument: usize) -> ArgumentUse {
         self.args.get(argument).copied().unwrap_or(self.rest)
+    }
+
+    /// The one member that a write through an argument changes, as `scanf` does through `&grid->n`.
+    pub fn field_written_through(&self, arg: &Expr) -> Option<u32> {
+        let ExprKind::Address(place) = &arg.kind else { return None };
+        let is_one_number = self.name.ends_with("scanf") && place.ty.size() > Some(1);
+        if is_one_number { place.field } else { None }
     }
 
     pub fn allocates(&self) -> bool {

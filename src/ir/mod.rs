@@ -7,10 +7,12 @@ mod assertion;
 mod definitions;
 mod expr;
 mod flow;
+mod indirect_calls;
 mod library;
 mod path;
 mod stmt;
 mod storage;
+mod types;
 mod update;
 
 use std::ops::Range;
@@ -27,12 +29,13 @@ pub use library::{ArgumentUse, Errno, Library, Meaning, Returns, Routine, SideEf
 pub use path::Path;
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
+pub use types::{DataType, Leaf, Member, Record};
 pub use update::Combination;
 
 use crate::source::{FileId, Span};
 
 ids! {
-    AssertionId, ConditionId, ConstantId, ObjectId, ProcId, UnitId, VarId, LabelId,
+    AssertionId, ConditionId, ConstantId, ObjectId, ProcId, RecordId, UnitId, VarId, LabelId,
     /// Statements are numbered in source order, each before its children.
     StmtId,
 }
@@ -44,6 +47,7 @@ pub struct Program {
     pub stmts: Arena<StmtId, Stmt>,
     pub vars: Arena<VarId, Var>,
     pub objects: Arena<ObjectId, Object>,
+    pub records: Arena<RecordId, Record>,
     pub constants: Arena<ConstantId, Constant>,
     pub constants_by_name: FxHashMap<(String, i64), Vec<ConstantId>>,
     /// The statement that each label stands for: a `Label`, or the loop that it leaves.
@@ -259,6 +263,11 @@ impl Program {
         }
         for object in objects {
             self.objects[object].address_taken = true;
+        }
+        procs.sort();
+        procs.dedup();
+        if self.resolve_indirect_calls(&procs) {
+            return;
         }
         for proc in procs {
             self.procs[proc].address_taken = true;

@@ -1,6 +1,6 @@
 //! Variables, and the storage behind them.
 
-use super::{Expr, ObjectId, Path, Positions, ProcId, Program, Type, UnitId, VarId};
+use super::{DataType, Expr, ObjectId, Path, Positions, ProcId, Program, Type, UnitId, VarId};
 use crate::source::Span;
 
 /// One declaration of a name for storage.
@@ -12,6 +12,7 @@ pub struct Var {
     /// Where in its object it starts, in bytes. Its places include this.
     pub offset: i64,
     pub ty: Type,
+    pub declared: DataType,
     pub shape: Shape,
     /// The bytes from one index of the slowest subscript to the next, for an array or a pointer.
     pub element_size: Option<Expr>,
@@ -99,6 +100,7 @@ impl Var {
             object,
             offset: 0,
             ty,
+            declared: DataType::Unknown,
             shape: Shape::Scalar,
             element_size: None,
             row_element_size: None,

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::clauses::{Clause, Clauses, joined};
+use super::groundwork::room_at;
 use super::{Context, Memory, Move, Spreading, Test, brackets, nan, requirements, statements};
 use crate::algebra::Sym;
 use crate::analysis::device::Needs;
@@ -80,7 +81,7 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, 
     }
     let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();
     let message = "it follows pointers that are stored in its data, which this dialect copies only bit by bit";
-    match target.memory == Memory::Stated && follows_pointers {
+    match target.memory == Memory::Stated && follows_pointers || !target.follows_addresses() && !needs.indirection.links.is_empty() {
         true => Err(Reason::new(Code::Dialect, facts.program.stmts[stmt].span, message)),
         false => Ok(needs),
     }
@@ -119,7 +120,7 @@ impl Candidate {
         }
         let clauses = Clauses::new(facts, stmt, &needs.data);
         let tests = match context.options.target.memory {
-            Memory::Shared if !proof.overlaps.is_empty() => {
+            Memory::Shared if !proof.tests.is_empty() => {
                 Clauses::new(facts, stmt, &facts.outside_names(stmt, proof))
                     .overlap_tests(proof, Point::Before(stmt))?
             }
@@ -131,11 +132,13 @@ impl Candidate {
         let resident_sections = sections.iter().enumerate().map(|(at, own)| clauses.resident(at, own)).collect();
         // No update could bring back all the rows if a test sent the loop to the host.
         let has_rows = !needs.indirection.rows.is_empty();
-        if let Some(overlap) = proof.overlaps.first().filter(|_| has_rows) {
+        if let Some(overlap) = proof.tests.first().filter(|_| has_rows) {
             return Err(overlap.reason.clone());
         }
         let has_ends = || program.stmts[stmt].site.after.is_some() && program.stmts[stmt].site.slot == Slot::Listed;
-        if needs.indirection.paths.iter().any(|&path| program.is_component(path)) && !has_ends() {
+        let has_components = needs.indirection.paths.iter().any(|&path| program.is_component(path));
+        let has_no_room = || room_at(context, stmt).points().contains(&None);
+        if has_components && !has_ends() || !needs.indirection.links.is_empty() && has_no_room() {
             return Err(Reason::new(
                 Code::NoRoom,
                 program.stmts[stmt].span,

@@ -8,7 +8,7 @@ use crate::analysis::hull::Fit;
 use crate::analysis::naming::Vantage;
 use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::{Access, Trust};
-use crate::analysis::{Facts, Proof, Reason};
+use crate::analysis::{Condition, Facts, Proof, Reason};
 use crate::ir::{Coverage, Point, StmtId, VarId};
 
 /// Each pair of names that may alias is one more test in a directive.
@@ -83,8 +83,11 @@ impl<'a> Clauses<'a> {
                 .filter(|&index| self.coverage(index) != Some(Coverage::MayHaveGaps))?;
             Some(self.hull(index, point, Fit::Bounding).or_else(|| self.whole_at(index, point))?.0)
         };
-        let test = |[a, b]: [VarId; 2]| self.apart([section(a)?, section(b)?]);
-        proof.overlaps.iter().map(|overlap| test(overlap.names).ok_or_else(|| overlap.reason.clone())).collect()
+        let test = |condition: &Condition| match condition {
+            Condition::Apart([a, b]) => self.apart([section(*a)?, section(*b)?]),
+            Condition::Holds(constraint) => test_for(constraint, &self.facts.vantage(point)),
+        };
+        proof.tests.iter().map(|own| test(&own.condition).ok_or_else(|| own.reason.clone())).collect()
     }
 
     pub fn whole_at(&self, index: usize, point: Point) -> Option<Clause> {

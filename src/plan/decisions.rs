@@ -92,7 +92,7 @@ impl Search<'_> {
                 }
                 (None, None) => {
                     reasons.extend(
-                        verdict.iter().flat_map(|proof| proof.overlaps.first()).map(|overlap| overlap.reason.clone()),
+                        verdict.iter().flat_map(|proof| proof.tests.first()).map(|overlap| overlap.reason.clone()),
                     );
                     let priced = || Some(self.why_not(self.index_of(id).filter(|_| verdict.is_ok())?, outcome));
                     let refusal = refused.remove(&id).or_else(priced);
@@ -128,7 +128,7 @@ impl Search<'_> {
             let kernel =
                 kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
             let is_tested =
-                |proof: &Proof| proof.overlaps.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
+                |proof: &Proof| proof.tests.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
             reports.push(LoopReport {
                 span,
                 proc,

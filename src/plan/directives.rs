@@ -8,11 +8,11 @@ use super::comparison::test_for;
 use super::empty::Emptiness;
 use super::guard::SizeTest;
 use super::requirements::Need;
-use super::residency::Presence;
+use super::residency::{NO_CLUSTER, Presence};
 use super::search::{Outcome, Search};
-use super::{Kernel, Mapping, Memory, Move, Test, nan};
+use super::{Kernel, Mapping, Memory, Move, MoveKind, Test, nan};
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Extent, Part, Section};
 use crate::ir::{Coverage, Point};
 
 pub type Finished = (Vec<Kernel>, Vec<Move>, Vec<Need>);
@@ -93,7 +93,8 @@ impl<'a> Directives<'a> {
                     }
                     let tests: Vec<Test> =
                         moved.guard.iter().cloned().chain(emptiness.allocation_test(moved)).collect();
-                    Move { guard: self.guard(*cluster, moved.point, &tests, &is_not_empty), ..moved.clone() }
+                    let cluster = if data.follows_presence(moved, *cluster) { NO_CLUSTER } else { *cluster };
+                    Move { guard: self.guard(cluster, moved.point, &tests, &is_not_empty), ..moved.clone() }
                 },
             );
         (data.kernels.keys().map(|&index| self.kernel(index)).collect(), moves.collect(), self.needs.take())
@@ -214,6 +215,28 @@ impl<'a> Directives<'a> {
         let holders = (0..presence.len()).filter(|&at| candidate.needs.data[at].is_holder && !presence[at].is_sure());
         let holders = holders.filter_map(|at| self.own_section(index, at).cloned()).collect();
         let (is_tested, results) = (!candidate.tests.is_empty(), candidate.pipeline.clone().unwrap_or_default());
-        Kernel { schedule, data, holders, guard, is_tested, atomics, nan_watches, results }
+        let links = self.links(index, &guard);
+        Kernel { schedule, data, holders, links, guard, is_tested, atomics, nan_watches, results }
+    }
+
+    /// A pointer can be attached only while what holds it is on the device.
+    fn links(&self, index: usize, guard: &[Test]) -> Vec<Move> {
+        let (candidate, presence) = (&self.search.candidates[index], &self.outcome.data.kernels[&index].1);
+        let (links, mut moves) = (&candidate.needs.indirection.links, Vec::new());
+        let mut add = |kinds: [MoveKind; 2], section: Section| {
+            for (side, kind) in [Point::Before, Point::After].into_iter().zip(kinds) {
+                moves.push(Move { point: side(candidate.stmt), kind, section: section.clone(), guard: guard.to_vec() });
+            }
+        };
+        for (position, name) in candidate.needs.data.iter().enumerate() {
+            let holds_link = links.iter().any(|link| link.slot.holders.contains(&name.root));
+            if let Some(section) = self.own_section(index, position).filter(|_| holds_link && !presence[position].is_sure()) {
+                add([MoveKind::Enter { copies: true }, MoveKind::Exit { copies: name.is_written }], section.clone());
+            }
+        }
+        for link in links {
+            add([MoveKind::Attach, MoveKind::Detach], link.slot.section(Extent::Block(0), 0.into()));
+        }
+        moves
     }
 }

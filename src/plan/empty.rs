@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use super::requirements::Need;
 use super::{Context, Move, MoveKind, Test};
 use crate::algebra::{Constraint, Poly, Sym};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Extent, Part, Section};
 use crate::analysis::values::ScopeKind;
 use crate::ir::{Coverage, Point, StmtId};
 
@@ -67,7 +67,7 @@ impl Emptiness<'_> {
     pub fn of_move(&self, moved: &Move, given: &[Constraint]) -> Option<Constraint> {
         let (facts, section) = (self.context.facts, &moved.section);
         if matches!(moved.kind, MoveKind::Scope(_))
-            || !matches!(section.part, Part::Count(..) | Part::Rows(_, _, Some(_)))
+            || !matches!(section.part, Part::Count(..) | Part::Behind(_, Extent::Bytes(_)))
         {
             return self.of_section(section, moved.point, given);
         }

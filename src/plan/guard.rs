@@ -66,7 +66,7 @@ impl Search<'_> {
             points.push(Point::Before(self.candidates[index].stmt));
             *hottest = if self.host_seconds(index) > self.host_seconds(*hottest) { index } else { *hottest };
         }
-        for (moved, cluster) in &outcome.data.moves {
+        for (moved, cluster) in outcome.data.moves.iter().filter(|(moved, cluster)| !outcome.data.follows_presence(moved, *cluster)) {
             clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(moved.point));
         }
         clusters

@@ -14,6 +14,7 @@ use super::motion::Motion;
 use super::residency::{DataPlan, Residency};
 use super::touches::{Source, Touch, UNMAPPABLE, Usage};
 use crate::algebra::Sym;
+use crate::analysis::indirect::Indirection;
 use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;
@@ -24,8 +25,10 @@ use crate::ir::{StmtId, StmtKind};
 #[derive(Debug, Default)]
 pub struct Class {
     pub locations: Locations,
-    /// The tables of pointers in it that kernels read. Such a class has no other way to the device.
+    /// The tables of pointers in it that kernels read.
     pub tables: Locations,
+    /// Whether kernels reach some of it through pointers in memory, so that it has no other way to the device.
+    pub is_required: bool,
     pub kernels: Set<usize>,
 }
 
@@ -77,7 +80,10 @@ impl Residency<'_> {
             class.kernels.insert(index);
             table.into_iter().for_each(|table| _ = class.tables.insert(table));
         }
-        classes.into_values().collect()
+        let indirections = self.selection.chosen.iter().map(|&index| &self.candidates[index].needs.indirection);
+        let linked: Locations = indirections.flat_map(Indirection::linked).collect();
+        let finish = |class: Class| Class { is_required: !class.tables.is_empty() || class.locations.intersects(&linked), ..class };
+        classes.into_values().map(finish).collect()
     }
 
     /// A class's moves for life, if they cost clearly less than `regional` spends on it.
@@ -123,11 +129,14 @@ impl Residency<'_> {
         let readers = class
             .kernels
             .iter()
-            .filter(|&index| self.candidates[index].needs.indirection.tables.intersects(&class.tables));
+            .filter(|&index| {
+                let indirection = &self.candidates[index].needs.indirection;
+                indirection.tables.intersects(&class.tables) || indirection.linked().intersects(&class.locations)
+            });
         let reason = Reason::new(
             Code::IndirectData,
             stmts[culprit].span,
-            format!("its rows must stay on the device for life, but {cause}"),
+            format!("its {} must stay on the device for life, but {cause}", if class.tables.is_empty() { "arrays" } else { "rows" }),
         );
         DataPlan {
             seconds: UNMAPPABLE,

@@ -104,8 +104,15 @@ impl Residency<'_> {
             .iter()
             .all(|source| {
                 let symbol = &facts.values.symbols[source];
-                symbol.born < entered || matches!(symbol.origin, Origin::Parameter)
+                symbol.born < entered || matches!(symbol.origin, Origin::Parameter) || self.is_row_of_given_table(proc, source)
             })
+    }
+
+    /// Each call that was walked has such a row in its own terms.
+    fn is_row_of_given_table(&self, proc: ProcId, root: Sym) -> bool {
+        let facts = self.context.facts;
+        facts.slot_of(root).is_some_and(|slot| self.is_given_to(proc, slot.table))
+            && facts.calls.nodes[proc].sites.iter().all(|&site| facts.values.unwalked_at(site, site).is_empty())
     }
 
     /// Whether callers hand a root over, and so can name it.
@@ -114,6 +121,7 @@ impl Residency<'_> {
         let passed = found.root().into_iter().flat_map(|body| {
             found.params.iter().filter_map(move |&param| facts.values.visits[body].before.register(param))
         });
+        let root = facts.slot_of(root).map_or(root, |slot| slot.table);
         self.seen_by_caller(proc, root).all(|source| passed.clone().any(|value| value.mentions(source)))
     }
 
@@ -127,14 +135,18 @@ impl Residency<'_> {
         }
         for &site in facts.calls.nodes[proc].sites.iter().filter(|&&site| !self.is_in_kernel(site)) {
             for (&own, &usage) in &roots {
-                let root = if usage.device { Some(own) } else { self.root_at_call(site, proc, own) };
-                let touch = root.filter(|&root| self.is_in(root, &class.locations)).map(|root| Touch {
-                    stmt: site,
-                    root,
-                    usage,
-                    source: Source::Callee(proc, own),
-                });
-                touches.entry(facts.program.stmts[site].proc).or_default().extend(touch);
+                let is_row = !usage.device && facts.values.symbols[own].born >= facts.values.entered[proc] && facts.slot_of(own).is_some();
+                let seen: Set<Sym> = match () {
+                    _ if usage.device => Set::one(own),
+                    _ if is_row => {
+                        let roots = facts.values.accesses_at(site, site).iter().map(|access| access.root);
+                        roots.filter(|&root| self.is_in(root, &facts.values.symbols[own].targets)).collect()
+                    }
+                    _ => self.root_at_call(site, proc, own).into_iter().collect(),
+                };
+                let touch = |root| Touch { stmt: site, root, usage, source: Source::Callee(proc, own) };
+                let in_class = seen.iter().filter(|&root| self.is_in(root, &class.locations));
+                touches.entry(facts.program.stmts[site].proc).or_default().extend(in_class.map(touch));
             }
         }
     }

@@ -7,9 +7,9 @@ use super::residency::Residency;
 use super::touches::Touch;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::naming::Formula;
+use crate::analysis::designators::{Slots, Step};
 use crate::analysis::points_to::{Location, Locations};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Extent, Part, Section};
 use crate::analysis::values::{Access, AccessId, Run};
 use crate::ir::{BinaryOp, Expr, ExprKind, Point, ProcId, StmtId, StmtKind, Type, UnaryOp, VarId};
 
@@ -164,9 +164,15 @@ impl<'a> Lifetimes<'a> {
             let in_c = |(var, offset): &(VarId, Poly)| facts.program.vars[*var].bounds.is_none() && offset.is_zero();
             let first_byte =
                 |(var, _)| Section { var, part: Part::Element(Vec::new()), bytes: 1.into(), given: Vec::new() };
+            let displaced = || {
+                let pointer = facts.designate(access.root, &at, Slots::All).filter(|pointer| pointer.count == 1.into())?;
+                Some(pointer.section(Extent::Block(facts.inside_of(&pointer, access.root)?), 1.into()))
+            };
+            let is_at_start = facts.bytes_to_inside(access.root) == Some(0) || access.offset.is_zero();
             let section = facts
                 .name_block(access.root, &at)
-                .or_else(|| at.names_of(access.root).into_iter().find(in_c).map(first_byte));
+                .or_else(|| at.names_of(access.root).into_iter().find(in_c).filter(|_| is_at_start).map(first_byte))
+                .or_else(displaced);
             Some((stmt, section?))
         });
         let (stmt, section) = alone
@@ -178,7 +184,29 @@ impl<'a> Lifetimes<'a> {
             section,
             self.residency.executions(access.stmt),
         );
-        Ok(())
+        self.release_carved_rows(access, stmt).ok_or(Hindrance::At(access.stmt, "no directive can name the rows that this releases"))
+    }
+
+    /// The rows that lie behind their table go with it.
+    fn release_carved_rows(&mut self, release: &Access, stmt: StmtId) -> Option<()> {
+        let (facts, targets) = (self.facts, &self.facts.values.symbols[release.root].targets);
+        if !facts.points_to.carvings.iter().any(|carving| targets.contains(Location::Heap(carving.table))) {
+            return Some(());
+        }
+        let is_carved = |location| facts.points_to.carvings.iter().any(|carving| location == Location::Heap(carving.table));
+        if !targets.iter().all(is_carved) {
+            return None;
+        }
+        let at = facts.vantage(Point::Before(stmt));
+        let rows = facts.first_row(facts.designate(release.root, &at, Slots::All)?, release.root, &at)?;
+        let count = self.residency.executions(release.stmt);
+        let guard = self.residency.test_before_following(rows.var, &rows.holders)?;
+        self.add(Point::Before(stmt), MoveKind::Exit { copies: false }, rows.section(Extent::Block(0), 1.into()), count);
+        // They must leave while their table still shows that they are there.
+        let last = self.motion.moves.len() - 1;
+        self.motion.moves[last].0.guard = guard;
+        self.motion.moves.swap(last - 1, last);
+        Some(())
     }
 
     /// The nearest statement with room above it from which only releases lead to `last`.
@@ -211,7 +239,7 @@ impl<'a> Lifetimes<'a> {
         });
         let stmt =
             self.residency.groundwork.rooms[run.stmt].before.filter(|_| only_frees && release.scope == run.scope)?;
-        Some((stmt, rows(self.slots(slot.table, &slot.offset, Some(run), Point::Before(stmt))?, None)?))
+        Some((stmt, rows(self.slots(slot.table, &slot.offset, Some(run), Point::Before(stmt))?, Extent::Block(release.offset.as_const()?))?))
     }
 
     /// The slots of a table that an offset stands for, in all iterations of a loop that takes them one by one.
@@ -228,7 +256,28 @@ impl<'a> Lifetimes<'a> {
 
     pub fn attach(&mut self, id: AccessId) -> Result<(), Hindrance> {
         let stmt = self.facts.values.accesses[id].stmt;
-        self.try_to_attach(id).ok_or(Hindrance::At(stmt, "the device's copy of the table cannot follow this store"))
+        self.try_to_attach(id).or_else(|| self.repoint(id)).ok_or(Hindrance::At(stmt, "the device's copy of the table cannot follow this store"))
+    }
+
+    /// Follows one store into a table with the same store on the device.
+    fn repoint(&mut self, id: AccessId) -> Option<()> {
+        let (facts, values) = (self.facts, &self.facts.values);
+        let (store, symbols) = (&values.accesses[id], &values.symbols);
+        let is_allocated = symbols[store.root].targets.iter().all(|location| matches!(location, Location::Heap(_)));
+        if !is_allocated || !self.residency.context.options.target.follows_addresses() {
+            return None;
+        }
+        let inside = match symbols.split(&values.pointer_stores.iter().find(|known| known.access == id)?.value) {
+            Some((row, offset)) if symbols.block(row).is_some() && symbols.range(&offset).0 >= 0 => 0,
+            Some((row, _)) => facts.bytes_to_inside_any(row)?,
+            None => 0,
+        };
+        let point = Point::After(self.points_after(store.stmt).next()?);
+        let at = facts.vantage(point);
+        let table = facts.designate(store.root, &at, Slots::All)?;
+        let slot = facts.slot_in(table, store.root, &store.offset, &at).filter(|slot| slot.count == 1.into())?;
+        self.add(point, MoveKind::Repoint, slot.section(Extent::Block(inside), 0.into()), self.residency.executions(store.stmt));
+        Some(())
     }
 
     /// The runtime ignores a second attachment of a slot, so no slot may ever get a second value.
@@ -236,6 +285,9 @@ impl<'a> Lifetimes<'a> {
         let (facts, program, values) = (self.facts, self.facts.program, &self.facts.values);
         let (store, symbols) = (&values.accesses[id], &values.symbols);
         let (row, into_row) = symbols.split(&values.pointer_stores.iter().find(|known| known.access == id)?.value)?;
+        if facts.bytes_to_inside_any(row)? != 0 {
+            return None;
+        }
         let (table, proc) = (symbols.block(store.root)?, program.stmts[store.stmt].proc);
         let repeats: Vec<&Run> = values
             .scopes
@@ -277,7 +329,7 @@ impl<'a> Lifetimes<'a> {
             self.add(
                 point,
                 MoveKind::Enter { copies: true },
-                Section { bytes: size, ..rows(slots.clone(), Some(bytes))? },
+                Section { bytes: size, ..rows(slots.clone(), Extent::Bytes(bytes))? },
                 count,
             );
             self.rows.push((row, run.stmt));
@@ -287,9 +339,10 @@ impl<'a> Lifetimes<'a> {
     }
 }
 
-fn rows(slots: Section, bytes: Option<Formula>) -> Option<Section> {
+fn rows(slots: Section, extent: Extent) -> Option<Section> {
     let Part::Count(first, count) = slots.part else { return None };
-    Some(Section { part: Part::Rows(first, count, bytes), ..slots })
+    let step = if count.0 == [(1, Vec::new())] { Step::Index(first) } else { Step::Each(first, count) };
+    Some(Section { part: Part::Behind(vec![step], extent), ..slots })
 }
 
 /// Whether a jump leads into or out of `stmt`, other than a return because an allocation since `first` has failed.

@@ -146,6 +146,8 @@ pub struct Kernel {
     pub data: Vec<(Mapping, Section)>,
     /// The records that must be mapped before it, since it follows their members.
     pub holders: Vec<Section>,
+    /// The moves that attach its other pointers for each launch, and detach them again.
+    pub links: Vec<Move>,
     pub guard: Vec<Test>,
     /// Whether it must keep its order where the guard fails.
     pub is_tested: bool,
@@ -225,8 +227,11 @@ pub enum MoveKind {
     Holder {
         is_scoped: bool,
     },
-    /// Makes a table's pointers on the device point at the device's rows.
+    /// Makes pointers on the device point at the device's copies of their targets, unless they are attached already.
     Attach,
+    Detach,
+    /// Does what `Attach` does, whatever they held before.
+    Repoint,
     /// Sends a declared variable or a record's member, if it is on the device.
     Refresh,
     Update {
@@ -244,6 +249,8 @@ pub enum Test {
     /// An array's elements have no gaps between them.
     Contiguous(VarId),
     Allocated(VarId),
+    /// A C pointer, which may be null or unset, points to something on the device.
+    Present(VarId),
     /// The user's own condition.
     Written(ConditionId),
     /// Not all of these hold.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Kernel, Move};
 use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Extent, Part, Section};
 use crate::analysis::values::Operation;
 use crate::analysis::{Facts, type_sizes};
 use crate::ir::{BinaryOp, ProcId, Program, StmtId, StmtKind, Type, UnitId};
@@ -98,7 +98,8 @@ fn counts_bytes(program: &Program, section: &Section) -> bool {
                 || is_scaled(first)
                 || is_scaled(count)
         }
-        Part::Rows(_, _, Some(bytes)) => var.row_element_size.and_then(|unit| bytes.divided(unit)).is_none(),
+        Part::Behind(_, Extent::Bytes(bytes)) => var.row_element_size.and_then(|unit| bytes.divided(unit)).is_none(),
+        Part::Behind(_, Extent::Block(bytes)) => *bytes != 0,
         _ => false,
     }
 }

@@ -73,7 +73,7 @@ impl Scheduler<'_> {
         let (context, profile) = (self.context, &self.timing.profile);
         let (program, launches) = (context.facts.program, profile.executions[kernel].max(1e-9));
         let is_independent = |stmt: StmtId| {
-            context.proof(stmt).is_some_and(|proof| proof.atomics.is_empty() && proof.overlaps.is_empty())
+            context.proof(stmt).is_some_and(|proof| proof.atomics.is_empty() && proof.tests.is_empty())
         };
         let stage = |stmt: StmtId| {
             let refusal = context.verdicts.get(&stmt).and_then(|verdict| verdict.as_ref().err());

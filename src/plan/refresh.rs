@@ -1,7 +1,7 @@
 //! The updates before a kernel that send the declared variables and the record members that it reads.
 
 use super::candidates::Candidate;
-use super::residency::{DataPlan, Residency};
+use super::residency::{DataPlan, NO_CLUSTER, Residency};
 use super::{Move, MoveKind};
 use crate::analysis::data_names::DataName;
 use crate::analysis::points_to::Location;
@@ -9,8 +9,6 @@ use crate::analysis::sections::{Part, Section};
 use crate::analysis::set::Set;
 use crate::cost::Direction;
 use crate::ir::{ObjectId, Point, StmtId, VarId};
-
-const NO_CLUSTER: usize = usize::MAX;
 
 impl Residency<'_> {
     /// The declared objects that a kernel or its routines use, and that may differ from the device's copy.
@@ -76,7 +74,7 @@ impl Residency<'_> {
             }
             // Each holder's pointer is set and reset on the device.
             plan.seconds += self.executions(candidate.stmt)
-                * holders.len() as f64
+                * (holders.len() as f64 + candidate.needs.indirection.links.iter().map(|link| self.profile.estimate(&link.slot.count)).sum::<f64>())
                 * 2.0
                 * machine.transfer_seconds(0.0, Direction::ToDevice);
         }

@@ -18,10 +18,10 @@ use super::motion::Motion;
 use super::records::Records;
 use super::touches::{Fence, Source, Summary, Touch, Usage};
 use super::updates::{Mover, Part};
-use super::{Context, Memory, Move};
-use crate::algebra::Sym;
+use super::{Context, Memory, Move, MoveKind, Test};
+use crate::algebra::{Poly, Sym};
 use crate::analysis::Reason;
-use crate::analysis::points_to::Locations;
+use crate::analysis::points_to::{Location, Locations};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::ir::{Arena, Point, ProcId, StmtId, VarId};
@@ -33,6 +33,9 @@ const LARGE_PROGRAM: usize = 10_000;
 
 /// How often a recursive procedure is planned before its calls count as unknown.
 const MAX_ROUNDS: usize = 5;
+
+/// For a move that needs no cluster's guard.
+pub const NO_CLUSTER: usize = usize::MAX;
 
 /// Which candidates are kernels, by index.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,6 +94,14 @@ pub enum Presence {
     ByCallers,
     /// A region in the kernel's own procedure does.
     Here,
+}
+
+impl DataPlan {
+    /// Whether a move does nothing unless its block has entered, so that the guard at the allocation is enough.
+    pub fn follows_presence(&self, moved: &Move, cluster: usize) -> bool {
+        let is_idle = matches!(moved.kind, MoveKind::Update { if_present: true, .. } | MoveKind::Exit { copies: false } | MoveKind::Repoint);
+        is_idle && self.lifelong == Some(cluster)
+    }
 }
 
 impl Presence {
@@ -171,6 +182,37 @@ impl<'a> Residency<'a> {
         self.context.facts.program.stmts[stmt].site.group == 0
     }
 
+    /// What makes it safe to read the pointers that lead from a name through some holders, earlier than the program does.
+    /// A table that kernels read is on the device if it exists.
+    pub fn test_before_following(&self, var: VarId, holders: &[Sym]) -> Option<Vec<Test>> {
+        let (facts, symbols) = (self.context.facts, &self.context.facts.values.symbols);
+        let surely_exists = |root: Sym| {
+            let is_set = |source: Sym| symbols.block(source).is_some() || facts.slot_of(source).is_some_and(|slot| holders.contains(&slot.table));
+            !symbols.may_be_null(&root.into()) && facts.sources_of(root, |_, _| true).iter().all(is_set)
+        };
+        let Some((&first, others)) = holders.split_first() else { return Some(Vec::new()) };
+        if !others.iter().all(|&holder| surely_exists(holder)) {
+            return None;
+        }
+        if surely_exists(first) {
+            return Some(Vec::new());
+        }
+        let tables: Locations = self.selection.chosen.iter().flat_map(|&index| self.candidates[index].needs.indirection.tables.iter()).collect();
+        let can_test = self.context.options.target.follows_addresses() && facts.bytes_to_inside(first) == Some(0);
+        (can_test && symbols[first].targets.is_subset(&tables)).then(|| vec![Test::Present(var)])
+    }
+
+    /// The bytes of the largest block that a root may point into, of those whose sizes are known.
+    pub fn largest_block(&self, root: Sym) -> Option<Poly> {
+        let facts = self.context.facts;
+        let blocks = facts.values.symbols[root].targets.iter().flat_map(|location| match location {
+            Location::Heap(site) => self.groundwork.blocks_from(facts, site).to_vec(),
+            Location::Object(object) => facts.values.addresses.get(&object).copied().into_iter().collect(),
+            _ => Vec::new(),
+        });
+        blocks.filter_map(|block| facts.extent(block)).max_by(|a, b| self.profile.estimate(a).total_cmp(&self.profile.estimate(b)))
+    }
+
     /// Sections that name each of some blocks exactly once.
     pub fn cover(&self, blocks: &Set<Sym>, point: Point) -> Option<Arc<[Section]>> {
         let (facts, stmt) = (self.context.facts, point.stmt());
@@ -182,7 +224,7 @@ impl<'a> Residency<'a> {
         let is_tracked = self.context.options.target.memory == Memory::Tracked;
         let (classes, mut for_life) = (if is_tracked { self.classes() } else { Vec::new() }, Motion::default());
         let (required, optional): (Vec<Class>, Vec<Class>) =
-            classes.into_iter().partition(|class| !class.tables.is_empty());
+            classes.into_iter().partition(|class| class.is_required);
         for class in &required {
             match self.keep_for_life(class) {
                 Ok(motion) => for_life = for_life.then(motion),

@@ -41,6 +41,11 @@ impl Target {
         Rules { strict_fp, keeps_last_values: self.spreading == Spreading::Threads }
     }
 
+    /// Whether its runtime can tell a block's extent from an address in it, and attach a pointer for a while.
+    pub(super) fn follows_addresses(self) -> bool {
+        self.spreading == Spreading::Gangs && self.memory == Memory::Tracked
+    }
+
     /// The group of parameters that its model needs and a machine lacks.
     pub fn missing_group(self, machine: &Machine) -> Option<&'static str> {
         match self.spreading {

@@ -9,7 +9,7 @@ const THREADS: u32 = 8;
 impl Scheduler<'_> {
     pub(super) fn for_teams(&self, mut schedule: Schedule) -> Schedule {
         let (context, kernel) = (self.context, schedule.loops[0].stmt);
-        let is_tested = context.proof(kernel).is_some_and(|proof| !proof.overlaps.is_empty());
+        let is_tested = context.proof(kernel).is_some_and(|proof| !proof.tests.is_empty());
         // Only the kernel's own directive has the test that keeps the order on the host.
         // An inner construct would also take a private member of COMMON for the shared one.
         let own = self.with_own_variables(kernel, Vec::new());

@@ -24,7 +24,7 @@ impl Scheduler<'_> {
             _ => Vec::new(),
         };
         // A loop that a test may keep in order is left to the compiler's own vectors, which make their own tests.
-        let widths = program.subtree(stmt).filter(|_| proof.overlaps.is_empty());
+        let widths = program.subtree(stmt).filter(|_| proof.tests.is_empty());
         let widths: Vec<(StmtId, u32)> =
             widths.filter_map(|(id, _)| Some((id, self.vector_width(stmt, id)?))).collect();
         let mut chain = if proof.last_values.is_empty() { self.collapsible(stmt) } else { Vec::new() };

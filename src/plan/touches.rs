@@ -229,6 +229,12 @@ impl Residency<'_> {
     /// What one of a callee's roots is at a call; `None` for a null pointer.
     pub(super) fn root_at_call(&self, site: StmtId, callee: ProcId, own: Sym) -> Option<Sym> {
         let (facts, symbol) = (self.context.facts, &self.context.facts.values.symbols[own]);
+        if let Origin::Merge(MergeKind::Calls(proc), incoming) = &symbol.origin
+            && *proc == callee
+            && let Ok(call) = facts.calls.nodes[callee].sites.binary_search(&site)
+        {
+            return if incoming[call].is_zero() { None } else { Some(facts.values.symbols.root(&incoming[call]).unwrap_or(own)) };
+        }
         let is_parameter = matches!(symbol.origin, Origin::Parameter | Origin::Merge(MergeKind::Calls(_), _));
         let position =
             facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));

@@ -1,5 +1,7 @@
 //! What crosses the link around one run of host statements: a few elements, whole blocks, or the whole group.
 
+use std::ops::Range;
+
 use super::groundwork::{Room, Sides};
 use super::motion::Motion;
 use super::pieces::{hull, pieces};
@@ -7,6 +9,9 @@ use super::touches::{Source, Touch};
 use super::updates::{Mover, Part};
 use super::{Move, MoveKind};
 use crate::algebra::Sym;
+use crate::analysis::designators::{Designator, Slots};
+use crate::analysis::points_to::Locations;
+use crate::analysis::sections::Extent;
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId};
 use crate::cost::Direction;
@@ -51,7 +56,11 @@ impl Mover<'_> {
         let (mut motion, mut refreshes_all) = (Motion::default(), false);
         for root in touches.iter().map(|touch| touch.root).collect::<Set<Sym>>().iter() {
             let own: Vec<&Touch> = touches.iter().copied().filter(|touch| touch.root == root).collect();
-            let needs = [*stale, own.iter().any(|touch| touch.usage.host_writes)];
+            let is_constant = facts.may_be_read_only(root);
+            if is_constant && *stale && facts.points_to.may_overlap(&facts.values.symbols[root].targets, &residency.written) {
+                return None;
+            }
+            let needs = [*stale && !is_constant, own.iter().any(|touch| touch.usage.host_writes)];
             let narrowed = self.pieces(root, &own, needs, room);
             let is_whole = narrowed.is_none();
             let Some(sides) = narrowed.or_else(|| self.whole(root, needs, room)) else {
@@ -60,9 +69,16 @@ impl Mover<'_> {
                     continue;
                 }
                 // A callee that also runs kernels may have changed the rest of the group.
-                return self
-                    .whole_group(room, [*stale, writes], first.stmt)
-                    .filter(|_| !all().any(|touch| touch.usage.device));
+                let whole_group = self.whole_group(room, [*stale, writes], first.stmt);
+                if whole_group.is_some() && !all().any(|touch| touch.usage.device) {
+                    return whole_group;
+                }
+                let mut found = self.by_address(root, needs, room, first.stmt..end)?;
+                let is_repeated = |(new, _): &(Move, f64)| motion.moves.iter().any(|(known, _)| known.point == new.point && known.section == new.section);
+                found.moves.retain(|entry| !is_repeated(entry));
+                found.seconds = found.moves.iter().map(|entry| entry.1).sum();
+                motion = motion.then(found);
+                continue;
             };
             refreshes_all |= is_whole && self.group.sources.as_slice().len() == 1;
             motion = motion.then(self.motion(room, sides, first.stmt));
@@ -105,6 +121,44 @@ impl Mover<'_> {
         let is_older = |before: StmtId| values.symbols[root].born <= values.visits[before].before.time;
         let is_steady = values.symbols.block(root).is_some() || room.before.is_some_and(is_older);
         room.on_each_side(needs, |point| self.residency.cover(&Set::one(root), point).filter(|_| is_steady))
+    }
+
+    /// The blocks that a root may be, through a pointer to each. The runtime knows their extents if no name does.
+    fn by_address(&self, root: Sym, needs: [bool; 2], room: Room, run: Range<StmtId>) -> Option<Motion> {
+        let (residency, facts) = (self.residency, self.residency.context.facts);
+        let (symbols, mut motion) = (&facts.values.symbols, Motion::default());
+        let start = facts.vantage(Point::Before(room.before?));
+        let Designator { var, holders, .. } = facts.designate(root, &start, Slots::Rows)?;
+        let guard = residency.test_before_following(var, &holders)?;
+        if !holders.is_empty() {
+            let writes = facts.effects_of((run.start.0..run.end.0).map(StmtId)).writes;
+            let written: Locations = writes.iter().map(|cell| cell.0).collect();
+            if holders.iter().any(|&holder| facts.points_to.may_overlap(&symbols[holder].targets, &written)) {
+                return None;
+            }
+        }
+        let sides = room.points().into_iter().zip([Direction::ToHost, Direction::ToDevice]).zip(needs);
+        for ((point, direction), _) in sides.filter(|(_, is_needed)| *is_needed) {
+            let (point, at) = (point?, facts.vantage(point?));
+            let pointer = facts.designate(root, &at, Slots::Rows).filter(|pointer| pointer.holders == holders && pointer.var == var)?;
+            let size = match facts.slot_of(root).filter(|_| !holders.is_empty()) {
+                Some(slot) if slot.stride.is_some() => facts.size_of_all_rows(slot.table),
+                Some(_) => facts.extent(root),
+                None => None,
+            };
+            let extent = match size.as_ref().and_then(|size| at.formula(size)) {
+                Some(bytes) => Extent::Bytes(bytes),
+                None if residency.context.options.target.follows_addresses() => Extent::Block(facts.inside_of(&pointer, root)?),
+                None => return None,
+            };
+            let bytes = size.or_else(|| residency.largest_block(root)).unwrap_or(1.into());
+            let each = residency.context.machine.transfer_seconds(residency.profile.estimate(&bytes), direction);
+            let is_inactive = facts.program.stmts[point.stmt()].is_inactive();
+            let count = if is_inactive { 0.0 } else { residency.executions(run.start) * residency.profile.estimate(&pointer.count) };
+            let section = pointer.section(extent, bytes * &pointer.count);
+            motion.add(point, MoveKind::Update { direction, if_present: true }, section, count * each);
+        }
+        Some(motion.under(1.0, |_| guard.clone()))
     }
 
     fn whole_group(&self, room: Room, needs: [bool; 2], first: StmtId) -> Option<Motion> {

@@ -14,6 +14,7 @@ use super::touches::{Source, Touch};
 use crate::algebra::Constraint;
 use crate::analysis::values::ScopeKind;
 use crate::ir::{Point, StmtId, StmtKind};
+use crate::profile::Certainty;
 
 /// One child of a block, with its touches.
 #[derive(Clone, Copy)]
@@ -84,6 +85,7 @@ impl Mover<'_> {
         let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
         let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
         let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
+        let inside = inside.filter(|motion| outside.is_none() || !self.repeats_often(part.stmt, motion));
         let conditional = outside
             .as_ref()
             .filter(|(motion, _)| inside.is_none() && !motion.has_pauses)
@@ -93,6 +95,18 @@ impl Mover<'_> {
             inside.map(|motion| (motion, stale_inside)).or(conditional.map(|motion| (motion, *stale))),
             stale,
         )
+    }
+
+    /// Whether a loop of unknown length would make a transfer in most of its iterations.
+    fn repeats_often(&self, stmt: StmtId, inside: &Motion) -> bool {
+        let (context, residency) = (self.residency.context, self.residency);
+        if context.facts.program.stmts[stmt].as_loop().is_none() {
+            return false;
+        }
+        let index = context.facts.values.run_of(stmt).and_then(|run| run.index.as_ref());
+        let is_fixed = index.is_some_and(|index| context.inputs.certainty(&index.span()) == Certainty::Fixed);
+        let is_usual = |at: StmtId| residency.executions(at) >= 0.5 * residency.executions(stmt.next());
+        !is_fixed && inside.moves.iter().any(|(moved, _)| is_usual(moved.point.stmt()))
     }
 
     /// The updates around an `If` with no room inside, made only when the branch that needs them runs.

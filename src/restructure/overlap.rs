@@ -25,7 +25,7 @@ impl<'a> Scene<'a> {
                 (only.stmt?, self.style.branch(&self.overlap_test(only.stmt?)?, Vec::new(), Vec::new()));
             let is_it = node.head().iter().map(|token| &token.key).eq(wanted.head().iter().map(|token| &token.key));
             let proof = self.reading.survey.verdicts.get(&stmt)?.as_ref().ok().filter(|_| is_it)?;
-            Some((stmt, proof.overlaps.iter().map(|overlap| overlap.names).collect()))
+            Some((stmt, proof.tests.iter().map(|test| test.names()).collect::<Option<_>>()?))
         };
         let mut all = Vec::new();
         nodes.iter().for_each(|node| node.walk(&mut |inner| all.extend(tested(inner))));

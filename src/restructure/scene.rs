@@ -95,7 +95,7 @@ impl<'a> Scene<'a> {
 
     /// The proof of a loop that is parallel without any test at run time.
     pub fn proof(&self, stmt: StmtId) -> Option<&'a Proof> {
-        self.reading.survey.verdicts.get(&stmt)?.as_ref().ok().filter(|proof| proof.overlaps.is_empty())
+        self.reading.survey.verdicts.get(&stmt)?.as_ref().ok().filter(|proof| proof.tests.is_empty())
     }
 
     /// The same if it also needs no atomic update and no macro's value.

@@ -139,7 +139,8 @@ impl<'a> Region<'a> {
 fn formulas(part: &Part) -> Vec<&Formula> {
     match part {
         Part::Whole => Vec::new(),
-        Part::Count(first, last) | Part::Between(first, last) | Part::Rows(first, last, _) => vec![first, last],
+        Part::Behind(..) => Vec::new(),
+        Part::Count(first, last) | Part::Between(first, last) => vec![first, last],
         Part::Run(start, last) => start.iter().chain([last]).collect(),
         Part::Element(subscripts) => subscripts.iter().collect(),
     }

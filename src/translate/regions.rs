@@ -182,7 +182,7 @@ impl<'a> Translator<'a> {
             let proof = self.facts.judge(stmt, Rules::default());
             proof.is_ok_and(|proof| {
                 proof.atomics.is_empty()
-                    && proof.overlaps.is_empty()
+                    && proof.tests.is_empty()
                     && self.facts.check_loop_form(stmt, &proof).is_ok()
             })
         };

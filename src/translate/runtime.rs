@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::found::{c_words, code_lines};
 use super::text::Edits;
 use crate::cost::Direction;
-use crate::emit::{Call, Construct, DataKind, Dialect, Syntax};
+use crate::emit::{Operands, Call, Construct, DataKind, Dialect, Syntax};
 use crate::front::{Lexeme, lex_c, preprocessor_word};
 use crate::source::{Error, FileId, Result, SourceFile};
 
@@ -114,8 +114,10 @@ fn call(statement: &str) -> Option<Call> {
     // The test for presence is the last.
     let test = test.split_once("acc_is_present(").map_or(test.trim().strip_suffix(')'), |(others, _)| Some(others));
     let test = test.and_then(|test| test.strip_prefix("if (")).map(|test| test.trim().trim_end_matches("&&").trim());
-    let (address, bytes) =
-        arguments.rsplit_once(", ").map_or((arguments, None), |(address, bytes)| (address, Some(bytes.into())));
+    let (address, operands) = match arguments.strip_prefix("(void **)&") {
+        Some(slot) => (slot, Operands::Slot),
+        None => arguments.rsplit_once(", ").map(|(address, bytes)| (address, Operands::Bytes(bytes.into())))?,
+    };
     let condition = test.filter(|test| !test.is_empty()).map(String::from).into_iter().collect();
-    Some(Call { kind, condition, each, address: address.into(), bytes, if_present: false })
+    Some(Call { kind, condition, each, address: address.into(), operands, if_present: false })
 }

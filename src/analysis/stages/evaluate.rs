@@ -90,7 +90,7 @@ impl Walk<'_> {
                 match routine.meaning? {
                     Meaning::Min => least,
                     Meaning::Max => greatest,
-                    Meaning::Copy => return None,
+                    Meaning::Copy | Meaning::Map => return None,
                 }
             }
             _ => return None,

@@ -1,11 +1,12 @@
 //! The walk through calls.
 
+use super::records::Members;
 use super::walk::{Frame, Walker};
 use super::{Block, MergeKind, Origin, State, Time};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{
-    ArgumentUse, Call, Callee, Expr, ExprKind, Id, ProcId, Returns, Routine, SideEffect, StmtId, Type, VarId,
+    ArgumentUse, Call, Callee, Expr, ExprKind, Id, Meaning, ProcId, Returns, Routine, SideEffect, StmtId, Type, VarId,
 };
 
 /// How deep walks nest. A deeper callee is walked on its own later.
@@ -24,14 +25,20 @@ impl Walker<'_> {
         }
         let outer_elements = self.passed_elements.len();
         let args: Vec<Poly> = call.args.iter().map(|arg| self.argument(arg, call.lends_places)).collect();
+        let members: Vec<Members> = call.args.iter().map(|arg| self.members_of(arg)).collect();
+        if self.program.known_callee(id).is_some() {
+            args.iter().for_each(|arg| self.note_displacement(arg));
+        }
         self.outputs.clear();
+        self.returned_members = Members::default();
         if self.frame.is_home {
+            self.values.visits[id].members.clone_from(&members);
             self.values.visits[id].args.clone_from(&args);
             // The callee starts from here, after its arguments were read.
             self.values.visits[id].before = self.snapshot();
         }
         let result = match (&call.callee, self.program.known_callee(id)) {
-            (_, Some(callee)) => self.call_procedure(id, callee, call, args),
+            (_, Some(callee)) => self.call_procedure(id, callee, call, args, members),
             (Callee::Library(routine), _) if !routine.is_unpredictable() => self.call_library(id, routine, call, &args),
             _ => {
                 self.clobber([(Location::Outside, None)].into_iter());
@@ -41,7 +48,9 @@ impl Walker<'_> {
         self.stmt = id;
         self.passed_elements.truncate(outer_elements);
         if let Some(place) = &call.result {
+            let members = std::mem::take(&mut self.returned_members);
             self.store(place, result);
+            self.store_members(place, members);
         }
     }
 
@@ -58,7 +67,7 @@ impl Walker<'_> {
         value
     }
 
-    fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>) -> Poly {
+    fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>, members: Vec<Members>) -> Poly {
         let (node, proc) = (&self.calls.nodes[callee], &self.program.procs[callee]);
         let is_home = self.frame.is_home && self.calls.knows_all_calls_of(callee) && node.sites == [id];
         let is_generous = self.frame.counted_loops > 0 || self.program.stmts.count() < SMALL_PROGRAM;
@@ -75,7 +84,7 @@ impl Walker<'_> {
             return if is_wrapper { self.allocate(id, None, true) } else { Poly::LOST };
         };
         let args = self.as_parameters(callee, call, args);
-        let result = self.walk_body(callee, root, args, is_home);
+        let result = self.walk_body(callee, root, args, members, is_home);
         for sym in (first_symbol..self.values.symbols.count()).map(Sym::new).filter(|_| is_wrapper) {
             // The caller knows the new block by this call.
             let symbol = &mut self.values.symbols[sym];
@@ -137,8 +146,22 @@ impl Walker<'_> {
         params.iter().enumerate().map(merge).collect()
     }
 
+    /// The same for the members of the records that are passed by value.
+    pub fn merged_members(&mut self, proc: ProcId, entry: Time) -> Vec<Members> {
+        if !self.calls.knows_all_calls_of(proc) {
+            return Vec::new();
+        }
+        let count = self.program.procs[proc].params.len();
+        let merge = |position: usize| {
+            let at_site = |&site: &StmtId| self.values.visits[site].members.get(position).cloned().unwrap_or_default();
+            let incoming: Vec<Members> = self.calls.nodes[proc].sites.iter().map(at_site).collect();
+            self.merge_members(MergeKind::Calls(proc), &Vec::from_iter(&incoming), entry)
+        };
+        (0..count).map(merge).collect()
+    }
+
     /// Walks a procedure from the current state, and returns its result.
-    pub fn walk_body(&mut self, proc: ProcId, root: StmtId, args: Vec<Poly>, is_home: bool) -> Poly {
+    pub fn walk_body(&mut self, proc: ProcId, root: StmtId, args: Vec<Poly>, members: Vec<Members>, is_home: bool) -> Poly {
         let frame = Frame {
             is_home,
             depth: self.frame.depth + 1,
@@ -157,7 +180,11 @@ impl Walker<'_> {
             let value = self.named_argument(param, value);
             self.set_variable(param, value);
         }
+        for (&param, members) in self.program.procs[proc].params.iter().zip(members) {
+            self.bind_members(param, members);
+        }
         self.walk(root);
+        let returned_members = std::mem::take(&mut self.frame.returned_members);
         let mut returns = std::mem::take(&mut self.frame.returns);
         returns.push((self.snapshot(), Poly::LOST));
         self.collect_outputs(proc, &returns);
@@ -176,6 +203,8 @@ impl Walker<'_> {
         self.join(returns.into_iter().map(|(state, _)| state).collect(), ends_early);
         (self.state.registers, self.jump_count) = (registers, jumps);
         let (ty, born) = (self.program.procs[proc].result.unwrap_or(Type::Aggregate), self.tick());
+        let members_born = self.tick();
+        self.returned_members = self.merge_members(MergeKind::Branches, &Vec::from_iter(&returned_members), members_born);
         self.merge(MergeKind::Branches, results, ty, None, born)
     }
 
@@ -206,6 +235,7 @@ impl Walker<'_> {
         let size = factors
             .and_then(|factors| factors.into_iter().cloned().reduce(|a, b| a * b))
             .filter(|size| !size.is_lost());
+        let copied = if routine.meaning == Some(Meaning::Copy) { self.copied_members(call, args) } else { Members::default() };
         for (index, (arg, value)) in
             call.args.iter().zip(args).enumerate().filter(|(_, (arg, _))| arg.ty == Type::Pointer)
         {
@@ -215,10 +245,14 @@ impl Walker<'_> {
             }
             self.record_library_access(arg, value, size.clone().filter(|_| !routine.allocates()), used);
             if used != ArgumentUse::Read {
-                let targets = self.points_to.targets(arg);
-                self.clobber(targets.iter().map(|location| (location, None)));
+                let (targets, field) = (self.points_to.targets(arg), routine.field_written_through(arg));
+                self.clobber(targets.iter().map(|location| (location, field)));
+            }
+            if used == ArgumentUse::Free && !routine.size.is_empty() && !routine.allocates() {
+                self.unmap(value, size.as_ref(), &self.points_to.targets(arg));
             }
         }
+        self.paste_members(call, args, copied);
         if routine.effect == SideEffect::Exit {
             self.leave();
         }
@@ -226,6 +260,21 @@ impl Walker<'_> {
             self.allocate(id, size, routine.returns == Returns::FilledAllocation)
         } else {
             Poly::LOST
+        }
+    }
+
+    /// A mapping that may be released in parts has no one size.
+    fn unmap(&mut self, address: &Poly, bytes: Option<&Poly>, targets: &Locations) {
+        let symbols = &mut self.values.symbols;
+        let size = address.as_sym().and_then(|root| symbols.block(root)?.size.as_ref());
+        if size.zip(bytes).is_some_and(|(size, bytes)| symbols.are_equal(size, bytes)) {
+            return;
+        }
+        for sym in (0..symbols.count()).map(Sym::new) {
+            let symbol = &mut symbols[sym];
+            if let (Origin::Block(block), true) = (&mut symbol.origin, symbol.targets.intersects(targets)) {
+                block.size = None;
+            }
         }
     }
 

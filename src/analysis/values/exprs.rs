@@ -32,7 +32,10 @@ impl Walker<'_> {
             ExprKind::Output(param) => {
                 self.outputs.iter().find(|output| output.0 == *param).map_or(Poly::LOST, |output| output.1.clone())
             }
-            ExprKind::Address(place) => self.address(place).0,
+            ExprKind::Address(place) => {
+                let address = self.address(place).0;
+                self.points_to.carving_at(place).map_or(address.clone(), |carving| self.carve(carving.stmt, &address))
+            }
             ExprKind::Convert(inner) => {
                 let value = self.value(inner);
                 self.convert(value, inner.ty, expr.ty)

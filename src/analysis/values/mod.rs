@@ -16,6 +16,7 @@ mod flat_rows;
 mod joins;
 mod loops;
 mod memory;
+mod records;
 mod rows;
 mod scopes;
 mod storage;
@@ -72,6 +73,8 @@ pub struct Access {
     pub is_update: bool,
     pub root: Sym,
     pub offset: Poly,
+    /// The root of the pointer that it reads, if it reads one.
+    pub pointee: Option<Sym>,
     /// In bytes; `None` if a library routine may touch anything behind the pointer.
     pub size: Option<Poly>,
     pub bounds: Vec<Promise>,
@@ -141,6 +144,8 @@ pub struct Visit {
     pub run: Option<RunId>,
     /// A call's arguments; lost for those that are not integers or pointers.
     pub args: Vec<Poly>,
+    /// The members of those that are records.
+    members: Vec<records::Members>,
     /// The scope of an `If`'s first branch.
     pub branch: Option<ScopeId>,
     /// Its accesses with those of the callees that were walked, and the calls that were not.
@@ -155,9 +160,18 @@ pub struct PointerStore {
     pub value: Poly,
 }
 
+#[derive(Debug)]
+pub struct Displaced {
+    pub value: Poly,
+    /// Whether the procedure that allocated its block keeps or returns it.
+    pub is_new: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Values {
     pub pointer_stores: Vec<PointerStore>,
+    /// Each pointer that is assigned, passed or returned with an offset from its root.
+    pub displaced: Vec<Displaced>,
     /// What each path held where its procedure's home walk used it.
     pub path_reads: FxHashMap<VarId, Vec<(Poly, ScopeId)>>,
     /// The paths that held each integer symbol.

@@ -3,7 +3,8 @@
 //! The walk forgets a table that a loop writes, so what these loops read from it is worked out by induction.
 
 use super::walk::Walker;
-use super::{Index, Time};
+use super::{Block, Index, Origin, Time};
+use crate::analysis::points_to::{Location, Locations};
 use crate::algebra::Poly;
 use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtId, StmtKind, Type};
 
@@ -17,6 +18,31 @@ pub(super) struct RowLoop<'a> {
 }
 
 impl<'a> Walker<'a> {
+    /// The rows that start at an address in their table's allocation, as a block of their own.
+    pub(super) fn carve(&mut self, site: StmtId, address: &Poly) -> Poly {
+        let symbols = &mut self.values.symbols;
+        let Some((table, offset)) = symbols.split(address) else { return Poly::LOST };
+        if let Some((rows, known)) = self.carved.get(&table) {
+            return if *known == offset { (*rows).into() } else { Poly::LOST };
+        }
+        let born = symbols[table].born;
+        let is_steady = self.values.scopes.loops(self.state.scope).all(|run| {
+            let start = self.values.runs[run].start;
+            start < born || symbols.born(&offset) < start
+        });
+        let Origin::Block(whole) = &mut symbols[table].origin else { return Poly::LOST };
+        if !is_steady {
+            whole.size = None;
+            return Poly::LOST;
+        }
+        let size = whole.size.replace(offset.clone()).map(|size| size - &offset);
+        let block = Block { size, object: None, site: Some(site), is_filled: whole.is_filled };
+        let rows = symbols.add(Origin::Block(block), Type::Pointer, born);
+        symbols[rows].targets = Locations::one(Location::Heap(site));
+        self.carved.insert(table, (rows, offset));
+        rows.into()
+    }
+
     /// Looks at a loop before it starts.
     pub(super) fn row_loop(&mut self, id: StmtId, counter: &Counter, start: &Poly) -> Option<RowLoop<'a>> {
         let mut body = self.program.subtree(id.next()).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
@@ -53,7 +79,7 @@ impl<'a> Walker<'a> {
         Some(())
     }
 
-    fn unrecorded<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn unrecorded<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let (next, is_home) = (self.values.accesses.next_id(), std::mem::take(&mut self.frame.is_home));
         let result = evaluate(self);
         self.values.accesses.truncate(next);

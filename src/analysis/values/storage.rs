@@ -76,6 +76,7 @@ impl Walker<'_> {
             is_update: false,
             root,
             offset,
+            pointee: None,
             size: None,
             bounds: Vec::new(),
             scope,
@@ -124,6 +125,9 @@ impl Walker<'_> {
                     Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
                 let value = self.read(&load, &self.snapshot());
                 self.note_path(place, &value);
+                if let Some(own) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
+                    self.values.accesses[own].pointee = self.values.symbols.root(&value);
+                }
                 value
             }
         }
@@ -182,11 +186,19 @@ impl Walker<'_> {
         value
     }
 
-    fn read(&mut self, load: &Load, state: &State) -> Poly {
-        match self.values.content(self.points_to, load, state) {
-            Content::Value(value) => value,
-            Content::Since(time) => self.unexplained(load, time),
+    pub(super) fn read(&mut self, load: &Load, state: &State) -> Poly {
+        let time = match self.values.content(self.points_to, load, state) {
+            Content::Value(value) => return value,
+            Content::Since(time) => time,
+        };
+        let key = (load.address.clone(), load.ty, time);
+        if !self.values.memory.named.contains_key(&key)
+            && let Some(&proc) = self.entries.get(&time)
+            && let Some(value) = self.member_at_entry(load, proc, time)
+        {
+            self.values.memory.named.insert(key, value);
         }
+        self.unexplained(load, time)
     }
 
     /// The one symbol for what an address has held since a time.

@@ -6,13 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Owner;
 use super::exprs::guard;
+use super::records::Members;
 use super::scopes::ScopeKind;
-use super::{Block, Known, Origin, Promise, ScopeId, State, Time, Values};
+use super::{Block, Displaced, Known, Origin, Promise, ScopeId, State, Time, Values};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::effects::{Cell, Effects};
 use crate::analysis::points_to::{Location, Locations, PointsTo};
-use crate::ir::{Arena, Expr, ExprKind, LabelId, ObjectId, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Arena, DataType, Expr, ExprKind, LabelId, Meaning, ObjectId, ProcId, Program, StmtId, StmtKind, Type, VarId};
 
 /// One walk through one procedure.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub(super) struct Frame {
     /// The states that wait at labels further down.
     pub jumps: FxHashMap<LabelId, Vec<State>>,
     pub returns: Vec<(State, Poly)>,
+    pub returned_members: Vec<Members>,
 }
 
 /// What a piece of code may change.
@@ -55,6 +57,12 @@ pub(super) struct Walker<'a> {
     pub last_unwalked_call: Option<(Time, StmtId)>,
     /// What the latest call left in its output parameters, as far as that is known.
     pub outputs: Vec<(VarId, Poly)>,
+    /// The members of the record that it returned.
+    pub returned_members: Members,
+    /// The procedure whose walk from its entry starts at each time.
+    pub entries: FxHashMap<Time, ProcId>,
+    /// For each table with its rows behind it, their block and its offset.
+    pub carved: FxHashMap<Sym, (Sym, Poly)>,
     /// The elements whose addresses the open calls pass, each with its subscripts that have an extent.
     pub passed_elements: Vec<(Poly, Vec<Promise>)>,
     /// When a value was first chosen on each condition.
@@ -92,6 +100,9 @@ impl Values {
                 .collect(),
             last_unwalked_call: None,
             outputs: Vec::new(),
+            returned_members: Members::default(),
+            entries: FxHashMap::default(),
+            carved: FxHashMap::default(),
             passed_elements: Vec::new(),
             choices: FxHashMap::default(),
             assignments: program.objects.table(),
@@ -142,9 +153,13 @@ impl Walker<'_> {
             if let (StmtKind::Goto(label), true) = (&stmt.kind, self.program.is_backward_jump(id)) {
                 self.backward_targets.insert(*label);
             }
+            if self.program.library_callee(id).is_some_and(|routine| routine.meaning == Some(Meaning::Copy)) {
+                let records = stmt.as_call().iter().flat_map(|call| &call.args).filter(|arg| self.program.record_behind(arg).is_some()).collect::<Vec<_>>();
+                self.loaded.extend(records.into_iter().flat_map(|arg| self.points_to.targets(arg)));
+            }
             stmt.walk_exprs(&mut |expr| match &expr.kind {
                 ExprKind::Load(place)
-                    if place.ty.is_tracked() && !place.base_var().is_some_and(|var| self.program.is_register(var)) =>
+                    if (place.ty.is_tracked() || place.record.is_some()) && !place.base_var().is_some_and(|var| self.program.is_register(var)) =>
                 {
                     self.loaded.extend(self.points_to.locations(place).iter());
                 }
@@ -183,8 +198,10 @@ impl Walker<'_> {
             StmtKind::Block => self.block(id),
             StmtKind::Declare(var) => self.declare(*var),
             StmtKind::Assign(place, value) => {
-                let value = self.value(value);
+                let (members, value) = (self.members_of(value), self.value(value));
+                self.note_displacement(&value);
                 self.store(place, value);
+                self.store_members(place, members);
             }
             StmtKind::Call(call) => self.call(id, call),
             StmtKind::If(condition) => self.branch(id, condition),
@@ -196,7 +213,9 @@ impl Walker<'_> {
             }
             StmtKind::Return(value) => {
                 let value = value.as_ref().map_or(Poly::LOST, |expr| {
-                    let value = self.value(expr);
+                    let (members, value) = (self.members_of(expr), self.value(expr));
+                    self.frame.returned_members.push(members);
+                    self.note_displacement(&value);
                     self.named_result(expr.ty, value)
                 });
                 let state = self.leave();
@@ -226,6 +245,13 @@ impl Walker<'_> {
         }
     }
 
+    pub fn note_displacement(&mut self, value: &Poly) {
+        let (symbols, stmt) = (&self.values.symbols, &self.program.stmts[self.stmt]);
+        let Some(root) = symbols.root(value).filter(|_| self.frame.is_home && value.as_sym().is_none()) else { return };
+        let is_own = symbols.block(root).is_some() && symbols[root].born > self.values.entered[stmt.proc];
+        self.values.displaced.push(Displaced { value: value.clone(), is_new: is_own && stmt.as_call().is_none() });
+    }
+
     /// Ends the current path, and returns its state.
     pub fn leave(&mut self) -> State {
         let state = self.snapshot();
@@ -252,7 +278,9 @@ impl Walker<'_> {
 
     pub fn declare(&mut self, var: VarId) {
         if self.program.is_register(var) {
-            return self.state.set_register(var, None);
+            // No path that leaves a C pointer unset can use it, as with a null one.
+            let is_pointer = matches!(self.program.vars[var].declared, DataType::Pointer(_));
+            return self.state.set_register(var, is_pointer.then(|| 0.into()));
         }
         let object = self.program.vars[var].object;
         let born = self.tick();
@@ -383,7 +411,8 @@ impl Walker<'_> {
         self.state = State { scope, ..State::default() };
         self.frame = Frame::default();
         self.stmt = root;
-        let args = self.merged_arguments(proc, created);
-        self.walk_body(proc, root, args, true);
+        self.entries.insert(created, proc);
+        let (args, members) = (self.merged_arguments(proc, created), self.merged_members(proc, created));
+        self.walk_body(proc, root, args, members, true);
     }
 }

@@ -14,7 +14,7 @@ pub fn assume_apart<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite>
     let mut old = nodes[0].bare_copy();
     relabel(scene, &mut old);
     let mut names: Vec<&str> =
-        proof.overlaps.iter().flat_map(|overlap| overlap.names).map(|var| scene.name(var)).collect();
+        proof.tests.iter().flat_map(|test| test.names()).flatten().map(|var| scene.name(var)).collect();
     names.sort_unstable();
     let reason = format!("left the nest as it was in case {} overlap", listed(names));
     Some(Rewrite::new(vec![scene.style.branch(&test, vec![nodes[0].clone()], vec![old])], reason))

@@ -9,8 +9,13 @@ use super::types::CType;
 use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
 use crate::ir::{
-    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Place, Returns, Routine, SideEffect, StmtKind, Type,
+    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, SideEffect, StmtKind, Type,
 };
+
+const PROT_READ: i64 = 1;
+/// The bits of `MAP_SHARED`, `MAP_PRIVATE` and `MAP_FIXED`.
+const MAP_KIND: i64 = 0x1f;
+const MAP_PRIVATE: i64 = 2;
 
 // A test checks that the table parses.
 static LIBRARY: LazyLock<Library> =
@@ -18,7 +23,8 @@ static LIBRARY: LazyLock<Library> =
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: Node<'a>, value_is_used: bool) -> Lowered<Value> {
-        let (callee, ty) = self.callee(required(node, "function")?)?;
+        let function = required(node, "function")?;
+        let (mut callee, ty) = self.callee(function)?;
         let args = required(node, "arguments")?.children().map(|arg| Ok(self.value(arg)?.expr));
         let mut args: Vec<Expr> = args.collect::<Lowered<_>>()?;
         match callee {
@@ -37,11 +43,26 @@ impl<'a> Lowerer<'a> {
                 self.emit(StmtKind::Call(Box::new(Call { callee, args, result, lends_places: false })), node)?;
                 return Ok(Value::arithmetic(Expr::unknown(Type::INT)));
             }
+            Callee::Library(routine) if routine.meaning == Some(Meaning::Map) && !self.maps_privately(&args) => {
+                let Some(&Binding::Function(proc, _)) = self.lookup(self.text(function.start())) else {
+                    return unreadable(node, "a shared mapping");
+                };
+                callee = Callee::Procedure(proc);
+            }
             _ => {}
         }
         let result = (value_is_used && ty != CType::Void).then(|| self.temporary(&ty, node)).transpose()?;
         self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone(), lends_places: false })), node)?;
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
+    }
+
+    /// Whether `mmap` gives new storage that nothing else changes.
+    fn maps_privately(&self, args: &[Expr]) -> bool {
+        let [address, _, protection, flags, _, _] = args else { return false };
+        let value = |arg: &Expr| self.linker.program.constant_value(arg);
+        address.unconverted().kind == ExprKind::Int(0)
+            && value(protection).is_some_and(|protection| protection & PROT_READ != 0)
+            && value(flags).is_some_and(|flags| flags & MAP_KIND == MAP_PRIVATE)
     }
 
     fn has_count_format(&self, call: Node) -> bool {

@@ -4,10 +4,10 @@ use bstr::ByteSlice;
 
 use super::declarators::{Declared, Specifiers};
 use super::types::{CType, Qualifiers};
-use super::{Binding, Lowered, Lowerer, required, unreadable};
+use super::{Binding, Lowered, Lowerer, unreadable};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
-use crate::ir::{Expr, ExprKind, Object, ObjectId, Shape, StmtKind, Type, Var, VarId};
+use crate::ir::{Expr, Object, ObjectId, Shape, StmtKind, Type, Var, VarId};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn declaration(&mut self, node: Node<'a>) -> Lowered<()> {
@@ -71,11 +71,10 @@ impl<'a> Lowerer<'a> {
             defined.declaration_line = line.filter(|_| is_only_one);
         }
         let Some(initializer) = initializer else { return Ok(()) };
-        let value = self.initial_value(initializer, &declared.ty)?;
         if is_automatic {
-            let place = self.var_place(var, &declared.ty);
-            return self.emit(StmtKind::Assign(Box::new(place), value), declarator);
+            return self.initialize(self.var_place(var, &declared.ty), &declared.ty, initializer, declarator);
         }
+        let value = self.initial_value(initializer, &declared.ty)?;
         self.linker.program.objects[object].initial.push(value);
         Ok(())
     }
@@ -94,6 +93,9 @@ impl<'a> Lowerer<'a> {
         program.vars[var].has_no_address = register;
         program.objects[object].read_only |= constant && declared.ty.ir() != Type::Pointer;
         program.objects[object].leaked |= volatile || self.in_system_header;
+        if !volatile {
+            self.add_member_paths(var, &declared.ty);
+        }
         self.enum_vars.extend(is_enum.then_some(var));
         self.volatile_vars.extend(volatile.then_some(var));
         let name = self.text(token);
@@ -111,6 +113,7 @@ impl<'a> Lowerer<'a> {
             _ => Shape::Scalar,
         };
         let var = Var {
+            declared: self.data_type(ty),
             shape,
             element_size: ty.element().and_then(|element| self.size_of(element)),
             row_element_size: self.row_element_size(ty),
@@ -140,27 +143,5 @@ impl<'a> Lowerer<'a> {
         };
         (list.kind() == "initializer_list" && list.children().all(is_one_element))
             .then(|| Expr::int(list.children().count() as i64))
-    }
-
-    pub(super) fn initial_value(&mut self, node: Node<'a>, ty: &CType) -> Lowered<Expr> {
-        if node.kind() != "initializer_list" {
-            let value = self.value(node)?.expr;
-            return Ok(if ty.ir() == Type::Aggregate {
-                Expr::new(ExprKind::Unknown(vec![value]), ty.ir())
-            } else {
-                value.converted(ty.ir())
-            });
-        }
-        let mut parts = Vec::new();
-        for child in node.children() {
-            let part = if child.kind() == "initializer_pair" { required(child, "value")? } else { child };
-            let part =
-                if part.kind() == "initializer_list" { self.initial_value(part, ty)? } else { self.value(part)?.expr };
-            // Tables of plain numbers can be huge, and tell the analyses nothing.
-            if !matches!(part.kind, ExprKind::Int(_) | ExprKind::Real(_)) {
-                parts.push(part);
-            }
-        }
-        Ok(Expr::new(ExprKind::Unknown(parts), ty.ir()))
     }
 }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::types::CType;
+use super::types::{CType, Member};
 use super::{Binding, Lowered, Lowerer, literals, required, unreadable};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
@@ -144,6 +144,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn var_place(&self, var: VarId, ty: &CType) -> Place {
         Place {
+            record: self.record_id(ty),
             size: self.constant_size(ty),
             volatile: self.volatile_vars.contains(&var),
             ..Place::new(Base::Var(var), ty.ir())
@@ -152,7 +153,7 @@ impl<'a> Lowerer<'a> {
 
     /// A part of `place` that has the type `ty`.
     fn part(&self, place: Place, ty: &CType) -> Place {
-        Place { ty: ty.ir(), size: self.constant_size(ty), is_whole: false, ..place }
+        Place { ty: ty.ir(), record: self.record_id(ty), size: self.constant_size(ty), is_whole: false, ..place }
     }
 
     /// The place `pointer[index]`.
@@ -193,7 +194,7 @@ impl<'a> Lowerer<'a> {
 
     fn member(&mut self, node: Node<'a>) -> Lowered<Operand> {
         let (argument, name) = (required(node, "argument")?, self.text(required(node, "field")?.start()));
-        let (mut place, ty) = match self.operand(argument)? {
+        let (place, ty) = match self.operand(argument)? {
             pointer if self.text(argument.end()) == b"->" => self.element(pointer.into_value(), None, node)?,
             Operand::Place(place, ty) => (place, ty),
             Operand::Value(value) => (self.stored(value.expr, &value.ty, node)?, value.ty),
@@ -207,17 +208,17 @@ impl<'a> Lowerer<'a> {
         if member.is_bit_field {
             return unreadable(node, format!("the bit-field `{}`", name.as_bstr()));
         }
+        Ok(Operand::Place(self.member_of(place, member), member.ty.clone()))
+    }
+
+    pub(super) fn member_of(&self, mut place: Place, member: &Member) -> Place {
         // Whatever lies inside a union overlaps its other members, at any depth.
         place.in_union |= member.overlaps;
         place.offset = place.offset.saturating_add(member.offset);
-        place.subscripts.extend(member.shift.clone().map(|index| Subscript {
-            index,
-            stride: Expr::int(1),
-            extent: None,
-        }));
+        place.subscripts.extend(member.shift.clone().map(|index| Subscript { index, stride: Expr::int(1), extent: None }));
         place.field = u32::try_from(member.offset).ok().filter(|_| !place.in_union && !holds_records(&member.ty));
         place.volatile |= member.volatile;
-        Ok(Operand::Place(self.part(place, &member.ty), member.ty.clone()))
+        self.part(place, &member.ty)
     }
 
     fn pointer_operator(&mut self, node: Node<'a>) -> Lowered<Operand> {
@@ -232,7 +233,8 @@ impl<'a> Lowerer<'a> {
         if matches!(pointer.ty.element(), Some(CType::Function(_))) {
             return Ok(Operand::Value(pointer));
         }
-        self.element(pointer, None, node).map(|(place, ty)| Operand::Place(place, ty))
+        let (place, ty) = self.element(pointer, None, node)?;
+        Ok(self.with_pointee_path(Operand::Place(place, ty), required(node, "argument")?))
     }
 
     fn compound_literal(&mut self, node: Node<'a>) -> Lowered<Operand> {
@@ -240,8 +242,9 @@ impl<'a> Lowerer<'a> {
             return unreadable(node, "a static compound literal");
         }
         let ty = self.type_name(required(node, "type")?)?;
-        let value = self.initial_value(required(node, "value")?, &ty)?;
-        Ok(Operand::Place(self.stored(value, &ty, node)?, ty))
+        let place = self.temporary(&ty, node)?;
+        self.initialize(place.clone(), &ty, required(node, "value")?, node)?;
+        Ok(Operand::Place(place, ty))
     }
 
     fn size_operator(&mut self, node: Node<'a>) -> Lowered<Value> {

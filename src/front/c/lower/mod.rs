@@ -6,6 +6,7 @@ mod declarators;
 mod enumerations;
 mod expressions;
 mod functions;
+mod initializers;
 mod literals;
 mod loops;
 mod macros;

@@ -4,31 +4,63 @@ use bstr::ByteSlice;
 
 use super::Lowerer;
 use super::expressions::Operand;
-use super::types::CType;
+use super::types::{CType, Member};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
-use crate::ir::Type;
+use crate::ir::{Base, Expr, Place, Type, VarId};
 
+const MAX_SIZES: usize = 12;
 const MAX_TOKENS: usize = 24;
 const OPERATORS: [&str; 9] = ["->", ".", "[", "]", "+", "-", "*", "(", ")"];
 
 impl Lowerer<'_> {
     /// Gives a member or an element its path, if a directive may need that.
     pub(super) fn with_path(&mut self, mut operand: Operand, node: Node) -> Operand {
-        let (Operand::Place(place, ty), Some(function)) = (&mut operand, &self.function) else { return operand };
-        let is_fixed =
-            place.subscripts.iter().all(|subscript| self.linker.program.constant_value(&subscript.index).is_some());
+        let Operand::Place(place, ty) = &mut operand else { return operand };
+        let is_fixed = place.subscripts.iter().all(|subscript| self.linker.program.constant_value(&subscript.index).is_some());
         let is_wanted = match ty.element() {
             Some(target) => place.ty == Type::Pointer && !matches!(target, CType::Function(_)),
             None => place.ty.is_integer() && is_fixed,
         };
-        let text = is_wanted.then(|| self.path_text(node)).flatten();
-        if let Some((var, _)) = text.and_then(|text| self.linker.program.path(function.proc, &text, place)) {
-            self.linker.program.vars[var].element_size = ty.element().and_then(|element| self.size_of(element));
-            self.linker.program.vars[var].row_element_size = self.row_element_size(ty);
-            place.path = Some(var);
+        if let Some(text) = self.path_text(node).filter(|_| is_wanted) {
+            place.path = self.add_path(&text, place, ty);
         }
         operand
+    }
+
+    /// The same for `*p`, where that is a pointer.
+    pub(super) fn with_pointee_path(&mut self, mut operand: Operand, pointer: Node) -> Operand {
+        if let Operand::Place(place, ty @ CType::Pointer(_)) = &mut operand
+            && let Some(text) = self.path_text(pointer).filter(|_| pointer.kind() == "identifier")
+        {
+            place.path = self.add_path(&format!("{text}[0]"), place, ty);
+        }
+        operand
+    }
+
+    /// Gives paths to the integer members of a record that a variable is or points to, as they may be the sizes of its arrays.
+    pub(super) fn add_member_paths(&mut self, var: VarId, ty: &CType) {
+        let own = self.var_place(var, ty);
+        let (record, place, separator) = match (ty, ty.element()) {
+            (CType::Record(record), _) => (*record, own, "."),
+            (CType::Pointer(_), Some(CType::Record(record))) => (*record, Place::new(Base::Pointer(Expr::load(own)), Type::Aggregate), "->"),
+            _ => return,
+        };
+        let is_size = |member: &&Member| matches!(member.ty.ir(), Type::Int { bytes: 4.., .. }) && !member.overlaps;
+        let members: Vec<Member> = self.records[record].members.iter().filter(is_size).take(MAX_SIZES).cloned().collect();
+        let unit = self.unit;
+        for member in members.iter().filter(|member| !unit.macro_names.iter().any(|known| known.0.as_bytes() == member.name)) {
+            let text = format!("{}{separator}{}", self.linker.program.vars[var].name, member.name.as_bstr());
+            self.add_path(&text, &self.member_of(place.clone(), member), &member.ty);
+        }
+    }
+
+    fn add_path(&mut self, text: &str, place: &Place, ty: &CType) -> Option<VarId> {
+        let (var, _) = self.linker.program.path(self.function.as_ref()?.proc, text, place)?;
+        self.linker.program.vars[var].element_size = ty.element().and_then(|element| self.size_of(element));
+        self.linker.program.vars[var].row_element_size = self.row_element_size(ty);
+        self.linker.program.vars[var].declared = self.data_type(ty);
+        Some(var)
     }
 
     fn path_text(&self, node: Node) -> Option<String> {

@@ -1,12 +1,15 @@
 //! C's types, with the members of records, and their sizes.
 
 use std::rc::Rc;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
 
 use super::declarators::Declared;
 use super::{Lowered, Lowerer, unreadable};
 
 use crate::front::tree::Node;
-use crate::ir::{BinaryOp, Constant, Expr, ExprKind, Type};
+use crate::ir::{self, BinaryOp, Constant, DataType, Expr, ExprKind, RecordId, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CType {
@@ -75,7 +78,10 @@ pub struct Qualifiers {
 
 #[derive(Debug, Default)]
 pub struct Record<'a> {
+    id: RecordId,
     pub members: Vec<Member<'a>>,
+    /// Whether some of those belong to a record without a name inside it.
+    pub has_anonymous_members: bool,
     /// `None` until the members are known.
     size: Option<Expr>,
     /// Whether the compiler may lay it out differently, so that only its members' order is known.
@@ -124,11 +130,13 @@ impl<'a> Lowerer<'a> {
             tag.and_then(|tag| self.scopes.iter().rev().take(searched).find_map(|scope| scope.tags.get(tag).copied()));
         let index = known.unwrap_or(self.records.len());
         if known.is_none() {
-            self.records.push(Record::default());
+            self.records.push(Record { id: self.linker.program.records.push(ir::Record::default()), ..Record::default() });
             self.scope().tags.extend(tag.map(|tag| (tag, index)));
         }
         if let Some(body) = body {
-            self.records[index] = self.record(body, node.kind() == "union_specifier")?;
+            let record = Record { id: self.records[index].id, ..self.record(body, node.kind() == "union_specifier")? };
+            self.linker.program.records[record.id] = self.described(&record);
+            self.records[index] = record;
         }
         Ok(CType::Record(index))
     }
@@ -176,6 +184,7 @@ impl<'a> Lowerer<'a> {
                 }
             }
         }
+        let has_anonymous_members = body.children().any(|field| field.field("declarator").is_none());
         let size = size.saturating_add(alignment - 1) / alignment * alignment;
         let is_configurable = |member: &Member| {
             self.size_of(&member.ty).is_some_and(|size| size.any(|part| matches!(part.kind, ExprKind::Constant(_))))
@@ -193,7 +202,32 @@ impl<'a> Lowerer<'a> {
             Some(shift) => sum(Some(Expr::int(size)), shift),
             None => Expr::int(size),
         };
-        Ok(Record { members, size: Some(size), is_approximate, alignment })
+        Ok(Record { id: RecordId::default(), members, has_anonymous_members, size: Some(size), is_approximate, alignment })
+    }
+
+    fn described(&self, record: &Record) -> ir::Record {
+        let own = record.members.iter().filter(|member| !member.overlaps && !member.volatile);
+        let describe = |member: &Member| ir::Member {
+            name: member.name.to_str_lossy().into_owned(),
+            ty: self.data_type(&member.ty),
+            offset: member.offset,
+            shift: member.shift.clone(),
+        };
+        ir::Record { members: own.map(describe).collect(), size: record.size.clone() }
+    }
+
+    pub(super) fn data_type(&self, ty: &CType) -> DataType {
+        match ty {
+            CType::Void | CType::Function(_) => DataType::Unknown,
+            CType::Arithmetic(number) => DataType::Number(*number),
+            CType::Pointer(target) => DataType::Pointer(Arc::new(self.data_type(target))),
+            CType::Array(element, count) => DataType::Array(Arc::new(self.data_type(element)), count.clone()),
+            CType::Record(index) => DataType::Record(self.records[*index].id),
+        }
+    }
+
+    pub(super) fn record_id(&self, ty: &CType) -> Option<RecordId> {
+        if let CType::Record(index) = ty { Some(self.records[*index].id) } else { None }
     }
 
     /// If a type's size follows a constant: the bytes by which it can change, and how much larger it is than in this build.
