@@ -177,6 +177,9 @@ impl<'a> DependenceTest<'a> {
         let mut spans = accesses.map(|access| (access.offset.clone(), access.size.clone()));
         for level in 0.. {
             let Some(slots) = facts.slot_of(roots[0]).zip(facts.slot_of(roots[1])).map(<[_; 2]>::from) else { break };
+            if self.never_meet(slots[0].table, slots[1].table) {
+                return true;
+            }
             if level > 0 && slots.iter().any(|slot| slot.stride.is_some()) || !facts.stay_in_rows(accesses, &slots) {
                 break;
             }
@@ -186,9 +189,6 @@ impl<'a> DependenceTest<'a> {
             roots = slots.each_ref().map(|slot| slot.table);
             let in_rows = std::mem::replace(&mut spans, slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from))));
             let is_steady = !roots.iter().any(|&root| facts.values.varies_in(root, self.run));
-            if self.never_meet(roots[0], roots[1]) {
-                return true;
-            }
             if !is_steady || !facts.are_distinct_or_equal(roots[0], roots[1]) {
                 continue;
             }

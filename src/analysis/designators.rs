@@ -166,6 +166,12 @@ impl Facts<'_> {
         }
     }
 
+    /// A block by its bytes, through a pointer to its start that has no elements, as `void *` has none.
+    pub fn bytes_of_block(&self, block: Sym, at: &Vantage) -> Option<Section> {
+        let (pointer, bytes) = (self.designate(block, at, Slots::All)?, self.extent(block)?);
+        if pointer.offset.is_zero() { Some(pointer.section(Extent::Bytes(at.formula(&bytes)?), bytes)) } else { None }
+    }
+
     /// An element of a designator that lies in its block, counted in bytes.
     pub fn inside_of(&self, designator: &Designator, root: Sym) -> Option<i64> {
         let bytes = Poly::from(self.bytes_to_inside(root)?) - &designator.offset;

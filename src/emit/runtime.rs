@@ -91,7 +91,7 @@ pub fn call(program: &Program, moved: &Move, (kind, if_present): (DataKind, bool
             (format!("{name}{}", offset(printer, first)), Operands::Bytes(format!("{} * sizeof *{name}", printer.operand(count))))
         }
         Part::Behind(steps, Extent::Bytes(bytes)) => {
-            let count = var.row_element_size.filter(|_| steps.len() == 1).and_then(|unit| bytes.divided(unit));
+            let count = var.row_element_size.filter(|_| matches!(steps[..], [Step::Index(_) | Step::Each(..)])).and_then(|unit| bytes.divided(unit));
             let size = count.map_or(printer.formula(bytes, "long"), |count| format!("{} * sizeof **{name}", printer.operand(&count)));
             (pointers(steps), Operands::Bytes(size))
         }

@@ -100,6 +100,8 @@ pub struct Site {
     pub condition: Option<ConditionId>,
     /// For inactive code that a macro or a call stands for: the preprocessor's condition under which it runs.
     pub other_build: Option<ConditionId>,
+    /// For inactive code in a branch of an `#if`: the same, so that the source can stop that build.
+    pub branch: Option<ConditionId>,
     /// For a Fortran statement that takes the MAX or MIN of its target and other values: those, one to a line.
     pub operands: Option<ConditionId>,
     /// Whether it is written in a form that the compiler takes as an atomic update.
@@ -257,6 +259,12 @@ impl Program {
     /// Whether no `#if` stands around a procedure.
     pub fn is_always_built(&self, proc: ProcId) -> bool {
         self.statements_of(proc).any(|(_, stmt)| stmt.site.before.is_some() && stmt.site.group == 0)
+    }
+
+    /// Whether a statement is inactive code whose build the annotated source refuses in any case.
+    pub fn is_stopped(&self, stmt: StmtId) -> bool {
+        let unit = &self.units[self.procs[self.stmts[stmt].proc].unit];
+        self.stmts[stmt].site.branch.is_some_and(|condition| unit.unread_builds.contains(&self.conditions[condition]))
     }
 
     pub fn contains(&self, outer: StmtId, inner: StmtId) -> bool {

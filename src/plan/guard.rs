@@ -11,7 +11,7 @@ use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::naming::{Atom, Formula, Vantage};
 use crate::analysis::set::Set;
 use crate::analysis::values::{MergeKind, Origin, Trust};
-use crate::ir::{Point, VarId};
+use crate::ir::{Point, StmtId, VarId};
 use crate::profile::{Assumptions, Certainty};
 
 /// `product of factors  <comparison>  bound`.
@@ -89,13 +89,19 @@ impl Search<'_> {
     /// Whether all of a cluster's directives can test a value, and find the same.
     fn can_test(&self, value: &Poly, points: &[Point], is_lifelong: bool) -> bool {
         let (facts, visits) = (self.context.facts, &self.context.facts.values.visits);
+        let leads_to_points = facts.calls.callers_of(points.iter().map(|point| facts.program.stmts[point.stmt()].proc));
         let is_set_once = |sym: Sym| {
             let born = facts.values.symbols[sym].born;
             let holds = |stmt| visits[stmt].before.time < born && born <= visits[stmt].after.time;
             let main = facts.calls.main.filter(|&main| facts.calls.nodes[main].sites.is_empty());
             let in_main = main.and_then(|main| facts.program.procs[main].root()).is_some_and(holds);
+            // A loop that reads the options has ended before any directive runs.
+            let has_directives = |id: StmtId| {
+                points.iter().any(|point| facts.program.contains(id, point.stmt()))
+                    || facts.program.subtree(id).any(|(inner, _)| facts.program.known_callee(inner).is_some_and(|callee| leads_to_points[callee]))
+            };
             let repeats = |id| {
-                facts.program.stmts[id].as_loop().is_some() && holds(id)
+                facts.program.stmts[id].as_loop().is_some() && holds(id) && has_directives(id)
                     || facts.program.is_backward_jump(id)
                         && facts.program.procs[facts.program.stmts[id].proc].root().is_some_and(holds)
             };

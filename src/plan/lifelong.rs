@@ -158,7 +158,7 @@ impl Residency<'_> {
             let is_table = self.locations_of(access.root).any(|location| class.tables.contains(location));
             let usage = match (access.is_release, is_table) {
                 (true, _) => lifetimes.release(id).map(|()| Usage::on_device(false))?,
-                (_, true) if access.is_write => lifetimes.attach(id).map(|()| Usage::on_device(false))?,
+                (_, true) if access.is_write && !program.stmts[access.stmt].is_inactive() => lifetimes.attach(id).map(|()| Usage::on_device(false))?,
                 (_, true) => continue,
                 _ => Usage {
                     host_reads: !access.is_write || access.size.is_none(),
@@ -186,18 +186,35 @@ impl Residency<'_> {
         if !class.locations.iter().all(is_followed) || self.groundwork.has_unwinding || is_claimed {
             return Err(Hindrance::At(kernel, "not all of them are allocations that only the given files use"));
         }
-        // The builds that a macro's other meaning stands for are stopped instead.
-        for &id in self.groundwork.inactive.iter().filter(|&&id| facts.program.stmts[id].site.other_build.is_none()) {
-            let StmtKind::Inactive { vars, procs, .. } = &facts.program.stmts[id].kind else { continue };
-            let effects = procs.iter().flat_map(|&proc| self.all_effects_of(proc).locations);
-            let mut reached: Locations =
-                vars.iter().flat_map(|&var| facts.points_to.targets_of_var(var)).chain(effects).collect();
-            while !reached.absorb(&facts.points_to.held_in(&reached, None)).is_empty() {}
-            if reached.intersects(&class.locations) {
-                return Err(Hindrance::At(id, "another build may use them here"));
-            }
+        match self.unseen_uses(&class.locations).find(|&id| !class.is_required || facts.program.stmts[id].site.branch.is_none()) {
+            Some(id) => Err(Hindrance::At(id, "another build may use them here")),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    /// The inactive code that may reach some storage other than through the pointers and the tables that it names.
+    /// The builds that a macro's other meaning stands for are stopped in any case.
+    pub(super) fn unseen_uses(&self, locations: &Locations) -> impl Iterator<Item = StmtId> {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        self.groundwork.inactive.iter().copied().filter(move |&id| {
+            let (StmtKind::Inactive { vars, procs, .. }, None) = (&program.stmts[id].kind, program.stmts[id].site.other_build) else {
+                return false;
+            };
+            let named: Locations = vars.iter().flat_map(|&var| facts.points_to.targets_of_var(var)).collect();
+            let accessed = self.groundwork.accesses[id].iter().map(|&access| facts.values.accesses[access].root);
+            let accessed: Locations = accessed.flat_map(|root| self.locations_of(root)).collect();
+            let unseen = facts.points_to.reachable_from(named).into_iter().filter(|&location| !accessed.contains(location));
+            // What its procedures get as arguments is named here, so only their static variables add to that.
+            let by_callees = facts.points_to.reachable_from(procs.iter().flat_map(|&proc| self.all_effects_of(proc).locations).collect());
+            let is_held = |location| locations.contains(location) && self.is_held_by_static(location);
+            !program.is_stopped(id) && (unseen.into_iter().any(|location| locations.contains(location)) || by_callees.iter().any(is_held))
+        })
+    }
+
+    fn is_held_by_static(&self, location: Location) -> bool {
+        let (program, points_to) = (self.context.facts.program, &self.context.facts.points_to);
+        let statics = program.objects.iter().filter(|(_, object)| object.frame.is_none());
+        points_to.reachable_from(statics.map(|(id, _)| Location::Object(id)).collect()).contains(location)
     }
 
     fn kernel_touches(&self, class: &Class) -> Result<Vec<Touch>, Hindrance> {
@@ -241,8 +258,9 @@ impl Residency<'_> {
             if access.is_lent && self.launches_kernels(access.stmt) || self.keeps_contents(access.stmt) {
                 return Err(Hindrance::At(access.stmt, "this statement hands their storage on"));
             }
+            let is_stopped = facts.program.is_stopped(access.stmt);
             found.extend(
-                (is_reachable && !is_new && self.runs_on_host(access.stmt) && !self.is_in_kernel(access.stmt))
+                (is_reachable && !is_stopped && !is_new && self.runs_on_host(access.stmt) && !self.is_in_kernel(access.stmt))
                     .then_some(id),
             );
         }

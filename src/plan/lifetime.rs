@@ -76,7 +76,8 @@ impl<'a> Lifetimes<'a> {
     /// The new block, and the first statement at which it is on the device.
     fn enter(&mut self, site: StmtId, touches: &[Touch]) -> Option<(Sym, StmtId)> {
         let (facts, program) = (self.facts, self.facts.program);
-        let (visit, symbols) = (&facts.values.visits[site], &facts.values.symbols);
+        let carving = facts.points_to.carvings.iter().find(|carving| carving.stmt == site);
+        let (visit, symbols) = (&facts.values.visits[carving.map_or(site, |carving| carving.table)], &facts.values.symbols);
         let is_own = |&sym: &Sym| (visit.before.time..=visit.after.time).contains(&symbols[sym].born);
         let own: Vec<Sym> = self.residency.groundwork.blocks_from(facts, site).iter().copied().filter(is_own).collect();
         let [block] = own[..] else { return None };
@@ -102,9 +103,8 @@ impl<'a> Lifetimes<'a> {
             }
             let touched = passed().filter(|touch| touch.root == block && !touch.usage.device).count();
             let named = || {
-                facts
-                    .name_block(block, &facts.vantage(Point::After(stmt)))
-                    .filter(|section| self.is_lasting(section.var))
+                let at = facts.vantage(Point::After(stmt));
+                facts.name_block(block, &at).filter(|section| self.is_lasting(section.var)).or_else(|| facts.bytes_of_block(block, &at))
             };
             if let Some(section) = (best.is_none() || touched > touched_at_best).then(named).flatten() {
                 (best, touched_at_best) = (Some((stmt, section)), touched);
@@ -332,6 +332,13 @@ impl<'a> Lifetimes<'a> {
                 Section { bytes: size, ..rows(slots.clone(), Extent::Bytes(bytes))? },
                 count,
             );
+            self.rows.push((row, run.stmt));
+        }
+        let is_carved_here = facts.points_to.carvings.iter().any(|carving| carving.stmt == store.stmt);
+        if let Some(run) = run.filter(|_| is_carved_here) {
+            let (at, size) = (facts.vantage(point), facts.size_of_all_rows(store.root)?);
+            let first = facts.first_row(facts.designate(store.root, &at, Slots::All)?, store.root, &at)?;
+            self.add(point, MoveKind::Enter { copies: true }, first.section(Extent::Bytes(at.formula(&size)?), size), self.residency.executions(run.stmt));
             self.rows.push((row, run.stmt));
         }
         self.add(point, MoveKind::Attach, slots, count);

@@ -25,6 +25,7 @@ pub struct Planned<'a> {
     pub moves: &'a [Move],
     pub routines: &'a BTreeSet<(ProcId, ProcId)>,
     pub has_lifelong_blocks: bool,
+    pub unseen_uses: &'a [StmtId],
 }
 
 pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
@@ -46,6 +47,9 @@ pub fn find(facts: &Facts, plan: &Planned) -> BTreeMap<UnitId, Stops> {
         }
     }
     let unit_of = |stmt: StmtId| program.procs[program.stmts[stmt].proc].unit;
+    for (&id, condition) in plan.unseen_uses.iter().filter_map(|id| Some((id, program.stmts[*id].site.branch?))) {
+        stops.entry(unit_of(id)).or_default().conditions.insert(program.conditions[condition].clone());
+    }
     let launches = facts.calls.callers_of(plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].proc));
     for (id, stmt) in program.stmts.iter() {
         let (Some(condition), StmtKind::Inactive { vars, procs, .. }) = (stmt.site.other_build, &stmt.kind) else {

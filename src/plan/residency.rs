@@ -76,6 +76,8 @@ pub struct DataPlan {
     pub uncertain: Vec<usize>,
     /// The cluster of the lifelong blocks.
     pub lifelong: Option<usize>,
+    /// The inactive code that would miss updates of those, and whose builds must stop.
+    pub unseen_uses: Vec<StmtId>,
     /// What the regions' groups may be, each with its part of the seconds.
     pub costs: Vec<(Locations, f64)>,
     /// The kernels whose rows cannot be kept on the device.
@@ -245,7 +247,8 @@ impl<'a> Residency<'a> {
                 Err(hindrance) => spoilers.extend(self.spoilers(class, &hindrance)),
             }
         }
-        DataPlan { spoilers, ..if has_changed { self.plan_regions(&for_life) } else { plan } }
+        let unseen_uses = self.unseen_uses(&self.lifelong).collect();
+        DataPlan { spoilers, unseen_uses, ..if has_changed { self.plan_regions(&for_life) } else { plan } }
     }
 
     fn plan_regions(&self, for_life: &Motion) -> DataPlan {

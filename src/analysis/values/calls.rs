@@ -6,7 +6,7 @@ use super::{Block, MergeKind, Origin, State, Time};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{
-    ArgumentUse, Call, Callee, Expr, ExprKind, Id, Meaning, ProcId, Returns, Routine, SideEffect, StmtId, Type, VarId,
+    ArgumentUse, Call, Callee, DataType, Expr, ExprKind, Id, Meaning, ProcId, Returns, Routine, SideEffect, StmtId, Type, VarId,
 };
 
 /// How deep walks nest. A deeper callee is walked on its own later.
@@ -179,6 +179,14 @@ impl Walker<'_> {
             self.declare(param);
             let value = self.named_argument(param, value);
             self.set_variable(param, value);
+        }
+        // A pointer is also unset on a path whose build lacks its declaration.
+        for &local in &self.program.procs[proc].locals {
+            let variable = &self.program.vars[local];
+            let is_pointer = matches!(variable.declared, DataType::Pointer(_)) && self.program.is_register(local);
+            if is_pointer && !variable.name.is_empty() && !self.program.procs[proc].params.contains(&local) {
+                self.declare(local);
+            }
         }
         for (&param, members) in self.program.procs[proc].params.iter().zip(members) {
             self.bind_members(param, members);

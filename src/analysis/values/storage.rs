@@ -5,7 +5,7 @@ use super::walk::Walker;
 use super::{Access, Origin, PointerStore, Promise, State, Time, Trust};
 use crate::algebra::Poly;
 use crate::analysis::points_to::{Location, Locations};
-use crate::ir::{ArgumentUse, Base, Expr, ExprKind, Place, Type, VarId};
+use crate::ir::{ArgumentUse, Base, DataType, Expr, ExprKind, Place, Type, VarId};
 
 /// A bound on the registers that one state follows, as each statement keeps a copy.
 const MAX_REGISTERS: usize = 400;
@@ -101,6 +101,16 @@ impl Walker<'_> {
         if let Some(access) = self.access(&address, Some(name)) {
             self.values.accesses.push(access);
         }
+    }
+
+    /// The same for any row, if a variable is a table of rows.
+    pub fn record_rows_access(&mut self, table: &Poly, name: VarId) {
+        let Some(DataType::Pointer(_)) = self.program.vars[name].declared.element() else { return };
+        let Some(root) = self.values.symbols.root(table) else { return };
+        let address = table + self.opaque(Type::LONG, Locations::default()) * Type::Pointer.size().unwrap_or(0);
+        let load = Load { address, locations: self.values.symbols[root].targets.clone(), field: None, ty: Type::Pointer };
+        let row = self.read(&load, &self.snapshot());
+        self.record_unsized_access(row, name);
     }
 
     /// A pointer variable's value, or an aggregate's address.

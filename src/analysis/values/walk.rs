@@ -228,6 +228,7 @@ impl Walker<'_> {
                 for &var in vars.iter().filter(|&&var| program.vars[var].ty.may_hold_pointers()) {
                     let address = self.pointer_held_by(var);
                     if program.stmts[id].site.other_build.is_none() {
+                        self.record_rows_access(&address, var);
                         self.record_unsized_access(address, var);
                     }
                 }

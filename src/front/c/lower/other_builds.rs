@@ -15,7 +15,7 @@ use crate::front::c::unit::ParsedUnit;
 use crate::front::c::variants::{InnerBranch, Use};
 use crate::front::tree::Node;
 use crate::ir::{
-    Body, Callee, Constant, Draft, Expr, ExprKind, ProcId, Program, Site, Slot, StmtKind, Type, UnaryOp, VarId,
+    Body, Callee, ConditionId, Constant, Draft, Expr, ExprKind, ProcId, Program, Site, Slot, StmtKind, Type, UnaryOp, VarId,
 };
 use crate::source::{FileId, Span};
 
@@ -131,8 +131,9 @@ impl<'a> Lowerer<'a> {
             ..Site::default()
         };
         let here = self.position(token).saturating_sub(1);
+        let branch = (!branch.switch.is_empty()).then(|| self.condition_of(&branch.switch));
         let draft = Draft {
-            site: if has_room && block.is_self_contained { site } else { Site::default() },
+            site: Site { branch, ..if has_room && block.is_self_contained { site } else { Site::default() } },
             ..Draft::new(named.into_statement(), span, here..here, Vec::new())
         };
         self.push(draft, node)
@@ -208,11 +209,7 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         self.other_builds.placed.insert(number);
-        let program = &mut self.linker.program;
-        let (text, known) = (switch.join(" || "), &program.units[self.unit_id].other_builds);
-        let known = known.iter().copied().find(|&id| program.conditions[id] == text);
-        let condition = known.unwrap_or_else(|| program.conditions.push(text));
-        program.units[self.unit_id].other_builds.extend(known.is_none().then_some(condition));
+        let condition = self.condition_of(switch);
         let site = Site {
             before: Some(before),
             after: Some(after),
@@ -222,6 +219,15 @@ impl<'a> Lowerer<'a> {
         };
         let (here, span) = (self.position(token).saturating_sub(1), Span { line: before, ..self.span(token) });
         self.push(Draft { site, ..Draft::new(named.into_statement(), span, here..here, Vec::new()) }, node)
+    }
+
+    fn condition_of(&mut self, switch: &[String]) -> ConditionId {
+        let program = &mut self.linker.program;
+        let (text, known) = (switch.join(" || "), &program.units[self.unit_id].other_builds);
+        let known = known.iter().copied().find(|&id| program.conditions[id] == text);
+        let condition = known.unwrap_or_else(|| program.conditions.push(text));
+        program.units[self.unit_id].other_builds.extend(known.is_none().then_some(condition));
+        condition
     }
 
     /// Adds a statement, after one for each other meaning of the macros and functions that it calls.

@@ -87,8 +87,8 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Names the arrays in a record variable, so that a procedure can keep them on the device for its callees.
     pub(super) fn name_parts_of(&mut self, id: SymbolId, name: &'a str) -> Lowered<()> {
-        let is_record =
-            matches!(self.symbols.kind_of(id), Kind::Record(record) if self.symbols.records[record].owns_storage);
+        let record = self.symbols.record_of(self.symbols.kind_of(id));
+        let is_record = record.is_some_and(|record| record.owns_storage || record.holds_pointers);
         if is_record && self.symbols[id].dimensions.is_empty() && !self.symbols[id].has_descriptor() {
             let view = self.variable(id, name)?;
             self.name_parts(view, self.spelled(name), 0)?;
