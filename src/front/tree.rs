@@ -1,6 +1,8 @@
 //! A compact copy of a tree-sitter tree that counts in tokens, not bytes.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
+
+use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use super::MAX_DEPTH;
 
@@ -26,7 +28,27 @@ pub enum Failure {
 
 impl Tree {
     /// Parses `spellings`, one a token, numbering the tokens from `first`.
-    pub fn parse(parser: &mut tree_sitter::Parser, spellings: &[&[u8]], first: u32) -> Result<Self, Failure> {
+    pub fn parse(parser: &mut Parser, spellings: &[&[u8]], first: u32) -> Result<Self, Failure> {
+        Self::parse_with(parser, spellings, first, None)
+    }
+
+    /// The same from token 0, without the recovery that finds an error's place and may take quadratic time.
+    pub fn parse_without_recovery(parser: &mut Parser, spellings: &[&[u8]]) -> Option<Self> {
+        let mut stop_at_error =
+            |state: &ParseState| if state.has_error() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let tree =
+            Self::parse_with(parser, spellings, 0, Some(ParseOptions::new().progress_callback(&mut stop_at_error)));
+        // A parser that was stopped would go on where it was.
+        parser.reset();
+        tree.ok()
+    }
+
+    fn parse_with(
+        parser: &mut Parser,
+        spellings: &[&[u8]],
+        first: u32,
+        options: Option<ParseOptions>,
+    ) -> Result<Self, Failure> {
         let (mut text, mut starts) = (Vec::new(), Vec::new());
         for spelling in spellings {
             starts.push(text.len());
@@ -35,7 +57,8 @@ impl Tree {
         }
         let token_at = |byte: usize| first + starts.partition_point(|&start| start < byte) as u32;
         let last = first + spellings.len().saturating_sub(1) as u32;
-        let parsed = parser.parse(&text, None).ok_or(Failure::Syntax(first))?;
+        let mut rest = |byte: usize, _| text.get(byte..).unwrap_or_default();
+        let parsed = parser.parse_with_options(&mut rest, None, options).ok_or(Failure::Syntax(first))?;
         let (mut cursor, mut entries, mut open) = (parsed.walk(), Vec::new(), Vec::new());
         loop {
             let node = cursor.node();

@@ -92,6 +92,11 @@ impl SourceFile {
         self.lines.get((line as usize).wrapping_sub(1)).map_or(&[], |range| &self.bytes[range.clone()])
     }
 
+    /// The offset of a line's first byte; the file's length past its end.
+    pub fn start_of(&self, line: u32) -> usize {
+        self.lines.get((line as usize).wrapping_sub(1)).map_or(self.bytes.len(), |range| range.start)
+    }
+
     /// A line without its line end.
     pub fn line(&self, line: u32) -> &[u8] {
         self.raw_line(line).trim_end_with(|c| c == '\r' || c == '\n')

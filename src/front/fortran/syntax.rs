@@ -1,6 +1,6 @@
 //! The syntax tree. Names are in lower case.
 
-use super::text::{InactiveSource, Location};
+use super::text::{Bytes, InactiveSource, Location};
 use crate::ir::{Site, UserDirective};
 
 /// A construct that genacc does not read.
@@ -45,12 +45,17 @@ pub struct Part {
     pub name: String,
     /// Its subscripts or arguments, then perhaps a substring.
     pub lists: Vec<Vec<Argument>>,
+    /// From the start of its path to its own end, so the last part has the bytes of the whole path.
+    pub bytes: Bytes,
 }
 
 #[derive(Debug)]
 pub struct Argument {
     pub keyword: Option<String>,
     pub value: Term,
+    /// Those of the value.
+    #[cfg_attr(not(test), expect(dead_code, reason = "`lower` does not read it"))]
+    pub bytes: Bytes,
 }
 
 /// `name = first, last, step`.
@@ -60,12 +65,19 @@ pub struct Range {
     pub first: Term,
     pub last: Term,
     pub step: Option<Term>,
+    /// Those of `first`, `last` and `step`.
+    #[cfg_attr(not(test), expect(dead_code, reason = "`lower` does not read it"))]
+    pub bytes: [Bytes; 3],
 }
 
 #[derive(Debug)]
 pub struct Statement {
     pub at: Location,
     pub site: Site,
+    /// From its first byte after the label to its last, or to the last of the statement that ends the construct.
+    pub bytes: Bytes,
+    /// For an assignment or a pointer assignment, the bytes of its two sides.
+    pub sides: [Bytes; 2],
     pub label: Option<u32>,
     /// The label of a construct's last line.
     pub end_label: Option<u32>,
@@ -322,7 +334,7 @@ impl Term {
     }
 
     pub fn named(name: String) -> Self {
-        Self::Path(vec![Part { name, lists: Vec::new() }])
+        Self::Path(vec![Part { name, lists: Vec::new(), bytes: None }])
     }
 
     /// A dimension's lower and upper bound, as far as they are stated.

@@ -10,6 +10,7 @@ mod flags;
 mod free_form;
 mod hidden_uses;
 mod jumps;
+mod look_alikes;
 mod mixed;
 mod modules;
 mod old_code;

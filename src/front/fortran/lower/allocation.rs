@@ -33,7 +33,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A path's last name, taken whole, and the list that follows it.
     fn allocation_object(&mut self, term: &'a Term) -> Lowered<(Option<View>, &'a [Argument])> {
         let Term::Path(parts) = term else { return self.unreadable("this allocation or pointer assignment") };
-        let Some((Part { name, lists }, record)) = parts.split_last() else { return Ok((None, &[])) };
+        let Some((Part { name, lists, .. }, record)) = parts.split_last() else { return Ok((None, &[])) };
         let list = lists.first().map_or(&[][..], Vec::as_slice);
         let view = match record {
             [] => match self.symbols.find(self.scope, name).filter(|&id| matches!(self.symbols[id].role, Role::Data)) {

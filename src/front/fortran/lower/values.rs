@@ -193,7 +193,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn path(&mut self, parts: &'a [Part]) -> Lowered<Operand> {
-        let Part { name, lists } = &parts[0];
+        let Part { name, lists, .. } = &parts[0];
         if let Some(bound) = self.binding(name) {
             return match bound.clone() {
                 Operand::Stored(view) => {

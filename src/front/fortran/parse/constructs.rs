@@ -1,7 +1,8 @@
 //! Executable statements, nested into constructs.
 
 use super::Parser;
-use super::actions::Executable;
+use super::normalize::Shape;
+use super::read::Executable;
 use crate::front::MAX_DEPTH;
 use crate::front::fortran::syntax::{Action, Declaration, Problem, Statement};
 
@@ -11,28 +12,31 @@ const CONSTRUCT_KEYWORDS: [&str; 7] = ["do", "if", "select", "where", "forall", 
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self, declarations: &mut Vec<Declaration>) -> Option<Statement> {
-        let Some((name, parsed)) = self.look(|cursor| Some((cursor.name_before(":"), cursor.executable()?))) else {
+        let Some(parsed) = self.take(Shape::Executable, |reader, node| reader.executable(node)) else {
             self.skip_unreadable();
             return None;
         };
-        self.advance();
         let (at, label, mut site) = (self.card.at, self.card.label, self.card.site);
-        let operands =
-            matches!(parsed, Executable::Whole(_)).then(|| super::extrema::operands(&self.card, self.macros)).flatten();
         let directive = self.next_directive.take().or(self.open_directives.last().copied());
-        let (action, end_label) = match parsed {
-            Executable::Whole(action) => (action, None),
-            Executable::Opening(mut action, end, terminal) => {
-                self.unit.loops.extend((end == "do").then_some(at));
+        let statement = match parsed {
+            Executable::Whole(whole) => {
+                Statement { operands: super::extrema::operands(&self.card, self.macros), ..whole }
+            }
+            Executable::Opening { name, mut action, end, terminal } => {
+                if end == "do" {
+                    self.unit.loops.push(at);
+                }
+                let first = self.card.bytes();
                 let end_label = self.construct(&mut action, end, terminal, declarations);
-                (action, end_label)
+                let bytes = first.zip(self.card.bytes()).map(|(first, last)| first.start..last.end);
+                Statement { bytes, end_label, name, ..Statement::new(at, action) }
             }
         };
         // A line below the last statement of a labelled loop is outside that loop.
         let ends_outer_loop = self.card.label.is_some_and(|label| self.terminals.contains(&label));
         site.after =
             self.card.site.after.filter(|_| !ends_outer_loop && at.file == 0 && self.card.site.group == site.group);
-        Some(Statement { site, label, end_label, name, directive, operands, ..Statement::new(at, action) })
+        Some(Statement { site, label, directive, ..statement })
     }
 
     /// Fills a construct's bodies, up to its END or its terminal statement. Returns the END's label.
@@ -46,24 +50,29 @@ impl Parser<'_> {
         let (depth, opening) = (self.depth, self.card.at);
         self.terminals.extend(terminal);
         self.depth += CONSTRUCT_DEPTH;
+        let arm_shape = match action {
+            Action::If(..) => Some(Shape::ElseArm),
+            Action::Where(_) => Some(Shape::WhereArm),
+            Action::Select(..) => Some(Shape::CaseArm),
+            Action::Associate(..) if end == "select" => Some(Shape::TypeArm),
+            _ => None,
+        };
         let mut skipped = Vec::new();
         let is_closed = loop {
             if self.depth > MAX_DEPTH {
                 self.complain(format!("nesting more than {} levels deep", MAX_DEPTH / CONSTRUCT_DEPTH));
                 break true;
             }
-            if self.accept_end(&[end]) {
+            if self.accept_end(end) {
                 break true;
             }
-            let is_other_end = self.look(|cursor| {
-                (!cursor.is_assignment() && cursor.eat("end")).then(|| cursor.eat_any(&CONSTRUCT_KEYWORDS))?
-            });
-            if is_other_end.is_some() || self.is_at_unit_end() {
+            if self.is_at_end_of(&CONSTRUCT_KEYWORDS) || self.is_at_unit_end() {
                 break false;
             }
             match action {
                 Action::If(arms, _) | Action::Where(arms) | Action::Select(_, arms) | Action::Associate(_, arms) => {
-                    let Some(arm) = self.accept(|cursor| cursor.arm(end)) else {
+                    let Some(arm) = arm_shape.and_then(|shape| self.accept(shape, |reader, node| reader.arm(node)))
+                    else {
                         self.item(outer, arms.last_mut().map_or(&mut skipped, |arm| &mut arm.body));
                         continue;
                     };

@@ -1,18 +1,20 @@
 //! The declarations that take several lines: interfaces, derived types and enumerations.
 
 use super::Parser;
-use super::cursor::Cursor;
-use crate::front::fortran::syntax::{Declaration, Entities, TypeDefinition, Unit};
+use super::normalize::Shape;
+use crate::front::fortran::syntax::{Declaration, TypeDefinition, Unit};
 
 impl Parser<'_> {
     pub(super) fn multi_line_declaration(&mut self) -> Option<Vec<Declaration>> {
-        let declaration = if let Some(generic) = self.accept(interface_opening) {
+        let declaration = if let Some(generic) = self.accept(Shape::Interface, |reader, node| reader.interface(node)) {
             self.interface(generic)
-        } else if let Some(definition) = self.accept(type_opening) {
+        } else if let Some(definition) = self.accept(Shape::TypeDefinition, |reader, node| reader.type_definition(node))
+        {
             self.type_definition(definition)
-        } else {
-            self.accept(|cursor| cursor.expect("enum,bind(c)"))?;
+        } else if self.accept_text("enum,bind(c)") {
             self.enumeration()
+        } else {
+            return None;
         };
         Some(vec![declaration])
     }
@@ -20,18 +22,14 @@ impl Parser<'_> {
     /// Whether a block of declarations goes on, with a statement next.
     fn goes_on(&mut self, end: &'static str) -> bool {
         self.skip_to_statement().is_some()
-            && !self.accept_end(&[end])
-            && (!self.is_at_unit_end() || self.peek().is_some_and(|card| card.text == b"contains"))
+            && !self.accept_end(end)
+            && (!self.is_at_unit_end() || self.is_at("contains"))
     }
 
     fn interface(&mut self, generic: Option<String>) -> Declaration {
         let (mut specifics, mut bodies) = (Vec::new(), Vec::new());
         while self.goes_on("interface") {
-            let listed = self.accept(|cursor| {
-                cursor.eat_any(&["moduleprocedure::", "moduleprocedure", "procedure::", "procedure"])?;
-                cursor.list(Cursor::name)
-            });
-            match listed {
+            match self.accept(Shape::Specifics, |reader, node| reader.specifics(node)) {
                 Some(names) => specifics.extend(names),
                 None => bodies.extend(self.skip_to_statement().and_then(|at| self.inner_unit(at))),
             }
@@ -43,11 +41,11 @@ impl Parser<'_> {
 
     fn type_definition(&mut self, mut definition: TypeDefinition) -> Declaration {
         while self.goes_on("type") {
-            if !definition.bindings.is_empty() || self.peek().is_some_and(|card| card.text == b"contains") {
+            if !definition.bindings.is_empty() || self.is_at("contains") {
                 self.advance();
                 definition.bindings.extend(self.card.text.iter().chain(b"\n"));
-            } else if self.accept(|cursor| cursor.expect("sequence")).is_none() {
-                match self.accept(|cursor| cursor.entities().filter(|_| cursor.is_done())) {
+            } else if !self.accept_text("sequence") {
+                match self.accept(Shape::Declaration, |reader, node| reader.entities(node)) {
                     Some(components) => definition.components.push(components),
                     None => self.skip_unreadable(),
                 }
@@ -59,39 +57,11 @@ impl Parser<'_> {
     fn enumeration(&mut self) -> Declaration {
         let mut all = Vec::new();
         while self.goes_on("enum") {
-            let parsed = self.look(|cursor| {
-                cursor.eat_any(&["enumerator::", "enumerator"]).and_then(|_| cursor.list(|cursor| cursor.entity(true)))
-            });
-            match parsed {
-                Some(entities) => {
-                    self.advance();
-                    all.extend(entities)
-                }
+            match self.take(Shape::Enumerators, |reader, node| reader.enumerators(node)) {
+                Some(entities) => all.extend(entities),
                 None => self.skip_unreadable(),
             }
         }
         Declaration::Enumeration(all)
     }
-}
-
-/// The generic name after INTERFACE, if there is one.
-fn interface_opening(cursor: &mut Cursor) -> Option<Option<String>> {
-    cursor.eat_any(&["abstractinterface", "interface"])?;
-    let generic = cursor.generic_name();
-    cursor.finish(generic)
-}
-
-fn type_opening(cursor: &mut Cursor) -> Option<TypeDefinition> {
-    cursor.expect("type")?;
-    let (mut parent, mut found) = (None, Entities::default());
-    while cursor.eat(",") {
-        if cursor.eat("extends") {
-            parent = cursor.parenthesized(Cursor::name)?.pop();
-        } else if !cursor.eat("abstract") {
-            cursor.attribute(&mut found)?;
-        }
-    }
-    cursor.eat("::");
-    let name = cursor.name()?;
-    cursor.finish(TypeDefinition { name, parent, attributes: found.attributes, ..TypeDefinition::default() })
 }

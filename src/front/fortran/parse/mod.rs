@@ -1,16 +1,21 @@
 //! Statements to program units.
 //!
-//! Fortran reserves no word and ignores blanks in fixed form, so each statement has to be classified by its
-//! shape before it can be split into tokens. That is most of a parser, and this is the rest of one.
+//! tree-sitter parses each statement alone. [`normalize`] splits it into tokens, [`grammar`] makes a tree of their
+//! stand-ins, and [`read`] turns that tree and the real tokens into syntax. A statement that fails at any of these steps
+//! makes its unit opaque, and the statements around it are read as ever.
+//!
+//! This module nests the statements into constructs and units, by their ENDs and labels. The grammar cannot: it leaves
+//! a loop empty whose terminal statement is shared, and it knows nothing of the directives and the code of other builds
+//! between statements. The nesting also tells which sorts of statement may come next, and only that tells a function's
+//! first statement from the declaration `real functionf(n)`.
 
-mod actions;
 mod constructs;
-mod cursor;
-mod declarations;
 mod definitions;
 mod extrema;
+mod grammar;
 mod inactive;
-mod terms;
+mod normalize;
+mod read;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -18,8 +23,9 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use self::cursor::Cursor;
-pub use self::cursor::Spellings;
+use self::normalize::{Shape, starts_with_keyword};
+pub use self::read::Spellings;
+use self::read::{Executable, Read};
 use super::syntax::{
     Action, Argument, Declaration, Header, Problem, Statement, Term, Unit, UnitKind, alternate_returns,
 };
@@ -65,7 +71,9 @@ pub fn parse(items: Vec<Item>, macros: &[Macro]) -> Result<Parsed, Location> {
     let mut parser = Parser::new(items, macros);
     let mut units = Vec::new();
     while let Some(at) = parser.skip_to_unit() {
-        let header = parser.accept(|cursor| cursor.attempt(Cursor::procedure_header).or_else(|| cursor.unit_header()));
+        let header = parser
+            .accept(Shape::ExternalProcedure, |reader, node| reader.header(node))
+            .or_else(|| parser.accept(Shape::OtherUnit, |reader, node| reader.header(node)));
         units.push(parser.unit(header.unwrap_or_default(), at).ok_or(at)?);
     }
     Ok(Parsed { units, spellings: parser.spellings, other_bodies: parser.other_bodies })
@@ -73,15 +81,17 @@ pub fn parse(items: Vec<Item>, macros: &[Macro]) -> Result<Parsed, Location> {
 
 /// The expression that an integer macro stands for.
 pub fn integer(body: &[u8]) -> Option<Term> {
-    let mut card = Card::default();
-    (card.text, card.spelling) = (body.to_vec(), body.to_vec());
-    Cursor::new(&card, &[], &mut Spellings::default()).term()
+    let card = Card::of_text(&[b"x=", body].concat());
+    let read =
+        read::read(&card, &[], &mut Spellings::default(), Shape::Executable, |reader, node| reader.executable(node));
+    let Executable::Whole(statement) = read? else { return None };
+    if let Action::Assign(_, value) = statement.action { Some(value) } else { None }
 }
 
 impl Statement {
     /// What stands for the label of an END.
     fn label_of(card: &Card) -> Option<Self> {
-        card.label.map(|_| Self { label: card.label, ..Self::new(card.at, Action::Nothing) })
+        card.label.map(|_| Self { label: card.label, bytes: card.bytes(), ..Self::new(card.at, Action::Nothing) })
     }
 
     fn new(at: Location, action: Action) -> Self {
@@ -99,6 +109,8 @@ impl Statement {
         Self {
             at,
             site: Default::default(),
+            bytes: None,
+            sides: [None, None],
             label: None,
             end_label: None,
             name: None,
@@ -151,21 +163,45 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// What `parse` makes of the next statement, whatever its shape. The statement stays.
-    fn look<T>(&mut self, parse: impl FnOnce(&mut Cursor) -> Option<T>) -> Option<T> {
+    /// Takes the next statement if it has a shape, and is readable.
+    fn take<T>(&mut self, shape: Shape, read: Read<T>) -> Option<T> {
         let Item::Statement(card) = self.items.front()? else { return None };
-        parse(&mut Cursor::new(card, self.macros, &mut self.spellings))
-    }
-
-    /// Takes the next statement if it is no assignment and `parse` understands it.
-    fn accept<T>(&mut self, parse: impl FnOnce(&mut Cursor) -> Option<T>) -> Option<T> {
-        let parsed = self.look(|cursor| if cursor.is_assignment() { None } else { parse(cursor) })?;
+        let parsed = read::read(card, self.macros, &mut self.spellings, shape, read)?;
         self.advance();
         Some(parsed)
     }
 
-    fn accept_end(&mut self, keywords: &[&'static str]) -> bool {
-        self.accept(|cursor| cursor.expect("end").and_then(|()| cursor.eat_any(keywords))).is_some()
+    /// The same for a statement that must start with a keyword.
+    fn accept<T>(&mut self, shape: Shape, read: Read<T>) -> Option<T> {
+        if starts_with_keyword(&self.peek()?.text) { self.take(shape, read) } else { None }
+    }
+
+    fn is_at(&self, text: &str) -> bool {
+        self.peek().is_some_and(|card| card.text == text.as_bytes())
+    }
+
+    /// Takes the next statement if it is just this text, and so has nothing to parse.
+    fn accept_text(&mut self, text: &str) -> bool {
+        let is_there = self.is_at(text);
+        if is_there {
+            self.advance();
+        }
+        is_there
+    }
+
+    /// Whether the next statement is an END with one of some keywords.
+    fn is_at_end_of(&self, keywords: &[&str]) -> bool {
+        let Some(card) = self.peek() else { return false };
+        let Some(rest) = card.text.strip_prefix(b"end") else { return false };
+        keywords.iter().any(|keyword| rest.starts_with(keyword.as_bytes())) && starts_with_keyword(&card.text)
+    }
+
+    fn accept_end(&mut self, keyword: &str) -> bool {
+        let is_there = self.is_at_end_of(&[keyword]);
+        if is_there {
+            self.advance();
+        }
+        is_there
     }
 
     fn complain(&mut self, cause: impl Into<String>) {
@@ -178,14 +214,8 @@ impl<'a> Parser<'a> {
         self.complain(format!("the statement that starts `{}`", start.escape_debug()));
     }
 
-    fn is_at_unit_end(&mut self) -> bool {
-        let is_end = |cursor: &mut Cursor| {
-            let is_end = !cursor.is_assignment()
-                && cursor.eat("end")
-                && (cursor.is_done() || cursor.eat_any(&UNIT_KEYWORDS).is_some());
-            (is_end || cursor.card.text == b"contains").then_some(())
-        };
-        self.items.is_empty() || self.look(is_end).is_some()
+    fn is_at_unit_end(&self) -> bool {
+        self.items.is_empty() || self.is_at("end") || self.is_at("contains") || self.is_at_end_of(&UNIT_KEYWORDS)
     }
 
     /// The rest of a unit; `None` if the file ends first.
@@ -194,7 +224,9 @@ impl<'a> Parser<'a> {
         let (host_group, host_depth) = (self.header_group, self.unit_depth);
         (self.header_group, self.unit_depth) = (self.card.site.group, self.depth + 1);
         self.depth += 1;
-        (self.depth < MAX_DEPTH).then_some(())?;
+        if self.depth >= MAX_DEPTH {
+            return None;
+        }
         let (mut declarations, mut body) = (Vec::new(), Vec::new());
         while !self.is_at_unit_end() {
             self.item(&mut declarations, &mut body);
@@ -206,13 +238,15 @@ impl<'a> Parser<'a> {
             self.unit.directive_line = below.and_then(|card| card.site.before).or(self.unit.directive_line);
         }
         body.extend(self.peek().and_then(Statement::label_of));
-        if self.accept(|cursor| cursor.expect("contains")).is_some() {
+        if self.accept_text("contains") {
             while let Some(at) = self.skip_to_unit().filter(|_| !self.is_at_unit_end()) {
                 let inner = self.inner_unit(at)?;
                 self.unit.contained.push(inner);
             }
         }
-        self.accept(|cursor| cursor.expect("end"))?;
+        if !self.accept_end("") {
+            return None;
+        }
         (self.unit.declarations, self.unit.body) = (declarations, body);
         (self.header_group, self.unit_depth, self.depth) = (host_group, host_depth, self.depth - 1);
         Some(std::mem::replace(&mut self.unit, host))
@@ -221,7 +255,7 @@ impl<'a> Parser<'a> {
     /// A procedure after CONTAINS or in an interface block.
     fn inner_unit(&mut self, at: Location) -> Option<Unit> {
         let length = self.unit.text.len();
-        let header = self.accept(|cursor| cursor.procedure_header());
+        let header = self.accept(Shape::Procedure, |reader, node| reader.header(node));
         self.unit.text.truncate(length);
         if header.is_none() {
             self.skip_unreadable();
@@ -235,7 +269,9 @@ impl<'a> Parser<'a> {
         let must_precede = self
             .peek()
             .is_some_and(|card| [&b"use"[..], b"implicit", b"import"].iter().any(|word| card.text.starts_with(word)));
-        let parsed = self.accept(|cursor| cursor.declarations()).or_else(|| self.multi_line_declaration());
+        let parsed = self
+            .accept(Shape::Declaration, |reader, node| reader.declarations(node))
+            .or_else(|| self.multi_line_declaration());
         if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive(_))) {
             let here = site.before.filter(|_| site.group == self.header_group);
             self.unit.directive_line = self.unit.directive_line.or(here).filter(|_| !must_precede || parsed.is_none());
@@ -277,3 +313,6 @@ impl<'a> Parser<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -33,8 +33,8 @@ impl Symbols<'_> {
                 }
             }
             Term::Path(parts) => match &parts[..] {
-                [Part { name, lists }] if lists.is_empty() => return self[self.find(scope, name)?].value,
-                [Part { name, lists }]
+                [Part { name, lists, .. }] if lists.is_empty() => return self[self.find(scope, name)?].value,
+                [Part { name, lists, .. }]
                     if self.find(scope, name).is_none_or(|symbol| self[symbol].dimensions.is_empty()) =>
                 {
                     self.intrinsic_value(scope, name, &lists[0], &mut operand)?
@@ -53,10 +53,10 @@ impl Symbols<'_> {
             Term::Parentheses(inner) => self.is_arithmetic(scope, inner),
             Term::Operation(_, operands) => operands.iter().all(|operand| self.is_arithmetic(scope, operand)),
             Term::Path(parts) => match &parts[..] {
-                [Part { name, lists }] if lists.is_empty() => {
+                [Part { name, lists, .. }] if lists.is_empty() => {
                     self.find(scope, name).is_some_and(|id| self[id].value.is_some())
                 }
-                [Part { name, lists }] if matches!(&**name, "min" | "max" | "mod") => {
+                [Part { name, lists, .. }] if matches!(&**name, "min" | "max" | "mod") => {
                     lists.iter().flatten().all(|argument| self.is_arithmetic(scope, &argument.value))
                 }
                 _ => false,

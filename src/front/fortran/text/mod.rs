@@ -7,6 +7,7 @@ mod inactive;
 mod other_builds;
 mod preprocess;
 mod scanner;
+mod source_map;
 mod unread_builds;
 
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ pub use self::directives::{Directive, directive_lines, written_directives};
 pub use self::inactive::{Inactive, InactiveSource};
 pub use self::preprocess::AS_GFORTRAN;
 use self::scanner::Scanner;
+pub use self::source_map::{Bytes, SourceMap};
 use crate::ir::Site;
 use crate::source::{Compiler, Flags, Result, SourceFile};
 
@@ -36,6 +38,7 @@ pub struct Card {
     pub label: Option<u32>,
     /// Where in the text each macro's value starts, and the macro's number.
     pub macros: Vec<(usize, usize)>,
+    pub map: SourceMap,
     pub at: Location,
     pub site: Site,
     last: Location,
@@ -91,6 +94,19 @@ struct Line<'a> {
     at: Location,
     text: std::borrow::Cow<'a, [u8]>,
     macros: Vec<(usize, usize)>,
+    map: SourceMap,
+}
+
+impl Card {
+    /// A statement that stands in no file.
+    pub fn of_text(text: &[u8]) -> Self {
+        Self { text: text.to_vec(), spelling: text.to_vec(), ..Self::default() }
+    }
+
+    /// The bytes of the statement, without its label.
+    pub fn bytes(&self) -> Bytes {
+        self.map.bytes(0..self.text.len())
+    }
 }
 
 impl Text {

@@ -226,7 +226,7 @@ impl OtherBuilds<'_> {
                 );
                 line = file.end_of_logical_line(line);
             } else if !file.is_marked(line) {
-                lines.push(Line { at: Location { file: 0, line }, text: text.into(), macros: Vec::new() });
+                lines.push(Line { at: Location { file: 0, line }, text: text.into(), ..Line::default() });
             }
             line += 1;
         }

@@ -4,8 +4,9 @@
 //! control characters, and a second pass expands everything.
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
-use super::{Line, Location, Macro, Macros};
+use super::{Line, Location, Macro, Macros, SourceMap, is_name_byte};
 use crate::front::cpp::{Included, Origin, clashing_name, compiler_input, object_macro};
 use crate::source::{Compiler, Form, Result, SourceFile};
 
@@ -30,11 +31,12 @@ pub(super) fn expand(file: &SourceFile, compiler: &Compiler, form: Form) -> Resu
     }
     let run = |options: &[&str]| compiler.run(&file.path, &[&AS_GFORTRAN, options].concat(), &input);
     let mut expanded = Expanded { files: Vec::new(), lines: Vec::new(), macros: Macros::default() };
-    let marked = compiler.resolve_directives(&file.path, &AS_GFORTRAN, &input).and_then(|resolved| {
-        let marked = expanded.mark_macros(file, &resolved);
+    let mut marked = Vec::new();
+    let second_pass = compiler.resolve_directives(&file.path, &AS_GFORTRAN, &input).and_then(|resolved| {
+        marked = expanded.mark_macros(file, &resolved);
         compiler.run_without_flags(&file.path, &["-E", "-traditional-cpp", "-undef", "-nostdinc"], &marked)
     });
-    let text = marked.or_else(|first| {
+    let text = second_pass.or_else(|first| {
         // The first pass reads comments and quotes as C does. A real error fails here too.
         expanded =
             Expanded { files: Vec::new(), lines: Vec::new(), macros: Macros { lost_names: true, ..Macros::default() } };
@@ -42,13 +44,26 @@ pub(super) fn expand(file: &SourceFile, compiler: &Compiler, form: Form) -> Resu
         run(&["-traditional-cpp"]).map_err(|second| if second.title == first.title { first } else { second })
     })?;
     let mut origin = Origin::new(&file.path, &mut expanded.files);
+    let names = defined_names(&marked);
     for text in text.lines() {
         if !origin.advance(text, &mut expanded.files) && !text.trim_ascii().is_empty() {
             expanded.files[origin.file].active_lines.insert(origin.line);
-            expanded.lines.push(unmarked(text, Location { file: origin.file as u32, line: origin.line }));
+            let mut line = unmarked(text, Location { file: origin.file as u32, line: origin.line });
+            if origin.file == 0 {
+                line.map =
+                    SourceMap::of_expansion(&line.text, file.line(origin.line), file.start_of(origin.line), &names);
+            }
+            expanded.lines.push(line);
         }
     }
     Ok(expanded)
+}
+
+/// The names of all macros, with or without arguments, given the first pass's output.
+fn defined_names(resolved: &[u8]) -> FxHashSet<&[u8]> {
+    let definitions = resolved.lines().filter_map(|line| line.strip_prefix(b"#define "));
+    let names = definitions.filter_map(|definition| definition.split(|&byte| !is_name_byte(byte)).next());
+    names.chain([&b"__LINE__"[..], b"__FILE__"]).collect()
 }
 
 impl Expanded {
@@ -110,5 +125,5 @@ fn unmarked(text: &[u8], at: Location) -> Line<'static> {
         );
         plain.extend_from_slice(rest);
     }
-    Line { at, text: plain.into(), macros }
+    Line { at, text: plain.into(), macros, map: SourceMap::default() }
 }

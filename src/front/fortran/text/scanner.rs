@@ -8,7 +8,7 @@ use super::columns::FixedFields;
 use super::conditionals::Conditionals;
 use super::directives::{self, Directive};
 use super::inactive::{Inactive, InactiveSource, openmp_sentinel};
-use super::{Card, Item, Line, Location};
+use super::{Card, Item, Line, Location, SourceMap};
 use crate::ir::Site;
 use crate::source::{Error, Flags, Form, Result, SourceFile, folder_of};
 
@@ -79,7 +79,9 @@ impl<'a> Scanner<'a> {
 
     pub fn add_lines(&mut self, file: &SourceFile, number: u32, lines: impl Iterator<Item = u32>) -> Result<()> {
         for line in lines {
-            self.add(&Line { at: Location { file: number, line }, text: file.line(line).into(), macros: Vec::new() })?;
+            let (at, text) = (Location { file: number, line }, file.line(line));
+            let map = if number == 0 { SourceMap::of_copy(text, file.start_of(line)) } else { SourceMap::default() };
+            self.add(&Line { at, text: text.into(), macros: Vec::new(), map })?;
         }
         self.end_optional_lines();
         self.end_statement()
@@ -97,7 +99,7 @@ impl<'a> Scanner<'a> {
             self.waiting.extend(self.conditionals.take_up_to(line.at.line).map(Item::Inactive));
         }
         if is_optional {
-            self.optional_lines.push(Line { at: line.at, text: line.text.to_vec().into(), macros: Vec::new() });
+            self.optional_lines.push(Line { at: line.at, text: line.text.to_vec().into(), ..Line::default() });
             return Ok(());
         }
         let Some(start) = sentinel else { return self.add_built(line) };
@@ -152,16 +154,15 @@ impl<'a> Scanner<'a> {
                 return Err(Error::new("in fixed form, columns 1 to 5 hold only a label", next_step)
                     .at(&self.files[line.at.file as usize], line.at.line));
             }
-            fields.label[skipped..]
-                .iter()
-                .filter(|&&byte| byte != b' ')
-                .for_each(|&byte| self.push(line.at, byte, byte));
+            for column in (skipped..fields.label.len()).filter(|&column| text[column] != b' ') {
+                self.push(line, column, text[column]);
+            }
         }
         let width = fields.body.len();
         self.scan(line, fields.body)?;
         // A short line counts as padded with blanks.
         if let Within::Hollerith(left) = self.within {
-            (0..left.min((columns - 6).saturating_sub(width))).for_each(|_| self.add_hollerith(line.at, b' '));
+            (0..left.min((columns - 6).saturating_sub(width))).for_each(|_| self.add_hollerith(line, line.text.len()));
         }
         Ok(())
     }
@@ -201,38 +202,40 @@ impl<'a> Scanner<'a> {
                 break;
             }
             match (self.within, byte) {
-                (Within::Hollerith(_), _) => self.add_hollerith(at, byte),
+                (Within::Hollerith(_), _) => self.add_hollerith(line, column),
                 (Within::Quotes(quote), _) if byte == quote => {
-                    self.push(at, b'\'', byte);
+                    self.push(line, column, b'\'');
                     self.within = Within::Code;
                 }
-                (Within::Quotes(_), _) => self.push(at, b'x', byte),
+                (Within::Quotes(_), _) => self.push(line, column, b'x'),
                 (_, b'!') => break,
                 (_, b';') => self.end_statement()?,
                 (_, b'\'' | b'"') => {
-                    self.push(at, b'\'', byte);
+                    self.push(line, column, b'\'');
                     self.within = Within::Quotes(byte);
                 }
-                (_, b'h' | b'H') if self.start_hollerith() => self.push(at, b'x', byte),
+                (_, b'h' | b'H') if self.start_hollerith() => self.push(line, column, b'x'),
                 _ if byte.is_ascii_whitespace() => {}
                 _ => {
                     let starting = line.macros.iter().filter(|entry| entry.0 == column);
                     self.card.macros.extend(starting.map(|entry| (self.card.text.len(), entry.1)));
-                    self.push(at, byte.to_ascii_lowercase(), byte);
+                    self.push(line, column, byte.to_ascii_lowercase());
                 }
             }
         }
         Ok(())
     }
 
-    fn push(&mut self, at: Location, byte: u8, spelling: u8) {
+    /// Adds `byte` for what the user wrote in a column. Past the end of the line, that is a blank.
+    fn push(&mut self, line: &Line, column: usize, byte: u8) {
         if self.card.text.is_empty() {
-            self.card.at = at;
+            self.card.at = line.at;
             self.card.site.adjoins_pragma = std::mem::take(&mut self.follows_hint);
         }
-        self.card.last = at;
+        self.card.last = line.at;
+        self.card.map.push(self.card.text.len(), &line.map, column);
         self.card.text.push(byte);
-        self.card.spelling.push(spelling);
+        self.card.spelling.push(line.text.get(column).copied().unwrap_or(b' '));
     }
 
     /// At an `H`: whether the digits before it count the characters of a constant. They then become its opening quote.
@@ -251,9 +254,9 @@ impl<'a> Scanner<'a> {
         count.is_some()
     }
 
-    fn add_hollerith(&mut self, at: Location, byte: u8) {
+    fn add_hollerith(&mut self, line: &Line, column: usize) {
         let Within::Hollerith(left) = self.within else { return };
-        self.push(at, if left == 1 { b'\'' } else { b'x' }, byte);
+        self.push(line, column, if left == 1 { b'\'' } else { b'x' });
         self.within = if left == 1 { Within::Code } else { Within::Hollerith(left - 1) };
     }
 
@@ -264,6 +267,7 @@ impl<'a> Scanner<'a> {
         card.label = card.text[..digits].to_str().ok().and_then(|label| label.parse().ok());
         card.text.drain(..digits);
         card.spelling.drain(..digits);
+        card.map.drop_front(digits);
         card.macros.retain_mut(|entry| entry.0.checked_sub(digits).map(|start| entry.0 = start).is_some());
         if card.text.starts_with(b"include'") && card.text.ends_with(b"x'") {
             self.include(&card.spelling[8..card.spelling.len() - 1], card.at)?;
