@@ -47,13 +47,18 @@ impl Carving<'_> {
     pub fn holds_in(&self, program: &Program, points_to: &PointsTo) -> bool {
         let [table, rows] = [self.table, self.stmt].map(Location::Heap);
         let held = |location: Location| points_to.held_in(&Locations::one(location), None);
-        if held(table) != Locations::one(rows) || !held(rows).is_empty() || [table, rows].iter().any(|&part| points_to.has_escaped(part)) {
+        if held(table) != Locations::one(rows)
+            || !held(rows).is_empty()
+            || [table, rows].iter().any(|&part| points_to.has_escaped(part))
+        {
             return false;
         }
         let is_misused = |place: &Place| place.ty != Type::Pointer && points_to.locations(place).contains(table);
         program.stmts.values().iter().all(|stmt| {
             let mut is_regular = !stmt.target().is_some_and(is_misused);
-            stmt.walk_exprs(&mut |expr| is_regular &= !matches!(&expr.kind, ExprKind::Load(place) if is_misused(place)));
+            stmt.walk_exprs(&mut |expr| {
+                is_regular &= !matches!(&expr.kind, ExprKind::Load(place) if is_misused(place))
+            });
             if let Some((call, Callee::Library(routine))) = stmt.as_call().map(|call| (call, &call.callee)) {
                 let forbidden = if routine.releases() && !routine.allocates() { rows } else { table };
                 is_regular &= call.args.iter().all(|arg| !points_to.targets(arg).contains(forbidden));

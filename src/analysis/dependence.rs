@@ -130,7 +130,10 @@ impl<'a> DependenceTest<'a> {
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
                             if let Err(reason) = resolved {
-                                let Some(condition) = self.slice_condition([write, other]).filter(|_| are_aligned) else { return Err(reason) };
+                                let Some(condition) = self.slice_condition([write, other]).filter(|_| are_aligned)
+                                else {
+                                    return Err(reason);
+                                };
                                 let condition = Condition::Holds(condition);
                                 if proof.tests.iter().all(|known| known.condition != condition) {
                                     proof.tests.push(RunTimeTest { condition, reason });
@@ -187,7 +190,8 @@ impl<'a> DependenceTest<'a> {
                 return true;
             }
             roots = slots.each_ref().map(|slot| slot.table);
-            let in_rows = std::mem::replace(&mut spans, slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from))));
+            let in_rows =
+                std::mem::replace(&mut spans, slots.map(|slot| (slot.offset, Type::Pointer.size().map(Poly::from))));
             let is_steady = !roots.iter().any(|&root| facts.values.varies_in(root, self.run));
             if !is_steady || !facts.are_distinct_or_equal(roots[0], roots[1]) {
                 continue;
@@ -211,14 +215,16 @@ impl<'a> DependenceTest<'a> {
         let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
         let pitch = accesses[0].offset.coefficient_of(self.index.sym)?;
         let is_run_time = |poly: &Poly| poly.symbols().any(|sym| values.symbols[sym].known.is_none());
-        if !is_run_time(&pitch) || accesses[0].root != accesses[1].root || values.symbols.born(&pitch) >= self.run.start {
+        if !is_run_time(&pitch) || accesses[0].root != accesses[1].root || values.symbols.born(&pitch) >= self.run.start
+        {
             return None;
         }
         let end = |access: &Access, side: usize| {
             let mut offset = &access.offset - &pitch * Poly::from(self.index.sym);
             for index in values.indices_around(access.scope).take_while(|index| index.sym != self.index.sym) {
                 let falls = offset.coefficient_of(index.sym)?.terms().iter().any(|term| term.1 < 0);
-                offset = offset.substitute(|sym| (sym == index.sym).then(|| index.bounds()[side ^ usize::from(falls)].clone()));
+                offset = offset
+                    .substitute(|sym| (sym == index.sym).then(|| index.bounds()[side ^ usize::from(falls)].clone()));
             }
             Some(offset)
         };
@@ -229,7 +235,10 @@ impl<'a> DependenceTest<'a> {
         }
         let tighter = usize::from((&margins[0] - &margins[1]).as_const()? > 0);
         let margin = margins.swap_remove(tighter);
-        if values.symbols.born(&margin) >= self.run.start || !is_run_time(&margin) || !is_run_time(&(&margin * self.size_of(pair[0])? - &pitch)) {
+        if values.symbols.born(&margin) >= self.run.start
+            || !is_run_time(&margin)
+            || !is_run_time(&(&margin * self.size_of(pair[0])? - &pitch))
+        {
             return None;
         }
         let condition = Constraint::NonNegative(margin);

@@ -73,7 +73,9 @@ impl Facts<'_> {
         let (Origin::Loaded(address), 1..) = (&symbols[root].origin, depth) else { return None };
         let (holder, offset) = symbols.split(address)?;
         let above = self.designate_within(holder, at, slots, depth - 1)?;
-        if slots == Slots::Rows && at.formula(&(&offset - &above.offset)).is_none() || self.is_cut_into_rows(root) && slots == Slots::Rows {
+        if slots == Slots::Rows && at.formula(&(&offset - &above.offset)).is_none()
+            || self.is_cut_into_rows(root) && slots == Slots::Rows
+        {
             return self.rows_of(above, holder, root, at);
         }
         self.slot_in(above, holder, &offset, at)
@@ -112,7 +114,10 @@ impl Facts<'_> {
             (index, rest) = split_index(&rest, &size)?;
             is_behind_pointer = index.is_zero() && element.record().is_some();
             if !is_behind_pointer {
-                let count = self.extent(holder).filter(|_| found.offset.is_zero()).and_then(|bytes| self.in_units(&bytes, &size));
+                let count = self
+                    .extent(holder)
+                    .filter(|_| found.offset.is_zero())
+                    .and_then(|bytes| self.in_units(&bytes, &size));
                 self.add_index(&mut found, &index, count, at)?;
             }
             ty = DataType::clone(element);
@@ -123,14 +128,20 @@ impl Facts<'_> {
                 DataType::Array(element, count) => {
                     let index;
                     (index, rest) = split_index(&rest, &self.size_of(element, at)?)?;
-                    self.add_index(&mut found, &index, count.as_ref().and_then(|count| self.size_value(count, at)), at)?;
+                    self.add_index(
+                        &mut found,
+                        &index,
+                        count.as_ref().and_then(|count| self.size_value(count, at)),
+                        at,
+                    )?;
                     DataType::clone(element)
                 }
                 DataType::Record(record) => {
                     let inside = |member: &Member| {
                         let shift = member.shift.as_ref().map_or(Some(0.into()), |shift| self.size_value(shift, at))?;
                         let within = &rest - shift - member.offset;
-                        let fixed = within.filter(|term| term.iter().all(|&sym| self.values.symbols[sym].known.is_some()));
+                        let fixed =
+                            within.filter(|term| term.iter().all(|&sym| self.values.symbols[sym].known.is_some()));
                         (self.values.symbols.fold(&fixed, Trust::ThisBuild).as_const()? >= 0).then_some(within)
                     };
                     let mut members = self.program.records[*record].members.iter().rev();

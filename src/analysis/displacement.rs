@@ -95,9 +95,17 @@ impl Facts<'_> {
             let is_unmoved = |location| location != Location::Outside && !self.displacements.0.contains_key(&location);
             match &symbols[next].origin {
                 Origin::Merge(_, incoming) => {
-                    pending.extend(incoming.iter().filter_map(|value| symbols.split(value)).map(|(root, more)| (root, more + &offset)));
+                    pending.extend(
+                        incoming
+                            .iter()
+                            .filter_map(|value| symbols.split(value))
+                            .map(|(root, more)| (root, more + &offset)),
+                    );
                 }
-                origin if matches!(origin, Origin::Block(_)) || !symbols[next].targets.is_empty() && symbols[next].targets.iter().all(is_unmoved) => {
+                origin
+                    if matches!(origin, Origin::Block(_))
+                        || !symbols[next].targets.is_empty() && symbols[next].targets.iter().all(is_unmoved) =>
+                {
                     if *found.get_or_insert(offset.clone()) != offset {
                         return None;
                     }

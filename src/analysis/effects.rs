@@ -121,7 +121,8 @@ impl Effects {
                     let targets = points_to.targets(arg);
                     all.reads.extend(targets.iter());
                     if routine.use_of(index) != ArgumentUse::Read {
-                        all.writes.extend(targets.iter().map(|location| (location, routine.field_written_through(arg))));
+                        all.writes
+                            .extend(targets.iter().map(|location| (location, routine.field_written_through(arg))));
                     }
                 }
                 if routine.effect == SideEffect::Exit {

@@ -53,8 +53,10 @@ impl Facts<'_> {
         let mut links: Vec<Link> = Vec::new();
         for access in self.values.inside(kernel).0 {
             let Some(pointee) = access.pointee else { continue };
-            let is_path = self.program.contains(kernel, access.stmt) && paths.contains(&(&access.offset + Poly::from(access.root)));
-            let is_covered = is_path || !stmts.contains(&access.stmt) || symbols[access.root].targets.is_subset(&found.tables);
+            let is_path = self.program.contains(kernel, access.stmt)
+                && paths.contains(&(&access.offset + Poly::from(access.root)));
+            let is_covered =
+                is_path || !stmts.contains(&access.stmt) || symbols[access.root].targets.is_subset(&found.tables);
             let holder = reached.iter().find(|known| known.0 == access.root);
             let slot = holder.and_then(|(_, holder)| self.slot_in(holder.clone(), access.root, &access.offset, &at));
             reached.extend(slot.clone().map(|slot| (pointee, slot)));

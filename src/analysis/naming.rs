@@ -246,11 +246,16 @@ impl Vantage<'_> {
             Type::Pointer => &self.facts.program.procs[self.proc].paths[..],
             _ => values.path_holders.get(&sym).map_or(&[][..], Vec::as_slice),
         };
-        let found: Vec<(VarId, Poly)> = in_registers.cloned().chain(in_memory).chain(self.holding_paths(paths, sym)).collect();
+        let found: Vec<(VarId, Poly)> =
+            in_registers.cloned().chain(in_memory).chain(self.holding_paths(paths, sym)).collect();
         // A member may hold it that this procedure never reads.
         if found.is_empty() && values.symbols[sym].ty != Type::Pointer && values.path_holders.contains_key(&sym) {
             let all = &self.facts.program.procs[self.proc].paths;
-            let members: Vec<VarId> = all.iter().copied().filter(|&var| self.facts.program.vars[var].declared.scalar().is_some_and(Type::is_integer)).collect();
+            let members: Vec<VarId> = all
+                .iter()
+                .copied()
+                .filter(|&var| self.facts.program.vars[var].declared.scalar().is_some_and(Type::is_integer))
+                .collect();
             return self.holding_paths(&members, sym).collect();
         }
         found

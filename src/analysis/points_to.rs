@@ -71,7 +71,8 @@ impl<'a> PointsTo<'a> {
         let whole = Self::solved_with(program, calls, allocation_wrappers(program, calls), Vec::new());
         let mut carvings = carving::candidates(program, &whole);
         while !carvings.is_empty() {
-            let (carved, count) = (Self::solved_with(program, calls, whole.wrappers.clone(), carvings.clone()), carvings.len());
+            let (carved, count) =
+                (Self::solved_with(program, calls, whole.wrappers.clone(), carvings.clone()), carvings.len());
             carvings.retain(|carving| carving.holds_in(program, &carved));
             if carvings.len() == count {
                 return carved;
@@ -80,7 +81,12 @@ impl<'a> PointsTo<'a> {
         whole
     }
 
-    fn solved_with(program: &'a Program, calls: &CallGraph, wrappers: FxHashSet<ProcId>, carvings: Vec<Carving<'a>>) -> Self {
+    fn solved_with(
+        program: &'a Program,
+        calls: &CallGraph,
+        wrappers: FxHashSet<ProcId>,
+        carvings: Vec<Carving<'a>>,
+    ) -> Self {
         let mut graph = Self {
             carvings,
             program,
@@ -155,7 +161,10 @@ impl<'a> PointsTo<'a> {
                 self.flow(value, node);
             }
             StmtKind::Return(Some(value)) => self.flow(value, Node::Result(stmt.proc)),
-            StmtKind::Call(_) if !calls.nodes[stmt.proc].is_reachable && program.known_callee(id).is_some_and(|callee| calls.nodes[callee].is_reachable) => {
+            StmtKind::Call(_)
+                if !calls.nodes[stmt.proc].is_reachable
+                    && program.known_callee(id).is_some_and(|callee| calls.nodes[callee].is_reachable) =>
+            {
                 self.add_dead_call(stmt)
             }
             StmtKind::Call(call) => self.add_call(id, call),

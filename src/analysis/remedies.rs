@@ -148,7 +148,8 @@ impl<'a> Remedies<'a> {
         let sweeps = values
             .indices_around(access.scope)
             .any(|index| index.sym != own && access.offset.mentions(index.sym) && is_long(index));
-        let is_computed = |sym: Sym| values.varies_in(sym, self.run) && !matches!(values.symbols[sym].origin, Origin::Index(_));
+        let is_computed =
+            |sym: Sym| values.varies_in(sym, self.run) && !matches!(values.symbols[sym].origin, Origin::Index(_));
         let slot = self.facts.slot_of(access.root).map_or(0.into(), |slot| slot.offset);
         let is_scattered = access.offset.symbols().chain(slot.symbols()).any(is_computed);
         let is_repetition = sweeps && !access.offset.mentions(own) && !slot.mentions(own) && !is_scattered;

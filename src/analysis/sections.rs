@@ -84,7 +84,8 @@ impl Facts<'_> {
         let sources = self.sources_of(root, |_, _| true);
         let mut sizes = sources.iter().map(|source| self.extent(source));
         let first = sizes.next()??;
-        let is_current = symbols.block(root).is_some() || sources.as_slice() == [root] || symbols.born(&first) < symbols[root].born;
+        let is_current =
+            symbols.block(root).is_some() || sources.as_slice() == [root] || symbols.born(&first) < symbols[root].born;
         (is_current && sizes.all(|other| other.is_some_and(|other| symbols.are_equal(&first, &other)))).then_some(first)
     }
 

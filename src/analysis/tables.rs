@@ -79,7 +79,10 @@ impl Tables {
                 shared_ownership(program, values, &stores, root).unwrap_or((Ownership::Shared, None));
             for table in stores.iter().map(|store| values.accesses[store.access].root).collect::<Set<Sym>>() {
                 tables.row_sizes.entry(table).and_modify(|known| *known = None).or_insert_with(|| size.clone());
-                let all = symbols.block(root).and_then(|block| block.size.clone()).filter(|_| ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into());
+                let all = symbols
+                    .block(root)
+                    .and_then(|block| block.size.clone())
+                    .filter(|_| ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into());
                 tables.block_sizes.entry(table).and_modify(|known| *known = None).or_insert(all);
                 if stores.iter().any(|store| values.accesses[store.access].is_home) {
                     let fill = fill_of(program, values, &stores).filter(|_| ownership != Ownership::Shared);
@@ -153,7 +156,8 @@ fn fill_of(program: &Program, values: &Values, stores: &[&PointerStore]) -> Opti
     let run = &values.runs[values.scopes.loops(access.scope).next()?];
     let index = run.index.as_ref().filter(|index| index.stride.as_const() == Some(1) && run.irregularity.is_none())?;
     let is_sure = |id| !matches!(program.stmts[id].kind, StmtKind::If(_)) || id < run.stmt;
-    if access.offset.coefficient_of(index.sym)?.as_const() != Some(slot) || !program.ancestors(access.stmt).all(is_sure) {
+    if access.offset.coefficient_of(index.sym)?.as_const() != Some(slot) || !program.ancestors(access.stmt).all(is_sure)
+    {
         return None;
     }
     let (looped, first) = (at_first(values, last).0, at_first(values, stores[0]).0);
@@ -263,7 +267,8 @@ impl Facts<'_> {
 
     /// The slots that are set in each table that a root may be.
     pub(super) fn fill_of(&self, table: Sym) -> Option<&Fill> {
-        let mut fills = self.values.symbols[table].targets.iter().map(|location| self.tables.fills.get(&location)?.as_ref());
+        let mut fills =
+            self.values.symbols[table].targets.iter().map(|location| self.tables.fills.get(&location)?.as_ref());
         let first = fills.next()??;
         fills.all(|other| other == Some(first)).then_some(first)
     }

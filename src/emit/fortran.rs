@@ -60,7 +60,9 @@ impl Printer<'_> {
                 }
             },
             Test::Contiguous(var) => format!("{}({})", keyword("is_contiguous"), self.0.vars[*var].name),
-            Test::Allocated(var) | Test::Present(var) => format!("{}({})", keyword("allocated"), self.0.vars[*var].name),
+            Test::Allocated(var) | Test::Present(var) => {
+                format!("{}({})", keyword("allocated"), self.0.vars[*var].name)
+            }
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
     }

@@ -84,7 +84,9 @@ impl<'a> Transfer<'a> {
             DataKind::Update(direction) => {
                 (direction == Direction::ToDevice, direction == Direction::ToHost, false, false)
             }
-            DataKind::Scope(Mapping::Present) | DataKind::UseDevice | DataKind::Attach | DataKind::Detach => return None,
+            DataKind::Scope(Mapping::Present) | DataKind::UseDevice | DataKind::Attach | DataKind::Detach => {
+                return None;
+            }
         };
         Some(Self { item, to_device, to_host, allocates, frees })
     }

@@ -105,7 +105,10 @@ impl Placer<'_> {
             }
             (!calls.is_empty()).then_some((point, rank, Construct::Calls(calls)))
         };
-        [side(Point::Before(kernel.stmt()), Rank::Link), side(Point::After(kernel.stmt()), Rank::Unlink)].into_iter().flatten().collect()
+        [side(Point::Before(kernel.stmt()), Rank::Link), side(Point::After(kernel.stmt()), Rank::Unlink)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// The runtime's header, above the first function in each file that calls it.

@@ -110,12 +110,17 @@ fn statement(call: &Call) -> Line {
                 0 => format!("acc_deviceptr((void *){address})"),
                 _ => format!("(char *)acc_deviceptr((char *){address} + {inside}) - {inside}"),
             };
-            let words = [format!("acc_memcpy_to_device(acc_deviceptr(&{address}),"), format!("&(void *){{{value}}},"), "sizeof(void *));".into()];
+            let words = [
+                format!("acc_memcpy_to_device(acc_deviceptr(&{address}),"),
+                format!("&(void *){{{value}}},"),
+                "sizeof(void *));".into(),
+            ];
             (Some(format!("&{address}, 1")), words.into())
         }
     };
     let (mut outer, mut inner) = (call.condition.clone(), Vec::new());
-    if call.each.is_some() { &mut inner } else { &mut outer }.extend(presence.map(|test| format!("acc_is_present({test})")));
+    if call.each.is_some() { &mut inner } else { &mut outer }
+        .extend(presence.map(|test| format!("acc_is_present({test})")));
     let mut words = conjunction(Syntax::C, "if (", &outer, ")");
     words.extend(call.each.iter().cloned().chain(conjunction(Syntax::C, "if (", &inner, ")")).chain(action));
     words

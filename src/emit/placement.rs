@@ -163,7 +163,14 @@ impl<'a> Placer<'a> {
             .declared
             .iter()
             .map(|&(at, object)| above(at, Construct::Declare(program.objects[object].name.clone())));
-        let mut all: Vec<Placed> = self.includes(&Vec::from_iter(calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links)))).chain(declared).chain(routines).chain(beside).collect();
+        let mut all: Vec<Placed> = self
+            .includes(&Vec::from_iter(
+                calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links)),
+            ))
+            .chain(declared)
+            .chain(routines)
+            .chain(beside)
+            .collect();
         all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all

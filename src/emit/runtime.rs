@@ -63,8 +63,12 @@ fn follow(printer: Printer, name: &str, steps: &[Step]) -> Pointers {
             Step::Arrow(member) => format!("->{member}"),
             Step::Index(index) => format!("[{}]", printer.formula(index, "long")),
             Step::Each(first, count) => {
-                let counter = COUNTERS.get(found.loops.len()).map_or(format!("genacc_{}", found.loops.len()), |&name| name.into());
-                found.loops.push(format!("for (long {counter} = 0; {counter} < {}; {counter}++)", printer.operand(count)));
+                let counter = COUNTERS
+                    .get(found.loops.len())
+                    .map_or(format!("genacc_{}", found.loops.len()), |&name| name.into());
+                found
+                    .loops
+                    .push(format!("for (long {counter} = 0; {counter} < {}; {counter}++)", printer.operand(count)));
                 format!("[{counter}{}]", offset(printer, first))
             }
         };
@@ -81,18 +85,29 @@ pub fn call(program: &Program, moved: &Move, (kind, if_present): (DataKind, bool
         each = found.loops;
         found.text
     };
-    let further = |pointer: &str, bytes: i64| if bytes == 0 { pointer.into() } else { format!("(char *){pointer} + {bytes}") };
+    let further =
+        |pointer: &str, bytes: i64| if bytes == 0 { pointer.into() } else { format!("(char *){pointer} + {bytes}") };
     let (address, operands) = match &moved.section.part {
         Part::Count(first, count) if kind == DataKind::Attach => {
-            let step = if count.0 == [(1, Vec::new())] { Step::Index(first.clone()) } else { Step::Each(first.clone(), count.clone()) };
+            let step = if count.0 == [(1, Vec::new())] {
+                Step::Index(first.clone())
+            } else {
+                Step::Each(first.clone(), count.clone())
+            };
             (pointers(&[step]), Operands::Slot)
         }
-        Part::Count(first, count) => {
-            (format!("{name}{}", offset(printer, first)), Operands::Bytes(format!("{} * sizeof *{name}", printer.operand(count))))
-        }
+        Part::Count(first, count) => (
+            format!("{name}{}", offset(printer, first)),
+            Operands::Bytes(format!("{} * sizeof *{name}", printer.operand(count))),
+        ),
         Part::Behind(steps, Extent::Bytes(bytes)) => {
-            let count = var.row_element_size.filter(|_| matches!(steps[..], [Step::Index(_) | Step::Each(..)])).and_then(|unit| bytes.divided(unit));
-            let size = count.map_or(printer.formula(bytes, "long"), |count| format!("{} * sizeof **{name}", printer.operand(&count)));
+            let count = var
+                .row_element_size
+                .filter(|_| matches!(steps[..], [Step::Index(_) | Step::Each(..)]))
+                .and_then(|unit| bytes.divided(unit));
+            let size = count.map_or(printer.formula(bytes, "long"), |count| {
+                format!("{} * sizeof **{name}", printer.operand(&count))
+            });
             (pointers(steps), Operands::Bytes(size))
         }
         Part::Behind(steps, Extent::Block(inside)) => match moved.kind {
@@ -104,7 +119,14 @@ pub fn call(program: &Program, moved: &Move, (kind, if_present): (DataKind, bool
         Part::Element(_) => (name.clone(), Operands::Bytes("1".into())),
         _ => (format!("&{name}"), Operands::Bytes(format!("sizeof {name}"))),
     };
-    Call { kind, condition: Vec::new(), each: (!each.is_empty()).then(|| each.join(" ")), address, operands, if_present }
+    Call {
+        kind,
+        condition: Vec::new(),
+        each: (!each.is_empty()).then(|| each.join(" ")),
+        address,
+        operands,
+        if_present,
+    }
 }
 
 fn offset(printer: Printer, first: &Formula) -> String {

@@ -45,6 +45,10 @@ impl Program {
             && self.procs.values().iter().filter(|proc| proc.is_main).count() == 1
             && self.procs.values().iter().all(|proc| !proc.address_taken && !matches!(proc.body, Body::Opaque { .. }))
             && self.vars.values().iter().all(|var| var.bounds.is_none())
-            && self.stmts.values().iter().all(|stmt| !stmt.is_inactive() && stmt.as_call().is_none_or(|call| is_followed(&call.callee)))
+            && self
+                .stmts
+                .values()
+                .iter()
+                .all(|stmt| !stmt.is_inactive() && stmt.as_call().is_none_or(|call| is_followed(&call.callee)))
     }
 }

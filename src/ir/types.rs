@@ -104,12 +104,19 @@ impl Program {
                     self.add_leaves(*inner, offset, &shifts, leaves);
                     continue;
                 }
-                DataType::Array(element, Some(Expr { kind: ExprKind::Int(count @ ..=MAX_ELEMENTS), .. })) => (&**element, *count),
+                DataType::Array(element, Some(Expr { kind: ExprKind::Int(count @ ..=MAX_ELEMENTS), .. })) => {
+                    (&**element, *count)
+                }
                 other => (other, 1),
             };
             let Some(ty) = element.scalar().filter(|ty| ty.is_tracked()) else { continue };
             let (field, size) = (u32::try_from(member.offset).ok(), ty.size().unwrap_or(0));
-            leaves.extend((0..count).map(|at| Leaf { offset: offset.saturating_add(at * size), shifts: shifts.clone(), field, ty }));
+            leaves.extend((0..count).map(|at| Leaf {
+                offset: offset.saturating_add(at * size),
+                shifts: shifts.clone(),
+                field,
+                ty,
+            }));
         }
     }
 }

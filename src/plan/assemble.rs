@@ -33,7 +33,13 @@ pub(super) fn plan(context: Context) -> Result<Plan> {
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
     let routines: BTreeSet<_> = needs().flat_map(|needs| needs.routines.iter().copied()).collect();
     let has_lifelong_blocks = outcome.data.lifelong.is_some();
-    let planned = Planned { kernels: &kernels, moves: &moves, routines: &routines, has_lifelong_blocks, unseen_uses: &outcome.data.unseen_uses };
+    let planned = Planned {
+        kernels: &kernels,
+        moves: &moves,
+        routines: &routines,
+        has_lifelong_blocks,
+        unseen_uses: &outcome.data.unseen_uses,
+    };
     let stops = other_builds::find(context.facts, &planned);
     let globals = needs().flat_map(|needs| &needs.globals);
     let declared = globals.flat_map(|&(var, routine)| {

@@ -81,7 +81,9 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, 
     }
     let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();
     let message = "it follows pointers that are stored in its data, which this dialect copies only bit by bit";
-    match target.memory == Memory::Stated && follows_pointers || !target.follows_addresses() && !needs.indirection.links.is_empty() {
+    match target.memory == Memory::Stated && follows_pointers
+        || !target.follows_addresses() && !needs.indirection.links.is_empty()
+    {
         true => Err(Reason::new(Code::Dialect, facts.program.stmts[stmt].span, message)),
         false => Ok(needs),
     }
@@ -120,10 +122,8 @@ impl Candidate {
         }
         let clauses = Clauses::new(facts, stmt, &needs.data);
         let tests = match context.options.target.memory {
-            Memory::Shared if !proof.tests.is_empty() => {
-                Clauses::new(facts, stmt, &facts.outside_names(stmt, proof))
-                    .overlap_tests(proof, Point::Before(stmt))?
-            }
+            Memory::Shared if !proof.tests.is_empty() => Clauses::new(facts, stmt, &facts.outside_names(stmt, proof))
+                .overlap_tests(proof, Point::Before(stmt))?,
             _ => clauses.overlap_tests(proof, Point::Before(stmt))?,
         };
         let chosen = clauses.choose(Point::Before(stmt));

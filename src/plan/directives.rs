@@ -230,7 +230,9 @@ impl<'a> Directives<'a> {
         };
         for (position, name) in candidate.needs.data.iter().enumerate() {
             let holds_link = links.iter().any(|link| link.slot.holders.contains(&name.root));
-            if let Some(section) = self.own_section(index, position).filter(|_| holds_link && !presence[position].is_sure()) {
+            if let Some(section) =
+                self.own_section(index, position).filter(|_| holds_link && !presence[position].is_sure())
+            {
                 add([MoveKind::Enter { copies: true }, MoveKind::Exit { copies: name.is_written }], section.clone());
             }
         }

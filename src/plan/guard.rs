@@ -66,7 +66,9 @@ impl Search<'_> {
             points.push(Point::Before(self.candidates[index].stmt));
             *hottest = if self.host_seconds(index) > self.host_seconds(*hottest) { index } else { *hottest };
         }
-        for (moved, cluster) in outcome.data.moves.iter().filter(|(moved, cluster)| !outcome.data.follows_presence(moved, *cluster)) {
+        for (moved, cluster) in
+            outcome.data.moves.iter().filter(|(moved, cluster)| !outcome.data.follows_presence(moved, *cluster))
+        {
             clusters.get_mut(cluster).into_iter().for_each(|(points, _)| points.push(moved.point));
         }
         clusters
@@ -98,7 +100,9 @@ impl Search<'_> {
             // A loop that reads the options has ended before any directive runs.
             let has_directives = |id: StmtId| {
                 points.iter().any(|point| facts.program.contains(id, point.stmt()))
-                    || facts.program.subtree(id).any(|(inner, _)| facts.program.known_callee(inner).is_some_and(|callee| leads_to_points[callee]))
+                    || facts.program.subtree(id).any(|(inner, _)| {
+                        facts.program.known_callee(inner).is_some_and(|callee| leads_to_points[callee])
+                    })
             };
             let repeats = |id| {
                 facts.program.stmts[id].as_loop().is_some() && holds(id) && has_directives(id)

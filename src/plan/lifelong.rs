@@ -82,7 +82,10 @@ impl Residency<'_> {
         }
         let indirections = self.selection.chosen.iter().map(|&index| &self.candidates[index].needs.indirection);
         let linked: Locations = indirections.flat_map(Indirection::linked).collect();
-        let finish = |class: Class| Class { is_required: !class.tables.is_empty() || class.locations.intersects(&linked), ..class };
+        let finish = |class: Class| Class {
+            is_required: !class.tables.is_empty() || class.locations.intersects(&linked),
+            ..class
+        };
         classes.into_values().map(finish).collect()
     }
 
@@ -126,17 +129,17 @@ impl Residency<'_> {
             return DataPlan { seconds: UNMAPPABLE, faults: self.spoilers(class, &hindrance), ..DataPlan::default() };
         };
         let stmts = &self.context.facts.program.stmts;
-        let readers = class
-            .kernels
-            .iter()
-            .filter(|&index| {
-                let indirection = &self.candidates[index].needs.indirection;
-                indirection.tables.intersects(&class.tables) || indirection.linked().intersects(&class.locations)
-            });
+        let readers = class.kernels.iter().filter(|&index| {
+            let indirection = &self.candidates[index].needs.indirection;
+            indirection.tables.intersects(&class.tables) || indirection.linked().intersects(&class.locations)
+        });
         let reason = Reason::new(
             Code::IndirectData,
             stmts[culprit].span,
-            format!("its {} must stay on the device for life, but {cause}", if class.tables.is_empty() { "arrays" } else { "rows" }),
+            format!(
+                "its {} must stay on the device for life, but {cause}",
+                if class.tables.is_empty() { "arrays" } else { "rows" }
+            ),
         );
         DataPlan {
             seconds: UNMAPPABLE,
@@ -158,7 +161,9 @@ impl Residency<'_> {
             let is_table = self.locations_of(access.root).any(|location| class.tables.contains(location));
             let usage = match (access.is_release, is_table) {
                 (true, _) => lifetimes.release(id).map(|()| Usage::on_device(false))?,
-                (_, true) if access.is_write && !program.stmts[access.stmt].is_inactive() => lifetimes.attach(id).map(|()| Usage::on_device(false))?,
+                (_, true) if access.is_write && !program.stmts[access.stmt].is_inactive() => {
+                    lifetimes.attach(id).map(|()| Usage::on_device(false))?
+                }
                 (_, true) => continue,
                 _ => Usage {
                     host_reads: !access.is_write || access.size.is_none(),
@@ -186,7 +191,10 @@ impl Residency<'_> {
         if !class.locations.iter().all(is_followed) || self.groundwork.has_unwinding || is_claimed {
             return Err(Hindrance::At(kernel, "not all of them are allocations that only the given files use"));
         }
-        match self.unseen_uses(&class.locations).find(|&id| !class.is_required || facts.program.stmts[id].site.branch.is_none()) {
+        match self
+            .unseen_uses(&class.locations)
+            .find(|&id| !class.is_required || facts.program.stmts[id].site.branch.is_none())
+        {
             Some(id) => Err(Hindrance::At(id, "another build may use them here")),
             None => Ok(()),
         }
@@ -197,17 +205,23 @@ impl Residency<'_> {
     pub(super) fn unseen_uses(&self, locations: &Locations) -> impl Iterator<Item = StmtId> {
         let (facts, program) = (self.context.facts, self.context.facts.program);
         self.groundwork.inactive.iter().copied().filter(move |&id| {
-            let (StmtKind::Inactive { vars, procs, .. }, None) = (&program.stmts[id].kind, program.stmts[id].site.other_build) else {
+            let (StmtKind::Inactive { vars, procs, .. }, None) =
+                (&program.stmts[id].kind, program.stmts[id].site.other_build)
+            else {
                 return false;
             };
             let named: Locations = vars.iter().flat_map(|&var| facts.points_to.targets_of_var(var)).collect();
             let accessed = self.groundwork.accesses[id].iter().map(|&access| facts.values.accesses[access].root);
             let accessed: Locations = accessed.flat_map(|root| self.locations_of(root)).collect();
-            let unseen = facts.points_to.reachable_from(named).into_iter().filter(|&location| !accessed.contains(location));
+            let unseen =
+                facts.points_to.reachable_from(named).into_iter().filter(|&location| !accessed.contains(location));
             // What its procedures get as arguments is named here, so only their static variables add to that.
-            let by_callees = facts.points_to.reachable_from(procs.iter().flat_map(|&proc| self.all_effects_of(proc).locations).collect());
+            let by_callees = facts
+                .points_to
+                .reachable_from(procs.iter().flat_map(|&proc| self.all_effects_of(proc).locations).collect());
             let is_held = |location| locations.contains(location) && self.is_held_by_static(location);
-            !program.is_stopped(id) && (unseen.into_iter().any(|location| locations.contains(location)) || by_callees.iter().any(is_held))
+            !program.is_stopped(id)
+                && (unseen.into_iter().any(|location| locations.contains(location)) || by_callees.iter().any(is_held))
         })
     }
 
@@ -260,8 +274,12 @@ impl Residency<'_> {
             }
             let is_stopped = facts.program.is_stopped(access.stmt);
             found.extend(
-                (is_reachable && !is_stopped && !is_new && self.runs_on_host(access.stmt) && !self.is_in_kernel(access.stmt))
-                    .then_some(id),
+                (is_reachable
+                    && !is_stopped
+                    && !is_new
+                    && self.runs_on_host(access.stmt)
+                    && !self.is_in_kernel(access.stmt))
+                .then_some(id),
             );
         }
         Ok(found.into_iter().collect())

@@ -104,7 +104,9 @@ impl Residency<'_> {
             .iter()
             .all(|source| {
                 let symbol = &facts.values.symbols[source];
-                symbol.born < entered || matches!(symbol.origin, Origin::Parameter) || self.is_row_of_given_table(proc, source)
+                symbol.born < entered
+                    || matches!(symbol.origin, Origin::Parameter)
+                    || self.is_row_of_given_table(proc, source)
             })
     }
 
@@ -135,7 +137,9 @@ impl Residency<'_> {
         }
         for &site in facts.calls.nodes[proc].sites.iter().filter(|&&site| !self.is_in_kernel(site)) {
             for (&own, &usage) in &roots {
-                let is_row = !usage.device && facts.values.symbols[own].born >= facts.values.entered[proc] && facts.slot_of(own).is_some();
+                let is_row = !usage.device
+                    && facts.values.symbols[own].born >= facts.values.entered[proc]
+                    && facts.slot_of(own).is_some();
                 let seen: Set<Sym> = match () {
                     _ if usage.device => Set::one(own),
                     _ if is_row => {

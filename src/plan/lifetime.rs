@@ -77,7 +77,8 @@ impl<'a> Lifetimes<'a> {
     fn enter(&mut self, site: StmtId, touches: &[Touch]) -> Option<(Sym, StmtId)> {
         let (facts, program) = (self.facts, self.facts.program);
         let carving = facts.points_to.carvings.iter().find(|carving| carving.stmt == site);
-        let (visit, symbols) = (&facts.values.visits[carving.map_or(site, |carving| carving.table)], &facts.values.symbols);
+        let (visit, symbols) =
+            (&facts.values.visits[carving.map_or(site, |carving| carving.table)], &facts.values.symbols);
         let is_own = |&sym: &Sym| (visit.before.time..=visit.after.time).contains(&symbols[sym].born);
         let own: Vec<Sym> = self.residency.groundwork.blocks_from(facts, site).iter().copied().filter(is_own).collect();
         let [block] = own[..] else { return None };
@@ -104,7 +105,10 @@ impl<'a> Lifetimes<'a> {
             let touched = passed().filter(|touch| touch.root == block && !touch.usage.device).count();
             let named = || {
                 let at = facts.vantage(Point::After(stmt));
-                facts.name_block(block, &at).filter(|section| self.is_lasting(section.var)).or_else(|| facts.bytes_of_block(block, &at))
+                facts
+                    .name_block(block, &at)
+                    .filter(|section| self.is_lasting(section.var))
+                    .or_else(|| facts.bytes_of_block(block, &at))
             };
             if let Some(section) = (best.is_none() || touched > touched_at_best).then(named).flatten() {
                 (best, touched_at_best) = (Some((stmt, section)), touched);
@@ -165,7 +169,8 @@ impl<'a> Lifetimes<'a> {
             let first_byte =
                 |(var, _)| Section { var, part: Part::Element(Vec::new()), bytes: 1.into(), given: Vec::new() };
             let displaced = || {
-                let pointer = facts.designate(access.root, &at, Slots::All).filter(|pointer| pointer.count == 1.into())?;
+                let pointer =
+                    facts.designate(access.root, &at, Slots::All).filter(|pointer| pointer.count == 1.into())?;
                 Some(pointer.section(Extent::Block(facts.inside_of(&pointer, access.root)?), 1.into()))
             };
             let is_at_start = facts.bytes_to_inside(access.root) == Some(0) || access.offset.is_zero();
@@ -184,7 +189,8 @@ impl<'a> Lifetimes<'a> {
             section,
             self.residency.executions(access.stmt),
         );
-        self.release_carved_rows(access, stmt).ok_or(Hindrance::At(access.stmt, "no directive can name the rows that this releases"))
+        self.release_carved_rows(access, stmt)
+            .ok_or(Hindrance::At(access.stmt, "no directive can name the rows that this releases"))
     }
 
     /// The rows that lie behind their table go with it.
@@ -193,7 +199,8 @@ impl<'a> Lifetimes<'a> {
         if !facts.points_to.carvings.iter().any(|carving| targets.contains(Location::Heap(carving.table))) {
             return Some(());
         }
-        let is_carved = |location| facts.points_to.carvings.iter().any(|carving| location == Location::Heap(carving.table));
+        let is_carved =
+            |location| facts.points_to.carvings.iter().any(|carving| location == Location::Heap(carving.table));
         if !targets.iter().all(is_carved) {
             return None;
         }
@@ -201,7 +208,12 @@ impl<'a> Lifetimes<'a> {
         let rows = facts.first_row(facts.designate(release.root, &at, Slots::All)?, release.root, &at)?;
         let count = self.residency.executions(release.stmt);
         let guard = self.residency.test_before_following(rows.var, &rows.holders)?;
-        self.add(Point::Before(stmt), MoveKind::Exit { copies: false }, rows.section(Extent::Block(0), 1.into()), count);
+        self.add(
+            Point::Before(stmt),
+            MoveKind::Exit { copies: false },
+            rows.section(Extent::Block(0), 1.into()),
+            count,
+        );
         // They must leave while their table still shows that they are there.
         let last = self.motion.moves.len() - 1;
         self.motion.moves[last].0.guard = guard;
@@ -239,7 +251,13 @@ impl<'a> Lifetimes<'a> {
         });
         let stmt =
             self.residency.groundwork.rooms[run.stmt].before.filter(|_| only_frees && release.scope == run.scope)?;
-        Some((stmt, rows(self.slots(slot.table, &slot.offset, Some(run), Point::Before(stmt))?, Extent::Block(release.offset.as_const()?))?))
+        Some((
+            stmt,
+            rows(
+                self.slots(slot.table, &slot.offset, Some(run), Point::Before(stmt))?,
+                Extent::Block(release.offset.as_const()?),
+            )?,
+        ))
     }
 
     /// The slots of a table that an offset stands for, in all iterations of a loop that takes them one by one.
@@ -256,7 +274,9 @@ impl<'a> Lifetimes<'a> {
 
     pub fn attach(&mut self, id: AccessId) -> Result<(), Hindrance> {
         let stmt = self.facts.values.accesses[id].stmt;
-        self.try_to_attach(id).or_else(|| self.repoint(id)).ok_or(Hindrance::At(stmt, "the device's copy of the table cannot follow this store"))
+        self.try_to_attach(id)
+            .or_else(|| self.repoint(id))
+            .ok_or(Hindrance::At(stmt, "the device's copy of the table cannot follow this store"))
     }
 
     /// Follows one store into a table with the same store on the device.
@@ -276,7 +296,12 @@ impl<'a> Lifetimes<'a> {
         let at = facts.vantage(point);
         let table = facts.designate(store.root, &at, Slots::All)?;
         let slot = facts.slot_in(table, store.root, &store.offset, &at).filter(|slot| slot.count == 1.into())?;
-        self.add(point, MoveKind::Repoint, slot.section(Extent::Block(inside), 0.into()), self.residency.executions(store.stmt));
+        self.add(
+            point,
+            MoveKind::Repoint,
+            slot.section(Extent::Block(inside), 0.into()),
+            self.residency.executions(store.stmt),
+        );
         Some(())
     }
 
@@ -338,7 +363,12 @@ impl<'a> Lifetimes<'a> {
         if let Some(run) = run.filter(|_| is_carved_here) {
             let (at, size) = (facts.vantage(point), facts.size_of_all_rows(store.root)?);
             let first = facts.first_row(facts.designate(store.root, &at, Slots::All)?, store.root, &at)?;
-            self.add(point, MoveKind::Enter { copies: true }, first.section(Extent::Bytes(at.formula(&size)?), size), self.residency.executions(run.stmt));
+            self.add(
+                point,
+                MoveKind::Enter { copies: true },
+                first.section(Extent::Bytes(at.formula(&size)?), size),
+                self.residency.executions(run.stmt),
+            );
             self.rows.push((row, run.stmt));
         }
         self.add(point, MoveKind::Attach, slots, count);

@@ -72,9 +72,8 @@ impl Scheduler<'_> {
     fn stages(&self, kernel: StmtId) -> Vec<Stage> {
         let (context, profile) = (self.context, &self.timing.profile);
         let (program, launches) = (context.facts.program, profile.executions[kernel].max(1e-9));
-        let is_independent = |stmt: StmtId| {
-            context.proof(stmt).is_some_and(|proof| proof.atomics.is_empty() && proof.tests.is_empty())
-        };
+        let is_independent =
+            |stmt: StmtId| context.proof(stmt).is_some_and(|proof| proof.atomics.is_empty() && proof.tests.is_empty());
         let stage = |stmt: StmtId| {
             let refusal = context.verdicts.get(&stmt).and_then(|verdict| verdict.as_ref().err());
             let around = program.enclosing_loop(stmt).filter(|&around| around >= kernel && is_independent(around));

@@ -74,7 +74,14 @@ impl Residency<'_> {
             }
             // Each holder's pointer is set and reset on the device.
             plan.seconds += self.executions(candidate.stmt)
-                * (holders.len() as f64 + candidate.needs.indirection.links.iter().map(|link| self.profile.estimate(&link.slot.count)).sum::<f64>())
+                * (holders.len() as f64
+                    + candidate
+                        .needs
+                        .indirection
+                        .links
+                        .iter()
+                        .map(|link| self.profile.estimate(&link.slot.count))
+                        .sum::<f64>())
                 * 2.0
                 * machine.transfer_seconds(0.0, Direction::ToDevice);
         }

@@ -101,7 +101,10 @@ pub enum Presence {
 impl DataPlan {
     /// Whether a move does nothing unless its block has entered, so that the guard at the allocation is enough.
     pub fn follows_presence(&self, moved: &Move, cluster: usize) -> bool {
-        let is_idle = matches!(moved.kind, MoveKind::Update { if_present: true, .. } | MoveKind::Exit { copies: false } | MoveKind::Repoint);
+        let is_idle = matches!(
+            moved.kind,
+            MoveKind::Update { if_present: true, .. } | MoveKind::Exit { copies: false } | MoveKind::Repoint
+        );
         is_idle && self.lifelong == Some(cluster)
     }
 }
@@ -189,7 +192,10 @@ impl<'a> Residency<'a> {
     pub fn test_before_following(&self, var: VarId, holders: &[Sym]) -> Option<Vec<Test>> {
         let (facts, symbols) = (self.context.facts, &self.context.facts.values.symbols);
         let surely_exists = |root: Sym| {
-            let is_set = |source: Sym| symbols.block(source).is_some() || facts.slot_of(source).is_some_and(|slot| holders.contains(&slot.table));
+            let is_set = |source: Sym| {
+                symbols.block(source).is_some()
+                    || facts.slot_of(source).is_some_and(|slot| holders.contains(&slot.table))
+            };
             !symbols.may_be_null(&root.into()) && facts.sources_of(root, |_, _| true).iter().all(is_set)
         };
         let Some((&first, others)) = holders.split_first() else { return Some(Vec::new()) };
@@ -199,7 +205,12 @@ impl<'a> Residency<'a> {
         if surely_exists(first) {
             return Some(Vec::new());
         }
-        let tables: Locations = self.selection.chosen.iter().flat_map(|&index| self.candidates[index].needs.indirection.tables.iter()).collect();
+        let tables: Locations = self
+            .selection
+            .chosen
+            .iter()
+            .flat_map(|&index| self.candidates[index].needs.indirection.tables.iter())
+            .collect();
         let can_test = self.context.options.target.follows_addresses() && facts.bytes_to_inside(first) == Some(0);
         (can_test && symbols[first].targets.is_subset(&tables)).then(|| vec![Test::Present(var)])
     }
@@ -212,7 +223,9 @@ impl<'a> Residency<'a> {
             Location::Object(object) => facts.values.addresses.get(&object).copied().into_iter().collect(),
             _ => Vec::new(),
         });
-        blocks.filter_map(|block| facts.extent(block)).max_by(|a, b| self.profile.estimate(a).total_cmp(&self.profile.estimate(b)))
+        blocks
+            .filter_map(|block| facts.extent(block))
+            .max_by(|a, b| self.profile.estimate(a).total_cmp(&self.profile.estimate(b)))
     }
 
     /// Sections that name each of some blocks exactly once.
@@ -225,8 +238,7 @@ impl<'a> Residency<'a> {
     pub fn plan(mut self) -> DataPlan {
         let is_tracked = self.context.options.target.memory == Memory::Tracked;
         let (classes, mut for_life) = (if is_tracked { self.classes() } else { Vec::new() }, Motion::default());
-        let (required, optional): (Vec<Class>, Vec<Class>) =
-            classes.into_iter().partition(|class| class.is_required);
+        let (required, optional): (Vec<Class>, Vec<Class>) = classes.into_iter().partition(|class| class.is_required);
         for class in &required {
             match self.keep_for_life(class) {
                 Ok(motion) => for_life = for_life.then(motion),

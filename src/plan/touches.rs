@@ -233,7 +233,11 @@ impl Residency<'_> {
             && *proc == callee
             && let Ok(call) = facts.calls.nodes[callee].sites.binary_search(&site)
         {
-            return if incoming[call].is_zero() { None } else { Some(facts.values.symbols.root(&incoming[call]).unwrap_or(own)) };
+            return if incoming[call].is_zero() {
+                None
+            } else {
+                Some(facts.values.symbols.root(&incoming[call]).unwrap_or(own))
+            };
         }
         let is_parameter = matches!(symbol.origin, Origin::Parameter | Origin::Merge(MergeKind::Calls(_), _));
         let position =

@@ -57,7 +57,10 @@ impl Mover<'_> {
         for root in touches.iter().map(|touch| touch.root).collect::<Set<Sym>>().iter() {
             let own: Vec<&Touch> = touches.iter().copied().filter(|touch| touch.root == root).collect();
             let is_constant = facts.may_be_read_only(root);
-            if is_constant && *stale && facts.points_to.may_overlap(&facts.values.symbols[root].targets, &residency.written) {
+            if is_constant
+                && *stale
+                && facts.points_to.may_overlap(&facts.values.symbols[root].targets, &residency.written)
+            {
                 return None;
             }
             let needs = [*stale && !is_constant, own.iter().any(|touch| touch.usage.host_writes)];
@@ -74,7 +77,9 @@ impl Mover<'_> {
                     return whole_group;
                 }
                 let mut found = self.by_address(root, needs, room, first.stmt..end)?;
-                let is_repeated = |(new, _): &(Move, f64)| motion.moves.iter().any(|(known, _)| known.point == new.point && known.section == new.section);
+                let is_repeated = |(new, _): &(Move, f64)| {
+                    motion.moves.iter().any(|(known, _)| known.point == new.point && known.section == new.section)
+                };
                 found.moves.retain(|entry| !is_repeated(entry));
                 found.seconds = found.moves.iter().map(|entry| entry.1).sum();
                 motion = motion.then(found);
@@ -140,7 +145,9 @@ impl Mover<'_> {
         let sides = room.points().into_iter().zip([Direction::ToHost, Direction::ToDevice]).zip(needs);
         for ((point, direction), _) in sides.filter(|(_, is_needed)| *is_needed) {
             let (point, at) = (point?, facts.vantage(point?));
-            let pointer = facts.designate(root, &at, Slots::Rows).filter(|pointer| pointer.holders == holders && pointer.var == var)?;
+            let pointer = facts
+                .designate(root, &at, Slots::Rows)
+                .filter(|pointer| pointer.holders == holders && pointer.var == var)?;
             let size = match facts.slot_of(root).filter(|_| !holders.is_empty()) {
                 Some(slot) if slot.stride.is_some() => facts.size_of_all_rows(slot.table),
                 Some(_) => facts.extent(root),
@@ -148,13 +155,19 @@ impl Mover<'_> {
             };
             let extent = match size.as_ref().and_then(|size| at.formula(size)) {
                 Some(bytes) => Extent::Bytes(bytes),
-                None if residency.context.options.target.follows_addresses() => Extent::Block(facts.inside_of(&pointer, root)?),
+                None if residency.context.options.target.follows_addresses() => {
+                    Extent::Block(facts.inside_of(&pointer, root)?)
+                }
                 None => return None,
             };
             let bytes = size.or_else(|| residency.largest_block(root)).unwrap_or(1.into());
             let each = residency.context.machine.transfer_seconds(residency.profile.estimate(&bytes), direction);
             let is_inactive = facts.program.stmts[point.stmt()].is_inactive();
-            let count = if is_inactive { 0.0 } else { residency.executions(run.start) * residency.profile.estimate(&pointer.count) };
+            let count = if is_inactive {
+                0.0
+            } else {
+                residency.executions(run.start) * residency.profile.estimate(&pointer.count)
+            };
             let section = pointer.section(extent, bytes * &pointer.count);
             motion.add(point, MoveKind::Update { direction, if_present: true }, section, count * each);
         }

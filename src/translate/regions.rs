@@ -181,9 +181,7 @@ impl<'a> Translator<'a> {
         let is_proved = || {
             let proof = self.facts.judge(stmt, Rules::default());
             proof.is_ok_and(|proof| {
-                proof.atomics.is_empty()
-                    && proof.tests.is_empty()
-                    && self.facts.check_loop_form(stmt, &proof).is_ok()
+                proof.atomics.is_empty() && proof.tests.is_empty() && self.facts.check_loop_form(stmt, &proof).is_ok()
             })
         };
         self.is_asserted(region, stmt)

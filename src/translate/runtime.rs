@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::found::{c_words, code_lines};
 use super::text::Edits;
 use crate::cost::Direction;
-use crate::emit::{Operands, Call, Construct, DataKind, Dialect, Syntax};
+use crate::emit::{Call, Construct, DataKind, Dialect, Operands, Syntax};
 use crate::front::{Lexeme, lex_c, preprocessor_word};
 use crate::source::{Error, FileId, Result, SourceFile};
 

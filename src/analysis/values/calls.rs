@@ -6,7 +6,8 @@ use super::{Block, MergeKind, Origin, State, Time};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{
-    ArgumentUse, Call, Callee, DataType, Expr, ExprKind, Id, Meaning, ProcId, Returns, Routine, SideEffect, StmtId, Type, VarId,
+    ArgumentUse, Call, Callee, DataType, Expr, ExprKind, Id, Meaning, ProcId, Returns, Routine, SideEffect, StmtId,
+    Type, VarId,
 };
 
 /// How deep walks nest. A deeper callee is walked on its own later.
@@ -67,7 +68,14 @@ impl Walker<'_> {
         value
     }
 
-    fn call_procedure(&mut self, id: StmtId, callee: ProcId, call: &Call, args: Vec<Poly>, members: Vec<Members>) -> Poly {
+    fn call_procedure(
+        &mut self,
+        id: StmtId,
+        callee: ProcId,
+        call: &Call,
+        args: Vec<Poly>,
+        members: Vec<Members>,
+    ) -> Poly {
         let (node, proc) = (&self.calls.nodes[callee], &self.program.procs[callee]);
         let is_home = self.frame.is_home && self.calls.knows_all_calls_of(callee) && node.sites == [id];
         let is_generous = self.frame.counted_loops > 0 || self.program.stmts.count() < SMALL_PROGRAM;
@@ -161,7 +169,14 @@ impl Walker<'_> {
     }
 
     /// Walks a procedure from the current state, and returns its result.
-    pub fn walk_body(&mut self, proc: ProcId, root: StmtId, args: Vec<Poly>, members: Vec<Members>, is_home: bool) -> Poly {
+    pub fn walk_body(
+        &mut self,
+        proc: ProcId,
+        root: StmtId,
+        args: Vec<Poly>,
+        members: Vec<Members>,
+        is_home: bool,
+    ) -> Poly {
         let frame = Frame {
             is_home,
             depth: self.frame.depth + 1,
@@ -212,7 +227,8 @@ impl Walker<'_> {
         (self.state.registers, self.jump_count) = (registers, jumps);
         let (ty, born) = (self.program.procs[proc].result.unwrap_or(Type::Aggregate), self.tick());
         let members_born = self.tick();
-        self.returned_members = self.merge_members(MergeKind::Branches, &Vec::from_iter(&returned_members), members_born);
+        self.returned_members =
+            self.merge_members(MergeKind::Branches, &Vec::from_iter(&returned_members), members_born);
         self.merge(MergeKind::Branches, results, ty, None, born)
     }
 
@@ -243,7 +259,8 @@ impl Walker<'_> {
         let size = factors
             .and_then(|factors| factors.into_iter().cloned().reduce(|a, b| a * b))
             .filter(|size| !size.is_lost());
-        let copied = if routine.meaning == Some(Meaning::Copy) { self.copied_members(call, args) } else { Members::default() };
+        let copied =
+            if routine.meaning == Some(Meaning::Copy) { self.copied_members(call, args) } else { Members::default() };
         for (index, (arg, value)) in
             call.args.iter().zip(args).enumerate().filter(|(_, (arg, _))| arg.ty == Type::Pointer)
         {

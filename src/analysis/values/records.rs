@@ -23,7 +23,9 @@ pub(super) struct Members {
 impl Walker<'_> {
     pub(super) fn members_of(&mut self, value: &Expr) -> Members {
         let ExprKind::Load(place) = &value.kind else { return Members::default() };
-        let Some(record) = place.record.filter(|_| !place.in_union && !place.volatile) else { return Members::default() };
+        let Some(record) = place.record.filter(|_| !place.in_union && !place.volatile) else {
+            return Members::default();
+        };
         let address = self.unrecorded(|this| this.address(place).0);
         self.members_at(&address, self.points_to.locations(place), record)
     }
@@ -31,7 +33,12 @@ impl Walker<'_> {
     fn members_at(&mut self, address: &Poly, locations: Locations, record: RecordId) -> Members {
         let mut values = Vec::new();
         for leaf in self.program.leaves(record) {
-            let load = Load { address: self.leaf_address(address, &leaf), locations: locations.clone(), field: leaf.field, ty: leaf.ty };
+            let load = Load {
+                address: self.leaf_address(address, &leaf),
+                locations: locations.clone(),
+                field: leaf.field,
+                ty: leaf.ty,
+            };
             values.push(self.read(&load, &self.snapshot()));
         }
         Members { record, values }
@@ -49,7 +56,10 @@ impl Walker<'_> {
     }
 
     pub(super) fn bind_members(&mut self, param: VarId, members: Members) {
-        let place = Place { record: self.program.vars[param].declared.record(), ..Place::new(Base::Var(param), Type::Aggregate) };
+        let place = Place {
+            record: self.program.vars[param].declared.record(),
+            ..Place::new(Base::Var(param), Type::Aggregate)
+        };
         self.store_members(&place, members);
     }
 
@@ -64,7 +74,12 @@ impl Walker<'_> {
         for (leaf, value) in leaves.iter().zip(members.values).filter(|(_, value)| !value.is_lost()) {
             let (address, size) = (self.leaf_address(address, leaf), leaf.ty.size().unwrap_or(0));
             let (time, store) = (self.tick(), Store { address, size, value, ty: leaf.ty, scope: self.state.scope });
-            self.values.memory.record(self.points_to, time, locations.iter().map(|location| (location, leaf.field)), Some(store));
+            self.values.memory.record(
+                self.points_to,
+                time,
+                locations.iter().map(|location| (location, leaf.field)),
+                Some(store),
+            );
         }
     }
 

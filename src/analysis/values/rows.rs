@@ -4,8 +4,8 @@
 
 use super::walk::Walker;
 use super::{Block, Index, Origin, Time};
-use crate::analysis::points_to::{Location, Locations};
 use crate::algebra::Poly;
+use crate::analysis::points_to::{Location, Locations};
 use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtId, StmtKind, Type};
 
 /// A loop whose one statement stores a pointer that it derives from another in memory.

@@ -108,7 +108,8 @@ impl Walker<'_> {
         let Some(DataType::Pointer(_)) = self.program.vars[name].declared.element() else { return };
         let Some(root) = self.values.symbols.root(table) else { return };
         let address = table + self.opaque(Type::LONG, Locations::default()) * Type::Pointer.size().unwrap_or(0);
-        let load = Load { address, locations: self.values.symbols[root].targets.clone(), field: None, ty: Type::Pointer };
+        let load =
+            Load { address, locations: self.values.symbols[root].targets.clone(), field: None, ty: Type::Pointer };
         let row = self.read(&load, &self.snapshot());
         self.record_unsized_access(row, name);
     }

@@ -13,7 +13,9 @@ use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::effects::{Cell, Effects};
 use crate::analysis::points_to::{Location, Locations, PointsTo};
-use crate::ir::{Arena, DataType, Expr, ExprKind, LabelId, Meaning, ObjectId, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::ir::{
+    Arena, DataType, Expr, ExprKind, LabelId, Meaning, ObjectId, ProcId, Program, StmtId, StmtKind, Type, VarId,
+};
 
 /// One walk through one procedure.
 #[derive(Default)]
@@ -154,12 +156,18 @@ impl Walker<'_> {
                 self.backward_targets.insert(*label);
             }
             if self.program.library_callee(id).is_some_and(|routine| routine.meaning == Some(Meaning::Copy)) {
-                let records = stmt.as_call().iter().flat_map(|call| &call.args).filter(|arg| self.program.record_behind(arg).is_some()).collect::<Vec<_>>();
+                let records = stmt
+                    .as_call()
+                    .iter()
+                    .flat_map(|call| &call.args)
+                    .filter(|arg| self.program.record_behind(arg).is_some())
+                    .collect::<Vec<_>>();
                 self.loaded.extend(records.into_iter().flat_map(|arg| self.points_to.targets(arg)));
             }
             stmt.walk_exprs(&mut |expr| match &expr.kind {
                 ExprKind::Load(place)
-                    if (place.ty.is_tracked() || place.record.is_some()) && !place.base_var().is_some_and(|var| self.program.is_register(var)) =>
+                    if (place.ty.is_tracked() || place.record.is_some())
+                        && !place.base_var().is_some_and(|var| self.program.is_register(var)) =>
                 {
                     self.loaded.extend(self.points_to.locations(place).iter());
                 }

@@ -9,7 +9,8 @@ use super::types::CType;
 use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
 use crate::ir::{
-    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, SideEffect, StmtKind, Type,
+    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, SideEffect,
+    StmtKind, Type,
 };
 
 const PROT_READ: i64 = 1;

@@ -215,7 +215,11 @@ impl<'a> Lowerer<'a> {
         // Whatever lies inside a union overlaps its other members, at any depth.
         place.in_union |= member.overlaps;
         place.offset = place.offset.saturating_add(member.offset);
-        place.subscripts.extend(member.shift.clone().map(|index| Subscript { index, stride: Expr::int(1), extent: None }));
+        place.subscripts.extend(member.shift.clone().map(|index| Subscript {
+            index,
+            stride: Expr::int(1),
+            extent: None,
+        }));
         place.field = u32::try_from(member.offset).ok().filter(|_| !place.in_union && !holds_records(&member.ty));
         place.volatile |= member.volatile;
         self.part(place, &member.ty)

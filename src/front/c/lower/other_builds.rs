@@ -15,7 +15,8 @@ use crate::front::c::unit::ParsedUnit;
 use crate::front::c::variants::{InnerBranch, Use};
 use crate::front::tree::Node;
 use crate::ir::{
-    Body, Callee, ConditionId, Constant, Draft, Expr, ExprKind, ProcId, Program, Site, Slot, StmtKind, Type, UnaryOp, VarId,
+    Body, Callee, ConditionId, Constant, Draft, Expr, ExprKind, ProcId, Program, Site, Slot, StmtKind, Type, UnaryOp,
+    VarId,
 };
 use crate::source::{FileId, Span};
 

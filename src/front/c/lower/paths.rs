@@ -17,7 +17,8 @@ impl Lowerer<'_> {
     /// Gives a member or an element its path, if a directive may need that.
     pub(super) fn with_path(&mut self, mut operand: Operand, node: Node) -> Operand {
         let Operand::Place(place, ty) = &mut operand else { return operand };
-        let is_fixed = place.subscripts.iter().all(|subscript| self.linker.program.constant_value(&subscript.index).is_some());
+        let is_fixed =
+            place.subscripts.iter().all(|subscript| self.linker.program.constant_value(&subscript.index).is_some());
         let is_wanted = match ty.element() {
             Some(target) => place.ty == Type::Pointer && !matches!(target, CType::Function(_)),
             None => place.ty.is_integer() && is_fixed,
@@ -43,13 +44,18 @@ impl Lowerer<'_> {
         let own = self.var_place(var, ty);
         let (record, place, separator) = match (ty, ty.element()) {
             (CType::Record(record), _) => (*record, own, "."),
-            (CType::Pointer(_), Some(CType::Record(record))) => (*record, Place::new(Base::Pointer(Expr::load(own)), Type::Aggregate), "->"),
+            (CType::Pointer(_), Some(CType::Record(record))) => {
+                (*record, Place::new(Base::Pointer(Expr::load(own)), Type::Aggregate), "->")
+            }
             _ => return,
         };
         let is_size = |member: &&Member| matches!(member.ty.ir(), Type::Int { bytes: 4.., .. }) && !member.overlaps;
-        let members: Vec<Member> = self.records[record].members.iter().filter(is_size).take(MAX_SIZES).cloned().collect();
+        let members: Vec<Member> =
+            self.records[record].members.iter().filter(is_size).take(MAX_SIZES).cloned().collect();
         let unit = self.unit;
-        for member in members.iter().filter(|member| !unit.macro_names.iter().any(|known| known.0.as_bytes() == member.name)) {
+        for member in
+            members.iter().filter(|member| !unit.macro_names.iter().any(|known| known.0.as_bytes() == member.name))
+        {
             let text = format!("{}{separator}{}", self.linker.program.vars[var].name, member.name.as_bstr());
             self.add_path(&text, &self.member_of(place.clone(), member), &member.ty);
         }

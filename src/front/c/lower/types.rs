@@ -130,7 +130,8 @@ impl<'a> Lowerer<'a> {
             tag.and_then(|tag| self.scopes.iter().rev().take(searched).find_map(|scope| scope.tags.get(tag).copied()));
         let index = known.unwrap_or(self.records.len());
         if known.is_none() {
-            self.records.push(Record { id: self.linker.program.records.push(ir::Record::default()), ..Record::default() });
+            self.records
+                .push(Record { id: self.linker.program.records.push(ir::Record::default()), ..Record::default() });
             self.scope().tags.extend(tag.map(|tag| (tag, index)));
         }
         if let Some(body) = body {
@@ -202,7 +203,14 @@ impl<'a> Lowerer<'a> {
             Some(shift) => sum(Some(Expr::int(size)), shift),
             None => Expr::int(size),
         };
-        Ok(Record { id: RecordId::default(), members, has_anonymous_members, size: Some(size), is_approximate, alignment })
+        Ok(Record {
+            id: RecordId::default(),
+            members,
+            has_anonymous_members,
+            size: Some(size),
+            is_approximate,
+            alignment,
+        })
     }
 
     fn described(&self, record: &Record) -> ir::Record {
