@@ -7,7 +7,7 @@ use super::points_to::{Locations, PointsTo};
 use super::values::{Operation, Origin, State, Trust};
 use crate::algebra::{Monomial, Poly, Sym};
 use crate::ir::{
-    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Point, Positions, ProcId, Program, Type, Unit, UnitId, VarId,
+    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Point, Positions, ProcId, Program, Slot, Type, Unit, UnitId, VarId,
 };
 
 /// Symbols from this number on stand for the atoms of the formula being built.
@@ -118,6 +118,9 @@ impl<'a> Facts<'a> {
         let (stmt, visit) = (&self.program.stmts[id], &self.values.visits[id]);
         let (state, position) = if point == Point::Before(id) {
             (&visit.before, stmt.positions.start)
+        } else if stmt.site.slot == Slot::Sole {
+            // The braces that it gets keep its loop's counter in scope.
+            (&visit.after, stmt.positions.start)
         } else {
             (&visit.after, stmt.positions.end + 1)
         };

@@ -13,6 +13,8 @@ pub enum Construct {
     /// With its words, such as `update`.
     Atomic(String),
     EndAtomic,
+    /// Makes the body of the C loop below an atomic update.
+    AtomicBody,
     Data(Data),
     EndData(Data),
     /// On a procedure's definition, and below it.

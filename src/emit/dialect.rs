@@ -62,6 +62,11 @@ impl Dialect {
                 between(&format!("#ifdef {}", self.family().macro_name()), lines.clone(), C_CLOSING)
             }
             (_, Construct::Code(lines)) => lines.clone(),
+            (_, Construct::AtomicBody) => {
+                let directive = self.spell(syntax, &Construct::Atomic("update".into())).concat().join(" ");
+                let pragma = format!("_Pragma(\"{}\")", directive.trim_start_matches("#pragma "));
+                self.spell(syntax, &Construct::Code(vec![vec!["#define for(...)".into(), "for (__VA_ARGS__)".into(), pragma]]))
+            }
             (_, Construct::Conditional(line)) => vec![vec![line.clone()]],
             (Self::OpenAcc, _) => openacc::spell(syntax, construct),
             (Self::OpenMp, _) => openmp::spell(syntax, construct),

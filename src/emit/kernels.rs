@@ -17,9 +17,15 @@ impl Placer<'_> {
             pending.push((Point::After(stmt), Rank::EndOfKernel, Construct::EndCompute(compute.clone())));
         }
         pending.push((Point::Before(stmt), Rank::Loop, Construct::Compute(compute)));
-        pending.extend(
-            kernel.atomics.iter().map(|&stmt| (Point::Before(stmt), Rank::Loop, Construct::Atomic("update".into()))),
-        );
+        for &update in &kernel.atomics {
+            match self.program.loop_of_one_line(update) {
+                Some(around) => {
+                    pending.push((Point::Before(around), Rank::Nan, Construct::AtomicBody));
+                    pending.push((Point::After(around), Rank::EndOfMacro, Construct::Code(vec![vec!["#undef for".into()]])));
+                }
+                None => pending.push((Point::Before(update), Rank::Loop, Construct::Atomic("update".into()))),
+            }
+        }
         let inner = kernel.schedule.loops[1..].iter();
         pending.extend(
             inner.map(|inner| (Point::Before(inner.stmt), Rank::Loop, Construct::Loop(Box::new(self.spread(inner))))),

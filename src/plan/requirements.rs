@@ -17,7 +17,7 @@ use crate::analysis::naming::Formula;
 use crate::analysis::sections::{Part, Section};
 use crate::analysis::values::{Origin, Run, Trust};
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Coverage, Point, ProcId, StmtId, StmtKind, Type};
+use crate::ir::{ConstantId, Coverage, Point, ProcId, StmtId, StmtKind, Type};
 
 /// Half of what a 32-bit counter holds, which leaves room for the terms of lower degree.
 const MAX_TRIPS: i64 = 1_000_000_000;
@@ -30,8 +30,12 @@ pub type Need = (StmtId, Constraint);
 /// Refuses a proof whose assumptions no name can state.
 pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(), Reason> {
     let placer = Placer { context, first_launch: None };
-    let is_named = |sym: &Sym| matches!(context.facts.values.symbols[*sym].origin, Origin::Constant(id) if !context.facts.program.constants[id].is_layout);
-    let sizes = context.facts.constants_behind(context.facts.values.inside(stmt).0.iter()).into_iter().filter(is_named);
+    // A constant of a callee, or of a block in the loop, can only be tested on the device.
+    let (facts, program) = (context.facts, context.facts.program);
+    let own = &program.units[program.procs[program.stmts[stmt].proc].unit].constants;
+    let is_outer = |id: ConstantId| own.iter().any(|(known, visible)| *known == id && visible.start < program.stmts[stmt].positions.start);
+    let is_named = |sym: &Sym| matches!(facts.values.symbols[*sym].origin, Origin::Constant(id) if is_outer(id));
+    let sizes = facts.constants_behind(facts.values.inside(stmt).0.iter()).into_iter().filter(is_named);
     let mut needs = proof.assumed.iter().cloned().chain(positive(context, sizes.collect()));
     if needs.all(|need| placer.place(stmt, &need).is_some()) {
         return Ok(());

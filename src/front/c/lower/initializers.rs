@@ -16,7 +16,9 @@ impl<'a> Lowerer<'a> {
         for (member, part) in pairs {
             let value = self.initial_value(part, &member.ty)?;
             if member.ty.ir().is_tracked() {
-                stores.push(StmtKind::Assign(Box::new(self.member_of(place.clone(), &member)), value));
+                let mut target = self.member_of(place.clone(), &member);
+                target.path = self.path_of(&target);
+                stores.push(StmtKind::Assign(Box::new(target), value));
             } else {
                 rest.push(value);
             }

@@ -61,6 +61,13 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The path that a place has already.
+    pub(super) fn path_of(&self, place: &Place) -> Option<VarId> {
+        let program = &self.linker.program;
+        let mut paths = program.procs[self.function.as_ref()?.proc].paths.iter().copied();
+        paths.rfind(|&var| program.vars[var].path.as_ref().is_some_and(|path| path.place == *place))
+    }
+
     fn add_path(&mut self, text: &str, place: &Place, ty: &CType) -> Option<VarId> {
         let (var, _) = self.linker.program.path(self.function.as_ref()?.proc, text, place)?;
         self.linker.program.vars[var].element_size = ty.element().and_then(|element| self.size_of(element));
