@@ -7,7 +7,7 @@
 use super::Facts;
 use super::naming::{Formula, Vantage};
 use super::sections::{Extent, Part, Section};
-use super::values::{Origin, Trust};
+use super::values::{Origin, ScopeId, ScopeKind, Trust};
 use crate::algebra::{Poly, Sym};
 use crate::ir::{DataType, Member, Type, VarId};
 
@@ -43,8 +43,8 @@ pub struct Designator {
 pub enum Slots {
     /// All that its array has, whatever they hold.
     All,
-    /// Enough of a table's to reach all its rows, and none that is unset.
-    Rows,
+    /// None that is unset: enough of a table's to reach all its rows, or those that the loops up to a scope run over.
+    Rows(Option<ScopeId>),
 }
 
 impl Designator {
@@ -73,12 +73,14 @@ impl Facts<'_> {
         let (Origin::Loaded(address), 1..) = (&symbols[root].origin, depth) else { return None };
         let (holder, offset) = symbols.split(address)?;
         let above = self.designate_within(holder, at, slots, depth - 1)?;
-        if slots == Slots::Rows && at.formula(&(&offset - &above.offset)).is_none()
-            || self.is_cut_into_rows(root) && slots == Slots::Rows
-        {
-            return self.rows_of(above, holder, root, at);
+        let Slots::Rows(scope) = slots else { return self.slot_in(above, holder, &offset, at, slots) };
+        if self.is_cut_into_rows(root) || at.formula(&(&offset - &above.offset)).is_none() {
+            let rows = self.rows_of(above.clone(), holder, root, at);
+            if rows.is_some() || scope.is_none() {
+                return rows;
+            }
         }
-        self.slot_in(above, holder, &offset, at)
+        self.slot_in(above, holder, &offset, at, slots)
     }
 
     /// The pointers of a table that lead to all its rows.
@@ -104,7 +106,14 @@ impl Facts<'_> {
     }
 
     /// The pointer at an offset from the root that a designator points into.
-    pub fn slot_in(&self, mut found: Designator, holder: Sym, offset: &Poly, at: &Vantage) -> Option<Designator> {
+    pub fn slot_in(
+        &self,
+        mut found: Designator,
+        holder: Sym,
+        offset: &Poly,
+        at: &Vantage,
+        slots: Slots,
+    ) -> Option<Designator> {
         let mut rest = self.values.symbols.fold(&(offset - &found.offset), Trust::AnyBuild);
         let mut ty = std::mem::take(&mut found.ty);
         let mut is_behind_pointer = false;
@@ -118,7 +127,7 @@ impl Facts<'_> {
                     .extent(holder)
                     .filter(|_| found.offset.is_zero())
                     .and_then(|bytes| self.in_units(&bytes, &size));
-                self.add_index(&mut found, &index, count, at)?;
+                self.add_index(&mut found, &index, count, at, slots)?;
             }
             ty = DataType::clone(element);
         }
@@ -133,6 +142,7 @@ impl Facts<'_> {
                         &index,
                         count.as_ref().and_then(|count| self.size_value(count, at)),
                         at,
+                        slots,
                     )?;
                     DataType::clone(element)
                 }
@@ -158,15 +168,43 @@ impl Facts<'_> {
         Some(Designator { ty, offset: 0.into(), ..found })
     }
 
-    fn add_index(&self, found: &mut Designator, index: &Poly, count: Option<Poly>, at: &Vantage) -> Option<()> {
+    fn add_index(
+        &self,
+        found: &mut Designator,
+        index: &Poly,
+        count: Option<Poly>,
+        at: &Vantage,
+        slots: Slots,
+    ) -> Option<()> {
         if let Some(formula) = at.formula(index) {
             found.steps.push(Step::Index(formula));
             return Some(());
         }
-        let count = count?;
-        found.steps.push(Step::Each(Formula(Vec::new()), at.formula(&count)?));
+        let (first, count) = match slots {
+            Slots::All => (0.into(), count?),
+            Slots::Rows(scope) => self.range_read(index, scope?, at)?,
+        };
+        found.steps.push(Step::Each(at.formula(&first)?, at.formula(&count)?));
         found.count = &found.count * count;
         Some(())
+    }
+
+    /// The first value of a subscript and how many it has, if only whole loops lie between a point and the scope that uses it.
+    fn range_read(&self, subscript: &Poly, inner: ScopeId, at: &Vantage) -> Option<(Poly, Poly)> {
+        let (values, mut found) = (&self.values, None);
+        for (_, scope) in values.scopes.chain(inner).take_while(|(id, _)| !values.scopes.dominates(*id, at.state.scope))
+        {
+            let ScopeKind::Loop(run) = scope.kind else { return None };
+            let run = &values.runs[run];
+            let index = run
+                .index
+                .as_ref()
+                .filter(|_| run.irregularity.is_none() && self.program.early_exit(run.stmt).is_none())?;
+            if subscript.coefficient_of(index.sym)?.as_const() == Some(1) && index.stride.as_const() == Some(1) {
+                found = Some((subscript - Poly::from(index.sym) + index.bounds()[0], index.width() + 1));
+            }
+        }
+        found
     }
 
     fn size_of(&self, ty: &DataType, at: &Vantage) -> Option<Poly> {

@@ -1,6 +1,6 @@
 //! The pointers that a kernel reads from memory, and what must be on the device for them to work there.
 
-use super::designators::Designator;
+use super::designators::{Designator, Slots};
 use super::effects::Cell;
 use super::points_to::Locations;
 use super::{Code, Facts, Reason};
@@ -58,7 +58,8 @@ impl Facts<'_> {
             let is_covered =
                 is_path || !stmts.contains(&access.stmt) || symbols[access.root].targets.is_subset(&found.tables);
             let holder = reached.iter().find(|known| known.0 == access.root);
-            let slot = holder.and_then(|(_, holder)| self.slot_in(holder.clone(), access.root, &access.offset, &at));
+            let slot = holder
+                .and_then(|(_, holder)| self.slot_in(holder.clone(), access.root, &access.offset, &at, Slots::All));
             reached.extend(slot.clone().map(|slot| (pointee, slot)));
             if is_covered {
                 continue;

@@ -65,7 +65,18 @@ impl Dialect {
             (_, Construct::AtomicBody) => {
                 let directive = self.spell(syntax, &Construct::Atomic("update".into())).concat().join(" ");
                 let pragma = format!("_Pragma(\"{}\")", directive.trim_start_matches("#pragma "));
-                self.spell(syntax, &Construct::Code(vec![vec!["#define for(...)".into(), "for (__VA_ARGS__)".into(), pragma]]))
+                self.spell(
+                    syntax,
+                    &Construct::Code(vec![vec!["#define for(...)".into(), "for (__VA_ARGS__)".into(), pragma]]),
+                )
+            }
+            (_, Construct::Guard(name, term)) => {
+                vec![
+                    [format!("#define {name}")]
+                        .into_iter()
+                        .chain(format!("({term})").split_inclusive("||").map(|word| word.trim().into()))
+                        .collect(),
+                ]
             }
             (_, Construct::Conditional(line)) => vec![vec![line.clone()]],
             (Self::OpenAcc, _) => openacc::spell(syntax, construct),

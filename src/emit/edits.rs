@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::syntax::Syntax;
-use crate::source::{C_MARK, FORTRAN_MARK, FileId, Form, NAN_STAND_IN, SourceFile};
+use crate::source::{C_MARK, FORTRAN_MARK, FileId, Form, GUARD_MACRO, NAN_STAND_IN, SourceFile};
 
 /// Free form allows 132 columns, which leaves room for the macros in a line to grow.
 const LINE_LIMIT: usize = 100;
@@ -31,7 +31,7 @@ pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> 
     merge(file, kept.map(|line| (line, file.raw_line(line))), insertions)
 }
 
-/// The same, but with the lines of genacc's that take part in the computation: its braces, and those for a NaN.
+/// The same, but with the lines of genacc's that take part in the computation: its braces, its guards' macros, and those for a NaN.
 pub fn rewrite_directives(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> Vec<u8> {
     let (mut kept, mut phrase, mut depth) = (Vec::new(), Vec::new(), 0);
     for line in 1..=file.line_count() {
@@ -49,7 +49,8 @@ pub fn rewrite_directives(file: &SourceFile, insertions: &[Insertion], dropped: 
         let all = file.text(phrase[0]..line + 1).to_ascii_lowercase();
         let computes = matches!(all.trim_ascii_start(), [b'{' | b'}', ..])
             || all.contains_str(NAN_STAND_IN)
-            || all.contains_str("undef for");
+            || all.contains_str("undef for")
+            || all.contains_str(format!("define {GUARD_MACRO}").to_ascii_lowercase());
         kept.extend(phrase.drain(..).filter(|_| computes));
     }
     kept.retain(|line| dropped.binary_search(line).is_err());

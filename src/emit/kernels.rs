@@ -21,7 +21,11 @@ impl Placer<'_> {
             match self.program.loop_of_one_line(update) {
                 Some(around) => {
                     pending.push((Point::Before(around), Rank::Nan, Construct::AtomicBody));
-                    pending.push((Point::After(around), Rank::EndOfMacro, Construct::Code(vec![vec!["#undef for".into()]])));
+                    pending.push((
+                        Point::After(around),
+                        Rank::EndOfMacro,
+                        Construct::Code(vec![vec!["#undef for".into()]]),
+                    ));
                 }
                 None => pending.push((Point::Before(update), Rank::Loop, Construct::Atomic("update".into()))),
             }

@@ -5,6 +5,7 @@ mod construct;
 mod dialect;
 mod edits;
 mod fortran;
+mod guards;
 mod intel;
 mod kernels;
 mod mhoat;

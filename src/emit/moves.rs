@@ -113,12 +113,7 @@ impl Placer<'_> {
 
     /// The runtime's header, above the first function in each file that calls it.
     pub(super) fn includes(&self, moves: &[&Move]) -> impl Iterator<Item = Placed> {
-        let (program, mut lines) = (self.program, BTreeMap::<FileId, u32>::new());
-        for stmt in moves.iter().map(|moved| &program.stmts[moved.point.stmt()]) {
-            let (proc, is_always_built) = (&program.procs[stmt.proc], program.is_always_built(stmt.proc));
-            let line = proc.directive_line.filter(|_| is_always_built && proc.span.file == stmt.span.file).unwrap_or(1);
-            lines.entry(stmt.span.file).and_modify(|known| *known = line.min(*known)).or_insert(line);
-        }
+        let (program, lines) = (self.program, self.tops_of_files(moves.iter().map(|moved| moved.point.stmt())));
         let finding = moves.iter().filter(|moved| runtime::finds_block(moved));
         let finding: BTreeSet<FileId> = finding.map(|moved| program.stmts[moved.point.stmt()].span.file).collect();
         lines.into_iter().flat_map(move |(file, line)| {

@@ -12,8 +12,8 @@ use super::{Dialect, runtime};
 use crate::analysis::sections::Section;
 use crate::cost::Toolchain;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
-use crate::plan::{Move, Plan, Test};
-use crate::source::{C_CLOSING, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
+use crate::plan::{Kernel, Move, Plan, Test};
+use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,6 +171,13 @@ impl<'a> Placer<'a> {
             .chain(routines)
             .chain(beside)
             .collect();
+        if self.dialect == Dialect::OpenAcc {
+            let guarded =
+                || plan.kernels.iter().map(Kernel::stmt).chain(plan.moves.iter().map(|moved| moved.point.stmt()));
+            let tops = self.tops_of_files(guarded());
+            let definitions = self.name_guards(&mut all, |file| tops.get(&file).copied().unwrap_or(1));
+            all.splice(0..0, definitions);
+        }
         all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all
@@ -178,12 +185,36 @@ impl<'a> Placer<'a> {
 
     /// The lines that say some constructs of one file.
     pub fn insertions<'p>(&self, placed: impl IntoIterator<Item = &'p Placed>) -> Vec<Insertion> {
-        let lines = |placed: &'p Placed| {
+        let (mut all, mut previous) = (Vec::<Insertion>::new(), None::<&Placed>);
+        for placed in placed {
             let (Span { file, line }, syntax) = (placed.at, self.syntax_of(placed.at.file));
-            let all = self.dialect.spell(syntax, &placed.construct).into_iter();
-            all.map(move |words| Insertion { file, line, indent_like: placed.indent_like, words, syntax })
-        };
-        placed.into_iter().flat_map(lines).collect()
+            let mut lines = self.dialect.spell(syntax, &placed.construct);
+            let is_block = lines.first().is_some_and(|first| C_OPENINGS.contains(&first[0].as_str()));
+            if is_block && previous.is_some_and(|previous| shares_block(previous, placed)) {
+                all.pop();
+                lines.remove(0);
+            }
+            previous = is_block.then_some(placed);
+            all.extend(lines.into_iter().map(|words| Insertion {
+                file,
+                line,
+                indent_like: placed.indent_like,
+                words,
+                syntax,
+            }));
+        }
+        all
+    }
+
+    /// For each file, the line above the first of some statements' functions.
+    pub(super) fn tops_of_files(&self, stmts: impl Iterator<Item = StmtId>) -> BTreeMap<FileId, u32> {
+        let (program, mut lines) = (self.program, BTreeMap::<FileId, u32>::new());
+        for stmt in stmts.map(|stmt| &program.stmts[stmt]) {
+            let (proc, is_always_built) = (&program.procs[stmt.proc], program.is_always_built(stmt.proc));
+            let line = proc.directive_line.filter(|_| is_always_built && proc.span.file == stmt.span.file).unwrap_or(1);
+            lines.entry(stmt.span.file).and_modify(|known| *known = line.min(*known)).or_insert(line);
+        }
+        lines
     }
 
     pub fn syntax_of(&self, file: FileId) -> Syntax {
@@ -233,4 +264,14 @@ impl<'a> Placer<'a> {
 
 pub(super) fn above(at: Span, construct: Construct) -> Placed {
     Placed { at, indent_like: at.line, construct, kernel: None }
+}
+
+/// Whether two neighbours can stand between one `#ifdef` and its `#endif`. `translate` takes each block as one kind of thing.
+fn shares_block(first: &Placed, second: &Placed) -> bool {
+    let are_alike = match (&first.construct, &second.construct) {
+        (Construct::Calls(_), Construct::Calls(_)) | (Construct::Require(_), Construct::Require(_)) => true,
+        (Construct::Include, Construct::Code(lines)) => lines[0][0].contains(runtime::WHOLE_BLOCK),
+        _ => false,
+    };
+    are_alike && first.at == second.at
 }

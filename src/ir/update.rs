@@ -22,8 +22,12 @@ impl Program {
     pub fn loop_of_one_line(&self, stmt: StmtId) -> Option<StmtId> {
         let around = self.enclosing_loop(stmt)?;
         let (own, outer) = (&self.stmts[stmt], &self.stmts[around]);
-        let is_body = own.site.before.is_none() && own.site.slot == Slot::Sole && own.parent == Some(around.next()) && own.end == outer.end;
-        let is_plain = outer.counter().is_some_and(|counter| counter.test.is_some()) && outer.as_loop()?.irregularity.is_none();
+        let is_body = own.site.before.is_none()
+            && own.site.slot == Slot::Sole
+            && own.parent == Some(around.next())
+            && own.end == outer.end;
+        let is_plain =
+            outer.counter().is_some_and(|counter| counter.test.is_some()) && outer.as_loop()?.irregularity.is_none();
         (is_body && is_plain && outer.site.before.is_some() && outer.site.after.is_some()).then_some(around)
     }
 

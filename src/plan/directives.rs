@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::comparison::test_for;
+use super::comparison::{test_for, without_implied};
 use super::empty::Emptiness;
 use super::guard::SizeTest;
 use super::requirements::Need;
@@ -124,11 +124,7 @@ impl<'a> Directives<'a> {
         let sizes = self.size_tests.get(&cluster).into_iter().flatten().filter_map(|test| test.at(&at));
         let conditions =
             self.conditions_of(cluster).iter().chain(conditions).filter_map(|condition| test_for(condition, &at));
-        let mut guard = Vec::new();
-        for test in tests.iter().cloned().chain(sizes).chain(conditions) {
-            guard.extend((!guard.contains(&test)).then_some(test));
-        }
-        guard
+        without_implied(tests.iter().cloned().chain(sizes).chain(conditions))
     }
 
     fn fallback(&self, index: usize) -> Option<&'a (Vec<Section>, Vec<Test>)> {

@@ -165,7 +165,8 @@ impl Search<'_> {
             SizeTest { bound: rounded(product), factors, comparison }
         };
         let tests = |factors: Vec<Poly>| {
-            let fits = most.as_ref().map(|most| {
+            let can_grow = factors.iter().any(|factor| is_size(factor) && !self.is_bounded_by_array(factor, outcome));
+            let fits = most.as_ref().filter(|_| can_grow).map(|most| {
                 test(factors.iter().filter(|factor| is_size(factor)).cloned().collect(), Comparison::Less, most)
             });
             // No `int` gets much past this.
@@ -173,6 +174,19 @@ impl Search<'_> {
             std::iter::once(test(factors, Comparison::Greater, &least)).chain(fits).collect()
         };
         factors.into_iter().map(|(cluster, factors)| (cluster, tests(factors))).collect()
+    }
+
+    /// Whether a kernel runs up to a size through an array that the source declares, which it then cannot outgrow.
+    fn is_bounded_by_array(&self, size: &Poly, outcome: &Outcome) -> bool {
+        let (facts, values) = (self.context.facts, &self.context.facts.values);
+        let accesses = outcome.selection.chosen.iter().flat_map(|&index| values.inside(self.candidates[index].stmt).0);
+        let is_declared = |root: Sym| {
+            facts.extent(root).is_some_and(|bytes| bytes.symbols().all(|sym| values.symbols[sym].known.is_some()))
+        };
+        accesses.filter(|access| !access.is_scalar && is_declared(access.root)).any(|access| {
+            let mut indices = values.indices_around(access.scope).filter(|index| access.offset.mentions(index.sym));
+            indices.any(|index| size.symbols().all(|sym| index.width().mentions(sym)))
+        })
     }
 
     /// The run-time values whose product a kernel's total work grows with.

@@ -295,7 +295,8 @@ impl<'a> Lifetimes<'a> {
         let point = Point::After(self.points_after(store.stmt).next()?);
         let at = facts.vantage(point);
         let table = facts.designate(store.root, &at, Slots::All)?;
-        let slot = facts.slot_in(table, store.root, &store.offset, &at).filter(|slot| slot.count == 1.into())?;
+        let slot =
+            facts.slot_in(table, store.root, &store.offset, &at, Slots::All).filter(|slot| slot.count == 1.into())?;
         self.add(
             point,
             MoveKind::Repoint,

@@ -33,7 +33,9 @@ pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(
     // A constant of a callee, or of a block in the loop, can only be tested on the device.
     let (facts, program) = (context.facts, context.facts.program);
     let own = &program.units[program.procs[program.stmts[stmt].proc].unit].constants;
-    let is_outer = |id: ConstantId| own.iter().any(|(known, visible)| *known == id && visible.start < program.stmts[stmt].positions.start);
+    let is_outer = |id: ConstantId| {
+        own.iter().any(|(known, visible)| *known == id && visible.start < program.stmts[stmt].positions.start)
+    };
     let is_named = |sym: &Sym| matches!(facts.values.symbols[*sym].origin, Origin::Constant(id) if is_outer(id));
     let sizes = facts.constants_behind(facts.values.inside(stmt).0.iter()).into_iter().filter(is_named);
     let mut needs = proof.assumed.iter().cloned().chain(positive(context, sizes.collect()));

@@ -13,6 +13,7 @@ use super::residency::{DataPlan, Selection};
 use super::schedule::Scheduler;
 use super::timing::Timing;
 use super::{Context, Schedule};
+use crate::analysis::points_to::Locations;
 use crate::analysis::{Code, Reason};
 use crate::cost::{Cost, KernelCost, Spending};
 use crate::ir::StmtId;
@@ -152,10 +153,18 @@ impl<'a> Search<'a> {
 
     /// The best selection that a few starts and single changes to them find.
     pub fn best(&self, refines: bool) -> Outcome {
+        let targets = |index: usize| {
+            self.candidates[index].roots().flat_map(|(root, _)| self.context.facts.values.symbols[root].targets.iter())
+        };
+        let hot: Locations =
+            (0..self.candidates.len()).filter(|&index| self.gain(index) > 0.0).flat_map(targets).collect();
         let values: [&dyn Fn(usize) -> f64; 3] = [
             &|index| self.gain(index),
-            // Cold loops too, where they cost less than moving their data would.
+            // Cold loops on the hot ones' data too, where they cost less than moving that would.
             &|index| {
+                if !targets(index).any(|location| hot.contains(location)) {
+                    return self.gain(index);
+                }
                 self.gain(index).max(
                     (self.gain(index) + self.copy_seconds(index) / self.hoistable_repeats(index))
                         .min(self.token_value(index)),

@@ -76,7 +76,7 @@ impl Mover<'_> {
                 if whole_group.is_some() && !all().any(|touch| touch.usage.device) {
                     return whole_group;
                 }
-                let mut found = self.by_address(root, needs, room, first.stmt..end)?;
+                let mut found = self.by_address(root, &own, needs, room, first.stmt..end)?;
                 let is_repeated = |(new, _): &(Move, f64)| {
                     motion.moves.iter().any(|(known, _)| known.point == new.point && known.section == new.section)
                 };
@@ -129,11 +129,25 @@ impl Mover<'_> {
     }
 
     /// The blocks that a root may be, through a pointer to each. The runtime knows their extents if no name does.
-    fn by_address(&self, root: Sym, needs: [bool; 2], room: Room, run: Range<StmtId>) -> Option<Motion> {
+    fn by_address(
+        &self,
+        root: Sym,
+        touches: &[&Touch],
+        needs: [bool; 2],
+        room: Room,
+        run: Range<StmtId>,
+    ) -> Option<Motion> {
         let (residency, facts) = (self.residency, self.residency.context.facts);
         let (symbols, mut motion) = (&facts.values.symbols, Motion::default());
         let start = facts.vantage(Point::Before(room.before?));
-        let Designator { var, holders, .. } = facts.designate(root, &start, Slots::Rows)?;
+        let scope_of = |touch: &&Touch| {
+            touch
+                .source
+                .access()
+                .map_or(facts.values.visits[touch.stmt].before.scope, |id| facts.values.accesses[id].scope)
+        };
+        let slots = Slots::Rows(touches.first().map(scope_of));
+        let Designator { var, holders, .. } = facts.designate(root, &start, slots)?;
         let guard = residency.test_before_following(var, &holders)?;
         if !holders.is_empty() {
             let writes = facts.effects_of((run.start.0..run.end.0).map(StmtId)).writes;
@@ -145,9 +159,8 @@ impl Mover<'_> {
         let sides = room.points().into_iter().zip([Direction::ToHost, Direction::ToDevice]).zip(needs);
         for ((point, direction), _) in sides.filter(|(_, is_needed)| *is_needed) {
             let (point, at) = (point?, facts.vantage(point?));
-            let pointer = facts
-                .designate(root, &at, Slots::Rows)
-                .filter(|pointer| pointer.holders == holders && pointer.var == var)?;
+            let pointer =
+                facts.designate(root, &at, slots).filter(|pointer| pointer.holders == holders && pointer.var == var)?;
             let size = match facts.slot_of(root).filter(|_| !holders.is_empty()) {
                 Some(slot) if slot.stride.is_some() => facts.size_of_all_rows(slot.table),
                 Some(_) => facts.extent(root),

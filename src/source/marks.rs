@@ -4,7 +4,7 @@
 //! the user's line. So C is read as tokens, and a mark claims what stands before it only if that has a known shape:
 //!
 //! - a pragma of one of the dialects;
-//! - a `_Static_assert`;
+//! - a `_Static_assert`, or the definition of a guard;
 //! - any statement or preprocessor line between a marked `#if` and its marked `#endif`, and those two;
 //! - a pair of braces.
 //!
@@ -24,6 +24,9 @@ pub const FORTRAN_MARK: &str = "! genacc";
 /// The lines around inserted C code.
 pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
 pub const C_CLOSING: &str = "#endif";
+
+/// Starts the names of the macros for guards.
+pub const GUARD_MACRO: &str = "GENACC_GUARD";
 
 /// Starts the comment above restructured code.
 pub const RESTRUCTURED: &str = "Restructured by genacc";
@@ -61,6 +64,7 @@ impl<'a> Phrase<'a> {
     fn has_own_shape(&self) -> bool {
         match self.tokens[..] {
             [b"#", b"pragma", family, ..] => C_FAMILIES.contains(&family),
+            [b"#", b"define", name, ..] => name.starts_with(GUARD_MACRO.as_bytes()),
             [b"_Static_assert" | b"static_assert", .., b";"] => true,
             _ => false,
         }

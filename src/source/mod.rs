@@ -27,7 +27,9 @@ pub use files::{Sources, read_text};
 pub use flags::Flags;
 pub use fortran::{Form, FortranFlags};
 pub use gcov::LineCounts;
-pub use marks::{C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, NAN_STAND_IN, RESTRUCTURED, fortran_code, is_mark};
+pub use marks::{
+    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, fortran_code, is_mark,
+};
 pub use options::fortran_flags;
 pub use paths::{common_folder, folder_of, nearest, repository_of, resolved, runnable_anywhere};
 pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};

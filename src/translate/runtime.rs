@@ -33,8 +33,14 @@ pub fn translate_calls(
         Error::new(format!("`{name}` has no equivalent in this dialect"), "move the data with a directive")
             .at(&file.path, line)
     };
-    if let Some(line) = (1..=file.line_count()).find(|&line| file.is_marked(line) && file.line(line).contains_str("_Pragma(\"acc")) {
-        return Err(Error::new("this atomic update is part of a macro", "annotate the program for that dialect with --emit").at(&file.path, line));
+    if let Some(line) =
+        (1..=file.line_count()).find(|&line| file.is_marked(line) && file.line(line).contains_str("_Pragma(\"acc"))
+    {
+        return Err(Error::new(
+            "this atomic update is part of a macro",
+            "annotate the program for that dialect with --emit",
+        )
+        .at(&file.path, line));
     }
     let words = match syntax {
         _ if !file.bytes.to_ascii_lowercase().contains_str("acc_") => return Ok(()),

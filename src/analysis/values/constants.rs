@@ -10,7 +10,8 @@ use super::walk::Walker;
 use super::{Known, Origin, Trust};
 use crate::algebra::Poly;
 use crate::ir::{
-    BinaryOp, ConstantId, DataType, Expr, ExprKind, ObjectId, Place, Program, StmtId, StmtKind, Type, UnaryOp, Var, VarId,
+    BinaryOp, ConstantId, DataType, Expr, ExprKind, ObjectId, Place, Program, StmtId, StmtKind, Type, UnaryOp, Var,
+    VarId,
 };
 
 /// Up to this, a literal is more often a first subscript, a count or a flag than a size.
@@ -82,7 +83,11 @@ impl Walker<'_> {
     pub fn named_place(&mut self, place: &Place, value: Poly) -> Poly {
         let Some(number) = value.as_const() else { return value };
         match place.path {
-            Some(path) if number > SMALL || place.subscripts.is_empty() && (number > 0 || self.program.vars[path].declared != DataType::Unknown) => {
+            Some(path)
+                if number > SMALL
+                    || place.subscripts.is_empty()
+                        && (number > 0 || self.program.vars[path].declared != DataType::Unknown) =>
+            {
                 self.literal(path, number, true)
             }
             None if place.subscripts.is_empty() => self.named_result(place.ty, value),
