@@ -20,6 +20,7 @@ mod restructure;
 mod source;
 mod split;
 mod suite;
+mod target;
 mod translate;
 mod verify;
 

@@ -9,8 +9,8 @@ use super::words::{Line, between};
 use super::{intel, mhoat, openacc, openmp, openmp_target, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
-use crate::plan::{Memory, Spreading, Target};
 use crate::source::{C_CLOSING, Error, Result, Sources};
+use crate::target::{Memory, Spreading, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
@@ -32,7 +32,7 @@ impl Dialect {
             Self::IntelOffload => (Spreading::Threads, Memory::Stated),
             Self::Sunway => (Spreading::Tiles, Memory::Shared),
         };
-        Target { spreading, memory, has_pipelines: self == Self::Mhoat }
+        Target { spreading, memory, has_pipelines: self == Self::Mhoat, ..Target::default() }
     }
 
     pub fn default_machine(self) -> &'static str {

@@ -5,7 +5,8 @@ use super::placement::{Pending, Placer, Rank};
 use super::sunway;
 use super::syntax::Syntax;
 use crate::ir::{Point, Program, VarId};
-use crate::plan::{Kernel, Mapping, Move, MoveKind, SpreadLoop, Spreading};
+use crate::plan::{Kernel, Mapping, Move, MoveKind, SpreadLoop};
+use crate::target::Spreading;
 
 impl Placer<'_> {
     pub(super) fn kernel(&self, kernel: &Kernel) -> Vec<Pending> {

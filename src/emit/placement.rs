@@ -14,6 +14,7 @@ use crate::cost::Toolchain;
 use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Move, Plan, Test};
 use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
+use crate::target::Target;
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -244,8 +245,9 @@ impl<'a> Placer<'a> {
         let early_uses =
             [routine.unit, program.procs[caller].unit].map(|unit| *program.units[unit].early_uses.get(&callee)?);
         // The specification wants a caller to name an external Fortran routine, and gfortran refuses that.
-        let user = &program.procs[caller];
-        let is_unseen = routine.is_external && self.dialect == Dialect::OpenAcc && !self.toolchain.is_gcc();
+        let (user, target) = (&program.procs[caller], Target { toolchain: self.toolchain, ..self.dialect.target() });
+        let is_unseen =
+            routine.is_external && self.dialect == Dialect::OpenAcc && target.capabilities().names_routines_in_callers;
         let in_caller = user.directive_line.filter(|_| is_unseen).map(|line| Span { line, ..user.span });
         let named = early_uses
             .into_iter()

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::groundwork::Groundwork;
-use super::other_builds::{self, Planned};
-use super::schedule::Scheduler;
-use super::search::Search;
-use super::timing::Timing;
-use super::{Context, Plan, candidates, requirements};
 use crate::algebra::Sym;
 use crate::analysis::points_to::Location;
 use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
+use crate::plan::context::Context;
+use crate::plan::data::index::DataIndex;
+use crate::plan::guard::other_builds;
+use crate::plan::guard::other_builds::Planned;
+use crate::plan::kernel::requirements;
+use crate::plan::kernel::statements;
+use crate::plan::result::Plan;
+use crate::plan::schedule::scheduler::Scheduler;
+use crate::plan::schedule::timing::Timing;
+use crate::plan::select::search::Search;
 use crate::profile::Assumptions;
 use crate::source::{Error, Result};
 
@@ -19,15 +23,16 @@ use crate::source::{Error, Result};
 const LONG_RUN_S: f64 = 100.0;
 const LARGE_RUN_BYTES: f64 = 2e9;
 
-pub(super) fn plan(context: Context) -> Result<Plan> {
+pub fn plan(context: Context) -> Result<Plan> {
     check_declared_routines(context)?;
     context.check_selectors()?;
     let unknown_params = check_params(context)?;
-    let ((candidates, refused), groundwork) = rayon::join(|| candidates::find(context), || Groundwork::new(context));
+    let ((candidates, refused), data_index) =
+        rayon::join(|| statements::candidates(context), || DataIndex::new(context));
     let assumptions = assume_sizes(context);
     let timing = Timing::new(context, &assumptions);
     let candidates = Scheduler { context, timing: &timing }.with_pipelines(candidates);
-    let mut search = Search::new(context, &groundwork, &candidates, &timing);
+    let mut search = Search::new(context, &data_index, &candidates, &timing);
     let (outcome, (kernels, moves, needs)) = search.best_guarded(&assumptions);
     let requirements = requirements::find(context, &kernels, &moves, needs);
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
@@ -132,7 +137,7 @@ fn check_params(context: Context) -> Result<Vec<String>> {
 }
 
 /// Plans for a large run, since a guard keeps the small ones on the host.
-pub(super) fn assume_sizes(context: Context) -> Assumptions {
+pub fn assume_sizes(context: Context) -> Assumptions {
     let with_size = |power: u32| Assumptions {
         given: context.options.params.clone(),
         size: f64::from(power).exp2(),

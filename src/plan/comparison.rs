@@ -1,9 +1,9 @@
 //! A constraint as a run-time test.
 
-use super::{Comparison, Test};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::naming::{Atom, Formula, Vantage};
 use crate::analysis::values::{Operation, Origin};
+use crate::plan::model::{Comparison, Test};
 
 /// A constraint with its negative terms moved to the right, so that no unsigned value wraps.
 pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {

@@ -3,13 +3,16 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::assemble::assume_sizes;
-use super::schedule::Scheduler;
-use super::timing::Timing;
-use super::{Context, Options, Test, candidates, with_context};
 use crate::analysis::{Code, Facts, Reason, Rules, Verdict};
 use crate::cost::Machine;
 use crate::ir::{Arena, Callee, StmtId};
+use crate::plan::assemble::assume_sizes;
+use crate::plan::context::{Context, with_context};
+use crate::plan::kernel::{candidates, statements};
+use crate::plan::model::Test;
+use crate::plan::options::Options;
+use crate::plan::schedule::scheduler::Scheduler;
+use crate::plan::schedule::timing::Timing;
 use crate::profile::{Assumptions, Profile};
 
 pub struct Survey {
@@ -59,7 +62,7 @@ impl Survey {
             let launch = Scheduler { context, timing: &timing }.best(candidate.stmt).1;
             (candidate.stmt, context.weigh(&(launch.spending * executions[candidate.stmt])))
         };
-        let candidates = candidates::find(context).0;
+        let candidates = statements::candidates(context).0;
         let on_device: FxHashMap<StmtId, f64> = candidates.par_iter().map(on_device).collect();
         let (mut seconds, mut gains): (Arena<StmtId, f64>, Arena<StmtId, f64>) =
             (program.stmts.table(), program.stmts.table());

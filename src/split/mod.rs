@@ -17,8 +17,9 @@ use self::region::{Refused, Region};
 use crate::analysis::Facts;
 use crate::emit::{Construct, Dialect, Placed, Placer, Syntax, write_line};
 use crate::front::preprocessed;
-use crate::plan::{Plan, Spreading};
+use crate::plan::Plan;
 use crate::source::{Compiler, Error, FileId, Flags, Replacement, Result, SourceFile, Sources};
+use crate::target::Spreading;
 
 #[derive(Default)]
 pub struct Parts {

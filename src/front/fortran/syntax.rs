@@ -130,6 +130,8 @@ pub struct LeftOut {
     pub names: Vec<String>,
     /// The variables that its own statements assign to.
     pub assigned: Vec<String>,
+    /// The names in each of its calls and assigned values, as often as they stand there.
+    pub references: Vec<Vec<String>>,
     /// Whether it may change any of its names, as a call may.
     pub may_change_any: bool,
     /// Whether it may allocate, free or repoint any of them.

@@ -40,6 +40,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn inactive(&mut self, code: &'a LeftOut) -> Lowered<()> {
         let may_assign = |name: &String| code.may_change_any || code.assigned.contains(name);
         let Uses { vars, procs, assigned } = self.uses_of(&code.names, &may_assign)?;
+        for names in &code.references {
+            self.note_overlapping_arguments(names)?;
+        }
         let is_in_construct = !self.body.constructs.is_empty() && code.source != InactiveSource::Operand;
         if vars.is_empty() && procs.is_empty() && !is_in_construct {
             self.emit(StmtKind::Block, Vec::new());
@@ -49,6 +52,19 @@ impl<'a> Lowerer<'a, '_> {
         // The room then belongs to a block around it, whose directives every build has.
         if code.source != InactiveSource::Branch {
             self.emit(StmtKind::Block, Vec::new());
+        }
+        Ok(())
+    }
+
+    /// Old code passes one array twice, whatever the standard says. Its callees cannot count on separate arguments.
+    fn note_overlapping_arguments(&mut self, names: &'a [String]) -> Lowered<()> {
+        let mut seen = FxHashSet::default();
+        for name in names.iter().filter(|&name| !seen.insert(name)) {
+            if self.view_named(name)?.is_some_and(|view| !view.axes.is_empty()) {
+                let callees = self.uses_of(names, &|_| false)?.procs;
+                self.may_get_overlapping.extend(callees);
+                break;
+            }
         }
         Ok(())
     }

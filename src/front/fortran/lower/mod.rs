@@ -69,6 +69,8 @@ struct Lowerer<'a, 'b> {
     /// The parameters that keep their value throughout a call.
     steady: FxHashSet<VarId>,
     /// Made for the first code that this build leaves out.
+    /// The procedures to which another build may pass one array twice.
+    may_get_overlapping: Vec<ProcId>,
     outside_names: Option<Rc<inactive::OutsideNames<'a>>>,
     inherited: FxHashMap<ScopeId, Rc<Inherited<'a>>>,
     scope: ScopeId,
@@ -124,12 +126,18 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         clusters: FxHashMap::default(),
         constants: FxHashMap::default(),
         steady: FxHashSet::default(),
+        may_get_overlapping: Vec::new(),
         outside_names: None,
         inherited: FxHashMap::default(),
         scope: ScopeId::default(),
         body: Body::default(),
     };
     lowerer.lower_procedures();
+    for &proc in &lowerer.may_get_overlapping {
+        for &param in &lowerer.program.procs[proc].params {
+            lowerer.program.vars[param].restricted = false;
+        }
+    }
     lowerer.seen
 }
 

@@ -21,8 +21,10 @@ pub fn statements(block: Inactive) -> Vec<Statement> {
     let mentions = |words: &[&str]| hides_statements && names.iter().any(|name| words.contains(&name.as_str()));
     let (mut assigned, mut labels, mut has_entry) = (Vec::new(), Vec::new(), false);
     let (mut may_change_any, mut moves_storage) = (!is_understood || hides_statements, mentions(&MOVING_WORDS));
+    let mut references = Vec::new();
     for statement in &body {
         statement.walk(&mut |inner| {
+            references.push(names_referred_to(&inner.action));
             labels.extend(inner.label.into_iter().chain(inner.end_label));
             match &inner.action {
                 Action::Assign(Term::Path(parts), _) => assigned.push(parts[0].name.clone()),
@@ -49,13 +51,28 @@ pub fn statements(block: Inactive) -> Vec<Statement> {
     }
     let is_whole = is_understood && declarations.is_empty() && !has_entry;
     let is_straight = is_whole && jumps.is_empty() && !moves_storage && !mentions(&["exit", "cycle"]);
-    let action = Action::Inactive(LeftOut { source, names, assigned, may_change_any, moves_storage });
+    let action = Action::Inactive(LeftOut { source, names, assigned, references, may_change_any, moves_storage });
     let own = Statement { site: if is_straight { site } else { Default::default() }, ..Statement::new(at, action) };
     let branch = |jump: Action| {
         let arm = Arm { at, tests: vec![Term::Star], ty: None, body: vec![Statement::new(at, jump)] };
         Statement::new(at, Action::If(vec![arm], None))
     };
     [own].into_iter().chain(jumps.into_iter().map(branch)).collect()
+}
+
+fn names_referred_to(action: &Action) -> Vec<String> {
+    let mut names = Vec::new();
+    match action {
+        Action::Assign(_, value) => value.for_each_name(&mut |name| names.push(name.clone())),
+        Action::Call(parts) => {
+            names.extend(parts.iter().map(|part| part.name.clone()));
+            for argument in parts.iter().flat_map(|part| part.lists.iter().flatten()) {
+                argument.value.for_each_name(&mut |name| names.push(name.clone()));
+            }
+        }
+        _ => {}
+    }
+    names
 }
 
 /// Adds each RETURN, and each CYCLE or EXIT whose construct is not among `statements`. `open` has those around them.

@@ -1,0 +1,97 @@
+//! The few elements that a run of host statements touches, where those are surely inside their block.
+
+use crate::algebra::{Constraint, Poly};
+use crate::analysis::Facts;
+use crate::analysis::data_names::DataName;
+use crate::analysis::hull::Fit;
+use crate::analysis::sections::{Part, Reach, Section};
+use crate::analysis::set::Set;
+use crate::analysis::values::{Access, AccessId, Trust};
+use crate::ir::{Point, VarId};
+use crate::plan::comparison::test_for;
+use crate::plan::data::index::Sides;
+use crate::plan::kernel::clauses::Clause;
+use crate::plan::rooms::Room;
+
+/// How many separate pieces of one block an update may list.
+const MAX_PIECES: usize = 4;
+
+/// The sections to fetch before some accesses through one root, and to send after them, as far as `needs` says.
+pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: Room) -> Option<Sides> {
+    let (values, start) = (&facts.values, facts.vantage(Point::Before(room.before?)));
+    let root = values.accesses[*accesses.as_slice().first()?].root;
+    // A name with bounds may not reach the elements that another one touches.
+    let is_fit = |var: VarId| {
+        facts.program.vars[var].bounds.is_none()
+            || accesses.iter().all(|access| values.accesses[access].name == Some(var))
+    };
+    let (var, offset) = start.names_of(root).into_iter().find(|name| is_fit(name.0))?;
+    facts.has_whole_columns(var, root, &offset, &start).then_some(())?;
+    let (extent, unit) = (
+        facts.extent(root).or_else(|| Some(facts.declared_size(var, &start)? + &offset))?,
+        facts.element_size(var, &start)?,
+    );
+    let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
+    for access in accesses.iter().map(|access| &values.accesses[access]) {
+        let [low, high] = facts.reach(access, var, &offset, &start)?;
+        let is_sure_element = low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
+        let proves = |trust: Trust, margin: &Poly| values.proves(start.state.scope, trust, margin);
+        let always_holds = |condition: &Constraint| matches!(condition, Constraint::NonNegative(margin) if proves(Trust::AnyBuild, margin));
+        let is_touched = |end: &Reach| end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
+        let is_inside = (is_touched(&low) || proves(Trust::AnyBuild, &(&low.element * &unit + &offset)))
+            && (is_touched(&high) || proves(Trust::AnyBuild, &(&extent - (&high.element + 1) * &unit - &offset)));
+        let is_within_name =
+            facts.program.vars[var].bounds.is_none() || is_touched(&low) || proves(Trust::AnyBuild, &low.element);
+        (is_inside && is_within_name && proves(Trust::ThisBuild, &(&high.element - &low.element + 1))).then_some(())?;
+        let is_overwritten = access.is_write
+            && is_sure_element
+            && access.size.as_ref() == Some(&unit)
+            && Some(access.stmt) == room.before;
+        let range = (low.element, high.element);
+        for (side, is_touched) in [!is_overwritten, access.is_write].into_iter().enumerate() {
+            if is_touched && needs[side] && !ranges[side].contains(&range) {
+                ranges[side].push(range.clone());
+            }
+        }
+        ranges.iter().all(|side| side.len() <= MAX_PIECES).then_some(())?;
+    }
+    room.on_each_side(needs, |point| {
+        let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
+        at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
+        ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
+    })
+}
+
+/// One section around all that some accesses touch, each side with the tests under which they touch anything.
+pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -> Option<[Option<Clause>; 2]> {
+    let (start, root) = (facts.vantage(Point::Before(room.before?)), accesses.first()?.root);
+    start.names_of(root).into_iter().find_map(|(var, offset)| {
+        // A name with bounds cannot reach below its start.
+        let is_above =
+            |access: &&Access| access.name == Some(var) || facts.holds_at(access, &(&access.offset - &offset));
+        let is_reached = facts.program.vars[var].bounds.is_none() || accesses.iter().all(is_above);
+        let name = DataName { var, root, offset, is_written: needs[1], is_changed: needs[1], is_holder: false };
+        let side = |side: usize| {
+            if !needs[side] {
+                return Some(None);
+            }
+            let naming = facts.vantage(room.points()[side]?);
+            naming.names_of(root).contains(&(var, name.offset.clone())).then_some(())?;
+            let declared = || Some((facts.declared_grid(&name, accesses, &start)?, Vec::new()));
+            let touched = is_reached.then(|| facts.hull(accesses, &name, [&start, &naming], Fit::Exact)).flatten();
+            // A sweep over the slowest subscript leaves out little.
+            let sweeps = |section: &Section| {
+                matches!(section.part, Part::Run(..))
+                    && section.bytes.degree()
+                        >= facts.declared_size(var, &start).map_or(usize::MAX, |size| size.degree())
+            };
+            let (section, conditions) =
+                touched.clone().filter(|(section, _)| !sweeps(section)).or_else(declared).or(touched)?;
+            Some(Some((
+                section,
+                conditions.iter().map(|condition| test_for(condition, &naming)).collect::<Option<_>>()?,
+            )))
+        };
+        Some([side(0)?, side(1)?])
+    })
+}

@@ -1,0 +1,70 @@
+//! Single assignments as kernels. On the host, one whose elements no update can name would move whole arrays.
+
+use rayon::prelude::*;
+
+use crate::analysis::points_to::Locations;
+use crate::analysis::values::Access;
+use crate::analysis::{Proof, Reason};
+use crate::ir::{Point, StmtId, StmtKind};
+use crate::plan::context::Context;
+use crate::plan::kernel::candidates;
+use crate::plan::kernel::candidates::Candidate;
+use crate::plan::rooms::room_at;
+
+/// How many assignments of a program are looked at.
+const MAX_CANDIDATES: usize = 64;
+
+/// The candidates in source order, and why each other parallel loop is none.
+pub fn candidates(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
+    let (mut all, refused) = candidates::loops(context);
+    all.extend(assignments(context, &all));
+    all.sort_by_key(|candidate| candidate.stmt);
+    (all, refused)
+}
+
+/// The assignments to the data of `loops` that are worth pricing.
+fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
+    let (facts, program) = (context.facts, context.facts.program);
+    let names = loops.iter().flat_map(|candidate| &candidate.needs.data);
+    let data: Locations = names.flat_map(|name| facts.values.symbols[name.root].targets.iter()).collect();
+    let is_worth_it = |&id: &StmtId| {
+        let mut inside = program.subtree(id).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
+        let is_assignment = |kind: &StmtKind| matches!(kind, StmtKind::Assign(place, _) if place.as_scalar().is_none());
+        if program.stmts[id].site.before.is_none()
+            || !inside.next().is_some_and(|(_, stmt)| is_assignment(&stmt.kind))
+            || inside.next().is_some()
+        {
+            return false;
+        }
+        let (accesses, around) = (
+            facts.values.accesses_at(id, id),
+            program.enclosing_loop(id).and_then(|around| facts.values.run_of(around)),
+        );
+        let sweeps = |access: &Access| {
+            around.is_some_and(|run| {
+                access.offset.symbols().any(|sym| facts.values.varies_in(sym, run)) && context.proof(run.stmt).is_some()
+            })
+        };
+        let is_awkward = |access: &Access| {
+            access.is_write && access.name.is_some_and(|var| program.is_component(var))
+                || facts.vantage(Point::Before(id)).formula(&access.offset).is_none()
+        };
+        let mut own = accesses.iter().filter(|access| facts.values.symbols[access.root].targets.intersects(&data));
+        let room = || room_at(context, id);
+        !accesses.iter().any(sweeps) && own.any(is_awkward) && room().before.and(room().after).is_some()
+    };
+    let all: Vec<StmtId> = program
+        .stmts
+        .ids()
+        .filter(|_| facts.calls.main.is_some() && !data.is_empty())
+        .filter(is_worth_it)
+        .take(MAX_CANDIDATES)
+        .collect();
+    let candidate = |id: StmtId| {
+        let proof = Proof::default();
+        let needs =
+            super::candidates::needs_of(context, id, &proof).ok().filter(|needs| needs.indirection.rows.is_empty())?;
+        Candidate::new(context, id, &proof, needs).ok()
+    };
+    all.into_par_iter().filter_map(candidate).collect()
+}

@@ -1,0 +1,203 @@
+//! The ways to map a nest's loops to gangs, workers and vector lanes.
+
+use crate::analysis::set::Set;
+use crate::ir::{ExprKind, Place, StmtId, StmtKind, VarId};
+use crate::plan::model::{Level, Schedule, SpreadLoop};
+use crate::plan::schedule::scheduler::Scheduler;
+use crate::profile::FEW_TRIPS;
+
+const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
+
+impl Scheduler<'_> {
+    pub fn gang_options(&self, stmt: StmtId) -> Vec<Schedule> {
+        let (machine, chain) = (self.context.machine, self.collapsible(stmt));
+        let (wide, workers) =
+            (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
+        let reduces = |inner: &StmtId| self.spreadable(stmt, *inner).is_some_and(|proof| !proof.reductions.is_empty());
+        let proofs = self.context.facts.program.subtree(stmt).filter_map(|(id, _)| self.context.proof(id));
+        let scratch: Set<VarId> = proofs.flat_map(|proof| &proof.scratch).map(|entry| entry.0).collect();
+        let is_heavy = scratch.iter().filter_map(|var| self.context.facts.private_bytes(var)).sum::<i64>()
+            > self.context.capabilities.shared_frame_bytes;
+        let calls = self.context.facts.program.subtree(stmt).any(|(_, inner)| inner.as_call().is_some());
+        let mut options = Vec::new();
+        for depth in (0..=chain.len()).rev() {
+            let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
+            for inner in self.inner_choices(stmt, innermost) {
+                let has = |level: Level| inner.iter().any(|(_, own)| *own == level);
+                let schedule = |levels: &[Level], gangs, workers, vector_length| {
+                    let mut levels = levels.to_vec();
+                    levels.retain(|&level| !has(level));
+                    levels.extend(inner.is_empty().then_some(Level::Vector));
+                    Schedule {
+                        loops: self.spread(stmt, levels, collapsed, &inner),
+                        gangs,
+                        workers,
+                        vector_length,
+                        ..Schedule::default()
+                    }
+                };
+                if reduces(&stmt) {
+                    let (levels, workers) = if is_heavy && !has(Level::Worker) {
+                        (&[Level::Gang][..], None)
+                    } else {
+                        (&[Level::Gang, Level::Worker][..], Some(workers))
+                    };
+                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(levels, Some(gangs), workers, None)));
+                    // A few long iterations reach more of the device's units without workers.
+                    let alone = REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang], Some(gangs), None, None));
+                    options.extend(alone.into_iter().filter(|_| workers.is_some() && !has(Level::Worker)));
+                    continue;
+                }
+                // Wide vectors reduce slowly, and cannot call routines.
+                let can_widen = !has(Level::Worker) && !calls && !inner.iter().any(|(stmt, _)| reduces(stmt));
+                let iterations: f64 =
+                    collapsed.iter().chain([&stmt]).map(|&stmt| self.timing.profile.trips[stmt]).product();
+                let fills_device =
+                    !inner.is_empty() || iterations >= machine.device.resident_gangs * machine.device.lanes;
+                options.extend((can_widen && fills_device).then(|| schedule(&[Level::Gang], None, None, Some(wide))));
+                options.push(schedule(&[Level::Gang], None, has(Level::Worker).then_some(workers), None));
+                if !can_widen && has(Level::Vector) && !has(Level::Worker) {
+                    options.push(schedule(&[Level::Gang, Level::Worker], None, Some(workers), None));
+                    let mut inside = schedule(&[Level::Gang], None, Some(workers), None);
+                    inside.loops[1..].iter_mut().for_each(|spread| spread.levels.insert(0, Level::Worker));
+                    options.extend(calls.then_some(inside));
+                }
+                if self.context.proof(stmt).is_some_and(|proof| !proof.atomics.is_empty()) && !has(Level::Worker) {
+                    options.extend(REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang], Some(gangs), None, None)));
+                }
+            }
+        }
+        options.retain(|option| !is_heavy || option.workers.is_none() && option.vector_length.is_none());
+        options
+    }
+
+    /// The ways to spread loops inside `outer`, the way without any first.
+    fn inner_choices(&self, kernel: StmtId, outer: StmtId) -> Vec<Vec<(StmtId, Level)>> {
+        let program = self.context.facts.program;
+        let all: Vec<StmtId> = program
+            .subtree(outer.next())
+            .filter(|(id, stmt)| stmt.as_loop().is_some() && self.spreadable(kernel, *id).is_some())
+            .map(|(id, _)| id)
+            .collect();
+        // A short loop over components would leave most lanes idle.
+        let long: Vec<StmtId> =
+            all.iter().copied().filter(|&stmt| self.timing.profile.trips[stmt] >= FEW_TRIPS).collect();
+        let mut choices = vec![Vec::new()];
+        for choice in [all, long].iter().flat_map(|loops| self.levels_for(loops)) {
+            choices.extend((!choices.contains(&choice)).then_some(choice));
+        }
+        // Storage that belongs to one outer iteration would not be shared by its lanes.
+        let is_shared_by_lanes = |choice: &[(StmtId, Level)], id: StmtId| {
+            let var = if let StmtKind::Declare(var) = program.stmts[id].kind {
+                Some(var)
+            } else {
+                program.stmts[id].assigned_scalar()
+            };
+            let in_lane = choice.iter().any(|&(stmt, level)| level == Level::Vector && program.contains(stmt, id));
+            let is_set_by_callee = matches!(&program.stmts[id].kind, StmtKind::Assign(_, value) if matches!(value.kind, ExprKind::Output(_)));
+            let is_in_memory = |var| {
+                (program.object_of(var).address_taken || program.object_of(var).scalar.is_none())
+                    && !self.is_handed_down(kernel, choice, var)
+            };
+            !in_lane && var.is_some_and(|var| is_set_by_callee || is_in_memory(var))
+        };
+        choices.retain(|choice| {
+            choice.is_empty()
+                || !program.subtree(kernel).any(|(id, _)| is_shared_by_lanes(choice, id))
+                    && self.keeps_scratch_to_lanes(kernel, choice)
+        });
+        choices
+    }
+
+    /// Lanes on the deepest of some loops, on the shallowest, or workers on those and lanes on the deepest.
+    fn levels_for(&self, loops: &[StmtId]) -> Vec<Vec<(StmtId, Level)>> {
+        let program = self.context.facts.program;
+        let is_inside_another =
+            |&stmt: &StmtId| program.ancestors(stmt).any(|around| loops.binary_search(&around).is_ok());
+        let holds_another =
+            |&(at, &stmt): &(usize, &StmtId)| loops.get(at + 1).is_some_and(|&next| program.contains(stmt, next));
+        let shallow: Vec<StmtId> = loops.iter().copied().filter(|stmt| !is_inside_another(stmt)).collect();
+        let deep: Vec<StmtId> =
+            loops.iter().enumerate().filter(|entry| !holds_another(entry)).map(|(_, &stmt)| stmt).collect();
+        let as_level = |loops: &[StmtId], level| loops.iter().map(|&stmt| (stmt, level)).collect::<Vec<_>>();
+        let mut choices = vec![as_level(&deep, Level::Vector), as_level(&shallow, Level::Vector)];
+        let holders: Vec<StmtId> = shallow.iter().copied().filter(|stmt| !deep.contains(stmt)).collect();
+        if !holders.is_empty() {
+            choices.push([as_level(&holders, Level::Worker), as_level(&deep, Level::Vector)].concat());
+        }
+        choices
+    }
+
+    /// Whether a small structure is only set above the lanes, each of which then gets a copy.
+    fn is_handed_down(&self, kernel: StmtId, inner: &[(StmtId, Level)], var: VarId) -> bool {
+        let (facts, program) = (self.context.facts, self.context.facts.program);
+        let stores: Vec<StmtId> = self.stores_to(kernel, var).collect();
+        // Each spread loop around a store must have its own.
+        let is_apart = |&(stmt, level): &(StmtId, Level)| {
+            let is_own =
+                facts.is_declared_in(var, stmt) || self.context.proof(stmt).is_some_and(|proof| proof.is_private(var));
+            !stores.iter().any(|&store| program.contains(stmt, store)) || level != Level::Vector && is_own
+        };
+        !inner.is_empty() && facts.is_like_scalars(var) && inner.iter().all(is_apart)
+    }
+
+    fn stores_to(&self, stmt: StmtId, var: VarId) -> impl Iterator<Item = StmtId> {
+        let all = self.context.facts.program.subtree(stmt);
+        all.filter(move |(_, stmt)| stmt.target().and_then(Place::base_var) == Some(var)).map(|(id, _)| id)
+    }
+
+    /// GCC gives a right and fast private array only to a single lane.
+    fn keeps_scratch_to_lanes(&self, kernel: StmtId, choice: &[(StmtId, Level)]) -> bool {
+        let program = self.context.facts.program;
+        let scratch =
+            |stmt: StmtId| self.context.proof(stmt).into_iter().flat_map(|proof| &proof.scratch).map(|entry| entry.0);
+        let outer = choice.iter().filter(|entry| entry.1 != Level::Vector).map(|entry| entry.0).chain([kernel]);
+        outer.into_iter().all(|outer| {
+            scratch(outer).filter(|&var| !self.is_handed_down(kernel, choice, var)).all(|var| {
+                program.subtree(outer).all(|(id, stmt)| {
+                    let mut is_named = false;
+                    stmt.for_each_var(&mut |other| is_named |= other == var);
+                    let owns_it = |&(lane, level): &(StmtId, Level)| {
+                        level == Level::Vector && program.contains(lane, id) && scratch(lane).any(|own| own == var)
+                    };
+                    !is_named || choice.iter().any(owns_it)
+                })
+            })
+        })
+    }
+
+    fn spread(
+        &self,
+        stmt: StmtId,
+        levels: Vec<Level>,
+        collapsed: &[StmtId],
+        inner: &[(StmtId, Level)],
+    ) -> Vec<SpreadLoop> {
+        let program = self.context.facts.program;
+        let mut loops = vec![SpreadLoop { stmt, levels, collapsed: collapsed.to_vec(), ..SpreadLoop::default() }];
+        loops.extend(inner.iter().map(|&(stmt, level)| SpreadLoop {
+            stmt,
+            levels: vec![level],
+            ..SpreadLoop::default()
+        }));
+        for spread in &mut loops {
+            let Some(proof) = self.spreadable(stmt, spread.stmt) else { continue };
+            // A variable is listed on the innermost spread loop around each of its assignments.
+            let is_further_in =
+                |id: StmtId| inner.iter().any(|&(other, _)| other > spread.stmt && program.contains(other, id));
+            let own =
+                program.subtree(spread.stmt).filter(|(id, _)| !is_further_in(*id) && !spread.collapsed.contains(id));
+            let assigned: Set<_> = own.filter_map(|(_, stmt)| stmt.assigned_scalar()).collect();
+            spread.privates = proof.privates.iter().copied().filter(|&var| assigned.contains(var)).collect();
+            let is_own = |&var: &VarId| {
+                spread.levels.contains(&Level::Vector)
+                    || self.is_handed_down(stmt, inner, var)
+                        && self.stores_to(spread.stmt, var).any(|id| !is_further_in(id))
+            };
+            let scratch: Vec<VarId> = proof.scratch.iter().map(|entry| entry.0).filter(is_own).collect();
+            spread.privates.extend(scratch);
+            spread.reductions.clone_from(&proof.reductions);
+        }
+        loops
+    }
+}

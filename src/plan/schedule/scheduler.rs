@@ -1,0 +1,158 @@
+//! The cheapest way to spread a nest. Each kind of target lists its ways and prices them in a file of its own.
+
+use crate::analysis::Proof;
+use crate::analysis::values::{Run, Trust};
+use crate::cost::KernelCost;
+use crate::ir::StmtId;
+use crate::plan::context::Context;
+use crate::plan::kernel::candidates::{Candidate, has_private_room};
+use crate::plan::kernel::nan;
+use crate::plan::kernel::requirements;
+use crate::plan::model::{Level, Schedule, SpreadLoop};
+use crate::plan::schedule::timing::Timing;
+use crate::profile::Certainty;
+use crate::target::Spreading;
+
+/// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
+const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
+
+pub struct Scheduler<'a> {
+    pub context: Context<'a>,
+    pub timing: &'a Timing,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn of_candidate(&self, candidate: &Candidate) -> (Schedule, KernelCost) {
+        if candidate.pipeline.is_none() {
+            return self.best(candidate.stmt);
+        }
+        let schedule = Schedule::pipeline(candidate.stmt);
+        let cost = self.launch_cost(&schedule);
+        (schedule, cost)
+    }
+
+    /// What it costs to copy a candidate's data in and out around one launch.
+    pub fn copy_seconds(&self, candidate: &Candidate) -> f64 {
+        let each = candidate.needs.data.iter().zip(&candidate.sections).enumerate().map(|(at, (name, section))| {
+            let bytes =
+                section.as_ref().map(|section| section.bytes.clone()).or_else(|| self.context.facts.extent(name.root));
+            candidate.mapping_seconds(self.context, at, bytes.map_or(0.0, |bytes| self.timing.profile.estimate(&bytes)))
+        });
+        each.sum()
+    }
+
+    pub fn launch_cost(&self, schedule: &Schedule) -> KernelCost {
+        match schedule.spreading {
+            Spreading::Gangs | Spreading::Teams => self.gangs_cost(schedule),
+            Spreading::Threads => self.threads_cost(schedule),
+            Spreading::Tiles => self.tiles_cost(schedule),
+            Spreading::Pipeline => self.pipeline_cost(schedule.loops[0].stmt).unwrap_or_default(),
+        }
+    }
+
+    /// The cheapest schedule for a kernel, and the cost of one launch.
+    pub fn best(&self, stmt: StmtId) -> (Schedule, KernelCost) {
+        let alone = || Schedule {
+            loops: vec![SpreadLoop { stmt, ..SpreadLoop::default() }],
+            gangs: Some(1),
+            ..Schedule::default()
+        };
+        let is_loop = self.context.facts.program.stmts[stmt].as_loop().is_some();
+        let options = match self.context.options.target.spreading {
+            _ if !is_loop => vec![alone()],
+            Spreading::Threads => self.thread_options(stmt),
+            Spreading::Tiles => vec![self.tiled(stmt)],
+            Spreading::Teams => self.gang_options(stmt).into_iter().map(|option| self.for_teams(option)).collect(),
+            _ => self.gang_options(stmt),
+        };
+        let priced = options.into_iter().map(|schedule| {
+            let cost = self.launch_cost(&schedule);
+            (schedule, cost)
+        });
+        // A later, more elaborate schedule must win clearly.
+        let weight = |(_, cost): &(Schedule, KernelCost)| self.context.weigh(&cost.spending);
+        priced.reduce(|best, next| if weight(&next) < 0.97 * weight(&best) { next } else { best }).unwrap_or_default()
+    }
+
+    /// The proof of a loop inside a kernel that can take a directive.
+    pub fn spreadable(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
+        let (facts, proof) = (self.context.facts, self.context.proof(stmt)?);
+        let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
+        (is_provided_for
+            && facts.program.stmts[stmt].site.before.is_some()
+            && facts.check_loop_form(stmt, proof).is_ok()
+            && nan::watches(self.context, stmt, proof).is_ok()
+            && requirements::check_testable(self.context, kernel, proof).is_ok())
+        .then_some(proof)
+    }
+
+    /// The perfectly nested loops below a kernel's own whose iterations can be counted together with it.
+    pub fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
+        let (program, values) = (self.context.facts.program, &self.context.facts.values);
+        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt, stmt)) else { return Vec::new() };
+        // GCC multiplies the trip counts unchecked, so none may be negative or unknown.
+        let is_bounded = |stmt: StmtId| {
+            values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
+                let span = index.width();
+                let is_fixed = [&index.first, &index.last, &index.stride]
+                    .iter()
+                    .all(|bound| values.symbols.born(bound) < outer.start);
+                is_fixed && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
+            })
+        };
+        let most_iterations = |nest: &[StmtId]| {
+            let runs: Vec<&Run> = nest.iter().filter_map(|&stmt| values.run_of(stmt)).collect();
+            let is_fixed = |run: &&Run| {
+                run.index.as_ref().is_some_and(|index| self.context.inputs.certainty(&index.span()) == Certainty::Fixed)
+            };
+            match runs.iter().all(is_fixed) {
+                true => nest.iter().map(|&stmt| self.timing.profile.trips[stmt]).product(),
+                false => self.context.facts.most_iterations(&runs).unwrap_or(f64::MAX),
+            }
+        };
+        let (mut chain, mut current) = (Vec::new(), stmt);
+        while is_bounded(current) {
+            let inner = current.next().next();
+            let is_only_child =
+                inner < program.stmts[current].end && program.stmts[inner].end == program.stmts[current].end;
+            let Some(counter) = is_only_child.then(|| program.stmts[inner].counter()).flatten() else { break };
+            let changes = |var| {
+                var != counter.var
+                    && (proof.privates.contains(&var)
+                        || self.context.facts.is_declared_in(var, stmt)
+                        || program.stmts[stmt].assigned_scalar() == Some(var))
+            };
+            let mut uses_changing = false;
+            program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
+            if uses_changing
+                || program.stmts[inner].site.adjoins_pragma
+                || most_iterations(&[&[stmt], &chain[..], &[inner]].concat()) > MAX_COLLAPSED_TRIPS
+                || self
+                    .spreadable(stmt, inner)
+                    .is_none_or(|own| own.scratch.iter().any(|entry| !proof.scratch.contains(entry)))
+                || !is_bounded(inner)
+            {
+                break;
+            }
+            chain.push(inner);
+            current = inner;
+        }
+        chain
+    }
+
+    /// A loop with all the variables of which each of its iterations needs its own.
+    pub fn with_own_variables(&self, stmt: StmtId, levels: Vec<Level>) -> SpreadLoop {
+        let (facts, mut spread) = (self.context.facts, SpreadLoop { stmt, levels, ..SpreadLoop::default() });
+        if let Some(proof) = self.context.proof(stmt) {
+            spread.privates = proof.privates.iter().copied().chain(proof.scratch.iter().map(|entry| entry.0)).collect();
+            spread.reductions.clone_from(&proof.reductions);
+            spread.last_values.clone_from(&proof.last_values);
+            spread.first_values = if facts.surely_runs(stmt) { Vec::new() } else { proof.last_values.clone() };
+        }
+        spread
+    }
+
+    pub fn iterations(&self, spread: &SpreadLoop) -> f64 {
+        spread.collapsed.iter().chain([&spread.stmt]).map(|&stmt| self.timing.profile.trips[stmt]).product()
+    }
+}
