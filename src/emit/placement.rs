@@ -68,6 +68,8 @@ pub struct Placer<'a> {
     dialect: Dialect,
     toolchain: Toolchain,
     syntaxes: BTreeMap<FileId, Syntax>,
+    /// The lines that an earlier run inserted, which are about to go.
+    marked: BTreeSet<(FileId, u32)>,
     pub(super) is_restructured: bool,
 }
 
@@ -75,7 +77,11 @@ impl<'a> Placer<'a> {
     pub fn new(program: &'a Program, dialect: Dialect, sources: &Sources, flags: &FortranFlags) -> Self {
         let syntaxes = sources.given().map(|(id, file)| (id, Syntax::of(file, flags))).collect();
         let is_restructured = sources.given().any(|(_, file)| file.bytes.contains_str(RESTRUCTURED));
-        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, is_restructured }
+        let mut marked = BTreeSet::new();
+        for (id, file) in sources.given() {
+            marked.extend((1..=file.line_count()).filter(|&line| file.is_marked(line)).map(|line| (id, line)));
+        }
+        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, marked, is_restructured }
     }
 
     pub fn for_toolchain(self, toolchain: Toolchain) -> Self {
@@ -191,7 +197,7 @@ impl<'a> Placer<'a> {
             let (Span { file, line }, syntax) = (placed.at, self.syntax_of(placed.at.file));
             let mut lines = self.dialect.spell(syntax, &placed.construct);
             let is_block = lines.first().is_some_and(|first| C_OPENINGS.contains(&first[0].as_str()));
-            if is_block && previous.is_some_and(|previous| shares_block(previous, placed)) {
+            if is_block && previous.is_some_and(|previous| self.shares_block(previous, placed)) {
                 all.pop();
                 lines.remove(0);
             }
@@ -205,6 +211,19 @@ impl<'a> Placer<'a> {
             }));
         }
         all
+    }
+
+    /// Whether two neighbours can stand between one `#ifdef` and its `#endif`. `translate` takes each block as one kind of thing.
+    fn shares_block(&self, first: &Placed, second: &Placed) -> bool {
+        let are_alike = match (&first.construct, &second.construct) {
+            (Construct::Calls(_), Construct::Calls(_)) | (Construct::Require(_), Construct::Require(_)) => true,
+            (Construct::Include, Construct::Code(lines)) => lines[0][0].contains(runtime::WHOLE_BLOCK),
+            _ => false,
+        };
+        let file = first.at.file;
+        are_alike
+            && second.at.file == file
+            && (first.at.line..second.at.line).all(|line| self.marked.contains(&(file, line)))
     }
 
     /// For each file, the line above the first of some statements' functions.
@@ -266,14 +285,4 @@ impl<'a> Placer<'a> {
 
 pub(super) fn above(at: Span, construct: Construct) -> Placed {
     Placed { at, indent_like: at.line, construct, kernel: None }
-}
-
-/// Whether two neighbours can stand between one `#ifdef` and its `#endif`. `translate` takes each block as one kind of thing.
-fn shares_block(first: &Placed, second: &Placed) -> bool {
-    let are_alike = match (&first.construct, &second.construct) {
-        (Construct::Calls(_), Construct::Calls(_)) | (Construct::Require(_), Construct::Require(_)) => true,
-        (Construct::Include, Construct::Code(lines)) => lines[0][0].contains(runtime::WHOLE_BLOCK),
-        _ => false,
-    };
-    are_alike && first.at == second.at
 }

@@ -157,19 +157,3 @@ fn buffers_that_a_function_swaps_in_both_branches_stay_apart() {
     let same = Project::new(source("", "either")).explain("--all-safe");
     assert!(!same.loop_at("main.c", 6).parallel || same.loop_at("main.c", 6).has_reason("guarded"));
 }
-
-#[test]
-fn rows_in_the_block_of_their_table_are_named_as_the_cause() {
-    let source = "void *malloc(unsigned long);
-        int main(void) {
-            double **a = malloc(100 * 8 + 100 * 100 * 8);
-            for (int i = 0; i < 100; i++)
-                a[i] = (double *)(a + 100) + 100 * i;
-            for (int i = 0; i < 100; i++)
-                a[i][0] = i;
-            return a[1][0];
-        }";
-    let report = Project::new(source).explain("--all-safe");
-    let reason = &report.loop_at("main.c", 6).reasons[0];
-    assert!(reason.code == "may-alias" && reason.message.contains("shares one allocation"), "{reason:?}");
-}

@@ -172,6 +172,32 @@ fn a_branch_passes_other_arguments() {
 }
 
 #[test]
+fn a_branch_passes_one_array_twice() {
+    TimeLoop {
+        top: "! test: build=-DDEBUG",
+        procedures: "subroutine add(x, y, k, r)
+            integer :: j, k
+            real(8) :: x(k), y(k), r
+            do j = 1, k
+            r = r + y(j)
+            end do
+            do j = 1, k - 1
+            x(j + 1) = y(j) + 1
+            end do
+            end subroutine",
+        start: "real(8) :: v(100), w(100), total
+            v = 1; w = 2; total = 0
+            call add(v, w, 100, total)
+            #ifdef DEBUG
+            call add(w, w, 100, w(50))
+            print *, sum(w)
+            #endif",
+        ..TimeLoop::default()
+    }
+    .keeps_its_results();
+}
+
+#[test]
 fn macros_for_kinds_and_bounds_leave_a_loop_alone() {
     TimeLoop {
         top: "#ifdef SINGLE

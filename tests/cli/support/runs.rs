@@ -11,6 +11,7 @@
 //! | `build=FLAG` | GCC gets this flag, and genacc does not |
 //! | `arg=WORD` | The program gets this argument |
 //! | `needs=TEXT` | A directive has this text |
+//! | `lacks=TEXT` | No directive has this text |
 //! | `max-kb=N`, `max-launches=N` | Limits on what the device counts |
 
 use super::Project;
@@ -23,6 +24,7 @@ pub struct Settings {
     pub flags: String,
     pub args: String,
     pub needs: Option<String>,
+    pub lacks: Option<String>,
     pub max_kb: Option<u64>,
     pub max_launches: Option<u64>,
 }
@@ -38,6 +40,7 @@ impl Settings {
                 ("build", flag) => settings.flags += &format!(" {flag}"),
                 ("arg", word) => settings.args += &format!(" {word}"),
                 ("needs", text) => settings.needs = Some(text.into()),
+                ("lacks", text) => settings.lacks = Some(text.into()),
                 ("max-kb", limit) => settings.max_kb = Some(limit.parse().unwrap()),
                 ("max-launches", limit) => settings.max_launches = Some(limit.parse().unwrap()),
                 _ => panic!("unknown setting `{setting}`"),
@@ -78,6 +81,7 @@ pub fn check_annotated_run(project: &Project, settings: &Settings) {
     assert!(!settings.untouched || annotated == original, "offloading cannot pay here:\n{listing}");
     // The setting's own line is one match.
     assert!(settings.needs.as_ref().is_none_or(|text| listing.matches(text).count() > 1), "{listing}");
+    assert!(settings.lacks.as_ref().is_none_or(|text| listing.matches(text).count() == 1), "{listing}");
     project.genacc(&format!("annotate . --check {}", settings.options())).succeeds();
 
     let device = project.run_on_device(&settings.flags, &settings.args);

@@ -60,7 +60,8 @@ impl<'a> Lowerer<'a, '_> {
     fn note_overlapping_arguments(&mut self, names: &'a [String]) -> Lowered<()> {
         let mut seen = FxHashSet::default();
         for name in names.iter().filter(|&name| !seen.insert(name)) {
-            if self.view_named(name)?.is_some_and(|view| !view.axes.is_empty()) {
+            if self.view_named(name)?.is_some_and(|view| !view.axes.is_empty() || matches!(view.kind, Kind::Record(_)))
+            {
                 let callees = self.uses_of(names, &|_| false)?.procs;
                 self.may_get_overlapping.extend(callees);
                 break;

@@ -70,7 +70,7 @@ struct Lowerer<'a, 'b> {
     steady: FxHashSet<VarId>,
     /// Made for the first code that this build leaves out.
     /// The procedures to which another build may pass one array twice.
-    may_get_overlapping: Vec<ProcId>,
+    may_get_overlapping: FxHashSet<ProcId>,
     outside_names: Option<Rc<inactive::OutsideNames<'a>>>,
     inherited: FxHashMap<ScopeId, Rc<Inherited<'a>>>,
     scope: ScopeId,
@@ -126,14 +126,15 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         clusters: FxHashMap::default(),
         constants: FxHashMap::default(),
         steady: FxHashSet::default(),
-        may_get_overlapping: Vec::new(),
+        may_get_overlapping: FxHashSet::default(),
         outside_names: None,
         inherited: FxHashMap::default(),
         scope: ScopeId::default(),
         body: Body::default(),
     };
     lowerer.lower_procedures();
-    for &proc in &lowerer.may_get_overlapping {
+    for (&routine, &proc) in lowerer.procs.iter().filter(|(_, proc)| lowerer.may_get_overlapping.contains(proc)) {
+        lowerer.seen.shared.extend(lowerer.symbols.routines[routine].dummies.iter().flatten());
         for &param in &lowerer.program.procs[proc].params {
             lowerer.program.vars[param].restricted = false;
         }
