@@ -1,6 +1,7 @@
 //! Whether a parallel loop can also be compiled for a device, and what it needs there.
 
 use rustc_hash::FxHashSet;
+use tracing::debug;
 
 use super::claims::UserClaims;
 use super::data_names::DataName;
@@ -27,8 +28,18 @@ pub struct Needs {
 impl Facts<'_> {
     /// What a parallel loop, or an assignment, needs in order to be a kernel.
     pub fn kernel_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
-        self.check_site(id, self.program.stmts[id].as_loop().map(|_| proof), claims)?;
-        self.device_needs(id, proof, claims)
+        let stmt = &self.program.stmts[id];
+        let needs = self
+            .check_site(id, stmt.as_loop().map(|_| proof), claims)
+            .and_then(|()| self.device_needs(id, proof, claims));
+        let (proc, line) = (&self.program.procs[stmt.proc].name, stmt.span.line);
+        match &needs {
+            Ok(needs) => {
+                debug!(%proc, line, data = needs.data.len(), routines = needs.routines.len(), "can be a kernel")
+            }
+            Err(reason) => debug!(%proc, line, "cannot be a kernel: {reason}"),
+        }
+        needs
     }
 
     /// What a loop needs in order to run on a device in its own order, and the scalars that must come back.

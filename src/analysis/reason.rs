@@ -1,6 +1,7 @@
 //! Why a loop is where it is. Each code is stable, and comes with what the user can do.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -19,6 +20,12 @@ pub struct Reason {
 impl Reason {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), span, related: None }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} on line {}: {}", self.code.id(), self.span.line, self.message)
     }
 }
 

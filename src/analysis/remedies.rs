@@ -2,6 +2,7 @@
 //! update, or the user's word.
 
 use rustc_hash::FxHashMap;
+use tracing::debug;
 
 use super::data_names::DataName;
 use super::scratch::Scratch;
@@ -66,6 +67,7 @@ impl<'a> Remedies<'a> {
         else {
             return None;
         };
+        debug!(?trust, "remedy: a private copy of {}", self.facts.program.show_var(var));
         proof.privates.retain(|&other| other != var);
         proof.scratch.push((var, root));
         Some(trust)
@@ -86,6 +88,7 @@ impl<'a> Remedies<'a> {
             || program.find_assertion(|claim| is_of_arrays && *claim == Claim::Independent(self.run.stmt));
         if let Some(assertion) = vars.and_then(|vars| program.asserted_apart(self.run.stmt, vars)).or_else(independent)
         {
+            debug!("remedy: the assertion {}", program.assertions[assertion]);
             proof.asserted.extend((!proof.asserted.contains(&assertion)).then_some(assertion));
             return Ok(());
         }
@@ -97,12 +100,14 @@ impl<'a> Remedies<'a> {
             && !self.are_fixed(pair)
             && !self.facts.are_meant_to_overlap(&names.0, &names.1)
         {
+            debug!("remedy: a run-time test that {} are apart", vars.map(|var| program.show_var(var)).join(" and "));
             proof.tests.push(RunTimeTest { condition: Condition::Apart(vars), reason: explain() });
             return Ok(());
         }
         if let Some(((first, _), (second, _))) =
             self.update(pair[0]).zip(self.update(pair[1])).filter(|(a, b)| a.1 == b.1)
         {
+            debug!("remedy: atomic updates at s{} and s{}", first.0, second.0);
             for stmt in [first, second] {
                 proof.atomics.extend((!proof.atomics.contains(&stmt)).then_some(stmt));
             }
@@ -112,6 +117,7 @@ impl<'a> Remedies<'a> {
         if let Some(Scratch::Blocked(cause)) = self.tried.get(&pair[0].root) {
             reason.message += &format!("; it cannot be private, because {cause}");
         }
+        debug!("no remedy for the accesses at s{} and s{}", pair[0].stmt.0, pair[1].stmt.0);
         Err(reason)
     }
 

@@ -1,6 +1,7 @@
 //! Whether a loop's iterations can run in any order, whatever that would cost.
 
 use rustc_hash::FxHashSet;
+use tracing::{debug, debug_span, trace};
 
 use super::dependence::DependenceTest;
 use super::remedies::RunTimeTest;
@@ -54,6 +55,17 @@ impl Proof {
 
 impl Facts<'_> {
     pub fn judge(&self, id: StmtId, rules: Rules) -> Verdict {
+        let stmt = &self.program.stmts[id];
+        let _span = debug_span!("loop", proc = %self.program.procs[stmt.proc].name, line = stmt.span.line).entered();
+        let verdict = self.prove_parallel(id, rules);
+        match &verdict {
+            Ok(proof) => debug!(tests = proof.tests.len(), assumptions = proof.assumed.len(), "parallel"),
+            Err(reason) => debug!("serial: {reason}"),
+        }
+        verdict
+    }
+
+    fn prove_parallel(&self, id: StmtId, rules: Rules) -> Verdict {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let run = self.values.run_of(id);
         let (Some(counter), Some(run)) = (stmt.counter(), run) else {
@@ -84,7 +96,9 @@ impl Facts<'_> {
         self.check_overruns(id)?;
         let scalars = proof.clone();
         if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
+            trace!("the dependence test fails: {reason}");
             proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
+            debug!("its stages touch disjoint bytes for each call's sizes");
         }
         let mut seen = FxHashSet::default();
         let is_layout = |sym: Sym| matches!(self.values.symbols[sym].origin, Origin::Constant(id) if program.constants[id].is_layout);
@@ -206,11 +220,13 @@ impl Facts<'_> {
             let mut is_in_header = false;
             program.stmts[id].for_each_var(&mut |other| is_in_header |= other == var);
             if !is_carried && !is_live && !is_in_header {
+                trace!("{} is private", program.show_var(var));
                 proof.privates.push(var);
                 continue;
             }
             let has_last_value = rules.keeps_last_values && !is_carried && !is_in_header;
             if has_last_value && program.vars[var].ty != Type::Pointer && self.surely_sets(var, id.next()) {
+                trace!("{} keeps its last value", program.show_var(var));
                 proof.last_values.push(var);
                 continue;
             }
@@ -219,6 +235,7 @@ impl Facts<'_> {
                     (Code::StrictFp, format!("the reduction into {name} would round differently in another order"))
                 }
                 Some(operation) => {
+                    trace!(?operation, "{} is a reduction", program.show_var(var));
                     proof.reductions.push((var, operation));
                     continue;
                 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::inspect::Dump;
 use super::values::{
     CheckName, DialectName, EnergyModel, Format, Goal, ReportFormat, TableFormat, Translated, code_parser,
     parse_fortran_flag, parse_output, parse_param, parse_timeout, parse_tolerance,
@@ -198,6 +199,9 @@ pub struct PlanArgs {
     /// A typical value for a size or a switch that is known only at run time
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
     pub params: Vec<(String, f64)>,
+    /// Print these stages' results on standard error
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "STAGE", hide = true)]
+    pub dump: Vec<Dump>,
     /// Offload every outermost parallel nest, whatever it costs
     #[arg(long)]
     pub all_safe: bool,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::args::PlanArgs;
+use super::inspect::Dump;
 use crate::analysis::{Facts, reallocation};
 use crate::cost::Machine;
 use crate::emit::Dialect;
@@ -11,6 +12,7 @@ use crate::front::read_program;
 use crate::ir::Program;
 use crate::plan::{Options, Plan, Scope, Selector};
 use crate::report::Report;
+use crate::report::dump::{PlanDump, ValuesDump};
 use crate::restructure::Task;
 use crate::source::{
     Compiler, Error, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, gcov, nearest,
@@ -108,8 +110,8 @@ impl<'a> Job<'a> {
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
         let read = |sources: &mut Sources| self.read(sources, &compiler, &as_built, &statements);
         let program = read(&mut originals)?;
-        let (facts, options) = (Facts::new(&program), self.options(params, &originals)?);
-        let plan = Plan::new(&facts, machine, &options)?;
+        let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
+        let plan = self.plan(&facts, machine, &options)?;
         let fixed = self.fixed_files(&originals, &statements);
         let task = Task {
             sources: &originals,
@@ -132,8 +134,8 @@ impl<'a> Job<'a> {
         };
         let result = match args.restructure.then(|| task.restructure(&plan)).transpose()?.flatten() {
             Some((restructuring, version)) => {
-                let facts = Facts::new(&version.program);
-                let plan = Plan::new(&facts, machine, &version.options)?.against(&plan);
+                let facts = self.analyse(&version.program);
+                let plan = self.plan(&facts, machine, &version.options)?.against(&plan);
                 let report = Report {
                     sources: &version.sources,
                     restructuring: Some(&restructuring),
@@ -154,6 +156,19 @@ impl<'a> Job<'a> {
             std::mem::forget((program, plan));
         }
         result
+    }
+
+    fn analyse(self, program: &Program) -> Facts<'_> {
+        Dump::Ir.print_if_in(&self.args.dump, program);
+        let facts = Facts::new(program);
+        Dump::Values.print_if_in(&self.args.dump, &ValuesDump(program, &facts.values));
+        facts
+    }
+
+    fn plan(self, facts: &Facts, machine: &Machine, options: &Options) -> Result<Plan> {
+        let plan = Plan::new(facts, machine, options)?;
+        Dump::Plan.print_if_in(&self.args.dump, &PlanDump(facts.program, &plan));
+        Ok(plan)
     }
 
     fn read(

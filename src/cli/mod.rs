@@ -6,6 +6,7 @@ mod batch;
 mod calibrate;
 mod explain;
 mod flags;
+mod inspect;
 mod job;
 mod output;
 mod review;
@@ -35,7 +36,7 @@ pub fn main() -> ExitCode {
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| Error::new(format!("cannot start threads: {error}"), "ask for fewer with --jobs"));
-    pool.and_then(|pool| pool.install(|| run(cli.command))).unwrap_or_else(|error| {
+    inspect::start_tracing().and(pool).and_then(|pool| pool.install(|| run(cli.command))).unwrap_or_else(|error| {
         anstream::eprintln!("{error}");
         ExitCode::from(2)
     })

@@ -46,6 +46,7 @@ pub fn read_program(
     assertions::resolve(&mut program, sources, statements, &declared)?;
     program.has_foreign_files = has(sources, Language::Foreign);
     program.finish();
+    debug_assert_eq!(program.validate(), Ok(()));
     Ok(program)
 }
 

@@ -10,10 +10,12 @@ mod flow;
 mod indirect_calls;
 mod library;
 mod path;
+mod print;
 mod stmt;
 mod storage;
 mod types;
 mod update;
+mod validate;
 
 use std::ops::Range;
 

@@ -7,6 +7,7 @@ mod changes;
 mod closing;
 mod code;
 mod diff;
+pub mod dump;
 mod forecast;
 mod html;
 mod json;
