@@ -55,7 +55,7 @@ impl Designator {
 
 impl Facts<'_> {
     pub fn named_pointer(&self, var: VarId, offset: Poly) -> Designator {
-        let ty = self.program.vars[var].declared.clone();
+        let ty = self.program.vars[var].c_type().clone();
         Designator { var, steps: Vec::new(), ty, offset, count: 1.into(), holders: Vec::new() }
     }
 
@@ -66,7 +66,7 @@ impl Facts<'_> {
 
     fn designate_within(&self, root: Sym, at: &Vantage, slots: Slots, depth: usize) -> Option<Designator> {
         let symbols = &self.values.symbols;
-        let is_c = |var: VarId| self.program.vars[var].declared != DataType::Unknown;
+        let is_c = |var: VarId| self.program.vars[var].c_type() != &DataType::Unknown;
         if let Some((var, offset)) = at.names_of(root).into_iter().find(|name| is_c(name.0)) {
             return Some(self.named_pointer(var, offset));
         }

@@ -55,11 +55,11 @@ impl Facts<'_> {
         let is_plain = |&var: &VarId| {
             let (variable, object) = (&program.vars[var], program.object_of(var));
             let is_alone = !object.address_taken && !object.leaked && !variable.has_no_address;
-            variable.name.is_empty() || is_alone && variable.ty != Type::Pointer && !variable.name.contains(['(', '%'])
+            variable.is_temporary() || is_alone && variable.ty != Type::Pointer && !variable.is_bound
         };
         set.iter().all(is_plain).then_some(())?;
         set.retain(|&var| self.is_read_after(var, id));
-        set.iter().all(|&var| !program.vars[var].name.is_empty()).then_some(())?;
+        set.iter().all(|&var| !program.vars[var].is_temporary()).then_some(())?;
         Some((self.device_needs(id, &Proof::default(), claims).ok()?, set))
     }
 

@@ -92,7 +92,7 @@ fn is_fresh_errno(program: &Program, reader: StmtId, errno: Errno) -> bool {
     // `strerror(errno)` reports it too.
     let mut following =
         (reader.0 + 1..program.stmts[root].end.0).map(StmtId).filter_map(|id| program.library_callee(id));
-    let is_report = errno == Errno::Reports || following.next().is_some_and(|routine| routine.name == "strerror");
+    let is_report = errno == Errno::Reports || following.next().is_some_and(|routine| routine.describes_errors);
     let mut is_in_branch = false;
     for id in (root.0..=reader.0).rev().map(StmtId) {
         let stmt = &program.stmts[id];

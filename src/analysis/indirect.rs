@@ -94,9 +94,9 @@ impl Facts<'_> {
         });
         let is_own = program.object_of(var).frame == Some(program.stmts[kernel].proc);
         let is_supported = if program.vars[var].bounds.is_some() {
-            !path.is_subscripted
+            !path.is_subscripted()
         } else {
-            !program.vars[var].name.ends_with(']') && program.vars[var].element_size.is_some()
+            path.ends_in_member() && program.vars[var].element_size.is_some()
         };
         (is_own && is_supported && !changes).then_some(var)
     }
@@ -135,7 +135,7 @@ impl Facts<'_> {
                     && program.vars[*var]
                         .path
                         .as_ref()
-                        .is_some_and(|path| path.holder.is_some() && !path.is_subscripted)
+                        .is_some_and(|path| path.holder.is_some() && !path.is_subscripted())
             };
             match place.path.filter(is_member) {
                 _ if !self.points_to.may_overlap(&locations, &records) => {}

@@ -126,9 +126,9 @@ impl<'a> Facts<'a> {
 
     /// A variable's name in backticks, for a message.
     pub fn quoted(&self, var: Option<VarId>) -> String {
-        match var.map(|var| self.program.vars[var].name.as_str()) {
-            None | Some("") => "a computed address".into(),
-            Some(name) => format!("`{name}`"),
+        match var.map(|var| &self.program.vars[var]) {
+            Some(var) if !var.is_temporary() => format!("`{}`", var.name),
+            _ => "a computed address".into(),
         }
     }
 }

@@ -58,7 +58,7 @@ impl<'a> NameIndex<'a> {
         let by_name = |vars: &[VarId]| {
             let mut index: FxHashMap<&str, Vec<VarId>> = FxHashMap::default();
             vars.iter()
-                .filter(|&&var| !program.vars[var].name.is_empty())
+                .filter(|&&var| !program.vars[var].is_temporary())
                 .for_each(|&var| index.entry(&program.vars[var].name).or_default().push(var));
             index
         };
@@ -77,7 +77,7 @@ impl<'a> NameIndex<'a> {
         let globals = program.units.iter().map(|(id, unit)| (id, &unit.globals));
         let mut by_object: FxHashMap<_, Vec<VarId>> = FxHashMap::default();
         for (unit, vars) in globals.chain(program.procs.values().iter().map(|proc| (proc.unit, &proc.locals))) {
-            for &var in vars.iter().filter(|&&var| !program.vars[var].name.is_empty() && !program.is_register(var)) {
+            for &var in vars.iter().filter(|&&var| !program.vars[var].is_temporary() && !program.is_register(var)) {
                 by_object.entry((unit, program.vars[var].object)).or_default().push(var);
             }
         }
@@ -181,7 +181,7 @@ impl Vantage<'_> {
                     || !matches!(part.kind, ExprKind::Constant(constant) if self.name_of(constant).is_none())
             });
         }
-        let is_visible = |var: VarId| self.facts.program.vars[var].name.ends_with(')') || self.can_name(var);
+        let is_visible = |var: VarId| self.facts.program.vars[var].is_bound || self.can_name(var);
         has_constants
             && self.facts.program.object_of(var).frame == Some(self.proc)
             && path.place.plain_operands().is_some_and(|vars| vars.into_iter().all(is_visible))
@@ -257,7 +257,7 @@ impl Vantage<'_> {
             let members: Vec<VarId> = all
                 .iter()
                 .copied()
-                .filter(|&var| self.facts.program.vars[var].declared.scalar().is_some_and(Type::is_integer))
+                .filter(|&var| self.facts.program.vars[var].c_type().scalar().is_some_and(Type::is_integer))
                 .collect();
             return self.holding_paths(&members, sym).collect();
         }
@@ -359,7 +359,7 @@ impl Vantage<'_> {
             is_size && (is_alone || held == value) || !self.may_misreport(*var, held)
         });
         // A variable reads better than a path, or the call that asks for an array's bound.
-        let is_call = |var: VarId| program.vars[var].name.ends_with(')') || program.vars[var].path.is_some();
+        let is_call = |var: VarId| program.vars[var].is_bound || program.vars[var].path.is_some();
         holders.sort_by_key(|(var, held)| {
             (held != value, held.terms().len(), is_call(*var), symbols[sym].var != Some(*var))
         });

@@ -58,7 +58,7 @@ impl Facts<'_> {
         }
         if variable.refuses_private
             || !variable.is_nameable()
-            || variable.name.is_empty()
+            || variable.is_temporary()
             || variable.ty == Type::Pointer
         {
             return blocked("no directive can name it");

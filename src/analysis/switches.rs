@@ -54,7 +54,7 @@ impl<'a> Facts<'a> {
                 place.volatile
                     || !is_fixed
                     || variable.may_be_absent
-                    || variable.name.is_empty()
+                    || variable.is_temporary()
                     || self.is_declared_in(var, subject)
                     || kept.iter().any(is_set)
                     || writes.iter().any(|cell| self.points_to.may_reach(cell.0, variable.object))

@@ -82,5 +82,18 @@ pub fn directive_lines(file: &SourceFile) -> Vec<u32> {
     }
 }
 
+/// The program of one file, and its text.
+#[cfg(test)]
+pub fn read_text(name: &str, text: &str) -> (Program, Sources) {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, flags) = (folder.path().join(name), Flags::default());
+    std::fs::write(&path, text).unwrap();
+    let compiler = Compiler::new(std::path::Path::new("gcc"), &flags).unwrap();
+    let mut sources = Sources::read(&[path]).unwrap();
+    (read_program(&mut sources, &compiler, &flags, &[]).unwrap(), sources)
+}
+
+#[cfg(test)]
+mod ir_tests;
 #[cfg(test)]
 mod tests;

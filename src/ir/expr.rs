@@ -1,6 +1,6 @@
 //! Expressions without side effects, and the places that they read.
 
-use super::{ConstantId, ProcId, Program, RecordId, Routine, VarId};
+use super::{Anchor, ConstantId, ProcId, Program, RecordId, Routine, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -156,6 +156,8 @@ impl BinaryOp {
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
+    /// The text whose value it is. A conversion that the source leaves implicit has that of its operand.
+    pub anchor: Anchor,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -193,7 +195,7 @@ pub struct Place {
     /// Whether the path to it leads through members that share storage.
     pub in_union: bool,
     pub ty: Type,
-    /// Its type, if it is one record.
+    /// Its type, if it is one record in C.
     pub record: Option<RecordId>,
     /// The bytes that an access covers.
     pub size: Option<i64>,
@@ -202,6 +204,8 @@ pub struct Place {
     pub volatile: bool,
     /// The name by which a directive can refer to it, if it is not a variable.
     pub path: Option<VarId>,
+    /// The text that designates it, or the array section that it is an element of.
+    pub anchor: Anchor,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -233,6 +237,7 @@ impl Place {
             is_whole,
             volatile: false,
             path: None,
+            anchor: Anchor::NONE,
         }
     }
 
@@ -265,7 +270,11 @@ impl Place {
 
 impl Expr {
     pub fn new(kind: ExprKind, ty: Type) -> Self {
-        Self { kind, ty }
+        Self { kind, ty, anchor: Anchor::NONE }
+    }
+
+    pub fn at(self, anchor: Anchor) -> Self {
+        Self { anchor, ..self }
     }
 
     pub fn int(value: i64) -> Self {
@@ -277,7 +286,7 @@ impl Expr {
     }
 
     pub fn load(place: Place) -> Self {
-        Self { ty: place.ty, kind: ExprKind::Load(Box::new(place)) }
+        Self { ty: place.ty, anchor: place.anchor, kind: ExprKind::Load(Box::new(place)) }
     }
 
     pub fn address(place: Place) -> Self {
@@ -295,8 +304,8 @@ impl Expr {
     pub fn converted(self, ty: Type) -> Self {
         match self.kind {
             _ if self.ty == ty => self,
-            ExprKind::Int(value) if ty.is_integer() && ty.can_hold(value) => Self::new(self.kind, ty),
-            _ => Self::new(ExprKind::Convert(Box::new(self)), ty),
+            ExprKind::Int(value) if ty.is_integer() && ty.can_hold(value) => Self { ty, ..self },
+            _ => Self { ty, anchor: self.anchor, kind: ExprKind::Convert(Box::new(self)) },
         }
     }
 

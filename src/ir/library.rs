@@ -22,6 +22,15 @@ pub struct Routine {
     pub size: Vec<usize>,
     pub effect: SideEffect,
     pub meaning: Option<Meaning>,
+    pub computes: Option<Function>,
+    /// Whether it raises its first argument to the power of its second.
+    pub is_power: bool,
+    /// For a minimum or a maximum: whether it returns the other argument if one is a NaN.
+    pub drops_nan: bool,
+    /// Whether it stores one converted value through each argument that it writes, as `scanf` does.
+    scans: bool,
+    /// Whether it turns a value of `errno` into a message.
+    pub describes_errors: bool,
     pub errno: Errno,
     pub on_device: bool,
     /// Whether it needs more stack than a SIMD lane on a GPU has, as reducing a large angle does.
@@ -108,6 +117,23 @@ pub enum Meaning {
     Map,
 }
 
+/// The functions of numbers that genacc can work out, because programs compute sizes and subscripts with them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Function {
+    Power,
+    /// To the left, or to the right for a negative count.
+    Shift,
+    SquareRoot,
+    CubeRoot,
+    Absolute,
+    Floor,
+    Ceiling,
+    Round,
+    /// The remainder that has the divisor's sign.
+    Modulo,
+}
+
 impl Routine {
     /// An outside routine that writes the listed arguments, counted from 1, and reads the others.
     pub fn declared(name: &str, written: &[usize]) -> Self {
@@ -130,7 +156,7 @@ impl Routine {
     /// The one member that a write through an argument changes, as `scanf` does through `&grid->n`.
     pub fn field_written_through(&self, arg: &Expr) -> Option<u32> {
         let ExprKind::Address(place) = &arg.kind else { return None };
-        let is_one_number = self.name.ends_with("scanf") && place.ty.size() > Some(1);
+        let is_one_number = self.scans && place.ty.size() > Some(1);
         if is_one_number { place.field } else { None }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Expressions have no side effects, addresses are in bytes, and every jump is a `Goto`.
 
+mod anchor;
 mod arena;
 mod assertion;
 mod definitions;
@@ -21,14 +22,15 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+pub use anchor::Anchor;
 pub(crate) use arena::ids;
 pub use arena::{Arena, Id};
 pub use assertion::{Assertion, Claim};
 pub use definitions::{Definition, Definitions};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
-pub use library::{ArgumentUse, Errno, Library, Meaning, Returns, Routine, SideEffect};
-pub use path::Path;
+pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Returns, Routine, SideEffect};
+pub use path::{Path, PathStep};
 pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
 pub use types::{DataType, Leaf, Member, Record};

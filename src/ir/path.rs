@@ -2,18 +2,40 @@
 //!
 //! A front end makes each a variable without storage, so that directives can use it like any other name.
 
-use super::{Base, ExprKind, Object, Place, ProcId, Program, Type, Var, VarId};
+use super::{Base, Expr, ExprKind, Object, Place, ProcId, Program, Type, Var, VarId};
 
 /// Finding a name tries a procedure's paths one by one.
 const MAX_PATHS: usize = 400;
 
 #[derive(Debug)]
 pub struct Path {
+    /// The variable that it starts at.
+    pub base: VarId,
+    pub steps: Vec<PathStep>,
+    /// The same storage as an address.
     pub place: Place,
     /// The variable whose own storage or target holds it, if no other pointer lies between.
     pub holder: Option<VarId>,
-    /// Whether its text has a subscript.
-    pub is_subscripted: bool,
+}
+
+/// One step of a path, as the source writes it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PathStep {
+    Member(String),
+    /// An element of an array, or of what a pointer points into. Fortran's subscripts start at the lower bounds.
+    Subscripts(Vec<Expr>),
+    /// From a pointer to its record: `p->n` is this and then a member. Fortran leaves it implicit.
+    Dereference,
+}
+
+impl Path {
+    pub fn is_subscripted(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, PathStep::Subscripts(_)))
+    }
+
+    pub fn ends_in_member(&self) -> bool {
+        matches!(self.steps.last(), Some(PathStep::Member(_)))
+    }
 }
 
 impl Place {
@@ -46,27 +68,36 @@ impl Place {
 }
 
 impl Program {
-    /// The variable for a path in a procedure, and whether it is new. `None` if a directive could not repeat it.
-    pub fn path(&mut self, proc: ProcId, text: &str, place: &Place) -> Option<(VarId, bool)> {
+    /// The variable that a procedure already has for a path.
+    pub fn find_path(&self, proc: ProcId, text: &str, place: &Place) -> Option<VarId> {
         let is_same = |var: &VarId| {
             self.vars[*var].name == text && self.vars[*var].path.as_ref().is_some_and(|path| path.place == *place)
         };
-        if let Some(known) = self.procs[proc].paths.iter().copied().find(is_same) {
-            return Some((known, false));
+        self.procs[proc].paths.iter().copied().find(is_same)
+    }
+
+    /// Whether a directive could repeat the way to a place, and its procedure has room for another path.
+    pub fn can_add_path(&self, proc: ProcId, place: &Place) -> bool {
+        let is_named = |vars: Vec<VarId>| vars.iter().all(|&var| !self.vars[var].is_temporary());
+        self.procs[proc].paths.len() < MAX_PATHS && place.plain_operands().is_some_and(is_named)
+    }
+
+    /// A new variable for a path, if it can have one.
+    pub fn add_path(&mut self, proc: ProcId, text: &str, place: &Place, steps: Vec<PathStep>) -> Option<VarId> {
+        if !self.can_add_path(proc, place) {
+            return None;
         }
-        let is_named = place.plain_operands()?.iter().all(|&var| !self.vars[var].name.is_empty());
-        (is_named && self.procs[proc].paths.len() < MAX_PATHS).then_some(())?;
         let holder = match &place.base {
             Base::Var(var) => Some(*var),
             Base::Pointer(pointer) => pointer.as_scalar(),
         };
+        let path = Path { base: place.named_var()?, steps, place: place.clone(), holder };
         let object = self.objects.push(Object { frame: Some(proc), scalar: Some(place.ty), ..Object::default() });
-        let path = Path { place: place.clone(), holder, is_subscripted: text.contains(['[', '(']) };
         let var =
             Var { name: text.into(), has_no_address: true, path: Some(path.into()), ..Var::new(object, place.ty) };
         let var = self.vars.push(var);
         self.procs[proc].paths.push(var);
-        Some((var, true))
+        Some(var)
     }
 
     /// Whether a path is a Fortran component, which the compiler maps together with its descriptor.

@@ -2,13 +2,14 @@
 //!
 //! The notation is C's where that fits. A variable is its name and its number, as in `n.3`, and a temporary is `t.7`.
 //! A place that is not a whole variable shows its address in bytes and its type: `[a.1 + i.2 * 8]:f64`. An index that
-//! the language bounds has its extent behind it, as in `(j.4 < 100) * 8`.
+//! the language bounds has its extent behind it, as in `(j.4 < 100) * 8`. A statement's comment has its line and
+//! its bytes, and then the bytes of its target and of its outermost expressions; `-` stands for none.
 
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::{
-    Base, BinaryOp, Body, Callee, DataType, Expr, ExprKind, Place, ProcId, Program, StmtId, StmtKind, Type, UnaryOp,
-    VarId,
+    Anchor, Base, BinaryOp, Body, Callee, DataType, Expr, ExprKind, PathStep, Place, ProcId, Program, StmtId, StmtKind,
+    Type, UnaryOp, VarId,
 };
 
 impl Display for Type {
@@ -22,6 +23,15 @@ impl Display for Type {
             Self::Complex { .. } => write!(out, "c{bits}"),
             Self::Pointer => write!(out, "ptr"),
             Self::Aggregate => write!(out, "aggregate"),
+        }
+    }
+}
+
+impl Display for Anchor {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self.bytes() {
+            Some((_, bytes)) => write!(out, "{bytes:?}"),
+            None => write!(out, "-"),
         }
     }
 }
@@ -90,7 +100,13 @@ impl Program {
         }
         for &var in &proc.paths {
             let Some(path) = &self.vars[var].path else { continue };
-            writeln!(out, "  path {} = {}", self.show_var(var), self.show_place(&path.place))?;
+            let step = |step: &PathStep| match step {
+                PathStep::Member(name) => format!(" .{name}"),
+                PathStep::Subscripts(subscripts) => format!(" [{}]", self.show_list(subscripts)),
+                PathStep::Dereference => " *".into(),
+            };
+            let (base, steps) = (self.show_var(path.base), path.steps.iter().map(step).collect::<String>());
+            writeln!(out, "  path {} = {base}{steps} at {}", self.show_declaration(var), self.show_place(&path.place))?;
         }
         self.write_tree(out, root, 1)
     }
@@ -98,6 +114,12 @@ impl Program {
     fn write_tree(&self, out: &mut Formatter, id: StmtId, depth: usize) -> fmt::Result {
         let stmt = &self.stmts[id];
         write!(out, "{}s{}: {}  ; line {}", "  ".repeat(depth), id.0, self.show_stmt(id), stmt.span.line)?;
+        write!(out, ", bytes {}", stmt.anchor)?;
+        let parts = stmt.target().map(|place| place.anchor).into_iter().chain(stmt.operands().map(|expr| expr.anchor));
+        let parts: Vec<String> = parts.map(|anchor| anchor.to_string()).collect();
+        if !parts.is_empty() {
+            write!(out, " ({})", parts.join(", "))?;
+        }
         if let Some(cause) = stmt.host_only {
             write!(out, ", host only: {cause}")?;
         }
@@ -142,8 +164,7 @@ impl Program {
     }
 
     pub fn show_var(&self, var: VarId) -> String {
-        let name = &self.vars[var].name;
-        format!("{}.{}", if name.is_empty() { "t" } else { name }, var.0)
+        format!("{}.{}", if self.vars[var].is_temporary() { "t" } else { &self.vars[var].name }, var.0)
     }
 
     fn show_declaration(&self, var: VarId) -> String {

@@ -1,7 +1,7 @@
 //! Statements, and the lines around them where a directive may go.
 
 use super::{
-    BinaryOp, ConditionId, Expr, ExprKind, LabelId, Place, Positions, ProcId, Program, Routine, StmtId, VarId,
+    Anchor, BinaryOp, ConditionId, Expr, ExprKind, LabelId, Place, Positions, ProcId, Program, Routine, StmtId, VarId,
 };
 use crate::source::Span;
 
@@ -9,6 +9,8 @@ use crate::source::Span;
 pub struct Stmt {
     pub kind: StmtKind,
     pub span: Span,
+    /// The construct that it comes from, without a label. The statements that spell out one construct share that.
+    pub anchor: Anchor,
     pub site: Site,
     pub positions: Positions,
     pub user_directive: Option<UserDirective>,
@@ -131,6 +133,7 @@ pub enum UserDirective {
 pub struct Draft {
     pub kind: StmtKind,
     pub span: Span,
+    pub anchor: Anchor,
     pub site: Site,
     pub positions: Positions,
     pub user_directive: Option<UserDirective>,
@@ -174,23 +177,26 @@ impl Stmt {
         self.target().and_then(Place::as_scalar).or(self.counter().map(|counter| counter.var))
     }
 
+    /// Its outermost expressions, without those that find its target.
+    pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+        let (first, rest): ([Option<&Expr>; 3], &[Expr]) = match (&self.kind, self.counter()) {
+            (StmtKind::Assign(_, value) | StmtKind::If(value) | StmtKind::Return(Some(value)), _) => {
+                ([Some(value), None, None], &[])
+            }
+            (StmtKind::Call(call), _) => match &call.callee {
+                Callee::Indirect(pointer) => ([Some(pointer), None, None], &call.args),
+                _ => ([None; 3], &call.args),
+            },
+            (_, Some(counter)) => ([&counter.start, &counter.limit, &counter.step].map(Some), &[]),
+            _ => ([None; 3], &[]),
+        };
+        first.into_iter().flatten().chain(rest)
+    }
+
     /// Visits every expression of this statement, but not those of its children.
     pub fn walk_exprs<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         self.target().into_iter().flat_map(Place::operands).for_each(|operand| operand.walk(visit));
-        match &self.kind {
-            StmtKind::Assign(_, value) | StmtKind::If(value) | StmtKind::Return(Some(value)) => value.walk(visit),
-            StmtKind::Call(call) => {
-                if let Callee::Indirect(pointer) = &call.callee {
-                    pointer.walk(visit);
-                }
-                call.args.iter().for_each(|arg| arg.walk(visit));
-            }
-            _ => {
-                let parts =
-                    self.counter().into_iter().flat_map(|counter| [&counter.start, &counter.limit, &counter.step]);
-                parts.for_each(|part| part.walk(visit));
-            }
-        }
+        self.operands().for_each(|operand| operand.walk(visit));
     }
 
     /// Visits every variable that this statement itself names.
@@ -208,7 +214,7 @@ impl Stmt {
 impl Program {
     /// Numbers a tree of statements and returns its root.
     pub fn add_statements(&mut self, proc: ProcId, parent: Option<StmtId>, draft: Draft) -> StmtId {
-        let Draft { kind, span, site, positions, user_directive, host_only, inquired, children } = draft;
+        let Draft { kind, span, anchor, site, positions, user_directive, host_only, inquired, children } = draft;
         let id = self.stmts.next_id();
         match &kind {
             StmtKind::Label(label) => self.labels[*label] = id,
@@ -218,6 +224,7 @@ impl Program {
         self.stmts.push(Stmt {
             kind,
             span,
+            anchor,
             site,
             positions,
             user_directive,
@@ -299,6 +306,7 @@ impl Draft {
         Self {
             kind,
             span,
+            anchor: Anchor::NONE,
             site: Site::default(),
             positions,
             user_directive: None,

@@ -13,6 +13,8 @@ pub struct Var {
     pub offset: i64,
     pub ty: Type,
     pub declared: DataType,
+    /// Whether C declares it. See [`Var::c_type`].
+    pub is_c: bool,
     pub shape: Shape,
     /// The bytes from one index of the slowest subscript to the next, for an array or a pointer.
     pub element_size: Option<Expr>,
@@ -40,7 +42,9 @@ pub struct Var {
     pub obstacle: Option<&'static str>,
     /// What it stands for, if it is a path.
     pub path: Option<Box<Path>>,
-    /// What its name asks for, if it is one of an array's bounds.
+    /// Whether it holds a lower bound or an extent of an array.
+    pub is_bound: bool,
+    /// What its name asks for, if it is such a bound of a variable.
     pub inquiry: Option<Inquiry>,
 }
 
@@ -101,6 +105,7 @@ impl Var {
             offset: 0,
             ty,
             declared: DataType::Unknown,
+            is_c: false,
             shape: Shape::Scalar,
             element_size: None,
             row_element_size: None,
@@ -116,8 +121,20 @@ impl Var {
             is_implicit: false,
             obstacle: None,
             path: None,
+            is_bound: false,
             inquiry: None,
         }
+    }
+
+    /// Whether the front end made it, so that the source has no name for it.
+    pub fn is_temporary(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    /// Its declared type if it is a C variable, else `Unknown`. Only in C can a runtime call name all that a type leads to,
+    /// and is a pointer an address without a descriptor.
+    pub fn c_type(&self) -> &DataType {
+        if self.is_c { &self.declared } else { &DataType::Unknown }
     }
 
     /// The type of an array's elements, if they are numbers, and its rank.

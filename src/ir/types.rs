@@ -75,11 +75,11 @@ impl DataType {
 }
 
 impl Program {
-    /// The type of the record that a pointer points to, where its variable or its path declares that.
+    /// The type of the record that a C pointer points to, where its variable or its path declares that.
     pub fn record_behind(&self, pointer: &Expr) -> Option<RecordId> {
         match &pointer.kind {
             ExprKind::Address(place) => place.record,
-            ExprKind::Load(place) => self.vars[place.as_scalar().or(place.path)?].declared.element()?.record(),
+            ExprKind::Load(place) => self.vars[place.as_scalar().or(place.path)?].c_type().element()?.record(),
             _ => None,
         }
     }

@@ -85,7 +85,7 @@ impl Operations {
         let ty = args.first().map_or(Type::DOUBLE, |arg| arg.ty);
         let scale = if matches!(ty, Type::Real { bytes: ..=4 }) { 0.5 } else { 1.0 };
         match (routine.operations, args) {
-            (SPECIAL.., [_, power]) if routine.name.starts_with("pow") && is_two(power) => self.compute(ty, true),
+            (SPECIAL.., [_, power]) if routine.is_power && is_two(power) => self.compute(ty, true),
             (SPECIAL.., _) => self.specials += scale * routine.operations / SPECIAL,
             (DIVISION.., [_, divisor]) if ty.is_integer() => self.divide(program, divisor),
             (DIVISION.., _) => self.divisions += scale * routine.operations / DIVISION,

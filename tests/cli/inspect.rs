@@ -37,7 +37,7 @@ fn traced(filter: &str) -> Run {
 
 #[test]
 fn the_ir() {
-    let statement = r"\[&a\.0 \+ i\.\d \* 8\]:f64 = f64\(2\) \* \[&b\.1 \+ i\.\d \* 8\]:f64  ; line 6";
+    let statement = r"\[&a\.0 \+ i\.\d \* 8\]:f64 = f64\(2\) \* \[&b\.1 \+ i\.\d \* 8\]:f64  ; line 6, bytes 113\.\.129 \(113\.\.117, 120\.\.128\)";
     assert_shows(&dump("ir"), &[r"static a\.0: \[.*N\.0.*\]f64", r"loop i\.\d from 0 while < N\.0 by 1", statement]);
 }
 

@@ -198,8 +198,8 @@ impl Walker<'_> {
         // A pointer is also unset on a path whose build lacks its declaration.
         for &local in &self.program.procs[proc].locals {
             let variable = &self.program.vars[local];
-            let is_pointer = matches!(variable.declared, DataType::Pointer(_)) && self.program.is_register(local);
-            if is_pointer && !variable.name.is_empty() && !self.program.procs[proc].params.contains(&local) {
+            let is_pointer = matches!(variable.c_type(), DataType::Pointer(_)) && self.program.is_register(local);
+            if is_pointer && !variable.is_temporary() && !self.program.procs[proc].params.contains(&local) {
                 self.declare(local);
             }
         }

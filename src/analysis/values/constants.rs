@@ -57,12 +57,12 @@ impl Walker<'_> {
     /// Lets a size that is assigned to a variable keep that variable's name.
     pub fn named(&mut self, var: VarId, value: Poly) -> Poly {
         let variable = &self.program.vars[var];
-        let (is_set_once, is_bound) = (self.assignments[variable.object] <= 1, variable.name.ends_with(')'));
+        let (is_set_once, is_bound) = (self.assignments[variable.object] <= 1, variable.is_bound);
         if is_bound {
             return self.named_argument(var, value);
         }
         match value.as_const() {
-            Some(number) if !variable.name.is_empty() && (is_set_once || number > SMALL) => {
+            Some(number) if !variable.is_temporary() && (is_set_once || number > SMALL) => {
                 self.literal(var, number, true)
             }
             _ => value,
@@ -86,7 +86,7 @@ impl Walker<'_> {
             Some(path)
                 if number > SMALL
                     || place.subscripts.is_empty()
-                        && (number > 0 || self.program.vars[path].declared != DataType::Unknown) =>
+                        && (number > 0 || self.program.vars[path].c_type() != &DataType::Unknown) =>
             {
                 self.literal(path, number, true)
             }

@@ -5,7 +5,7 @@ use super::walk::Walker;
 use super::{MergeKind, Operation, Origin, ScopeKind, Trust};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::points_to::Locations;
-use crate::ir::{BinaryOp, Expr, ExprKind, Meaning, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Meaning, Type, UnaryOp, VarId};
 
 /// What a condition implies, and whether that is all of it.
 type Implied = (Vec<Constraint>, bool);
@@ -57,7 +57,7 @@ impl Walker<'_> {
             }
             ExprKind::Select(parts) => self.select(parts, expr.ty),
             ExprKind::Intrinsic(routine, args)
-                if expr.ty.is_integer() && args.len() == 2 && routine.name == "modulo" =>
+                if expr.ty.is_integer() && args.len() == 2 && routine.computes == Some(Function::Modulo) =>
             {
                 let (a, period) = (self.value(&args[0]), self.value(&args[1]));
                 let remainder = self.arithmetic(BinaryOp::Remainder, a, period.clone(), expr.ty);

@@ -113,7 +113,7 @@ impl Walker<'_> {
         };
         let sym = symbols.add(Origin::Merge(kind, incoming), ty, born);
         symbols[sym].targets = targets;
-        symbols[sym].var = var.filter(|&var| !self.program.vars[var].name.is_empty());
+        symbols[sym].var = var.filter(|&var| !self.program.vars[var].is_temporary());
         sym
     }
 }

@@ -57,7 +57,7 @@ impl Walker<'_> {
 
     pub(super) fn bind_members(&mut self, param: VarId, members: Members) {
         let place = Place {
-            record: self.program.vars[param].declared.record(),
+            record: self.program.vars[param].c_type().record(),
             ..Place::new(Base::Var(param), Type::Aggregate)
         };
         self.store_members(&place, members);

@@ -105,7 +105,7 @@ impl Walker<'_> {
 
     /// The same for any row, if a variable is a table of rows.
     pub fn record_rows_access(&mut self, table: &Poly, name: VarId) {
-        let Some(DataType::Pointer(_)) = self.program.vars[name].declared.element() else { return };
+        let Some(DataType::Pointer(_)) = self.program.vars[name].c_type().element() else { return };
         let Some(root) = self.values.symbols.root(table) else { return };
         let address = table + self.opaque(Type::LONG, Locations::default()) * Type::Pointer.size().unwrap_or(0);
         let load =
@@ -304,7 +304,7 @@ impl Walker<'_> {
 
     fn note_holder(&mut self, var: VarId, value: &Poly) {
         let variable = &self.program.vars[var];
-        if let Some(sym) = value.as_sym().filter(|_| !variable.name.is_empty()) {
+        if let Some(sym) = value.as_sym().filter(|_| !variable.is_temporary()) {
             self.values.symbols[sym].var.get_or_insert(var);
         }
         for sym in value.symbols().filter(|_| !self.program.is_register(var)) {

@@ -278,7 +278,7 @@ impl Walker<'_> {
             if let StmtKind::Declare(declared) = program.stmts[child].kind {
                 let var = &program.vars[declared];
                 let may_be_array_size = var.ty == Type::LONG;
-                if var.scope.end <= program.stmts[id].positions.end || var.name.is_empty() && !may_be_array_size {
+                if var.scope.end <= program.stmts[id].positions.end || var.is_temporary() && !may_be_array_size {
                     self.state.set_register(declared, None);
                 }
             }
@@ -288,7 +288,7 @@ impl Walker<'_> {
     pub fn declare(&mut self, var: VarId) {
         if self.program.is_register(var) {
             // No path that leaves a C pointer unset can use it, as with a null one.
-            let is_pointer = matches!(self.program.vars[var].declared, DataType::Pointer(_));
+            let is_pointer = matches!(self.program.vars[var].c_type(), DataType::Pointer(_));
             return self.state.set_register(var, is_pointer.then(|| 0.into()));
         }
         let object = self.program.vars[var].object;
@@ -322,8 +322,7 @@ impl Walker<'_> {
     fn branch(&mut self, id: StmtId, condition: &Expr) {
         // No edit flips the tests that a front end adds: for a reallocation, or for the ENTRY that was called.
         let (program, stmt) = (self.program, &self.program.stmts[id]);
-        let is_hidden =
-            |var: VarId| program.vars[var].name.is_empty() && program.procs[stmt.proc].params.contains(&var);
+        let is_hidden = |var: VarId| program.vars[var].is_temporary() && program.procs[stmt.proc].params.contains(&var);
         let is_users = !(stmt.host_only.is_some() && program.reallocations.contains(&id)
             || condition.any(|part| part.as_scalar().is_some_and(is_hidden)));
         let exactly = |(constraints, is_exact)| ScopeKind::Guard { constraints, is_exact };

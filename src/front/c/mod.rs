@@ -9,6 +9,7 @@ mod lower;
 mod normalize;
 mod pragmas;
 mod preprocess;
+mod source_map;
 mod tokens;
 mod unit;
 mod variants;

@@ -37,6 +37,8 @@ pub struct Preprocessed {
     pub pragmas: Vec<(u32, Vec<u8>)>,
     /// Each macro without arguments, with the origin of the first token after its definition.
     pub macro_names: Vec<(String, u32)>,
+    /// The name of every macro, the system's too.
+    pub defined: FxHashSet<Vec<u8>>,
     /// Whether some integer macros were expanded without markers.
     pub lost_macro_names: bool,
     /// The names and bodies of those.
@@ -187,6 +189,7 @@ impl Preprocessed {
                 self.files[origin.file].active_lines.insert(origin.line);
             }
             if line.starts_with(b"#") {
+                self.defined.extend(line.strip_prefix(b"#define ").and_then(|rest| words(rest).next()).map(Vec::from));
                 match object_macro(line) {
                     Some((b"NDEBUG", _)) => self.omits_assertions = true,
                     Some((b"__STDC_VERSION__", version)) => self.is_c23 = version > &b"201710L"[..],

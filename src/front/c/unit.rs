@@ -9,6 +9,7 @@ use super::items::{self, Item};
 use super::layout::Layout;
 use super::normalize::Normalizer;
 use super::preprocess::{Macro, Preprocessed};
+use super::source_map::SourceMap;
 use super::tokens::Tokens;
 use super::variants::{Function, Known, Variants};
 use crate::front::cpp::Included;
@@ -20,6 +21,7 @@ pub struct ParsedUnit {
     pub main_file: FileId,
     pub files: Vec<UnitFile>,
     pub tokens: Tokens,
+    pub source_map: SourceMap,
     pub items: Vec<(Item, std::result::Result<Tree, Failure>)>,
     pub macros: Vec<Macro>,
     /// For each pragma, the origin of the token that follows it, and its text.
@@ -82,6 +84,7 @@ impl ParsedUnit {
             main_file,
             files: files.collect(),
             tokens: normalizer.tokens,
+            source_map: SourceMap::new(&unit.tokens, &sources[main_file], &unit.defined),
             items,
             macros: unit.macros,
             pragmas: unit.pragmas,

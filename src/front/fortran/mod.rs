@@ -32,6 +32,8 @@ struct File {
     /// Its own path and id, then those of what it includes.
     paths: Vec<PathBuf>,
     ids: Vec<FileId>,
+    /// The compiler's own modules are in no file.
+    is_given: bool,
     units: Vec<syntax::Unit>,
     macros: Macros,
     spellings: Spellings,
@@ -126,7 +128,7 @@ impl File {
             };
             Error::new("the program unit that starts here has no END", next_step).at(&paths[at.file as usize], at.line)
         })?;
-        Ok(Self { paths, ids: vec![id], units, macros, spellings, other_bodies })
+        Ok(Self { paths, ids: vec![id], is_given: file.given, units, macros, spellings, other_bodies })
     }
 
     fn span(&self, at: Location) -> Span {

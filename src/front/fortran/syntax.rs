@@ -30,7 +30,7 @@ pub enum Term {
     /// A literal string or an empty list, with the values that choose its length.
     Sized(Box<Term>, Vec<Term>),
     /// An operator such as `+`, `<=` or `.and.`, with one or two operands.
-    Operation(String, Vec<Term>),
+    Operation(String, Vec<Term>, Bytes),
     Constructor(Vec<Term>),
     ImpliedDo(Vec<Term>, Box<Range>),
     /// `first:last:step` in a subscript, a dimension or a case.
@@ -54,7 +54,6 @@ pub struct Argument {
     pub keyword: Option<String>,
     pub value: Term,
     /// Those of the value.
-    #[cfg_attr(not(test), expect(dead_code, reason = "`lower` does not read it"))]
     pub bytes: Bytes,
 }
 
@@ -66,7 +65,6 @@ pub struct Range {
     pub last: Term,
     pub step: Option<Term>,
     /// Those of `first`, `last` and `step`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "`lower` does not read it"))]
     pub bytes: [Bytes; 3],
 }
 
@@ -325,7 +323,7 @@ impl Term {
             Self::Complex(halves) => halves.iter().collect(),
             Self::Parentheses(term) => vec![term],
             Self::Sized(term, lengths) => lengths.iter().chain([&**term]).collect(),
-            Self::Operation(_, terms) | Self::Constructor(terms) => terms.iter().collect(),
+            Self::Operation(_, terms, _) | Self::Constructor(terms) => terms.iter().collect(),
             Self::ImpliedDo(terms, range) => {
                 terms.iter().chain([&range.first, &range.last]).chain(&range.step).collect()
             }
@@ -359,7 +357,7 @@ impl Term {
         match self {
             Self::Path(parts) => parts.iter().any(|part| !part.lists.is_empty()),
             Self::Parentheses(inner) => inner.calls_a_function(),
-            Self::Operation(_, operands) => operands.iter().any(Self::calls_a_function),
+            Self::Operation(_, operands, _) => operands.iter().any(Self::calls_a_function),
             _ => false,
         }
     }
@@ -374,7 +372,9 @@ impl Term {
                     + within(&mut arguments.map(|argument| &argument.value))
             }
             Self::Parentheses(inner) => inner.mentions(name),
-            Self::Operation(_, terms) | Self::Constructor(terms) | Self::Sized(_, terms) => within(&mut terms.iter()),
+            Self::Operation(_, terms, _) | Self::Constructor(terms) | Self::Sized(_, terms) => {
+                within(&mut terms.iter())
+            }
             Self::ImpliedDo(terms, range) => {
                 within(&mut terms.iter().chain([&range.first, &range.last]).chain(&range.step))
             }
@@ -403,7 +403,7 @@ impl Term {
             Self::Int(_, kind) | Self::Real { kind, .. } => (None, kind.as_deref().into_iter().collect()),
             Self::Complex(parts) => (None, parts.iter().collect()),
             Self::Macro(_, inner) | Self::Parentheses(inner) => (None, vec![inner]),
-            Self::Operation(_, operands) => (None, operands.iter().collect()),
+            Self::Operation(_, operands, _) => (None, operands.iter().collect()),
             Self::Path(parts) if parts.len() == 1 => {
                 let arguments = parts[0].lists.iter().flatten();
                 (Some(parts[0].name.as_str()), arguments.map(|argument| &argument.value).collect())
@@ -412,6 +412,28 @@ impl Term {
         };
         let inner: Vec<Vec<&str>> = operands.into_iter().map(Self::names_in_arithmetic).collect::<Option<_>>()?;
         Some(name.into_iter().chain(inner.concat()).collect())
+    }
+
+    /// A text that two terms of plain arithmetic share if they are written alike, wherever that is.
+    pub fn structure(&self) -> String {
+        let list = |terms: &mut dyn Iterator<Item = &Self>| terms.map(Self::structure).collect::<Vec<_>>().join(",");
+        match self {
+            Self::Int(value, kind) => format!("{value}_{}", list(&mut kind.as_deref().into_iter())),
+            Self::Real { value, is_double, kind } => {
+                format!("{value:?}{is_double}_{}", list(&mut kind.as_deref().into_iter()))
+            }
+            Self::Complex(parts) => format!("({})", list(&mut parts.iter())),
+            Self::Macro(number, inner) => format!("#{number}({})", inner.structure()),
+            Self::Parentheses(inner) => format!("({})", inner.structure()),
+            Self::Operation(operator, operands, _) => format!("{operator}({})", list(&mut operands.iter())),
+            Self::Path(parts) if parts.len() == 1 => {
+                let argument = |each: &Argument| format!("{:?}={}", each.keyword, each.value.structure());
+                let list =
+                    |list: &Vec<Argument>| format!("({})", list.iter().map(argument).collect::<Vec<_>>().join(","));
+                parts[0].name.clone() + &parts[0].lists.iter().map(list).collect::<String>()
+            }
+            other => format!("{other:?}"),
+        }
     }
 
     fn as_label(&self) -> Option<u32> {

@@ -77,7 +77,9 @@ impl Records {
         };
         let (records, is_followed) = (facts.records_of(&[var]), self.is_followed(facts, var));
         (!self.is_named(facts, &records)).then_some(())?;
-        let Some(holder) = path.holder.filter(|_| !path.is_subscripted) else { return (!is_followed).then_some(None) };
+        let Some(holder) = path.holder.filter(|_| !path.is_subscripted()) else {
+            return (!is_followed).then_some(None);
+        };
         let lasts = |location| matches!(location, Location::Object(object) if program.objects[object].lasts);
         let is_possible = match scope {
             Some(range) => !is_followed || self.keeps_reads(facts, range),

@@ -92,7 +92,11 @@ fn treatment(program: &Program, update: StmtId, var: VarId) -> Treatment {
         ExprKind::Intrinsic(routine, _)
             if routine.meaning.is_some() && value.any(|part| part.as_scalar() == Some(var)) =>
         {
-            if routine.name.starts_with('f') { Treatment::Drops } else { Treatment::MayTake }
+            if routine.drops_nan {
+                Treatment::Drops
+            } else {
+                Treatment::MayTake
+            }
         }
         _ => Treatment::Keeps,
     }
@@ -125,7 +129,7 @@ fn for_operands(context: Context, kernel: StmtId, update: StmtId) -> Option<NanS
         .find(|&id| program.stmts[id].site.operands.is_some() && program.stmts[id].site.before.is_some())?;
     // The operands are evaluated once more.
     let is_repeatable = program.subtree(stmt).all(|(id, own)| {
-        let is_temporary = own.assigned_scalar().is_some_and(|var| program.vars[var].name.is_empty());
+        let is_temporary = own.assigned_scalar().is_some_and(|var| program.vars[var].is_temporary());
         let sets_nothing = id == update || own.target().is_none() || is_temporary;
         sets_nothing && (own.as_call().is_none() || facts.effects_of([id]).writes.is_empty())
     });

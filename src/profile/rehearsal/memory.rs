@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::ir::{Base, BinaryOp, Expr, ExprKind, Id, Meaning, Place, Program, Routine, Type, UnaryOp, VarId};
+use crate::ir::{Base, BinaryOp, Expr, ExprKind, Function, Id, Meaning, Place, Program, Routine, Type, UnaryOp, VarId};
 
 /// Each variable and allocation gets this much of an invented address space.
 const BLOCK_BYTES: i64 = 1 << 40;
@@ -226,17 +226,17 @@ fn binary(op: BinaryOp, left: Value, right: Value) -> Option<Value> {
 /// Those from which programs work out sizes.
 fn intrinsic(routine: &Routine, args: &[Value]) -> Option<Value> {
     let reals: Vec<f64> = args.iter().map(|arg| arg.as_real()).collect();
-    let number = match (routine.meaning, routine.name.as_str(), &reals[..]) {
+    let number = match (routine.meaning, routine.computes, &reals[..]) {
         (Some(Meaning::Min), ..) => reals.iter().copied().reduce(f64::min)?,
         (Some(Meaning::Max), ..) => reals.iter().copied().reduce(f64::max)?,
-        (_, "pow" | "power" | "power-by-products", [base, power]) => base.powf(*power),
-        (_, "ishft", [x, places]) => (x * places.exp2()).floor(),
-        (_, "sqrt", [x]) => x.sqrt(),
-        (_, "cbrt", [x]) => x.cbrt(),
-        (_, "abs", [x]) => x.abs(),
-        (_, "floor", [x]) => x.floor(),
-        (_, "ceil" | "ceiling", [x]) => x.ceil(),
-        (_, "round" | "lround" | "nint", [x]) => x.round(),
+        (_, Some(Function::Power), [base, power]) => base.powf(*power),
+        (_, Some(Function::Shift), [x, places]) => (x * places.exp2()).floor(),
+        (_, Some(Function::SquareRoot), [x]) => x.sqrt(),
+        (_, Some(Function::CubeRoot), [x]) => x.cbrt(),
+        (_, Some(Function::Absolute), [x]) => x.abs(),
+        (_, Some(Function::Floor), [x]) => x.floor(),
+        (_, Some(Function::Ceiling), [x]) => x.ceil(),
+        (_, Some(Function::Round), [x]) => x.round(),
         _ => return None,
     };
     number

@@ -114,6 +114,7 @@ impl<'a> Lowerer<'a> {
         };
         let var = Var {
             declared: self.data_type(ty),
+            is_c: true,
             shape,
             element_size: ty.element().and_then(|element| self.size_of(element)),
             row_element_size: self.row_element_size(ty),

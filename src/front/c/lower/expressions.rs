@@ -6,7 +6,7 @@ use super::types::{CType, Member};
 use super::{Binding, Lowered, Lowerer, literals, required, unreadable};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
-use crate::ir::{Base, BinaryOp, Constant, Expr, ExprKind, Place, StmtKind, Subscript, Type, VarId};
+use crate::ir::{Anchor, Base, BinaryOp, Constant, Expr, ExprKind, Place, StmtKind, Subscript, Type, VarId};
 
 const SIZE: Type = Type::Int { bytes: 8, signed: false };
 
@@ -35,7 +35,10 @@ impl Operand {
     fn into_value(self) -> Value {
         match self {
             Self::Value(value) => value,
-            Self::Place(place, ty @ CType::Array(..)) => Value { expr: Expr::address(place), ty: ty.decayed() },
+            Self::Place(place, ty @ CType::Array(..)) => {
+                let anchor = place.anchor;
+                Value { expr: Expr::address(place).at(anchor), ty: ty.decayed() }
+            }
             Self::Place(place, ty) => Value { expr: Expr::load(place), ty },
         }
     }
@@ -54,10 +57,16 @@ impl<'a> Lowerer<'a> {
     }
 
     fn operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
-        Ok(match self.plain_operand(node)? {
+        let mut operand = match self.plain_operand(node)? {
             Operand::Value(value) => Operand::Value(self.with_macro_name(value, node)),
             place => place,
-        })
+        };
+        match &mut operand {
+            _ if node.kind() == "parenthesized_expression" => {}
+            Operand::Place(place, _) => place.anchor = self.anchor(node),
+            Operand::Value(value) => value.expr.anchor = self.anchor(node),
+        }
+        Ok(operand)
     }
 
     fn plain_operand(&mut self, node: Node<'a>) -> Lowered<Operand> {
@@ -153,7 +162,8 @@ impl<'a> Lowerer<'a> {
 
     /// A part of `place` that has the type `ty`.
     fn part(&self, place: Place, ty: &CType) -> Place {
-        Place { ty: ty.ir(), record: self.record_id(ty), size: self.constant_size(ty), is_whole: false, ..place }
+        let (record, size) = (self.record_id(ty), self.constant_size(ty));
+        Place { ty: ty.ir(), record, size, is_whole: false, anchor: Anchor::NONE, ..place }
     }
 
     /// The place `pointer[index]`.

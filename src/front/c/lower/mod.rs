@@ -30,7 +30,7 @@ use super::unit::ParsedUnit;
 use crate::front::MAX_DEPTH;
 use crate::front::cpp::end_of;
 use crate::front::tree::{Failure, Node, Tree};
-use crate::ir::{Body, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
+use crate::ir::{Anchor, Body, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
 use crate::source::{FileId, Sources, Span};
 
 /// A construct that genacc does not read.
@@ -373,6 +373,11 @@ impl<'a> Lowerer<'a> {
             file: self.files[token.file as usize],
             line: token.line,
         })
+    }
+
+    fn anchor(&self, node: Node) -> Anchor {
+        let (first, last) = (self.position(node.start()), self.position(node.end().saturating_sub(1)));
+        Anchor::new(self.unit.main_file, self.unit.source_map.bytes(first, last))
     }
 
     fn position(&self, token: u32) -> u32 {

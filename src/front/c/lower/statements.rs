@@ -54,7 +54,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn draft(&self, kind: StmtKind, node: Node, children: Vec<Draft>) -> Draft {
         let positions = self.position(node.start())..self.position(node.end().saturating_sub(1));
-        Draft::new(kind, self.span(node.start()), positions, children)
+        Draft { anchor: self.anchor(node), ..Draft::new(kind, self.span(node.start()), positions, children) }
     }
 
     pub(super) fn push(&mut self, draft: Draft, node: Node) -> Lowered<()> {

@@ -25,7 +25,7 @@ impl<'a> Lowerer<'a, '_> {
     /// The variable in `loc(a)` or in `loc(a) + sizeof(a)`.
     fn located(&self, term: &'a Term) -> Option<&'a [Part]> {
         match term {
-            Term::Operation(operator, sides) if operator == "+" => {
+            Term::Operation(operator, sides, _) if operator == "+" => {
                 let [start, size] = &sides[..] else { return None };
                 self.argument_of("sizeof", size).filter(|parts| parts.iter().all(|part| part.lists.is_empty()))?;
                 self.argument_of("loc", start)

@@ -44,7 +44,7 @@ impl<'a> Lowerer<'a, '_> {
                 Operand::Stored(view @ View { kind: Kind::Record(record), .. }) => {
                     let component = self.symbols.records[record].components.get(&**name).copied();
                     component
-                        .map(|component| self.component(view, component, self.path_text(parts, true)))
+                        .map(|component| self.component(view, component, self.written_path(parts, true)))
                         .transpose()?
                 }
                 _ => None,
@@ -220,7 +220,9 @@ impl<'a> Lowerer<'a, '_> {
                     false => target.description(self.has_strides(view.last)),
                 }
             }
-            Operand::Computed(Value { expr: null @ Expr { kind: ExprKind::Int(0), ty: Type::Pointer }, .. }) => {
+            Operand::Computed(Value {
+                expr: null @ Expr { kind: ExprKind::Int(0), ty: Type::Pointer, .. }, ..
+            }) => {
                 self.describe(&view, vec![null]);
                 return Ok(());
             }

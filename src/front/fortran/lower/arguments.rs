@@ -60,7 +60,7 @@ impl<'a> Lowerer<'a, '_> {
             let operand = match &argument.value {
                 // Only what comes from an absent module has a range here.
                 range @ Term::Triplet(_) => self.consume_term(range).and_then(|()| self.operand(&Term::Star))?,
-                term => self.operand(term)?,
+                term => self.operand_at(term, &argument.bytes)?,
             };
             Ok(Actual { keyword: argument.keyword.as_deref(), operand })
         };

@@ -7,6 +7,7 @@ use super::views::{View, trip_count};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
 use crate::front::fortran::syntax::{Arm, Range, Term};
+use crate::front::fortran::text::Bytes;
 use crate::front::fortran::usage;
 use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtKind, Type, VarId};
 
@@ -147,8 +148,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// `target = source`. Under a mask, only some elements are written and nothing is allocated.
-    pub(super) fn assignment(&mut self, target: &'a Term, source: &'a Term, is_masked: bool) -> Lowered<()> {
-        let source = self.operand(source)?;
+    pub(super) fn assignment(
+        &mut self,
+        target: &'a Term,
+        source: &'a Term,
+        source_bytes: &Bytes,
+        is_masked: bool,
+    ) -> Lowered<()> {
+        let source = self.operand_at(source, source_bytes)?;
         let Some(view) = self.target(target)? else { return self.undeclared_use_of(source) };
         if self.defined_assignment(&view, &source)? {
             return Ok(());

@@ -62,6 +62,7 @@ impl Lowerer<'_, '_> {
         let is_constant = !is_shared && self.is_static(id);
         let var = self.new_cell(id, Type::INT, is_shared || is_constant);
         (self.program.vars[var].name, self.program.vars[var].has_no_address) = (name, true);
+        self.program.vars[var].is_bound = true;
         vars.push(var);
         if !is_constant {
             self.assign(self.place_of(var), retyped(value, Type::INT));

@@ -1,12 +1,13 @@
 //! Variables and their parts: elements, sections, components and substrings.
 
+use super::paths::WrittenPath;
 use super::values::{Operand, Value, difference, product, unknown_pointer};
 use super::views::{Axis, Descriptor, View, trip_count};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
 use crate::front::fortran::usage::{self, Key};
-use crate::ir::{Base, Expr, ExprKind, Place, Type};
+use crate::ir::{Anchor, Base, Expr, ExprKind, Place, Type};
 
 impl<'a> Lowerer<'a, '_> {
     /// A whole variable.
@@ -67,9 +68,9 @@ impl<'a> Lowerer<'a, '_> {
             };
             match component.filter(|&component| matches!(self.symbols[component].role, Role::Data)) {
                 Some(component) => {
-                    let text =
-                        self.symbols[component].has_descriptor().then(|| self.path_text(&parts[..=at], true)).flatten();
-                    view = self.component(view, component, text)?;
+                    let has_descriptor = self.symbols[component].has_descriptor();
+                    let path = if has_descriptor { self.written_path(&parts[..=at], true) } else { None };
+                    view = self.component(view, component, path)?;
                 }
                 None if at == 0 => {}
                 None if matches!(view.kind, Kind::Complex(_)) && ["re", "im"].contains(&&*part.name) => {
@@ -102,10 +103,10 @@ impl<'a> Lowerer<'a, '_> {
         Ok(Operand::Stored(view))
     }
 
-    pub(super) fn component(&mut self, mut view: View, id: SymbolId, path: Option<String>) -> Lowered<View> {
+    pub(super) fn component(&mut self, mut view: View, id: SymbolId, path: Option<WrittenPath<'a>>) -> Lowered<View> {
         let (kind, offset, rank) =
             (self.symbols.kind_of(id), self.symbols[id].offset, self.symbols[id].dimensions.len());
-        let mut record = view.place.clone();
+        let mut record = Place { anchor: Anchor::NONE, ..view.place.clone() };
         // Records in COMMON or EQUIVALENCE may lie across each other.
         let has_fields = self.symbols[view.variable].placement.is_none();
         let at = |record: &Place, offset: i64, ty: Type, size| {
@@ -138,8 +139,8 @@ impl<'a> Lowerer<'a, '_> {
                 rank,
                 has_strides,
             };
-            if let Some(text) = path {
-                self.name_component(&mut descriptor, id, &text);
+            if let Some(path) = path {
+                self.name_component(&mut descriptor, id, &path);
             }
             let mut pointer = descriptor.pointer();
             if self.symbols[id].attributes.has(Attributes::HAS_INITIAL_TARGET) {
@@ -192,7 +193,8 @@ impl<'a> Lowerer<'a, '_> {
                 is_full &= is_whole;
                 continue;
             }
-            let index = self.value(&subscript.value)?;
+            let index = self.operand_at(&subscript.value, &subscript.bytes)?;
+            let index = self.value_of(index);
             is_full = false;
             if let Some(count) = index.shape.first().cloned() {
                 let origin = self.summary(vec![index], Kind::Integer(8))?.expr;

@@ -3,13 +3,15 @@
 use super::{Lowered, Lowerer};
 use crate::front::fortran::text::Location;
 use crate::ir::{
-    Base, Call, Callee, Draft, Expr, ExprKind, LabelId, Object, Place, Positions, StmtId, StmtKind, Type, Var, VarId,
+    Anchor, Base, Call, Callee, Draft, Expr, ExprKind, LabelId, Object, Place, Positions, StmtId, StmtKind, Type, Var,
+    VarId,
 };
 
 /// One source statement, while it is lowered.
 #[derive(Default)]
 pub struct Open {
     pub at: Location,
+    pub anchor: Anchor,
     start: u32,
     /// The statements of the innermost open block.
     pub drafts: Vec<Draft>,
@@ -29,7 +31,8 @@ impl Lowerer<'_, '_> {
     }
 
     fn draft_at(&self, kind: StmtKind, positions: Positions, children: Vec<Draft>) -> Draft {
-        Draft::new(kind, self.file_of(self.scope).span(self.body.open.at), positions, children)
+        let span = self.file_of(self.scope).span(self.body.open.at);
+        Draft { anchor: self.body.open.anchor, ..Draft::new(kind, span, positions, children) }
     }
 
     pub(super) fn emit(&mut self, kind: StmtKind, children: Vec<Draft>) {

@@ -49,9 +49,10 @@ impl<'a> Lowerer<'a, '_> {
         let ty = self.program.vars[var].ty;
         let (start, limit) = (self.scalar(&range.first, ty)?, self.scalar(&range.last, ty)?);
         let step = range.step.as_ref().map_or(Ok(Expr::int(1).converted(ty)), |step| self.scalar(step, ty))?;
+        let [at_start, at_limit, at_step] = range.bytes.each_ref().map(|bytes| self.anchor(bytes));
         let counts_up = matches!((&start.kind, &step.kind), (ExprKind::Int(1..), ExprKind::Int(1..)));
         let limit = if counts_up { unclamped(limit) } else { limit };
-        Ok(Counter { var, start, test: None, limit, step })
+        Ok(Counter { var, start: start.at(at_start), test: None, limit: limit.at(at_limit), step: step.at(at_step) })
     }
 
     /// The counter of a DO or an implied DO, if it is an integer variable with storage of its own.

@@ -25,6 +25,7 @@ mod records;
 mod statements;
 mod storage;
 mod tables;
+mod types;
 mod values;
 mod views;
 mod visibility;
@@ -40,9 +41,10 @@ use self::visibility::Inherited;
 use super::File;
 use super::symbols::{ClusterId, RoutineId, ScopeId, SymbolId, Symbols};
 use super::syntax::Problem;
+use super::text::Bytes;
 use super::usage::Usage;
 use crate::front::assertions::Declared;
-use crate::ir::{ConstantId, LabelId, ObjectId, ProcId, Program, VarId};
+use crate::ir::{Anchor, ConstantId, LabelId, ObjectId, ProcId, Program, RecordId, VarId};
 
 type Lowered<T> = Result<T, Problem>;
 
@@ -56,6 +58,8 @@ struct Lowerer<'a, 'b> {
     /// What the C files define or declare, by name.
     c_procs: FxHashMap<String, ProcId>,
     c_objects: FxHashMap<String, ObjectId>,
+    /// The record of the first derived type. The others follow it.
+    first_record: RecordId,
     procs: FxHashMap<RoutineId, ProcId>,
     /// The stand-ins for code that is not among the given files, by name and by whether that code is missing.
     outside: FxHashMap<(String, bool), ProcId>,
@@ -113,6 +117,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
     let mut lowerer = Lowerer {
         c_procs: exported_procs.map(|(id, proc)| (proc.name.clone(), id)).collect(),
         c_objects: exported_objects.map(|(id, object)| (object.name.clone(), id)).collect(),
+        first_record: program.records.next_id(),
         symbols,
         known,
         declared,
@@ -132,6 +137,7 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
         scope: ScopeId::default(),
         body: Body::default(),
     };
+    lowerer.add_records();
     lowerer.lower_procedures();
     for (&routine, &proc) in lowerer.procs.iter().filter(|(_, proc)| lowerer.may_get_overlapping.contains(proc)) {
         lowerer.seen.shared.extend(lowerer.symbols.routines[routine].dummies.iter().flatten());
@@ -145,6 +151,12 @@ pub fn lower(symbols: &mut Symbols, known: &Usage, declared: &Declared, program:
 impl<'a> Lowerer<'a, '_> {
     fn file_of(&self, scope: ScopeId) -> &'a File {
         &self.symbols.files[self.symbols.scopes[scope].file]
+    }
+
+    /// Some bytes of the current file.
+    fn anchor(&self, bytes: &Bytes) -> Anchor {
+        let file = self.file_of(self.scope);
+        if file.is_given { Anchor::new(file.ids[0], bytes.clone()) } else { Anchor::NONE }
     }
 
     /// A name as the current file writes it, or else the one that declares it.

@@ -64,6 +64,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A statement without its label. A line above it runs first only if no jump leads to that label.
     pub(super) fn unlabelled(&mut self, statement: &'a Statement, has_room_above: bool) -> Lowered<()> {
         let draft = self.as_statement(statement.at, |this| {
+            this.body.open.anchor = this.anchor(&statement.bytes);
             let is_named_block = statement.name.is_some() && !matches!(statement.action, Action::Do(..));
             if is_named_block {
                 let exit = this.new_label();
@@ -111,7 +112,7 @@ impl<'a> Lowerer<'a, '_> {
                     _ => self.unreadable("a statement function that an `#if` chooses"),
                 }
             }
-            Action::Assign(target, source) => self.assignment(target, source, false),
+            Action::Assign(target, source) => self.assignment(target, source, &statement.sides[1], false),
             Action::Point(pointer, target) => self.pointer_assignment(pointer, target),
             Action::Call(parts) => self.call_statement(parts),
             Action::If(arms, _) => self.branches(arms, &mut |this, tests| this.scalar(&tests[0], Type::Bool)),
@@ -244,10 +245,13 @@ impl<'a> Lowerer<'a, '_> {
     /// The assignments of a WHERE construct.
     pub(super) fn masked_statements(&mut self, statements: &'a [Statement]) -> Lowered<()> {
         statements.iter().try_for_each(|statement| {
-            let draft = self.as_statement(statement.at, |this| match &statement.action {
-                Action::Assign(target, source) => this.assignment(target, source, true),
-                Action::Where(_) | Action::Inactive(_) => this.action(statement),
-                _ => this.unreadable("this statement in a WHERE"),
+            let draft = self.as_statement(statement.at, |this| {
+                this.body.open.anchor = this.anchor(&statement.bytes);
+                match &statement.action {
+                    Action::Assign(target, source) => this.assignment(target, source, &statement.sides[1], true),
+                    Action::Where(_) | Action::Inactive(_) => this.action(statement),
+                    _ => this.unreadable("this statement in a WHERE"),
+                }
             })?;
             self.body.open.drafts.push(draft);
             Ok(())
@@ -306,7 +310,7 @@ fn has_atomic_form(action: &Action) -> bool {
         return false;
     }
     match value {
-        Term::Operation(_, operands) => operands.iter().all(is_bare),
+        Term::Operation(_, operands, _) => operands.iter().all(is_bare),
         Term::Path(parts) => {
             matches!(&parts[..], [part] if ["max", "min", "iand", "ior", "ieor"].contains(&&*part.name))
         }

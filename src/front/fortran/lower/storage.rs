@@ -160,9 +160,12 @@ impl<'a> Lowerer<'a, '_> {
                 inquiry.map(|(function, axis)| inquiry_name(function, name, axis, rank)).unwrap_or_default();
             self.program.vars[var].inquiry =
                 inquiry.map(|(function, axis)| Inquiry { array: vars[0], axis, is_lower: function == "lbound" });
+            self.program.vars[var].is_bound = inquiry.is_some();
             self.program.vars[var].has_no_address = true;
         }
         self.program.vars[vars[0]].name = name.into();
+        self.program.vars[vars[0]].declared =
+            self.data_type(id, !matches!(self.class_of(id), Class::Value | Class::Inline));
         let place = self.first_place(id, vars[0]);
         // A bound that asks for the array's own finds a scalar, and so does not come back here.
         self.storage.insert(

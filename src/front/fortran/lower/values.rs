@@ -5,6 +5,7 @@ use super::{Lowered, Lowerer};
 use crate::front::MAX_DEPTH;
 use crate::front::fortran::symbols::{Kind, Role, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
+use crate::front::fortran::text::Bytes;
 use crate::ir::{BinaryOp, Constant, ConstantId, Expr, ExprKind, Type};
 
 /// A scalar, or an array's element at the open statement's indices.
@@ -145,6 +146,26 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn operand(&mut self, term: &'a Term) -> Lowered<Operand> {
+        self.operand_at(term, &None)
+    }
+
+    /// The same where the syntax around a term has its bytes. A literal has none of its own.
+    pub(super) fn operand_at(&mut self, term: &'a Term, bytes: &Bytes) -> Lowered<Operand> {
+        let anchor = self.anchor(match term {
+            Term::Path(parts) => parts.last().map_or(bytes, |last| &last.bytes),
+            Term::Operation(.., own) => own,
+            _ => bytes,
+        });
+        let mut operand = self.plain_operand(term)?;
+        match &mut operand {
+            _ if matches!(term, Term::Parentheses(_)) && anchor.bytes().is_none() => {}
+            Operand::Stored(view) => view.place.anchor = anchor,
+            Operand::Computed(Value { expr, .. }) | Operand::Procedure(expr) => expr.anchor = anchor,
+        }
+        Ok(operand)
+    }
+
+    fn plain_operand(&mut self, term: &'a Term) -> Lowered<Operand> {
         let literal = |this: &mut Self, kind: ExprKind| match this.symbols.literal_kind(this.scope, term) {
             Kind::Unknown => this.opaque(Kind::Unknown),
             known => Value::scalar(Expr::new(kind, known.ir()), known),
@@ -174,10 +195,12 @@ impl<'a> Lowerer<'a, '_> {
                 lengths.iter().try_for_each(|length| self.consume_term(length))?;
                 self.value(inner)?
             }
-            Term::Operation(operator, sides) if operator == "<=" && sides.iter().all(|side| self.is_address(side)) => {
+            Term::Operation(operator, sides, _)
+                if operator == "<=" && sides.iter().all(|side| self.is_address(side)) =>
+            {
                 self.address_order(sides)?
             }
-            Term::Operation(operator, operands) => self.operation(operator, operands)?,
+            Term::Operation(operator, operands, _) => self.operation(operator, operands)?,
             Term::Constructor(items) => self.constructor(items)?,
             Term::Star => Value::scalar(Expr::int(0), Kind::Integer(8)),
             Term::Label(_) => {

@@ -183,7 +183,7 @@ impl<'a> Lowerer<'a, '_> {
         // `size(x)` and `epsilon(x)` depend on how `x` is declared.
         let is_variable = |name: &&str| self.symbols.find(self.scope, name).is_some_and(|id| self.is_variable(id));
         let names = term.names_in_arithmetic().filter(|names| !names.iter().any(is_variable))?;
-        Some((format!("{kind:?} {term:?}"), names.into_iter().map(String::from).collect()))
+        Some((format!("{kind:?} {}", term.structure()), names.into_iter().map(String::from).collect()))
     }
 
     /// The constant that an integer PARAMETER is, under the name that it has here.

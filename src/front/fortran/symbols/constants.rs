@@ -20,7 +20,7 @@ impl Symbols<'_> {
             Term::Int(value, _) => *value,
             Term::Macro(_, value) => return Some((operand(value)?, true)),
             Term::Parentheses(inner) => operand(inner)?,
-            Term::Operation(operator, operands) => {
+            Term::Operation(operator, operands, _) => {
                 match (&**operator, &operands.iter().map(operand).collect::<Option<Vec<_>>>()?[..]) {
                     ("+", &[a]) => a,
                     ("-", &[a]) => a.checked_neg()?,
@@ -51,7 +51,7 @@ impl Symbols<'_> {
         match term {
             Term::Int(..) | Term::Macro(..) => true,
             Term::Parentheses(inner) => self.is_arithmetic(scope, inner),
-            Term::Operation(_, operands) => operands.iter().all(|operand| self.is_arithmetic(scope, operand)),
+            Term::Operation(_, operands, _) => operands.iter().all(|operand| self.is_arithmetic(scope, operand)),
             Term::Path(parts) => match &parts[..] {
                 [Part { name, lists, .. }] if lists.is_empty() => {
                     self.find(scope, name).is_some_and(|id| self[id].value.is_some())
@@ -143,7 +143,7 @@ impl Symbols<'_> {
             Term::Logical(_) => self.logical(),
             Term::Text => Kind::Character(None),
             Term::Macro(_, inner) | Term::Parentheses(inner) => self.literal_kind(scope, inner),
-            Term::Operation(_, operands) if operands.len() == 1 => self.literal_kind(scope, &operands[0]),
+            Term::Operation(_, operands, _) if operands.len() == 1 => self.literal_kind(scope, &operands[0]),
             _ => term
                 .as_name()
                 .and_then(|name| self.find(scope, name))

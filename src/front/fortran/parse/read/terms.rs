@@ -64,7 +64,7 @@ impl Reader<'_> {
             (None, "+" | "-" | ".not." | DEFINED) => vec![self.term(last)?],
             (None, _) => return None,
         };
-        Some(Term::Operation(operator_name(self.text_of(operator))?.to_owned(), operands))
+        Some(Term::Operation(operator_name(self.text_of(operator))?.to_owned(), operands, self.bytes(node)))
     }
 
     fn substring_of_literal(&self, node: Node) -> Option<Term> {

@@ -27,7 +27,7 @@ fn texts(files: &[(&str, &str)]) -> Vec<String> {
 fn add_paths(term: &Term, ranges: &mut Vec<Bytes>) {
     match term {
         Term::Path(parts) => ranges.extend(parts.iter().map(|part| part.bytes.clone())),
-        Term::Operation(_, operands) => operands.iter().for_each(|operand| add_paths(operand, ranges)),
+        Term::Operation(_, operands, _) => operands.iter().for_each(|operand| add_paths(operand, ranges)),
         _ => {}
     }
 }

@@ -60,8 +60,8 @@ fn show(term: &Term) -> String {
             part.name.clone() + &joined(&part.lists, "", |list| format!("({})", show_arguments(list)))
         }),
         Term::Parentheses(inner) => format!("({})", show(inner)),
-        Term::Operation(name, operands) if operands.len() == 1 => format!("{{{name}{}}}", show(&operands[0])),
-        Term::Operation(name, operands) => format!("{{{}}}", joined(operands, name, show)),
+        Term::Operation(name, operands, _) if operands.len() == 1 => format!("{{{name}{}}}", show(&operands[0])),
+        Term::Operation(name, operands, _) => format!("{{{}}}", joined(operands, name, show)),
         Term::Constructor(items) => format!("[{}]", joined(items, ",", show)),
         Term::Sized(_, lengths) => format!("sized({})", joined(lengths, ",", show)),
         Term::ImpliedDo(items, range) => format!("({} for {})", joined(items, ",", show), show_range(range)),
