@@ -24,13 +24,14 @@ impl Facts<'_> {
     }
 
     /// The value that the walk would have given an expression.
-    pub(super) fn value_at(&self, expr: &Expr, state: &State) -> Option<Poly> {
+    pub fn value_at(&self, expr: &Expr, state: &State) -> Option<Poly> {
         match &expr.kind {
             ExprKind::Constant(constant) => self.values.constants.get(constant).cloned(),
             ExprKind::Convert(inner) => self.value_at(inner, state),
             ExprKind::Load(place) => {
                 place.as_scalar().map_or_else(|| self.content_at(place, state), |var| self.pointer_value(var, state))
             }
+            ExprKind::Address(place) => self.address_at(place, state),
             ExprKind::Unary(UnaryOp::Negate, inner) => Some(-&self.value_at(inner, state)?),
             ExprKind::Binary(op, sides) => {
                 let (a, b) = (self.value_at(&sides[0], state)?, self.value_at(&sides[1], state)?);

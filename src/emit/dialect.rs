@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::construct::Construct;
 use super::syntax::Syntax;
 use super::words::{Line, between};
-use super::{intel, mhoat, openacc, openmp, openmp_target, requirements, sunway};
+use super::{fpga, openacc, openmp, openmp_target, phi, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
 use crate::source::{C_CLOSING, Error, Result, Sources};
@@ -82,9 +82,9 @@ impl Dialect {
             (Self::OpenAcc, _) => openacc::spell(syntax, construct),
             (Self::OpenMp, _) => openmp::spell(syntax, construct),
             (Self::OpenMpTarget, _) => openmp_target::spell(syntax, construct),
-            (Self::IntelOffload, _) => intel::spell(syntax, construct),
+            (Self::IntelOffload, _) => phi::spell(syntax, construct),
             (Self::Sunway, _) => sunway::spell(syntax, construct),
-            (Self::Mhoat, _) => mhoat::spell(syntax, construct),
+            (Self::Mhoat, _) => fpga::spell(syntax, construct),
         }
     }
 

@@ -96,7 +96,7 @@ impl Survey {
             seconds,
             total_s,
             is_kernel,
-            tests: candidates.into_iter().map(|candidate| (candidate.stmt, candidate.tests)).collect(),
+            tests: candidates.into_iter().map(|candidate| (candidate.stmt, candidate.premises)).collect(),
             size: assumptions.size,
         }
     }

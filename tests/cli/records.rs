@@ -4,7 +4,7 @@ use crate::support::changes::{Change, c_program};
 
 const RECORDS: &str = "#include <string.h>
     typedef struct { int n; double *u; } Field;
-    typedef struct { double w; Field *f, two[2], *many; double *p[3]; } Grid;
+    typedef struct { double w, z; Field *f, two[2], *many; double *p[3]; } Grid;
     static void init(Field *f, int n) {\nf->n = n;\nf->u = calloc(n, sizeof(double));\n}
     static void show(Field *f) {
         double s = 0;

@@ -62,7 +62,7 @@ impl Residency<'_> {
     /// The plan that says why the kernels which read a class's tables cannot be.
     pub fn failure(&self, class: &Class, hindrance: Hindrance) -> DataPlan {
         let Hindrance::At(culprit, cause) = hindrance else {
-            return DataPlan { faults: self.blockers(class, &hindrance), ..DataPlan::default() };
+            return DataPlan { unserved: self.blockers(class, &hindrance), ..DataPlan::default() };
         };
         let stmts = &self.context.facts.program.stmts;
         let readers = class.kernels.iter().filter(|&index| {
@@ -77,7 +77,7 @@ impl Residency<'_> {
                 if class.tables.is_empty() { "arrays" } else { "rows" }
             ),
         );
-        DataPlan { faults: readers.map(|index| (index, reason.clone())).collect(), ..DataPlan::default() }
+        DataPlan { unserved: readers.map(|index| (index, reason.clone())).collect(), ..DataPlan::default() }
     }
 
     /// All the moves that keep a class on the device for life.

@@ -38,7 +38,7 @@ pub struct DataPlan {
     /// What the regions' groups may be, each with its part of the price.
     pub costs: Vec<(Locations, Price)>,
     /// The kernels whose rows cannot be kept on the device.
-    pub faults: Vec<(usize, Reason)>,
+    pub unserved: Vec<(usize, Reason)>,
     /// The kernels without which more could stay on the device.
     pub blockers: Vec<(usize, Reason)>,
 }

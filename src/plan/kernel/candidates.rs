@@ -15,6 +15,7 @@ use crate::ir::{Claim, Point, ProcId, Slot, StmtId, VarId};
 use crate::plan::context::Context;
 use crate::plan::kernel::brackets;
 use crate::plan::kernel::clauses::{Clause, Clauses, joined};
+use crate::plan::kernel::enclosing;
 use crate::plan::kernel::nan;
 use crate::plan::kernel::requirements;
 use crate::plan::model::{Move, Test};
@@ -36,7 +37,8 @@ pub struct Candidate {
     pub resident_sections: Vec<Option<Section>>,
     /// Sections for all names that are right when some tests hold, where `sections` has gaps.
     pub fallback: Option<(Vec<Section>, Vec<Test>)>,
-    /// The tests that its proof rests on.
+    /// The tests that its proof rests on, and those of them that a branch around it has not made.
+    pub premises: Vec<Test>,
     pub tests: Vec<Test>,
     /// For each name, the updates that let it be resident: without the fallback's tests, and with them.
     brackets: [brackets::Brackets; 2],
@@ -121,11 +123,16 @@ impl Candidate {
             return Err(Reason::new(Code::DeviceMemory, program.stmts[stmt].span, message));
         }
         let clauses = Clauses::new(facts, stmt, &needs.data);
-        let tests = match context.options.target.memory {
+        let premises = match context.options.target.memory {
             Memory::Shared if !proof.tests.is_empty() => Clauses::new(facts, stmt, &facts.outside_names(stmt, proof))
                 .overlap_tests(proof, Point::Before(stmt))?,
             _ => clauses.overlap_tests(proof, Point::Before(stmt))?,
         };
+        if let Some(at) = premises.iter().position(|test| enclosing::outcome(facts, stmt, test) == Some(false)) {
+            return Err(proof.tests[at].reason.clone());
+        }
+        let mut tests = premises.clone();
+        tests.retain(|test| enclosing::outcome(facts, stmt, test).is_none());
         let chosen = clauses.choose(Point::Before(stmt));
         let unconditional = |clause: &Option<Clause>| clause.clone().filter(|(_, tests)| tests.is_empty());
         let sections: Vec<Option<Section>> = chosen.iter().map(|clause| Some(unconditional(clause)?.0)).collect();
@@ -155,6 +162,7 @@ impl Candidate {
             sections,
             resident_sections,
             fallback,
+            premises,
             tests,
             brackets,
             is_forced,

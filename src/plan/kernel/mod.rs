@@ -6,6 +6,7 @@
 pub mod brackets;
 pub mod candidates;
 pub mod clauses;
+mod enclosing;
 pub mod fortran;
 pub mod nan;
 pub mod requirements;

@@ -13,7 +13,7 @@ use crate::plan::schedule::timing::Timing;
 use crate::profile::Certainty;
 use crate::target::Spreading;
 
-/// GCC counts a collapsed nest's iterations in its counters' type. This leaves room for a larger build.
+/// A collapsed nest's iterations may be counted in its counters' type. This leaves room for a larger build.
 const MAX_COLLAPSED_TRIPS: f64 = (1_u64 << 29) as f64;
 
 pub struct Scheduler<'a> {
@@ -90,7 +90,7 @@ impl<'a> Scheduler<'a> {
     pub fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
         let (program, values) = (self.context.facts.program, &self.context.facts.values);
         let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt, stmt)) else { return Vec::new() };
-        // GCC multiplies the trip counts unchecked, so none may be negative or unknown.
+        // A compiler may multiply the trip counts unchecked, so none may be negative or unknown.
         let is_bounded = |stmt: StmtId| {
             values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
                 let span = index.width();

@@ -29,7 +29,7 @@ impl Search<'_> {
             let mut selection = outcome.selection.clone();
             selection.chosen.extend(added);
             self.drop_routines(&mut selection.chosen);
-            Some(self.price(selection)).filter(|priced| self.faults(priced).is_empty())
+            Some(self.price(selection)).filter(|priced| self.conflicts(priced).is_empty())
         };
         let mut best = (!added.is_empty()).then(|| with(&added)).flatten();
         for index in added.clone() {

@@ -1,8 +1,13 @@
 //! From a value for each candidate to a set of kernels that work together.
+//!
+//! `choose` is a dynamic program over the loop tree and the call graph: a loop is a kernel if it is worth more than the best choice
+//! inside it. Whether a kernel can get its data depends on the other kernels, so `feasible` takes the greatest fixed point.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::Code;
+use tracing::debug;
+
+use crate::analysis::{Code, Reason};
 use crate::ir::{Arena, ProcId, StmtId};
 use crate::plan::data::outcome::Selection;
 use crate::plan::kernel::candidates::routines_of;
@@ -10,57 +15,63 @@ use crate::plan::select::search::{Outcome, Search};
 
 /// More than any real gain.
 const FORCED: f64 = 1e100;
-pub const MAX_REPAIRS: usize = 12;
 
 impl Search<'_> {
     /// Chooses by `value`, with or without the kernels that keep other kernels' data off the device.
-    pub fn repaired(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> Outcome {
-        let mut has_blockers = false;
-        let without = self.repair(value, outermost, Some(&mut has_blockers));
-        let with = has_blockers.then(|| self.repair(value, outermost, None));
+    pub fn feasible(&self, value: &dyn Fn(usize) -> f64, outermost: bool) -> Outcome {
+        let (without, has_blockers) = self.greatest_feasible(value, outermost, true);
+        if !has_blockers {
+            return without;
+        }
+        let with = self.greatest_feasible(value, outermost, false).0;
         // Whatever it costs, only a large saving is a reason to leave out a kernel that works.
         let margin = if outermost { 2.0 } else { 1.0 };
-        with.filter(|with| with.cost.seconds < margin * without.cost.seconds).unwrap_or(without)
+        if with.cost.seconds < margin * without.cost.seconds { with } else { without }
     }
 
-    /// Drops or guards the kernels that turn out not to work, and the blockers if there is a place to say so.
-    fn repair(&self, value: &dyn Fn(usize) -> f64, outermost: bool, mut has_blockers: Option<&mut bool>) -> Outcome {
-        let (mut dropped, mut guarded) = (BTreeMap::new(), BTreeSet::new());
-        for repairs in 0..=MAX_REPAIRS {
-            // The last round only takes kernels that need no help.
-            let is_allowed = |index: usize| {
-                let needs = &self.candidates[index].needs;
-                let is_safe = (guarded.contains(&index) || self.candidates[index].sections.iter().all(Option::is_some))
-                    && needs.indirection.rows.is_empty()
-                    && needs.globals.is_empty();
-                !dropped.contains_key(&index)
-                    && !self.unguardable.contains_key(&index)
-                    && (repairs < MAX_REPAIRS || is_safe)
+    /// The best choice among the candidates that placement can serve together, and whether that left out any blocker.
+    /// A candidate only ever goes from free to guarded to excluded, so this ends.
+    fn greatest_feasible(
+        &self,
+        value: &dyn Fn(usize) -> f64,
+        outermost: bool,
+        drops_blockers: bool,
+    ) -> (Outcome, bool) {
+        let (mut dropped, mut guarded, mut has_blockers) = (BTreeMap::new(), BTreeSet::new(), false);
+        loop {
+            let worth = |index: usize| match () {
+                _ if dropped.contains_key(&index) || self.unguardable.contains_key(&index) => 0.0,
+                _ if self.candidates[index].is_forced => FORCED,
+                _ => value(index),
             };
-            let worth = |index: usize| if self.candidates[index].is_forced { FORCED } else { value(index) };
-            let chosen = self.choose(&|index| if is_allowed(index) { worth(index) } else { 0.0 }, outermost);
-            let outcome = self.price(Selection { chosen, guarded: guarded.clone() });
-            let blockers: Vec<_> =
-                outcome.data.blockers.iter().filter(|blocker| !self.candidates[blocker.0].is_forced).cloned().collect();
-            if let Some(has_blockers) =
-                has_blockers.as_mut().filter(|_| !blockers.is_empty() && repairs < MAX_REPAIRS / 2)
-            {
-                **has_blockers = true;
+            let outcome = self.price(Selection { chosen: self.choose(&worth, outermost), guarded: guarded.clone() });
+            let is_chosen = |entry: &(usize, Reason)| outcome.selection.chosen.contains(&entry.0);
+            let mut blockers = outcome.data.blockers.clone();
+            blockers.retain(|entry| drops_blockers && is_chosen(entry) && !self.candidates[entry.0].is_forced);
+            if !blockers.is_empty() {
+                has_blockers = true;
                 dropped.extend(blockers);
                 continue;
             }
-            let faults = self.faults(&outcome);
-            if faults.is_empty() {
-                return self.with_statements(Outcome { dropped, ..outcome });
+            let conflicts = self.conflicts(&outcome);
+            if conflicts.is_empty() {
+                return (self.with_statements(Outcome { dropped, ..outcome }), has_blockers);
             }
-            for (index, reason) in faults {
-                match reason.code == Code::UnknownExtent && self.candidates[index].fallback.is_some() {
-                    true => _ = guarded.insert(index),
-                    false => _ = dropped.insert(index, reason),
+            if !conflicts.iter().any(is_chosen) {
+                return (Outcome { dropped, ..self.price(Selection::default()) }, has_blockers);
+            }
+            for (index, reason) in conflicts {
+                let can_guard =
+                    self.candidates[index].fallback.is_some() && !outcome.selection.guarded.contains(&index);
+                if reason.code == Code::UnknownExtent && can_guard {
+                    debug!("s{} needs its fallback: {}", self.candidates[index].stmt.0, reason.message);
+                    guarded.insert(index);
+                } else {
+                    debug!("s{} is excluded: {}", self.candidates[index].stmt.0, reason.message);
+                    dropped.insert(index, reason);
                 }
             }
         }
-        Outcome { dropped, ..self.price(Selection::default()) }
     }
 
     /// The non-nested candidates with the greatest total value, or the outermost ones of any value.

@@ -16,17 +16,17 @@ use crate::target::Memory;
 
 impl Search<'_> {
     /// Each kernel that must go, or take its fallback, with the reason.
-    pub fn faults(&self, outcome: &Outcome) -> Vec<(usize, Reason)> {
-        let mut faults = outcome.data.faults.clone();
-        if faults.is_empty() {
-            faults.extend(self.unnamed(outcome).chain(self.overflow(&outcome.selection)));
-            faults.extend(self.declared_conflicts(outcome).into_iter().chain(self.descriptor_conflicts(outcome)));
-            faults.extend(self.unstated(outcome).chain(self.unkept(outcome)));
+    pub fn conflicts(&self, outcome: &Outcome) -> Vec<(usize, Reason)> {
+        let mut conflicts = outcome.data.unserved.clone();
+        if conflicts.is_empty() {
+            conflicts.extend(self.unnamed(outcome).chain(self.overflow(&outcome.selection)));
+            conflicts.extend(self.declared_conflicts(outcome).into_iter().chain(self.descriptor_conflicts(outcome)));
+            conflicts.extend(self.unstated(outcome).chain(self.unkept(outcome)));
         }
-        faults
+        conflicts
     }
 
-    fn fault(&self, index: usize, code: Code, message: String) -> (usize, Reason) {
+    fn conflict(&self, index: usize, code: Code, message: String) -> (usize, Reason) {
         (index, Reason::new(code, self.context.facts.program.stmts[self.candidates[index].stmt].span, message))
     }
 
@@ -48,7 +48,7 @@ impl Search<'_> {
         kernels.filter(move |(index, (_, presence))| lacks_data(**index, presence)).map(|(&index, _)| {
             let message =
                 format!("no directive can name the storage behind {} with its size", self.quoted_names(index, true));
-            self.fault(index, Code::UnknownExtent, message)
+            self.conflict(index, Code::UnknownExtent, message)
         })
     }
 
@@ -60,7 +60,7 @@ impl Search<'_> {
             outcome.data.moves.iter().chain(&outcome.data.refreshes).filter(|(moved, _)| is_refused(moved)).collect();
         outcome.data.kernels.iter().filter_map(move |(&index, (cluster, _))| {
             let name = self.context.facts.quoted(Some(refused.iter().find(|entry| entry.1 == *cluster)?.0.section.var));
-            Some(self.fault(
+            Some(self.conflict(
                 index,
                 Code::Dialect,
                 format!("its data would stay on the device as {name}, which gfortran's OpenMP cannot keep there"),
@@ -84,7 +84,7 @@ impl Search<'_> {
             };
             let message =
                 format!("{} {cause}, and this dialect must state what is there", self.quoted_names(index, false));
-            Some(self.fault(index, Code::Dialect, message))
+            Some(self.conflict(index, Code::Dialect, message))
         })
     }
 
@@ -111,14 +111,14 @@ impl Search<'_> {
             }
             !fits
         });
-        let fault = |index| {
-            self.fault(
+        let conflict = |index| {
+            self.conflict(
                 index,
                 Code::DeviceMemory,
                 format!("{} would not fit in the device's memory", self.quoted_names(index, false)),
             )
         };
-        order.into_iter().map(fault).collect()
+        order.into_iter().map(conflict).collect()
     }
 
     /// The host's copy of a declared variable must stay the valid one, and each kernel must be able to send it.
@@ -127,7 +127,7 @@ impl Search<'_> {
         let globals = chosen
             .iter()
             .flat_map(|&index| self.candidates[index].needs.globals.iter().map(move |global| (index, global.0)));
-        let mut faults = Vec::new();
+        let mut conflicts = Vec::new();
         for (user, var) in globals {
             let (object, name) = (facts.program.vars[var].object, facts.quoted(Some(var)));
             let at = |index: usize| facts.vantage(Point::Before(self.candidates[index].stmt));
@@ -143,21 +143,21 @@ impl Search<'_> {
                     let loser = if self.gain(other) <= self.gain(user) { other } else { user };
                     let message =
                         format!("one kernel's routines read {name}, which another would write or reach by a pointer");
-                    faults.push(self.fault(loser, Code::Routine, message));
+                    conflicts.push(self.conflict(loser, Code::Routine, message));
                 }
             }
             if facts.may_change(object)
                 && (facts.declared_object(object, &at(user)).is_none()
                     || self.data_index.rooms[self.candidates[user].stmt].before.is_none())
             {
-                faults.push(self.fault(
+                conflicts.push(self.conflict(
                     user,
                     Code::Routine,
                     format!("its routines read {name}, which no update here can name"),
                 ));
             }
         }
-        faults
+        conflicts
     }
 
     /// An update through a component is fatal if its block came to the device under another name.
@@ -180,6 +180,6 @@ impl Search<'_> {
         let clusters: Set<usize> = clashing.map(|(_, _, cluster)| cluster).collect();
         let kernels = outcome.data.kernels.iter().filter(|(_, entry)| clusters.contains(entry.0));
         let message = "the host writes its data as a component while the device knows it under another name";
-        kernels.map(|(&index, _)| self.fault(index, Code::IndirectData, message.into())).collect()
+        kernels.map(|(&index, _)| self.conflict(index, Code::IndirectData, message.into())).collect()
     }
 }

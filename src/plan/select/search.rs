@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use tracing::debug;
 
 use crate::analysis::points_to::Locations;
 use crate::analysis::{Code, Reason};
@@ -155,7 +156,7 @@ impl<'a> Search<'a> {
             tried.push(chosen);
             is_new
         };
-        let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.repaired(value, false)).collect();
+        let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.feasible(value, false)).collect();
         let dropped: BTreeMap<usize, Reason> = starts.iter().flat_map(|start| start.dropped.clone()).collect();
         let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();
         starts.sort_by(|a, b| score(a).total_cmp(&score(b)));
@@ -167,6 +168,13 @@ impl<'a> Search<'a> {
         let serial = self.price(Selection::default());
         let pays = best.cost.seconds < serial.cost.seconds && score(&best) * REQUIRED_GAIN < score(&serial)
             || self.forced_in(&best.selection) > 0;
+        debug!(
+            kernels = best.selection.chosen.len(),
+            seconds = best.cost.seconds,
+            serial = serial.cost.seconds,
+            pays,
+            "best"
+        );
         Outcome { dropped, ..if pays { best } else { serial } }
     }
 
@@ -200,9 +208,10 @@ impl<'a> Search<'a> {
                 let outcome = self.price(selection);
                 if !outcome.selection.chosen.is_empty()
                     && self.forced_in(&outcome.selection) >= self.forced_in(&best.selection)
-                    && self.faults(&outcome).is_empty()
+                    && self.conflicts(&outcome).is_empty()
                     && score(&outcome) < score(&best)
                 {
+                    debug!(seconds = outcome.cost.seconds, "a change at s{} gains", self.candidates[index].stmt.0);
                     (best, since_improvement) = (outcome, 0);
                 }
             }

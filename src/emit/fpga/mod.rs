@@ -1,9 +1,9 @@
 //! OpenACC for a GPU and an FPGA together, each region marked with its device as MHOAT reads it.
 
-use super::construct::Construct;
-use super::openacc;
-use super::syntax::Syntax;
-use super::words::Line;
+use crate::emit::construct::Construct;
+use crate::emit::openacc;
+use crate::emit::syntax::Syntax;
+use crate::emit::words::Line;
 
 pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
     let Construct::Device { is_fpga } = construct else { return openacc::spell(syntax, construct) };

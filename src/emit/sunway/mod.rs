@@ -1,10 +1,10 @@
 //! OpenACC* for the Sunway SW26010. Its data clauses fill each core's scratchpad, a tile at a time.
 
-use super::construct::Construct;
-use super::openacc;
-use super::syntax::Syntax;
-use super::words::{Line, Words};
 use crate::analysis::sections::Part;
+use crate::emit::construct::Construct;
+use crate::emit::openacc;
+use crate::emit::syntax::Syntax;
+use crate::emit::words::{Line, Words};
 use crate::ir::{Program, VarId};
 use crate::plan::Staging;
 

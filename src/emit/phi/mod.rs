@@ -1,10 +1,10 @@
 //! Intel's offload directives for the Xeon Phi, around OpenMP for its cores.
 
-use super::construct::{Compute, Construct, DataKind, Item};
-use super::openmp;
-use super::syntax::Syntax;
-use super::words::{Line, Words};
 use crate::cost::Direction;
+use crate::emit::construct::{Compute, Construct, DataKind, Item};
+use crate::emit::openmp;
+use crate::emit::syntax::Syntax;
+use crate::emit::words::{Line, Words};
 use crate::plan::Mapping;
 
 /// One item's direction, and whether the card's storage for it starts and ends here.
