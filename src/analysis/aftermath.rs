@@ -79,11 +79,13 @@ impl Facts<'_> {
         let object = if let Location::Object(object) = location { Some(object) } else { None };
         let owner = object.and_then(|object| program.objects[object].frame).or(self.calls.main)?;
         let is_returned = program.procs[owner].params.iter().any(|&param| Some(program.vars[param].object) == object);
-        (!self.is_used_by_other_builds(location)
-            && !is_returned
-            && location != Location::Outside
-            && !self.points_to.has_escaped(location))
-        .then_some(())?;
+        if self.is_used_by_other_builds(location)
+            || is_returned
+            || location == Location::Outside
+            || self.points_to.has_escaped(location)
+        {
+            return None;
+        }
         let mut callers = FxHashSet::from_iter([program.stmts[subject].proc]);
         for group in &self.calls.groups {
             if group.iter().flat_map(|&proc| &self.calls.nodes[proc].callees).any(|callee| callers.contains(callee)) {
@@ -139,10 +141,14 @@ impl Aftermath<'_> {
         if let Some(callee) = program.known_callee(id) {
             let values = &self.facts.values;
             let mut own = values.accesses_at(id, id).iter().filter(|access| access.stmt == id && access.may_read());
-            (!own.any(|access| self.facts.may_be_in(access, self.location))).then_some(())?;
+            if own.any(|access| self.facts.may_be_in(access, self.location)) {
+                return None;
+            }
             return self.procedure(callee, follows);
         }
-        (!follows || !self.reads(std::iter::once(id))).then_some(())?;
+        if follows && self.reads(std::iter::once(id)) {
+            return None;
+        }
         let children: Vec<(StmtId, bool)> = program.children(id).map(|child| (child, self.runs_loop(child))).collect();
         let (is_block, mut trust) = (matches!(program.stmts[id].kind, StmtKind::Block), Trust::AnyBuild);
         for run in children.chunk_by(|a, b| is_block && !a.1 && !b.1) {

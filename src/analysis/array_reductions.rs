@@ -19,18 +19,25 @@ pub struct ArrayReduction {
 
 impl Facts<'_> {
     pub fn array_reductions(&self, id: StmtId, proof: &Proof) -> Vec<ArrayReduction> {
-        let Some(run) = self.values.run_of(id).filter(|_| !proof.atomics.is_empty()) else { return Vec::new() };
+        if proof.atomics.is_empty() {
+            return Vec::new();
+        }
+        let Some(run) = self.values.run_of(id) else { return Vec::new() };
         let (program, at) = (self.program, self.vantage(Point::Before(id)));
         let reduce = |name: &DataName| {
             let (mut operation, mut updates) = (None, Vec::new());
             let accesses = self.values.accesses_in(run).iter();
             for access in accesses.filter(|access| !self.never_meet([access.root, name.root], run.start)) {
                 let is_own = access.is_update && access.name == Some(name.var) && program.contains(id, access.stmt);
-                let update = program.as_update(access.stmt).filter(|_| is_own && access.root == name.root)?;
+                let update = program.as_update(access.stmt)?;
+                if !is_own || access.root != name.root {
+                    return None;
+                }
                 let own = reduction_for(update.combination)?;
                 let is_element = program.vars[name.var].elements()?.0 == update.read.ty;
-                (is_element && *operation.get_or_insert(own) == own && proof.atomics.contains(&update.source))
-                    .then_some(())?;
+                if !is_element || *operation.get_or_insert(own) != own || !proof.atomics.contains(&update.source) {
+                    return None;
+                }
                 updates.push(update.source);
             }
             let section = self.whole_section(name.var, name.root, &name.offset, &at)?;

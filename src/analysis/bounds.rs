@@ -53,7 +53,10 @@ impl Facts<'_> {
             });
         }
         // The compiler takes only an argument's word for its size, so a section may say otherwise.
-        let extent = extent.filter(|_| bounds.coverage == Coverage::Claimed)?;
+        if bounds.coverage != Coverage::Claimed {
+            return None;
+        }
+        let extent = extent?;
         let count = self.in_units(&self.unpadded(&extent), &self.unpadded(&self.element_size(var, at)?))?;
         self.section(var, &0.into(), &(count - 1), at)
     }
@@ -80,8 +83,10 @@ impl Facts<'_> {
             self.in_units(&self.unpadded(extent), column).is_none() || self.in_units(offset, column).is_some()
         };
         let is_aligned = || {
-            let column = self.element_size(name.var, at).filter(|_| bounds.lower.len() > 1);
-            column.is_none_or(|column| self.at_every_call(name.root, &name.offset, &column, &starts_column))
+            bounds.lower.len() <= 1
+                || self
+                    .element_size(name.var, at)
+                    .is_none_or(|column| self.at_every_call(name.root, &name.offset, &column, &starts_column))
         };
         let surely_fits = |room: Room, size: &Poly| {
             let Room::Known { offset, extent } = room else { return false };
@@ -109,9 +114,10 @@ impl Facts<'_> {
     /// A grid that an argument is declared to be, where its extents are computed and no access is seen to leave it.
     pub fn declared_grid(&self, name: &DataName, accesses: &[&Access], at: &Vantage) -> Option<Section> {
         let (bounds, symbols) = (self.program.vars[name.var].bounds.as_ref()?, &self.values.symbols);
-        let section = self
-            .declared_section(name, at)
-            .filter(|_| bounds.lower.len() > 1 && bounds.coverage == Coverage::Claimed)?;
+        let section = self.declared_section(name, at)?;
+        if bounds.lower.len() <= 1 || bounds.coverage != Coverage::Claimed {
+            return None;
+        }
         let column = self.element_size(name.var, at)?;
         let columns = self.in_units(&section.bytes, &column)?;
         // A callee can reach an argument's storage only if it is handed the argument.

@@ -94,8 +94,8 @@ impl CallGraph {
             1 => unresolved.map(|&(site, callee)| Gap::Unresolved(callee, site)),
             _ => Some(Gap::SeveralMains),
         };
-        let mut graph =
-            Self { nodes, groups: groups.collect(), main: mains.first().copied().filter(|_| mains.len() == 1), gap };
+        let main = if let [only] = mains[..] { Some(only) } else { None };
+        let mut graph = Self { nodes, groups: groups.collect(), main, gap };
         graph.propagate(program, &graph.shared_with_other_builds(program, &calls));
         for (site, callee) in calls {
             if graph.nodes[program.stmts[site].proc].is_reachable {

@@ -30,7 +30,7 @@ impl UserClaims {
             claims.procs.extend(program.subtree(id).filter_map(|(call, _)| Some((program.known_callee(call)?, id))));
         }
         for proc in facts.calls.top_down() {
-            let own = program.procs[proc].root().filter(|_| program.procs[proc].is_user_routine);
+            let own = if program.procs[proc].is_user_routine { program.procs[proc].root() } else { None };
             if let Some(directive) = claims.procs.get(&proc).copied().or(own) {
                 claims
                     .procs

@@ -103,13 +103,13 @@ impl<'a> Coverage<'a> {
                 StmtKind::Assign(_, value) => value.kind != ExprKind::Unknown(Vec::new()),
                 _ => program.stmts[access.stmt].target().is_some() && program.known_callee(access.stmt).is_some(),
             };
-            let mut scope = Some(access.scope).filter(|_| is_sure);
+            let mut scope = if is_sure { Some(access.scope) } else { None };
             while let Some(own) = scope.filter(|&own| seen.insert((&access.offset, &access.size, own))) {
                 self.by_offset.entry(&access.offset).or_default().push(self.writes.len());
                 self.writes.push(Write { access, at, scope: own, offset: self.fold(&access.offset) });
                 let is_in_both =
                     scopes[own].other_branch.is_some_and(|other| seen.contains(&(&access.offset, &access.size, other)));
-                scope = scopes[own].parent.filter(|_| is_in_both);
+                scope = if is_in_both { scopes[own].parent } else { None };
             }
         }
     }
@@ -132,7 +132,9 @@ impl<'a> Coverage<'a> {
     fn covers_parts(&mut self, at: usize, read: &Access, offset: &Poly, known: &Constraints) -> Option<bool> {
         let size = |access: &Access| self.fold(access.size.as_ref()?).as_const().filter(|&size| size > 0);
         let (whole, part) = (size(read)?, self.writes.iter().filter_map(|write| size(write.access)).min()?);
-        (whole % part == 0 && (2..=MAX_PARTS).contains(&(whole / part))).then_some(())?;
+        if whole % part != 0 || !(2..=MAX_PARTS).contains(&(whole / part)) {
+            return None;
+        }
         let narrow = Access { size: Some(part.into()), ..read.clone() };
         Some((0..whole / part).all(|number| self.covers_offset(at, &narrow, &(offset + number * part), known)))
     }
@@ -206,9 +208,14 @@ impl<'a> Coverage<'a> {
         let common = values.scopes.common_ancestor(write.scope, read.scope);
         let shared = values.scopes.loops(common).map(|run| &values.runs[run]).take_while(|run| run.start > self.since);
         let earlier = shared.filter_map(|run| Some((values.scopes[run.scope].parent?, Some(run.index.as_ref()?))));
-        let ways =
-            (write.at < at && !is_carried).then_some((common, None)).into_iter().chain(earlier.filter(|_| is_carried));
-        ways.flat_map(|(top, carrier)| [0, 1].map(|carry| self.piece(write, (top, carrier), (offset, slack), carry)))
+        let mut ways = Vec::new();
+        if is_carried {
+            ways.extend(earlier);
+        } else if write.at < at {
+            ways.push((common, None));
+        }
+        ways.into_iter()
+            .flat_map(|(top, carrier)| [0, 1].map(|carry| self.piece(write, (top, carrier), (offset, slack), carry)))
             .flatten()
             .collect()
     }
@@ -229,7 +236,10 @@ impl<'a> Coverage<'a> {
                 ScopeKind::Loop(run) => {
                     let run = &values.runs[*run];
                     let is_complete = run.irregularity.is_none() && self.facts.program.early_exit(run.stmt).is_none();
-                    let index = run.index.as_ref().filter(|_| is_complete)?;
+                    let index = run.index.as_ref()?;
+                    if !is_complete {
+                        return None;
+                    }
                     let ([low, high], value) = (index.bounds(), Poly::from(index.sym));
                     conditions.extend([&value - low, high - &value].map(Constraint::NonNegative));
                     indices.push(index);
@@ -239,18 +249,23 @@ impl<'a> Coverage<'a> {
             }
         }
         let is_steady = |sym: Sym| values.symbols[sym].born < start || indices.iter().any(|index| index.sym == sym);
-        (conditions.iter().map(Constraint::poly).chain([&write.offset]).flat_map(Poly::symbols).all(is_steady))
-            .then_some(())?;
+        if !conditions.iter().map(Constraint::poly).chain([&write.offset]).flat_map(Poly::symbols).all(is_steady) {
+            return None;
+        }
         let solution = self.solve(&write.offset, &indices, target, carry)?;
         let solved = |poly: &Poly| {
             self.fold(poly).substitute(|sym| solution.iter().find(|entry| entry.0 == sym).map(|entry| entry.1.clone()))
         };
         let rest = target - solved(&write.offset);
-        match rest.as_const() {
-            Some(bytes) => (0..=slack).contains(&bytes).then_some(())?,
+        let is_reached = match rest.as_const() {
+            Some(bytes) => (0..=slack).contains(&bytes),
             // A single element, such as the start of a recurrence.
-            None => (indices.is_empty() && carrier.is_none() && rest.symbols().count() == 1).then_some(())?,
+            None => indices.is_empty() && carrier.is_none() && rest.symbols().count() == 1,
+        };
+        if !is_reached {
+            return None;
         }
+
         let mut piece: Piece = conditions.iter().map(|condition| condition.map(solved)).collect();
         piece.extend(rest.as_const().is_none().then_some(Constraint::Zero(rest)));
         piece.extend(carrier.map(|index| {
@@ -273,7 +288,9 @@ impl<'a> Coverage<'a> {
                 Some(1) => (Some(self.fold(index.bounds()[0])).filter(|low| !is_own(low)).unwrap_or(0.into()), stride),
                 _ => (self.fold(&index.first), stride * if index.ascending { 1 } else { -1 }),
             };
-            (!is_own(&slope) && !is_own(&origin) && !is_own(&step)).then_some(())?;
+            if is_own(&slope) || is_own(&origin) || is_own(&step) {
+                return None;
+            }
             rest = rest - &slope * &origin;
             axes.push((index.sym, slope * &step, origin, step));
         }

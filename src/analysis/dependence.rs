@@ -59,7 +59,7 @@ impl<'a> DependenceTest<'a> {
                     access.scope,
                     access.is_write,
                     access.is_update.then_some(access.stmt),
-                    access.name.filter(|_| facts.program.contains(run.stmt, access.stmt)),
+                    if facts.program.contains(run.stmt, access.stmt) { access.name } else { None },
                     test.is_own_scalar(access),
                 ))
             })
@@ -77,11 +77,13 @@ impl<'a> DependenceTest<'a> {
             .symbols()
             .chain([access.root])
             .all(|sym| sym == index.sym || !values.varies_in(sym, self.run));
-        (is_steady
-            && access.scope == self.run.scope
-            && access.offset.degree() > 1
-            && index.stride.as_const() == Some(1))
-        .then_some(())?;
+        if !is_steady
+            || access.scope != self.run.scope
+            || access.offset.degree() <= 1
+            || index.stride.as_const() != Some(1)
+        {
+            return None;
+        }
         let room = self.facts.extent(access.root)? - access.size.as_ref()?;
         let ends = index.bounds().map(|end| access.offset.substitute(|sym| (sym == index.sym).then(|| end.clone())));
         Some(ends.into_iter().flat_map(|offset| [&room - &offset, offset]).collect())
@@ -103,7 +105,10 @@ impl<'a> DependenceTest<'a> {
         }
         for (root, group) in &by_root {
             let writes: Vec<usize> = group.iter().copied().filter(|&at| self.accesses[at].is_write).collect();
-            for (other_root, others) in by_root.iter().filter(|_| !writes.is_empty()) {
+            if writes.is_empty() {
+                continue;
+            }
+            for (other_root, others) in &by_root {
                 if self.never_meet(*root, *other_root) {
                     continue;
                 }
@@ -130,10 +135,10 @@ impl<'a> DependenceTest<'a> {
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
                             if let Err(reason) = resolved {
-                                let Some(condition) = self.slice_condition([write, other]).filter(|_| are_aligned)
-                                else {
+                                if !are_aligned {
                                     return Err(reason);
-                                };
+                                }
+                                let Some(condition) = self.slice_condition([write, other]) else { return Err(reason) };
                                 let condition = Condition::Holds(condition);
                                 if proof.tests.iter().all(|known| known.condition != condition) {
                                     proof.tests.push(RunTimeTest { condition, reason });

@@ -123,10 +123,8 @@ impl Facts<'_> {
             (index, rest) = split_index(&rest, &size)?;
             is_behind_pointer = index.is_zero() && element.record().is_some();
             if !is_behind_pointer {
-                let count = self
-                    .extent(holder)
-                    .filter(|_| found.offset.is_zero())
-                    .and_then(|bytes| self.in_units(&bytes, &size));
+                let bytes = if found.offset.is_zero() { self.extent(holder) } else { None };
+                let count = bytes.and_then(|bytes| self.in_units(&bytes, &size));
                 self.add_index(&mut found, &index, count, at, slots)?;
             }
             ty = DataType::clone(element);
@@ -196,10 +194,10 @@ impl Facts<'_> {
         {
             let ScopeKind::Loop(run) = scope.kind else { return None };
             let run = &values.runs[run];
-            let index = run
-                .index
-                .as_ref()
-                .filter(|_| run.irregularity.is_none() && self.program.early_exit(run.stmt).is_none())?;
+            let index = run.index.as_ref()?;
+            if run.irregularity.is_some() || self.program.early_exit(run.stmt).is_some() {
+                return None;
+            }
             if subscript.coefficient_of(index.sym)?.as_const() == Some(1) && index.stride.as_const() == Some(1) {
                 found = Some((subscript - Poly::from(index.sym) + index.bounds()[0], index.width() + 1));
             }

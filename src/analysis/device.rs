@@ -46,7 +46,9 @@ impl Facts<'_> {
     pub fn pipeline_needs(&self, id: StmtId, claims: &UserClaims) -> Option<(Needs, Vec<VarId>)> {
         let (program, end) = (self.program, self.program.stmts[id].end);
         let has_calls = program.subtree(id).any(|(_, stmt)| stmt.as_call().is_some());
-        (!has_calls && program.jumps_out(id, end).next().is_none() && !program.is_jumped_into(id, end)).then_some(())?;
+        if has_calls || program.jumps_out(id, end).next().is_some() || program.is_jumped_into(id, end) {
+            return None;
+        }
         self.check_site(id, None, claims).ok()?;
         self.check_volatile(self.values.run_of(id)?).ok()?;
         self.check_overruns(id).ok()?;
@@ -57,9 +59,14 @@ impl Facts<'_> {
             let is_alone = !object.address_taken && !object.leaked && !variable.has_no_address;
             variable.is_temporary() || is_alone && variable.ty != Type::Pointer && !variable.is_bound
         };
-        set.iter().all(is_plain).then_some(())?;
+        if !set.iter().all(is_plain) {
+            return None;
+        }
         set.retain(|&var| self.is_read_after(var, id));
-        set.iter().all(|&var| !program.vars[var].is_temporary()).then_some(())?;
+        if set.iter().any(|&var| program.vars[var].is_temporary()) {
+            return None;
+        }
+
         Some((self.device_needs(id, &Proof::default(), claims).ok()?, set))
     }
 
@@ -175,7 +182,9 @@ impl Facts<'_> {
                 if !needs.routines.contains(&(callee, stmt.proc)) {
                     needs.routines.push((callee, stmt.proc));
                 }
-                pending.extend(program.procs[callee].root().filter(|_| seen.insert(callee)));
+                if seen.insert(callee) {
+                    pending.extend(program.procs[callee].root());
+                }
             }
         }
         Ok(())

@@ -86,14 +86,18 @@ impl Facts<'_> {
                     (pace != 0).then_some((outer, pace.checked_mul(fold(&own.stride).as_const()?)?.checked_abs()?)),
                 );
             }
-            (stmt == nest.stmt || start.is_zero()).then_some(())?;
+            if stmt != nest.stmt && !start.is_zero() {
+                return None;
+            }
             let dimension = dimension_of(first, index);
             axes.push(Axis { stmt, stride, step: fold(&index.stride).as_const()?, halo: 0, drift, dimension });
         }
         let moves_along = |access: &&Access| {
             program.contains(nest.stmt, access.stmt) && moving(&fold(&access.offset)) == moving(&offset)
         };
-        (rest.is_zero() && accesses.iter().all(moves_along)).then_some(())?;
+        if !rest.is_zero() || !accesses.iter().all(moves_along) {
+            return None;
+        }
         let (point_bytes, copies) = self.spread(&mut axes, accesses)?;
         let is_rectangular = loops
             .iter()
@@ -173,5 +177,8 @@ fn dimensions_of(access: &Access) -> Vec<Poly> {
 fn dimension_of(access: &Access, index: &Index) -> Option<usize> {
     let all = dimensions_of(access);
     let mut own = (0..all.len()).filter(|&at| all[at].mentions(index.sym));
-    own.next().filter(|_| own.next().is_none() && all.len() > 1)
+    match (own.next(), own.next()) {
+        (Some(only), None) if all.len() > 1 => Some(only),
+        _ => None,
+    }
 }

@@ -13,12 +13,17 @@ impl Facts<'_> {
     pub fn declaration_lines(&self, var: VarId, routine: ProcId) -> Result<Vec<Span>, &'static str> {
         let (program, routine) = (self.program, &self.program.procs[routine]);
         let (variable, object) = (&program.vars[var], program.object_of(var));
-        (variable.ty != Type::Pointer).then_some(()).ok_or("it is a pointer or an allocatable")?;
+        if variable.ty == Type::Pointer {
+            return Err("it is a pointer or an allocatable");
+        }
         let is_dropped = variable.ty != Type::Aggregate || variable.element_size.is_none();
         let is_lost = is_dropped && object.defining_unit.is_none() && self.may_change(variable.object);
-        let home = object.declaration_line.filter(|_| !object.leaked && object.size.is_some());
-        let home = home.ok_or("only a variable of a module or a file, outside COMMON, can be declared for that")?;
-        (!is_lost).then_some(()).ok_or("the compiler drops the updates of such a scalar")?;
+        let (Some(home), false, Some(_)) = (object.declaration_line, object.leaked, &object.size) else {
+            return Err("only a variable of a module or a file, outside COMMON, can be declared for that");
+        };
+        if is_lost {
+            return Err("the compiler drops the updates of such a scalar");
+        }
         let no_room = "there is no line for its `declare` directive above that";
         match object.defining_unit {
             None => Ok(vec![home]),

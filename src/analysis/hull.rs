@@ -35,7 +35,10 @@ impl Facts<'_> {
         for &access in accesses {
             let whatever_the_branch = self.in_both_branches(access, accesses, at);
             let widest = whatever_the_branch.as_ref().unwrap_or(access);
-            let [low, high] = self.reach(widest, name.var, &name.offset, at).filter(|_| access.root == name.root)?;
+            let [low, high] = self.reach(widest, name.var, &name.offset, at)?;
+            if access.root != name.root {
+                return None;
+            }
             // The rest of the last column may lie past the block's end.
             reaches
                 .push((access, [low, if has_columns { high } else { self.end_in_bytes(widest, &name.offset, at)? }]));

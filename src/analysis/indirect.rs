@@ -64,7 +64,10 @@ impl Facts<'_> {
             if is_covered {
                 continue;
             }
-            let slot = slot.filter(|_| self.bytes_to_inside(pointee) == Some(0))?;
+            let slot = slot?;
+            if self.bytes_to_inside(pointee) != Some(0) {
+                return None;
+            }
             match links.iter_mut().find(|link| link.slot.var == slot.var && link.slot.steps == slot.steps) {
                 Some(link) => _ = link.targets.absorb(&symbols[pointee].targets),
                 None => links.push(Link { slot, targets: symbols[pointee].targets.clone() }),
@@ -85,7 +88,10 @@ impl Facts<'_> {
 
     /// The path through which a kernel can have a pointer mapped.
     pub(super) fn steady_path(&self, place: &Place, kernel: StmtId) -> Option<VarId> {
-        let (program, var) = (self.program, place.path.filter(|_| place.ty == Type::Pointer)?);
+        if place.ty != Type::Pointer {
+            return None;
+        }
+        let (program, var) = (self.program, place.path?);
         let path = program.vars[var].path.as_ref().filter(|path| path.holder.is_some() && place.field.is_some())?;
         let operands = place.plain_operands()?;
         let changes = program.subtree(kernel).any(|(_, stmt)| {

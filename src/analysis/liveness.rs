@@ -129,11 +129,10 @@ impl<'a> Solver<'a> {
     }
 
     fn bit(&self, object: ObjectId, proc: ProcId) -> Option<usize> {
-        self.result
-            .bits
-            .get(&object)
-            .copied()
-            .filter(|_| self.program.objects[object].frame.is_none_or(|frame| frame == proc))
+        if self.program.objects[object].frame.is_some_and(|frame| frame != proc) {
+            return None;
+        }
+        self.result.bits.get(&object).copied()
     }
 
     fn exposed_by(&self, id: StmtId) -> Option<&FixedBitSet> {
@@ -147,8 +146,11 @@ impl<'a> Solver<'a> {
         let passed = passed.into_iter().flat_map(|(call, callee)| call.args.iter().zip(&program.procs[callee].params));
         let unread: Vec<_> = passed.filter(|(_, param)| self.overwritten.contains(param)).map(|(arg, _)| arg).collect();
         stmt.walk_exprs(&mut |expr| {
-            let var = expr.as_scalar().filter(|_| !unread.iter().any(|&arg| std::ptr::eq(arg, expr)));
-            used.bits.extend(var.and_then(|var| self.bit(program.vars[var].object, stmt.proc)))
+            if let Some(var) = expr.as_scalar()
+                && !unread.iter().any(|&arg| std::ptr::eq(arg, expr))
+            {
+                used.bits.extend(self.bit(program.vars[var].object, stmt.proc));
+            }
         });
         if let StmtKind::Inactive { vars, .. } = &stmt.kind {
             used.bits.extend(vars.iter().filter_map(|&var| self.bit(program.vars[var].object, stmt.proc)));

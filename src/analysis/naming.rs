@@ -379,10 +379,12 @@ impl Vantage<'_> {
             }
         }
         // A constant's name is shorter than the operation behind it.
-        for (constant, held) in derived.iter().filter(|_| self.is_derived(sym)) {
-            let (quotient, remainder) = value.divide(held);
-            if quotient.as_const().is_some() && remainder.as_const().is_some() {
-                return Some((Some(Atom::Constant(*constant)), quotient * stand_in + remainder));
+        if self.is_derived(sym) {
+            for (constant, held) in derived.iter() {
+                let (quotient, remainder) = value.divide(held);
+                if quotient.as_const().is_some() && remainder.as_const().is_some() {
+                    return Some((Some(Atom::Constant(*constant)), quotient * stand_in + remainder));
+                }
             }
         }
         if let Some((var, _)) = holders.iter().find(|(_, held)| held.as_sym() == Some(sym)) {

@@ -71,8 +71,10 @@ impl Facts<'_> {
                 || self.points_to.has_escaped(location)
                     && self.written_in_loops.iter().any(|cell| cell.0 == Location::Outside)
         };
-        (place.ty == Type::Pointer || place.ty.is_integer() && !self.points_to.locations(place).iter().any(is_shared))
-            .then_some(())?;
+        if !place.ty.is_tracked() || place.ty.is_integer() && self.points_to.locations(place).iter().any(is_shared) {
+            return None;
+        }
+
         let address = self.address_at(place, state)?;
         let (value, was_stored) = values.content_of(&self.points_to, address.clone(), place, state)?;
         let (root, offset) = values.symbols.split(&address)?;

@@ -68,7 +68,10 @@ impl Facts<'_> {
         let clears_bits = found == Some(Reduction::BitOr)
             && updates.iter().any(|value| sets_one(value))
             && !updates.iter().all(|value| matcher.keeps_flag(value));
-        found.filter(|_| ty != Type::Pointer && !clears_bits)
+        if ty == Type::Pointer || clears_bits {
+            return None;
+        }
+        found
     }
 }
 
@@ -113,7 +116,10 @@ impl Matcher<'_> {
         let only = yes.next();
         let is_lone_assignment =
             only < no && self.program.stmts[only].end == no && self.program.stmts[no].end == no.next();
-        self.extreme(condition, self.assigned_value(only).filter(|_| is_lone_assignment)?, true)
+        if !is_lone_assignment {
+            return None;
+        }
+        self.extreme(condition, self.assigned_value(only)?, true)
     }
 
     /// The operation in `var = value`.
@@ -196,8 +202,10 @@ impl Matcher<'_> {
         }
         let (op, rival) = if self.is_var(&sides[1]) {
             (*op, &sides[0])
+        } else if self.is_var(&sides[0]) {
+            (op.mirrored()?, &sides[1])
         } else {
-            (op.mirrored().filter(|_| self.is_var(&sides[0]))?, &sides[1])
+            return None;
         };
         let same_order = if self.ty.is_integer() {
             self.ty.holds_all_of(self.widened(value).ty) && rival.ty.holds_all_of(self.ty)

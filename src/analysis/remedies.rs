@@ -142,9 +142,10 @@ impl<'a> Remedies<'a> {
     /// The statement that could make an access atomic, and its operation.
     fn update(&self, access: &Access) -> Option<(StmtId, (Combination, Type))> {
         let (program, values) = (self.facts.program, &self.facts.values);
-        let update = program
-            .as_update(access.stmt)
-            .filter(|_| access.is_update && program.contains(self.run.stmt, access.stmt))?;
+        let update = program.as_update(access.stmt)?;
+        if !access.is_update || !program.contains(self.run.stmt, access.stmt) {
+            return None;
+        }
         // A loop that only repeats a sweep over whole arrays gains nothing from atomics.
         let is_long = |index: &Index| {
             let span = values.symbols.fold(&index.width(), Trust::ThisBuild).as_const();

@@ -101,7 +101,9 @@ impl Facts<'_> {
     /// What it takes to prove that each iteration of a loop writes all that it reads through a root.
     pub fn is_filled_first(&self, run: &Run, root: Sym) -> Option<Trust> {
         let accesses: Vec<&Access> = self.values.accesses_in(run).iter().filter(|access| access.root == root).collect();
-        accesses.iter().any(|access| access.may_read()).then_some(())?;
+        if !accesses.iter().any(|access| access.may_read()) {
+            return None;
+        }
         self.covers_reads(&accesses, run.start).or_else(|| self.fills_by_stages(run.stmt, root))
     }
 

@@ -62,7 +62,9 @@ impl Facts<'_> {
                 _ if !seen.insert(next) => {}
                 Origin::Block(block) => {
                     let own = block.size.as_ref().filter(|own| !own.is_lost())?;
-                    symbols.are_equal(size.get_or_insert(own), own).then_some(())?;
+                    if !symbols.are_equal(size.get_or_insert(own), own) {
+                        return None;
+                    }
                 }
                 Origin::Merge(_, incoming) => {
                     pending.extend(incoming.iter().map(Poly::as_sym).collect::<Option<Vec<_>>>()?)
@@ -108,9 +110,10 @@ impl Facts<'_> {
     pub fn whole_section(&self, var: VarId, root: Sym, offset: &Poly, at: &Vantage) -> Option<Section> {
         let variable = &self.program.vars[var];
         if let Some(bounds) = &variable.bounds {
-            return self
-                .whole_within_bounds(var, bounds, root, at)
-                .filter(|_| self.values.symbols.are_equal(offset, &0.into()));
+            if !self.values.symbols.are_equal(offset, &0.into()) {
+                return None;
+            }
+            return self.whole_within_bounds(var, bounds, root, at);
         }
         let bytes = self.extent(root)?;
         if variable.ty == Type::Aggregate && variable.shape == Shape::Sized {
@@ -165,7 +168,7 @@ impl Facts<'_> {
                 // A constant row length leaves a part of the row's number in the constant term.
                 let least = i64::try_from(self.values.symbols.range(&within).0).ok();
                 let rows = least.zip(unit.as_const()).and_then(|(least, unit)| least.checked_div_euclid(unit));
-                let rows = rows.filter(|_| self.program.vars[var].bounds.is_some()).unwrap_or(0);
+                let rows = if self.program.vars[var].bounds.is_some() { rows.unwrap_or(0) } else { 0 };
                 let (element, within) = (element + rows, within - &unit * rows);
                 let holds = |poly: Poly| self.holds_at(access, &poly);
                 (holds(&unit - &within - size) && holds(within)).then(|| (element.clone(), element))?
@@ -199,9 +202,12 @@ impl Facts<'_> {
                 ScopeKind::Guard { constraints, is_exact } => (is_exact.then(|| constraints.clone()), None),
                 ScopeKind::Loop(run) => {
                     let run = &values.runs[*run];
-                    let index = run.index.as_ref().filter(|_| run.irregularity.is_none());
+                    let index = run.regular_index();
                     let is_complete = self.program.early_exit(run.stmt).is_none();
-                    (index.filter(|_| is_complete).map(|index| vec![Constraint::NonNegative(index.width())]), index)
+                    match index {
+                        Some(own) if is_complete => (Some(vec![Constraint::NonNegative(own.width())]), index),
+                        _ => (None, index),
+                    }
                 }
                 ScopeKind::Entry(_) => return None,
             };
@@ -224,9 +230,11 @@ impl Facts<'_> {
                 let end = if takes_high == index.ascending { index.reached.as_ref() } else { Some(&index.first) };
                 let (bound, is_reached) = (end.unwrap_or(&index.last), end.is_some());
                 let fix = |poly: &Poly| poly.substitute(|sym| (sym == index.sym).then(|| bound.clone()));
-                conditions = conditions
-                    .filter(|_| is_reached)
-                    .map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());
+                if !is_reached {
+                    conditions = None;
+                }
+                conditions =
+                    conditions.map(|all: Vec<Constraint>| all.iter().map(|condition| condition.map(fix)).collect());
                 element = fix(&element);
             }
             conditions = conditions.zip(added).map(|(earlier, added)| [earlier, added].concat());

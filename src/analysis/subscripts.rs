@@ -38,7 +38,10 @@ impl Facts<'_> {
         let (symbols, Subscripts { levels, mut rest, .. }) = (&self.values.symbols, self.subscripts(access)?);
         let count = levels.iter().position(|level| symbols.are_equal(&(&level.stride * &level.extent), unit))? + 1;
         levels[count..].iter().for_each(|level| rest = &rest + &level.index * &level.stride);
-        self.in_units(&(rest - start), unit).filter(|_| Some(&levels[0].stride) == access.size.as_ref())
+        if Some(&levels[0].stride) != access.size.as_ref() {
+            return None;
+        }
+        self.in_units(&(rest - start), unit)
     }
 
     /// Whether two accesses have one subscript that tells the iterations of `counter` apart.
@@ -66,7 +69,9 @@ impl Facts<'_> {
         let fold = |poly: &Poly| symbols.fold(poly, Trust::AnyBuild);
         let has_same_shape = a.levels.len() == b.levels.len()
             && a.levels.iter().zip(&b.levels).all(|(a, b)| (&a.extent, &a.stride) == (&b.extent, &b.stride));
-        (has_same_shape && !a.unit.symbols().any(varies)).then_some(())?;
+        if !has_same_shape || a.unit.symbols().any(varies) {
+            return None;
+        }
         // What is left below the fastest subscript must not reach into the next element.
         let [(top, low), (other_top, other_low)] = [a, b].map(|own| fold(&own.rest).divide(&fold(&own.unit)));
         let moving = |low: &Poly| low.filter(|term| term.iter().any(|&sym| varies(sym)));
@@ -75,7 +80,9 @@ impl Facts<'_> {
         let reach = (fixed.saturating_add(most).saturating_sub(other_least))
             .max(other_most.saturating_sub(least).saturating_sub(fixed));
         let size = first.size.as_ref()?.as_const()?.max(second.size.as_ref()?.as_const()?);
-        (reach <= i128::from(fold(&a.levels[0].stride).as_const()? - size)).then_some(())?;
+        if reach > i128::from(fold(&a.levels[0].stride).as_const()? - size) {
+            return None;
+        }
         let levels = a.levels.iter().zip(&b.levels).map(|(a, b)| [a.index.clone(), b.index.clone()]);
         Some(levels.chain([[top, other_top]]).collect())
     }

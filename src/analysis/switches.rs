@@ -14,9 +14,11 @@ impl<'a> Facts<'a> {
         let program = self.program;
         let StmtKind::If(condition) = &program.stmts[stmt].kind else { return None };
         let [yes, no] = program.branches(stmt);
-        (program.stmts[no].end == no.next()
-            && program.subtree(yes).any(|(id, inner)| inner.as_call().is_some() && self.has_side_effect(id)))
-        .then_some(())?;
+        if program.stmts[no].end != no.next()
+            || !program.subtree(yes).any(|(id, inner)| inner.as_call().is_some() && self.has_side_effect(id))
+        {
+            return None;
+        }
         let first = |expr: &&'a Expr| match &expr.unconverted().kind {
             ExprKind::Binary(BinaryOp::And, sides) => Some(&sides[0]),
             _ => None,

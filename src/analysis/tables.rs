@@ -79,22 +79,22 @@ impl Tables {
                 shared_ownership(program, values, &stores, root).unwrap_or((Ownership::Shared, None));
             for table in stores.iter().map(|store| values.accesses[store.access].root).collect::<Set<Sym>>() {
                 tables.row_sizes.entry(table).and_modify(|known| *known = None).or_insert_with(|| size.clone());
-                let all = symbols
-                    .block(root)
-                    .and_then(|block| block.size.clone())
-                    .filter(|_| ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into());
+                let starts_block = ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into();
+                let all = if starts_block { symbols.block(root).and_then(|block| block.size.clone()) } else { None };
                 tables.block_sizes.entry(table).and_modify(|known| *known = None).or_insert(all);
                 if stores.iter().any(|store| values.accesses[store.access].is_home) {
-                    let fill = fill_of(program, values, &stores).filter(|_| ownership != Ownership::Shared);
+                    let fill = if ownership == Ownership::Shared { None } else { fill_of(program, values, &stores) };
                     for location in symbols[table].targets.iter() {
                         tables.fills.entry(location).and_modify(|known| *known = None).or_insert(fill.clone());
                     }
                 }
             }
             let is_home = stores.iter().any(|store| values.accesses[store.access].is_home);
-            for location in symbols[root].targets.iter().filter(|_| is_home) {
-                let known = tables.owners.entry(location).or_insert(ownership);
-                *known = if *known == ownership { ownership } else { Ownership::Shared };
+            if is_home {
+                for location in symbols[root].targets.iter() {
+                    let known = tables.owners.entry(location).or_insert(ownership);
+                    *known = if *known == ownership { ownership } else { Ownership::Shared };
+                }
             }
         }
         tables
@@ -104,9 +104,9 @@ impl Tables {
         let in_memory = |place: &&Place| !place.base_var().is_some_and(|var| program.is_register(var));
         for (id, stmt) in program.stmts.iter() {
             let mut note = |place: &Place| {
-                self.mixed.extend(
-                    points_to.locations(place).iter().filter(|_| place.ty != Type::Pointer || place.field.is_some()),
-                )
+                if place.ty != Type::Pointer || place.field.is_some() {
+                    self.mixed.extend(points_to.locations(place));
+                }
             };
             stmt.target().filter(in_memory).into_iter().for_each(&mut note);
             stmt.walk_exprs(&mut |expr| {
@@ -183,7 +183,10 @@ fn shared_ownership(
     let origin = |store: &PointerStore| {
         let access = &values.accesses[store.access];
         let slot = access.offset.divide_exactly(&Type::Pointer.size()?.into())?;
-        Some((access.root, &store.value - slot * size.as_ref().filter(|_| ownership == Ownership::Rows)?))
+        if ownership != Ownership::Rows {
+            return None;
+        }
+        Some((access.root, &store.value - slot * size.as_ref()?))
     };
     others
         .iter()
@@ -200,7 +203,9 @@ fn ownership(program: &Program, values: &Values, store: &PointerStore, root: Sym
         program.stmts[access.stmt].proc,
     );
     let goes_back = program.statements_of(proc).any(|(id, _)| program.is_backward_jump(id));
-    (!goes_back && (!access.is_home || born > values.entered[proc])).then_some(())?;
+    if goes_back || access.is_home && born <= values.entered[proc] {
+        return None;
+    }
     let repeats_since =
         |time| values.scopes.loops(access.scope).map(|run| &values.runs[run]).take_while(move |run| run.start > time);
     let table_born = symbols[access.root].born;
@@ -212,7 +217,7 @@ fn ownership(program: &Program, values: &Values, store: &PointerStore, root: Sym
         return repeats.is_empty().then(|| (Ownership::Blocks, block.size.clone().filter(is_of_table)));
     };
     // Slot `i` points `i` strides into a block that is made together with the table.
-    let index = run.index.as_ref().filter(|_| run.irregularity.is_none())?.sym;
+    let index = run.regular_index()?.sym;
     let is_linear = |poly: &Poly| poly.symbols().all(|sym| sym == index || !values.varies_in(sym, run));
     let stride = store.value.coefficient_of(index).filter(|stride| is_of_table(stride) && is_linear(&store.value))?;
     let fills_slots =
@@ -256,11 +261,15 @@ impl Facts<'_> {
         let Origin::Loaded(address) = &symbols[root].origin else { return None };
         let (table, offset) = symbols.split(address)?;
         let all_are = |wanted| !symbols[root].targets.is_empty() && self.is_owned_as(root, wanted);
-        symbols[table].targets.iter().all(|location| self.is_plain_holder(location)).then_some(())?;
+        if !symbols[table].targets.iter().all(|location| self.is_plain_holder(location)) {
+            return None;
+        }
         let stride = if all_are(Ownership::Blocks) {
             None
+        } else if all_are(Ownership::Rows) {
+            Some(self.row_size(table)?)
         } else {
-            Some(self.row_size(table).filter(|_| all_are(Ownership::Rows))?)
+            return None;
         };
         Some(Slot { table, offset, stride })
     }

@@ -79,7 +79,7 @@ impl Facts<'_> {
             return Err(Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early"));
         }
         self.check_calls(id)?;
-        let Some(index) = run.index.as_ref().filter(|_| run.irregularity.is_none()) else {
+        let Some(index) = run.regular_index() else {
             return Err(self.irregularity(run, counter.var));
         };
         let mut proof = self.classify_scalars(id, counter.var, rules)?;

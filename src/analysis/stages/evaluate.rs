@@ -54,7 +54,9 @@ impl Walk<'_> {
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Option<Linear> {
-        expr.ty.is_tracked().then_some(())?;
+        if !expr.ty.is_tracked() {
+            return None;
+        }
         let program = self.facts.program;
         let value = match &expr.kind {
             ExprKind::Int(value) => (*value).into(),
@@ -62,9 +64,8 @@ impl Walk<'_> {
                 self.log.constants.insert(*id);
                 program.constants[*id].value.into()
             }
-            ExprKind::Load(place) => {
-                *self.scalars.get(&program.vars[place.as_scalar().filter(|_| !place.volatile)?].object)?
-            }
+            ExprKind::Load(place) if place.volatile => return None,
+            ExprKind::Load(place) => *self.scalars.get(&program.vars[place.as_scalar()?].object)?,
             ExprKind::Output(var) => *self.scalars.get(&program.vars[*var].object)?,
             ExprKind::Address(place) => self.address(place)?,
             ExprKind::Convert(inner) => self.value(inner)?,

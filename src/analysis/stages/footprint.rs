@@ -25,7 +25,9 @@ impl Footprint {
                 length = length.checked_add(stride * (trips - 1))?;
                 continue;
             }
-            (starts.len().checked_mul(usize::try_from(trips).ok()?)? <= MAX_RANGES).then_some(())?;
+            if starts.len().checked_mul(usize::try_from(trips).ok()?)? > MAX_RANGES {
+                return None;
+            }
             starts = (0..trips).flat_map(|at| starts.iter().map(move |start| start + at * stride)).collect();
         }
         Some(Self::merged(starts.into_iter().map(|start| (start, start + length)).collect()))

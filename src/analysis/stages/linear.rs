@@ -42,7 +42,9 @@ impl Linear {
     /// This and a multiple of a number.
     pub fn plus(mut self, other: Self, factor: i64) -> Option<Self> {
         let add = |own: i64, other: i64| own.checked_add(other.checked_mul(factor)?);
-        other.block.is_none().then_some(())?;
+        if other.block.is_some() {
+            return None;
+        }
         self.constant = add(self.constant, other.constant)?;
         for (own, other) in self.slopes.iter_mut().zip(other.slopes) {
             *own = add(*own, other)?;
@@ -61,7 +63,10 @@ impl Linear {
             let reach = slope.checked_mul(trips - 1)?;
             Some((low.checked_add(reach.min(0))?, high.checked_add(reach.max(0))?))
         };
-        self.slopes.iter().zip(trips).try_fold((self.constant, self.constant), widen).filter(|_| self.block.is_none())
+        if self.block.is_some() {
+            return None;
+        }
+        self.slopes.iter().zip(trips).try_fold((self.constant, self.constant), widen)
     }
 
     /// The result of an operator. A comparison must come out the same in all iterations.
@@ -73,7 +78,10 @@ impl Linear {
             _ if op.mirrored().is_some() => {
                 let (low, high) = self.plus(other, -1)?.range(trips)?;
                 let outcomes = [low, 0.clamp(low, high), high].map(|difference| op.apply(difference, 0));
-                outcomes[0].filter(|_| outcomes.iter().all(|outcome| *outcome == outcomes[0])).map(Self::from)
+                if outcomes.iter().any(|outcome| *outcome != outcomes[0]) {
+                    return None;
+                }
+                outcomes[0].map(Self::from)
             }
             _ => op.apply(self.as_const()?, other.as_const()?).map(Self::from),
         }

@@ -37,7 +37,10 @@ impl Facts<'_> {
         let mut shared = Vec::new();
         for instance in instances(log, run.stmt)? {
             let (depth, trips) = instance.shape?;
-            log.events[instance.events.clone()].iter().all(|event| !matches!(event, Event::Gap(_))).then_some(())?;
+            if log.events[instance.events.clone()].iter().any(|event| matches!(event, Event::Gap(_))) {
+                return None;
+            }
+
             let blocks = touches_by_block(log, instance).into_iter();
             shared
                 .extend(blocks.filter(|(_, touches)| are_apart(touches, depth, trips).is_none()).map(|entry| entry.0));
@@ -104,11 +107,15 @@ impl Facts<'_> {
             let is_main = self.calls.main == Some(proc) && node.sites.is_empty();
             let is_known = is_main || self.calls.knows_all_calls_of(proc);
             let mut near = node.callees.iter().copied().chain([proc]);
-            (is_known && node.sites.len() <= MAX_CALLS && near.any(|proc| self.has_stages(proc))).then_some(())?;
+            if !is_known || node.sites.len() > MAX_CALLS || !near.any(|proc| self.has_stages(proc)) {
+                return None;
+            }
             let mut calls: Vec<Vec<Option<Linear>>> = Vec::from_iter(is_main.then(Vec::new));
             for &site in &node.sites {
                 let types = self.program.procs[proc].params.iter().map(|&param| self.program.vars[param].ty);
-                types.eq(self.program.stmts[site].as_call()?.args.iter().map(|arg| arg.ty)).then_some(())?;
+                if !types.eq(self.program.stmts[site].as_call()?.args.iter().map(|arg| arg.ty)) {
+                    return None;
+                }
                 let args = self.values.visits[site].args.iter().map(|arg| self.as_linear(arg, &mut log)).collect();
                 calls.extend((!calls.contains(&args)).then_some(args));
             }
@@ -127,7 +134,10 @@ impl Facts<'_> {
         };
         let is_stage = |(id, stmt): (StmtId, &Stmt)| {
             let StmtKind::Assign(place, value) = &stmt.kind else { return None };
-            let var = place.as_scalar().filter(|_| place.ty.is_integer() && scales(value))?;
+            if !place.ty.is_integer() || !scales(value) {
+                return None;
+            }
+            let var = place.as_scalar()?;
             let around = program.enclosing_loop(id).filter(|&around| self.is_carried(var, around))?;
             program.subtree(around.next()).find_map(|(_, inner)| inner.as_loop().map(drop))
         };
@@ -175,13 +185,21 @@ fn are_apart(touches: &[&Touch], depth: usize, trips: i64) -> Option<()> {
     let slope = model.address.slopes[depth].checked_abs().filter(|&slope| slope > 0)?;
     let (mut written, mut all) = (Footprint::default(), Footprint::default());
     for touch in touches {
-        let own = Footprint::of(touch, depth).filter(|_| move_together(model, touch, depth))?;
+        let own = Footprint::of(touch, depth)?;
+        if !move_together(model, touch, depth) {
+            return None;
+        }
         all = all.union(&own);
         written = if touch.is_write { written.union(&own) } else { written };
     }
     let reach = (all.span() / slope).min(trips - 1);
-    (usize::try_from(reach).ok()?.checked_mul(written.ranges())? <= MAX_COMPARISONS).then_some(())?;
-    (1..=reach).all(|gap| !all.meets(&written, gap * slope) && !all.meets(&written, -gap * slope)).then_some(())
+    if usize::try_from(reach).ok()?.checked_mul(written.ranges())? > MAX_COMPARISONS {
+        return None;
+    }
+    if (1..=reach).any(|gap| all.meets(&written, gap * slope) || all.meets(&written, -gap * slope)) {
+        return None;
+    }
+    Some(())
 }
 
 /// `Some` if each read is of what sure writes have stored earlier in the same iteration of the loop at `depth`.
@@ -201,7 +219,9 @@ fn is_filled_first(touches: &[&Touch], depth: usize, start: usize) -> Option<()>
             written = written.union(&own);
             written.covers(&wanted)
         };
-        writes.any(completes).then_some(())?;
+        if !writes.any(completes) {
+            return None;
+        }
     }
     Some(())
 }

@@ -108,9 +108,11 @@ impl<'a> Walk<'a> {
 
     fn set(&mut self, var: VarId, value: Option<Linear>) {
         let (variable, object) = (&self.facts.program.vars[var], self.facts.program.object_of(var));
-        match value.filter(|_| object.scalar == Some(variable.ty) && !object.leaked) {
-            Some(value) => self.scalars.insert(variable.object, value),
-            None => self.scalars.remove(&variable.object),
+        match value {
+            Some(value) if object.scalar == Some(variable.ty) && !object.leaked => {
+                self.scalars.insert(variable.object, value)
+            }
+            _ => self.scalars.remove(&variable.object),
         };
     }
 
@@ -123,7 +125,10 @@ impl<'a> Walk<'a> {
     }
 
     fn run(&mut self, id: StmtId) -> Option<Flow> {
-        self.budget = self.budget.checked_sub(1).filter(|_| self.nesting < MAX_NESTING)?;
+        if self.nesting >= MAX_NESTING {
+            return None;
+        }
+        self.budget = self.budget.checked_sub(1)?;
         self.nesting += 1;
         let flow = self.step(id);
         self.nesting -= 1;
@@ -211,11 +216,16 @@ impl<'a> Walk<'a> {
             (Some(callee), _) => {
                 let args: Vec<Option<Linear>> = call.args.iter().map(|argument| self.value(argument)).collect();
                 let is_typed = program.procs[callee].result == call.result.as_ref().map(|place| place.ty);
-                if let Flow::Return(value) = self.enter(callee, &args)? { value.filter(|_| is_typed) } else { None }
+                match self.enter(callee, &args)? {
+                    Flow::Return(value) if is_typed => value,
+                    _ => None,
+                }
             }
             (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit => return Some(Flow::Stop),
             (None, callee) => {
-                (!facts.effects_of([id]).unwinds).then_some(())?;
+                if facts.effects_of([id]).unwinds {
+                    return None;
+                }
                 self.forget(id);
                 let params = program.known_callee(id).into_iter().flat_map(|callee| &program.procs[callee].params);
                 params.for_each(|&param| self.set(param, None));
@@ -307,7 +317,9 @@ impl<'a> Walk<'a> {
             StmtKind::Goto(label) => program.labels[label] == id,
             _ => program.stmts[id].proc == self.proc,
         };
-        jumps.all(is_harmless).then_some(())?;
+        if !jumps.all(is_harmless) {
+            return None;
+        }
         self.forget(id);
         for (inner, stmt) in program.subtree(id) {
             self.log.events.push(Event::Gap(inner));
@@ -320,7 +332,7 @@ impl<'a> Walk<'a> {
     fn store(&mut self, id: StmtId, place: &Place, value: Option<Linear>) {
         let address = self.touch(id, place, true);
         match (place.as_scalar(), address.and_then(|address| address.block)) {
-            (Some(var), _) => self.set(var, value.filter(|_| !place.volatile)),
+            (Some(var), _) => self.set(var, if place.volatile { None } else { value }),
             (None, Some(Block::Object(object))) => _ = self.scalars.remove(&object),
             (None, Some(_)) => {}
             (None, None) => self.forget(id),
@@ -328,7 +340,10 @@ impl<'a> Walk<'a> {
     }
 
     fn touch(&mut self, id: StmtId, place: &Place, is_write: bool) -> Option<Linear> {
-        place.as_scalar().is_none_or(|var| !self.facts.program.is_register(var)).then_some(())?;
+        if place.as_scalar().is_some_and(|var| self.facts.program.is_register(var)) {
+            return None;
+        }
+
         let address = self.address(place).filter(|address| address.block.is_some() && !place.volatile);
         let is_in_bounds = place.subscripts.iter().all(|subscript| self.is_in_bounds(subscript) == Some(true));
         let (trips, starts, doubt) = (self.trips.clone(), self.starts.clone(), self.doubt);

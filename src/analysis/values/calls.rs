@@ -82,7 +82,8 @@ impl Walker<'_> {
         let is_small = node.expanded_size <= if is_generous { MAX_SHADOW_IN_LOOP } else { MAX_SHADOW };
         let is_wrapper = self.points_to.wrappers.contains(&callee);
         let first_symbol = self.values.symbols.count();
-        let Some(root) = proc.root().filter(|_| (is_home || is_small) && self.frame.depth < MAX_DEPTH) else {
+        let is_walked = (is_home || is_small) && self.frame.depth < MAX_DEPTH;
+        let (Some(root), true) = (proc.root(), is_walked) else {
             let summary = &self.effects.procs[callee];
             self.clobber(summary.writes.iter());
             if !summary.reads.is_empty() || !summary.writes.is_empty() {
@@ -93,14 +94,16 @@ impl Walker<'_> {
         };
         let args = self.as_parameters(callee, call, args);
         let result = self.walk_body(callee, root, args, members, is_home);
-        for sym in (first_symbol..self.values.symbols.count()).map(Sym::new).filter(|_| is_wrapper) {
-            // The caller knows the new block by this call.
-            let symbol = &mut self.values.symbols[sym];
-            if let Origin::Block(Block { site: site @ Some(_), .. }) = &mut symbol.origin {
-                *site = Some(id);
-            }
-            if symbol.ty == Type::Pointer {
-                symbol.targets.insert(Location::Heap(id));
+        if is_wrapper {
+            for sym in (first_symbol..self.values.symbols.count()).map(Sym::new) {
+                // The caller knows the new block by this call.
+                let symbol = &mut self.values.symbols[sym];
+                if let Origin::Block(Block { site: site @ Some(_), .. }) = &mut symbol.origin {
+                    *site = Some(id);
+                }
+                if symbol.ty == Type::Pointer {
+                    symbol.targets.insert(Location::Heap(id));
+                }
             }
         }
         let returns_as_declared = call.result.as_ref().is_some_and(|place| proc.result == Some(place.ty));
@@ -127,9 +130,9 @@ impl Walker<'_> {
             let states = sites.iter().map(|&site| self.values.visits[site].before.clone()).collect();
             self.values.memory.callers.insert(proc, states);
         }
-        let at_sites: Vec<Vec<Poly>> = sites
+        let known_sites = if is_known { &sites[..] } else { &[] };
+        let at_sites: Vec<Vec<Poly>> = known_sites
             .iter()
-            .filter(|_| is_known)
             .filter_map(|&site| {
                 Some(self.as_parameters(proc, program.stmts[site].as_call()?, self.values.visits[site].args.clone()))
             })
@@ -237,7 +240,9 @@ impl Walker<'_> {
         let symbols = &self.values.symbols;
         let mut calls = self.program.statements_of(proc).filter_map(|(_, stmt)| stmt.as_call());
         let frees = |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.releases());
-        (self.points_to.wrappers.contains(&proc) && !calls.any(frees)).then_some(())?;
+        if !self.points_to.wrappers.contains(&proc) || calls.any(frees) {
+            return None;
+        }
         let is_allocation = |&sym: &Sym| symbols.block(sym).is_some_and(|block| block.site.is_some());
         (first_symbol..symbols.count()).map(Sym::new).filter(is_allocation).map(|sym| symbols[sym].born).min()
     }
@@ -268,7 +273,8 @@ impl Walker<'_> {
             if used == ArgumentUse::Ignore || used == ArgumentUse::Allocation {
                 continue;
             }
-            self.record_library_access(arg, value, size.clone().filter(|_| !routine.allocates()), used);
+            let accessed = if routine.allocates() { None } else { size.clone() };
+            self.record_library_access(arg, value, accessed, used);
             if used != ArgumentUse::Read {
                 let (targets, field) = (self.points_to.targets(arg), routine.field_written_through(arg));
                 self.clobber(targets.iter().map(|location| (location, field)));

@@ -113,7 +113,7 @@ impl Walker<'_> {
             (BinaryOp::ShiftLeft, Some(count @ 0..31)) => self.exact(a * (1_i64 << count), ty),
             _ => {
                 let (a, b) = if ty.is_unsigned() { (self.exact(a, ty), self.exact(b, ty)) } else { (a, b) };
-                let quotient = a.divide_exactly(&b).filter(|_| op == BinaryOp::Divide);
+                let quotient = if op == BinaryOp::Divide { a.divide_exactly(&b) } else { None };
                 quotient.unwrap_or_else(|| self.derive(Operation::Binary(op), a, b, ty))
             }
         }

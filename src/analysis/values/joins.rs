@@ -22,13 +22,16 @@ impl Walker<'_> {
         self.state = first.clone();
         let scopes = &self.values.scopes;
         let scope = others.iter().fold(first.scope, |scope, other| scopes.common_ancestor(scope, other.scope));
-        for (var, value) in first.registers.iter().filter(|_| !others.is_empty()) {
-            if others.iter().any(|other| other.register(*var) != Some(value)) {
-                let incoming: Option<Vec<Poly>> = states.iter().map(|state| state.register(*var).cloned()).collect();
-                let merged = incoming.map(|incoming| {
-                    self.merge(MergeKind::Branches, incoming, self.program.vars[*var].ty, Some(*var), born)
-                });
-                self.state.set_register(*var, merged);
+        if !others.is_empty() {
+            for (var, value) in first.registers.iter() {
+                if others.iter().any(|other| other.register(*var) != Some(value)) {
+                    let incoming: Option<Vec<Poly>> =
+                        states.iter().map(|state| state.register(*var).cloned()).collect();
+                    let merged = incoming.map(|incoming| {
+                        self.merge(MergeKind::Branches, incoming, self.program.vars[*var].ty, Some(*var), born)
+                    });
+                    self.state.set_register(*var, merged);
+                }
             }
         }
         self.state.scope = scope;

@@ -147,7 +147,10 @@ impl Values {
     }
 
     fn content_at_entry(&self, points_to: &PointsTo, load: &Load, proc: ProcId, entry: Time) -> Content {
-        let Some(callers) = self.memory.callers.get(&proc).filter(|_| self.symbols.born(&load.address) < entry) else {
+        if self.symbols.born(&load.address) >= entry {
+            return Content::Since(entry);
+        }
+        let Some(callers) = self.memory.callers.get(&proc) else {
             return Content::Since(entry);
         };
         let key = (proc, load.clone());

@@ -230,6 +230,13 @@ impl Values {
     }
 }
 
+impl Run {
+    /// Its index, if its trip count is fixed when it starts.
+    pub fn regular_index(&self) -> Option<&Index> {
+        if self.irregularity.is_some() { None } else { self.index.as_ref() }
+    }
+}
+
 impl State {
     pub fn register(&self, var: VarId) -> Option<&Poly> {
         self.registers.binary_search_by_key(&var, |entry| entry.0).ok().map(|at| &self.registers[at].1)

@@ -23,7 +23,10 @@ pub(super) struct Members {
 impl Walker<'_> {
     pub(super) fn members_of(&mut self, value: &Expr) -> Members {
         let ExprKind::Load(place) = &value.kind else { return Members::default() };
-        let Some(record) = place.record.filter(|_| !place.in_union && !place.volatile) else {
+        if place.in_union || place.volatile {
+            return Members::default();
+        }
+        let Some(record) = place.record else {
             return Members::default();
         };
         let address = self.unrecorded(|this| this.address(place).0);
@@ -50,7 +53,10 @@ impl Walker<'_> {
 
     /// Follows a store of a whole record with those of its members.
     pub(super) fn store_members(&mut self, place: &Place, members: Members) {
-        let Some(record) = place.record.filter(|_| !place.in_union && !members.values.is_empty()) else { return };
+        if place.in_union || members.values.is_empty() {
+            return;
+        }
+        let Some(record) = place.record else { return };
         let address = self.unrecorded(|this| this.address(place).0);
         self.write_members(&address, &self.points_to.locations(place), record, members);
     }

@@ -49,8 +49,9 @@ impl<'a> Walker<'a> {
         let (StmtKind::Assign(target, value), None) = (&body.next()?.1.kind, body.next()) else { return None };
         let ExprKind::Address(element) = &value.kind else { return None };
         let Base::Pointer(Expr { kind: ExprKind::Load(source), .. }) = &element.base else { return None };
-        (target.ty == Type::Pointer && source.as_scalar().is_none() && self.program.is_register(counter.var))
-            .then_some(())?;
+        if target.ty != Type::Pointer || source.as_scalar().is_some() || !self.program.is_register(counter.var) {
+            return None;
+        }
         let saved = self.state.clone();
         self.set_variable(counter.var, start.clone());
         let first = self.unrecorded(|this| [this.address(source).0, this.load(source)]);
@@ -66,8 +67,9 @@ impl<'a> Walker<'a> {
         let (symbols, size) = (&self.values.symbols, Type::Pointer.size()?);
         let at_first = |poly: &Poly| poly.substitute(|sym| (sym == index.sym).then(|| index.first.clone()));
         let is_regular = index.ascending && index.stride.as_const() == Some(1) && symbols.born(&at_first(&to)) < start;
-        (is_regular && to.coefficient_of(index.sym)?.as_const() == Some(size) && at_first(&from) == row.first[0])
-            .then_some(())?;
+        if !is_regular || to.coefficient_of(index.sym)?.as_const() != Some(size) || at_first(&from) != row.first[0] {
+            return None;
+        }
         let value = match (&to - &from).as_const() {
             Some(gap) if gap == size && symbols.born(&step) < start => {
                 &row.first[1] + (Poly::from(index.sym) - &index.first) * step

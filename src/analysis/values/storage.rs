@@ -34,9 +34,11 @@ impl Walker<'_> {
                 is_first_row: false,
             }));
         }
-        for promise in bounds.iter_mut().filter(|_| !first_rows.is_empty()) {
-            let row = &promise.stride * &promise.extent;
-            promise.is_first_row = first_rows.iter().any(|stride| self.values.symbols.are_equal(stride, &row));
+        if !first_rows.is_empty() {
+            for promise in bounds.iter_mut() {
+                let row = &promise.stride * &promise.extent;
+                promise.is_first_row = first_rows.iter().any(|stride| self.values.symbols.are_equal(stride, &row));
+            }
         }
         address = address + place.offset;
         if self.values.symbols.root(&address).is_none() {
@@ -86,7 +88,9 @@ impl Walker<'_> {
 
     pub fn record_library_access(&mut self, arg: &Expr, address: &Poly, size: Option<Poly>, used: ArgumentUse) {
         let name = Place::new(Base::Pointer(arg.clone()), Type::Aggregate).name_of_base();
-        if let Some(access) = self.access(address, name).filter(|_| arg.kind != ExprKind::Text) {
+        if let Some(access) = self.access(address, name)
+            && arg.kind != ExprKind::Text
+        {
             self.values.accesses.push(Access {
                 is_write: used != ArgumentUse::Read,
                 is_release: used == ArgumentUse::Free,
@@ -136,7 +140,9 @@ impl Walker<'_> {
                     Load { address, locations: self.points_to.locations(place), field: place.field, ty: place.ty };
                 let value = self.read(&load, &self.snapshot());
                 self.note_path(place, &value);
-                if let Some(own) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
+                if let Some(own) = self.values.accesses.ids().next_back()
+                    && place.ty == Type::Pointer
+                {
                     self.values.accesses[own].pointee = self.values.symbols.root(&value);
                 }
                 value
@@ -239,15 +245,19 @@ impl Walker<'_> {
         } else {
             self.named_place(place, value)
         };
-        if let Some(access) = self.values.accesses.ids().next_back().filter(|_| place.ty == Type::Pointer) {
+        if let Some(access) = self.values.accesses.ids().next_back()
+            && place.ty == Type::Pointer
+        {
             self.values.pointer_stores.push(PointerStore { access, value: value.clone() });
         }
         self.note_path(place, &value);
         // `swap(&a, &b)` sets pointer variables, which a join must then merge like any other.
         let object = address.as_sym().and_then(|root| self.values.symbols.object(root));
-        let var =
-            object.and_then(|object| self.pointer_vars.get(&object).copied()).filter(|_| place.ty == Type::Pointer);
-        var.into_iter().for_each(|var| self.note_holder(var, &value));
+        if place.ty == Type::Pointer
+            && let Some(&var) = object.and_then(|object| self.pointer_vars.get(&object))
+        {
+            self.note_holder(var, &value);
+        }
         self.write(address, &self.points_to.locations(place), place, value);
         self.scalar_writes.extend(var.map(|var| (self.clock, var)));
     }
@@ -289,28 +299,37 @@ impl Walker<'_> {
     }
 
     fn note_path(&mut self, place: &Place, value: &Poly) {
-        let Some(path) = place.path.filter(|_| self.frame.is_home) else { return };
+        if !self.frame.is_home {
+            return;
+        }
+        let Some(path) = place.path else { return };
         if let Some(sym) = value.as_sym().filter(|&sym| matches!(self.values.symbols[sym].origin, Origin::Literal)) {
             self.values.symbols[sym].var.get_or_insert(path);
         }
         let reads = self.values.path_reads.entry(path).or_default();
         let read = (value.clone(), self.state.scope);
         reads.extend((reads.last() != Some(&read)).then_some(read));
-        for sym in value.symbols().filter(|_| place.ty.is_integer()) {
-            let holders = self.values.path_holders.entry(sym).or_default();
-            holders.extend((holders.len() < MAX_HOLDERS && !holders.contains(&path)).then_some(path));
+        if place.ty.is_integer() {
+            for sym in value.symbols() {
+                let holders = self.values.path_holders.entry(sym).or_default();
+                holders.extend((holders.len() < MAX_HOLDERS && !holders.contains(&path)).then_some(path));
+            }
         }
     }
 
     fn note_holder(&mut self, var: VarId, value: &Poly) {
         let variable = &self.program.vars[var];
-        if let Some(sym) = value.as_sym().filter(|_| !variable.is_temporary()) {
+        if let Some(sym) = value.as_sym()
+            && !variable.is_temporary()
+        {
             self.values.symbols[sym].var.get_or_insert(var);
         }
-        for sym in value.symbols().filter(|_| !self.program.is_register(var)) {
-            let holders = self.values.holders.entry(sym).or_default();
-            if holders.len() < MAX_HOLDERS && !holders.contains(&variable.object) {
-                holders.push(variable.object);
+        if !self.program.is_register(var) {
+            for sym in value.symbols() {
+                let holders = self.values.holders.entry(sym).or_default();
+                if holders.len() < MAX_HOLDERS && !holders.contains(&variable.object) {
+                    holders.push(variable.object);
+                }
             }
         }
     }

@@ -165,7 +165,9 @@ impl Symbols {
         let value = folded
             .and_then(|(a, b)| operation.apply(a, b))
             .filter(|value| (ty.range().0..=ty.range().1).contains(value));
-        if let Some(value) = value.filter(|_| a.degree() + b.degree() == 0) {
+        if let Some(value) = value
+            && a.degree() + b.degree() == 0
+        {
             return value.into();
         }
         let (bounds, limits) = (self.range_of(operation, a, b), type_range(ty));

@@ -256,7 +256,10 @@ impl Walker<'_> {
 
     pub fn note_displacement(&mut self, value: &Poly) {
         let (symbols, stmt) = (&self.values.symbols, &self.program.stmts[self.stmt]);
-        let Some(root) = symbols.root(value).filter(|_| self.frame.is_home && value.as_sym().is_none()) else { return };
+        if !self.frame.is_home || value.as_sym().is_some() {
+            return;
+        }
+        let Some(root) = symbols.root(value) else { return };
         let is_own = symbols.block(root).is_some() && symbols[root].born > self.values.entered[stmt.proc];
         self.values.displaced.push(Displaced { value: value.clone(), is_new: is_own && stmt.as_call().is_none() });
     }
