@@ -3,10 +3,9 @@
 //! That cannot be seen while they might: each one hides the shape from itself in the next iteration.
 //! So the proof is an induction. If no shape differs as long as nothing was reallocated, nothing ever is.
 
-use super::calls::CallGraph;
-use super::effects::Effects;
-use super::points_to::PointsTo;
-use super::values::{ScopeKind, Trust, Values};
+use crate::analysis::pointers::{Effects, PointsTo};
+use crate::analysis::structure::CallGraph;
+use crate::analysis::values::{ScopeKind, Trust, Values};
 use crate::ir::{Program, StmtId, StmtKind};
 
 /// Each round walks the whole program, and may find that an earlier failure spoils more proofs.

@@ -2,8 +2,7 @@
 
 use super::syntax::{comparison_operator, is_small, signed_terms};
 use crate::analysis::Reduction;
-use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Atom, Formula, Part, Section};
 use crate::analysis::values::Operation;
 use crate::ir::{BinaryOp, Program, Type};
 use crate::plan::Test;

@@ -10,7 +10,7 @@ use super::construct::{Construct, Requirement, Stage};
 use super::placement::{Pending, Placed, Placer, Rank, above};
 use super::syntax::Syntax;
 use super::words::{Line, Words, between, conjunction};
-use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::sections::{Atom, Formula};
 use crate::analysis::values::Operation;
 use crate::front::Family;
 use crate::ir::{Point, Program, StmtId};

@@ -3,9 +3,7 @@
 use super::c::Printer;
 use super::construct::{Call, DataKind, Operands};
 use super::words::Line;
-use crate::analysis::designators::Step;
-use crate::analysis::naming::Formula;
-use crate::analysis::sections::{Extent, Part};
+use crate::analysis::sections::{Extent, Formula, Part, Step};
 use crate::ir::Program;
 use crate::plan::{Move, MoveKind};
 

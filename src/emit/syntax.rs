@@ -4,8 +4,7 @@ use bstr::ByteSlice;
 
 use super::{c, fortran};
 use crate::analysis::Reduction;
-use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::Section;
+use crate::analysis::sections::{Atom, Formula, Section};
 use crate::ir::Program;
 use crate::plan::{Comparison, Test};
 use crate::source::{Form, FortranFlags, Language, SourceFile};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
 use crate::plan::context::Context;

@@ -1,12 +1,12 @@
 //! A constraint as a run-time test.
 
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::naming::{Atom, Formula, Vantage};
+use crate::analysis::sections::{Atom, Formula, NamesInScope};
 use crate::analysis::values::{Operation, Origin};
 use crate::plan::model::{Comparison, Test};
 
 /// A constraint with its negative terms moved to the right, so that no unsigned value wraps.
-pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {
+pub fn test_for(constraint: &Constraint, at: &NamesInScope) -> Option<Test> {
     if let Some(simpler) = without_minimum(constraint, at) {
         return test_for(&simpler, at);
     }
@@ -22,7 +22,7 @@ pub fn test_for(constraint: &Constraint, at: &Vantage) -> Option<Test> {
 }
 
 /// `n > 0` for `min(n, 18) > 0`.
-fn without_minimum(constraint: &Constraint, at: &Vantage) -> Option<Constraint> {
+fn without_minimum(constraint: &Constraint, at: &NamesInScope) -> Option<Constraint> {
     let Constraint::NonNegative(margin) = constraint else { return None };
     let rest = margin.constant_term();
     let Origin::Derived(Operation::Min, a, b) = &at.facts.values.symbols[(margin - rest).as_sym()?].origin else {

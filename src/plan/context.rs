@@ -1,6 +1,6 @@
 //! What every stage of the planner works from.
 
-use crate::analysis::claims::UserClaims;
+use crate::analysis::device::UserClaims;
 use crate::analysis::{Facts, Proof, Verdict};
 use crate::cost::{Cost, HostCost, Machine, Spending};
 use crate::ir::StmtId;

@@ -1,7 +1,6 @@
 //! The parts of a plan: kernels with their schedules, moves of data, and run-time tests. None knows a dialect.
 
-use crate::analysis::naming::Formula;
-use crate::analysis::sections::Section;
+use crate::analysis::sections::{Formula, Section};
 use crate::analysis::{ArrayReduction, Reduction};
 use crate::cost::Direction;
 use crate::ir::{ConditionId, Point, StmtId, VarId};

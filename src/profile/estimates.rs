@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Inputs;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{MergeKind, Operation, Origin};
+use crate::analysis::values::{Operation, Origin, PhiKind};
 use crate::ir::{Arena, BinaryOp, StmtId, Type};
 
 /// The value assumed for an input that only counts repetitions.
@@ -73,7 +73,7 @@ impl Inputs {
             (Origin::Index(run), _) => {
                 facts.values.runs[*run].index.as_ref().map_or(0.0, |index| (of(&index.first) + of(&index.last)) / 2.0)
             }
-            (Origin::Merge(MergeKind::Calls(proc), incoming), _) => {
+            (Origin::Phi(PhiKind::Calls(proc), incoming), _) => {
                 // Work grows faster than size, so the large calls count more than in a plain mean.
                 let weights = facts.calls.nodes[*proc].sites.iter().map(|&site| executions[site].max(1e-9));
                 let (sum, total) = weights.zip(incoming).fold((0.0, 0.0), |(sum, total), (weight, value)| {
@@ -81,8 +81,8 @@ impl Inputs {
                 });
                 (sum / total).abs().sqrt().copysign(sum)
             }
-            (Origin::Merge(MergeKind::Iterations, incoming), _) => of(&incoming[0]) / 2.0,
-            (Origin::Merge(_, incoming), _) => incoming.iter().map(of).fold(f64::MIN, f64::max),
+            (Origin::Phi(PhiKind::Iterations, incoming), _) => of(&incoming[0]) / 2.0,
+            (Origin::Phi(_, incoming), _) => incoming.iter().map(of).fold(f64::MIN, f64::max),
             _ => 1.0,
         }
     }

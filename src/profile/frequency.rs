@@ -4,7 +4,7 @@ use super::estimates::apply;
 use super::{Assumptions, Certainty, Inputs, Profile};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{Index, MergeKind, Origin, Run};
+use crate::analysis::values::{Index, Origin, PhiKind, Run};
 use crate::ir::{Arena, Id, ProcId, StmtId, StmtKind};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
@@ -227,7 +227,7 @@ impl<'a> Estimator<'a> {
                 .chain(gaps)
                 .flat_map(|margin| margin.symbols().map(move |sym| (margin, sym)))
             {
-                let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { continue };
+                let Origin::Phi(PhiKind::Iterations, incoming) = &values.symbols[sym].origin else { continue };
                 let ([first, next], true) = (&incoming[..], values.symbols[sym].born == run.start) else { continue };
                 let at = |value: &Poly| margin.substitute(|other| (other == sym).then(|| value.clone()));
                 let is_geometric = |part: Sym| {

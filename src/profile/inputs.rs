@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Measured;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::points_to::Location;
-use crate::analysis::values::{Block, MergeKind, Operation, Origin, Trust};
+use crate::analysis::pointers::Location;
+use crate::analysis::values::{Block, Operation, Origin, PhiKind, Trust};
 use crate::ir::{Arena, BinaryOp, Callee, SideEffect, StmtId, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -128,9 +128,9 @@ impl Inputs {
                     values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
                 }
                 Origin::Derived(_, a, b) => of(&[a, b]),
-                Origin::Merge(MergeKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
-                Origin::Merge(MergeKind::Iterations, _) => Certainty::Input,
-                Origin::Merge(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
+                Origin::Phi(PhiKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
+                Origin::Phi(PhiKind::Iterations, _) => Certainty::Input,
+                Origin::Phi(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
                 Origin::Loaded(address)
                     if address.symbols().any(|part| {
                         values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()
@@ -227,8 +227,8 @@ impl Inputs {
             Origin::Derived(Operation::Wrap(_), inner, _) => {
                 is_input && inner.as_sym().is_some_and(|inner| facts.values.symbols[inner].var.is_none())
             }
-            Origin::Merge(MergeKind::Iterations, incoming) => !shrinks(facts, sym, incoming),
-            Origin::Merge(MergeKind::Branches, _) | Origin::Loaded(_) | Origin::Opaque | Origin::Parameter => is_input,
+            Origin::Phi(PhiKind::Iterations, incoming) => !shrinks(facts, sym, incoming),
+            Origin::Phi(PhiKind::Branches, _) | Origin::Loaded(_) | Origin::Opaque | Origin::Parameter => is_input,
             _ => false,
         }
     }
@@ -243,7 +243,7 @@ impl Inputs {
                 _ if self.certainty[sym] == Certainty::Fixed && self.settled.contains_key(&sym) => {}
                 _ if self.is_source(facts, sym) => found.push(sym),
                 Origin::Derived(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
-                Origin::Merge(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
+                Origin::Phi(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
                 Origin::Index(run) => pending.extend(
                     facts.values.runs[*run].index.iter().flat_map(|index| index.bounds()).flat_map(Poly::symbols),
                 ),
@@ -264,7 +264,7 @@ fn defaults_of(facts: &Facts, symbols: impl Iterator<Item = Sym>) -> FxHashMap<S
         stored.entry(address).and_modify(|known| *known = value.max(*known)).or_insert(value);
     }
     let default = |sym: Sym| match &values.symbols[sym].origin {
-        Origin::Merge(MergeKind::Branches, incoming) => incoming.iter().filter_map(constant).max(),
+        Origin::Phi(PhiKind::Branches, incoming) => incoming.iter().filter_map(constant).max(),
         Origin::Loaded(address) => stored.get(address).copied(),
         _ => None,
     };

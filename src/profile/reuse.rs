@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{CACHE_LINE, Inputs, Profile, Stream, Workload};
 use crate::algebra::Sym;
 use crate::analysis::Facts;
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::ir::{Arena, ProcId, StmtId};
 
 /// The size assumed for a table that is read at scattered places, if its own is not known.

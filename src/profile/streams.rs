@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Profile, Workload};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{Access, MergeKind, Operation, Origin, Run, Values};
+use crate::analysis::values::{Access, Operation, Origin, PhiKind, Run, Values};
 use crate::ir::{BinaryOp, StmtId};
 
 /// The bytes that a memory delivers at once.
@@ -93,7 +93,7 @@ fn is_moved_by_caller(facts: &Facts, access: &Access) -> bool {
         _ => false,
     };
     access.offset.symbols().chain([access.root]).any(|sym| match &values.symbols[sym].origin {
-        Origin::Merge(_, incoming) => incoming.iter().flat_map(Poly::symbols).any(is_callers),
+        Origin::Phi(_, incoming) => incoming.iter().flat_map(Poly::symbols).any(is_callers),
         _ => is_callers(sym),
     })
 }
@@ -134,7 +134,7 @@ fn slope(values: &Values, poly: &Poly, run: &Run, depth: usize, creeps: &mut boo
                 *creeps |= !first_moving(&[a, b])?.is_zero();
                 0.into()
             }
-            Origin::Merge(MergeKind::Branches, incoming) => first_moving(&incoming.iter().collect::<Vec<_>>())?,
+            Origin::Phi(PhiKind::Branches, incoming) => first_moving(&incoming.iter().collect::<Vec<_>>())?,
             _ => return None,
         };
         if !own.is_zero() {

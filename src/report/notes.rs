@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Report;
-use crate::analysis::calls::Gap;
+use crate::analysis::structure::Gap;
 use crate::front::Family;
 use crate::ir::Body;
 use crate::profile::Guess;

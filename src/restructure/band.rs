@@ -4,7 +4,7 @@ use super::code::{Control, Kind, Node, Sum, flat};
 use super::listed;
 use super::scene::Scene;
 use crate::algebra::{Constraint, Poly};
-use crate::analysis::Stretch;
+use crate::analysis::Reordering;
 use crate::analysis::values::{Index, Run, Trust};
 use crate::ir::{Counter, Expr, ExprKind, Program, StmtId, StmtKind, Type, VarId};
 
@@ -101,9 +101,9 @@ impl<'n> Level<'n> {
     }
 
     /// How far the second of two accesses is ahead of the first in this loop.
-    pub fn lead(&self, stretch: &Stretch) -> Poly {
+    pub fn lead(&self, reordering: &Reordering) -> Poly {
         let index = Poly::from(self.index.sym);
-        (stretch.second(&index) - index) * self.step.signum()
+        (reordering.second(&index) - index) * self.step.signum()
     }
 
     /// Whether its header uses the counter of one of some loops.
@@ -144,16 +144,16 @@ pub struct Band<'n> {
     pub levels: Vec<Level<'n>>,
     /// The definitions above each inner loop, which could as well be inside it.
     preludes: Vec<&'n [Node]>,
-    pub stretch: Stretch<'n>,
+    pub reordering: Reordering<'n>,
 }
 
 impl<'n> Band<'n> {
     /// Takes inner loops while `accepts` does, given those before.
     pub fn of(scene: &Scene<'n>, node: &'n Node, accepts: impl Fn(&[Level], &Level) -> bool) -> Option<Self> {
         let outer = Level::of(scene, node).filter(|outer| accepts(&[], outer))?;
-        let mut stretch = scene.stretch(outer.stmt, outer.stmt)?;
-        stretch.keeps_inputs_of(outer.stmt).then_some(())?;
-        let mut band = Self { levels: vec![outer], preludes: Vec::new(), stretch };
+        let mut reordering = scene.reordering(outer.stmt, outer.stmt)?;
+        reordering.keeps_inputs_of(outer.stmt).then_some(())?;
+        let mut band = Self { levels: vec![outer], preludes: Vec::new(), reordering };
         while band.grow(scene, &accepts).is_some() {}
         Some(band)
     }
@@ -174,7 +174,7 @@ impl<'n> Band<'n> {
         let inner = Level::of(scene, last).filter(|inner| accepts(&self.levels, inner))?;
         let (set, counters) = (scene.facts.scalars_set_in(&[outermost]), self.counters());
         let mut is_steady =
-            self.stretch.keeps_inputs_of(inner.stmt) && !scene.facts.is_read_after(inner.var, outermost);
+            self.reordering.keeps_inputs_of(inner.stmt) && !scene.facts.is_read_after(inner.var, outermost);
         scene.program.stmts[inner.stmt].walk_exprs(&mut |expr| {
             is_steady &= expr.as_scalar().is_none_or(|var| !set.contains(&var) || counters.contains(&var));
         });
@@ -223,7 +223,7 @@ impl<'n> Band<'n> {
             && setters(var).eq([id])
             && !facts.is_carried(var, around)
             && !facts.is_read_after(var, outer)
-            && self.stretch.keeps_inputs_of(id)
+            && self.reordering.keeps_inputs_of(id)
             && inputs.into_iter().flat_map(setters).all(|setter| setter < id && self.defines(scene, setter))
     }
 
@@ -266,7 +266,7 @@ impl<'n> Band<'n> {
     /// The cases in which the second of two accesses is in the later iteration, with the loops in some order.
     /// With a `sign` of -1, it is in the earlier one.
     pub fn later(&self, order: &[usize], sign: i64) -> Vec<Vec<Constraint>> {
-        in_order(&order.iter().map(|&at| self.levels[at].lead(&self.stretch) * sign).collect::<Vec<_>>())
+        in_order(&order.iter().map(|&at| self.levels[at].lead(&self.reordering) * sign).collect::<Vec<_>>())
     }
 
     /// The loops' positions as they stand.
@@ -323,7 +323,7 @@ impl<'n> Band<'n> {
 
     /// Passes on what the proofs took on trust.
     pub fn finish(&mut self, scene: &Scene) {
-        scene.assumed.borrow_mut().append(&mut self.stretch.assumed);
+        scene.assumed.borrow_mut().append(&mut self.reordering.assumed);
     }
 }
 

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::code::Node;
 use super::scene::Scene;
 use crate::algebra::{Poly, Sym};
-use crate::analysis::naming::{Atom, Formula};
+use crate::analysis::sections::{Atom, Formula};
 use crate::ir::{ExprKind, Point, StmtId, VarId};
 
 /// With a number after it, a new name still fits the 31 characters of Fortran 95.
@@ -20,7 +20,7 @@ impl Scene<'_> {
 
     /// A value in the names of constants alone.
     pub fn constant_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let formula = self.facts.vantage(Point::Before(stmt)).without_variables().formula(value)?;
+        let formula = self.facts.names_at(Point::Before(stmt)).without_variables().formula(value)?;
         Some(self.style.syntax.formula(self.program, &formula))
     }
 
@@ -67,7 +67,7 @@ impl Scene<'_> {
 
     /// A value as it is before a statement, in names that no loop sets.
     pub fn formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let at = self.facts.vantage(Point::Before(stmt));
+        let at = self.facts.names_at(Point::Before(stmt));
         let formula = at.formula(value)?;
         let is_variable =
             |formula: &Formula| matches!(&formula.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Var(_)]));
@@ -81,7 +81,7 @@ impl Scene<'_> {
     /// The same with a variable in the place of a number, if the statement has one that is known to hold it.
     /// A size that this program's callers happen to give then stays right when they give another.
     pub fn named_formula(&self, value: &Poly, stmt: StmtId) -> Option<String> {
-        let at = self.facts.vantage(Point::Before(stmt));
+        let at = self.facts.names_at(Point::Before(stmt));
         let holds_it = |&var: &VarId| {
             self.program.vars[var].ty.is_integer()
                 && at.can_name(var)
@@ -100,7 +100,7 @@ impl Scene<'_> {
 
     /// The first and the last subscript in one dimension of a Fortran array, in words that follow its declaration.
     pub fn array_bounds(&self, var: VarId, axis: usize, stmt: StmtId) -> Option<[String; 2]> {
-        let (bounds, at) = (self.program.vars[var].bounds.as_ref()?, self.facts.vantage(Point::Before(stmt)));
+        let (bounds, at) = (self.program.vars[var].bounds.as_ref()?, self.facts.names_at(Point::Before(stmt)));
         let known = self.facts.dimensions(var, &at).and_then(|all| all.get(axis).cloned());
         let ask = |function: &str| {
             at.can_call(function).then(|| format!("{}({},{})", self.style.keyword(function), self.name(var), axis + 1))

@@ -2,7 +2,7 @@
 
 use super::code::{Kind, Node};
 use super::scene::Scene;
-use crate::analysis::Stretch;
+use crate::analysis::Reordering;
 use crate::ir::{StmtId, VarId};
 
 impl<'a> Scene<'a> {
@@ -33,10 +33,10 @@ impl<'a> Scene<'a> {
     }
 
     /// The statements from the loop `first` to its sibling `last`, with what the tests around them have found.
-    pub fn stretch(&self, first: StmtId, last: StmtId) -> Option<Stretch<'a>> {
-        let mut stretch = Stretch::new(self.facts, first, last)?;
+    pub fn reordering(&self, first: StmtId, last: StmtId) -> Option<Reordering<'a>> {
+        let mut reordering = Reordering::new(self.facts, first, last)?;
         let is_inside = |around: StmtId| self.program.contains(around, first) && self.program.contains(around, last);
-        stretch.apart.extend(self.tested.iter().filter(|entry| is_inside(entry.0)).flat_map(|entry| &entry.1));
-        Some(stretch)
+        reordering.apart.extend(self.tested.iter().filter(|entry| is_inside(entry.0)).flat_map(|entry| &entry.1));
+        Some(reordering)
     }
 }

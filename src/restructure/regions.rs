@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::reading::Reading;
 use super::repetition::is_repetition;
 use crate::analysis::Facts;
-use crate::analysis::claims::UserClaims;
+use crate::analysis::device::UserClaims;
 use crate::ir::{Claim, ProcId, Slot, StmtId, StmtKind};
 use crate::source::FileId;
 

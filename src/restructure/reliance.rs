@@ -136,7 +136,7 @@ impl Scene<'_> {
     }
 
     fn test_above(&self, stmt: StmtId, constraint: &Constraint, is_constant: bool) -> Option<Reliance> {
-        let at = self.facts.vantage(Point::Before(stmt));
+        let at = self.facts.names_at(Point::Before(stmt));
         let test = test_for(constraint, &if is_constant { at.without_variables() } else { at })?;
         let condition = self.reading.style(self.program.stmts[stmt].span.file)?.syntax.test(self.program, &test);
         Some(Reliance { at: self.line_of(stmt)?, condition, is_constant })
@@ -154,7 +154,7 @@ impl Scene<'_> {
             let can_write = self
                 .reading
                 .style(file)
-                .is_some_and(|style| style.is_c() || self.facts.vantage(Point::Before(id)).can_call("merge"));
+                .is_some_and(|style| style.is_c() || self.facts.names_at(Point::Before(id)).can_call("merge"));
             site.before.is_some()
                 && site.slot == Slot::Listed
                 && (site.group == 0 || Some(site.group) == group)

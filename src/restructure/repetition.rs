@@ -2,7 +2,7 @@
 
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{MergeKind, Origin, Run};
+use crate::analysis::values::{Origin, PhiKind, Run};
 use crate::ir::StmtId;
 
 /// An array of at most this size only holds a few results.
@@ -11,7 +11,7 @@ const FEW_BYTES: i64 = 1024;
 /// What each iteration adds to the variable that holds `sym` as it starts.
 pub fn step_of(facts: &Facts, run: &Run, sym: Sym) -> Option<Poly> {
     let values = &facts.values;
-    let Origin::Merge(MergeKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
+    let Origin::Phi(PhiKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
     let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - Poly::from(sym);
     (!step.is_lost() && !step.is_zero() && step.symbols().all(|part| !values.varies_in(part, run))).then_some(step)
 }

@@ -204,7 +204,7 @@ impl<'a> Scene<'a> {
 
     /// The variable that a name stands for before a statement.
     pub fn visible(&self, key: &str, stmt: StmtId) -> Option<VarId> {
-        let (proc, at) = (&self.program.procs[self.program.stmts[stmt].proc], self.facts.vantage(Point::Before(stmt)));
+        let (proc, at) = (&self.program.procs[self.program.stmts[stmt].proc], self.facts.names_at(Point::Before(stmt)));
         let all = proc.locals.iter().chain(&self.program.units[proc.unit].globals);
         let is_named = |name: &str| if self.style.is_c() { name == key } else { name.eq_ignore_ascii_case(key) };
         all.copied().find(|&var| is_named(self.name(var)) && at.resolve(self.name(var)) == Some(var))

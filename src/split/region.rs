@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use crate::analysis::Facts;
-use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::Part;
+use crate::analysis::sections::{Atom, Formula, Part};
 use crate::emit::Syntax;
 use crate::front::FixedFields;
 use crate::ir::{StmtKind, VarId};

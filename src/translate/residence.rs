@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::clauses::Clauses;
 use super::found::Found;
 use crate::analysis::Facts;
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::pointers::{Location, Locations};
 use crate::emit::{DataKind, Dialect, Item};
 use crate::ir::{ProcId, Shape, Type, VarId};
 use crate::plan::Mapping;

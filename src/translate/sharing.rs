@@ -5,7 +5,7 @@ use super::clauses::Clauses;
 use super::found::Found;
 use super::residence::{is_scalar, storage};
 use crate::analysis::Rules;
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::emit::{Dialect, Item, Spread};
 use crate::ir::{StmtId, VarId};
 use crate::plan::{Level, Mapping};

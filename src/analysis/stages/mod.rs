@@ -6,6 +6,8 @@
 mod evaluate;
 mod footprint;
 mod linear;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -14,11 +16,12 @@ use std::sync::Arc;
 use self::footprint::Footprint;
 use self::linear::{Block, Linear};
 use self::walk::{Event, Instance, Log, Touch, Walk};
-use super::points_to::Location;
-use super::scratch::Scratch;
-use super::values::{Run, Trust};
-use super::{Facts, Proof};
 use crate::algebra::{Poly, Sym};
+use crate::analysis::layer::builds_on;
+use crate::analysis::memo::Memo;
+use crate::analysis::pointers::Location;
+use crate::analysis::scalars::ScalarFacts;
+use crate::analysis::values::{Run, Trust};
 use crate::ir::{BinaryOp, Expr, ExprKind, ObjectId, ProcId, Stmt, StmtId, StmtKind};
 
 /// The most call sites for which a procedure is run.
@@ -26,13 +29,28 @@ const MAX_CALLS: usize = 16;
 /// The ranges that the test of one block in one run of a loop may compare.
 const MAX_COMPARISONS: usize = 1 << 22;
 
+/// Runs each procedure's stages when they are first asked for.
+#[derive(Debug)]
+pub struct StageFacts<'a> {
+    below: ScalarFacts<'a>,
+    stages: Memo<(), Option<Arc<Stages>>>,
+}
+
+builds_on!(StageFacts, ScalarFacts);
+
+impl<'a> StageFacts<'a> {
+    pub fn new(below: ScalarFacts<'a>) -> Self {
+        Self { stages: Memo::new(below.program), below }
+    }
+}
+
 /// What all calls of a procedure do.
 #[derive(Debug)]
-pub struct Stages(Log);
+struct Stages(Log);
 
-impl Facts<'_> {
-    /// Completes the proof of a loop for which the solver has none.
-    pub(super) fn prove_by_stages(&self, run: &Run, mut proof: Proof) -> Option<Proof> {
+impl StageFacts<'_> {
+    /// The roots through which a loop's iterations may meet. `None` if the stages do not show all that it does.
+    pub fn shared_between_iterations(&self, run: &Run) -> Option<Vec<Sym>> {
         let Stages(log) = &*self.stages_of(self.program.stmts[run.stmt].proc)?;
         let mut shared = Vec::new();
         for instance in instances(log, run.stmt)? {
@@ -47,24 +65,20 @@ impl Facts<'_> {
         }
         shared.sort();
         shared.dedup();
-        for block in shared {
-            let root = self.written_roots(run).into_iter().find(|&root| self.block_of(root) == Some(block))?;
-            let Scratch::Private(var, _) = self.scratch(run, root) else { return None };
-            proof.scratch.push((var, root));
-        }
-        proof.assumed.extend(self.pins(&self.constants_of_stages(run.stmt)));
-        Some(proof)
+        let written = self.written_roots(run);
+        let root_of = |block| written.iter().copied().find(|&root| self.block_of(root) == Some(block));
+        shared.into_iter().map(root_of).collect()
     }
 
     /// The changeable constants with which the stages around a loop were run.
-    pub(super) fn constants_of_stages(&self, stmt: StmtId) -> Vec<Sym> {
+    pub fn constants_of_stages(&self, stmt: StmtId) -> Vec<Sym> {
         let Some(stages) = self.stages_of(self.program.stmts[stmt].proc) else { return Vec::new() };
         let named = stages.0.constants.iter().filter_map(|id| self.values.constants.get(id));
         self.constants_in(named.chain(&stages.0.arguments))
     }
 
     /// Whether each iteration of a loop writes all that it reads of a variable.
-    pub(super) fn fills_by_stages(&self, stmt: StmtId, root: Sym) -> Option<Trust> {
+    pub fn fills_by_stages(&self, stmt: StmtId, root: Sym) -> Option<Trust> {
         let (program, Block::Object(object)) = (self.program, self.block_of(root)?) else { return None };
         let stages = program.stmts[stmt].as_loop().and_then(|_| self.stages_of(program.stmts[stmt].proc))?;
         let fills = |instance: &Instance| {

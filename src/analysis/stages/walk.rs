@@ -7,9 +7,8 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linear::{Block, Linear, MAX_DEPTH};
-use crate::analysis::Facts;
-
 use crate::algebra::Poly;
+use crate::analysis::scalars::ScalarFacts;
 use crate::ir::{
     Call, Callee, ConstantId, Counter, Expr, ExprKind, ObjectId, Place, ProcId, SideEffect, StmtId, StmtKind, VarId,
 };
@@ -73,7 +72,7 @@ enum Flow {
 }
 
 pub struct Walk<'a> {
-    pub(super) facts: &'a Facts<'a>,
+    pub(super) facts: &'a ScalarFacts<'a>,
     proc: ProcId,
     pub(super) log: &'a mut Log,
     pub(super) scalars: FxHashMap<ObjectId, Linear>,
@@ -86,7 +85,12 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// Adds one call to a log. `None` if its control flow cannot be followed.
-    pub fn call_with(facts: &'a Facts<'a>, proc: ProcId, args: &[Option<Linear>], log: &'a mut Log) -> Option<()> {
+    pub fn call_with(
+        facts: &'a ScalarFacts<'a>,
+        proc: ProcId,
+        args: &[Option<Linear>],
+        log: &'a mut Log,
+    ) -> Option<()> {
         let (scalars, trips, starts) = Default::default();
         let mut walk = Self { facts, proc, log, scalars, trips, starts, doubt: 0, nesting: 0, budget: BUDGET };
         walk.enter(proc, args).map(drop)

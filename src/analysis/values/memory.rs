@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{ScopeId, ScopeKind, State, Time, Trust, Values};
 use crate::algebra::{Poly, Sym};
-use crate::analysis::points_to::{Location, Locations, PointsTo};
+use crate::analysis::pointers::{Location, Locations, PointsTo};
 use crate::ir::{ObjectId, Place, ProcId, Type};
 
 /// How many unrelated writes a load looks past.

@@ -6,21 +6,20 @@
 //! *home* walk. Small callees are also walked as *shadows* at each call, which gives their results
 //! and accesses in the caller's terms.
 //!
-//! Everything here is a fact: it holds in every run.
+//! The other files answer questions about the result: which constraints hold in a scope (`constraints`) or at an access
+//! (`promises`), which subscripts an address has (`subscripts`), and what a proof needs of the constants that the user may
+//! change (`assumptions`).
 
-mod calls;
-mod constants;
-mod exprs;
-mod facts;
+mod assumptions;
+mod constraints;
 mod flat_rows;
-mod joins;
-mod loops;
 mod memory;
-mod records;
-mod rows;
+mod promises;
 mod scopes;
-mod storage;
+mod subscripts;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::ops::Range;
@@ -28,11 +27,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::facts::Trust;
+use self::memory::Memory;
+use self::scopes::Scopes;
 pub use self::scopes::{ScopeId, ScopeKind};
-pub use self::symbols::{Block, Known, MergeKind, Operation, Origin, Symbol, Symbols};
-use self::{memory::Memory, scopes::Scopes};
+pub use self::subscripts::Subscripts;
+pub use self::symbols::{Block, Known, Operation, Origin, PhiKind, Symbol, Symbols, Trust};
 use crate::algebra::{Poly, Sym};
+use crate::analysis::layer::builds_on;
+use crate::analysis::pointers::PointerFacts;
+use crate::analysis::set::Set;
 use crate::ir::{Arena, ConstantId, ObjectId, ProcId, StmtId, VarId, ids};
 
 ids! {
@@ -92,6 +95,12 @@ pub struct Promise {
     is_first_row: bool,
 }
 
+impl Access {
+    pub fn may_read(&self) -> bool {
+        !self.is_write || self.size.is_none()
+    }
+}
+
 impl Promise {
     /// What it says is not negative.
     pub fn margins(&self) -> [Poly; 2] {
@@ -145,7 +154,7 @@ pub struct Visit {
     /// A call's arguments; lost for those that are not integers or pointers.
     pub args: Vec<Poly>,
     /// The members of those that are records.
-    members: Vec<records::Members>,
+    members: Vec<walk::Members>,
     /// The scope of an `If`'s first branch.
     pub branch: Option<ScopeId>,
     /// Its accesses with those of the callees that were walked, and the calls that were not.
@@ -230,6 +239,29 @@ impl Values {
     }
 }
 
+impl Index {
+    /// The least and the greatest value that the bounds allow.
+    pub fn bounds(&self) -> [&Poly; 2] {
+        if self.ascending { [&self.first, &self.last] } else { [&self.last, &self.first] }
+    }
+
+    /// From the lower bound to the upper. It is negative if the loop has no iteration.
+    pub fn width(&self) -> Poly {
+        let [low, high] = self.bounds();
+        high - low
+    }
+
+    /// From the first value to the limit, so negative in a loop that counts down.
+    pub fn span(&self) -> Poly {
+        &self.last - &self.first
+    }
+
+    /// The symbol for the number of strides from `first` to the index.
+    fn strides(&self) -> Sym {
+        Sym(self.sym.0 + 1)
+    }
+}
+
 impl Run {
     /// Its index, if its trip count is fixed when it starts.
     pub fn regular_index(&self) -> Option<&Index> {
@@ -249,5 +281,39 @@ impl State {
             (Err(at), Some(value)) => Arc::make_mut(&mut self.registers).insert(at, (var, value)),
             (Err(_), None) => {}
         }
+    }
+}
+
+/// The values, with the questions about them that need the program.
+#[derive(Debug)]
+pub struct ValueFacts<'a> {
+    below: PointerFacts<'a>,
+    pub values: Values,
+}
+
+builds_on!(ValueFacts, PointerFacts);
+
+impl<'a> ValueFacts<'a> {
+    pub fn new(below: PointerFacts<'a>, values: Values) -> Self {
+        Self { below, values }
+    }
+
+    /// The name of the variable that first held a symbol's value.
+    pub fn name_of(&self, sym: Sym) -> Option<&'a String> {
+        Some(&self.program.vars[self.values.symbols[sym].var?].name)
+    }
+
+    /// `bytes / unit`, if that is a whole number in every build.
+    pub fn in_units(&self, bytes: &Poly, unit: &Poly) -> Option<Poly> {
+        let fold = |poly: &Poly| self.values.symbols.fold(poly, Trust::AnyBuild);
+        bytes.divide_exactly(unit).or_else(|| fold(bytes).divide_exactly(&fold(unit)))
+    }
+
+    /// The roots from outside a loop of the arrays that it writes.
+    pub fn written_roots(&self, run: &Run) -> Vec<Sym> {
+        let written = self.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
+        let roots: Set<Sym> =
+            written.map(|access| access.root).filter(|&root| !self.values.varies_in(root, run)).collect();
+        roots.into_iter().collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{RunId, Time, Trust};
+use super::{RunId, Time};
 use crate::algebra::{Poly, Sym};
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::ir::{Arena, BinaryOp, ConstantId, ObjectId, ProcId, StmtId, Type, VarId};
 
 /// Every walk over a derived symbol's parts can branch at each level, so the levels are few.
@@ -27,6 +27,13 @@ pub struct Symbol {
     depth: u8,
 }
 
+/// Whether a proof may use the values that macros have in the analysed build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    AnyBuild,
+    ThisBuild,
+}
+
 /// A symbol's value in the analysed build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Known {
@@ -45,8 +52,8 @@ pub enum Origin {
     Multiple,
     /// The address of a variable or of an allocation.
     Block(Block),
-    /// One of several values. Merges born together choose together: their lists run in parallel.
-    Merge(MergeKind, Vec<Poly>),
+    /// One of several values. Phis born together choose together: their lists run in parallel.
+    Phi(PhiKind, Vec<Poly>),
     Derived(Operation, Poly, Poly),
     /// What memory held at an address.
     Loaded(Poly),
@@ -66,7 +73,7 @@ pub struct Block {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MergeKind {
+pub enum PhiKind {
     Branches,
     /// The value before the loop, then the value after an iteration.
     Iterations,
@@ -243,9 +250,9 @@ impl Symbols {
     }
 
     /// A value in the terms of one of a procedure's call sites.
-    pub fn at_call(&self, poly: &Poly, calls: MergeKind, site: usize) -> Poly {
+    pub fn at_call(&self, poly: &Poly, calls: PhiKind, site: usize) -> Poly {
         poly.substitute(|sym| match &self[sym].origin {
-            Origin::Merge(kind, values) if *kind == calls => values.get(site).cloned(),
+            Origin::Phi(kind, values) if *kind == calls => values.get(site).cloned(),
             _ => None,
         })
     }
@@ -279,7 +286,7 @@ impl Symbols {
         let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
         while let Some(next) = pending.pop() {
             match next.as_sym().filter(|&sym| seen.insert(sym)).map(|sym| &self[sym].origin) {
-                Some(Origin::Merge(_, merged)) => pending.extend(merged),
+                Some(Origin::Phi(_, merged)) => pending.extend(merged),
                 _ if next.is_zero() => return true,
                 _ => {}
             }

@@ -1,8 +1,8 @@
 //! The graph of allocations: those that one kernel's pointer may be, and those that a table leads to, form a class.
 
 use crate::algebra::Sym;
-use crate::analysis::indirect::Indirection;
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::device::Indirection;
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::set::Set;
 use crate::ir::StmtId;
 use crate::plan::data::residency::Residency;

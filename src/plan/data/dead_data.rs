@@ -1,7 +1,7 @@
 //! The blocks that a region need not copy in, or need not copy back.
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::analysis::set::Set;
 use crate::ir::{ProcId, StmtId, StmtKind};
 use crate::plan::data::updates::Mover;

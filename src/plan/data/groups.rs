@@ -7,9 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::algebra::Sym;
 use crate::analysis::Facts;
-use crate::analysis::naming::Vantage;
-use crate::analysis::points_to::{Location, Locations};
-use crate::analysis::sections::Section;
+use crate::analysis::pointers::{Location, Locations};
+use crate::analysis::sections::{NamesInScope, Section};
 use crate::analysis::set::Set;
 use crate::ir::StmtId;
 use crate::plan::data::usage::{Fence, Source, Touch, Usage};
@@ -105,7 +104,7 @@ impl Group {
 }
 
 /// Sections that name each of the blocks `wanted` exactly once, through pointers that may have been swapped.
-pub fn cover(facts: &Facts, wanted: &Set<Sym>, at: &Vantage) -> Option<Vec<Section>> {
+pub fn cover(facts: &Facts, wanted: &Set<Sym>, at: &NamesInScope) -> Option<Vec<Section>> {
     let are_apart =
         |roots: &[Sym]| roots.iter().enumerate().all(|(at, &a)| roots[..at].iter().all(|&b| facts.are_distinct(a, b)));
     are_apart(wanted.as_slice()).then_some(())?;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::algebra::Sym;
 use crate::analysis::Facts;
 use crate::analysis::memo::Memo;
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;

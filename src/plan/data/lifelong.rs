@@ -5,7 +5,7 @@
 //! that touches one in between, anywhere in the program, gets updates.
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;
 use crate::analysis::{Code, Reason};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::algebra::Sym;
 use crate::analysis::set::Set;
-use crate::analysis::values::{MergeKind, Origin};
+use crate::analysis::values::{Origin, PhiKind};
 use crate::ir::ProcId;
 use crate::plan::data::allocations::{Class, Hindrance};
 use crate::plan::data::groups::Group;
@@ -100,7 +100,7 @@ impl Residency<'_> {
     fn is_given_to(&self, proc: ProcId, root: Sym) -> bool {
         let (facts, entered) = (self.context.facts, self.context.facts.values.entered[proc]);
         facts
-            .sources_of(root, |sym, kind| facts.values.symbols[sym].born >= entered && kind != MergeKind::Calls(proc))
+            .sources_of(root, |sym, kind| facts.values.symbols[sym].born >= entered && kind != PhiKind::Calls(proc))
             .iter()
             .all(|source| {
                 let symbol = &facts.values.symbols[source];

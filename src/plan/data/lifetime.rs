@@ -2,9 +2,8 @@
 
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::designators::{Slots, Step};
-use crate::analysis::points_to::{Location, Locations};
-use crate::analysis::sections::{Extent, Part, Section};
+use crate::analysis::pointers::{Location, Locations};
+use crate::analysis::sections::{Extent, Part, Section, Slots, Step};
 use crate::analysis::values::{Access, AccessId, Run};
 use crate::ir::{BinaryOp, Expr, ExprKind, Point, ProcId, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::plan::data::allocations::{Class, Hindrance};
@@ -104,7 +103,7 @@ impl<'a> Lifetimes<'a> {
             }
             let touched = passed().filter(|touch| touch.root == block && !touch.usage.device).count();
             let named = || {
-                let at = facts.vantage(Point::After(stmt));
+                let at = facts.names_at(Point::After(stmt));
                 facts
                     .name_block(block, &at)
                     .filter(|section| self.is_lasting(section.var))
@@ -163,7 +162,7 @@ impl<'a> Lifetimes<'a> {
     pub fn release(&mut self, id: AccessId) -> Result<(), Hindrance> {
         let (facts, access) = (self.facts, &self.facts.values.accesses[id]);
         let alone = self.point_before(access.stmt).and_then(|stmt| {
-            let at = facts.vantage(Point::Before(stmt));
+            let at = facts.names_at(Point::Before(stmt));
             // In C, any byte of a block stands for all of it.
             let in_c = |(var, offset): &(VarId, Poly)| facts.program.vars[*var].bounds.is_none() && offset.is_zero();
             let first_byte =
@@ -204,7 +203,7 @@ impl<'a> Lifetimes<'a> {
         if !targets.iter().all(is_carved) {
             return None;
         }
-        let at = facts.vantage(Point::Before(stmt));
+        let at = facts.names_at(Point::Before(stmt));
         let rows = facts.first_row(facts.designate(release.root, &at, Slots::All)?, release.root, &at)?;
         let count = self.residency.executions(release.stmt);
         let guard = self.residency.test_before_following(rows.var, &rows.holders)?;
@@ -262,7 +261,7 @@ impl<'a> Lifetimes<'a> {
 
     /// The slots of a table that an offset stands for, in all iterations of a loop that takes them one by one.
     fn slots(&self, table: Sym, offset: &Poly, run: Option<&Run>, point: Point) -> Option<Section> {
-        let (facts, at) = (self.facts, self.facts.vantage(point));
+        let (facts, at) = (self.facts, self.facts.names_at(point));
         let (var, start) = at.names_of(table).into_iter().find(|name| facts.program.vars[name.0].bounds.is_none())?;
         let slot = (offset - start).divide_exactly(&Type::Pointer.size()?.into())?;
         let Some(run) = run else { return facts.section(var, &slot, &slot, &at) };
@@ -293,7 +292,7 @@ impl<'a> Lifetimes<'a> {
             None => 0,
         };
         let point = Point::After(self.points_after(store.stmt).next()?);
-        let at = facts.vantage(point);
+        let at = facts.names_at(point);
         let table = facts.designate(store.root, &at, Slots::All)?;
         let slot =
             facts.slot_in(table, store.root, &store.offset, &at, Slots::All).filter(|slot| slot.count == 1.into())?;
@@ -343,14 +342,14 @@ impl<'a> Lifetimes<'a> {
             (self.slots(store.root, &store.offset, run, point)?, self.residency.executions(store.stmt));
         if let Some(object) = table.object.filter(|_| is_first) {
             let lasts = program.objects[object].frame.is_none_or(|frame| Some(frame) == facts.calls.main);
-            let whole = facts.name_block(store.root, &facts.vantage(point)).filter(|_| lasts)?;
+            let whole = facts.name_block(store.root, &facts.names_at(point)).filter(|_| lasts)?;
             self.add(point, MoveKind::Enter { copies: true }, whole, 1.0);
         }
         let is_plain_row = |run: &&Run| {
             symbols[row].born > run.start && into_row.is_zero() && !self.residency.is_in(row, &self.class.tables)
         };
         if let Some((run, size)) = run.filter(is_plain_row).zip(facts.extent(row))
-            && let Some(bytes) = facts.vantage(point).formula(&size).filter(|_| symbols.born(&size) < run.start)
+            && let Some(bytes) = facts.names_at(point).formula(&size).filter(|_| symbols.born(&size) < run.start)
         {
             self.add(
                 point,
@@ -362,7 +361,7 @@ impl<'a> Lifetimes<'a> {
         }
         let is_carved_here = facts.points_to.carvings.iter().any(|carving| carving.stmt == store.stmt);
         if let Some(run) = run.filter(|_| is_carved_here) {
-            let (at, size) = (facts.vantage(point), facts.size_of_all_rows(store.root)?);
+            let (at, size) = (facts.names_at(point), facts.size_of_all_rows(store.root)?);
             let first = facts.first_row(facts.designate(store.root, &at, Slots::All)?, store.root, &at)?;
             self.add(
                 point,

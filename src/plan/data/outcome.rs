@@ -1,7 +1,7 @@
 //! What the placement of data is asked, and what it answers.
 
 use crate::analysis::Reason;
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::ir::{Point, StmtId, VarId};
 use crate::plan::data::motion::Price;
 use crate::plan::model::{Move, MoveKind};

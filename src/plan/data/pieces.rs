@@ -2,9 +2,7 @@
 
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
-use crate::analysis::data_names::DataName;
-use crate::analysis::hull::Fit;
-use crate::analysis::sections::{Part, Reach, Section};
+use crate::analysis::sections::{DataName, Fit, Part, Reach, Section};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId, Trust};
 use crate::ir::{Point, VarId};
@@ -18,7 +16,7 @@ const MAX_PIECES: usize = 4;
 
 /// The sections to fetch before some accesses through one root, and to send after them, as far as `needs` says.
 pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: Room) -> Option<Sides> {
-    let (values, start) = (&facts.values, facts.vantage(Point::Before(room.before?)));
+    let (values, start) = (&facts.values, facts.names_at(Point::Before(room.before?)));
     let root = values.accesses[*accesses.as_slice().first()?].root;
     // A name with bounds may not reach the elements that another one touches.
     let is_fit = |var: VarId| {
@@ -56,7 +54,7 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         ranges.iter().all(|side| side.len() <= MAX_PIECES).then_some(())?;
     }
     room.on_each_side(needs, |point| {
-        let (at, ranges) = (facts.vantage(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
+        let (at, ranges) = (facts.names_at(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
         at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
         ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
     })
@@ -64,7 +62,7 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
 
 /// One section around all that some accesses touch, each side with the tests under which they touch anything.
 pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -> Option<[Option<Clause>; 2]> {
-    let (start, root) = (facts.vantage(Point::Before(room.before?)), accesses.first()?.root);
+    let (start, root) = (facts.names_at(Point::Before(room.before?)), accesses.first()?.root);
     start.names_of(root).into_iter().find_map(|(var, offset)| {
         // A name with bounds cannot reach below its start.
         let is_above =
@@ -75,7 +73,7 @@ pub fn hull(facts: &Facts, accesses: &[&Access], needs: [bool; 2], room: Room) -
             if !needs[side] {
                 return Some(None);
             }
-            let naming = facts.vantage(room.points()[side]?);
+            let naming = facts.names_at(room.points()[side]?);
             naming.names_of(root).contains(&(var, name.offset.clone())).then_some(())?;
             let declared = || Some((facts.declared_grid(&name, accesses, &start)?, Vec::new()));
             let touched = is_reached.then(|| facts.hull(accesses, &name, [&start, &naming], Fit::Exact)).flatten();

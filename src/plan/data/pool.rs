@@ -150,7 +150,7 @@ impl Residency<'_> {
                 program.is_register(var) && program.vars[var].ty != Type::Pointer && !program.vars[var].has_no_address;
             is_plain
                 && !in_kernels.contains(&var)
-                && offer.edges.iter().all(|&(point, ..)| facts.vantage(point).can_name(var))
+                && offer.edges.iter().all(|&(point, ..)| facts.names_at(point).can_name(var))
         };
         // Mapping a variable takes its address, which keeps it out of the host's registers.
         let writes = |var: VarId| {

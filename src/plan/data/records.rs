@@ -6,10 +6,8 @@
 use std::ops::Range;
 
 use crate::analysis::Facts;
-use crate::analysis::data_names::DataName;
-use crate::analysis::effects::Cell;
-use crate::analysis::points_to::{Location, Locations};
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::pointers::{Cell, Location, Locations};
+use crate::analysis::sections::{DataName, Part, Section};
 use crate::analysis::set::Set;
 use crate::ir::{ObjectId, Point, Program, StmtId, VarId};
 use crate::plan::kernel::candidates::Candidate;
@@ -86,7 +84,7 @@ impl Records {
             None => !is_followed && records.iter().all(lasts),
         };
         // A record within a larger one would keep that from being mapped.
-        let at = facts.vantage(point);
+        let at = facts.names_at(point);
         let (root, offset) =
             facts.values.symbols.split(&facts.pointer_value(holder, at.state).filter(|_| is_possible)?)?;
         facts.whole_section(holder, root, &offset, &at).filter(|section| section.part == Part::Whole).map(Some)

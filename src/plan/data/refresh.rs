@@ -1,8 +1,7 @@
 //! The updates before a kernel that send the declared variables and the record members that it reads.
 
-use crate::analysis::data_names::DataName;
-use crate::analysis::points_to::Location;
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::pointers::Location;
+use crate::analysis::sections::{DataName, Part, Section};
 use crate::analysis::set::Set;
 use crate::cost::Direction;
 use crate::ir::{ObjectId, Point, StmtId, VarId};
@@ -37,7 +36,7 @@ impl Residency<'_> {
         let above = loops.take_while(leaves_it).filter(|&around| self.data_index.rooms[around].before == Some(around));
         let above = above.filter(|&around| self.are_built_together(around, kernel));
         let at =
-            |stmt| Some((Point::Before(stmt), facts.declared_object(object, &facts.vantage(Point::Before(stmt)))?));
+            |stmt| Some((Point::Before(stmt), facts.declared_object(object, &facts.names_at(Point::Before(stmt)))?));
         [kernel].into_iter().chain(above).filter_map(at).last()
     }
 

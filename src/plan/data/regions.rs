@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::algebra::Sym;
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
-use crate::analysis::values::MergeKind;
+use crate::analysis::values::PhiKind;
 use crate::ir::{Point, StmtId, StmtKind};
 use crate::plan::data::groups::Group;
 use crate::plan::data::motion::{Motion, Price};
@@ -99,11 +99,11 @@ impl Mover<'_> {
             return None;
         }
         let touches = || parts.iter().flat_map(|part| part.touches);
-        let start = facts.vantage(Point::Before(first));
+        let start = facts.names_at(Point::Before(first));
         let mapped: Set<Sym> = touches().filter(|touch| touch.usage.mapped).map(|touch| touch.root).collect();
         let blocks = |since| -> Set<Sym> {
             let is_followed =
-                |sym: Sym, kind| facts.values.symbols[sym].born >= since && !matches!(kind, MergeKind::Calls(_));
+                |sym: Sym, kind| facts.values.symbols[sym].born >= since && !matches!(kind, PhiKind::Calls(_));
             mapped.iter().flat_map(|root| facts.sources_of(root, is_followed)).collect()
         };
         let (wanted, sections) = [start.state.time + 1, 0]

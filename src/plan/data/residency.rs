@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::algebra::{Poly, Sym};
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::ir::{Arena, Point, ProcId, StmtId, VarId};
@@ -144,7 +144,7 @@ impl<'a> Residency<'a> {
     /// Sections that name each of some blocks exactly once.
     pub fn cover(&self, blocks: &Set<Sym>, point: Point) -> Option<Arc<[Section]>> {
         let (facts, stmt) = (self.context.facts, point.stmt());
-        let name = || groups::cover(facts, blocks, &facts.vantage(point)).map(Arc::from);
+        let name = || groups::cover(facts, blocks, &facts.names_at(point)).map(Arc::from);
         self.data_index.covers.get(facts.program.stmts[stmt].proc, (point, blocks.clone()), name)
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::{Location, Locations};
-use crate::analysis::values::{MergeKind, Origin};
+use crate::analysis::pointers::{Location, Locations};
+use crate::analysis::values::{Origin, PhiKind};
 use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind, Type, VarId};
 use crate::plan::data::motion::Price;
 use crate::plan::data::residency::Residency;
@@ -142,7 +142,7 @@ impl Residency<'_> {
     /// What one of a callee's roots is at a call; `None` for a null pointer.
     pub fn root_at_call(&self, site: StmtId, callee: ProcId, own: Sym) -> Option<Sym> {
         let (facts, symbol) = (self.context.facts, &self.context.facts.values.symbols[own]);
-        if let Origin::Merge(MergeKind::Calls(proc), incoming) = &symbol.origin
+        if let Origin::Phi(PhiKind::Calls(proc), incoming) = &symbol.origin
             && *proc == callee
             && let Ok(call) = facts.calls.nodes[callee].sites.binary_search(&site)
         {
@@ -152,7 +152,7 @@ impl Residency<'_> {
                 Some(facts.values.symbols.root(&incoming[call]).unwrap_or(own))
             };
         }
-        let is_parameter = matches!(symbol.origin, Origin::Parameter | Origin::Merge(MergeKind::Calls(_), _));
+        let is_parameter = matches!(symbol.origin, Origin::Parameter | Origin::Phi(PhiKind::Calls(_), _));
         let position =
             facts.program.procs[callee].params.iter().position(|&param| is_parameter && symbol.var == Some(param));
         match position.and_then(|position| facts.values.visits[site].args.get(position)) {

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use crate::algebra::Sym;
-use crate::analysis::designators::{Designator, Slots};
-use crate::analysis::points_to::Locations;
-use crate::analysis::sections::Extent;
+use crate::analysis::pointers::Locations;
+use crate::analysis::sections::{Designator, Extent, Slots};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId};
 use crate::cost::Direction;
@@ -140,7 +139,7 @@ impl Mover<'_> {
     ) -> Option<Motion> {
         let (residency, facts) = (self.residency, self.residency.context.facts);
         let (symbols, mut motion) = (&facts.values.symbols, Motion::default());
-        let start = facts.vantage(Point::Before(room.before?));
+        let start = facts.names_at(Point::Before(room.before?));
         let scope_of = |touch: &&Touch| {
             touch
                 .source
@@ -159,7 +158,7 @@ impl Mover<'_> {
         }
         let sides = room.points().into_iter().zip([Direction::ToHost, Direction::ToDevice]).zip(needs);
         for ((point, direction), _) in sides.filter(|(_, is_needed)| *is_needed) {
-            let (point, at) = (point?, facts.vantage(point?));
+            let (point, at) = (point?, facts.names_at(point?));
             let pointer =
                 facts.designate(root, &at, slots).filter(|pointer| pointer.holders == holders && pointer.var == var)?;
             let size = match facts.slot_of(root).filter(|_| !holders.is_empty()) {
@@ -206,7 +205,7 @@ impl Mover<'_> {
         let declared = || {
             facts.declared_size(
                 sides.iter().find_map(|side| side.first())?.var,
-                &facts.vantage(Point::Before(room.before?)),
+                &facts.names_at(Point::Before(room.before?)),
             )
         };
         let half = profile.estimate(&facts.extent(root).or_else(declared)?) / 2.0;

@@ -128,12 +128,12 @@ impl Mover<'_> {
         };
         // Both sides must make the same test, which need only follow from the branch's condition.
         let can_test = |constraint: &&Constraint| {
-            around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.vantage(moved.point)).is_some())
+            around.moves.iter().all(|(moved, _)| test_for(constraint, &facts.names_at(moved.point)).is_some())
         };
         let tested: Vec<&Constraint> = constraints.iter().filter(can_test).collect();
         let share = if tested.len() == constraints.len() { share_taken } else { 0.5 };
         let tests =
-            |point| tested.iter().filter_map(|constraint| test_for(constraint, &facts.vantage(point))).collect();
+            |point| tested.iter().filter_map(|constraint| test_for(constraint, &facts.names_at(point))).collect();
         (!tested.is_empty()).then(|| around.under(share, tests))
     }
 

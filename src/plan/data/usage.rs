@@ -1,7 +1,7 @@
 //! How a statement uses some data, and what a call does to the data that outlives it.
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::analysis::values::AccessId;
 use crate::ir::{ProcId, StmtId};
 use crate::plan::data::motion::Price;

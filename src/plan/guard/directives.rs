@@ -116,11 +116,11 @@ impl<'a> Directives<'a> {
     }
 
     fn test_at(&self, condition: &Constraint, point: Point) -> Option<Test> {
-        test_for(condition, &self.search.context.facts.vantage(point))
+        test_for(condition, &self.search.context.facts.names_at(point))
     }
 
     fn guard(&self, cluster: usize, point: Point, tests: &[Test], conditions: &[Constraint]) -> Vec<Test> {
-        let at = self.search.context.facts.vantage(point);
+        let at = self.search.context.facts.names_at(point);
         let assumed = self.size_tests.get(&cluster).into_iter().flatten().flat_map(|test| test.assumptions(&at));
         self.needs.borrow_mut().extend(assumed.map(|constraint| (point.stmt(), constraint)));
         let sizes = self.size_tests.get(&cluster).into_iter().flatten().filter_map(|test| test.at(&at));

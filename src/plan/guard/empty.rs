@@ -26,7 +26,7 @@ impl Emptiness<'_> {
     /// That a value is positive, unless it surely is where `given` holds.
     fn doubt(&self, value: &Poly, point: Point, given: &[Constraint]) -> Option<Constraint> {
         let (facts, margin) = (self.context.facts, value - 1);
-        let (values, scope) = (&facts.values, facts.vantage(point).state.scope);
+        let (values, scope) = (&facts.values, facts.names_at(point).state.scope);
         let is_large = |sym: &Sym| values.symbols[*sym].known.is_some() || self.guarded.contains(sym);
         let is_guarded = !self.guarded.is_empty()
             && (value.symbols().all(|sym| is_large(&sym))
@@ -57,7 +57,7 @@ impl Emptiness<'_> {
     /// Its size does not show that, as two negative extents have a positive product.
     pub fn of_crossed_bounds(&self, section: &Section, point: Point) -> Vec<Constraint> {
         let facts = self.context.facts;
-        let at = facts.vantage(point);
+        let at = facts.names_at(point);
         let dimensions = facts.dimensions(section.var, &at).filter(|_| section.part == Part::Whole).unwrap_or_default();
         let extents = dimensions.into_iter().filter_map(|(_, extent)| extent);
         let crossed = extents.filter(|extent| self.doubt(&(extent + 1), point, &[]).is_some());
@@ -72,7 +72,7 @@ impl Emptiness<'_> {
         {
             return self.of_section(section, moved.point, given);
         }
-        let unit = facts.element_size(section.var, &facts.vantage(moved.point));
+        let unit = facts.element_size(section.var, &facts.names_at(moved.point));
         let count = unit.and_then(|unit| section.bytes.divide_exactly(&unit)).unwrap_or(section.bytes.clone());
         self.doubt(&count, moved.point, &[given, &section.given].concat())
     }
@@ -82,7 +82,7 @@ impl Emptiness<'_> {
         let (facts, var) = (self.context.facts, moved.section.var);
         let variable = &facts.program.vars[var];
         variable.bounds.as_ref().filter(|bounds| bounds.coverage == Coverage::Block && variable.path.is_none())?;
-        let at = facts.vantage(moved.point);
+        let at = facts.names_at(moved.point);
         let may_be_null = facts.values.symbols.may_be_null(&facts.pointer_value(var, at.state)?);
         (may_be_null && at.can_call("allocated")).then_some(Test::Allocated(var))
     }

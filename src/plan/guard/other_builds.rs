@@ -6,8 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::{Extent, Part, Section};
+use crate::analysis::sections::{Atom, Extent, Formula, Part, Section};
 use crate::analysis::values::Operation;
 use crate::analysis::{Facts, type_sizes};
 use crate::ir::{BinaryOp, ProcId, Program, StmtId, StmtKind, Type, UnitId};

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::algebra::{Constraint, Poly, Sym};
-use crate::analysis::naming::{Atom, Formula, Vantage};
+use crate::analysis::sections::{Atom, Formula, NamesInScope};
 use crate::analysis::set::Set;
-use crate::analysis::values::{MergeKind, Origin, Trust};
+use crate::analysis::values::{Origin, PhiKind, Trust};
 use crate::ir::{Point, StmtId, VarId};
 use crate::plan::model::{Comparison, Test};
 use crate::plan::schedule::timing::Timing;
@@ -24,19 +24,19 @@ pub struct SizeTest {
 
 impl SizeTest {
     /// A variable to test in place of a size that has no name of its own: `n > 2700` for `n/100 > 27`.
-    fn multiple(value: &Poly, at: &Vantage) -> Option<(VarId, i64, Poly)> {
+    fn multiple(value: &Poly, at: &NamesInScope) -> Option<(VarId, i64, Poly)> {
         let is_quotient =
             |factor: Formula| matches!(&factor.0[..], [(1, atoms)] if matches!(atoms[..], [Atom::Operation(..)]));
         at.multiple_of(value.as_sym()?, Trust::ThisBuild).filter(|_| at.formula(value).is_none_or(is_quotient))
     }
 
     /// What makes its spelling at one point agree with those at the others.
-    pub fn assumptions(&self, at: &Vantage) -> Vec<Constraint> {
+    pub fn assumptions(&self, at: &NamesInScope) -> Vec<Constraint> {
         let factors: Vec<Poly> = self.factors.iter().filter_map(|value| Some(Self::multiple(value, at)?.2)).collect();
         at.facts.pins(&at.facts.constants_in(&factors))
     }
 
-    pub fn at(&self, at: &Vantage) -> Option<Test> {
+    pub fn at(&self, at: &NamesInScope) -> Option<Test> {
         let (mut factors, mut bound) = (Vec::new(), self.bound);
         for value in &self.factors {
             match Self::multiple(value, at) {
@@ -84,8 +84,8 @@ impl Search<'_> {
     }
 
     fn can_name(&self, value: &Poly, points: &[Point]) -> bool {
-        let can_say = |at: Vantage| at.formula(value).is_some() || SizeTest::multiple(value, &at).is_some();
-        points.iter().all(|&point| can_say(self.context.facts.vantage(point)))
+        let can_say = |at: NamesInScope| at.formula(value).is_some() || SizeTest::multiple(value, &at).is_some();
+        points.iter().all(|&point| can_say(self.context.facts.names_at(point)))
     }
 
     /// Whether all of a cluster's directives can test a value, and find the same.
@@ -210,7 +210,7 @@ impl Search<'_> {
                     continue;
                 };
                 // A procedure that does all of the data motion can test its own parameter.
-                let is_parameter = matches!(facts.values.symbols[sym].origin, Origin::Merge(MergeKind::Calls(_), _));
+                let is_parameter = matches!(facts.values.symbols[sym].origin, Origin::Phi(PhiKind::Calls(_), _));
                 own.push(if is_parameter && self.can_name(&sym.into(), points) { sym } else { source }.into());
             }
             // A callee may know `n*n` as an array's length, but not `n`.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::algebra::Sym;
 use crate::analysis::device::Needs;
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::analysis::sections::Section;
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Claim, Point, ProcId, Slot, StmtId, VarId};

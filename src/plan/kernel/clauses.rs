@@ -1,10 +1,7 @@
 //! The data clauses that a kernel can carry by itself.
 
 use crate::algebra::Poly;
-use crate::analysis::data_names::DataName;
-use crate::analysis::hull::Fit;
-use crate::analysis::naming::Vantage;
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{DataName, Fit, NamesInScope, Part, Section};
 use crate::analysis::values::{Access, Trust};
 use crate::analysis::{Condition, Facts, Proof, Reason};
 use crate::ir::{Coverage, Point, StmtId, VarId};
@@ -21,14 +18,14 @@ pub struct Clauses<'a> {
     facts: &'a Facts<'a>,
     pub stmt: StmtId,
     pub names: &'a [DataName],
-    at: Vantage<'a>,
+    at: NamesInScope<'a>,
     /// For each name, its whole block.
     whole: Vec<Option<Section>>,
 }
 
 impl<'a> Clauses<'a> {
     pub fn new(facts: &'a Facts<'a>, stmt: StmtId, names: &'a [DataName]) -> Self {
-        let at = facts.vantage(Point::Before(stmt));
+        let at = facts.names_at(Point::Before(stmt));
         let whole = names.iter().map(|name| facts.whole_section(name.var, name.root, &name.offset, &at)).collect();
         Self { facts, stmt, names, at, whole }
     }
@@ -85,14 +82,14 @@ impl<'a> Clauses<'a> {
         };
         let test = |condition: &Condition| match condition {
             Condition::Apart([a, b]) => self.apart([section(*a)?, section(*b)?]),
-            Condition::Holds(constraint) => test_for(constraint, &self.facts.vantage(point)),
+            Condition::Holds(constraint) => test_for(constraint, &self.facts.names_at(point)),
         };
         proof.tests.iter().map(|own| test(&own.condition).ok_or_else(|| own.reason.clone())).collect()
     }
 
     pub fn whole_at(&self, index: usize, point: Point) -> Option<Clause> {
         let name = &self.names[index];
-        Some((self.facts.whole_section(name.var, name.root, &name.offset, &self.facts.vantage(point))?, Vec::new()))
+        Some((self.facts.whole_section(name.var, name.root, &name.offset, &self.facts.names_at(point))?, Vec::new()))
     }
 
     /// A section whose tests fail only if the loop touches nothing of the name.
@@ -102,7 +99,7 @@ impl<'a> Clauses<'a> {
 
     /// A declared grid is much shorter than a hull that ends inside a column.
     fn hull(&self, index: usize, point: Point, fit: Fit) -> Option<Clause> {
-        let (facts, name, naming) = (self.facts, &self.names[index], self.facts.vantage(point));
+        let (facts, name, naming) = (self.facts, &self.names[index], self.facts.names_at(point));
         let accesses: Vec<&Access> = self.accesses(name).collect();
         let declared = || Some((facts.declared_grid(name, &accesses, &self.at)?, Vec::new()));
         let touched = || {
@@ -221,7 +218,7 @@ impl<'a> Clauses<'a> {
 }
 
 /// An empty section at an element in the name's block. It only translates the pointer, once the block is mapped.
-fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &Vantage) -> Option<Section> {
+fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &NamesInScope) -> Option<Section> {
     if facts.program.vars[name.var].bounds.is_some() {
         // Here the compiler does not look an empty section up.
         return facts.first_element(name.var, at);

@@ -1,7 +1,7 @@
 //! The Fortran data that a target cannot map or keep, and what it maps unasked.
 
 use crate::analysis::device::Needs;
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::set::Set;
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{Proc, StmtId, Type, VarId};

@@ -135,7 +135,7 @@ fn for_operands(context: Context, kernel: StmtId, update: StmtId) -> Option<NanS
     });
     let is_conditional = program.subtree(stmt).any(|(_, own)| matches!(own.kind, StmtKind::If(_)));
     let needed: &[&str] = if is_conditional { &["isnan", "merge", "real", "kind"] } else { &["isnan"] };
-    let at = facts.vantage(Point::Before(kernel));
+    let at = facts.names_at(Point::Before(kernel));
     let can_say = needed.iter().all(|function| at.can_call(function))
         && (!is_conditional || program.stmts[stmt].site.condition.is_some());
     (is_repeatable && can_say).then_some(NanStep::ReplaceForOperands(stmt))

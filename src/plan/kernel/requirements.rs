@@ -10,8 +10,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use crate::algebra::{Constraint, Constraints, Poly, Sym};
-use crate::analysis::naming::Formula;
-use crate::analysis::sections::{Part, Section};
+use crate::analysis::sections::{Formula, Part, Section};
 use crate::analysis::values::{Origin, Run, Trust};
 use crate::analysis::{Code, Proof, Reason};
 use crate::ir::{ConstantId, Coverage, Point, ProcId, StmtId, StmtKind, Type};
@@ -113,7 +112,7 @@ fn positive(context: Context, constants: Vec<Sym>) -> impl Iterator<Item = Const
 }
 
 fn of_section(context: Context, section: &Section, point: Point) -> Vec<Constraint> {
-    let (facts, at) = (context.facts, context.facts.vantage(point));
+    let (facts, at) = (context.facts, context.facts.names_at(point));
     let constants = facts.constants_in([&section.bytes]);
     let leaves_out_padding = match (&facts.program.vars[section.var].bounds, &section.part) {
         (Some(bounds), _) => bounds.coverage == Coverage::Claimed,
@@ -250,7 +249,7 @@ impl Placer<'_> {
 
     fn test_above(&self, stmt: StmtId, constraint: &Constraint, has_variables: bool) -> Option<(StmtId, Test)> {
         room_at(self.context, stmt).before?;
-        let at = self.context.facts.vantage(Point::Before(stmt));
+        let at = self.context.facts.names_at(Point::Before(stmt));
         let test = match test_for(constraint, &if has_variables { at } else { at.without_variables() })? {
             Test::Compare(Formula(limit), Comparison::AtLeast, value) if matches!(&limit[..], [(_, atoms)] if atoms.is_empty()) => {
                 Test::Compare(value, Comparison::Less, Formula(vec![(limit[0].0.saturating_add(1), Vec::new())]))

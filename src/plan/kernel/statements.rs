@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::analysis::values::Access;
 use crate::analysis::{Proof, Reason};
 use crate::ir::{Point, StmtId, StmtKind};
@@ -47,7 +47,7 @@ fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
         };
         let is_awkward = |access: &Access| {
             access.is_write && access.name.is_some_and(|var| program.is_component(var))
-                || facts.vantage(Point::Before(id)).formula(&access.offset).is_none()
+                || facts.names_at(Point::Before(id)).formula(&access.offset).is_none()
         };
         let mut own = accesses.iter().filter(|access| facts.values.symbols[access.root].targets.intersects(&data));
         let room = || room_at(context, id);

@@ -1,6 +1,6 @@
 //! The work of one launch on a GPU under a schedule.
 
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::cost::{KernelCost, KernelLoad};
 use crate::ir::StmtId;
 use crate::plan::model::{Level, Schedule, SpreadLoop};

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::algebra::Sym;
-use crate::analysis::points_to::{Location, Locations};
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::set::Set;
 use crate::analysis::{Code, Reason};
 use crate::cost::Direction;
@@ -130,7 +130,7 @@ impl Search<'_> {
         let mut conflicts = Vec::new();
         for (user, var) in globals {
             let (object, name) = (facts.program.vars[var].object, facts.quoted(Some(var)));
-            let at = |index: usize| facts.vantage(Point::Before(self.candidates[index].stmt));
+            let at = |index: usize| facts.names_at(Point::Before(self.candidates[index].stmt));
             for &other in chosen {
                 let names = self.candidates[other].needs.data.iter();
                 let own = Locations::one(Location::Object(object));

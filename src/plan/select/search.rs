@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tracing::debug;
 
-use crate::analysis::points_to::Locations;
+use crate::analysis::pointers::Locations;
 use crate::analysis::{Code, Reason};
 use crate::cost::{Cost, KernelCost, Spending};
 use crate::ir::StmtId;

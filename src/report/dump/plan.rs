@@ -3,9 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{list, operation, sum};
-use crate::analysis::designators::Step;
-use crate::analysis::naming::{Atom, Formula};
-use crate::analysis::sections::{Extent, Part, Section};
+use crate::analysis::sections::{Atom, Extent, Formula, Part, Section, Step};
 use crate::ir::{Point, Program, StmtId, VarId};
 use crate::plan::{Comparison, Kernel, Move, Plan, Test};
 

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{list, operation, sum};
 use crate::algebra::{Poly, Sym};
-use crate::analysis::values::{Access, MergeKind, Origin, Values};
+use crate::analysis::values::{Access, Origin, PhiKind, Values};
 use crate::ir::{Program, StmtId};
 
 pub struct ValuesDump<'a>(pub &'a Program, pub &'a Values);
@@ -81,11 +81,11 @@ impl ValuesDump<'_> {
                 let site = block.site.map(|site| format!(" from s{}", site.0));
                 format!("block of {size} bytes{}", object.or(site).unwrap_or_default())
             }
-            Origin::Merge(kind, incoming) => {
+            Origin::Phi(kind, incoming) => {
                 let over = match kind {
-                    MergeKind::Branches => "branches".into(),
-                    MergeKind::Iterations => "iterations".into(),
-                    MergeKind::Calls(proc) => format!("the calls of {}", program.procs[*proc].name),
+                    PhiKind::Branches => "branches".into(),
+                    PhiKind::Iterations => "iterations".into(),
+                    PhiKind::Calls(proc) => format!("the calls of {}", program.procs[*proc].name),
                 };
                 format!("phi({}) over {over}", list(incoming, |value| self.poly(value)))
             }

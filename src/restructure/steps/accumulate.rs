@@ -97,7 +97,7 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
         Some(values.symbols.block(write.root)?.object.is_some() && proves(&room) && proves(&write.offset))
     };
     let is_valid = same.iter().any(|access| access.scope == band.inner().run.scope) || is_inside() == Some(true);
-    (is_valid && !band.stretch.can_meet(&[write], &others, &[Vec::new()])).then_some(())?;
+    (is_valid && !band.reordering.can_meet(&[write], &others, &[Vec::new()])).then_some(())?;
     spelled_type(scene, place, target, outer.stmt)
 }
 
@@ -160,8 +160,8 @@ fn is_left_alone(scene: &Scene, name: &str) -> Option<bool> {
     let store = scene.actions(&scene.stmts).into_iter().rfind(is_store)?;
     let siblings = program.children(program.ancestors(store).find(|&around| program.children(around).count() > 1)?);
     let subject = siblings.filter(|&id| id < store && program.stmts[id].as_loop().is_some()).last()?;
-    let mut stretch = scene.stretch(subject, subject)?;
+    let mut reordering = scene.reordering(subject, subject)?;
     let write: Vec<&Access> =
         scene.facts.values.accesses_at(store, store).iter().filter(|access| access.is_write).collect();
-    Some(!write.is_empty() && !stretch.can_meet(&write, &stretch.accesses(&[subject]), &[Vec::new()]))
+    Some(!write.is_empty() && !reordering.can_meet(&write, &reordering.accesses(&[subject]), &[Vec::new()]))
 }

@@ -39,7 +39,7 @@ pub fn run_in_batches<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrit
         true => format!("{full} < {last} ? {full} : {last}"),
         false => scene
             .facts
-            .vantage(Point::Before(level.stmt))
+            .names_at(Point::Before(level.stmt))
             .can_call("min")
             .then(|| format!("{}({full}, {last})", style.keyword("min")))?,
     };

@@ -74,10 +74,10 @@ impl<'a> Parts<'a> {
             return cuts;
         }
         let proved: Vec<usize> = cuts.iter().copied().filter(|&cut| self.only_shares_scratch(scene, cut)).collect();
-        let accesses: Vec<_> = self.stmts.iter().map(|stmts| self.band.stretch.accesses(stmts)).collect();
+        let accesses: Vec<_> = self.stmts.iter().map(|stmts| self.band.reordering.accesses(stmts)).collect();
         for (from, to) in (0..count).rev().flat_map(|from| (0..from).map(move |to| (from, to))) {
             let is_between = |cut: &usize| to < *cut && *cut <= from && !proved.contains(cut);
-            if cuts.iter().any(is_between) && self.band.stretch.can_meet(&accesses[from], &accesses[to], later) {
+            if cuts.iter().any(is_between) && self.band.reordering.can_meet(&accesses[from], &accesses[to], later) {
                 cuts.retain(|cut| !is_between(cut));
             }
         }
@@ -94,14 +94,14 @@ impl<'a> Parts<'a> {
             let range = groups.last().map_or(0, |last| last.0.end)..end;
             let stmts = self.flat(range.clone());
             let is_free = (!scene.has_long_loop(&stmts)).then(|| {
-                let own = self.band.stretch.accesses(&stmts);
+                let own = self.band.reordering.accesses(&stmts);
                 let is_carried = |&var: &VarId| {
                     scene.facts.is_carried(var, self.band.inner().stmt)
                         && scene.facts.reduction(var, self.band.levels[0].stmt).is_none()
                 };
                 is_parallel
                     || !scene.facts.scalars_set_in(&stmts).iter().any(is_carried)
-                        && !self.band.stretch.can_meet(&own, &own, &later)
+                        && !self.band.reordering.can_meet(&own, &own, &later)
             });
             match groups
                 .last_mut()

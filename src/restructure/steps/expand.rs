@@ -55,7 +55,7 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let nodes = band.guarded(scene, [before, vec![nest], after].concat());
     let accesses = scene.facts.values.accesses_in(band.inner().run);
     for (root, trust) in all.iter().filter_map(|scratch| scratch.root) {
-        parts.band.stretch.note(trust, accesses.iter().filter(|access| access.root == root));
+        parts.band.reordering.note(trust, accesses.iter().filter(|access| access.root == root));
     }
     parts.band.finish(scene);
     Some(Rewrite::new(nodes, reason))
@@ -124,7 +124,7 @@ fn declaration_of(scene: &Scene, node: &Node, var: VarId) -> Option<(usize, usiz
 /// The bytes that a name stands for, if the loop cannot leave them.
 fn size_of(scene: &Scene, var: VarId, root: Sym, outer: &Level) -> Option<Poly> {
     let (facts, variable) = (scene.facts, &scene.program.vars[var]);
-    let at = facts.vantage(Point::Before(outer.stmt));
+    let at = facts.names_at(Point::Before(outer.stmt));
     let block =
         facts.extent(root).filter(|_| facts.pointer_value(var, at.state).is_some_and(|start| start == root.into()));
     let Some(bounds) = &variable.bounds else {
@@ -193,7 +193,7 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
     let mut extents: Vec<Sum> = axes.iter().map(|axis| axis.bounds[1].offset(1)).collect();
     let is_pointer = variable.ty == Type::Pointer;
     if let Some((root, _)) = scratch.root.filter(|_| is_pointer) {
-        let element = facts.element_size(scratch.var, &facts.vantage(Point::Before(outer.stmt)))?;
+        let element = facts.element_size(scratch.var, &facts.names_at(Point::Before(outer.stmt)))?;
         let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
         extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }

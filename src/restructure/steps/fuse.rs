@@ -52,26 +52,26 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
     let is_aligned =
         |band: &Band| is_free(band) || band.levels.iter().zip(&model.levels).all(|(own, other)| own.step == other.step);
     let (first, last) = (bands[0].levels[0].stmt, bands[bands.len() - 1].levels[0].stmt);
-    let mut stretch = scene.stretch(first, last)?;
+    let mut reordering = scene.reordering(first, last)?;
     (bands.iter().all(is_aligned) && have_own_scalars(scene, &bands, model)).then_some(())?;
     for (at, band) in bands.iter().enumerate() {
-        band.levels.iter().all(|level| stretch.keeps_inputs_of(level.stmt)).then_some(())?;
+        band.levels.iter().all(|level| reordering.keeps_inputs_of(level.stmt)).then_some(())?;
         for earlier in &bands[..at] {
             let behind = |((own, other), model): ((&Level, &Level), &Level)| {
-                (Poly::from(other.index.sym) - stretch.second(&own.index.sym.into())) * model.step
+                (Poly::from(other.index.sym) - reordering.second(&own.index.sym.into())) * model.step
             };
             let mut cases =
                 in_order(&band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect::<Vec<_>>());
-            let later = shared_promises(scene, &bands, band).into_iter().map(|margin| stretch.second(&margin));
+            let later = shared_promises(scene, &bands, band).into_iter().map(|margin| reordering.second(&margin));
             let known: Vec<Constraint> =
                 shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative).collect();
             cases.iter_mut().for_each(|case| case.extend(known.iter().cloned()));
-            let [these, those] = [earlier, band].map(|band| stretch.accesses(&[band.levels[0].stmt]));
-            (!stretch.can_meet(&these, &those, &cases)).then_some(())?;
+            let [these, those] = [earlier, band].map(|band| reordering.accesses(&[band.levels[0].stmt]));
+            (!reordering.can_meet(&these, &those, &cases)).then_some(())?;
         }
     }
     let bodies: Vec<Vec<Node>> = bands.iter().map(|band| body_within(scene, band, model)).collect::<Option<_>>()?;
-    scene.assumed.borrow_mut().append(&mut stretch.assumed);
+    scene.assumed.borrow_mut().append(&mut reordering.assumed);
     let mut nest = model.around(scene, bodies.concat());
     nest.take_comments();
     Some((nest, format!("fused {} nests over {}", bands.len(), model.counter_names())))

@@ -40,7 +40,8 @@ fn ordered_test(scene: &Scene, node: &Node) -> Option<Rewrite> {
         counter.limit.walk(&mut |part| {
             is_steady &= part.as_scalar().is_none_or(|var| !set.contains(&var) && var != counter.var)
         });
-        is_steady && scene.stretch(run.stmt, run.stmt).is_some_and(|mut stretch| stretch.keeps_inputs_of(run.stmt))
+        is_steady
+            && scene.reordering(run.stmt, run.stmt).is_some_and(|mut reordering| reordering.keeps_inputs_of(run.stmt))
     };
     (node.head()[test].is("!=") && (!counter.limit.ty.is_unsigned() || is_steady())).then_some(())?;
     let order = if is_ascending { "<" } else { ">" };
@@ -121,7 +122,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
     // A pointer keeps its steps, so those may be anywhere.
     let step = match is_pointer {
         true => facts
-            .in_units(&advance_of(scene, var, stmt)?, &facts.element_size(var, &facts.vantage(Point::Before(stmt)))?)?
+            .in_units(&advance_of(scene, var, stmt)?, &facts.element_size(var, &facts.names_at(Point::Before(stmt)))?)?
             .as_const()?,
         false => constant_step(scene, last.head(), counter)?,
     };
@@ -146,7 +147,7 @@ fn counted_while(scene: &Scene, node: &Node) -> Option<Rewrite> {
         && program.is_register(var)
         && !sides[1].any(|part| part.as_scalar().is_some_and(|other| set.contains(&other)))
         && (is_pointer || is_stepped_last()?);
-    (is_plain && scene.stretch(stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
+    (is_plain && scene.reordering(stmt, stmt)?.keeps_inputs_of(exit)).then_some(())?;
     let (written_limit, limit, name) = (flat(limit), scene.sum(limit), &counter.text);
     if is_pointer {
         return counted_pointer(scene, node, name, &limit);
@@ -210,7 +211,7 @@ fn countdown(scene: &Scene, node: &Node) -> Option<Rewrite> {
 /// A variable's value before a statement, if its procedure has just assigned it 0 or 1. A larger number is a size.
 fn literal_before(scene: &Scene, var: VarId, stmt: StmtId) -> Option<i64> {
     let (facts, program) = (scene.facts, scene.program);
-    let value = facts.pointer_value(var, facts.vantage(Point::Before(stmt)).state)?.as_const()?;
+    let value = facts.pointer_value(var, facts.names_at(Point::Before(stmt)).state)?.as_const()?;
     let (_, setter) =
         program.statements_of(scene.proc).rfind(|(id, other)| *id < stmt && other.assigned_scalar() == Some(var))?;
     let StmtKind::Assign(_, given) = &setter.kind else { return None };

@@ -26,7 +26,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
     let stmt = level.stmt;
     let all: Vec<Stepped> =
         facts.scalars_set_in(&[stmt.next()]).into_iter().filter_map(|var| stepped(scene, &level, var)).collect();
-    (!all.is_empty() && scene.stretch(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
+    (!all.is_empty() && scene.reordering(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
         .then_some(())?;
     let done = Sum::default().plus(&Sum::name(&level.counter).plus(&level.first, -1), level.step);
     let trips = Sum::default().plus(&level.last.plus(&level.first, -1), level.step).offset(1);
@@ -36,7 +36,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
         && program.stmts[stmt]
             .counter()
             .is_some_and(|counter| style.is_c() || is_default(&counter.start) && is_default(&counter.limit))
-        && (style.is_c() || facts.vantage(Point::Before(stmt)).can_call("max"));
+        && (style.is_c() || facts.names_at(Point::Before(stmt)).can_call("max"));
     let (mut before, mut body, mut after) = (Vec::new(), Vec::new(), Vec::new());
     for one in &all {
         let (name, ty) = (scene.name(one.var), program.vars[one.var].ty);
@@ -78,7 +78,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
 
 fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
     let (facts, program, stmt) = (scene.facts, scene.program, level.stmt);
-    let (ty, at, bytes) = (program.vars[var].ty, facts.vantage(Point::Before(stmt)), advance_of(scene, var, stmt)?);
+    let (ty, at, bytes) = (program.vars[var].ty, facts.names_at(Point::Before(stmt)), advance_of(scene, var, stmt)?);
     let is_plain = ty == Type::Pointer && scene.style.is_c()
         || matches!(ty, Type::Int { bytes: 4 | 8, signed: true }) && ty.holds_all_of(program.vars[level.var].ty);
     let is_stepped = facts.is_carried(var, stmt)
@@ -150,7 +150,7 @@ impl Stepped {
             _ if !is_wide || counts_wide && count.factor_of(&level.counter) != 0 => count.operand(),
             _ if scene.style.is_c() => format!("(long){}", count.operand()),
             _ => {
-                let can_call = scene.facts.vantage(Point::Before(level.stmt)).can_call("int");
+                let can_call = scene.facts.names_at(Point::Before(level.stmt)).can_call("int");
                 can_call.then(|| format!("{}({count}, 8)", scene.style.keyword("int")))?
             }
         };

@@ -22,9 +22,9 @@ pub fn interchange<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
     let reversed =
         |case: &Vec<Constraint>| overtaken.iter().map(|other| [&case[..], other].concat()).collect::<Vec<_>>();
     let cases: Vec<Vec<Constraint>> = band.later(&band.order(), 1).iter().flat_map(reversed).collect();
-    band.stretch.set_aside_scratch(run);
-    let accesses = band.stretch.accesses(&[band.inner().stmt.next()]);
-    (!band.stretch.can_meet(&accesses, &accesses, &cases)).then_some(())?;
+    band.reordering.set_aside_scratch(run);
+    let accesses = band.reordering.accesses(&[band.inner().stmt.next()]);
+    (!band.reordering.can_meet(&accesses, &accesses, &cases)).then_some(())?;
     band.finish(scene);
     let swapped = |body: Vec<Node>, (level, &from): (&Level, &usize)| {
         let mut node = scene.style.refilled(level.node, body);

@@ -12,7 +12,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         return None;
     };
     let (first, second) = (Level::of(scene, first)?, Level::of(scene, second)?);
-    let mut stretch = scene.stretch(first.stmt, second.stmt)?;
+    let mut reordering = scene.reordering(first.stmt, second.stmt)?;
     let proves = |margin: Poly| scene.proves(first.stmt, Trust::AnyBuild, &margin);
     let middle = &second.index.first;
     let are_own = [&first, &second].iter().all(|level| scene.facts.is_declared_in(level.var, level.stmt));
@@ -27,7 +27,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     let is_changed = |level: &Level| set.iter().any(|&var| level.bounds_mention(scene, var));
     (follow
         && !scene.has_jumps(outer)
-        && [&first, &second].into_iter().all(|level| stretch.keeps_inputs_of(level.stmt) && !is_changed(level)))
+        && [&first, &second].into_iter().all(|level| reordering.keeps_inputs_of(level.stmt) && !is_changed(level)))
     .then_some(())?;
     let test = first.admits(scene, &Sum::name(&first.counter));
     let mut branch = scene.style.branch(&test, first.node.body().to_vec(), second.node.body().to_vec());

@@ -25,7 +25,7 @@ pub fn keep_last<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         matches!(inner.kind, StmtKind::Goto(_) | StmtKind::Return(_)) && program.enclosing_loop(id) == Some(stmt)
     });
     ((counter_is_left || !left.is_empty()) && left.iter().all(is_sure) && !leaves_body).then_some(())?;
-    (scene.stretch(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
+    (scene.reordering(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt)).then_some(())?;
     let is_number = |var: VarId| program.vars[var].ty.size() >= Some(4) && !program.vars[var].ty.may_hold_pointers();
     let (mut body, mut after) = (nodes[0].body().to_vec(), Vec::new());
     for &var in &left {

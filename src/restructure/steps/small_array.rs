@@ -57,7 +57,7 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
 fn size_tests(scene: &Scene, stmt: StmtId, (var, root): (VarId, Sym), subscripts: &Range<i64>) -> Option<Vec<String>> {
     let (facts, program, style, name) = (scene.facts, scene.program, scene.style, scene.name(var));
     let (variable, at, count) =
-        (&program.vars[var], facts.vantage(Point::Before(stmt)), subscripts.end - subscripts.start);
+        (&program.vars[var], facts.names_at(Point::Before(stmt)), subscripts.end - subscripts.start);
     let (mut inquiries, mut is_constant) = (Vec::new(), false);
     if let Some(bounds) = &variable.bounds {
         if let [Some(extent)] = &bounds.extents[..]
@@ -73,7 +73,7 @@ fn size_tests(scene: &Scene, stmt: StmtId, (var, root): (VarId, Sym), subscripts
         inquiries.push(format!("sizeof {name} == {count} * sizeof {name}[0]"));
         is_constant = program.object_of(var).size.as_ref().is_some_and(|size| program.constant_value(size).is_some());
     }
-    let is_visible = |place| facts.vantage(Point::Before(place)).can_name(var);
+    let is_visible = |place| facts.names_at(Point::Before(place)).can_name(var);
     if is_constant && scene.require(scene.proc, &style.all_of(&inquiries), is_visible).is_some() {
         return Some(Vec::new());
     }
@@ -111,7 +111,7 @@ fn elements(
     is_atomic: &dyn Fn(StmtId) -> bool,
 ) -> Option<(Range<i64>, String, Vec<StmtId>)> {
     let (facts, values, stmt) = (scene.facts, &scene.facts.values, node.stmt?);
-    let (at, run, ty) = (facts.vantage(Point::Before(stmt)), values.run_of(stmt)?, scene.element_type(var, stmt)?);
+    let (at, run, ty) = (facts.names_at(Point::Before(stmt)), values.run_of(stmt)?, scene.element_type(var, stmt)?);
     let constant = |poly| values.symbols.fold(&poly, Trust::ThisBuild).as_const();
     let count = constant(facts.extent(root)?)? / ty.size()?;
     let first = match &facts.dimensions(var, &at)?[..] {

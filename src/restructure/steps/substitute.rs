@@ -114,8 +114,8 @@ impl<'a> Producer<'a> {
         let (facts, program) = (scene.facts, scene.program);
         let children: Vec<StmtId> =
             program.children(around.next()).filter(|&id| program.stmts[id].end > self.stmt).collect();
-        let mut stretch = scene.stretch(self.stmt, *children.last()?)?;
-        let mut inputs = stretch.accesses(&[self.stmt.next()]);
+        let mut reordering = scene.reordering(self.stmt, *children.last()?)?;
+        let mut inputs = reordering.accesses(&[self.stmt.next()]);
         inputs.retain(|access| !access.is_write && self.rows.iter().all(|row| row.root != access.root));
         let is_input = |var: VarId| {
             scene.key_of(var) != scene.key_of(self.index)
@@ -124,8 +124,8 @@ impl<'a> Producer<'a> {
         let is_declared_later = |&var: &VarId| children.iter().any(|&child| facts.is_declared_in(var, child));
         let declared = program.procs[scene.proc].locals.iter().copied().filter(is_declared_later);
         let is_changed = facts.scalars_set_in(&children).into_iter().chain(declared).any(is_input);
-        (!is_changed && !stretch.can_meet(&inputs, &stretch.accesses(&children), &[Vec::new()])).then_some(())?;
-        scene.assumed.borrow_mut().append(&mut stretch.assumed);
+        (!is_changed && !reordering.can_meet(&inputs, &reordering.accesses(&children), &[Vec::new()])).then_some(())?;
+        scene.assumed.borrow_mut().append(&mut reordering.assumed);
         Some(())
     }
 

@@ -49,16 +49,16 @@ fn is_modest(scene: &Scene, level: &Level) -> bool {
 /// Whether each iteration is on a later diagonal than all that it depends on.
 fn keeps_order(band: &mut Band, slopes: &[i64]) -> bool {
     let run = band.inner().run;
-    band.stretch.set_aside_scratch(run);
+    band.reordering.set_aside_scratch(run);
     let lead = band
         .levels
         .iter()
         .zip(slopes)
-        .fold(Poly::from(0), |sum, (level, &slope)| sum + level.lead(&band.stretch) * slope);
+        .fold(Poly::from(0), |sum, (level, &slope)| sum + level.lead(&band.reordering) * slope);
     let mut cases = band.later(&band.order(), 1);
     cases.iter_mut().for_each(|case| case.push(Constraint::NonNegative(-&lead)));
-    let accesses = band.stretch.accesses(&[band.inner().stmt.next()]);
-    !band.stretch.can_meet(&accesses, &accesses, &cases)
+    let accesses = band.reordering.accesses(&[band.inner().stmt.next()]);
+    !band.reordering.can_meet(&accesses, &accesses, &cases)
 }
 
 fn rewrite(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {

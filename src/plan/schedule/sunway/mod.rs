@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::Proof;
-use crate::analysis::footprint::Footprint;
+use crate::analysis::sections::Footprint;
 use crate::analysis::values::{Access, Trust};
 use crate::cost::{CoresLoad, KernelCost, Scratchpad};
 use crate::ir::{Point, StmtId, StmtKind, VarId};
@@ -71,7 +71,7 @@ impl<'a> Scheduler<'a> {
         let (facts, scratchpad) = (self.context.facts, self.context.machine.scratchpad.as_ref()?);
         let (run, proof) = (facts.values.run_of(kernel)?, self.context.proof(kernel)?);
         let (names, all, at) =
-            (facts.outside_names(kernel, proof), facts.values.accesses_in(run), facts.vantage(Point::Before(kernel)));
+            (facts.outside_names(kernel, proof), facts.values.accesses_in(run), facts.names_at(Point::Before(kernel)));
         let mut arrays = Vec::new();
         for name in &names {
             let accesses: Vec<&Access> =

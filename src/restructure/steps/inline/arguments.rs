@@ -3,7 +3,7 @@
 use super::fortran::{Dimension, Inliner};
 use super::sequence::Sequence;
 use crate::algebra::{Poly, Sym};
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::analysis::values::Trust;
 use crate::ir::{Coverage, Expr, Point, Type, VarId};
 use crate::restructure::code::{Node, Sum, Token, flat, references};
@@ -54,7 +54,7 @@ impl Inliner<'_> {
             .filter(|found| found.range.end == actual.len())?;
         let (leading, [first_fixed, ..]) = found.subscripts.split_at_checked(own.len())? else { return None };
         let (others, rest) = (
-            facts.dimensions(var, &facts.vantage(Point::Before(self.site.call)))?,
+            facts.dimensions(var, &facts.names_at(Point::Before(self.site.call)))?,
             &actual[first_fixed.start..actual.len() - 1],
         );
         let is_section = leading.iter().all(|range| flat(&actual[range.clone()]) == ":");
@@ -90,7 +90,7 @@ impl Inliner<'_> {
         let (scene, call) = (self.scene, self.site.call);
         let (var, own) = (scene.visible(&actual[0].key, call)?, self.dimensions(dummy)?);
         let found = references(actual, &actual[0].key, true).into_iter().next()?;
-        let others = scene.facts.dimensions(var, &scene.facts.vantage(Point::Before(call)))?;
+        let others = scene.facts.dimensions(var, &scene.facts.names_at(Point::Before(call)))?;
         let is_fixed = |token: &Token| match scene.visible(&token.key, call) {
             Some(index) => scene.program.vars[index].ty == Type::INT && self.keeps(index),
             None => token.text.parse::<i32>().is_ok() || token.is_any(&["+", "-", "*", ",", "(", ")"]),
@@ -156,7 +156,7 @@ impl Inliner<'_> {
             .run_of(self.site.subject.stmt?)
             .filter(|run| scene.program.enclosing_loop(self.site.call) == Some(run.stmt))?;
         let root =
-            facts.values.symbols.root(&facts.pointer_value(var, facts.vantage(Point::Before(run.stmt)).state)?)?;
+            facts.values.symbols.root(&facts.pointer_value(var, facts.names_at(Point::Before(run.stmt)).state)?)?;
         let is_only_use = self.site.subject.tokens().iter().filter(|token| token.is(&name.key)).count() == 1;
         let (_, trust) = facts.replaceable(run, root).filter(|&(name, _)| is_only_use && name == var)?;
         scene.trust(trust, facts.values.accesses_in(run).iter().filter(|access| access.root == root));
@@ -169,7 +169,7 @@ impl Inliner<'_> {
     /// Whether an argument is declared to be at least as large as the storage behind it.
     fn stays_inside(&self, dummy: VarId, root: Sym) -> bool {
         let facts = self.scene.facts;
-        let declared = facts.declared_size(dummy, &facts.vantage(Point::Before(self.start)));
+        let declared = facts.declared_size(dummy, &facts.names_at(Point::Before(self.start)));
         declared.iter().chain(&facts.extent(root)).for_each(|size| self.scene.rely_on(size));
         declared
             .and_then(|size| facts.values.symbols.fold(&size, Trust::ThisBuild).as_const())

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Names, Site};
-use crate::analysis::points_to::Location;
+use crate::analysis::pointers::Location;
 use crate::front::is_c_keyword;
 use crate::ir::{ExprKind, Positions, ProcId, StmtKind, Type, VarId};
 use crate::restructure::code::{

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::arguments::Column;
 use super::{Names, Site};
 use crate::algebra::Poly;
-use crate::analysis::values::{MergeKind, Trust};
+use crate::analysis::values::{PhiKind, Trust};
 use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
 use crate::restructure::code::{Node, Reference, Token, flat, references};
 use crate::restructure::scene::Scene;
@@ -150,8 +150,8 @@ impl Inliner<'_> {
     pub fn dimensions(&self, var: VarId) -> Option<Vec<Dimension>> {
         let facts = self.scene.facts;
         let site = facts.calls.nodes[self.site.callee].sites.iter().position(|&call| call == self.site.call)?;
-        let here = |poly: &Poly| facts.values.symbols.at_call(poly, MergeKind::Calls(self.site.callee), site);
-        let all = facts.dimensions(var, &facts.vantage(Point::Before(self.start)))?;
+        let here = |poly: &Poly| facts.values.symbols.at_call(poly, PhiKind::Calls(self.site.callee), site);
+        let all = facts.dimensions(var, &facts.names_at(Point::Before(self.start)))?;
         Some(all.iter().map(|(low, count)| (here(low), count.as_ref().map(here))).collect())
     }
 
@@ -160,7 +160,7 @@ impl Inliner<'_> {
         let scene = self.scene;
         let (own, others) = (
             self.dimensions(var)?,
-            scene.facts.dimensions(other, &scene.facts.vantage(Point::Before(self.site.call)))?,
+            scene.facts.dimensions(other, &scene.facts.names_at(Point::Before(self.site.call)))?,
         );
         let is_elementwise = self.is_elementwise(var);
         let agrees = |(axis, (own_axis, other)): (usize, (&Dimension, &Dimension))| {
@@ -266,7 +266,7 @@ impl Inliner<'_> {
         let program = self.scene.program;
         let mut bounds =
             program.vars[var].bounds.iter().flat_map(|own| own.lower.iter().chain(own.extents.iter().flatten()));
-        let at = self.scene.facts.vantage(Point::Before(self.site.call));
+        let at = self.scene.facts.names_at(Point::Before(self.site.call));
         let holds_number = |token: &Token| {
             let var = self.scene.visible(&token.key, self.site.call).filter(|&var| program.vars[var].ty.is_integer());
             var.and_then(|var| self.scene.facts.pointer_value(var, at.state)?.as_const()).is_some()

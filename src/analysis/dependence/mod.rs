@@ -1,0 +1,41 @@
+//! Whether a loop's iterations can run in any order: it has no loop-carried dependence, or a remedy removes each.
+//!
+//! `verdict` checks that the loop is counted and has no side effects, and sorts the scalars that it assigns into private ones,
+//! reductions and last values. `pairs` puts each pair of accesses to the integer solver. For a pair that may meet, `remedies` tries
+//! a private copy, the user's word, a run-time overlap test and an atomic update. The result is a [`Proof`], or the first reason
+//! against one. What the solver cannot decide counts as a dependence.
+//!
+//! `reordering` puts the same questions for transformations, about any two parts of some statements.
+
+mod array_reductions;
+mod names;
+mod overruns;
+mod pairs;
+mod proof;
+mod remedies;
+mod reordering;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use self::array_reductions::ArrayReduction;
+use self::overruns::Overruns;
+pub use self::proof::{Condition, Proof, Rules, Verdict};
+pub use self::reordering::Reordering;
+use crate::analysis::layer::builds_on;
+use crate::analysis::privatization::PrivatizationFacts;
+
+/// Gives the verdicts on loops.
+#[derive(Debug)]
+pub struct DependenceFacts<'a> {
+    below: PrivatizationFacts<'a>,
+    overruns: Overruns,
+}
+
+builds_on!(DependenceFacts, PrivatizationFacts);
+
+impl<'a> DependenceFacts<'a> {
+    pub fn new(below: PrivatizationFacts<'a>) -> Self {
+        Self { below, overruns: Overruns::default() }
+    }
+}

@@ -1,0 +1,222 @@
+//! Whether a loop's iterations can run in any order, whatever that would cost.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::{debug, debug_span, trace};
+
+use super::DependenceFacts;
+use super::pairs::DependenceTest;
+use super::proof::{Proof, Rules, Verdict};
+use crate::algebra::Sym;
+use crate::analysis::privatization::Scratch;
+use crate::analysis::scalars::Reduction;
+use crate::analysis::values::{Irregularity, Origin, Run, Trust};
+use crate::analysis::{Code, Reason};
+use crate::ir::{Body, Callee, ExprKind, Place, SideEffect, StmtId, Type, VarId};
+
+impl DependenceFacts<'_> {
+    /// The verdict on every written loop.
+    pub fn judge_loops(&self, rules: Rules) -> FxHashMap<StmtId, Verdict> {
+        self.written_loops().collect::<Vec<_>>().into_par_iter().map(|id| (id, self.judge(id, rules))).collect()
+    }
+
+    pub fn judge(&self, id: StmtId, rules: Rules) -> Verdict {
+        let stmt = &self.program.stmts[id];
+        let _span = debug_span!("loop", proc = %self.program.procs[stmt.proc].name, line = stmt.span.line).entered();
+        let verdict = self.prove_parallel(id, rules);
+        match &verdict {
+            Ok(proof) => debug!(tests = proof.tests.len(), assumptions = proof.assumed.len(), "parallel"),
+            Err(reason) => debug!("serial: {reason}"),
+        }
+        verdict
+    }
+
+    fn prove_parallel(&self, id: StmtId, rules: Rules) -> Verdict {
+        let (program, stmt) = (self.program, &self.program.stmts[id]);
+        let run = self.values.run_of(id);
+        let (Some(counter), Some(run)) = (stmt.counter(), run) else {
+            return Err(Reason::new(
+                Code::NotCounted,
+                stmt.span,
+                "its number of iterations is not known when it starts",
+            ));
+        };
+        if let Some(jump) = program.early_exit(id) {
+            return Err(Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early"));
+        }
+        self.check_calls(id)?;
+        let Some(index) = run.regular_index() else {
+            return Err(self.irregularity(run, counter.var));
+        };
+        let mut proof = self.classify_scalars(id, counter.var, rules)?;
+        // Without an iteration, nothing would give the counter its first value.
+        if proof.counter_is_live && rules.keeps_last_values && self.surely_runs(id) {
+            proof.counter_is_live = false;
+            proof.last_values.push(counter.var);
+        }
+        if let Some(call) = run.unwalked_call {
+            let message = format!("{} uses memory, and is recursive or too large to follow", self.callee_name(call));
+            return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
+        }
+        self.check_volatile(run)?;
+        self.check_overruns(id)?;
+        let scalars = proof.clone();
+        if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
+            trace!("the dependence test fails: {reason}");
+            proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
+            debug!("its stages touch disjoint bytes for each call's sizes");
+        }
+        let mut seen = FxHashSet::default();
+        let is_layout = |sym: Sym| matches!(self.values.symbols[sym].origin, Origin::Constant(id) if program.constants[id].is_layout);
+        proof
+            .assumed
+            .retain(|assumption| !assumption.poly().symbols().any(is_layout) && seen.insert(assumption.clone()));
+        Ok(proof)
+    }
+
+    /// Completes the proof of a loop for which the solver has none.
+    fn prove_by_stages(&self, run: &Run, mut proof: Proof) -> Option<Proof> {
+        for root in self.shared_between_iterations(run)? {
+            let Scratch::Private(var, _) = self.scratch(run, root) else { return None };
+            proof.scratch.push((var, root));
+        }
+        proof.assumed.extend(self.pins(&self.constants_of_stages(run.stmt)));
+        Some(proof)
+    }
+
+    /// Whether a counted loop has an iteration in every build.
+    pub fn surely_runs(&self, id: StmtId) -> bool {
+        let index = self.values.run_of(id).and_then(|run| run.index.as_ref());
+        let scope = self.values.visits[id].before.scope;
+        index.is_some_and(|index| self.values.proves(scope, Trust::AnyBuild, &index.width()))
+    }
+
+    fn irregularity(&self, run: &Run, counter: VarId) -> Reason {
+        let counter = self.quoted(Some(counter));
+        let message = match run.irregularity {
+            Some(Irregularity::CounterAssigned) => format!("its body may change the counter {counter}"),
+            Some(Irregularity::MayWrap) => format!("the counter {counter} may wrap around in its type"),
+            Some(Irregularity::UnknownDirection)
+                if self.program.stmts[run.stmt].counter().is_some_and(|counter| counter.test.is_none()) =>
+            {
+                format!("the step of {counter} may be positive or negative")
+            }
+            Some(Irregularity::UnknownDirection) => format!("the counter {counter} may not move towards its limit"),
+            _ => format!("its body may change the limit or the step of {counter}"),
+        };
+        Reason::new(Code::NotCounted, self.program.stmts[run.stmt].span, message)
+    }
+
+    fn check_calls(&self, id: StmtId) -> Result<(), Reason> {
+        let program = self.program;
+        let side_effect = |call: StmtId| match program.known_callee(call) {
+            Some(callee) => self.effects.procs[callee].side_effect,
+            None => self.effects_of([call]).side_effect,
+        };
+        let mut calls = program.subtree(id).filter(|(_, stmt)| stmt.as_call().is_some());
+        let Some((call, culprit)) = calls.find_map(|(call, _)| Some((call, side_effect(call)?))) else { return Ok(()) };
+        let (code, what) = match program.stmts[culprit].as_call().map(|call| &call.callee) {
+            Some(Callee::Library(routine)) => (
+                Code::SideEffect,
+                match routine.effect {
+                    SideEffect::InputOutput => "does input or output",
+                    SideEffect::State | SideEffect::FloatingEnvironment => "keeps state between calls",
+                    SideEffect::Unknown => "may do anything",
+                    SideEffect::Exit | SideEffect::Unwind => "may end the loop",
+                    SideEffect::None => "allocates or frees memory",
+                    SideEffect::Threads | SideEffect::Background | SideEffect::Handler => {
+                        "starts work in the background"
+                    }
+                },
+            ),
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => {
+                (Code::UnknownCall, "genacc cannot read")
+            }
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Undeclared) => {
+                let message = format!("the declaration of {} is not among the given files", self.callee_name(culprit));
+                return Err(Reason::new(Code::UnknownCall, program.stmts[culprit].span, message));
+            }
+            _ => (Code::UnknownCall, "may do anything, as its code is not among the given files"),
+        };
+        let through =
+            if call == culprit { String::new() } else { format!("{}, and through it ", self.callee_name(call)) };
+        let message = format!("it calls {through}{}, which {what}", self.callee_name(culprit));
+        Err(Reason {
+            related: (call != culprit).then(|| program.stmts[culprit].span),
+            ..Reason::new(code, program.stmts[call].span, message)
+        })
+    }
+
+    pub fn check_volatile(&self, run: &Run) -> Result<(), Reason> {
+        for stmt in self.values.accesses_in(run).iter().map(|access| &self.program.stmts[access.stmt]) {
+            let mut volatile: Option<&Place> = stmt.target().filter(|place| place.volatile);
+            stmt.walk_exprs(&mut |expr| match &expr.kind {
+                ExprKind::Load(place) if place.volatile => volatile = Some(place),
+                _ => {}
+            });
+            if let Some(place) = volatile {
+                return Err(Reason::new(
+                    Code::Volatile,
+                    stmt.span,
+                    format!("{} is volatile, so the order of its accesses matters", self.quoted(place.named_var())),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn classify_scalars(&self, id: StmtId, counter: VarId, rules: Rules) -> Verdict {
+        let program = self.program;
+        let mut proof = Proof { counter_is_live: self.is_read_after(counter, id), ..Proof::default() };
+        let mut seen = FxHashSet::from_iter([counter]);
+        for (at, stmt) in program.subtree(id.next()) {
+            let Some(var) =
+                stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next()))
+            else {
+                continue;
+            };
+            seen.insert(var);
+            let (name, object) = (self.quoted(Some(var)), program.vars[var].object);
+            let (is_carried, is_live) =
+                (self.liveness.is_live_at_iteration_start(object, id), self.liveness.is_live_after(object, id));
+            let mut is_in_header = false;
+            program.stmts[id].for_each_var(&mut |other| is_in_header |= other == var);
+            if !is_carried && !is_live && !is_in_header {
+                trace!("{} is private", program.show_var(var));
+                proof.privates.push(var);
+                continue;
+            }
+            let has_last_value = rules.keeps_last_values && !is_carried && !is_in_header;
+            if has_last_value && program.vars[var].ty != Type::Pointer && self.surely_sets(var, id.next()) {
+                trace!("{} keeps its last value", program.show_var(var));
+                proof.last_values.push(var);
+                continue;
+            }
+            let (code, message) = match self.reduction(var, id) {
+                Some(Reduction::Sum | Reduction::Product) if rules.strict_fp && program.vars[var].ty.is_floating() => {
+                    (Code::StrictFp, format!("the reduction into {name} would round differently in another order"))
+                }
+                Some(operation) => {
+                    trace!(?operation, "{} is a reduction", program.show_var(var));
+                    proof.reductions.push((var, operation));
+                    continue;
+                }
+                None if is_live && !self.is_read_in(var, id) || !is_carried => (
+                    Code::LastValue,
+                    format!("the value that the last iteration gives {name} is used outside the loop"),
+                ),
+                None => (Code::CarriedScalar, format!("{name} carries a value from one iteration to the next")),
+            };
+            return Err(Reason::new(code, program.stmts[at].span, message));
+        }
+        Ok(proof)
+    }
+
+    fn is_read_in(&self, var: VarId, id: StmtId) -> bool {
+        let mut is_read = false;
+        self.program
+            .subtree(id)
+            .for_each(|(_, stmt)| stmt.walk_exprs(&mut |expr| is_read |= expr.as_scalar() == Some(var)));
+        is_read
+    }
+}

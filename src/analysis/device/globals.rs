@@ -1,0 +1,68 @@
+//! Static variables that device routines read. A `declare` directive gives the device a copy of each for good.
+
+use super::DeviceFacts;
+use crate::algebra::Poly;
+use crate::analysis::pointers::Location;
+use crate::analysis::sections::{NamesInScope, Part, Section};
+use crate::ir::{ObjectId, ProcId, Type, VarId};
+use crate::source::Span;
+
+impl DeviceFacts<'_> {
+    /// The lines above which a variable must be declared for a routine, or what stands in the way.
+    pub fn declaration_lines(&self, var: VarId, routine: ProcId) -> Result<Vec<Span>, &'static str> {
+        let (program, routine) = (self.program, &self.program.procs[routine]);
+        let (variable, object) = (&program.vars[var], program.object_of(var));
+        if variable.ty == Type::Pointer {
+            return Err("it is a pointer or an allocatable");
+        }
+        let is_dropped = variable.ty != Type::Aggregate || variable.element_size.is_none();
+        let is_lost = is_dropped && object.defining_unit.is_none() && self.may_change(variable.object);
+        let (Some(home), false, Some(_)) = (object.declaration_line, object.leaked, &object.size) else {
+            return Err("only a variable of a module or a file, outside COMMON, can be declared for that");
+        };
+        if is_lost {
+            return Err("the compiler drops the updates of such a scalar");
+        }
+        let no_room = "there is no line for its `declare` directive above that";
+        match object.defining_unit {
+            None => Ok(vec![home]),
+            Some(unit) if unit == routine.unit => {
+                (home.file != routine.span.file || home.line <= routine.span.line).then(|| vec![home]).ok_or(no_room)
+            }
+            Some(_) => {
+                // A unit may declare it only once, so all its routines choose the same line.
+                let globals = &program.units[routine.unit].globals;
+                let declared = globals.iter().find(|&&own| program.vars[own].object == variable.object);
+                let start = program.vars[*declared.ok_or(no_room)?].scope.start;
+                let below = program.procs.values().iter().filter(|proc| proc.unit == routine.unit);
+                let first = below
+                    .filter_map(|proc| Some((proc, &program.stmts[proc.root()?])))
+                    .filter(|(_, body)| body.positions.start > start)
+                    .min_by_key(|(_, body)| body.positions.start)
+                    .filter(|(_, body)| program.is_always_built(body.proc));
+                let line = first.and_then(|(proc, _)| Some(Span { line: proc.directive_line?, ..proc.span }));
+                Ok(vec![home, line.ok_or(no_room)?])
+            }
+        }
+    }
+
+    /// Whether a static object may ever differ from its initial value.
+    pub fn may_change(&self, object: ObjectId) -> bool {
+        let location = Location::Object(object);
+        let mut writes = self.effects.procs.values().iter().flat_map(|summary| summary.writes.iter());
+        !self.program.objects[object].read_only
+            && (self.points_to.has_escaped(location) || writes.any(|cell| cell.0 == location))
+    }
+
+    /// All of a declared object, as an update must name it. The compiler drops the update of a bare array.
+    pub fn declared_object(&self, object: ObjectId, at: &NamesInScope) -> Option<Section> {
+        let var = at.vars_of(object).next()?;
+        let bytes = self.size_value(self.program.objects[object].size.as_ref()?, at)?;
+        if self.program.vars[var].element_size.is_none() {
+            let is_possible = self.program.objects[object].defining_unit.is_some();
+            return is_possible.then_some(Section { var, part: Part::Whole, bytes, given: Vec::new() });
+        }
+        let count = self.in_units(&bytes, &self.element_size(var, at)?)?;
+        self.section(var, &Poly::from(0), &(count - 1), at)
+    }
+}
