@@ -71,19 +71,19 @@ fn flat_subscripts_are_delinearized() {
     check(
         "void f(int n, int m, double *a) {
             for (int i = 0; i < m; i++) // parallel
-                for (int j = 0; j < n; j++) a[i * n + j] += 1;
+                for (int j = 0; j < n; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // serial: dependence
-                for (int j = 0; j <= n; j++) a[i * n + j] += 1;
+                for (int j = 0; j <= n; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // serial: dependence
-                for (int j = 0; j < m; j++) a[i * n + j] += 1;
+                for (int j = 0; j < m; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // parallel
-                for (int j = 0; j <= n; j++) a[i * (n + 1) + j] += 1;
+                for (int j = 0; j <= n; j++) a[i * (n + 1) + j] = i;
             for (int i = 0; i < m; i++) // parallel
                 for (int j = 0; j < n; j++)
-                    for (int k = 0; k < m; k++) a[(i * n + j) * m + k] += 1;
+                    for (int k = 0; k < m; k++) a[(i * n + j) * m + k] = i;
             for (int i = 0; i < m; i++) // serial: dependence
                 for (int j = 0; j < n; j++)
-                    for (int k = 0; k < m; k++) a[(i * m + j) * m + k] += 1;
+                    for (int k = 0; k < m; k++) a[(i * m + j) * m + k] = i;
         }",
     );
 }
@@ -93,12 +93,12 @@ fn narrowing_and_wrap_fold_subscripts_together() {
     check(
         "double a[1000];
         void f(void) {
-            for (int i = 0; i < 256; i++) a[(unsigned char)i] += i; // parallel
-            for (int i = 0; i < 257; i++) a[(unsigned char)i] += i; // serial
-            for (int i = 0; i < 1000; i++) { short k = i; a[k] += i; } // parallel
-            for (int i = 0; i < 1000; i++) { unsigned char k = i; a[k] += i; } // serial
-            for (unsigned i = 0; i < 100; i++) a[i * 4u] += i; // parallel
-            for (unsigned i = 0; i < 100; i += 2) a[i * 0x80000000u] += i; // serial
+            for (int i = 0; i < 256; i++) a[(unsigned char)i] = i; // parallel
+            for (int i = 0; i < 257; i++) a[(unsigned char)i] = i; // serial
+            for (int i = 0; i < 1000; i++) { short k = i; a[k] = i; } // parallel
+            for (int i = 0; i < 1000; i++) { unsigned char k = i; a[k] = i; } // serial
+            for (unsigned i = 0; i < 100; i++) a[i * 4u] = i; // parallel
+            for (unsigned i = 0; i < 100; i += 2) a[i * 0x80000000u] = i; // serial
         }",
     );
 }
