@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::algebra::Sym;
 use crate::analysis::pointers::Location;
 use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
@@ -16,12 +15,14 @@ use crate::plan::result::Plan;
 use crate::plan::schedule::scheduler::Scheduler;
 use crate::plan::schedule::timing::Timing;
 use crate::plan::select::search::Search;
-use crate::profile::Assumptions;
+use crate::profile::{Assumptions, Profile};
 use crate::source::{Error, Result};
 
 /// An unknown size is assumed to be the largest that keeps a serial run within these.
 const LONG_RUN_S: f64 = 100.0;
 const LARGE_RUN_BYTES: f64 = 2e9;
+/// However many steps it is guessed to make, one run of its hottest nest may take this long.
+const LONG_NEST_S: f64 = 0.01;
 
 pub fn plan(context: Context) -> Result<Plan> {
     check_declared_routines(context)?;
@@ -31,6 +32,7 @@ pub fn plan(context: Context) -> Result<Plan> {
         rayon::join(|| statements::candidates(context), || DataIndex::new(context));
     let assumptions = assume_sizes(context);
     let timing = Timing::new(context, &assumptions);
+    timing.trace(context);
     let candidates = Scheduler { context, timing: &timing }.with_pipelines(candidates);
     let mut search = Search::new(context, &data_index, &candidates, &timing);
     let (outcome, (kernels, moves, needs)) = search.best_guarded(&assumptions);
@@ -51,7 +53,6 @@ pub fn plan(context: Context) -> Result<Plan> {
         let lines = context.facts.declaration_lines(var, routine).unwrap_or_default();
         lines.into_iter().map(move |line| (line, context.facts.program.vars[var].object))
     });
-    let estimated = |sym: Sym| (sym, timing.profile.estimate(&sym.into()));
     let (serial, (traffic, crossings)) = (context.serial_cost(timing.total), search.traffic(&outcome, &kernels));
     let spending = Spending { link_bytes: traffic.bytes, ..outcome.spending };
     let nests = if context.options.explains { search.nests(&outcome, &assumptions) } else { Default::default() };
@@ -80,7 +81,7 @@ pub fn plan(context: Context) -> Result<Plan> {
         declared: declared.collect::<BTreeSet<_>>().into_iter().collect(),
         pool_keepers: outcome.data.pool_keepers.clone(),
         serial,
-        assumed: context.inputs.run_time_sizes().chain(context.inputs.steps.iter().copied()).map(estimated).collect(),
+        assumed: timing.profile.assumed(context.facts, context.inputs),
         guesses: timing
             .profile
             .guesses
@@ -121,12 +122,12 @@ fn check_declared_routines(context: Context) -> Result<()> {
 /// Returns the names that the program does not have, unless it must.
 fn check_params(context: Context) -> Result<Vec<String>> {
     let (facts, inputs) = (context.facts, context.inputs);
-    let name_of = |sym: Sym| facts.name_of(sym).map(String::as_str);
-    let known: BTreeSet<&str> = inputs.settable().filter_map(name_of).collect();
-    let is_known = |name: &str| known.contains(name) || inputs.switches(facts).any(|sym| name_of(sym) == Some(name));
-    let unknown: Vec<String> = context.options.params.keys().filter(|name| !is_known(name)).cloned().collect();
+    let known = if context.options.params.is_empty() { BTreeSet::new() } else { inputs.names(facts) };
+    let unknown: Vec<String> =
+        context.options.params.keys().filter(|name| !known.contains(name.as_str())).cloned().collect();
     let Some(name) = unknown.iter().find(|name| context.options.required.contains(name)) else { return Ok(unknown) };
-    let next_step = match known.iter().copied().collect::<Vec<_>>().join(", ") {
+    let assumed = Profile::new(facts, inputs, &Assumptions::default()).assumed(facts, inputs);
+    let next_step = match assumed.into_iter().map(|input| input.0).collect::<Vec<_>>().join(", ") {
         _ if facts.program.constants.values().iter().any(|constant| constant.name == *name) => {
             format!("`{name}` is fixed when the program is built; set it with -D")
         }
@@ -138,23 +139,30 @@ fn check_params(context: Context) -> Result<Vec<String>> {
 
 /// Plans for a large run, since a guard keeps the small ones on the host.
 pub fn assume_sizes(context: Context) -> Assumptions {
-    let with_size = |power: u32| Assumptions {
-        given: context.options.params.clone(),
-        size: f64::from(power).exp2(),
-        ..Assumptions::default()
-    };
-    if context.inputs.run_time_sizes().next().is_none() {
+    let mut given = context.options.params.clone();
+    if !given.is_empty() {
+        let known = context.inputs.names(context.facts);
+        given.retain(|name, _| known.contains(name.as_str()));
+    }
+    let with_size =
+        |power: u32| Assumptions { given: given.clone(), size: f64::from(power).exp2(), ..Assumptions::default() };
+    if !context.inputs.has_run_time_sizes() {
         return with_size(0);
     }
     let measure = |power: u32| {
         let timing = Timing::new(context, &with_size(power));
-        (timing.total.seconds, context.inputs.blocks.iter().map(|(_, size)| timing.profile.estimate(size)).sum::<f64>())
+        let bytes: f64 = context.inputs.blocks.iter().map(|(_, size)| timing.profile.estimate(size)).sum();
+        let parallel = context.facts.program.loops().map(|(id, _)| id).filter(|&id| context.proof(id).is_some());
+        let hottest = parallel.min_by(|&a, &b| timing.costs[b].seconds.total_cmp(&timing.costs[a].seconds));
+        let per_run = hottest.map_or(f64::MAX, |id| timing.costs[id].seconds / timing.profile.executions[id].max(1.0));
+        (timing.total.seconds, bytes, per_run)
     };
-    let (least_seconds, least_bytes) = measure(4);
+    let (least_seconds, least_bytes, least_per_run) = measure(4);
     let powers: Vec<u32> = (5..=28).collect();
     let fitting = powers.partition_point(|&power| {
-        let (seconds, bytes) = measure(power);
-        seconds <= LONG_RUN_S + 2.0 * least_seconds && bytes <= LARGE_RUN_BYTES + least_bytes
+        let (seconds, bytes, per_run) = measure(power);
+        let is_short = seconds <= LONG_RUN_S + 2.0 * least_seconds || least_per_run < per_run && per_run <= LONG_NEST_S;
+        is_short && bytes <= LARGE_RUN_BYTES + least_bytes
     });
     with_size(4 + fitting as u32)
 }

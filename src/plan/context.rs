@@ -44,10 +44,10 @@ pub fn with_context<T>(
         inputs.measured = Measured::default();
         inputs.measured = Measured::new(facts, &inputs, &options.counts);
     }
-    let names = || inputs.settable().filter_map(|sym| facts.name_of(sym));
+    let names = if options.params.is_empty() { Default::default() } else { inputs.names(facts) };
     let as_spelled = |(given, &value): (&String, &f64)| {
-        let alike = names().filter(|name| name.eq_ignore_ascii_case(given));
-        (alike.max_by_key(|&name| name == given).unwrap_or(given).clone(), value)
+        let alike = names.iter().copied().filter(|name| name.eq_ignore_ascii_case(given));
+        (alike.max_by_key(|&name| name == given).unwrap_or(given).to_owned(), value)
     };
     let params = inputs.measured.params.clone().into_iter().chain(options.params.iter().map(as_spelled)).collect();
     let options = &Options { params, ..options.clone() };

@@ -1,6 +1,5 @@
 //! A whole plan, with the estimates that explain it.
 
-use crate::algebra::Sym;
 use crate::cost::{Cost, Spending};
 use crate::ir::{AssertionId, ObjectId, Point, ProcId, StmtId, UnitId, VarId};
 use crate::plan::explain::decisions::LoopReport;
@@ -43,8 +42,8 @@ pub struct Plan {
     pub traffic: Traffic,
     /// Each copy over the link, in source order.
     pub crossings: Vec<Crossing>,
-    /// The values that the estimate assumed for run-time sizes and step counts.
-    pub assumed: Vec<(Sym, f64)>,
+    /// The values that the estimate assumed for run-time sizes and step counts, the most important first.
+    pub assumed: Vec<(String, f64)>,
     pub guesses: Vec<(StmtId, Guess, f64)>,
     /// The sizes from which the plan pays, or from which one would if nothing does.
     pub break_even: Option<Sizes>,

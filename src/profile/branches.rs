@@ -1,6 +1,7 @@
 //! How often each `If` takes its first branch.
 
 use super::frequency::Estimator;
+use super::rehearsal::DEFAULT;
 use super::{Certainty, FEW_TRIPS};
 use crate::algebra::{Constraint, Sym};
 use crate::analysis::values::{Operation, Origin, ScopeKind, Trust};
@@ -14,7 +15,9 @@ const OPTIONAL_OUTPUT: f64 = 0.01;
 const NEVER: f64 = RARE * RARE;
 /// The share given to a short branch that jumps away, as the handling of an error does.
 const BAILS_OUT: f64 = 0.01;
-/// Such a branch has fewer statements than this.
+/// The share given to work under a test of real numbers, which mostly asks whether the run is still sound.
+const HEALTHY: f64 = 0.9;
+/// A short branch has fewer statements than this.
 const SHORT_BRANCH: usize = 12;
 
 impl<'a> Estimator<'a> {
@@ -36,26 +39,39 @@ impl<'a> Estimator<'a> {
         if let Some(measured) = self.inputs.measured.probabilities.get(&id) {
             return measured.clamp(NEVER, 1.0 - NEVER);
         }
+        let [yes, no] = program.branches(id);
+        let shape = self.inputs.shapes[yes];
+        let is_optional_output = shape.prints && !shape.advances_state && program.stmts[no].end == no.next();
+        let rehearsed = self.profile.rehearsal.as_ref().and_then(|own| own.taken.get(&id));
+        match rehearsed.and_then(|tally| Some((tally.mean()?, tally.inputs & DEFAULT != 0))) {
+            Some((share, false)) => return share.clamp(NEVER, 1.0 - NEVER),
+            Some((share, true)) if share < 0.5 && self.facts.chooses_diagnostics(id) => return NEVER,
+            Some((share, true)) if share < 0.5 && is_optional_output => return OPTIONAL_OUTPUT,
+            Some((share, true)) => return share,
+            None => {}
+        }
         if self.facts.chooses_diagnostics(id) || self.tests_for_exact_result(id) {
             return NEVER;
         }
-        let [yes, no] = program.branches(id);
         if matches!(&program.stmts[id].kind, StmtKind::If(test) if is_overlap_test(test)) || self.only_guards_loops(yes)
         {
             return 1.0 - NEVER;
         }
         let leaves = self.facts.values.visits[yes].after.is_dead;
+        let compares_reals = matches!(&program.stmts[id].kind, StmtKind::If(test) if test.any(|part| part.ty.is_floating()))
+            && !program.ancestors(id).any(|around| self.inputs.shapes[around].is_sweep);
         let mut probability = match (self.guard(yes), self.guard(no)) {
             (Some(holds), _) => self.likelihood_of_all(holds),
             (None, Some(fails)) => 1.0 - self.likelihood_of_all(fails),
-            _ if leaves && program.stmts[yes].end.index() - yes.index() < SHORT_BRANCH => BAILS_OUT,
+            _ if self.bails_out(yes) => BAILS_OUT,
+            _ if self.bails_out(no) => 1.0 - BAILS_OUT,
+            _ if shape.sweeps && !is_optional_output && !self.inputs.shapes[no].sweeps && compares_reals => HEALTHY,
             _ => 0.5,
         };
-        let is_optional_output = self.inputs.printing[yes] && program.stmts[no].end == no.next();
         if is_optional_output && (probability == 0.5 || self.tests_switch(yes)) {
             probability = OPTIONAL_OUTPUT;
         }
-        // A branch that ends its loop runs at most once in all of the loop's trips.
+        // A branch that ends the program runs at most once, and one that ends its loop once in all of the loop's trips.
         let ends_loop = |around: &StmtId| {
             let leaves_loop = |jump: StmtId| match program.stmts[jump].kind {
                 StmtKind::Goto(label) => !program.contains(around.next(), program.labels[label]),
@@ -63,8 +79,18 @@ impl<'a> Estimator<'a> {
             };
             leaves && program.jumps_out(yes, program.stmts[yes].end).any(leaves_loop)
         };
+        if leaves && program.jumps_out(yes, program.stmts[yes].end).next().is_none() {
+            return probability.clamp(RARE, 1.0 - RARE).min(self.profile.executions[id].max(1.0).recip());
+        }
         let ended = program.enclosing_loop(id).filter(ends_loop);
         probability.clamp(RARE, 1.0 - RARE).min(ended.map_or(1.0, |around| 1.0 / self.profile.trips[around].max(1.0)))
+    }
+
+    /// Whether a branch leaves without doing any work, as the handling of an error does.
+    fn bails_out(&self, branch: StmtId) -> bool {
+        let shape = self.inputs.shapes[branch];
+        let is_short = self.facts.program.stmts[branch].end.index() - branch.index() < SHORT_BRANCH;
+        self.facts.values.visits[branch].after.is_dead && (is_short || shape.prints) && !shape.sweeps
     }
 
     /// What is known to hold in a branch, and whether that is its whole condition.
@@ -109,7 +135,7 @@ impl<'a> Estimator<'a> {
     }
 
     fn is_given(&self, sym: Sym) -> bool {
-        self.facts.name_of(sym).is_some_and(|name| self.assumptions.given.contains_key(name))
+        self.profile.is_given(self.facts, &self.assumptions.given, sym)
     }
 
     fn likelihood(&mut self, constraint: &Constraint) -> f64 {

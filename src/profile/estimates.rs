@@ -12,7 +12,7 @@ use crate::ir::{Arena, BinaryOp, StmtId, Type};
 const DEFAULT_STEPS: f64 = 1000.0;
 
 /// The values to estimate with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Assumptions {
     /// The user's values, by variable name.
     pub given: BTreeMap<String, f64>,
@@ -46,6 +46,7 @@ impl Inputs {
         sym: Sym,
         older: &Arena<Sym, f64>,
         executions: &Arena<StmtId, f64>,
+        rehearsed: Option<f64>,
     ) -> f64 {
         let symbol = &facts.values.symbols[sym];
         let of = |poly: &Poly| poly.evaluate(|part| if part < sym { older[part] } else { 0.0 });
@@ -53,15 +54,19 @@ impl Inputs {
         let given = facts.name_of(sym).and_then(|name| assumptions.given.get(name)).copied();
         let default = self.defaults.get(&sym).copied();
         match (&symbol.origin, symbol.known) {
-            _ if self.settled.contains_key(&sym) => given.unwrap_or(self.settled[&sym]),
+            _ if self.settled.contains(&sym) => given.or(rehearsed).unwrap_or(1.0),
             _ if self.dimensions.contains_key(&sym) => {
                 self.dimensions[&sym] * if self.dimensions[&sym] > 1.0 { assumptions.fixed_scale } else { 1.0 }
+            }
+            (Origin::Loaded(_) | Origin::Opaque | Origin::Phi(PhiKind::Branches, _), None) if rehearsed.is_some() => {
+                rehearsed.unwrap_or(0.0)
             }
             (Origin::Derived(operation, a, b), _) if !self.is_source(facts, sym) => apply(*operation, of(a), of(b)),
             (_, Some(known)) => {
                 known.value as f64 * if known.value > 8 && is_size() { assumptions.fixed_scale } else { 1.0 }
             }
             _ if symbol.ty == Type::Pointer => 0.0,
+            _ if self.is_source(facts, sym) && rehearsed.is_some() => rehearsed.unwrap_or(0.0),
             _ if self.is_source(facts, sym) && is_size() => {
                 let is_allocated = self.allocated.binary_search(&sym).is_ok();
                 let assumed = assumptions.size.max(default.unwrap_or(0.0));

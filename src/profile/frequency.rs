@@ -9,6 +9,10 @@ use crate::ir::{Arena, Id, ProcId, StmtId, StmtKind};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
 const CONVERGENCE_TRIPS: f64 = 100.0;
+/// One that has a cap makes this many times the cap's square root.
+const CONVERGED_TRIPS: f64 = 4.0;
+/// A loop over sweeps that starts this often is deep in a step, where an unknown count is mostly 1.
+const MANY_STARTS: f64 = 1e5;
 /// The trips assumed for a loop whose limit is read from an array.
 const DATA_TRIPS: f64 = 16.0;
 /// The trips assumed for a loop that halves or doubles its way to a limit.
@@ -26,6 +30,8 @@ const MAX_SAMPLED_LOOPS: usize = 4;
 pub enum Guess {
     /// It may stop early, and is counted up to its cap.
     AtCap,
+    /// It is taken to converge before its cap.
+    BelowCap,
     Uncapped,
 }
 
@@ -45,6 +51,8 @@ impl<'a> Estimator<'a> {
             estimates: Arena::default(),
             executions: stmts.table(),
             trips: stmts.table(),
+            probabilities: stmts.table(),
+            rehearsal: inputs.rehearsals.as_ref().map(|all| all.at(facts, assumptions)),
             guesses: Vec::new(),
         };
         Self { facts, inputs, assumptions, profile, nest: Vec::new() }
@@ -56,7 +64,11 @@ impl<'a> Estimator<'a> {
             let entries = |&proc: &ProcId| {
                 let node = &calls.nodes[proc];
                 let from_sites: f64 = node.sites.iter().map(|&site| self.profile.executions[site]).sum();
-                if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers) {
+                let by_pointer = self.profile.rehearsal.as_ref().and_then(|own| own.entries.get(&proc));
+                if let Some(by_pointer) = by_pointer {
+                    from_sites + by_pointer
+                } else if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers)
+                {
                     from_sites + 1.0
                 } else {
                     from_sites
@@ -76,8 +88,16 @@ impl<'a> Estimator<'a> {
     /// Estimates in order of age: a parameter's estimate needs the frequencies of its callers.
     fn estimate_up_to(&mut self, count: usize) {
         while self.profile.estimates.count() < count {
-            let Profile { estimates, executions, .. } = &mut self.profile;
-            let value = self.inputs.estimate(self.facts, self.assumptions, estimates.next_id(), estimates, executions);
+            let Profile { estimates, executions, rehearsal, .. } = &mut self.profile;
+            let rehearsed = rehearsal.as_ref().and_then(|own| own.values.get(&estimates.next_id())?.mean());
+            let value = self.inputs.estimate(
+                self.facts,
+                self.assumptions,
+                estimates.next_id(),
+                estimates,
+                executions,
+                rehearsed,
+            );
             estimates.push(if value.is_nan() { 0.0 } else { value.clamp(-MAX_COUNT, MAX_COUNT) });
         }
     }
@@ -103,13 +123,14 @@ impl<'a> Estimator<'a> {
         match program.stmts[id].kind {
             StmtKind::If(_) => {
                 let (probability, [yes, no]) = (self.probability(id), program.branches(id));
+                self.profile.probabilities[id] = probability;
                 self.visit(yes, count * probability);
                 self.visit(no, count * (1.0 - probability));
             }
             StmtKind::Loop(_) => {
                 let (run, depth) = (self.facts.values.run_of(id), self.nest.len());
                 let correction = self.inputs.measured.corrections.get(&id);
-                let trips = run.map_or(1.0, |run| self.trips(run)) * correction.unwrap_or(&1.0);
+                let trips = run.map_or(1.0, |run| self.trips(run, count)) * correction.unwrap_or(&1.0);
                 self.profile.guesses.pop_if(|guess| guess.0 == id && correction.is_some());
                 self.profile.trips[id] = trips;
                 self.nest.extend(run.and_then(|run| run.index.as_ref()));
@@ -120,7 +141,45 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    fn trips(&mut self, run: &'a Run) -> f64 {
+    /// `starts` is how often the loop runs.
+    fn trips(&mut self, run: &'a Run, starts: f64) -> f64 {
+        let (id, guesses) = (run.stmt, self.profile.guesses.len());
+        let rehearsals = self.inputs.rehearsals.as_ref().filter(|all| all.counts(id));
+        let rehearsal = rehearsals.and(self.profile.rehearsal.as_ref());
+        let (trips, is_given) = match rehearsal.and_then(|own| Some((own.trips.get(&id)?, own.given))) {
+            Some((tally, given)) if tally.mean().is_some() => {
+                let is_scaled = tally.inputs == 0 && rehearsals.is_some_and(|all| all.scalable.contains(&id));
+                let trips = tally.mean().unwrap_or(0.0) * if is_scaled { self.assumptions.fixed_scale } else { 1.0 };
+                let is_given = tally.inputs != 0 && tally.inputs & !given == 0;
+                self.profile.guesses.extend(tally.is_cap.then_some((id, Guess::AtCap)));
+                (trips.min(MAX_COUNT), is_given)
+            }
+            _ => {
+                let (trips, span) = (self.trips_by_formula(run), run.index.as_ref().map(Index::span));
+                let is_lost = |sym: &Sym| {
+                    self.inputs.steps.binary_search(sym).is_ok()
+                        && !self.profile.is_given(self.facts, &self.assumptions.given, *sym)
+                };
+                // Only one loop of a nest counts the steps.
+                let is_inner =
+                    starts > CONVERGENCE_TRIPS && self.inputs.behind(self.facts, span.as_slice()).iter().any(is_lost);
+                let is_frame = self.inputs.shapes[id].sweeps && !self.inputs.shapes[id].is_sweep;
+                let most = if is_frame && starts > MANY_STARTS { 1.0 } else { DATA_TRIPS };
+                (if is_inner { trips.min(most) } else { trips }, false)
+            }
+        };
+        let is_capped = self.profile.guesses[guesses..].iter().any(|guess| guess.1 == Guess::AtCap);
+        let shape = self.inputs.shapes[id];
+        // A search goes through its array, and a time loop to its end. An iteration converges long before its cap.
+        let is_main_loop = shape.sweeps && (starts < 1.5 || is_given);
+        if is_capped && !is_main_loop && !shape.is_sweep && CONVERGED_TRIPS * trips.sqrt() < trips {
+            self.profile.guesses[guesses].1 = Guess::BelowCap;
+            return CONVERGED_TRIPS * trips.sqrt();
+        }
+        trips
+    }
+
+    fn trips_by_formula(&mut self, run: &'a Run) -> f64 {
         let Some(index) = &run.index else { return self.trips_without_counter(run) };
         if self.facts.program.early_exit(run.stmt).is_some() {
             self.profile.guesses.push((run.stmt, Guess::AtCap));
@@ -155,20 +214,9 @@ impl<'a> Estimator<'a> {
 
     /// The most trips that the arrays which a loop steps through have room for.
     fn room(&mut self, run: &Run, index: &Index) -> Option<f64> {
-        const MAX_ACCESSES: usize = 32;
-        let facts = self.facts;
-        let fits = facts.values.accesses_in(run).iter().take(MAX_ACCESSES).filter_map(|access| {
-            let row = access
-                .bounds
-                .iter()
-                .find(|promise| promise.index.mentions(index.sym))
-                .map(|promise| (promise.extent.clone(), Poly::from(1)));
-            let (extent, stride) =
-                row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(index.sym)))?;
-            Some((self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0))
-                .filter(|room| room.is_finite() && !stride.is_zero())
-        });
-        fits.reduce(f64::min)
+        let fits = rooms(self.facts, run, index)
+            .map(|(extent, stride)| (self.value(&extent, &[]) / self.value(&stride, &[]).abs()).max(1.0));
+        fits.filter(|room| room.is_finite()).reduce(f64::min)
     }
 
     /// The mean over the enclosing loops, which matters where bounds use their indices.
@@ -244,4 +292,16 @@ impl<'a> Estimator<'a> {
         self.profile.guesses.push((run.stmt, if cap.is_some() { Guess::AtCap } else { Guess::Uncapped }));
         cap.unwrap_or(CONVERGENCE_TRIPS).min(MAX_COUNT)
     }
+}
+
+/// The extent of each array that a loop steps through, and the stride.
+pub(super) fn rooms(facts: &Facts, run: &Run, index: &Index) -> std::vec::IntoIter<(Poly, Poly)> {
+    const MAX_ACCESSES: usize = 32;
+    let sym = index.sym;
+    let all = facts.values.accesses_in(run).iter().take(MAX_ACCESSES).filter_map(move |access| {
+        let row = access.bounds.iter().find(|promise| promise.index.mentions(sym));
+        let row = row.map(|promise| (promise.extent.clone(), Poly::from(1)));
+        row.or_else(|| facts.extent(access.root).zip(access.offset.coefficient_of(sym)))
+    });
+    all.filter(|(_, stride)| !stride.is_zero()).collect::<Vec<_>>().into_iter()
 }

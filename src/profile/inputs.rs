@@ -1,13 +1,17 @@
 //! The symbols that sizes and trip counts rest on, and which of them only the program's input decides.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Measured;
+use super::rehearsed::Rehearsals;
+use super::shapes::{self, Shape};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::pointers::Location;
 use crate::analysis::values::{Block, Operation, Origin, PhiKind, Trust};
-use crate::ir::{Arena, BinaryOp, Callee, SideEffect, StmtId, Type};
+use crate::ir::{Arena, BinaryOp, StmtId, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
@@ -37,12 +41,13 @@ pub struct Inputs {
     open_dimensions: FxHashSet<Sym>,
     /// The constants that the source gives run-time sizes where its input does not.
     pub(super) defaults: FxHashMap<Sym, f64>,
-    /// The mean values of those that only look as if the input set them.
-    pub(super) settled: FxHashMap<Sym, f64>,
+    /// Those that only look as if the input set them.
+    pub(super) settled: FxHashSet<Sym>,
+    /// `None` without a main program.
+    pub(super) rehearsals: Option<Rehearsals>,
     /// The symbols behind the blocks' sizes, in order. Fixed storage keeps the other sizes near their defaults.
     pub(super) allocated: Vec<Sym>,
-    /// Whether each statement holds input or output, in its callees too.
-    pub(super) printing: Arena<StmtId, bool>,
+    pub(super) shapes: Arena<StmtId, Shape>,
 }
 
 impl Inputs {
@@ -53,7 +58,7 @@ impl Inputs {
         if !inputs.dimensions.is_empty() || !inputs.open_dimensions.is_empty() {
             inputs.classify(facts);
         }
-        inputs.printing = printing(facts);
+        inputs.shapes = shapes::find(facts, &is_parallel);
         inputs.find_sizes(facts, &is_parallel);
         inputs.rehearse(facts, is_parallel);
         inputs
@@ -84,7 +89,10 @@ impl Inputs {
         sized.extend(block_sizes.iter().cloned());
         self.sizes = self.behind(facts, &sized);
         self.steps = self.behind(facts, &bounds(false));
-        self.steps.retain(|sym| self.certainty[*sym] == Certainty::Input && self.sizes.binary_search(sym).is_err());
+        let all: BTreeSet<Sym> = self.sizes.iter().chain(&self.steps).copied().collect();
+        let is_size = |sym: &Sym| self.is_rehearsed_as_size(*sym).unwrap_or(self.sizes.binary_search(sym).is_ok());
+        (self.sizes, self.steps) = all.into_iter().partition(is_size);
+        self.steps.retain(|sym| self.certainty[*sym] == Certainty::Input);
         self.defaults = defaults_of(facts, self.run_time_sizes().chain(self.steps.iter().copied()));
         self.allocated = self.behind(facts, &block_sizes);
         let filling = self.filling_fixed_rows(facts);
@@ -122,7 +130,7 @@ impl Inputs {
                 _ if symbol.known.is_some() || symbol.ty == Type::Pointer || self.dimensions.contains_key(&sym) => {
                     Certainty::Fixed
                 }
-                _ if self.settled.contains_key(&sym) => Certainty::Fixed,
+                _ if self.settled.contains(&sym) => Certainty::Fixed,
                 _ if self.open_dimensions.contains(&sym) => Certainty::Input,
                 Origin::Index(run) => {
                     values.runs[*run].index.as_ref().map_or(Certainty::Data, |index| of(&index.bounds()))
@@ -131,6 +139,7 @@ impl Inputs {
                 Origin::Phi(PhiKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
                 Origin::Phi(PhiKind::Iterations, _) => Certainty::Input,
                 Origin::Phi(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
+                Origin::Loaded(_) if self.is_traced(sym) => Certainty::Input,
                 Origin::Loaded(address)
                     if address.symbols().any(|part| {
                         values.symbols[part].ty != Type::Pointer && values.symbols[part].known.is_none()
@@ -195,6 +204,24 @@ impl Inputs {
         (self.dimensions, self.open_dimensions) = (dimensions, open);
     }
 
+    /// Whether a rehearsal has found the inputs behind a symbol.
+    fn is_traced(&self, sym: Sym) -> bool {
+        self.rehearsals.as_ref().and_then(|all| all.inputs_of.get(&sym)).is_some_and(|&inputs| inputs != 0)
+    }
+
+    /// Every name that the user may give a value for.
+    pub fn names<'a>(&self, facts: &Facts<'a>) -> BTreeSet<&'a str> {
+        let symbols = self.settable().chain(self.switches(facts));
+        let mut names: BTreeSet<&str> = symbols.filter_map(|sym| Some(facts.name_of(sym)?.as_str())).collect();
+        names.extend(self.rehearsals.iter().flat_map(|all| all.names(facts)));
+        names
+    }
+
+    /// Whether the work or the storage grows with anything that is set at run time.
+    pub fn has_run_time_sizes(&self) -> bool {
+        self.run_time_sizes().next().is_some() || self.rehearsals.as_ref().is_some_and(|all| all.sizes() != 0)
+    }
+
     pub fn certainty(&self, poly: &Poly) -> Certainty {
         let known = poly.symbols().filter(|sym| (sym.0 as usize) < self.certainty.count());
         known.map(|sym| self.certainty[sym]).max().unwrap_or_default()
@@ -206,12 +233,12 @@ impl Inputs {
     }
 
     /// All that the user may give a value for, besides switches.
-    pub fn settable(&self) -> impl Iterator<Item = Sym> + '_ {
-        self.run_time_sizes().chain(self.steps.iter().chain(self.settled.keys()).copied())
+    fn settable(&self) -> impl Iterator<Item = Sym> + '_ {
+        self.run_time_sizes().chain(self.steps.iter().chain(&self.settled).copied())
     }
 
     /// The run-time values that tests compare.
-    pub fn switches(&self, facts: &Facts) -> impl Iterator<Item = Sym> {
+    fn switches(&self, facts: &Facts) -> impl Iterator<Item = Sym> {
         let scopes = facts.values.visits.values().iter().filter_map(|visit| visit.branch);
         let tested =
             scopes.flat_map(|scope| facts.values.scopes[scope].constraints()).flat_map(|test| test.poly().symbols());
@@ -240,7 +267,7 @@ impl Inputs {
         while let Some(sym) = pending.pop() {
             match &facts.values.symbols[sym].origin {
                 _ if !seen.insert(sym) || self.dimensions.contains_key(&sym) => {}
-                _ if self.certainty[sym] == Certainty::Fixed && self.settled.contains_key(&sym) => {}
+                _ if self.certainty[sym] == Certainty::Fixed && self.settled.contains(&sym) => {}
                 _ if self.is_source(facts, sym) => found.push(sym),
                 Origin::Derived(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
                 Origin::Phi(_, incoming) => pending.extend(incoming.iter().flat_map(Poly::symbols)),
@@ -269,20 +296,6 @@ fn defaults_of(facts: &Facts, symbols: impl Iterator<Item = Sym>) -> FxHashMap<S
         _ => None,
     };
     symbols.filter_map(|sym| Some((sym, default(sym).filter(|&value| value > 2)? as f64))).collect()
-}
-
-fn printing(facts: &Facts) -> Arena<StmtId, bool> {
-    let program = facts.program;
-    let mut prints: Arena<StmtId, bool> = program.stmts.table();
-    for (id, stmt) in facts.calls.bottom_up().flat_map(|proc| program.statements_of(proc).rev()) {
-        let body = program.known_callee(id).and_then(|callee| program.procs[callee].root());
-        prints[id] |= body.is_some_and(|body| prints[body])
-            || stmt.as_call().is_some_and(
-                |call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::InputOutput),
-            );
-        stmt.parent.into_iter().for_each(|parent| prints[parent] |= prints[id]);
-    }
-    prints
 }
 
 /// Whether each iteration divides the value, as the levels of a multigrid do.

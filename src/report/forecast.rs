@@ -63,7 +63,7 @@ impl Report<'_> {
             "parallel_share": plan.parallel_share,
             "amdahl_limit": self.amdahl_limit(),
             "break_even": plan.break_even.as_ref().map(|sizes| self.sizes_json(sizes)),
-            "assumed": self.named_values(&plan.assumed),
+            "assumed": plan.assumed.iter().map(|(name, value)| (name, *value as u64)).collect::<std::collections::BTreeMap<_, _>>(),
         })
     }
 

@@ -69,7 +69,8 @@ impl Report<'_> {
             }),
         );
         notes.extend(self.restructuring_notes());
-        let assumed = self.values(&plan.assumed);
+        let assumed =
+            plan.assumed.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),
         );

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use crate::support::{repository, repository_text};
 
-const WITHOUT_CYCLES: &[&str] = &["analysis"];
+const WITHOUT_CYCLES: &[&str] = &["analysis", "plan"];
 
 #[test]
 fn imports_follow_the_documented_layers() {

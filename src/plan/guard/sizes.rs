@@ -9,10 +9,11 @@ use crate::analysis::sections::{Atom, Formula, NamesInScope};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Origin, PhiKind, Trust};
 use crate::ir::{Point, StmtId, VarId};
+use crate::plan::data::outcome::Presence;
 use crate::plan::model::{Comparison, Test};
 use crate::plan::schedule::timing::Timing;
 use crate::plan::select::search::{Outcome, Search};
-use crate::profile::{Assumptions, Certainty};
+use crate::profile::{Assumptions, Certainty, FEW_TRIPS};
 
 /// `product of factors  <comparison>  bound`.
 #[derive(Clone, Debug)]
@@ -122,7 +123,7 @@ impl Search<'_> {
     /// The kernels that must go, because their gain rests on a guessed size that no guard can test.
     pub fn unguardable(&self, outcome: &Outcome) -> Vec<usize> {
         let facts = self.context.facts;
-        let is_given = |sym: Sym| facts.name_of(sym).is_some_and(|name| self.context.options.params.contains_key(name));
+        let is_given = |sym: Sym| self.timing.profile.is_given(facts, &self.context.options.params, sym);
         let mut doomed = Vec::new();
         for (cluster, (points, hottest)) in self.sized_clusters(outcome) {
             let mut sizes = self.factors_of_work(hottest, &points);
@@ -132,6 +133,9 @@ impl Search<'_> {
             {
                 continue;
             }
+            if self.is_resident_time_loop(outcome, hottest) {
+                continue;
+            }
             let members = outcome.data.kernels.iter().filter(|(_, entry)| entry.0 == cluster).map(|(index, _)| *index);
             let blind: Vec<usize> = members
                 .filter(|&index| !self.can_name(&sizes[0], &[Point::Before(self.candidates[index].stmt)]))
@@ -139,6 +143,14 @@ impl Search<'_> {
             doomed.extend(if blind.is_empty() { vec![hottest] } else { blind });
         }
         doomed
+    }
+
+    /// Whether a kernel runs again and again on data that stays on the device. A run that is worth a port gains by that.
+    fn is_resident_time_loop(&self, outcome: &Outcome, index: usize) -> bool {
+        let presence = &outcome.data.kernels[&index].1;
+        self.context.facts.calls.main.is_some()
+            && self.timing.profile.executions[self.candidates[index].stmt] >= FEW_TRIPS
+            && (presence.is_empty() || presence.iter().any(|&own| own != Presence::Never))
     }
 
     /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.

@@ -1,5 +1,7 @@
 //! The serial program's predicted time, statement by statement.
 
+use tracing::debug;
+
 use crate::cost::{HostCost, HostLoad};
 use crate::ir::{Arena, StmtId};
 use crate::plan::context::Context;
@@ -32,6 +34,19 @@ impl Timing {
             units.for_each(|(unit, _)| timing.add(context, unit));
         }
         timing
+    }
+
+    pub fn trace(&self, context: Context) {
+        let program = context.facts.program;
+        for (id, _) in program.loops().filter(|&(id, _)| self.share(context, id) >= 0.01) {
+            let (stmt, profile) = (&program.stmts[id], &self.profile);
+            let (starts, trips, seconds) = (profile.executions[id], profile.trips[id], self.costs[id].seconds);
+            debug!(
+                "{}:{} runs {starts:.1} x {trips:.1}, {seconds:.3} s",
+                program.procs[stmt.proc].name, stmt.span.line
+            );
+        }
+        debug!("the serial run takes {:.3} s", self.total.seconds);
     }
 
     /// A loop's cost as a profiler would see it, with the system's work to hand out fresh memory.

@@ -1,49 +1,80 @@
-//! Follows a program's integers from `main`, to count the loops that no formula covers: the levels of a multigrid, the
-//! stages of a transform. A loop is walked once with its counter unknown, unless its iterations steer other loops.
+//! Follows a program's integers from `main`, with a guess for each value that it reads.
+//!
+//! This is abstract interpretation with one state. A cell holds a number or an unknown. An unknown that no running loop changes is
+//! an input: `guesses` gives it a number when it is used, and every value carries the inputs behind it. So `hi - lo`, an array's
+//! extent and a callee's `n` agree, and the loops and allocations tell what each input is for.
+//!
+//! A branch that cannot be told runs both ways. A path that jumps waits, as a mark in the memory's journal, until the walk gets to
+//! its target and joins it. A loop is walked once with what it changes unknown, unless its iterations steer other loops, as
+//! the levels of a multigrid do. Calls are followed, through pointers too.
 
+mod calls;
+mod evaluate;
+mod guesses;
+mod loops;
 mod memory;
+mod value;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::debug;
 
-use self::memory::{Memory, Value};
+pub use self::guesses::{Guesses, InputTable, Role, short_name};
+use self::memory::{Cell, Mark, Memory, RESULT};
+use self::value::Value;
+pub use self::value::{DEFAULT, Mask};
 use super::Profile;
+use crate::algebra::Sym;
 use crate::analysis::Facts;
-use crate::ir::{
-    ArgumentUse, BinaryOp, Body, Call, Callee, Counter, Expr, ExprKind, Program, SideEffect, StmtId, StmtKind, VarId,
-};
+use crate::ir::{Arena, Expr, ProcId, Program, StmtId, StmtKind, Type, VarId};
 
-/// The statements that it may walk, and how deep. Beyond that it gives up.
+/// The statements that it may walk, and how deep. Beyond that it keeps what it has found.
 const BUDGET: usize = 300_000;
 const MAX_DEPTH: usize = 200;
 /// How many statements or values that it only looks at count as one walked.
-const GLANCES_A_STEP: usize = 32;
-/// The most iterations that it walks one by one, in a loop and in a nest.
-const MAX_TRIPS: i64 = 64;
-const MAX_NEST_TRIPS: i64 = 4096;
+const GLANCES_A_STEP: usize = 16;
+/// The share of runs in which a switch keeps its default.
+const KEEPS_DEFAULT: f64 = 0.9;
 
 /// A weighted mean.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     sum: f64,
     weight: f64,
-    has_gaps: bool,
-    pub is_default: bool,
+    /// The weight of the values that were not known.
+    missed: f64,
+    pub inputs: Mask,
+    /// For trips: whether the loop may end sooner.
+    pub is_cap: bool,
 }
 
 impl Tally {
     fn add(&mut self, value: Option<Value>, weight: f64) {
-        if weight > 0.0 {
-            self.sum += weight * value.map_or(0.0, Value::as_real);
-            self.weight += weight;
-            self.has_gaps |= value.is_none();
-            self.is_default |= value.is_some_and(|value| value.is_default);
+        match value {
+            _ if weight <= 0.0 => {}
+            Some(value) => {
+                self.sum += weight * value.as_real();
+                self.weight += weight;
+                self.inputs |= value.inputs();
+            }
+            None => self.missed += weight,
         }
     }
 
-    /// `None` unless each value was known.
+    /// `None` unless nearly all values were known.
     pub fn mean(&self) -> Option<f64> {
-        (!self.has_gaps && self.weight > 0.0).then(|| self.sum / self.weight)
+        (self.weight > 4.0 * self.missed).then(|| self.sum / self.weight)
     }
+}
+
+/// What some inputs did to a loop's trips or an allocation's size.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Use {
+    pub raised_by: Mask,
+    pub lowered_by: Mask,
+    /// The inputs behind the loops around it.
+    pub around: Mask,
+    /// The statements walked in it.
+    pub length: usize,
 }
 
 #[derive(Debug, Default)]
@@ -51,331 +82,254 @@ pub struct Rehearsal {
     pub trips: FxHashMap<StmtId, Tally>,
     /// How often each `If` took its first branch.
     pub taken: FxHashMap<StmtId, Tally>,
-    /// What integer variables held when they were read.
-    pub values: FxHashMap<VarId, Tally>,
+    pub values: FxHashMap<Sym, Tally>,
+    /// How often each procedure was called through a pointer.
+    pub entries: FxHashMap<ProcId, f64>,
+    pub uses: FxHashMap<StmtId, Use>,
+    /// The inputs by which it divides others.
+    pub divisors: Mask,
+    /// The number that each input got, and the inputs that the user gave.
+    pub numbers: FxHashMap<usize, f64>,
+    pub given: Mask,
+}
+
+/// What all rehearsals of a program share.
+#[derive(Debug)]
+pub struct Script {
+    /// The loops to count.
+    pub wanted: FxHashSet<StmtId>,
+    /// The expressions above which a symbol's value can be read.
+    pub probes: FxHashMap<StmtId, Vec<(Expr, Sym)>>,
+    /// The branches that report an error and leave.
+    pub failures: FxHashSet<StmtId>,
+    /// The procedures that sweep over arrays, in their callees too.
+    pub working: FxHashSet<ProcId>,
+    /// Weighs what stays unknown.
+    pub guessed: Profile,
 }
 
 impl Rehearsal {
-    /// `wanted` has the loops to count. `guessed` weighs what stays unknown.
-    pub fn new(facts: &Facts, wanted: &FxHashSet<StmtId>, guessed: &Profile) -> Option<Self> {
+    pub fn new<'a>(facts: &'a Facts<'a>, script: &'a Script, guesses: Guesses<'a>) -> (Self, Option<InputTable>) {
         let program = facts.program;
         let mut walk = Walk {
             facts,
             program,
-            wanted,
-            guessed,
+            script,
+            guesses,
             memory: Memory::new(program),
             found: Self::default(),
-            steers: FxHashMap::default(),
-            entered: FxHashSet::default(),
+            waiting: Vec::new(),
+            frame: 0,
+            names: FxHashMap::default(),
+            loops: loops::Loops::default(),
+            calls: program.procs.table(),
+            context: 0,
+            clock: 0,
+            last_call: 0,
+            varying_since: None,
+            is_aside: false,
+            doubts: 0,
             insights: 0,
-            guessed_jumps: 0,
-            nest_trips: 1,
             depth: 0,
             budget: BUDGET,
         };
-        walk.run(program.procs[facts.calls.main?].root()?, 1.0);
-        (walk.budget > 0).then_some(walk.found)
+        walk.set_initial_values();
+        if let Some(main) = facts.calls.main.and_then(|main| program.procs[main].root()) {
+            walk.run(main, 1.0, true);
+        }
+        debug!(walked = BUDGET - walk.budget, "rehearsal");
+        let Walk { mut found, guesses, .. } = walk;
+        (found.numbers, found.given) = (guesses.numbers.clone(), guesses.given);
+        (found, guesses.into_table())
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Flow {
-    On,
-    /// To the end of a statement.
-    Jump(StmtId),
-    /// With a whole number if that is known, and whether it rests on a default.
-    Return(Option<i64>, bool),
-    Stop,
+/// A path that has jumped to the end of a statement.
+#[derive(Clone, Copy)]
+struct Waiting {
+    target: StmtId,
+    state: Mark,
+    is_likelier: bool,
 }
 
 struct Walk<'a> {
     facts: &'a Facts<'a>,
     program: &'a Program,
-    wanted: &'a FxHashSet<StmtId>,
-    guessed: &'a Profile,
+    script: &'a Script,
+    guesses: Guesses<'a>,
     memory: Memory<'a>,
     found: Rehearsal,
-    /// Whether a loop is worth walking iteration by iteration.
-    steers: FxHashMap<StmtId, bool>,
-    /// The loops whose very first iteration it has walked.
-    entered: FxHashSet<StmtId>,
+    /// Those of the current call start at `frame`.
+    waiting: Vec<Waiting>,
+    frame: usize,
+    /// The name under which each integer was last stored.
+    names: FxHashMap<i64, VarId>,
+    loops: loops::Loops,
+    calls: Arena<ProcId, calls::Calls>,
+    /// A hash of the calls that led here.
+    context: u64,
+    /// Counts the unknowns. It stood at `last_call` before the call that has just returned, and at `varying_since` before the
+    /// outermost loop of which one walk stands for all.
+    clock: u32,
+    last_call: u32,
+    varying_since: Option<u32>,
+    is_aside: bool,
+    /// Counts the branches around here that could not be told.
+    doubts: usize,
     /// Counts the wanted trips and the table entries that were known.
     insights: usize,
-    /// Counts the jumps of which it did not know whether they happen.
-    guessed_jumps: usize,
-    nest_trips: i64,
     depth: usize,
     budget: usize,
 }
 
 impl Walk<'_> {
-    /// `weight` is the number of executions that this one stands for. A trial has none.
-    fn run(&mut self, id: StmtId, weight: f64) -> Flow {
-        self.budget = if self.depth < MAX_DEPTH { self.budget.saturating_sub(1) } else { 0 };
-        if self.budget == 0 {
-            return Flow::Stop;
+    /// `weight` is the number of executions that this one stands for; a trial has none. Returns whether control gets to its end.
+    fn run(&mut self, id: StmtId, weight: f64, is_reached: bool) -> bool {
+        let is_block = matches!(self.program.stmts[id].kind, StmtKind::Block);
+        let is_entered = is_reached
+            || is_block && self.waiting[self.frame..].iter().any(|path| self.program.contains(id, path.target));
+        let mut goes_on = is_reached;
+        if is_entered && self.budget > 0 && self.depth < MAX_DEPTH {
+            self.budget -= 1;
+            self.depth += 1;
+            goes_on = self.step(id, weight, is_reached);
+            self.depth -= 1;
         }
-        self.depth += 1;
-        let flow = self.step(id, weight);
-        self.depth -= 1;
-        flow
+        self.join(id, goes_on)
     }
 
-    fn step(&mut self, id: StmtId, weight: f64) -> Flow {
-        let (program, stmt) = (self.program, &self.program.stmts[id]);
-        stmt.walk_exprs(&mut |expr| {
-            if let Some(var) = expr.as_scalar().filter(|_| weight > 0.0 && expr.ty.is_integer()) {
-                self.found.values.entry(var).or_default().add(self.memory.evaluate(expr), weight);
-            }
-        });
-        match &stmt.kind {
-            StmtKind::Block => return self.block(id, weight),
-            StmtKind::Declare(var) => self.memory.forget(self.memory.address_of(*var), None),
-            StmtKind::Assign(place, value) => {
-                self.insights += usize::from(self.memory.store(place, self.memory.evaluate(value)))
-            }
+    fn step(&mut self, id: StmtId, weight: f64, is_reached: bool) -> bool {
+        let (program, script) = (self.program, self.script);
+        for (expr, sym) in script.probes.get(&id).filter(|_| weight > 0.0).into_iter().flatten() {
+            let value = self.aside(|walk| walk.evaluate(expr));
+            self.found.values.entry(*sym).or_default().add(value, weight);
+        }
+        match &program.stmts[id].kind {
+            StmtKind::Block => return program.children(id).fold(is_reached, |on, child| self.run(child, weight, on)),
+            StmtKind::Declare(var) => self.memory.write(self.memory.address_of(*var), None, &[]),
+            StmtKind::Assign(place, value) => self.assign(id, place, value),
             StmtKind::Call(call) => return self.call(id, call, weight),
             StmtKind::If(test) => return self.branch(id, test, weight),
             StmtKind::Loop(found) => {
-                let flow = match &found.counter {
+                return match &found.counter {
                     Some(counter) => self.counted_loop(id, counter, weight),
                     None => self.open_loop(id, weight),
                 };
-                return if flow == Flow::Jump(id) { Flow::On } else { flow };
             }
-            StmtKind::Goto(label) if !program.is_backward_jump(id) => return Flow::Jump(program.labels[*label]),
-            StmtKind::Goto(_) => self.budget = 0,
+            StmtKind::Goto(label) if !program.is_backward_jump(id) => return self.jump(program.labels[*label], false),
             StmtKind::Return(value) => {
-                let value = value.as_ref().and_then(|value| self.memory.evaluate(value));
-                return Flow::Return(value.and_then(Value::as_whole), value.is_some_and(|value| value.is_default));
+                let cells = match value {
+                    Some(value) if value.ty == Type::Aggregate => self.record(value),
+                    Some(value) => Vec::from_iter(self.copy(value).map(|cell| (0, cell))),
+                    None => Vec::new(),
+                };
+                self.memory.write(RESULT, None, &cells);
+                if cells.is_empty() {
+                    let unknown = self.unknown(id, None);
+                    self.memory.set(RESULT, Some(Cell::Unknown(unknown)));
+                }
+                return program.procs[program.stmts[id].proc].root().is_some_and(|root| self.jump(root, false));
             }
-            StmtKind::Label(_) | StmtKind::Inactive { .. } => {}
+            StmtKind::Goto(_) | StmtKind::Label(_) | StmtKind::Inactive { .. } => {}
         }
-        Flow::On
+        true
     }
 
-    fn block(&mut self, id: StmtId, weight: f64) -> Flow {
-        let (program, mut target) = (self.program, id);
-        for child in program.children(id) {
-            match if child > target { self.run(child, weight) } else { Flow::On } {
-                Flow::On => {}
-                Flow::Jump(label) if program.contains(id, label) => target = label,
-                leaves => return leaves,
-            }
-        }
-        Flow::On
+    /// Leaves the current path waiting. Returns `false`, as control does not go on.
+    fn jump(&mut self, target: StmtId, is_likelier: bool) -> bool {
+        self.waiting.push(Waiting { target, state: self.memory.mark(), is_likelier });
+        false
     }
 
-    fn branch(&mut self, id: StmtId, test: &Expr, weight: f64) -> Flow {
-        let (branches, test) = (self.program.branches(id), self.memory.evaluate(test));
-        let holds =
-            test.map(|test| Value { is_default: test.is_default, ..Value::whole((test.as_real() != 0.0).into()) });
-        self.found.taken.entry(id).or_default().add(holds, weight);
-        if let Some(holds) = holds {
-            return self.run(branches[usize::from(holds.as_real() == 0.0)], weight);
-        }
-        let executions = &self.guessed.executions;
-        let shares = branches.map(|branch| executions[branch] / executions[id].max(f64::MIN_POSITIVE));
-        let [(yes, first), (no, second)] = [0, 1].map(|at| {
-            let mark = self.memory.mark();
-            (self.run(branches[at], weight * shares[at]), self.memory.undo(mark))
-        });
-        if yes == no {
-            for &address in first.keys().chain(second.keys().filter(|address| !first.contains_key(address))) {
-                let [first, second] =
-                    [&first, &second].map(|side| side.get(&address).copied().unwrap_or(self.memory.get(address)));
-                self.memory.set(address, Value::either(first, second));
+    /// Takes in the paths that wait at the end of a statement.
+    fn join(&mut self, id: StmtId, mut goes_on: bool) -> bool {
+        while let Some(at) = self.waiting[self.frame..].iter().rposition(|path| path.target == id) {
+            let path = self.waiting.remove(self.frame + at);
+            if !std::mem::replace(&mut goes_on, true) {
+                self.go_back(path.state);
+                continue;
             }
-            return yes;
-        }
-        self.guessed_jumps += usize::from(yes != Flow::Stop && no != Flow::Stop);
-        let goes_on = |flow: Flow| (flow == Flow::On, flow != Flow::Stop);
-        let (flow, changes) = if goes_on(yes) > goes_on(no) { (yes, first) } else { (no, second) };
-        changes.into_iter().for_each(|(address, value)| self.memory.set(address, value));
-        if matches!((yes, no), (Flow::Return(..), Flow::Return(..))) { Flow::Return(None, false) } else { flow }
-    }
-
-    fn call(&mut self, id: StmtId, call: &Call, weight: f64) -> Flow {
-        let args: Vec<Option<Value>> = call.args.iter().map(|arg| self.memory.evaluate(arg)).collect();
-        let callee = self.program.known_callee(id).filter(|&callee| !self.facts.calls.nodes[callee].is_recursive);
-        let (mut result, jumps) = (None, self.guessed_jumps);
-        let followed = callee.map(|callee| &self.program.procs[callee]).and_then(|proc| Some((proc, proc.root()?)));
-        match (followed, &call.callee) {
-            (Some((proc, body)), _) => {
-                for (at, &param) in proc.params.iter().enumerate() {
-                    self.memory.forget(self.memory.address_of(param), None);
-                    self.memory.set(self.memory.address_of(param), args.get(at).copied().flatten());
-                }
-                match self.run(body, weight) {
-                    Flow::Stop => return Flow::Stop,
-                    Flow::Return(Some(number), is_default) if self.guessed_jumps == jumps => {
-                        result = Some(Value { is_default, ..Value::whole(number) })
-                    }
-                    _ => {}
-                }
-                self.guessed_jumps = jumps;
-            }
-            (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit => return Flow::Stop,
-            (None, callee) => {
-                let routine = if let Callee::Library(routine) = callee { Some(routine) } else { None };
-                let is_system =
-                    matches!(callee, Callee::Procedure(proc) if matches!(self.program.procs[*proc].body, Body::System));
-                if routine.is_none() && !is_system {
-                    self.budget = self.budget.saturating_sub(self.memory.forget_shared() / GLANCES_A_STEP);
-                }
-                for (at, address) in args.iter().enumerate().filter_map(|(at, arg)| Some((at, (*arg)?.as_whole()?))) {
-                    match routine.map_or(ArgumentUse::Write, |routine| routine.use_of(at)) {
-                        ArgumentUse::Write | ArgumentUse::Cursor => {
-                            self.memory.forget(address, written_bytes(&call.args[at]))
-                        }
-                        ArgumentUse::Allocation => {
-                            let block = self.memory.allocate();
-                            self.memory.set(address, Some(block));
-                        }
-                        _ => {}
-                    }
-                }
-                result = routine.is_some_and(|routine| routine.allocates()).then(|| self.memory.allocate());
+            self.glance(self.memory.changes_since(path.state));
+            for (address, theirs) in self.memory.state_at(path.state) {
+                let ours = self.memory.get(address);
+                let (first, second) = if path.is_likelier { (theirs, ours) } else { (ours, theirs) };
+                let name = self.names.get(&address).copied();
+                let joined = Cell::either(first, second, || self.unknown((id, name), name));
+                self.memory.set(address, joined);
             }
         }
-        call.result.iter().for_each(|place| _ = self.memory.store(place, result));
-        Flow::On
+        goes_on
     }
 
-    fn counted_loop(&mut self, id: StmtId, counter: &Counter, weight: f64) -> Flow {
-        let (address, jumps) = (self.memory.address_of(counter.var), self.guessed_jumps);
-        let Some((start, step, trips)) = self.range(counter) else {
-            self.found.trips.entry(id).or_default().add(None, weight);
-            return self.blindly(id, weight, self.guessed.trips[id]);
-        };
-        let count = trips.as_real() as i64;
-        let index = |at: i64| {
-            Some(Value { is_default: trips.is_default, ..Value::whole(start.checked_add(at.checked_mul(step)?)?) })
-        };
-        self.insights += usize::from(self.wanted.contains(&id));
-        let is_short = count <= MAX_TRIPS && count * self.nest_trips <= MAX_NEST_TRIPS;
-        let mut flow = Flow::On;
-        if count == 0 || is_short && self.steers(id, address, index(0)) {
-            let outer = self.nest_trips;
-            self.nest_trips *= count.max(1);
-            for at in 0..=count {
-                self.memory.set(address, index(at));
-                if at == count {
-                    break;
+    /// Returns to an earlier state, and keeps the later marks.
+    fn go_back(&mut self, state: Mark) {
+        self.glance(self.memory.changes_since(state));
+        for (address, cell) in self.memory.state_at(state) {
+            self.memory.set(address, cell);
+        }
+    }
+
+    fn glance(&mut self, count: usize) {
+        self.budget = self.budget.saturating_sub(count / GLANCES_A_STEP);
+    }
+
+    fn branch(&mut self, id: StmtId, test: &Expr, weight: f64) -> bool {
+        self.note_margins(id, test);
+        let (branches, value) = (self.program.branches(id), self.aside(|walk| walk.evaluate(test)));
+        let mut share = self.script.guessed.probabilities[id];
+        let mut seen = None;
+        if let Some(value) = value {
+            let (holds, inputs) = (value.as_real() != 0.0, value.inputs());
+            let (taken, start) = (branches[usize::from(!holds)], self.memory.mark());
+            let is_guess = self.guesses.is_guess(inputs);
+            // The real input passes the program's checks, whatever a guess does.
+            if self.guesses.decide(inputs) && !(is_guess && self.script.failures.contains(&taken)) {
+                let waiting = self.waiting.len();
+                let goes_on = self.run(taken, weight, true);
+                if goes_on || !is_guess || self.waiting.len() > waiting {
+                    let holds = Value { number: Value::whole(holds.into()).number, ..value };
+                    self.found.taken.entry(id).or_default().add(Some(holds), weight);
+                    return goes_on;
                 }
-                let budget = self.budget;
-                flow = self.run(id.next(), weight);
-                if flow != Flow::On {
-                    break;
-                }
-                // One walk stands for the rest, if they would take most of what is left.
-                let rest = count - at - 1;
-                if (budget - self.budget) * rest as usize > self.budget / 2 {
-                    flow = self.blindly(id, weight, rest as f64);
-                    break;
-                }
+                self.go_back(start);
+            } else if !self.script.failures.contains(&taken) {
+                share = if holds { KEEPS_DEFAULT } else { 1.0 - KEEPS_DEFAULT };
+                seen = Some(Value::of_input(value::Number::Real(share), inputs | DEFAULT));
             }
-            self.nest_trips = outer;
-        } else {
-            flow = self.blindly(id, weight, count as f64);
+        } else if let Some(periodic) = self.periodic_share(test) {
+            (share, seen) = (periodic, Some(Value::of_input(value::Number::Real(periodic), 0)));
         }
-        let is_whole = flow == Flow::On && self.guessed_jumps == jumps || self.program.early_exit(id).is_none();
-        self.found.trips.entry(id).or_default().add(is_whole.then_some(trips), weight);
-        flow
-    }
-
-    /// The first value, the step and the trips.
-    fn range(&self, counter: &Counter) -> Option<(i64, i64, Value)> {
-        let parts = [&counter.start, &counter.limit, &counter.step].map(|part| self.memory.evaluate(part));
-        let [start, limit, step] = parts.map(|part| part?.as_whole());
-        let is_strict = matches!(counter.test, Some(BinaryOp::Less | BinaryOp::Greater | BinaryOp::NotEqual));
-        let distance = limit?.checked_sub(start?)?.checked_mul(step?.signum())?.checked_sub(is_strict.into())?;
-        let trips = distance.checked_div_euclid(step?.checked_abs()?)?.saturating_add(1).max(0);
-        Some((
-            start?,
-            step?,
-            Value { is_default: parts.iter().flatten().any(|part| part.is_default), ..Value::whole(trips) },
-        ))
-    }
-
-    /// Whether knowing a loop's counter, and what it carries, tells more than not knowing.
-    fn steers(&mut self, id: StmtId, address: i64, first: Option<Value>) -> bool {
-        if let Some(&known) = self.steers.get(&id) {
-            return known;
+        self.found.taken.entry(id).or_default().add(seen, weight);
+        let start = self.memory.mark();
+        self.doubts += 1;
+        if !self.script.failures.contains(&branches[0]) && self.run(branches[0], weight * share, true) {
+            self.jump(id, share >= 0.5);
         }
-        let only_counts = self.program.subtree(id).skip(1).all(|(_, stmt)| {
-            stmt.as_loop().is_none()
-                && stmt.target().is_none_or(|place| place.as_scalar().is_some() && place.ty.is_integer())
-        });
-        let informed = self.trial(|walk| {
-            walk.memory.set(address, first);
-            walk.run(id.next(), 0.0)
-        });
-        let steers = only_counts || informed.0 > self.trial(|walk| walk.blindly(id, 0.0, 1.0)).0;
-        self.steers.insert(id, steers);
-        steers
+        self.go_back(start);
+        let is_skipped = self.script.failures.contains(&branches[1]) && !self.script.failures.contains(&branches[0]);
+        let goes_on = !is_skipped && self.run(branches[1], weight * (1.0 - share), true);
+        self.doubts -= 1;
+        goes_on
     }
 
     /// Walks something and takes it back. Returns its insights and its result.
     fn trial<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> (usize, T) {
-        let (mark, insights, jumps) = (self.memory.mark(), self.insights, self.guessed_jumps);
+        let (mark, insights, frame) = (self.memory.mark(), self.insights, self.frame);
+        self.frame = self.waiting.len();
         let result = walk(self);
+        self.waiting.truncate(self.frame);
         self.memory.undo(mark);
-        self.guessed_jumps = jumps;
+        self.frame = frame;
         (std::mem::replace(&mut self.insights, insights) - insights, result)
     }
 
-    /// One walk of the body stands for all, so what the loop changes is unknown in it and after it.
-    fn blindly(&mut self, id: StmtId, weight: f64, mut trips: f64) -> Flow {
-        let program = self.program;
-        let forget_scalars = |walk: &mut Self| {
-            for var in program.subtree(id).filter_map(|(_, stmt)| stmt.assigned_scalar()) {
-                walk.memory.set(walk.memory.address_of(var), None);
-            }
-        };
-        forget_scalars(self);
-        self.budget = self.budget.saturating_sub((program.stmts[id].end.0 - id.0) as usize / GLANCES_A_STEP);
-        // A procedure may set itself up in its first call.
-        if weight > 0.0
-            && trips > 2.0
-            && program.subtree(id).any(|(inner, _)| program.known_callee(inner).is_some())
-            && self.entered.insert(id)
-        {
-            self.run(id.next(), weight);
-            forget_scalars(self);
-            trips -= 1.0;
+    fn note_use(&mut self, id: StmtId, value: Value, length: usize) {
+        if value.inputs() != 0 {
+            let own = self.found.uses.entry(id).or_default();
+            own.raised_by |= value.raised_by;
+            own.lowered_by |= value.lowered_by;
+            own.around |= self.loops.around;
+            own.length = own.length.max(length);
         }
-        let mark = self.memory.mark();
-        let flow = self.run(id.next(), weight * trips);
-        for (address, value) in self.memory.undo(mark) {
-            self.memory.set(address, value.filter(|_| value == self.memory.get(address)));
-        }
-        flow
-    }
-
-    /// A loop without a counter.
-    fn open_loop(&mut self, id: StmtId, weight: f64) -> Flow {
-        let iterate = |walk: &mut Self, weight: f64| {
-            let jumps = walk.guessed_jumps;
-            let mut ends = (1..=MAX_TRIPS).map_while(|trips| {
-                let flow = walk.run(id.next(), weight);
-                (walk.guessed_jumps == jumps).then_some((trips, flow))
-            });
-            ends.find(|end| end.1 != Flow::On)
-        };
-        let ends = self.steers.get(&id) != Some(&false) && self.trial(|walk| iterate(walk, 0.0)).1.is_some();
-        self.steers.insert(id, ends);
-        let end = if ends { iterate(self, weight) } else { None };
-        self.found.trips.entry(id).or_default().add(end.map(|end| Value::whole(end.0)), weight);
-        end.map_or_else(|| self.blindly(id, weight, self.guessed.trips[id]), |end| end.1)
-    }
-}
-
-/// Those of a scalar whose address a library routine gets. Otherwise it may write the rest of the block.
-fn written_bytes(pointer: &Expr) -> Option<i64> {
-    match &pointer.unconverted().kind {
-        ExprKind::Address(place) if place.subscripts.is_empty() => place.size,
-        _ => None,
     }
 }

@@ -9,7 +9,7 @@ use crate::front::fortran::symbols::Kind;
 use crate::front::fortran::syntax::{Arm, Range, Term};
 use crate::front::fortran::text::Bytes;
 use crate::front::fortran::usage;
-use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtKind, Type, VarId};
+use crate::ir::{Base, BinaryOp, Counter, Expr, ExprKind, Place, StmtKind, Type, VarId};
 
 pub const NEEDS_TEMPORARY: &str = "a statement that may need an array temporary";
 
@@ -105,8 +105,40 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn constructor(&mut self, items: &'a [Term]) -> Lowered<Value> {
         self.host_only(NEEDS_TEMPORARY);
+        if let Some(list) = self.short_list(items)? {
+            return Ok(list);
+        }
         let (count, kind) = self.constructor_items(items)?;
         Ok(Value { shape: vec![count], ..self.opaque(kind.unwrap_or(Kind::Unknown)) })
+    }
+
+    /// A few integer literals and scalars, as bounds and shapes are written. Its elements stay known.
+    fn short_list(&mut self, items: &'a [Term]) -> Lowered<Option<Value>> {
+        const MAX_ITEMS: usize = 8;
+        let is_plain =
+            |item: &Term| match item.as_name().map(|name| (self.binding(name), self.symbols.find(self.scope, name))) {
+                Some((None, Some(id))) => {
+                    self.symbols[id].dimensions.is_empty() && matches!(self.symbols.kind_of(id), Kind::Integer(_))
+                }
+                _ => matches!(item, Term::Int(..) | Term::Macro(..)),
+            };
+        if !(1..=MAX_ITEMS).contains(&items.len()) || !items.iter().all(is_plain) {
+            return Ok(None);
+        }
+        let values: Vec<Value> = items.iter().map(|item| self.value(item)).collect::<Lowered<_>>()?;
+        let (kind, index) = (values[0].kind, self.index(0));
+        let (position, ty) = (Expr::load(self.place_of(index)), kind.ir());
+        let elements = values.into_iter().map(|value| value.expr.converted(ty)).enumerate().rev();
+        let chosen = elements.reduce(|(_, later), (at, own)| {
+            let is_own = Expr::binary(
+                BinaryOp::Equal,
+                position.clone(),
+                Expr::int(at as i64).converted(position.ty),
+                Type::Bool,
+            );
+            (at, Expr::new(ExprKind::Select(Box::new([is_own, own, later])), ty))
+        });
+        Ok(chosen.map(|(_, expr)| Value { expr, kind, shape: vec![Expr::int(items.len() as i64)] }))
     }
 
     /// Reads some items, and gives their number of elements and their type.

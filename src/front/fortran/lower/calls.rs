@@ -1,5 +1,7 @@
 //! What a reference to a procedure calls.
 
+use bstr::ByteSlice;
+
 use super::arguments::{Actual, Convention};
 use super::operators::common_shape;
 use super::tables;
@@ -298,7 +300,21 @@ impl<'a> Lowerer<'a, '_> {
     /// A type-bound procedure or a procedure pointer component. The record decides at run time which one runs.
     pub(super) fn bound_call(&mut self, record: View, parts: &'a [Part]) -> Lowered<Operand> {
         let actuals = self.all_actuals(Some(record), parts)?;
-        self.unseen_call(Callee::Indirect(Expr::unknown(Type::Pointer)), UNSEEN_FORTRAN, actuals)
+        let mut likely = Vec::new();
+        for (text, named) in &self.symbols.bindings {
+            let is_meant = |id: &SymbolId| {
+                let name = self.symbols[*id].name;
+                parts
+                    .last()
+                    .is_some_and(|last| last.name == name || text.contains_str(format!("{}=>{name}", last.name)))
+            };
+            likely.extend(named.iter().copied().filter(is_meant).filter_map(|id| self.proc_of(id)));
+        }
+        likely.sort();
+        likely.dedup();
+        let likely = likely.into_iter().map(|proc| Expr::new(ExprKind::Procedure(proc), Type::Pointer));
+        let pointer = Expr::new(ExprKind::Unknown(likely.collect()), Type::Pointer);
+        self.unseen_call(Callee::Indirect(pointer), UNSEEN_FORTRAN, actuals)
     }
 
     fn all_actuals(&mut self, own: Option<View>, parts: &'a [Part]) -> Lowered<Vec<Actual<'a>>> {

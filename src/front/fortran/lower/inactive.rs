@@ -204,7 +204,7 @@ impl<'a> Lowerer<'a, '_> {
         uses.procs.extend(self.c_procs.get(&link_name(name, None)));
     }
 
-    fn proc_of(&self, id: SymbolId) -> Option<ProcId> {
+    pub(super) fn proc_of(&self, id: SymbolId) -> Option<ProcId> {
         self.procs.get(&self.symbols.routines[self.definition_of(id)?].master).copied()
     }
 

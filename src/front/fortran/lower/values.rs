@@ -3,7 +3,7 @@
 use super::views::View;
 use super::{Lowered, Lowerer};
 use crate::front::MAX_DEPTH;
-use crate::front::fortran::symbols::{Kind, Role, SymbolId};
+use crate::front::fortran::symbols::{Kind, Role, ScopeId, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
 use crate::front::fortran::text::Bytes;
 use crate::ir::{BinaryOp, Constant, ConstantId, Expr, ExprKind, Type};
@@ -23,6 +23,9 @@ pub enum Operand {
     /// A pointer to a procedure.
     Procedure(Expr),
 }
+
+/// How deep the definition of a real constant is followed.
+const MAX_DEFINITIONS: u32 = 10;
 
 impl Value {
     pub fn scalar(expr: Expr, kind: Kind) -> Self {
@@ -285,10 +288,43 @@ impl<'a> Lowerer<'a, '_> {
                 )
             }
             (_, _, Kind::Character(_)) => Expr::new(ExprKind::Text, Type::Pointer),
-            // No analysis follows its value, but two different constants must not look alike.
-            _ => Expr::new(ExprKind::Unknown(vec![Expr::int(id.0.into())]), kind.ir()),
+            // No proof follows its value, but two different constants must not look alike. An estimate may use it.
+            _ => {
+                let value = symbol.initial.and_then(|term| self.roughly(term, symbol.scope, MAX_DEFINITIONS));
+                let parts = [Expr::int(id.0.into())]
+                    .into_iter()
+                    .chain(value.map(|value| Expr::new(ExprKind::Real(value), Type::DOUBLE)));
+                Expr::new(ExprKind::Unknown(parts.collect()), kind.ir())
+            }
         };
         Ok(Value::scalar(expr, kind))
+    }
+
+    /// The value of plain arithmetic on constants, without regard to kinds.
+    fn roughly(&self, term: &Term, scope: ScopeId, depth: u32) -> Option<f64> {
+        let of = |term: &Term| self.roughly(term, scope, depth.checked_sub(1)?);
+        let value = match term {
+            Term::Int(value, _) => *value as f64,
+            Term::Real { value, .. } => *value,
+            Term::Macro(_, inner) | Term::Parentheses(inner) => of(inner)?,
+            Term::Operation(operator, operands, _) => match (operator.as_str(), &operands[..]) {
+                ("-", [only]) => -of(only)?,
+                ("+", [a, b]) => of(a)? + of(b)?,
+                ("-", [a, b]) => of(a)? - of(b)?,
+                ("*", [a, b]) => of(a)? * of(b)?,
+                ("/", [a, b]) => of(a)? / of(b)?,
+                ("**", [a, b]) => of(a)?.powf(of(b)?),
+                _ => return None,
+            },
+            _ => {
+                let symbol = &self.symbols[self.symbols.find(scope, term.as_name()?)?];
+                match symbol.value {
+                    Some((value, _)) => value as f64,
+                    None => self.roughly(symbol.initial?, symbol.scope, depth.checked_sub(1)?)?,
+                }
+            }
+        };
+        value.is_finite().then_some(value)
     }
 
     /// The value of a logical PARAMETER that the user switches on or off.

@@ -42,7 +42,9 @@ impl<'a> Symbols<'a> {
                 Declaration::Type(definition) if !definition.bindings.is_empty() => {
                     let named =
                         self.visible(scope).into_iter().filter(|(name, _)| definition.bindings.contains_str(name));
-                    self.bound.extend(named.map(|(_, symbol)| symbol));
+                    let named: Vec<SymbolId> = named.map(|(_, symbol)| symbol).collect();
+                    self.bound.extend(&named);
+                    self.bindings.push((&definition.bindings, named));
                     self.has_defined_io |=
                         ["read(", "write("].iter().any(|word| definition.bindings.contains_str(word));
                 }

@@ -159,6 +159,8 @@ pub struct Symbols<'a> {
     pub linked: FxHashMap<String, Vec<RoutineId>>,
     /// The procedures that run without a call that names them: bindings, initial targets, and those for input and output.
     pub bound: Vec<SymbolId>,
+    /// The text of each type's bindings, and the names in it.
+    pub bindings: Vec<(&'a [u8], Vec<SymbolId>)>,
     /// Whether any procedure reads or writes a derived type.
     pub has_defined_io: bool,
     /// Whether a module is used that is neither given nor a known library's.

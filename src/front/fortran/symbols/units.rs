@@ -28,6 +28,7 @@ impl<'a> Symbols<'a> {
             externals: Default::default(),
             linked: Default::default(),
             bound: Vec::new(),
+            bindings: Vec::new(),
             has_defined_io: false,
             lacks_module: false,
             modules: Default::default(),
