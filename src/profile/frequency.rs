@@ -9,6 +9,8 @@ use crate::ir::{Arena, Id, ProcId, StmtId, StmtKind};
 
 /// The trips assumed for a loop that runs until something converges, and has no cap.
 const CONVERGENCE_TRIPS: f64 = 100.0;
+/// The same for an inner one that does no large work.
+const SCALAR_TRIPS: f64 = 8.0;
 /// One that has a cap makes this many times the cap's square root.
 const CONVERGED_TRIPS: f64 = 4.0;
 /// A loop over sweeps that starts this often is deep in a step, where an unknown count is mostly 1.
@@ -170,6 +172,12 @@ impl<'a> Estimator<'a> {
         };
         let is_capped = self.profile.guesses[guesses..].iter().any(|guess| guess.1 == Guess::AtCap);
         let shape = self.inputs.shapes[id];
+        if !shape.sweeps
+            && starts > 1.5
+            && self.profile.guesses[guesses..].iter().any(|guess| guess.1 == Guess::Uncapped)
+        {
+            return SCALAR_TRIPS;
+        }
         // A search goes through its array, and a time loop to its end. An iteration converges long before its cap.
         let is_main_loop = shape.sweeps && (starts < 1.5 || is_given);
         if is_capped && !is_main_loop && !shape.is_sweep && CONVERGED_TRIPS * trips.sqrt() < trips {

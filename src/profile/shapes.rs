@@ -29,6 +29,8 @@ pub fn find(facts: &Facts, is_parallel: impl Fn(StmtId) -> bool) -> Arena<StmtId
         own.prints |= stmt.as_call().is_some_and(
             |call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::InputOutput),
         );
+        // What runs behind a pointer is taken for work.
+        own.sweeps |= stmt.as_call().is_some_and(|call| matches!(call.callee, Callee::Indirect(_)));
         own.is_sweep = stmt.as_loop().is_some()
             && !own.prints
             && (is_parallel(id) || !own.sweeps)

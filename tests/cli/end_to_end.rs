@@ -99,7 +99,7 @@ programs!(records, "tests/programs/records", check_test_program, [
     chequerboard_on_row_pointers coefficients_in_mapped_region extent_in_settings_record
     gather_index_from_void_pointer one_routine_two_records pointer_members_resident pointers_beside_dead_routine
     record_behind_record row_table_chained rows_seeded_at_the_middle rows_share_block_with_table
-    rows_written_with_fwrite slab_dealt_through_table slices_with_runtime_pitch strided_dump tables_returned_in_record
+    rows_written_with_fwrite slab_dealt_through_table slices_with_runtime_pitch source_from_checked_call strided_dump tables_returned_in_record
 ]);
 
 programs!(fortran_corpus, "corpus/fortran", check_corpus_program_both_ways, [

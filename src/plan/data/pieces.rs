@@ -5,7 +5,7 @@ use crate::analysis::Facts;
 use crate::analysis::sections::{DataName, Fit, Part, Reach, Section};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId, Trust};
-use crate::ir::{Point, VarId};
+use crate::ir::{Point, StmtId, StmtKind, VarId};
 use crate::plan::comparison::test_for;
 use crate::plan::data::index::Sides;
 use crate::plan::kernel::clauses::Clause;
@@ -32,10 +32,18 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
     let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
     for access in accesses.iter().map(|access| &values.accesses[access]) {
         let [low, high] = facts.reach(access, var, &offset, &start)?;
-        let is_sure_element = low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
+        // A callee in the statement itself may stop the program first. It cannot be checking an index that the source fixes.
+        let is_fixed = || low.element.symbols().all(|sym| values.symbols[sym].known.is_some());
+        let is_made = low.element == high.element
+            && room.before.is_some_and(|stmt| is_one_statement(facts, stmt, access))
+            && (access.is_write && Some(access.stmt) == room.before && access.size.as_ref() == Some(&unit)
+                || is_fixed());
+        let is_sure_element =
+            is_made || low.element == high.element && low.conditions.as_ref().is_some_and(Vec::is_empty);
         let proves = |trust: Trust, margin: &Poly| values.proves(start.state.scope, trust, margin);
         let always_holds = |condition: &Constraint| matches!(condition, Constraint::NonNegative(margin) if proves(Trust::AnyBuild, margin));
-        let is_touched = |end: &Reach| end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
+        let is_touched =
+            |end: &Reach| is_made || end.conditions.as_ref().is_some_and(|all| all.iter().all(always_holds));
         let is_inside = (is_touched(&low) || proves(Trust::AnyBuild, &(&low.element * &unit + &offset)))
             && (is_touched(&high) || proves(Trust::AnyBuild, &(&extent - (&high.element + 1) * &unit - &offset)));
         let is_within_name =
@@ -58,6 +66,15 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
         ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
     })
+}
+
+/// Whether a statement makes an access itself, with no branch or loop in it.
+fn is_one_statement(facts: &Facts, stmt: StmtId, access: &Access) -> bool {
+    let mut parts = facts.program.subtree(stmt).map(|(_, part)| &part.kind);
+    facts.program.contains(stmt, access.stmt)
+        && parts.all(|kind| {
+            matches!(kind, StmtKind::Block | StmtKind::Declare(_) | StmtKind::Assign(..) | StmtKind::Call(_))
+        })
 }
 
 /// One section around all that some accesses touch, each side with the tests under which they touch anything.

@@ -16,7 +16,7 @@ use crate::plan::data::usage::{Fence, Summary, Touch, Usage};
 use crate::target::Memory;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
-use tracing::debug;
+use tracing::trace;
 
 /// Beyond this many statements, a callee is priced without regions of its own, and gets them
 /// only if its callers keep nothing on the device.
@@ -44,7 +44,7 @@ impl Residency<'_> {
         for (class, kept) in tried {
             match kept {
                 Ok(motion) => {
-                    debug!(seconds = motion.price.seconds, "{:?} stay on the device for life", class.locations);
+                    trace!(seconds = motion.price.seconds, "{:?} stay on the device for life", class.locations);
                     (for_life, has_changed) = (for_life.then(motion), true);
                     self.lifelong.absorb(&class.locations);
                 }

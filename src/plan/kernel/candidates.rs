@@ -128,11 +128,8 @@ impl Candidate {
                 .overlap_tests(proof, Point::Before(stmt))?,
             _ => clauses.overlap_tests(proof, Point::Before(stmt))?,
         };
-        if let Some(at) = premises.iter().position(|test| enclosing::outcome(facts, stmt, test) == Some(false)) {
-            return Err(proof.tests[at].reason.clone());
-        }
         let mut tests = premises.clone();
-        tests.retain(|test| enclosing::outcome(facts, stmt, test).is_none());
+        tests.retain(|test| !enclosing::has_passed(facts, stmt, test));
         let chosen = clauses.choose(Point::Before(stmt));
         let unconditional = |clause: &Option<Clause>| clause.clone().filter(|(_, tests)| tests.is_empty());
         let sections: Vec<Option<Section>> = chosen.iter().map(|clause| Some(unconditional(clause)?.0)).collect();

@@ -8,33 +8,33 @@ use crate::analysis::sections::{Atom, Formula, NamesInScope, Part, Section};
 use crate::ir::{BinaryOp, Expr, ExprKind, Point, StmtId, StmtKind};
 use crate::plan::model::Test;
 
-/// What a test is sure to give above a statement, if the branches around it tell.
-pub fn outcome(facts: &Facts, stmt: StmtId, test: &Test) -> Option<bool> {
-    let Test::Apart(sections) = test else { return None };
-    let at = facts.names_at(Point::Before(stmt));
-    let ([a, a_end], [b, b_end]) = (ends(&sections[0], &at)?, ends(&sections[1], &at)?);
+/// Whether a statement only runs where a test has held.
+pub fn has_passed(facts: &Facts, stmt: StmtId, test: &Test) -> bool {
+    let (Test::Apart(sections), at) = (test, facts.names_at(Point::Before(stmt))) else { return false };
+    let (Some([a, a_end]), Some([b, b_end])) = (ends(&sections[0], &at), ends(&sections[1], &at)) else { return false };
     let wanted = [a_end - &b, b_end - &a];
     for around in facts.program.ancestors(stmt) {
         let StmtKind::If(condition) = &facts.program.stmts[around].kind else { continue };
-        let is_taken = facts.program.children(around).next().is_some_and(|then| facts.program.contains(then, stmt));
+        if !facts.program.contains(facts.program.branches(around)[0], stmt) {
+            continue;
+        }
         let (there, mut pending) = (facts.names_at(Point::Before(around)), vec![condition]);
         while let Some(part) = pending.pop() {
             match &part.unconverted().kind {
-                ExprKind::Binary(BinaryOp::And, sides) if is_taken => pending.extend(sides.iter()),
+                ExprKind::Binary(BinaryOp::And, sides) => pending.extend(sides.iter()),
                 ExprKind::Binary(BinaryOp::Or, sides) => {
                     let made = sides.each_ref().map(|side| excess(side, &there));
-                    if wanted
-                        .iter()
-                        .all(|gap| made.iter().flatten().any(|own| facts.values.symbols.are_equal(own, gap)))
-                    {
-                        return Some(is_taken);
+                    let is_made =
+                        |gap: &Poly| made.iter().flatten().any(|own| facts.values.symbols.are_equal(own, gap));
+                    if wanted.iter().all(is_made) {
+                        return true;
                     }
                 }
                 _ => {}
             }
         }
     }
-    None
+    false
 }
 
 /// `x - y`, for `x <= y`.
