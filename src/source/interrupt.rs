@@ -7,9 +7,11 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::{Error, Result};
 
+static IS_IMMEDIATE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let flag = Arc::<AtomicBool>::default();
     for signal in [SIGINT, SIGTERM, SIGHUP] {
+        _ = signal_hook::flag::register_conditional_default(signal, IS_IMMEDIATE.clone());
         _ = signal_hook::flag::register(signal, flag.clone());
     }
     // With a handler, a write past the limit on file sizes fails like one to a full disk.
@@ -20,6 +22,13 @@ static IS_REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 /// From here on, a signal only takes effect at the next `check`.
 pub fn defer() {
     LazyLock::force(&IS_REQUESTED);
+    IS_IMMEDIATE.store(false, Ordering::SeqCst);
+}
+
+/// Lets signals end the process again, after a last `check`.
+pub fn resume(state: &str) -> Result<()> {
+    IS_IMMEDIATE.store(true, Ordering::SeqCst);
+    check(state)
 }
 
 pub fn is_requested() -> bool {

@@ -137,11 +137,14 @@ impl Workshop<'_> {
     }
 
     /// The user's own text, with any directives ignored. It may still call OpenACC's library.
-    pub(super) fn build_serial(&self, name: &str, mut additions: Additions) -> Result<Build> {
+    pub(super) fn build_serial(&self, name: &str, additions: Additions) -> Result<Build> {
+        self.build_serial_from(name, &Originals::of(self.subject.sources)?.texts, additions)
+    }
+
+    pub(super) fn build_serial_from(&self, name: &str, texts: &Texts, mut additions: Additions) -> Result<Build> {
         additions.compile.extend(words(if self.is_openmp() { "-fno-openacc -fno-openmp" } else { "-fno-openacc" }));
         additions.link.extend(words("-Wl,--as-needed -lgomp"));
-        let originals = Originals::of(self.subject.sources)?;
-        self.build_copy(name, &originals.texts, &additions)?.map_err(|messages| {
+        self.build_copy(name, texts, &additions)?.map_err(|messages| {
             let next_step =
                 after_build_error(&messages, "pass your build's -I and -D flags, or its command with --build");
             Error::new(format!("cannot build the serial program: {}", messages.join("\n  ")), next_step)
@@ -176,8 +179,8 @@ impl Workshop<'_> {
             return Ok(Err(run.failure("the build")));
         }
         if run.reported("compiled").is_empty() {
-            let next_step = "call gcc or gfortran by a bare name, or as $CC or $FC, so that verify can add its flags";
-            return Err(Error::new("the build command did not run GCC in a way that verify can see", next_step));
+            let next_step = "call gcc or gfortran by a bare name, or as $CC or $FC, so that genacc can add its flags";
+            return Err(Error::new("the build command did not run GCC in a way that genacc can see", next_step));
         }
         Ok(Ok(Build { folder: folder.to_owned(), command: self.run_command(&run)? }))
     }

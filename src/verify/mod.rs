@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod compare;
+mod counts;
 mod gpu;
 mod input;
 mod locate;
@@ -28,6 +29,7 @@ use std::time::Duration;
 
 use self::build::Build;
 use self::compare::Rules;
+pub use self::counts::count_lines;
 pub use self::gpu::read_stage;
 use self::originals::Originals;
 use self::outcome::{Baseline, Finding};
@@ -46,6 +48,7 @@ use crate::source::{FileId, Flags, Language, Result, Sources, resolved};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const NOTHING_OFFLOADED: &str = "genacc offloads nothing here; --all-safe checks every loop that it could";
 
+#[derive(Default)]
 pub struct Options {
     pub paths: Vec<PathBuf>,
     pub flags: Flags,

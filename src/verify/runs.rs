@@ -98,7 +98,12 @@ impl Workshop<'_> {
 
     /// The program runs where it was built, as it may know that path. Its folder then moves away, and a copy of the
     /// build takes its place.
-    fn execute(&self, build: &Build, environment: Environment, is_overdue: &dyn Fn(Duration) -> bool) -> Result<Run> {
+    pub(super) fn execute(
+        &self,
+        build: &Build,
+        environment: Environment,
+        is_overdue: &dyn Fn(Duration) -> bool,
+    ) -> Result<Run> {
         let failed = |error| unwritable(&self.scratch, error);
         self.run_count.set(self.run_count.get() + 1);
         let (spare, results) = (self.scratch.join("spare"), self.scratch.join(format!("run-{}", self.run_count.get())));

@@ -129,7 +129,7 @@ impl<'a> AnnotatedCopy<'a> {
     /// The command for a program that has none of its own.
     fn build_command(&self, program: &Program, build_flags: &Flags) -> Result<OsString> {
         if let Some((_, file)) = self.sources.given().find(|(_, file)| file.language() == Some(Language::Foreign)) {
-            let error = Error::new("verify cannot build this file by itself", "give your build command with --build");
+            let error = Error::new("genacc cannot build this file by itself", "give your build command with --build");
             return Err(error.in_file(&file.path));
         }
         let units = || program.build_order.iter().map(|&id| &self.sources[id]);
@@ -137,10 +137,13 @@ impl<'a> AnnotatedCopy<'a> {
         let (compiler, basic) = if has_fortran { ("\"$FC\" ", "-O3 -w -std=legacy") } else { ("\"$CC\" ", "-O3 -w") };
         let shared = [words(basic), build_flags.shared_words(has_fortran)].concat();
         let (mut steps, mut last) = (Vec::new(), shared.clone());
+        // In one command, GCC names what it keeps about a file after that file's stem.
+        let stems: BTreeSet<_> = units().map(|file| file.path.file_stem()).collect();
+        let is_one_command = self.flags.by_file.is_empty() && stems.len() == units().count();
         for file in units() {
             let language = language_name(&file.path, &self.flags.fortran);
             let source = vec!["-x".into(), language.into(), self.relative(file.path.clone().into())];
-            if self.flags.by_file.is_empty() {
+            if is_one_command {
                 last.extend(source);
             } else {
                 let own = self.flags.build_words_of(&file.path).map(|word| self.relative(word)).collect();

@@ -48,7 +48,7 @@ impl Tree {
                 bytes += if tree.entries.insert(name.to_owned(), real).is_none() { metadata.len() } else { 0 };
                 if tree.entries.len() > MAX_FILES || bytes > MAX_BYTES {
                     let title = format!(
-                        "verify copies this folder, and it holds over {MAX_FILES} files or {} GiB",
+                        "genacc copies this folder, and it holds over {MAX_FILES} files or {} GiB",
                         MAX_BYTES >> 30
                     );
                     return Err(
