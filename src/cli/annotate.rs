@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use super::args::{OutputArgs, ProgramArgs};
+use super::args::{CountArgs, OutputArgs, ProgramArgs};
 use super::job::Job;
 use super::output;
 use super::review::review;
@@ -20,6 +20,7 @@ use crate::split::split;
 
 pub fn run(
     program: &ProgramArgs,
+    count: &CountArgs,
     output: &OutputArgs,
     split_into: Option<&Path>,
     is_interactive: bool,
@@ -31,6 +32,8 @@ pub fn run(
             "add --emit mhoat, or write elsewhere with --out",
         ));
     }
+    let counts = count.counts(job)?;
+    let job = Job { counts: counts.as_ref(), ..job };
     // The answers are about the lines that were shown.
     let reviewed = if is_interactive { Sources::read(&program.paths)? } else { Sources::default() };
     let Some(choices) = (if is_interactive { review(job)? } else { Some(Scope::default()) }) else {

@@ -43,6 +43,8 @@ pub enum Command {
         /// Ask about each region. Declining one plans the rest afresh
         #[arg(long, short, conflicts_with = "check")]
         interactive: bool,
+        #[command(flatten)]
+        count: Box<CountArgs>,
     },
     /// Rank the loops, and give a verdict with its reason for each
     Explain {
@@ -59,6 +61,8 @@ pub enum Command {
         /// Do not try what --restructure would unblock, which takes some seconds on a large program
         #[arg(long)]
         no_hints: bool,
+        #[command(flatten)]
+        count: Box<CountArgs>,
     },
     /// Build and run the serial and the annotated program, and compare their results
     Verify {
@@ -217,6 +221,28 @@ pub struct PlanArgs {
     /// Never reorder a floating-point sum or product
     #[arg(long)]
     pub strict_fp: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Counting a real run")]
+pub struct CountArgs {
+    /// Build the serial program in a scratch folder, run this shell command there, and plan with what it counts
+    ///
+    /// A short run will do: its sizes and step counts are taken as lower bounds, unless --param gives them.
+    #[arg(long, value_name = "CMD", conflicts_with = "profiles")]
+    pub run: Option<OsString>,
+    /// The shell command that builds the program for --run [default: GCC on the given files, into ./a.out]
+    #[arg(long, value_name = "CMD", requires = "run")]
+    pub build: Option<OsString>,
+    /// The longest that the build or the run may take
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, requires = "run")]
+    pub timeout: Option<Duration>,
+    /// The Fortran compiler
+    #[arg(long, env = "FC", default_value = "gfortran", value_name = "PROGRAM")]
+    pub fc: PathBuf,
+    /// The gcov that belongs to the compilers
+    #[arg(long, env = "GCOV", default_value = "gcov", value_name = "PROGRAM")]
+    pub gcov: PathBuf,
 }
 
 #[derive(Debug, Args)]

@@ -3,15 +3,23 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use super::args::ProgramArgs;
+use super::args::{CountArgs, ProgramArgs};
 use super::job::Job;
 use super::values::ReportFormat;
 use super::{output_error, print};
 use crate::report::Standing;
 use crate::source::Result;
 
-pub fn run(program: &ProgramArgs, format: ReportFormat, top: usize, hints: bool) -> Result<ExitCode> {
+pub fn run(
+    program: &ProgramArgs,
+    count: &CountArgs,
+    format: ReportFormat,
+    top: usize,
+    hints: bool,
+) -> Result<ExitCode> {
     let job = Job { explains: true, hints, ..Job::new(&program.plan, &program.paths) };
+    let counts = count.counts(job)?;
+    let job = Job { counts: counts.as_ref(), ..job };
     let machines = job.machines()?;
     let Some((first, rivals)) = machines.split_first() else { return Ok(ExitCode::SUCCESS) };
     job.with_plan_for(first, |report, options| match format {

@@ -11,11 +11,13 @@ use crate::emit::Dialect;
 use crate::front::read_program;
 use crate::ir::Program;
 use crate::plan::{Options, Plan, Scope, Selector};
+use crate::profile::Growth;
 use crate::report::Report;
 use crate::report::dump::{PlanDump, ValuesDump};
 use crate::restructure::Task;
 use crate::source::{
-    Compiler, Error, FileId, Flags, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, gcov, nearest,
+    Compiler, Error, FileId, Flags, LineCounts, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, gcov,
+    nearest,
 };
 
 /// One program to plan.
@@ -32,6 +34,8 @@ pub struct Job<'a> {
     pub hints: bool,
     /// What the user accepted and declined in a review.
     pub choices: Option<&'a Scope>,
+    /// Those of the short run that `--run` made.
+    pub counts: Option<&'a LineCounts>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +59,7 @@ impl<'a> Job<'a> {
             explains: false,
             hints: false,
             choices: None,
+            counts: None,
         }
     }
 
@@ -112,6 +117,8 @@ impl<'a> Job<'a> {
         let program = read(&mut originals)?;
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
         let plan = self.plan(&facts, machine, &options)?;
+        // Restructured versions are compared with this plan, so they take its sizes.
+        let options = Options { growth: plan.long_run.as_ref().map(|run| Growth::Doublings(run.doublings)), ..options };
         let fixed = self.fixed_files(&originals, &statements);
         let task = Task {
             sources: &originals,
@@ -194,7 +201,8 @@ impl<'a> Job<'a> {
             objective: args.objective.into(),
             energy: args.energy_model.into(),
             explains: self.explains,
-            counts: gcov::read(&args.profiles, sources)?,
+            counts: self.counts.cloned().map_or_else(|| gcov::read(&args.profiles, sources), Ok)?,
+            growth: self.counts.map(|_| Growth::ToLargeRun),
             all_safe: args.all_safe,
             strict_fp: args.strict_fp,
             params,

@@ -4,6 +4,7 @@ mod annotate;
 mod args;
 mod batch;
 mod calibrate;
+mod count;
 mod explain;
 mod flags;
 mod inspect;
@@ -44,12 +45,14 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Annotate { program, output, split, interactive } => {
-            annotate::run(&program, &output, split.as_deref(), interactive)
+        Command::Annotate { program, output, split, interactive, count } => {
+            annotate::run(&program, &count, &output, split.as_deref(), interactive)
         }
         Command::Translate { paths, emit, build, output } => translate::run(&paths, emit.into(), &build, &output),
         Command::Explain { code: Some(code), .. } => print(|out| out.write_all(explanation(code).as_bytes())),
-        Command::Explain { program, format, top, no_hints, .. } => explain::run(&program, format, top, !no_hints),
+        Command::Explain { program, format, top, no_hints, count, .. } => {
+            explain::run(&program, &count, format, top, !no_hints)
+        }
         Command::Verify { program, verify } => verify::run(&program, *verify),
         Command::Batch(args) => batch::run(&args),
         Command::Strip { paths, user_directives, keep_restructured, output } => {

@@ -77,6 +77,7 @@ pub fn plan(context: Context) -> Result<Plan> {
         stops,
         routines: routines.into_iter().collect(),
         unknown_params,
+        long_run: context.inputs.measured.long_run.clone(),
         asserted: context.verdicts.values().flatten().flat_map(|proof| &proof.asserted).copied().collect(),
         declared: declared.collect::<BTreeSet<_>>().into_iter().collect(),
         pool_keepers: outcome.data.pool_keepers.clone(),
@@ -146,6 +147,9 @@ pub fn assume_sizes(context: Context) -> Assumptions {
     }
     let with_size =
         |power: u32| Assumptions { given: given.clone(), size: f64::from(power).exp2(), ..Assumptions::default() };
+    if let Some(size) = context.inputs.measured.size {
+        return Assumptions { size, ..with_size(0) };
+    }
     if !context.inputs.has_run_time_sizes() {
         return with_size(0);
     }

@@ -49,7 +49,11 @@ pub fn with_context<T>(
         let alike = names.iter().copied().filter(|name| name.eq_ignore_ascii_case(given));
         (alike.max_by_key(|&name| name == given).unwrap_or(given).to_owned(), value)
     };
-    let params = inputs.measured.params.clone().into_iter().chain(options.params.iter().map(as_spelled)).collect();
+    let given = options.params.iter().map(as_spelled).collect();
+    if let Some(growth) = options.growth {
+        inputs.extrapolate(facts, &given, growth, |stmt| verdicts.get(&stmt).is_none_or(Verdict::is_ok));
+    }
+    let params = inputs.measured.params.clone().into_iter().chain(given).collect();
     let options = &Options { params, ..options.clone() };
     let claims = UserClaims::new(facts);
     let (common_blocks, stores) = (&CommonBlocks::new(facts), &Stores::new(facts.program, &workload));

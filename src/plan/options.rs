@@ -1,6 +1,7 @@
 //! What the user asks of a plan.
 
 use crate::cost::{Granularity, Objective};
+use crate::profile::Growth;
 use crate::source::LineCounts;
 use std::collections::BTreeMap;
 
@@ -17,6 +18,8 @@ pub struct Options {
     pub explains: bool,
     /// From a real run, if there was one.
     pub counts: LineCounts,
+    /// Set if that run is a short one that stands for a long one.
+    pub growth: Option<Growth>,
     /// Offload every outermost parallel nest, whatever it costs.
     pub all_safe: bool,
     pub strict_fp: bool,

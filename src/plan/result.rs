@@ -7,7 +7,7 @@ use crate::plan::explain::traffic::{Crossing, Traffic};
 use crate::plan::guard::other_builds::Stops;
 use crate::plan::model::{Kernel, Move, Test};
 use crate::plan::select::break_even::Sizes;
-use crate::profile::Guess;
+use crate::profile::{Guess, LongRun};
 use crate::source::Span;
 use std::collections::BTreeMap;
 
@@ -45,6 +45,8 @@ pub struct Plan {
     /// The values that the estimate assumed for run-time sizes and step counts, the most important first.
     pub assumed: Vec<(String, f64)>,
     pub guesses: Vec<(StmtId, Guess, f64)>,
+    /// What a short run showed, and what was planned for in its place.
+    pub long_run: Option<LongRun>,
     /// The sizes from which the plan pays, or from which one would if nothing does.
     pub break_even: Option<Sizes>,
 }

@@ -122,7 +122,7 @@ impl Inputs {
     }
 
     /// Each sweep, with the trips that its arrays have room for if the source fixes that.
-    fn fixed_rooms(&self, facts: &Facts, profile: &Profile) -> FxHashMap<StmtId, Option<f64>> {
+    pub(super) fn fixed_rooms(&self, facts: &Facts, profile: &Profile) -> FxHashMap<StmtId, Option<f64>> {
         let values = &facts.values;
         // The loops with fixed bounds that do most on a block show the length of its rows.
         let mut rows = FxHashMap::<Sym, (f64, f64)>::default();

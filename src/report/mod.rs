@@ -11,6 +11,7 @@ pub mod dump;
 mod forecast;
 mod html;
 mod json;
+mod long_run;
 mod machines;
 mod notes;
 mod roofline;

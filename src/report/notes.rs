@@ -74,6 +74,7 @@ impl Report<'_> {
         notes.extend(
             (!assumed.is_empty()).then(|| format!("the estimate takes {assumed}; --param NAME=VALUE sets these")),
         );
+        notes.extend(self.long_run_note());
         self.add_guesses(&mut notes);
         self.add_array_statements(&mut notes);
         self.add_odd_transfers(&mut notes);

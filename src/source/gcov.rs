@@ -11,7 +11,21 @@ use super::{Error, Result, SourceFile, Sources, Span, read_text};
 const MAX_BYTES: u64 = 128 << 20;
 const NEXT_STEP: &str = "build this source with `-O0 --coverage`, run it, run `gcov` on it, and name the .gcov files";
 
-pub type LineCounts = FxHashMap<Span, f64>;
+pub type LineCounts = FxHashMap<Span, LineCount>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct LineCount {
+    pub runs: f64,
+    /// If the line has just one test, and gcov ran with `-b -c`.
+    pub test: Option<TestCount>,
+}
+
+/// How often a test led on to the code that follows it, and how often it jumped.
+#[derive(Clone, Copy, Debug)]
+pub struct TestCount {
+    pub falls: f64,
+    pub jumps: f64,
+}
 
 /// `paths` are reports, or folders of them.
 pub fn read(paths: &[PathBuf], sources: &Sources) -> Result<LineCounts> {
@@ -50,7 +64,12 @@ fn add_reports(path: &Path, sources: &Sources, counts: &mut LineCounts) -> Resul
 /// Returns whether it is about a given file. Its text says which, so the files may have moved, or have gained directives.
 fn add_report(path: &Path, lines: &[(usize, &[u8])], sources: &Sources, counts: &mut LineCounts) -> Result<bool> {
     let (mut name, mut code, mut numbers) = (None, Vec::new(), Vec::new());
+    let mut branches: FxHashMap<usize, Vec<&[u8]>> = FxHashMap::default();
     for &(at, line) in lines {
+        if line.starts_with(b"branch ") {
+            branches.entry(numbers.len()).or_default().push(line);
+            continue;
+        }
         let [count, number, rest] = line.splitn_str(3, ":").collect::<Vec<_>>()[..] else { continue };
         match number.trim().to_str_lossy().parse::<usize>() {
             Ok(0) => name = name.or(rest.strip_prefix(b"Source:").and_then(|source| source.rsplit_str("/").next())),
@@ -72,10 +91,23 @@ fn add_report(path: &Path, lines: &[(usize, &[u8])], sources: &Sources, counts: 
         return Err(Error::new(title, NEXT_STEP).in_file(path));
     };
     for ((line, _), (theirs, _)) in unmarked(file).zip(unmarked(&counted)) {
-        counts
-            .extend(numbers.get(theirs as usize - 1).copied().flatten().map(|count| (Span { file: id, line }, count)));
+        let Some(runs) = numbers.get(theirs as usize - 1).copied().flatten() else { continue };
+        let test = branches.get(&(theirs as usize)).and_then(|branches| parse_test(branches));
+        counts.insert(Span { file: id, line }, LineCount { runs, test });
     }
     Ok(true)
+}
+
+/// Each of the two lines reads like `branch  0 taken 35 (fallthrough)`.
+fn parse_test(branches: &[&[u8]]) -> Option<TestCount> {
+    let taken = |falls: bool| {
+        let line = branches.iter().find(|line| line.contains_str("(fallthrough)") == falls)?;
+        parse_count(line.fields().nth(3)?)?
+    };
+    if branches.len() != 2 {
+        return None;
+    }
+    Some(TestCount { falls: taken(true)?, jumps: taken(false)? })
 }
 
 /// The inner `None` is for a line without code.

@@ -35,6 +35,7 @@ mod restructure;
 mod review;
 mod rows;
 mod scalars;
+mod short_runs;
 mod stages;
 mod subscripts;
 mod syntax;

@@ -128,7 +128,8 @@ impl Search<'_> {
         for (cluster, (points, hottest)) in self.sized_clusters(outcome) {
             let mut sizes = self.factors_of_work(hottest, &points);
             sizes.retain(|factor| self.is_size(factor));
-            if sizes.iter().flat_map(Poly::symbols).all(is_given)
+            if sizes.is_empty()
+                || !self.context.inputs.measured.has_grown() && sizes.iter().flat_map(Poly::symbols).all(is_given)
                 || sizes.iter().any(|size| self.can_test(size, &points, outcome.data.lifelong == Some(cluster)))
             {
                 continue;
