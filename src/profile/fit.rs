@@ -37,15 +37,14 @@ pub fn fit_inputs(facts: &Facts, inputs: &Inputs, counted: &[(StmtId, f64)]) -> 
     };
     let (base, mut known) = (Profile::new(facts, inputs, &Assumptions::default()), BTreeMap::new());
     let probe = |(name, value): (String, f64)| {
-        // Downwards, since fixed storage may keep a loop from growing.
-        let other = if value >= 8.0 { (value / 2.0).floor() } else { 2.0 * value + 1.0 };
+        let other = another(value);
         Probe { trips: trips_at(&known, &name, other), name, value: other }
     };
     let mut open: Vec<Probe> = base.assumed(facts, inputs).into_iter().take(MAX_INPUTS).map(probe).collect();
     loop {
         let mut witnesses: Vec<Vec<(StmtId, f64)>> = vec![Vec::new(); open.len()];
         for &(stmt, real) in counted {
-            let mut followed = (0..open.len()).filter(|&at| open[at].trips[stmt] != base.trips[stmt]);
+            let mut followed = (0..open.len()).filter(|&at| !agrees(open[at].trips[stmt], base.trips[stmt]));
             if let (Some(only), None) = (followed.next(), followed.next()) {
                 witnesses[only].push((stmt, real));
             }
@@ -56,6 +55,11 @@ pub fn fit_inputs(facts: &Facts, inputs: &Inputs, counted: &[(StmtId, f64)]) -> 
         let value = elect(&probe, &witnesses[best], |value| trips_at(&known, &probe.name, value));
         known.extend(value.map(|value| (probe.name, value)));
     }
+}
+
+/// A clearly different value. It is a smaller one if possible, since fixed storage may keep a loop from growing.
+fn another(value: f64) -> f64 {
+    if value >= 8.0 { (value / 2.0).floor() } else { 2.0 * value + 1.0 }
 }
 
 fn agrees(estimate: f64, real: f64) -> bool {
@@ -72,7 +76,10 @@ fn elect(probe: &Probe, witnesses: &[(StmtId, f64)], trips_at: impl Fn(f64) -> T
     for _ in 0..MAX_PROPOSALS {
         let Some(&(stmt, real)) = waiting.first() else { break };
         let (value, trips) = solve(probe.value, stmt, real, &trips_at);
-        let votes = witnesses.iter().filter(|&&(stmt, real)| agrees(trips[stmt], real)).count();
+        // Once other inputs are known, a loop may meet its count whatever this one is.
+        let elsewhere = trips_at(another(value));
+        let supports = |&&(stmt, real): &&(StmtId, f64)| agrees(trips[stmt], real) && !agrees(elsewhere[stmt], real);
+        let votes = witnesses.iter().filter(supports).count();
         if best.is_none_or(|(most, _)| votes > most) {
             best = Some((votes, value));
         }

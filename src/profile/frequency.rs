@@ -67,7 +67,7 @@ impl<'a> Estimator<'a> {
                 let node = &calls.nodes[proc];
                 let from_sites: f64 = node.sites.iter().map(|&site| self.profile.executions[site]).sum();
                 let by_pointer = self.profile.rehearsal.as_ref().and_then(|own| own.entries.get(&proc));
-                if let Some(by_pointer) = by_pointer {
+                if let Some(by_pointer) = self.inputs.measured.entries.get(&proc).or(by_pointer) {
                     from_sites + by_pointer
                 } else if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers)
                 {

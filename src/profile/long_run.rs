@@ -6,6 +6,7 @@
 //! 2. A *time loop* is a serial loop with a run-time trip count that no other such loop repeats. Whatever bounds it bounds no
 //!    inner loop, and a trip of it does a good part of the work of the longest such trip. It gets 1,000 trips, or its cap.
 //! 3. A branch that was taken just once, such as the first or the last step's output, is taken once in the long run too.
+//!    A routine that each step calls through a pointer keeps its calls a step.
 //! 4. The sizes behind hot loops or storage double together, so the grid keeps its shape, until the run is large or
 //!    their arrays are full.
 //!
@@ -28,6 +29,10 @@ const MAX_DOUBLINGS: u32 = 26;
 const MAX_COMPONENTS: f64 = 5.0;
 /// A size matters if one of its loops has this part of the work.
 const HOT_SHARE: f64 = 0.05;
+/// A loop follows a value if four times the value makes it this much longer.
+const LEAST_GROWTH: f64 = 1.2;
+/// A routine that a pointer leads to more often than this in a step works on single elements.
+const MAX_CALLS_A_STEP: f64 = 20.0;
 /// A time loop may run once more, to warm up.
 const MAX_STARTS: f64 = 2.0;
 /// A loop whose trips do less than this part of the work of the longest ones is set-up.
@@ -90,6 +95,7 @@ impl Inputs {
         let time_loops = run.time_loops(&reaches, &short);
         let loops = time_loops.iter().filter_map(|&stmt| Some((stmt, run.lengthen(stmt, &reaches)?))).collect();
         run.keep_exceptions_rare(&short);
+        run.repeat_indirect_calls(&time_loops);
         reaches.retain(|_, reach| reach.loops.is_disjoint(&time_loops));
         let sizes = run.sizes(reaches);
         // Without a size that has a name, the planner guesses the others as if there had been no run.
@@ -122,7 +128,13 @@ impl Extrapolation<'_> {
                 changed.given.insert(name.clone(), value);
                 self.profile(&changed)
             });
-            let loops = self.inputs.measured.loops.keys().copied().filter(|&stmt| more.trips[stmt] > less.trips[stmt]);
+            let loops = self
+                .inputs
+                .measured
+                .loops
+                .keys()
+                .copied()
+                .filter(|&stmt| more.trips[stmt] > LEAST_GROWTH * less.trips[stmt]);
             (name.clone(), Reach { loops: loops.collect(), has_storage: self.bytes(&more) > self.bytes(&less) })
         };
         self.assumptions.given.iter().map(reach).collect()
@@ -182,6 +194,19 @@ impl Extrapolation<'_> {
             let factor = short.executions[test] / long.executions[test];
             if let Some(share) = measured.probabilities.get_mut(&test) {
                 *share = if *share < 0.5 { *share * factor } else { 1.0 - (1.0 - *share) * factor };
+            }
+        }
+    }
+
+    /// The estimate of calls through pointers does not follow a time loop's correction.
+    fn repeat_indirect_calls(&mut self, time_loops: &BTreeSet<StmtId>) {
+        let long = self.profile(&self.assumptions);
+        let measured = &mut self.inputs.measured;
+        let seen: f64 = time_loops.iter().map(|stmt| measured.loops[stmt].trips).sum();
+        let planned: f64 = time_loops.iter().map(|&stmt| long.trips[stmt]).sum();
+        for &(proc, calls) in &measured.indirect_calls {
+            if seen > 0.0 && (seen..=MAX_CALLS_A_STEP * seen).contains(&calls) {
+                measured.entries.insert(proc, calls * planned / seen);
             }
         }
     }

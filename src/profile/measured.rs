@@ -11,7 +11,7 @@ use super::fit::fit_inputs;
 use super::lines::Lines;
 use super::{Assumptions, Certainty, Guess, Inputs, LongRun, Profile};
 use crate::analysis::Facts;
-use crate::ir::StmtId;
+use crate::ir::{ProcId, StmtId};
 use crate::source::LineCounts;
 
 /// In fewer tests than this, a branch that is taken once may as well be taken every other time.
@@ -29,6 +29,10 @@ pub struct Measured {
     pub(super) probabilities: FxHashMap<StmtId, f64>,
     /// The `If`s that went one way just once in several tests.
     pub(super) exceptions: Vec<StmtId>,
+    /// How often the run entered each procedure that no call names.
+    pub(super) indirect_calls: Vec<(ProcId, f64)>,
+    /// The same for the long run, where that is known.
+    pub(super) entries: FxHashMap<ProcId, f64>,
     pub(super) loops: BTreeMap<StmtId, Counted>,
     /// Set once the run has been extrapolated. The fields above then describe the long run.
     pub long_run: Option<LongRun>,
@@ -73,6 +77,11 @@ impl Measured {
             if tests >= SEVERAL_TESTS && (share.min(1.0 - share) * tests).round() == 1.0 {
                 measured.exceptions.push(id);
             }
+        }
+        for (id, proc) in
+            program.procs.iter().filter(|&(id, proc)| !proc.is_main && facts.calls.nodes[id].sites.is_empty())
+        {
+            measured.indirect_calls.extend(counts.get(&proc.span).map(|count| (id, count.runs)));
         }
         measured
     }

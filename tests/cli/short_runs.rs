@@ -163,6 +163,24 @@ fn what_the_run_never_did_takes_no_time() {
 }
 
 #[test]
+fn a_routine_behind_a_pointer_runs_in_every_step() {
+    let source = "#include <stdlib.h>
+        static double a[100000];
+        static void warm(void) {
+            for (int i = 1; i < 100000; i++)
+                a[i] += 1;
+        }
+        static void rest(void) {}
+        int main(int argc, char **argv) {
+            void (*step)(void) = atoi(argv[2]) ? warm : rest;
+            for (double t = 0; t < atof(argv[1]); t += 0.25 + a[0]) {
+                step();
+            }
+        }";
+    assert_eq!(runs(&explain(&Project::new(source), "", "./a.out 1.25 1"), 4), 1000.0);
+}
+
+#[test]
 fn fortran_takes_its_input_from_a_file_or_from_genacc() {
     let project = Project::of("main.f90", ROD).with("in.txt", "50 5\n");
     let report = explain(&project, "", "./a.out < in.txt");
