@@ -3,7 +3,7 @@
 use super::Report;
 use crate::ir::StmtId;
 
-/// A time loop with less of the serial time is not worth naming.
+/// Of several time loops, one with less of the serial time is not worth naming.
 const NOTABLE_SHARE: f64 = 0.05;
 
 impl Report<'_> {
@@ -19,7 +19,7 @@ impl Report<'_> {
                 planned.push(format!("{name} = {}", change.planned));
             }
         }
-        for (stmt, change) in run.loops.iter().filter(|(stmt, _)| is_notable(*stmt)) {
+        for (stmt, change) in run.loops.iter().filter(|(stmt, _)| run.loops.len() == 1 || is_notable(*stmt)) {
             let place = self.place(stmts[*stmt].span);
             seen.push(format!("{:.0} trips at {place}", change.seen));
             planned.push(format!("{:.0} trips at {place}", change.planned));
