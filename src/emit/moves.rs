@@ -10,7 +10,7 @@ use super::runtime;
 use super::syntax::Syntax;
 use crate::cost::Direction;
 use crate::ir::Point;
-use crate::plan::{Kernel, Mapping, Move, MoveKind};
+use crate::plan::{Kernel, Mapping, Move, MoveKind, Test};
 use crate::source::{FileId, Span};
 
 impl Placer<'_> {
@@ -112,8 +112,12 @@ impl Placer<'_> {
     }
 
     /// The runtime's header, above the first function in each file that calls it.
-    pub(super) fn includes(&self, moves: &[&Move]) -> impl Iterator<Item = Placed> {
-        let (program, lines) = (self.program, self.tops_of_files(moves.iter().map(|moved| moved.point.stmt())));
+    pub(super) fn includes(&self, moves: &[&Move], kernels: &[Kernel]) -> impl Iterator<Item = Placed> {
+        let asking = kernels.iter().filter(|kernel| kernel.guard.iter().any(|test| matches!(test, Test::Present(_))));
+        let (program, lines) = (
+            self.program,
+            self.tops_of_files(moves.iter().map(|moved| moved.point.stmt()).chain(asking.map(Kernel::stmt))),
+        );
         let finding = moves.iter().filter(|moved| runtime::finds_block(moved));
         let finding: BTreeSet<FileId> = finding.map(|moved| program.stmts[moved.point.stmt()].span.file).collect();
         lines.into_iter().flat_map(move |(file, line)| {

@@ -171,9 +171,10 @@ impl<'a> Placer<'a> {
             .iter()
             .map(|&(at, object)| above(at, Construct::Declare(program.objects[object].name.clone())));
         let mut all: Vec<Placed> = self
-            .includes(&Vec::from_iter(
-                calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links)),
-            ))
+            .includes(
+                &Vec::from_iter(calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links))),
+                &plan.kernels,
+            )
             .chain(declared)
             .chain(routines)
             .chain(beside)

@@ -138,6 +138,7 @@ impl Inputs {
                 Origin::Derived(_, a, b) => of(&[a, b]),
                 Origin::Phi(PhiKind::Iterations, incoming) if shrinks(facts, sym, incoming) => of(&[&incoming[0]]),
                 Origin::Phi(PhiKind::Iterations, _) => Certainty::Input,
+                Origin::Phi(PhiKind::Branches, _) if self.is_traced(sym) => Certainty::Input,
                 Origin::Phi(_, incoming) => of(&incoming.iter().collect::<Vec<_>>()),
                 Origin::Loaded(_) if self.is_traced(sym) => Certainty::Input,
                 Origin::Loaded(address)

@@ -81,9 +81,14 @@ int main(int argc, char **argv) {
 ";
 
 #[test]
-fn a_size_that_no_guard_can_test_must_be_given() {
+fn a_kernel_that_cannot_name_the_size_follows_its_data() {
     let project = Project::new(TWO_RUN_TIME_SIZES);
-    assert!(project.explain("").loop_at("main.c", 4).has_reason("unknown-size"));
+    let annotated = project.annotate("");
+    assert!(annotated.contains("if(acc_is_present("), "{annotated}");
+    for (size, launches) in [("10", 0), ("400000", 10_000)] {
+        let device = project.run_on_device("-O2", size);
+        assert!(device.launches == launches && device.agrees_with(&project.run_on_host("-O2", size)), "{device:?}");
+    }
     assert_eq!(project.explain("--param n=1e7").loop_at("main.c", 4).decision, "offload");
     assert_eq!(project.explain("--param n=100").loop_at("main.c", 4).decision, "host");
 }

@@ -102,6 +102,10 @@ programs!(records, "tests/programs/records", check_test_program, [
     rows_written_with_fwrite slab_dealt_through_table slices_with_runtime_pitch source_from_checked_call strided_dump tables_returned_in_record
 ]);
 
+programs!(estimates, "tests/programs/estimates", check_test_program, [
+    bounds_in_arrays clock_is_a_member size_from_menu two_run_time_bounds work_behind_pointer work_under_health_test
+]);
+
 programs!(fortran_corpus, "corpus/fortran", check_corpus_program_both_ways, [
     band_power kmeans lattice_boltzmann lennard_jones option_book shallow_water sor tomography
 ]);

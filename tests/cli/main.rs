@@ -22,6 +22,7 @@ mod fortran;
 mod fuzz;
 mod hidden_uses;
 mod inlining;
+mod inputs;
 mod inspect;
 mod layers;
 mod limits;

@@ -204,7 +204,11 @@ impl<'a> Directives<'a> {
         };
         let mut runs = if data.iter().any(may_be_empty) { emptiness.of_nest(candidate.stmt) } else { Vec::new() };
         runs.extend(self.own_conditions.get(&index).cloned());
-        let tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
+        let mut tests = [self.fallback(index).map_or(&[][..], |(_, tests)| tests), &candidate.tests].concat();
+        let at = self.search.context.facts.names_at(point);
+        if self.size_tests.get(cluster).into_iter().flatten().any(|test| test.at(&at).is_none()) {
+            tests.extend(self.search.witness(self.outcome, index).map(Test::Present));
+        }
         let (guard, schedule) = (self.guard(*cluster, point, &tests, &runs), self.search.schedules[index].0.clone());
         let nan_watches = nan::of_schedule(self.search.context, &schedule);
         let proof = self.search.context.proof(candidate.stmt).filter(|_| candidate.pipeline.is_none());

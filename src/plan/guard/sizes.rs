@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::algebra::{Constraint, Poly, Sym};
-use crate::analysis::sections::{Atom, Formula, NamesInScope};
+use crate::analysis::sections::{Atom, DataName, Formula, NamesInScope};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Origin, PhiKind, Trust};
 use crate::ir::{Point, StmtId, VarId};
 use crate::plan::data::outcome::Presence;
-use crate::plan::model::{Comparison, Test};
+use crate::plan::model::{Comparison, MoveKind, Test};
 use crate::plan::schedule::timing::Timing;
 use crate::plan::select::search::{Outcome, Search};
 use crate::profile::{Assumptions, Certainty, FEW_TRIPS};
@@ -75,6 +75,50 @@ impl Search<'_> {
         clusters
     }
 
+    /// The name by which a kernel can ask whether its cluster's data has entered, and so whether the size tests held.
+    pub fn witness(&self, outcome: &Outcome, index: usize) -> Option<VarId> {
+        let (facts, presence) = (self.context.facts, &outcome.data.kernels[&index].1);
+        let is_fit = |name: &DataName| {
+            let var = &facts.program.vars[name.var];
+            var.is_c
+                && var.c_type().element().is_some()
+                && name.offset.is_zero()
+                && facts.bytes_to_inside(name.root) == Some(0)
+        };
+        let mut names = self.candidates[index].needs.data.iter().zip(presence);
+        let (name, _) = names.find(|(name, presence)| presence.is_sure() && is_fit(name))?;
+        (self.context.capabilities.follows_addresses && outcome.data.uncertain.is_empty()).then_some(name.var)
+    }
+
+    /// The places of a cluster that must test a size themselves, if the others follow what is on the device.
+    fn deciding_points(&self, outcome: &Outcome, cluster: usize) -> Vec<Point> {
+        let kernels = outcome.data.kernels.iter().filter(|(_, entry)| entry.0 == cluster).map(|(&index, _)| index);
+        let blind = kernels.filter(|&index| self.witness(outcome, index).is_none());
+        let moves = outcome.data.moves.iter().filter(|entry| entry.1 == cluster).map(|entry| &entry.0);
+        let deciding = moves.filter(|moved| {
+            !matches!(moved.kind, MoveKind::Update { if_present: true, .. })
+                && !outcome.data.follows_presence(moved, cluster)
+        });
+        blind.map(|index| Point::Before(self.candidates[index].stmt)).chain(deciding.map(|moved| moved.point)).collect()
+    }
+
+    /// The factors of a cluster's work that its directives can test. If not all can test a size, those that decide do.
+    fn testable_factors(&self, outcome: &Outcome, cluster: usize, points: &[Point], hottest: usize) -> Vec<Poly> {
+        let at = |points: &[Point]| {
+            let mut factors = self.factors_of_work(hottest, points);
+            factors.retain(|factor| self.can_test(factor, points, outcome.data.lifelong == Some(cluster)));
+            factors
+        };
+        let (everywhere, program) = (at(points), self.context.facts.program);
+        if everywhere.iter().any(|factor| self.is_size(factor))
+            || program.stmts.values().iter().any(|stmt| stmt.user_directive.is_some())
+        {
+            return everywhere;
+        }
+        let deciding = self.deciding_points(outcome, cluster);
+        if deciding.is_empty() { everywhere } else { at(&deciding) }
+    }
+
     /// The clusters whose run-time sizes decide where they run: all but those with a forced kernel.
     fn sized_clusters(&self, outcome: &Outcome) -> BTreeMap<usize, (Vec<Point>, usize)> {
         let mut clusters = self.clusters(outcome);
@@ -130,7 +174,7 @@ impl Search<'_> {
             sizes.retain(|factor| self.is_size(factor));
             if sizes.is_empty()
                 || !self.context.inputs.measured.has_grown() && sizes.iter().flat_map(Poly::symbols).all(is_given)
-                || sizes.iter().any(|size| self.can_test(size, &points, outcome.data.lifelong == Some(cluster)))
+                || self.testable_factors(outcome, cluster, &points, hottest).iter().any(|factor| self.is_size(factor))
             {
                 continue;
             }
@@ -156,11 +200,10 @@ impl Search<'_> {
 
     /// For each cluster whose work depends on run-time sizes, the tests that all its directives share.
     pub fn size_guards(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<usize, Vec<SizeTest>> {
-        let factors = self.sized_clusters(outcome).into_iter().map(|(cluster, (points, hottest))| {
-            let mut factors = self.factors_of_work(hottest, &points);
-            factors.retain(|factor| self.can_test(factor, &points, outcome.data.lifelong == Some(cluster)));
-            (cluster, factors)
-        });
+        let factors = self
+            .sized_clusters(outcome)
+            .into_iter()
+            .map(|(cluster, (points, hottest))| (cluster, self.testable_factors(outcome, cluster, &points, hottest)));
         let is_size = |factor: &Poly| self.is_size(factor);
         let factors: Vec<(usize, Vec<Poly>)> = factors.filter(|(_, factors)| factors.iter().any(is_size)).collect();
         if factors.is_empty() {

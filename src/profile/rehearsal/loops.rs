@@ -130,8 +130,11 @@ impl Walk<'_> {
         });
         // A procedure may set itself up in its first call.
         if reaches_far && weight > 0.0 && trips > 2.0 && self.loops.entered.insert(id) {
-            self.widened(id, weight);
-            trips -= 1.0;
+            let (outer, start) = (self.widen(id), self.memory.mark());
+            if !self.run(id.next(), weight, true) {
+                self.go_back(start);
+            }
+            (self.varying_since, trips) = (outer, trips - 1.0);
         }
         if reaches_far && weight > 0.0 && !self.loops.carried.contains_key(&id) {
             let changed = self.trial(|walk| {
@@ -146,8 +149,8 @@ impl Walk<'_> {
         self.widened(id, weight * trips)
     }
 
-    /// Walks a loop's body once, with what it is known to change made unknown.
-    fn widened(&mut self, id: StmtId, weight: f64) -> bool {
+    /// Makes unknown what a loop is known to change. Returns what `varying_since` was.
+    fn widen(&mut self, id: StmtId) -> Option<u32> {
         let (program, outer) = (self.program, self.varying_since);
         self.varying_since.get_or_insert(self.clock);
         let scalars = program.subtree(id).filter_map(|(_, stmt)| stmt.assigned_scalar());
@@ -164,6 +167,12 @@ impl Walk<'_> {
                 self.memory.set(address, Some(Cell::Unknown(unknown)));
             }
         }
+        outer
+    }
+
+    /// Walks a loop's body once for any of its iterations.
+    fn widened(&mut self, id: StmtId, weight: f64) -> bool {
+        let outer = self.widen(id);
         // The path that makes no trip.
         let (body, start) = (id.next(), self.memory.mark());
         if self.run(body, weight, true) {
