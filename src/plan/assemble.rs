@@ -153,6 +153,13 @@ pub fn assume_sizes(context: Context) -> Assumptions {
     if !context.inputs.has_run_time_sizes() {
         return with_size(0);
     }
+    // The sizes that the user left out are like those that were given.
+    if !given.is_empty() {
+        let profile = Profile::new(context.facts, context.inputs, &with_size(4));
+        if let Some(size) = profile.largest_given(context.facts, context.inputs, &given) {
+            return Assumptions { size, ..with_size(0) };
+        }
+    }
     let measure = |power: u32| {
         let timing = Timing::new(context, &with_size(power));
         let bytes: f64 = context.inputs.blocks.iter().map(|(_, size)| timing.profile.estimate(size)).sum();

@@ -85,6 +85,18 @@ impl Profile {
         listed.into_iter().map(|(name, value)| (name.into(), value.round())).collect()
     }
 
+    /// The largest of the sizes that the user gave.
+    pub fn largest_given(&self, facts: &Facts, inputs: &Inputs, given: &BTreeMap<String, f64>) -> Option<f64> {
+        let sizes = inputs.run_time_sizes().filter_map(|sym| given.get(facts.name_of(sym)?).copied());
+        let rehearsed = inputs.rehearsals.iter().zip(&self.rehearsal).flat_map(|(all, own)| {
+            own.numbers
+                .iter()
+                .filter(|(number, _)| (all.sizes() & own.given) >> **number & 1 == 1)
+                .map(|entry| *entry.1)
+        });
+        sizes.chain(rehearsed).reduce(f64::max)
+    }
+
     /// Whether the user's values settle a symbol.
     pub fn is_given(&self, facts: &Facts, given: &BTreeMap<String, f64>, sym: Sym) -> bool {
         let is_traced = |own: &Arc<Rehearsal>| {

@@ -76,8 +76,12 @@ pub fn assign(
         };
         has_changed |= std::mem::discriminant(&role) != std::mem::discriminant(&input.role);
         input.role = role;
-        input.importance =
-            (own.sweeps + usize::from(own.length > 0)) as f64 / (most + 1.0) + if is_clock { 0.5 } else { 0.0 };
+        input.importance = match role {
+            Role::Size(_) => own.sweeps as f64 / most.max(1.0),
+            Role::Steps(guess) => 0.5 * guess / STEPS + 0.1,
+            Role::Count(_) if own.is_divisor || own.length as f64 >= MINOR * longest as f64 && own.length > 0 => 0.1,
+            Role::Count(_) | Role::Other => 0.0,
+        };
     }
     for (input, own) in table.inputs.iter().zip(&all).filter(|(input, _)| input.role != Role::Other) {
         let names = table.names_of(input).iter().map(|&var| &program.vars[var].name);

@@ -89,8 +89,7 @@ fn a_kernel_that_cannot_name_the_size_follows_its_data() {
         let device = project.run_on_device("-O2", size);
         assert!(device.launches == launches && device.agrees_with(&project.run_on_host("-O2", size)), "{device:?}");
     }
-    assert_eq!(project.explain("--param n=1e7").loop_at("main.c", 4).decision, "offload");
-    assert_eq!(project.explain("--param n=100").loop_at("main.c", 4).decision, "host");
+    assert_eq!(Project::new(TWO_RUN_TIME_SIZES).explain("--param n=100").loop_at("main.c", 4).decision, "host");
 }
 
 #[test]

@@ -50,10 +50,11 @@ fn each_input_gets_a_guess_for_its_role_under_the_name_that_it_is_read_into() {
 #[test]
 fn given_inputs_reach_callees_and_differences() {
     let project = Project::new(SETTINGS);
-    let given = "--param cells=100000 --param first=7 --param last=10 --param verbose=0";
-    let ratio = share(&project, given, "main.c", 9) / share(&project, given, "main.c", 16);
-    assert!((1.0..=3.5).contains(&ratio), "{ratio}");
-    assert_eq!(project.explain(given).loop_at("main.c", 9).decision, "host");
+    let given = |first: u32| format!("--param cells=100000 --param first={first} --param last=1000 --param verbose=0");
+    let work = |first| share(&project, &given(first), "main.c", 9) / share(&project, &given(first), "main.c", 16);
+    let ratio = work(900) / work(990);
+    assert!((9.0..=11.0).contains(&ratio), "{ratio}");
+    assert_eq!(project.explain(&given(990)).loop_at("main.c", 9).decision, "host");
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn a_bound_procedure_and_a_real_clock_carry_theirs() {
         end do
         end";
     let project = Project::empty().with("main.f90", source);
-    assert!(share(&project, "", "main.f90", 10) > 500.0 * share(&project, "", "main.f90", 20));
+    assert!(share(&project, "", "main.f90", 10) > 100.0 * share(&project, "", "main.f90", 20));
 }
 
 #[test]

@@ -154,7 +154,13 @@ impl Walk<'_> {
     }
 
     fn fill(&mut self, id: StmtId, position: usize, pointer: &Expr) {
-        let Some(address) = self.whole(pointer) else { return };
+        let Some(address) = self.whole(pointer) else {
+            let is_listed = matches!(&pointer.unconverted().kind, ExprKind::Load(place) if place.as_scalar().is_none());
+            if is_listed {
+                self.set_options(id, &self.facts.points_to.targets(pointer));
+            }
+            return;
+        };
         let place = if let ExprKind::Address(place) = &pointer.unconverted().kind { Some(place) } else { None };
         let holds_address = matches!(self.memory.get(address), Some(Cell::Known(old)) if old.is_address());
         if !holds_address && place.is_none_or(|place| place.ty != Type::Aggregate) {

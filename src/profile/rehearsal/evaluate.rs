@@ -9,7 +9,7 @@ use super::Walk;
 use super::guesses::short_name;
 use super::memory::{BLOCK_BYTES, Cell, Unknown};
 use super::value::{DEFAULT, GIVEN_REAL, Number, Value, binary, intrinsic};
-use crate::analysis::pointers::Location;
+use crate::analysis::pointers::{Location, Locations};
 use crate::ir::{Base, BinaryOp, Expr, ExprKind, Id, Place, ProcId, StmtId, Type, UnaryOp, VarId};
 
 /// An element of an array counts as a value of its own only up to this literal subscript.
@@ -50,7 +50,7 @@ impl Walk<'_> {
             let cells = self.record(value);
             return self.store_record(place, &cells);
         }
-        if place.ty.is_floating() && !place.subscripts.is_empty() {
+        if is_data(place) {
             return;
         }
         let cell = match &value.unconverted().kind {
@@ -69,8 +69,12 @@ impl Walk<'_> {
     /// `is_returned` if a callee made the value, whose own name for it then matters less.
     pub(super) fn store(&mut self, id: StmtId, place: &Place, cell: Option<Cell>, is_returned: bool) {
         let Some(span) = self.span(place) else {
-            if !matches!(cell, Some(Cell::Known(_))) && place.subscripts.is_empty() && place.field.is_none() {
-                self.set_options(id, place);
+            if place.ty != Type::Pointer
+                && !matches!(cell, Some(Cell::Known(_)))
+                && place.subscripts.is_empty()
+                && place.field.is_none()
+            {
+                self.set_options(id, &self.facts.points_to.locations(place));
             }
             return;
         };
@@ -80,7 +84,15 @@ impl Walk<'_> {
         }
         let name = name_of(place).filter(|&var| !self.program.vars[var].is_temporary());
         let cell = match cell {
-            // A size that follows from real numbers is an input of its own.
+            Some(Cell::Known(value)) if place.ty.is_integer() && value.inputs() & !(DEFAULT | GIVEN_REAL) != 0 => {
+                let numbered = |inputs| inputs & !(DEFAULT | GIVEN_REAL);
+                Cell::Known(Value {
+                    raised_by: numbered(value.raised_by),
+                    lowered_by: numbered(value.lowered_by),
+                    ..value
+                })
+            }
+            // A size that follows from real numbers alone is an input of its own.
             Some(Cell::Known(value)) if place.ty.is_integer() && value.inputs() & (DEFAULT | GIVEN_REAL) != 0 => {
                 let (default, is_sure) = (Some(value.number), value.inputs() & DEFAULT == 0);
                 Cell::Unknown(Unknown { default, is_sure, ..self.unknown(id, name).or(value) })
@@ -92,21 +104,21 @@ impl Walk<'_> {
             Some(known) => known,
             None => Cell::Unknown(self.unknown(id, name)),
         };
+        self.names.extend(name.map(|name| (span.start, name)));
         if place.ty.is_integer() {
-            self.names.extend(name.map(|name| (span.start, name)));
             self.insights += usize::from(!place.subscripts.is_empty() && matches!(cell, Cell::Known(_)));
         }
         self.memory.set(span.start, Some(cell));
     }
 
     /// A store through a pointer that a table of options holds may set any variable that the table lists.
-    fn set_options(&mut self, id: StmtId, place: &Place) {
-        for location in self.facts.points_to.locations(place).iter() {
+    pub(super) fn set_options(&mut self, id: StmtId, locations: &Locations) {
+        for location in locations.iter() {
             let Location::Object(object) = location else { continue };
             let start = (object.index() as i64 + 1) * BLOCK_BYTES;
             for (offset, cell) in self.memory.read(start, Some(MAX_OPTION_BYTES)) {
                 let Cell::Known(old) = cell else { continue };
-                if !old.is_address() && old.as_whole().is_some() == place.ty.is_integer() && place.ty != Type::Pointer {
+                if !old.is_address() {
                     let name = self.names.get(&(start + offset)).copied();
                     let unknown = self.overwritten(start + offset, (id, object, offset), name);
                     self.memory.set(start + offset, Some(Cell::Unknown(unknown)));
@@ -205,15 +217,20 @@ impl Walk<'_> {
     }
 
     fn load(&mut self, place: &Place) -> Option<Value> {
-        if place.volatile || place.ty == Type::Aggregate || place.ty.is_floating() && !place.subscripts.is_empty() {
+        if place.volatile || place.ty == Type::Aggregate || is_data(place) {
             return None;
         }
         let (address, name) = (self.start_of(place)?, name_of(place));
+        let mut is_aside = self.is_aside;
         let unknown = match self.memory.get(address) {
+            Some(Cell::Known(value)) if name.is_some_and(|var| self.is_parameter(var)) && value.inputs() == 0 => {
+                return Some(value);
+            }
             Some(Cell::Known(value)) => return Some(self.guesses.overridden(value, name)),
             Some(Cell::Unknown(unknown)) => unknown,
             // Code that is not followed has filled it, as `fread` does a header.
-            None if is_single(place) && self.varying_since.is_none() => {
+            None if is_single(place) => {
+                is_aside |= self.varying_since.is_some();
                 let own = Some(&self.program.vars[name?].name).filter(|own| !own.is_empty())?;
                 Unknown { key: FxBuildHasher.hash_one(short_name(own)), name, ..Unknown::default() }
             }
@@ -222,7 +239,11 @@ impl Walk<'_> {
         if place.ty == Type::Pointer || self.varying_since.is_some_and(|since| unknown.born > since) {
             return None;
         }
-        self.guesses.value(&unknown, name, place.ty.is_floating(), self.is_aside)
+        self.guesses.value(&unknown, name, place.ty.is_floating(), is_aside)
+    }
+
+    fn is_parameter(&self, var: VarId) -> bool {
+        self.program.object_of(var).frame.is_some_and(|proc| self.program.procs[proc].params.contains(&var))
     }
 
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Option<Value> {
@@ -297,6 +318,12 @@ fn real_constant(expr: &Expr) -> Option<f64> {
         [Expr { kind: ExprKind::Int(_), .. }, Expr { kind: ExprKind::Real(value), .. }] => Some(*value),
         _ => None,
     }
+}
+
+/// Whether a place is a real number in an array that is more than a few coordinates.
+fn is_data(place: &Place) -> bool {
+    let is_short = |extent: &Expr| matches!(extent.unconverted().kind, ExprKind::Int(..=MAX_SUBSCRIPT));
+    place.ty.is_floating() && !place.subscripts.iter().all(|step| step.extent.as_ref().is_some_and(is_short))
 }
 
 /// Whether a place is a variable, a member or an element of a short list, and not one of many.

@@ -37,7 +37,7 @@ pub enum Role {
 pub struct Input {
     key: u64,
     pub role: Role,
-    /// The share of the work that hangs on it.
+    /// From 0 to 1: how much of the work hangs on it.
     pub importance: f64,
 }
 

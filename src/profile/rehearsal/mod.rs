@@ -162,7 +162,7 @@ struct Walk<'a> {
     /// Those of the current call start at `frame`.
     waiting: Vec<Waiting>,
     frame: usize,
-    /// The name under which each integer was last stored.
+    /// The name under which each cell was last stored.
     names: FxHashMap<i64, VarId>,
     loops: loops::Loops,
     calls: Arena<ProcId, calls::Calls>,
