@@ -38,5 +38,5 @@ pub mod values;
 
 pub use self::dependence::{ArrayReduction, Condition, Proof, Reordering, Rules, Verdict};
 pub use self::facts::Facts;
-pub use self::reason::{Code, Reason};
+pub use self::reason::{Code, Objections, Reason};
 pub use self::scalars::Reduction;

@@ -14,7 +14,7 @@ use super::review::review;
 use crate::emit::Dialect;
 use crate::plan::Scope;
 use crate::report::Report;
-use crate::restructure::records;
+use crate::restructure::{Hints, records};
 use crate::source::{Error, Replacement, Result, Sources, check_unchanged, common_folder, folder_of, shell};
 use crate::split::split;
 
@@ -40,7 +40,9 @@ pub fn run(
         anstream::eprintln!("no file was changed");
         return Ok(ExitCode::SUCCESS);
     };
-    Job { choices: Some(&choices), ..job }.with_plan(|report| {
+    // A check says nothing of the next step, and `--all-safe` prices nothing.
+    let hints = if output.check || program.plan.all_safe { Hints::None } else { Hints::Quick };
+    Job { choices: Some(&choices), hints, steps: usize::from(!output.check), ..job }.with_plan(|report| {
         check_unchanged(reviewed.all())?;
         let mut notes = report.notes();
         let status = match split_into {
@@ -50,7 +52,7 @@ pub fn run(
             }
             None => {
                 let edited = report.annotated_files()?.into_iter().map(|(id, text)| (&report.originals[id], text));
-                let records = records(report.originals, report.restructuring)?;
+                let records = records(report.originals, report.applied_restructuring())?;
                 notes.extend(undo_advice(report, &records, output));
                 output::deliver(edited.collect(), records, &program.paths, output)?
             }
@@ -60,7 +62,13 @@ pub fn run(
             let is_in_place = output.out.is_none() && split_into.is_none();
             let is_ready = is_in_place && !output.diff && !report.plan.kernels.is_empty();
             let verify = is_ready.then(|| verify_advice(program));
-            let closing = [report.moved(), report.largest_blocker(), report.build_advice(is_in_place), verify];
+            let closing = [
+                report.moved(),
+                report.largest_blocker(),
+                report.restructuring_offer(),
+                report.build_advice(is_in_place),
+                verify,
+            ];
             closing.iter().flatten().for_each(|line| anstream::eprintln!("{line}"));
         }
         anstream::eprintln!("{}", report.summary());
@@ -83,7 +91,7 @@ fn write_parts(report: Report, program: &ProgramArgs, folder: &Path) -> Result<V
 
 /// How the code that this run has restructured can be had back.
 fn undo_advice(report: Report, records: &[Replacement], output: &OutputArgs) -> Option<String> {
-    if report.restructuring.is_none() || output.check {
+    if report.applied_restructuring().is_none() || output.check {
         return None;
     }
     if output.diff {

@@ -132,7 +132,7 @@ impl Batch<'_> {
     fn plan(&self, members: &[&Member]) -> Vec<Result<Planned>> {
         let done = AtomicUsize::new(0);
         let plan = |member: &&Member| {
-            let planned = self.job(member).with_plan(|report| {
+            let planned = Job { steps: 1, ..self.job(member) }.with_plan(|report| {
                 let texts = report.annotated_files()?.into_iter();
                 let texts = texts.map(|(id, text)| (report.sources[id].path.clone(), text));
                 Ok(Planned {

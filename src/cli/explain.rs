@@ -8,7 +8,10 @@ use super::job::Job;
 use super::values::ReportFormat;
 use super::{output_error, print};
 use crate::report::Standing;
+use crate::restructure::Hints;
 use crate::source::Result;
+
+const STEPS: usize = 3;
 
 pub fn run(
     program: &ProgramArgs,
@@ -17,7 +20,8 @@ pub fn run(
     top: usize,
     hints: bool,
 ) -> Result<ExitCode> {
-    let job = Job { explains: true, hints, ..Job::new(&program.plan, &program.paths) };
+    let hints = if hints { Hints::Thorough } else { Hints::None };
+    let job = Job { explains: true, hints, steps: STEPS, ..Job::new(&program.plan, &program.paths) };
     let counts = count.counts(job)?;
     let job = Job { counts: counts.as_ref(), ..job };
     let machines = job.machines()?;

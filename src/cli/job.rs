@@ -14,7 +14,7 @@ use crate::plan::{Options, Plan, Scope, Selector};
 use crate::profile::Growth;
 use crate::report::Report;
 use crate::report::dump::{PlanDump, ValuesDump};
-use crate::restructure::Task;
+use crate::restructure::{Hints, Task};
 use crate::source::{
     Compiler, Error, FileId, Flags, LineCounts, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, gcov,
     nearest,
@@ -30,8 +30,9 @@ pub struct Job<'a> {
     pub in_suite: Option<InSuite<'a>>,
     /// Whether to work out the predictions that only `explain` shows.
     pub explains: bool,
-    /// Whether to look for what `--restructure` would unblock.
-    pub hints: bool,
+    pub hints: Hints,
+    /// How many steps of advice to work out.
+    pub steps: usize,
     /// What the user accepted and declined in a review.
     pub choices: Option<&'a Scope>,
     /// Those of the short run that `--run` made.
@@ -57,7 +58,8 @@ impl<'a> Job<'a> {
             dialect: args.emit.map(Dialect::from).unwrap_or_default(),
             in_suite: None,
             explains: false,
-            hints: false,
+            hints: Hints::None,
+            steps: 0,
             choices: None,
             counts: None,
         }
@@ -153,7 +155,7 @@ impl<'a> Job<'a> {
                 finish(report, &version.options)
             }
             None => {
-                let hints = if self.hints && !args.restructure { task.hints(&program, &plan)? } else { None };
+                let hints = if args.restructure { None } else { task.hints(&program, &plan, self.hints)? };
                 finish(Report { restructuring: hints.as_ref(), ..report }, &options)
             }
         };
@@ -201,6 +203,7 @@ impl<'a> Job<'a> {
             objective: args.objective.into(),
             energy: args.energy_model.into(),
             explains: self.explains,
+            steps: self.steps,
             counts: self.counts.cloned().map_or_else(|| gcov::read(&args.profiles, sources), Ok)?,
             growth: self.counts.map(|_| Growth::ToLargeRun),
             all_safe: args.all_safe,

@@ -171,6 +171,8 @@ pub struct Proc {
     pub puns_types: bool,
     /// Whether the user already declared it a device routine.
     pub is_user_routine: bool,
+    /// Whether it stands for an operator or a generic name that was not resolved. The given files may hold what is meant.
+    pub is_unresolved: bool,
 }
 
 #[derive(Debug, Default)]

@@ -40,6 +40,8 @@ pub struct Var {
     pub is_implicit: bool,
     /// Why no directive may name it and no kernel use it, in words that follow its name.
     pub obstacle: Option<&'static str>,
+    /// Whether SAVE would remove that.
+    pub lacks_save: bool,
     /// What it stands for, if it is a path.
     pub path: Option<Box<Path>>,
     /// Whether it holds a lower bound or an extent of an array.
@@ -120,6 +122,7 @@ impl Var {
             may_be_absent: false,
             is_implicit: false,
             obstacle: None,
+            lacks_save: false,
             path: None,
             is_bound: false,
             inquiry: None,

@@ -63,6 +63,7 @@ pub fn plan(context: Context) -> Result<Plan> {
     };
     let array_statements = search.array_statements(&outcome);
     Ok(Plan {
+        advice: search.advice(&outcome, &array_statements),
         loops: search.reports(&outcome, &kernels, refused, nests, &array_statements),
         break_even,
         offloaded: if kernels.is_empty() { serial } else { context.cost(&spending) },

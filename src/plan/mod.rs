@@ -21,7 +21,8 @@ mod survey;
 
 pub use self::comparison::test_for;
 use self::context::with_context;
-pub use self::explain::decisions::{Decision, LoopReport, duration};
+pub use self::explain::advice::{Obstacle, Step};
+pub use self::explain::decisions::{Decision, LoopReport, Role, duration};
 pub use self::explain::forecast::Nest;
 pub use self::explain::traffic::{Crossing, Traffic};
 pub use self::model::{

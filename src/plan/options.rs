@@ -16,6 +16,8 @@ pub struct Options {
     pub energy: Granularity,
     /// Also work out the nests' predictions and the break-even sizes, which no decision needs.
     pub explains: bool,
+    /// How many steps of advice to work out.
+    pub steps: usize,
     /// From a real run, if there was one.
     pub counts: LineCounts,
     /// Set if that run is a short one that stands for a long one.

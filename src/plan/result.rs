@@ -2,6 +2,7 @@
 
 use crate::cost::{Cost, Spending};
 use crate::ir::{AssertionId, ObjectId, Point, ProcId, StmtId, UnitId, VarId};
+use crate::plan::explain::advice::Step;
 use crate::plan::explain::decisions::LoopReport;
 use crate::plan::explain::traffic::{Crossing, Traffic};
 use crate::plan::guard::other_builds::Stops;
@@ -33,6 +34,8 @@ pub struct Plan {
     pub loops: Vec<LoopReport>,
     /// The statements on whole arrays that stay on the host, each with its part of the predicted serial time.
     pub array_statements: Vec<(StmtId, f64)>,
+    /// What the user could do for a faster plan. Each step builds on those before it.
+    pub advice: Vec<Step>,
     pub serial: Cost,
     pub offloaded: Cost,
     /// What the serial and the offloaded run take.

@@ -2,18 +2,22 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, rough};
+use super::{Report, some_of};
 use crate::analysis::{Code, Reason};
 use crate::plan::{Decision, LoopReport, duration};
-use crate::restructure::Change;
+use crate::restructure::{Change, Restructuring};
 
 impl Report<'_> {
+    pub fn applied_restructuring(&self) -> Option<&Restructuring> {
+        self.restructuring.filter(|found| found.is_applied)
+    }
+
     fn sentence(&self, change: &Change) -> String {
         let steps = change.reasons.join("; ");
         let Some([before, after]) = change.seconds.map(|seconds| seconds.map(duration)) else {
             return format!("genacc {steps}");
         };
-        match self.restructuring.is_some_and(|found| found.is_applied) {
+        match self.applied_restructuring().is_some() {
             true => format!("genacc {steps}, for a predicted {after} in place of {before}"),
             false => format!("it would take a predicted {after} in place of {before} if genacc {steps}"),
         }
@@ -34,22 +38,21 @@ impl Report<'_> {
     }
 
     pub(super) fn restructuring_notes(&self) -> Vec<String> {
-        let Some(restructuring) = self.restructuring else { return Vec::new() };
-        let place = |change: &Change| format!("{}:{}", self.path(change.span), change.span.line);
-        if restructuring.is_applied {
-            return restructuring
-                .changes
-                .iter()
-                .map(|change| format!("{}: {}", place(change), self.sentence(change)))
-                .collect();
-        }
-        let mut places: Vec<String> = restructuring.changes.iter().map(place).collect();
+        let applied = self.applied_restructuring().into_iter().flat_map(|found| &found.changes);
+        applied.map(|change| format!("{}: {}", self.place_of_change(change), self.sentence(change))).collect()
+    }
+
+    /// A change counts the user's lines already.
+    fn place_of_change(&self, change: &Change) -> String {
+        format!("{}:{}", self.path(change.span), change.span.line)
+    }
+
+    /// What `--restructure` would gain. The changed program was read, proved and planned for that.
+    pub fn restructuring_offer(&self) -> Option<String> {
+        let restructuring = self.restructuring.filter(|found| !found.is_applied)?;
+        let mut places: Vec<String> = restructuring.changes.iter().map(|change| self.place_of_change(change)).collect();
         places.dedup();
-        let [before, after] = restructuring.seconds.map(rough);
-        vec![format!(
-            "--restructure would change {}, for a predicted {after} s in place of {before} s",
-            places.join(", ")
-        )]
+        Some(format!("--restructure would change {}, for {}", some_of(places), self.gain(restructuring.seconds)))
     }
 
     pub(super) fn restructuring_json(&self) -> Value {

@@ -22,7 +22,7 @@ pub struct Standing {
 impl Report<'_> {
     /// How its own machine and some rivals stand, the best first. `options` are those of its own plan.
     pub fn standings(&self, rivals: &[Machine], options: &Options) -> Result<Vec<Standing>> {
-        let options = Options { explains: false, ..options.clone() };
+        let options = Options { explains: false, steps: 0, ..options.clone() };
         let mut standings = vec![Standing::new(self.machine, self.plan)];
         for machine in rivals {
             standings.push(Standing::new(machine, &Plan::new(self.facts, machine, &options)?));

@@ -1,5 +1,6 @@
 //! A plan as people and programs read it.
 
+mod advice;
 mod annotated;
 mod assertions;
 mod build;
@@ -24,15 +25,15 @@ pub use code::explanation;
 pub use diff::{coloured, patch};
 pub use machines::Standing;
 
-use crate::analysis::{Code, Facts};
+use crate::analysis::{Facts, Reason};
 use crate::cost::Machine;
 use crate::emit::Dialect;
-use crate::plan::{Decision, LoopReport, Plan};
+use crate::plan::{Decision, LoopReport, Plan, Role};
 use crate::restructure::Restructuring;
-use crate::source::{Flags, Sources, Span};
+use crate::source::{Flags, Language, Sources, Span};
 
-/// A loop with less of the serial time is not worth naming as a blocker.
-const LEAST_BLOCKING_SHARE: f64 = 0.01;
+/// How many places a sentence lists.
+const MAX_LISTED: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Report<'a> {
@@ -57,6 +58,15 @@ impl Report<'_> {
         format!("{}:{}", self.path(span), self.facts.program.users_line(span))
     }
 
+    /// Some places in order, with each file named once for its lines.
+    fn places(&self, spans: &[Span]) -> String {
+        let shown = |(at, &span): (usize, &Span)| match spans[..at].last() {
+            Some(last) if last.file == span.file => self.facts.program.users_line(span).to_string(),
+            _ => self.place(span),
+        };
+        some_of(spans.iter().enumerate().map(shown).collect())
+    }
+
     fn offloaded(&self) -> impl Iterator<Item = &LoopReport> {
         self.plan.loops.iter().filter(|found| found.decision == Decision::Offload)
     }
@@ -73,6 +83,25 @@ impl Report<'_> {
         ranked.sort_by(|a, b| b.share.total_cmp(&a.share));
         ranked
     }
+
+    /// The outermost loop of each nest, the hottest first.
+    fn nests(&self) -> Vec<&LoopReport> {
+        self.ranked().into_iter().filter(|found| found.role == Role::Head).collect()
+    }
+
+    /// What to do about a reason, in the language of its file.
+    fn help(&self, reason: &Reason) -> &'static str {
+        // A file that is not C is Fortran's, or is included by it.
+        let is_c = |language| matches!(language, Some(Language::C | Language::CHeader));
+        let has_c = || self.sources.given().any(|(_, file)| file.language() == Some(Language::C));
+        let is_fortran = !is_c(self.sources[reason.span.file].language()) || !has_c();
+        reason.help.unwrap_or(reason.code.remedy_in(is_fortran))
+    }
+
+    /// The same, unless that is to do nothing.
+    fn remedy(&self, reason: &Reason) -> Option<&'static str> {
+        Some(self.help(reason)).filter(|remedy| !remedy.starts_with("nothing"))
+    }
 }
 
 /// The first `top` loops, and every offloaded one.
@@ -85,9 +114,12 @@ fn is_wholly_on_host(found: &LoopReport) -> bool {
     found.decision == Decision::Host && !found.launches_kernels
 }
 
-/// A code's remedy, unless that is to do nothing.
-fn advice(code: Code) -> Option<&'static str> {
-    Some(code.remedy()).filter(|remedy| !remedy.starts_with("nothing"))
+/// The first few of a list, and how many more it has.
+fn some_of(all: Vec<String>) -> String {
+    match all.len() {
+        ..=MAX_LISTED => all.join(", "),
+        count => format!("{} and {} more", all[..MAX_LISTED].join(", "), count - MAX_LISTED),
+    }
 }
 
 /// Three significant digits.

@@ -23,6 +23,11 @@ impl Report<'_> {
             Gap::NoMain => "there is no main program".into(),
             Gap::SeveralMains => "there are several main programs; give one program at a time".into(),
             Gap::ForeignFiles => "some of its files are neither C nor Fortran".into(),
+            Gap::Unresolved(proc, call) if program.procs[proc].is_unresolved => format!(
+                "genacc cannot tell which procedure `{}` stands for at {}; call that one by its name",
+                program.procs[proc].name,
+                self.place(program.stmts[call].span)
+            ),
             Gap::Unresolved(proc, call) => format!(
                 "`{}`, called at {}, is not defined in the given files",
                 program.procs[proc].name,
@@ -100,7 +105,7 @@ impl Report<'_> {
         }
     }
 
-    /// The statements on whole arrays that could pay as loops.
+    /// The hot statements on whole arrays, which no table of loops shows.
     fn add_array_statements(&self, notes: &mut Vec<String>) {
         let (program, plan) = (self.facts.program, self.plan);
         let mut by_line = BTreeMap::new();
@@ -109,11 +114,13 @@ impl Report<'_> {
         }
         let could_pay =
             |share: f64| share >= NOTABLE_SHARE && share * plan.serial.seconds >= self.machine.compiler.start_up_s;
-        for (span, share) in by_line.into_iter().filter(|line| could_pay(line.1)) {
+        by_line.retain(|&span, &mut share| could_pay(share) && !self.is_advised(span));
+        if !by_line.is_empty() {
+            let (places, share) =
+                (self.places(&Vec::from_iter(by_line.keys().copied())), by_line.values().sum::<f64>());
             notes.push(format!(
-                "{}: this statement on whole arrays takes {:.0}% of the serial time, and stays on the host; DO loops could move, and --restructure writes them",
-                self.place(span),
-                100.0 * share
+                "{places}: statements on whole arrays take {:.0}% of the serial time here, and stay on the host",
+                100.0 * share.min(1.0)
             ));
         }
     }

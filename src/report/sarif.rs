@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::{Report, advice, decision_name, is_wholly_on_host};
+use super::{Report, decision_name, is_wholly_on_host};
 use crate::analysis::{Code, Reason};
 use crate::plan::{Decision, LoopReport};
 use crate::source::{Span, repository_of, resolved};
@@ -45,7 +45,7 @@ impl Report<'_> {
     }
 
     fn result(&self, found: &LoopReport, reason: &Reason, root: &Path) -> Value {
-        let is_obstacle = is_wholly_on_host(found) && advice(reason.code).is_some();
+        let is_obstacle = is_wholly_on_host(found) && self.remedy(reason).is_some();
         let mut related: Vec<Span> =
             [found.span].into_iter().chain(reason.related).filter(|span| *span != reason.span).collect();
         related.dedup();

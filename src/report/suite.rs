@@ -22,7 +22,7 @@ pub struct Row {
     /// The kernels' part of the predicted serial time.
     pub covered: Option<f64>,
     pub predicted_gain: Option<f64>,
-    /// The reason code and the place of the hottest loop that runs wholly on the host.
+    /// The reason code and the place of the first step of advice, or else of the hottest nest on the host.
     pub blocker: Option<&'static str>,
     pub blocker_at: Option<String>,
     pub verified: Option<&'static str>,
@@ -36,7 +36,7 @@ pub struct Row {
 impl Report<'_> {
     pub fn row(&self) -> Row {
         let plan = self.plan;
-        let blocker = self.blocking_loop();
+        let blocker = self.first_obstacle();
         Row {
             loops: Some(plan.loops.len()),
             parallel: Some(plan.loops.iter().filter(|found| found.parallel).count()),
@@ -47,8 +47,8 @@ impl Report<'_> {
             } else {
                 plan.serial.seconds / plan.offloaded.seconds
             }),
-            blocker: blocker.and_then(|found| Some(found.reasons.first()?.code.id())),
-            blocker_at: blocker.map(|found| self.place(found.span)),
+            blocker: blocker.map(|(_, code)| code.id()),
+            blocker_at: blocker.map(|(nest, _)| self.place(nest)),
             ..Row::default()
         }
     }

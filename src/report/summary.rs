@@ -20,6 +20,20 @@ impl Report<'_> {
         if offloaded > 0 {
             return format!("{opening}, {} offloaded.", spent(plan.offloaded));
         }
+        // Cost is to blame only if the hottest nest could move, or a larger run would.
+        let is_size_enough = plan.advice.is_empty() && plan.break_even.is_some();
+        match self.first_obstacle() {
+            _ if is_size_enough => {}
+            Some((nest, code)) if !code.is_cost() => {
+                return format!("{opening}. Nothing moves, because of [{}] at {}.", code.id(), self.place(nest));
+            }
+            None if parallel == 0 => return format!("{opening}. Nothing moves, because no loop is parallel."),
+            None => return format!("{opening}. Nothing moves, because no loop takes a notable part of the time."),
+            Some(_) => {}
+        }
+        if !plan.advice.is_empty() {
+            return format!("{opening}. Nothing here pays as it is written.");
+        }
         let lacks_sizes =
             plan.loops.iter().flat_map(|found| &found.reasons).any(|reason| reason.code == Code::UnknownSize);
         let outlook = match &plan.break_even {
@@ -28,8 +42,7 @@ impl Report<'_> {
             }
             Some(sizes) => format!("; it would with sizes {} times as large", sizes.scale),
             None if lacks_sizes => " for sure; --param gives the sizes that decide it".into(),
-            None if parallel > 0 => ", and no larger size that genacc tried would".into(),
-            None => String::new(),
+            None => ", and no larger size that genacc tried would".into(),
         };
         format!("{opening}. Nothing here pays{outlook}.")
     }

@@ -31,15 +31,21 @@ use self::draft::{Draft, Hunk};
 use self::reading::Manners;
 pub use self::record::{Original, record_beside, records};
 use self::search::Search;
-use crate::analysis::Facts;
+use crate::analysis::{Code, Facts};
 use crate::cost::Machine;
 use crate::ir::{Assertion, Program};
-use crate::plan::{Decision, LoopReport, Options, Plan};
+use crate::plan::{Decision, LoopReport, Options, Plan, Role};
 use crate::source::{Compiler, FileId, FortranFlags, Result, Sources, Span};
 
 /// The statements that all trials together may read: for a change of the code, and for a hint at one.
 const BUDGET: usize = 1_500_000;
 const HINT_BUDGET: usize = 150_000;
+/// A quick hint gets this many, or a few readings of a program that is not larger than the limit.
+const QUICK_BUDGET: usize = 4_000;
+const QUICK_READINGS: usize = 2;
+const QUICK_LIMIT: usize = 10_000;
+/// The part of the planned run that must be left on the host for a quick hint to be looked for.
+const QUICK_SHARE: f64 = 0.2;
 /// How much cheaper the whole program must get.
 const REQUIRED_GAIN: f64 = 1.05;
 
@@ -72,6 +78,15 @@ pub struct Version {
     pub options: Options,
 }
 
+/// How hard to look for what `--restructure` would gain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hints {
+    None,
+    /// Only where much is at stake, and in a few trials.
+    Quick,
+    Thorough,
+}
+
 impl Task<'_> {
     /// The changes that pay, given the plan for the program as it is.
     pub fn restructure(&self, plan: &Plan) -> Result<Option<(Restructuring, Version)>> {
@@ -79,12 +94,38 @@ impl Task<'_> {
     }
 
     /// The same for just the statements that something keeps on the host.
-    pub fn hints(&self, program: &Program, plan: &Plan) -> Result<Option<Restructuring>> {
+    pub fn hints(&self, program: &Program, plan: &Plan, effort: Hints) -> Result<Option<Restructuring>> {
+        let size = program.stmts.count();
+        let budget = match effort {
+            Hints::Thorough => HINT_BUDGET,
+            Hints::Quick if size <= QUICK_LIMIT && self.is_promising(plan) => QUICK_BUDGET.max(QUICK_READINGS * size),
+            _ => return Ok(None),
+        };
         let is_blocked = |found: &&LoopReport| found.decision == Decision::Host && !found.launches_kernels;
         let loops = plan.loops.iter().filter(is_blocked).map(|found| found.span);
         let spans: Vec<Span> =
             loops.chain(plan.array_statements.iter().map(|entry| program.stmts[entry.0].span)).collect();
-        Ok(self.search(plan, HINT_BUDGET, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
+        if spans.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.search(plan, budget, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
+    }
+
+    /// Whether much of the planned run is in code that stays on the host for a reason that some step can remove.
+    fn is_promising(&self, plan: &Plan) -> bool {
+        use Code::{CarriedScalar, Contention, Dependence, DeviceMemory, LastValue, LoopForm, MayAlias};
+        use Code::{NotOnDevice, Routine, SideEffect, TooSmall, UnknownSubscript};
+        let is_mendable = |found: &&LoopReport| {
+            let code = found.reasons.first().map(|reason| reason.code);
+            let is_form =
+                matches!(code, Some(Dependence | UnknownSubscript | MayAlias | CarriedScalar | LastValue | SideEffect));
+            is_form || matches!(code, Some(LoopForm | NotOnDevice | Routine | DeviceMemory | Contention | TooSmall))
+        };
+        let nests = plan.loops.iter().filter(|found| found.role == Role::Head && found.decision == Decision::Host);
+        let shares =
+            nests.filter(is_mendable).map(|found| found.share).chain(plan.array_statements.iter().map(|entry| entry.1));
+        let seconds = shares.sum::<f64>() * plan.serial.seconds;
+        seconds >= (QUICK_SHARE * plan.offloaded.seconds).max(self.machine.compiler.start_up_s)
     }
 
     fn search(
@@ -101,7 +142,7 @@ impl Task<'_> {
         Search { task: self, manners: &manners, budget: budget.into(), only }.run(&mut draft)?;
         while !draft.hunks.is_empty() {
             let version = self.read(&draft)?;
-            let options = Options { explains: false, ..version.options.clone() };
+            let options = Options { explains: false, steps: 0, ..version.options.clone() };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
             let is_used = |hunk: &Hunk| runs_on_device(hunk, &version.program, &new);
             if !draft.hunks.iter().all(is_used) {

@@ -73,12 +73,17 @@ impl Search<'_> {
     pub fn run(&self, draft: &mut Draft) -> Result<()> {
         let (mut turn, mut size) = (Turn::default(), None);
         loop {
-            let advance = |reading: &Reading| (reading.survey.size, self.advance(draft, reading, &mut turn));
-            let (assumed, edits) = Reading::with(self.task, self.manners, draft, size, None, advance)?;
+            let advance = |reading: &Reading| {
+                (reading.survey.size, reading.facts.program.stmts.count(), self.advance(draft, reading, &mut turn))
+            };
+            let (assumed, stmts, edits) = Reading::with(self.task, self.manners, draft, size, None, advance)?;
             if edits.is_empty() {
                 return Ok(());
             }
             (*draft, size) = (draft.with(&edits).0, Some(assumed));
+            if self.budget.get() < stmts {
+                return Ok(());
+            }
         }
     }
 
@@ -99,7 +104,8 @@ impl Search<'_> {
             };
             seconds > HINT_SHARE * reading.survey.total_s && !draft.hunks.iter().any(meets)
         };
-        while turn.number < RECIPES.len() * if self.only.is_some() { 1 } else { MAX_PASSES } {
+        let can_read = || self.budget.get() >= reading.facts.program.stmts.count();
+        while can_read() && turn.number < RECIPES.len() * if self.only.is_some() { 1 } else { MAX_PASSES } {
             let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
             let regions = &all[usize::from(RECIPES[which].takes_runs)];
             match regions.iter().any(|region| region.depth > depth) {

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod advice;
 mod aliases;
 mod assertions;
 mod bad_input;

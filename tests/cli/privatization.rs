@@ -172,7 +172,7 @@ fn atomics_are_used_only_where_they_pay() {
                 for (int i = 0; i < 30000000; i++) // offload: atomic
                     count[(key[i] + i) % 1000000] += 1;
             for (int t = 0; t < 100; t++)
-                for (int i = 0; i < 30000000; i++) // host: atomic too-small
+                for (int i = 0; i < 30000000; i++) // host: atomic contention
                     total[key[i] & 1] += i;
             return count[3] + total[0];
         }",

@@ -87,7 +87,7 @@ fn annotate_ends_with_what_moved_and_what_did_not() {
     for part in [
         "moved: ",
         "in `main`",
-        "largest blocker: main.c:17",
+        "largest blocker: main.c:18",
         "[dependence]",
         "build with: gcc",
         "check with: genacc verify . '-DSTEPS=4000'",

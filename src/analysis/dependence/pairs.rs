@@ -11,7 +11,7 @@ use super::proof::{Condition, Proof, RunTimeTest};
 use super::remedies::Remedies;
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
 use crate::analysis::values::{Access, Index, Operation, Origin, Run, Subscripts, Trust};
-use crate::analysis::{Code, Reason};
+use crate::analysis::{Code, Objections, Reason};
 use crate::ir::Type;
 
 /// The most pairs of accesses that one loop's proof may put to the solver.
@@ -99,7 +99,12 @@ impl<'a> DependenceTest<'a> {
         access.is_scalar && self.facts.program.contains(self.run.stmt, access.stmt)
     }
 
-    pub fn prove_independent(mut self, proof: &mut Proof, strict_fp: bool) -> Result<(), Reason> {
+    pub fn prove_independent(
+        mut self,
+        proof: &mut Proof,
+        strict_fp: bool,
+        objections: &mut Objections,
+    ) -> Result<(), Reason> {
         let mut remedies = Remedies::new(self.facts, self.run, strict_fp);
         let mut by_root: Vec<(Sym, Vec<usize>)> = Vec::new();
         for (at, access) in self.accesses.iter().enumerate() {
@@ -108,7 +113,7 @@ impl<'a> DependenceTest<'a> {
                 None => by_root.push((access.root, vec![at])),
             }
         }
-        for (root, group) in &by_root {
+        'roots: for (root, group) in &by_root {
             let writes: Vec<usize> = group.iter().copied().filter(|&at| self.accesses[at].is_write).collect();
             if writes.is_empty() {
                 continue;
@@ -140,10 +145,11 @@ impl<'a> DependenceTest<'a> {
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
                             if let Err(reason) = resolved {
-                                if !are_aligned {
-                                    return Err(reason);
-                                }
-                                let Some(condition) = self.slice_condition([write, other]) else { return Err(reason) };
+                                let condition = if are_aligned { self.slice_condition([write, other]) } else { None };
+                                let Some(condition) = condition else {
+                                    objections.raise(Err(reason))?;
+                                    continue 'roots;
+                                };
                                 let condition = Condition::Holds(condition);
                                 if proof.tests.iter().all(|known| known.condition != condition) {
                                     proof.tests.push(RunTimeTest { condition, reason });
@@ -155,7 +161,7 @@ impl<'a> DependenceTest<'a> {
             }
         }
         proof.assumed.append(&mut self.assumed);
-        self.check_counters_in_memory()
+        objections.raise(self.check_counters_in_memory())
     }
 
     /// Loops set their counters without an access, so a counter in memory is checked by itself.
@@ -411,7 +417,19 @@ impl<'a> DependenceTest<'a> {
                 format!("{name} is written here, and another iteration can {verb} the same element on line {line}"),
             )
         };
+        let is_one_name = write.root == other.root || write.name == other.name || facts.lies_in_its_table(write.root);
+        let is_one_element = write.offset.symbols().all(|sym| !values.varies_in(sym, self.run));
+        let help = match code {
+            Code::MayAlias if is_one_name => {
+                Some("if no two iterations touch one element, write `genacc: independent` in a comment above the loop")
+            }
+            Code::Dependence if is_one_element => {
+                Some("use a local variable that each iteration works out from the counter, or only sums into")
+            }
+            _ => None,
+        };
         Reason {
+            help,
             related: Some(span(other)).filter(|other| *other != span(write)),
             ..Reason::new(code, span(write), message)
         }

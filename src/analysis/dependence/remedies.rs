@@ -94,8 +94,9 @@ impl<'a> Remedies<'a> {
             return Ok(());
         }
         let mut reason = explain();
-        if let Some(Scratch::Blocked(cause)) = self.tried.get(&pair[0].root) {
+        if let Some(Scratch::Blocked(cause, help)) = self.tried.get(&pair[0].root) {
             reason.message += &format!("; it cannot be private, because {cause}");
+            reason.help = Some(help);
         }
         debug!("no remedy for the accesses at s{} and s{}", pair[0].stmt.0, pair[1].stmt.0);
         Err(reason)

@@ -11,7 +11,7 @@ use crate::algebra::Sym;
 use crate::analysis::privatization::Scratch;
 use crate::analysis::scalars::Reduction;
 use crate::analysis::values::{Irregularity, Origin, Run, Trust};
-use crate::analysis::{Code, Reason};
+use crate::analysis::{Code, Objections, Reason};
 use crate::ir::{Body, Callee, ExprKind, Place, SideEffect, StmtId, Type, VarId};
 
 impl DependenceFacts<'_> {
@@ -23,7 +23,7 @@ impl DependenceFacts<'_> {
     pub fn judge(&self, id: StmtId, rules: Rules) -> Verdict {
         let stmt = &self.program.stmts[id];
         let _span = debug_span!("loop", proc = %self.program.procs[stmt.proc].name, line = stmt.span.line).entered();
-        let verdict = self.prove_parallel(id, rules);
+        let verdict = self.judge_despite(id, rules, &mut Objections::Fatal);
         match &verdict {
             Ok(proof) => debug!(tests = proof.tests.len(), assumptions = proof.assumed.len(), "parallel"),
             Err(reason) => debug!("serial: {reason}"),
@@ -31,7 +31,8 @@ impl DependenceFacts<'_> {
         verdict
     }
 
-    fn prove_parallel(&self, id: StmtId, rules: Rules) -> Verdict {
+    /// The verdict if what `objections` notes were gone.
+    pub fn judge_despite(&self, id: StmtId, rules: Rules, objections: &mut Objections) -> Verdict {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
         let run = self.values.run_of(id);
         let (Some(counter), Some(run)) = (stmt.counter(), run) else {
@@ -42,13 +43,17 @@ impl DependenceFacts<'_> {
             ));
         };
         if let Some(jump) = program.early_exit(id) {
-            return Err(Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early"));
+            let reason = Reason::new(Code::EarlyExit, program.stmts[jump].span, "this jump can leave the loop early");
+            objections.raise(Err(reason))?;
         }
-        self.check_calls(id)?;
+        for (call, _) in program.subtree(id).filter(|(_, stmt)| stmt.as_call().is_some()) {
+            objections.raise(self.check_call(call))?;
+        }
         let Some(index) = run.regular_index() else {
-            return Err(self.irregularity(run, counter.var));
+            objections.raise(Err(self.irregularity(run, counter.var)))?;
+            return self.classify_scalars(id, counter.var, rules, objections);
         };
-        let mut proof = self.classify_scalars(id, counter.var, rules)?;
+        let mut proof = self.classify_scalars(id, counter.var, rules, objections)?;
         // Without an iteration, nothing would give the counter its first value.
         if proof.counter_is_live && rules.keeps_last_values && self.surely_runs(id) {
             proof.counter_is_live = false;
@@ -56,15 +61,26 @@ impl DependenceFacts<'_> {
         }
         if let Some(call) = run.unwalked_call {
             let message = format!("{} uses memory, and is recursive or too large to follow", self.callee_name(call));
-            return Err(Reason::new(Code::UnknownCall, program.stmts[call].span, message));
+            let reason = Reason::new(Code::UnknownCall, program.stmts[call].span, message);
+            objections
+                .raise(Err(reason.with_help("write the callee without recursion, or split it into smaller ones")))?;
         }
-        self.check_volatile(run)?;
-        self.check_overruns(id)?;
+        objections.raise(self.check_volatile(run))?;
+        objections.raise(self.check_overruns(id))?;
         let scalars = proof.clone();
-        if let Err(reason) = DependenceTest::new(self, run, index).prove_independent(&mut proof, rules.strict_fp) {
+        let test = |proof: &mut Proof, objections: &mut Objections| {
+            DependenceTest::new(self, run, index).prove_independent(proof, rules.strict_fp, objections)
+        };
+        if let Err(reason) = test(&mut proof, &mut Objections::Fatal) {
             trace!("the dependence test fails: {reason}");
-            proof = self.prove_by_stages(run, scalars).ok_or(reason)?;
-            debug!("its stages touch disjoint bytes for each call's sizes");
+            if let Some(staged) = self.prove_by_stages(run, scalars.clone()) {
+                debug!("its stages touch disjoint bytes for each call's sizes");
+                proof = staged;
+            } else {
+                objections.raise(Err(reason))?;
+                proof = scalars;
+                test(&mut proof, objections)?;
+            }
         }
         let mut seen = FxHashSet::default();
         let is_layout = |sym: Sym| matches!(self.values.symbols[sym].origin, Origin::Constant(id) if program.constants[id].is_layout);
@@ -107,14 +123,18 @@ impl DependenceFacts<'_> {
         Reason::new(Code::NotCounted, self.program.stmts[run.stmt].span, message)
     }
 
-    fn check_calls(&self, id: StmtId) -> Result<(), Reason> {
+    fn check_call(&self, call: StmtId) -> Result<(), Reason> {
         let program = self.program;
-        let side_effect = |call: StmtId| match program.known_callee(call) {
+        let side_effect = match program.known_callee(call) {
             Some(callee) => self.effects.procs[callee].side_effect,
             None => self.effects_of([call]).side_effect,
         };
-        let mut calls = program.subtree(id).filter(|(_, stmt)| stmt.as_call().is_some());
-        let Some((call, culprit)) = calls.find_map(|(call, _)| Some((call, side_effect(call)?))) else { return Ok(()) };
+        let Some(culprit) = side_effect else { return Ok(()) };
+        let stops = program.library_callee(culprit).is_some_and(|routine| routine.effect == SideEffect::Exit);
+        let mut help = stops.then_some("note the failure in a flag, and stop after the loop");
+        if call != culprit {
+            help = help.or(Some("take the inner call out of the callee, and make it outside the loop if it is needed"));
+        }
         let (code, what) = match program.stmts[culprit].as_call().map(|call| &call.callee) {
             Some(Callee::Library(routine)) => (
                 Code::SideEffect,
@@ -130,19 +150,36 @@ impl DependenceFacts<'_> {
                 },
             ),
             Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Opaque { .. }) => {
+                help = Some("move what genacc cannot read, which a note names, out of that procedure");
                 (Code::UnknownCall, "genacc cannot read")
             }
             Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::Undeclared) => {
                 let message = format!("the declaration of {} is not among the given files", self.callee_name(culprit));
                 return Err(Reason::new(Code::UnknownCall, program.stmts[culprit].span, message));
             }
-            _ => (Code::UnknownCall, "may do anything, as its code is not among the given files"),
+            Some(Callee::Procedure(proc)) if matches!(program.procs[*proc].body, Body::System) => {
+                help = Some("move the call out of the loop");
+                (Code::UnknownCall, "may do anything, as genacc does not know this library routine")
+            }
+            Some(Callee::Indirect(_)) => {
+                help = Some("call the procedure by its name");
+                (Code::UnknownCall, "genacc cannot follow to one procedure")
+            }
+            Some(Callee::Procedure(proc)) if program.procs[*proc].is_unresolved => {
+                help = Some("call the specific procedure by its name");
+                (Code::UnknownCall, "genacc cannot resolve to one procedure")
+            }
+            _ => {
+                help = None;
+                (Code::UnknownCall, "may do anything, as its code is not among the given files")
+            }
         };
         let through =
             if call == culprit { String::new() } else { format!("{}, and through it ", self.callee_name(call)) };
         let message = format!("it calls {through}{}, which {what}", self.callee_name(culprit));
         Err(Reason {
             related: (call != culprit).then(|| program.stmts[culprit].span),
+            help,
             ..Reason::new(code, program.stmts[call].span, message)
         })
     }
@@ -165,7 +202,7 @@ impl DependenceFacts<'_> {
         Ok(())
     }
 
-    fn classify_scalars(&self, id: StmtId, counter: VarId, rules: Rules) -> Verdict {
+    fn classify_scalars(&self, id: StmtId, counter: VarId, rules: Rules, objections: &mut Objections) -> Verdict {
         let program = self.program;
         let mut proof = Proof { counter_is_live: self.is_read_after(counter, id), ..Proof::default() };
         let mut seen = FxHashSet::from_iter([counter]);
@@ -207,7 +244,7 @@ impl DependenceFacts<'_> {
                 ),
                 None => (Code::CarriedScalar, format!("{name} carries a value from one iteration to the next")),
             };
-            return Err(Reason::new(code, program.stmts[at].span, message));
+            objections.raise(Err(Reason::new(code, program.stmts[at].span, message)))?;
         }
         Ok(proof)
     }

@@ -9,7 +9,7 @@ use super::indirect::Indirection;
 use crate::analysis::dependence::Proof;
 use crate::analysis::pointers::Locations;
 use crate::analysis::sections::DataName;
-use crate::analysis::{Code, Reason};
+use crate::analysis::{Code, Objections, Reason};
 use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
 
 /// Each of a device's many threads gets its own copy of a local array.
@@ -29,11 +29,17 @@ pub struct Needs {
 
 impl DeviceFacts<'_> {
     /// What a parallel loop, or an assignment, needs in order to be a kernel.
-    pub fn kernel_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
+    pub fn kernel_needs(
+        &self,
+        id: StmtId,
+        proof: &Proof,
+        claims: &UserClaims,
+        objections: &mut Objections,
+    ) -> Result<Needs, Reason> {
         let stmt = &self.program.stmts[id];
-        let needs = self
-            .check_site(id, stmt.as_loop().map(|_| proof), claims)
-            .and_then(|()| self.device_needs(id, proof, claims));
+        let needs = objections
+            .raise(self.check_site(id, stmt.as_loop().map(|_| proof), claims))
+            .and_then(|()| self.device_needs(id, proof, claims, objections));
         let (proc, line) = (&self.program.procs[stmt.proc].name, stmt.span.line);
         match &needs {
             Ok(needs) => {
@@ -69,7 +75,7 @@ impl DeviceFacts<'_> {
             return None;
         }
 
-        Some((self.device_needs(id, &Proof::default(), claims).ok()?, set))
+        Some((self.device_needs(id, &Proof::default(), claims, &mut Objections::Fatal).ok()?, set))
     }
 
     /// What a parallel loop needs in order to run on threads that share the host's memory: no data.
@@ -130,11 +136,17 @@ impl DeviceFacts<'_> {
             .all(|counter| counter.test.is_some() || matches!(self.program.constant_value(&counter.step), Some(1 | -1)))
     }
 
-    fn device_needs(&self, id: StmtId, proof: &Proof, claims: &UserClaims) -> Result<Needs, Reason> {
+    fn device_needs(
+        &self,
+        id: StmtId,
+        proof: &Proof,
+        claims: &UserClaims,
+        objections: &mut Objections,
+    ) -> Result<Needs, Reason> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let mut needs = Needs::default();
-        self.check_code(id, &mut needs)?;
-        self.check_names(id)?;
+        self.check_code(id, &mut needs, objections)?;
+        objections.raise(self.check_names(id))?;
         let bodies: Vec<StmtId> =
             [id].into_iter().chain(needs.routines.iter().filter_map(|entry| program.procs[entry.0].root())).collect();
         needs.indirection = self.indirection(&bodies)?;
@@ -143,7 +155,7 @@ impl DeviceFacts<'_> {
             |name: &&DataName| self.points_to.may_overlap(&self.values.symbols[name.root].targets, &claims.data);
         if let Some(name) = needs.data.iter().find(is_claimed) {
             let message = format!("your own directives manage {}", self.quoted(Some(name.var)));
-            return Err(Reason::new(Code::UserDirective, span, message));
+            objections.raise(Err(Reason::new(Code::UserDirective, span, message)))?;
         }
         Ok(needs)
     }
@@ -163,23 +175,25 @@ impl DeviceFacts<'_> {
         let problem = doubtful.into_iter().find_map(|(var, span)| {
             let absence = (!certain.contains(&var)).then_some("is optional, and may be absent when the loop starts");
             let message = format!("{} {}", self.quoted(Some(var)), program.vars[var].obstacle.or(absence)?);
-            Some(Reason::new(Code::Unmappable, span, message))
+            let help = program.vars[var].lacks_save.then_some("add a SAVE statement to the unit that declares it");
+            Some(Reason { help, ..Reason::new(Code::Unmappable, span, message) })
         });
         problem.map_or(Ok(()), Err)
     }
 
     /// Checks a kernel's statements, and those of the routines that it calls.
-    fn check_code(&self, kernel: StmtId, needs: &mut Needs) -> Result<(), Reason> {
+    fn check_code(&self, kernel: StmtId, needs: &mut Needs, objections: &mut Objections) -> Result<(), Reason> {
         let program = self.program;
         let (mut pending, mut seen) = (vec![kernel], FxHashSet::default());
         while let Some(root) = pending.pop() {
             for (id, stmt) in program.subtree(root) {
-                self.check_statement(stmt)?;
-                self.check_statics(kernel, stmt, needs)?;
+                objections.raise(self.check_statement(stmt))?;
+                objections.raise(self.check_statics(kernel, stmt, needs))?;
                 let Some(callee) = program.known_callee(id) else { continue };
                 if let Some(problem) = self.obstacle_to_routine(callee, stmt) {
                     let message = format!("`{}` {problem}", program.procs[callee].name);
-                    return Err(Reason::new(Code::Routine, stmt.span, message));
+                    let reason = Reason::new(Code::Routine, stmt.span, message);
+                    objections.raise(Err(reason.with_help("write the callee's code into the loop")))?;
                 }
                 if !needs.routines.contains(&(callee, stmt.proc)) {
                     needs.routines.push((callee, stmt.proc));

@@ -13,7 +13,9 @@ fn needs(statement: &str) -> Result<Vec<String>, Code> {
     ));
     let (facts, stmt) = (Facts::new(&program), loop_on(&program, 4));
     let proof = facts.judge(stmt, Rules::default()).unwrap();
-    let needs = facts.kernel_needs(stmt, &proof, &UserClaims::new(&facts)).map_err(|reason| reason.code)?;
+    let needs = facts
+        .kernel_needs(stmt, &proof, &UserClaims::new(&facts), &mut crate::analysis::Objections::Fatal)
+        .map_err(|reason| reason.code)?;
     let data =
         needs.data.iter().map(|name| program.vars[name.var].name.clone() + if name.is_written { "*" } else { "" });
     let mut names: Vec<String> = data.collect();

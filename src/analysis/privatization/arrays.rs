@@ -16,8 +16,8 @@ const MAX_SCALARS_BYTES: i64 = 32;
 
 pub enum Scratch {
     Private(VarId, Trust),
-    /// It is filled in each iteration, but this stands in the way.
-    Blocked(String),
+    /// It is filled in each iteration, but this stands in the way. The remedy follows.
+    Blocked(String, &'static str),
     No,
 }
 
@@ -43,9 +43,13 @@ impl PrivatizationFacts<'_> {
         let Some(trust) = (!is_large).then(|| self.is_filled_first(run, root)).flatten() else {
             return Scratch::No;
         };
-        let blocked = |cause: &str| Scratch::Blocked(cause.into());
+        let blocked =
+            |cause: &str| Scratch::Blocked(cause.into(), "give the loop an array of its own, of a constant size");
         if let Some(cause) = self.other_way_to(Location::Object(object), run.stmt, None) {
-            return Scratch::Blocked(cause);
+            return Scratch::Blocked(
+                cause,
+                "give the loop an array of its own, and pass that to its callees as an argument",
+            );
         }
         let [var] = names[..] else { return blocked("the loop has two names for its storage") };
         let variable = &program.vars[var];

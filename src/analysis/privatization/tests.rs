@@ -29,5 +29,5 @@ fn an_upward_exposed_read_keeps_it_shared() {
 
 #[test]
 fn a_live_out_array_stays_shared() {
-    assert!(matches!(scratch(4, "w[0]"), Scratch::Blocked(cause) if cause.contains("may be read")));
+    assert!(matches!(scratch(4, "w[0]"), Scratch::Blocked(cause, _) if cause.contains("may be read")));
 }

@@ -1,16 +1,20 @@
 //! What became of each loop, and why.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::algebra::Constraint;
 use crate::analysis::values::Origin;
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{Arena, Body, ProcId, StmtId};
+use crate::cost::Bound;
+use crate::ir::{Arena, Body, Place, ProcId, StmtId};
 use crate::plan::explain::forecast::Nest;
 use crate::plan::model::Kernel;
 use crate::plan::select::search::{Outcome, Search};
 use crate::source::Span;
 use crate::target::Spreading;
+
+/// A loop with less of the serial time is not worth telling from a time loop.
+const LEAST_REPEATED: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -18,6 +22,19 @@ pub enum Decision {
     /// Part of an offloaded nest, or of a routine that one calls.
     Inside,
     Host,
+}
+
+/// A loop's place among the loops around it and in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The outermost loop of a nest, which stands for all of it in a report.
+    Head,
+    /// A loop inside a nest.
+    Part,
+    /// A loop on the host around kernels.
+    Frame,
+    /// A loop around nests that is rightly serial, as a time loop is.
+    Repeater,
 }
 
 #[derive(Debug)]
@@ -31,8 +48,7 @@ pub struct LoopReport {
     pub is_pipelined: bool,
     /// Whether it holds a kernel, or a call that leads to one.
     pub launches_kernels: bool,
-    /// Whether no subscript follows its counter, as in a time loop.
-    pub only_repeats: bool,
+    pub role: Role,
     /// Its part of the predicted serial time.
     pub share: f64,
     pub nest: Option<Nest>,
@@ -76,6 +92,15 @@ impl Search<'_> {
             .flat_map(|candidate| candidate.needs.routines.iter().map(|entry| (entry.0, candidate.stmt)))
             .collect();
         let (mut reports, launching) = (Vec::new(), self.launching(outcome));
+        let in_loops = self.seconds_in_inner_loops();
+        // A guard for diagnostic code is the only refusal for cost, and comes after the tests were named.
+        let can_test: FxHashSet<StmtId> = refused
+            .iter()
+            .filter(|(_, reason)| reason.code == Code::TooSmall)
+            .map(|(&id, _)| id)
+            .chain(self.candidates.iter().map(|candidate| candidate.stmt))
+            .collect();
+        let mut end_of_nest = StmtId::default();
         for (id, verdict) in program.loops().filter_map(|(id, _)| Some((id, self.context.verdicts.get(&id)?))) {
             let (span, proc) = (program.stmts[id].span, program.stmts[id].proc);
             let around =
@@ -126,11 +151,26 @@ impl Search<'_> {
             reasons.extend(
                 verdict.iter().filter(|_| !is_pipelined).flat_map(|proof| self.provisions(id, proof, own_kernel)),
             );
-            // A proof that rests on a test holds only in a kernel that makes the test.
-            let kernel =
-                kernel_at.contains_key(&id).then_some(id).or(around).and_then(|kernel| self.context.proof(kernel));
-            let is_tested =
-                |proof: &Proof| proof.tests.is_empty() || kernel.is_some_and(|kernel| proof.holds_within(kernel));
+            // A proof that rests on a test holds if this loop or one around it can make the test, wherever it then runs.
+            let is_tested = |proof: &Proof| {
+                let testers = [id].into_iter().chain(program.ancestors(id)).filter(|tester| can_test.contains(tester));
+                proof.tests.is_empty()
+                    || testers.filter_map(|tester| self.context.proof(tester)).any(|outer| proof.holds_within(outer))
+            };
+            let share = self.timing.share(self.context, id);
+            let is_frame =
+                share >= LEAST_REPEATED && (2.0 * in_loops[id] > self.timing.costs[id].seconds || launching[id]);
+            let role = match decision {
+                Decision::Offload => Role::Head,
+                Decision::Inside => Role::Part,
+                Decision::Host if id < end_of_nest => Role::Part,
+                Decision::Host if is_frame && self.only_repeats(id) => Role::Repeater,
+                Decision::Host if launching[id] => Role::Frame,
+                Decision::Host => Role::Head,
+            };
+            if role == Role::Head {
+                end_of_nest = program.stmts[id].end;
+            }
             reports.push(LoopReport {
                 span,
                 proc,
@@ -138,8 +178,8 @@ impl Search<'_> {
                 decision,
                 is_pipelined,
                 launches_kernels: launching[id],
-                only_repeats: self.only_repeats(id),
-                share: self.timing.share(self.context, id),
+                role,
+                share,
                 nest: nests.remove(&id),
                 reasons,
             });
@@ -147,13 +187,6 @@ impl Search<'_> {
         reports.extend(self.unreadable_loops());
         reports.sort_by_key(|report| report.span);
         reports
-    }
-
-    fn only_repeats(&self, id: StmtId) -> bool {
-        let values = &self.context.facts.values;
-        values.run_of(id).and_then(|run| Some((run, run.index.as_ref()?.sym))).is_some_and(|(run, counter)| {
-            values.accesses_in(run).iter().all(|access| access.offset.symbols().all(|sym| sym != counter))
-        })
     }
 
     /// Whether each statement is or holds a kernel, or a call that leads to one.
@@ -181,7 +214,7 @@ impl Search<'_> {
                 decision: Decision::Host,
                 is_pipelined: false,
                 launches_kernels: false,
-                only_repeats: false,
+                role: Role::Head,
                 share: 0.0,
                 nest: None,
                 reasons: vec![reason.clone()],
@@ -273,7 +306,28 @@ impl Search<'_> {
         reasons
     }
 
-    fn why_not(&self, index: usize, outcome: &Outcome) -> Reason {
+    /// The most frequent atomic update of a candidate whose time those decide.
+    fn contended_update(&self, index: usize) -> Option<StmtId> {
+        if self.schedules[index].1.bound != Bound::Atomics {
+            return None;
+        }
+        let (proof, executions) = (self.context.proof(self.candidates[index].stmt)?, &self.timing.profile.executions);
+        let program = self.context.facts.program;
+        let is_atomic =
+            |id: &StmtId| program.as_update(*id).is_some_and(|update| proof.atomics.contains(&update.source));
+        let updates = program.subtree(self.candidates[index].stmt).map(|(id, _)| id).filter(is_atomic);
+        updates.max_by(|&a, &b| executions[a].total_cmp(&executions[b]))
+    }
+
+    /// Whether an update is of the same element all through a loop.
+    pub(super) fn is_one_element(&self, id: StmtId, update: StmtId) -> bool {
+        let values = &self.context.facts.values;
+        let Some(run) = values.run_of(id) else { return false };
+        let mut writes = values.accesses_in(run).iter().filter(|access| access.stmt == update && access.is_write);
+        writes.all(|access| access.offset.symbols().chain([access.root]).all(|sym| !values.varies_in(sym, run)))
+    }
+
+    pub(super) fn why_not(&self, index: usize, outcome: &Outcome) -> Reason {
         let (facts, candidate) = (self.context.facts, &self.candidates[index]);
         if let Some(reason) = outcome.dropped.get(&index) {
             return reason.clone();
@@ -288,6 +342,14 @@ impl Search<'_> {
             (Code::UnknownSize, format!("{question} depends on a run-time size that no guard can test here"))
         } else if has_inner_kernel {
             (Code::InnerIsBetter, format!("as one kernel it is predicted {times}"))
+        } else if let Some(update) = self.contended_update(index).filter(|_| gain <= 0.0) {
+            let name = facts.quoted(facts.program.stmts[update].target().and_then(Place::named_var));
+            let message = format!("its threads would queue to update {name} atomically: predicted {times}");
+            let reason = Reason::new(Code::Contention, facts.program.stmts[update].span, message);
+            if self.is_one_element(candidate.stmt, update) {
+                return reason;
+            }
+            return reason.with_help("let each iteration gather into an element of its own");
         } else if gain <= 0.0 {
             (Code::TooSmall, format!("each launch has too little work: predicted {times}"))
         } else if would_be_first && gain < 2.0 * start_up {

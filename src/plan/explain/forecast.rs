@@ -62,7 +62,7 @@ impl Search<'_> {
     }
 
     /// The serial time that each statement spends in the outermost loops of a kind, in callees too.
-    fn seconds_in(&self, is_counted: impl Fn(StmtId) -> bool) -> Arena<StmtId, f64> {
+    pub(super) fn seconds_in(&self, is_counted: impl Fn(StmtId) -> bool) -> Arena<StmtId, f64> {
         let (facts, program) = (self.context.facts, self.context.facts.program);
         let mut seconds: Arena<StmtId, f64> = program.stmts.table();
         for (id, stmt) in facts.calls.bottom_up().flat_map(|proc| program.statements_of(proc).rev()) {
@@ -73,6 +73,13 @@ impl Search<'_> {
             stmt.parent.into_iter().for_each(|parent| seconds[parent] += seconds[id]);
         }
         seconds
+    }
+
+    /// For each loop, the serial time of the loops in it and in its callees.
+    pub(super) fn seconds_in_inner_loops(&self) -> Arena<StmtId, f64> {
+        let (program, in_loops) = (self.context.facts.program, self.seconds_in(|_| true));
+        let in_body = |id: StmtId| if program.stmts[id].as_loop().is_some() { in_loops[id.next()] } else { 0.0 };
+        program.stmts.ids().map(in_body).collect()
     }
 
     fn seconds_in_callees_loops(&self) -> Arena<StmtId, f64> {

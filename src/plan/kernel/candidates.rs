@@ -10,7 +10,7 @@ use crate::algebra::Sym;
 use crate::analysis::device::Needs;
 use crate::analysis::pointers::Locations;
 use crate::analysis::sections::Section;
-use crate::analysis::{Code, Proof, Reason};
+use crate::analysis::{Code, Objections, Proof, Reason};
 use crate::ir::{Claim, Point, ProcId, Slot, StmtId, VarId};
 use crate::plan::context::Context;
 use crate::plan::kernel::brackets;
@@ -27,7 +27,7 @@ const PRIVATE_SHARE: f64 = 0.5;
 /// Half of the least stack that a thread gets by default.
 const THREAD_STACK_BYTES: f64 = (1 << 20) as f64;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Candidate {
     pub stmt: StmtId,
     pub needs: Needs,
@@ -53,17 +53,27 @@ pub struct Candidate {
 pub fn loops(context: Context) -> (Vec<Candidate>, Vec<(StmtId, Reason)>) {
     let facts = context.facts;
     let parallel: Vec<_> = facts.program.loops().filter_map(|(id, _)| Some((id, context.proof(id)?))).collect();
-    let candidate = |stmt: StmtId, proof: &Proof| {
-        let needs = needs_of(context, stmt, proof)?;
-        check_use(context, stmt)?;
-        requirements::check_testable(context, stmt, proof)?;
-        nan::watches(context, stmt, proof)?;
-        Candidate::new(context, stmt, proof, needs)
-    };
-    parallel.into_par_iter().partition_map(|(stmt, proof)| match candidate(stmt, proof) {
-        Ok(candidate) => Either::Left(candidate),
-        Err(reason) => Either::Right((stmt, reason)),
+    parallel.into_par_iter().partition_map(|(stmt, proof)| {
+        match of_loop(context, stmt, proof, &mut Objections::Fatal) {
+            Ok(candidate) => Either::Left(candidate),
+            Err(reason) => Either::Right((stmt, reason)),
+        }
     })
+}
+
+/// A parallel loop as a kernel, if what `objections` notes were gone.
+pub fn of_loop(
+    context: Context,
+    stmt: StmtId,
+    proof: &Proof,
+    objections: &mut Objections,
+) -> Result<Candidate, Reason> {
+    let needs = needs_of(context, stmt, proof, objections)?;
+    objections.raise(requirements::check_testable(context, stmt, proof))?;
+    objections.raise(nan::watches(context, stmt, proof).map(drop))?;
+    let candidate = Candidate::new(context, stmt, proof, needs)?;
+    check_use(context, stmt)?;
+    Ok(candidate)
 }
 
 /// The procedures that some of the candidates call on the device.
@@ -71,13 +81,13 @@ pub fn routines_of(candidates: &[Candidate], chosen: &BTreeSet<usize>) -> FxHash
     chosen.iter().flat_map(|&index| &candidates[index].needs.routines).map(|&(callee, _)| callee).collect()
 }
 
-pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof) -> Result<Needs, Reason> {
+pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof, objections: &mut Objections) -> Result<Needs, Reason> {
     let (facts, target) = (context.facts, context.options.target);
-    context.check_scope(stmt)?;
+    objections.raise(context.check_scope(stmt))?;
     if target.memory == Memory::Shared {
         return facts.thread_needs(stmt, proof, context.claims);
     }
-    let needs = facts.kernel_needs(stmt, proof, context.claims)?;
+    let needs = facts.kernel_needs(stmt, proof, context.claims, objections)?;
     if target.spreading == Spreading::Teams {
         context.check_for_teams(stmt, &needs)?;
     }
@@ -120,7 +130,8 @@ impl Candidate {
             let names: Vec<String> = proof.scratch.iter().map(|&(var, _)| facts.quoted(Some(var))).collect();
             let message =
                 format!("a copy of {} for each thread would not fit in the device's memory", names.join(", "));
-            return Err(Reason::new(Code::DeviceMemory, program.stmts[stmt].span, message));
+            let help = "make them smaller, with room only for what one iteration of an inner loop needs";
+            return Err(Reason::new(Code::DeviceMemory, program.stmts[stmt].span, message).with_help(help));
         }
         let clauses = Clauses::new(facts, stmt, &needs.data);
         let premises = match context.options.target.memory {

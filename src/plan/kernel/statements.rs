@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::analysis::pointers::Locations;
 use crate::analysis::values::Access;
-use crate::analysis::{Proof, Reason};
+use crate::analysis::{Objections, Proof, Reason};
 use crate::ir::{Point, StmtId, StmtKind};
 use crate::plan::context::Context;
 use crate::plan::kernel::candidates;
@@ -62,8 +62,9 @@ fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
         .collect();
     let candidate = |id: StmtId| {
         let proof = Proof::default();
-        let needs =
-            super::candidates::needs_of(context, id, &proof).ok().filter(|needs| needs.indirection.rows.is_empty())?;
+        let needs = super::candidates::needs_of(context, id, &proof, &mut Objections::Fatal)
+            .ok()
+            .filter(|needs| needs.indirection.rows.is_empty())?;
         Candidate::new(context, id, &proof, needs).ok()
     };
     all.into_par_iter().filter_map(candidate).collect()

@@ -59,6 +59,17 @@ impl<'a> Search<'a> {
         let scheduler = Scheduler { context, timing };
         let schedules: Vec<(Schedule, KernelCost)> =
             candidates.par_iter().map(|candidate| scheduler.of_candidate(candidate)).collect();
+        Self::scheduled(context, data_index, candidates, timing, schedules)
+    }
+
+    pub fn scheduled(
+        context: Context<'a>,
+        data_index: &'a DataIndex,
+        candidates: &'a [Candidate],
+        timing: &'a Timing,
+        schedules: Vec<(Schedule, KernelCost)>,
+    ) -> Self {
+        let scheduler = Scheduler { context, timing };
         let index_of = candidates.iter().enumerate().map(|(index, candidate)| (candidate.stmt, index)).collect();
         let gain = |(candidate, (_, launch)): (&Candidate, &(Schedule, KernelCost))| {
             // A pipeline's data never stays on its device.

@@ -271,8 +271,10 @@ impl<'a> Lowerer<'a, '_> {
         {
             return self.unseen_call(Callee::Library(routine), Convention::KeepsAddresses, actuals);
         }
-        let callee = Callee::Procedure(self.outside_proc(name, Body::Missing));
-        self.unseen_call(callee, UNSEEN_FORTRAN, actuals)
+        let proc = self.outside_proc(name, Body::Missing);
+        let is_operator = !name.starts_with(char::is_alphabetic);
+        self.program.procs[proc].is_unresolved |= is_operator || !self.symbols.specifics(self.scope, name).is_empty();
+        self.unseen_call(Callee::Procedure(proc), UNSEEN_FORTRAN, actuals)
     }
 
     /// What the user says of an outside routine, which counts its arguments by position.

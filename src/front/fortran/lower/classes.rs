@@ -104,7 +104,7 @@ impl Lowerer<'_, '_> {
 
     /// Whether GCC gets it wrong in a kernel. It keeps all that a host shares with its internal procedures
     /// in one record, and maps that over the top of any array that is in it.
-    fn is_in_shared_frame(&self, id: SymbolId) -> bool {
+    pub(super) fn is_in_shared_frame(&self, id: SymbolId) -> bool {
         let is_in_frame = |id: SymbolId| self.known.captured.contains(&id) && !self.is_saved(id);
         let mut neighbours = self.symbols.scopes[self.symbols[id].scope].own.iter();
         is_in_frame(id) && (neighbours.any(|&other| is_in_frame(other) && self.class_of(other) != Class::Value))

@@ -248,11 +248,11 @@ impl<'a> Lowerer<'a, '_> {
         stored.read_only = attributes.has(Attributes::PARAMETER);
         stored.owns_its_target =
             coverage == Coverage::Block && !is_rebound && !attributes.has(Attributes::TARGET | Attributes::DUMMY);
-        let obstacle = self.obstacle(id);
+        let (obstacle, lacks_save) = (self.obstacle(id), self.is_in_shared_frame(id));
         let variable = &mut self.program.vars[var];
         variable.has_no_address =
             attributes.has(Attributes::DUMMY | Attributes::RESULT) || self.known.passed.contains(&id);
-        variable.obstacle = obstacle;
+        (variable.obstacle, variable.lacks_save) = (obstacle, lacks_save);
         variable.is_implicit = self.symbols[id].is_implicit;
         variable.refuses_private = attributes.has(Attributes::IN_NAMELIST);
         variable.refuses_reduction = attributes.has(Attributes::IN_NAMELIST | Attributes::POINTER);
