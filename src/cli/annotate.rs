@@ -24,6 +24,7 @@ pub fn run(
     output: &OutputArgs,
     split_into: Option<&Path>,
     is_interactive: bool,
+    wants_hints: bool,
 ) -> Result<ExitCode> {
     let job = Job::new(&program.plan, &program.paths);
     if split_into.is_some() && job.dialect != Dialect::Mhoat {
@@ -41,7 +42,7 @@ pub fn run(
         return Ok(ExitCode::SUCCESS);
     };
     // A check says nothing of the next step, and `--all-safe` prices nothing.
-    let hints = if output.check || program.plan.all_safe { Hints::None } else { Hints::Quick };
+    let hints = if !wants_hints || output.check || program.plan.all_safe { Hints::None } else { Hints::Quick };
     Job { choices: Some(&choices), hints, steps: usize::from(!output.check), ..job }.with_plan(|report| {
         check_unchanged(reviewed.all())?;
         let mut notes = report.notes();

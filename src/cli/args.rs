@@ -46,7 +46,7 @@ pub enum Command {
         #[command(flatten)]
         count: Box<CountArgs>,
     },
-    /// Rank the loops, and give a verdict with its reason for each
+    /// Say what moves, what that gains and what to do next, with a reason for each nest
     Explain {
         #[command(flatten)]
         program: ProgramArgs,
@@ -55,7 +55,7 @@ pub enum Command {
         /// Only say what a reason code means, with an example and the remedy
         #[arg(long, value_name = "CODE", conflicts_with_all = ["paths", "format"], value_parser = code_parser(), hide_possible_values = true)]
         code: Option<Code>,
-        /// How many of the hottest loops the text shows; JSON lists all
+        /// How many of the hottest nests the text shows; JSON lists all
         #[arg(long, default_value_t = 15, value_name = "N")]
         top: usize,
         /// Do not try what --restructure would unblock, which takes some seconds on a large program

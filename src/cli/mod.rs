@@ -46,7 +46,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Annotate { program, output, split, interactive, count } => {
-            annotate::run(&program, &count, &output, split.as_deref(), interactive)
+            annotate::run(&program, &count, &output, split.as_deref(), interactive, !no_hints)
         }
         Command::Translate { paths, emit, build, output } => translate::run(&paths, emit.into(), &build, &output),
         Command::Explain { code: Some(code), .. } => print(|out| out.write_all(explanation(code).as_bytes())),

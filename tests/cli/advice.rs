@@ -169,6 +169,7 @@ fn annotate_offers_restructuring_only_where_it_gains() {
 end
 ";
     let project = Project::of("main.f90", source);
+    assert!(!closing(&project, "--no-hints").contains("--restructure"));
     let messages = project.genacc("annotate .").succeeds().stderr;
     assert!(messages.contains("--restructure would change main.f90:") && !messages.contains(".genacc"), "{messages}");
     assert_eq!(project.files().len(), 1);
