@@ -102,8 +102,12 @@ fn a_bound_procedure_and_a_real_clock_carry_theirs() {
         time = time + dt
         end do
         end";
-    let project = Project::empty().with("main.f90", source);
-    assert!(share(&project, "", "main.f90", 10) > 100.0 * share(&project, "", "main.f90", 20));
+    let work = |steps: &str| {
+        let project = Project::of("main.f90", source.replace("5000", steps));
+        share(&project, "", "main.f90", 10) / share(&project, "", "main.f90", 20)
+    };
+    let ratio = work("5000") / work("500");
+    assert!((8.0..=11.0).contains(&ratio), "{ratio}");
 }
 
 #[test]
