@@ -43,6 +43,9 @@ pub enum Command {
         /// Ask about each region. Declining one plans the rest afresh
         #[arg(long, short, conflicts_with = "check")]
         interactive: bool,
+        /// Do not try what --restructure would unblock
+        #[arg(long)]
+        no_hints: bool,
         #[command(flatten)]
         count: Box<CountArgs>,
     },

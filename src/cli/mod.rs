@@ -45,7 +45,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Annotate { program, output, split, interactive, count } => {
+        Command::Annotate { program, output, split, interactive, count, no_hints } => {
             annotate::run(&program, &count, &output, split.as_deref(), interactive, !no_hints)
         }
         Command::Translate { paths, emit, build, output } => translate::run(&paths, emit.into(), &build, &output),
