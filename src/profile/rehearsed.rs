@@ -14,6 +14,7 @@ use super::rehearsal::{Guesses, InputTable, Mask, Rehearsal, Role, Script, short
 use super::{Assumptions, Certainty, Inputs, Profile, roles};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
+use crate::analysis::pointers::Location;
 use crate::analysis::values::{Origin, PhiKind};
 use crate::ir::{Expr, ExprKind, ProcId, StmtId, StmtKind};
 
@@ -102,7 +103,11 @@ impl Inputs {
         let rooms = self.fixed_rooms(facts, &guessed);
         let is_working = |proc: &ProcId| program.procs[*proc].root().is_some_and(|root| self.shapes[root].sweeps);
         let working = program.procs.ids().filter(is_working).collect();
-        let script = Script { wanted, working, probes: probes(facts), failures: self.failures(facts), guessed };
+        let variables =
+            program.objects.iter().filter(|(_, object)| !object.read_only).map(|(id, _)| Location::Object(id));
+        let escaped = variables.filter(|&location| facts.points_to.has_escaped(location)).collect();
+        let script =
+            Script { escaped, wanted, working, probes: probes(facts), failures: self.failures(facts), guessed };
         let (mut table, mut seen) = (InputTable::default(), Rehearsal::default());
         for _ in 0..MAX_ROUNDS {
             let (found, added) = Rehearsal::new(facts, &script, Guesses::new(program, Cow::Owned(table), &trial));

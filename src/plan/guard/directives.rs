@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::algebra::{Constraint, Poly};
+use crate::algebra::Constraint;
 use crate::analysis::sections::{Extent, Part, Section};
 use crate::ir::{Coverage, Point};
 use crate::plan::comparison::{test_for, without_implied};
@@ -107,7 +107,7 @@ impl<'a> Directives<'a> {
         Emptiness {
             context: self.search.context,
             needs: &self.needs,
-            guarded: tests.flat_map(|test| test.factors.iter().flat_map(Poly::symbols)).collect(),
+            guarded: tests.flat_map(SizeTest::implied).collect(),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use crate::algebra::{Constraint, Poly, Sym};
+use crate::algebra::{Constraint, Poly};
 use crate::analysis::sections::{Extent, Part, Section};
 use crate::analysis::values::ScopeKind;
 use crate::ir::{Coverage, Point, StmtId};
@@ -16,8 +16,8 @@ use crate::plan::model::{Move, MoveKind, Test};
 /// What is known about the sizes at the directives of one cluster.
 pub struct Emptiness<'a> {
     pub context: Context<'a>,
-    /// The run-time sizes that a guard keeps large.
-    pub guarded: Vec<Sym>,
+    /// What the guard on the sizes says.
+    pub guarded: Vec<Constraint>,
     /// Gets what the constants must be like where they alone keep a size positive.
     pub needs: &'a RefCell<Vec<Need>>,
 }
@@ -26,15 +26,11 @@ impl Emptiness<'_> {
     /// That a value is positive, unless it surely is where `given` holds.
     fn doubt(&self, value: &Poly, point: Point, given: &[Constraint]) -> Option<Constraint> {
         let (facts, margin) = (self.context.facts, value - 1);
-        let (values, scope) = (&facts.values, facts.names_at(point).state.scope);
-        let is_large = |sym: &Sym| values.symbols[*sym].known.is_some() || self.guarded.contains(sym);
-        let is_guarded = !self.guarded.is_empty()
-            && (value.symbols().all(|sym| is_large(&sym))
-                || self.context.inputs.behind(facts, std::slice::from_ref(value)).iter().all(is_large));
-        if is_guarded || self.context.capabilities.maps_empty_arrays {
+        let scope = facts.names_at(point).state.scope;
+        if self.context.capabilities.maps_empty_arrays {
             return None;
         }
-        let Some(assumed) = facts.assumptions_for(scope, given, &margin) else {
+        let Some(assumed) = facts.assumptions_for(scope, &[given, &self.guarded].concat(), &margin) else {
             return Some(Constraint::NonNegative(margin));
         };
         self.needs.borrow_mut().extend(assumed.into_iter().map(|constraint| (point.stmt(), constraint)));

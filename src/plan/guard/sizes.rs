@@ -31,6 +31,13 @@ impl SizeTest {
         at.multiple_of(value.as_sym()?, Trust::ThisBuild).filter(|_| at.formula(value).is_none_or(is_quotient))
     }
 
+    /// What holds wherever it passes. Sizes are not negative, so each factor of a positive product is positive.
+    pub fn implied(&self) -> Vec<Constraint> {
+        let least = if self.factors.len() == 1 { self.bound.saturating_add(1) } else { 1 };
+        let factors = self.factors.iter().filter(|_| self.comparison == Comparison::Greater && self.bound >= 0);
+        factors.map(|factor| Constraint::NonNegative(factor - least)).collect()
+    }
+
     /// What makes its spelling at one point agree with those at the others.
     pub fn assumptions(&self, at: &NamesInScope) -> Vec<Constraint> {
         let factors: Vec<Poly> = self.factors.iter().filter_map(|value| Some(Self::multiple(value, at)?.2)).collect();

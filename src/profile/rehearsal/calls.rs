@@ -7,7 +7,8 @@ use rustc_hash::FxBuildHasher;
 use super::Walk;
 use super::evaluate::name_of;
 use super::memory::{Cell, RESULT};
-use crate::ir::{ArgumentUse, Call, Callee, Expr, ExprKind, Meaning, ProcId, Routine, SideEffect, StmtId, Type};
+use crate::analysis::pointers::{Location, Locations};
+use crate::ir::{ArgumentUse, Body, Call, Callee, Expr, ExprKind, Meaning, ProcId, Routine, SideEffect, StmtId, Type};
 
 /// How often it walks one procedure, and how deep in itself.
 const MAX_WALKS: usize = 512;
@@ -85,6 +86,18 @@ impl Walk<'_> {
                     Some(Cell::Unknown(self.unknown((id, at), None)))
                 };
                 self.memory.set(address, if own.open == 0 { cell } else { self.memory.get(address) });
+            }
+            // Such code may read the settings. Inside a loop it is taken not to.
+            if self.varying_since.is_none() && !matches!(proc.body, Body::System) {
+                let written: Locations = self.facts.effects_of([id]).writes.iter().map(|cell| cell.0).collect();
+                self.set_options(id, &written);
+                if written.contains(Location::Outside) {
+                    self.set_options(id, &self.script.escaped);
+                    self.glance(self.script.escaped.as_slice().len());
+                }
+                for arg in args.iter().filter(|arg| arg.ty == Type::Pointer) {
+                    self.whole(arg).into_iter().for_each(|start| self.unsettle(id, start));
+                }
             }
             return self.library_call(id, None, args);
         };

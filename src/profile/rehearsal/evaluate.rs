@@ -114,15 +114,19 @@ impl Walk<'_> {
     /// A store through a pointer that a table of options holds may set any variable that the table lists.
     pub(super) fn set_options(&mut self, id: StmtId, locations: &Locations) {
         for location in locations.iter() {
-            let Location::Object(object) = location else { continue };
-            let start = (object.index() as i64 + 1) * BLOCK_BYTES;
-            for (offset, cell) in self.memory.read(start, Some(MAX_OPTION_BYTES)) {
-                let Cell::Known(old) = cell else { continue };
-                if !old.is_address() {
-                    let name = self.names.get(&(start + offset)).copied();
-                    let unknown = self.overwritten(start + offset, (id, object, offset), name);
-                    self.memory.set(start + offset, Some(Cell::Unknown(unknown)));
-                }
+            if let Location::Object(object) = location {
+                self.unsettle(id, (object.index() as i64 + 1) * BLOCK_BYTES);
+            }
+        }
+    }
+
+    /// Makes defaults of the numbers in a record.
+    pub(super) fn unsettle(&mut self, id: StmtId, start: i64) {
+        for (offset, cell) in self.memory.read(start, Some(MAX_OPTION_BYTES)) {
+            if matches!(cell, Cell::Known(old) if !old.is_address() && old.inputs() == 0) {
+                let name = self.names.get(&(start + offset)).copied();
+                let unknown = self.overwritten(start + offset, (id, name, offset), name);
+                self.memory.set(start + offset, Some(Cell::Unknown(unknown)));
             }
         }
     }

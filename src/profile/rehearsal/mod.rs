@@ -25,6 +25,7 @@ pub use self::value::{DEFAULT, Mask};
 use super::Profile;
 use crate::algebra::Sym;
 use crate::analysis::Facts;
+use crate::analysis::pointers::Locations;
 use crate::ir::{Arena, Expr, ProcId, Program, StmtId, StmtKind, Type, VarId};
 
 /// The statements that it may walk, and how deep. Beyond that it keeps what it has found.
@@ -104,6 +105,8 @@ pub struct Script {
     pub failures: FxHashSet<StmtId>,
     /// The procedures that sweep over arrays, in their callees too.
     pub working: FxHashSet<ProcId>,
+    /// The variables that unknown code can set.
+    pub escaped: Locations,
     /// Weighs what stays unknown.
     pub guessed: Profile,
 }
