@@ -156,19 +156,7 @@ impl<'a> Estimator<'a> {
                 self.profile.guesses.extend(tally.is_cap.then_some((id, Guess::AtCap)));
                 (trips.min(MAX_COUNT), is_given)
             }
-            _ => {
-                let (trips, span) = (self.trips_by_formula(run), run.index.as_ref().map(Index::span));
-                let is_lost = |sym: &Sym| {
-                    self.inputs.steps.binary_search(sym).is_ok()
-                        && !self.profile.is_given(self.facts, &self.assumptions.given, *sym)
-                };
-                // Only one loop of a nest counts the steps.
-                let is_inner =
-                    starts > CONVERGENCE_TRIPS && self.inputs.behind(self.facts, span.as_slice()).iter().any(is_lost);
-                let is_frame = self.inputs.shapes[id].sweeps && !self.inputs.shapes[id].is_sweep;
-                let most = if is_frame && starts > MANY_STARTS { 1.0 } else { DATA_TRIPS };
-                (if is_inner { trips.min(most) } else { trips }, false)
-            }
+            _ => (self.trips_by_formula(run).min(self.most_trips(run, starts)), false),
         };
         let is_capped = self.profile.guesses[guesses..].iter().any(|guess| guess.1 == Guess::AtCap);
         let shape = self.inputs.shapes[id];
@@ -185,6 +173,22 @@ impl<'a> Estimator<'a> {
             return CONVERGED_TRIPS * trips.sqrt();
         }
         trips
+    }
+
+    /// A bound for an inner loop whose count rests on a guess. Only one loop of a nest counts the steps.
+    fn most_trips(&self, run: &Run, starts: f64) -> f64 {
+        let Some(index) = run.index.as_ref().filter(|_| starts > CONVERGENCE_TRIPS) else { return f64::MAX };
+        let (inputs, shape) = (self.inputs, self.inputs.shapes[run.stmt]);
+        let mut guessed = inputs.behind(self.facts, &[index.span()]);
+        guessed.retain(|&sym| {
+            inputs.certainty(&sym.into()) != Certainty::Fixed
+                && !self.profile.is_given(self.facts, &self.assumptions.given, sym)
+        });
+        let is_guessed = !guessed.is_empty() || inputs.certainty(&index.span()) == Certainty::Data;
+        if shape.sweeps && !shape.is_sweep && starts > MANY_STARTS && is_guessed {
+            return 1.0;
+        }
+        if guessed.iter().any(|sym| inputs.steps.binary_search(sym).is_ok()) { DATA_TRIPS } else { f64::MAX }
     }
 
     fn trips_by_formula(&mut self, run: &'a Run) -> f64 {

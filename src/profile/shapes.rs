@@ -4,11 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Facts;
 use crate::analysis::pointers::Location;
-use crate::analysis::values::Trust;
+use crate::analysis::values::{Access, Trust};
 use crate::ir::{Arena, Callee, ExprKind, Place, SideEffect, StmtId, StmtKind};
 
 /// A loop with fewer trips than this in every run is no sweep.
 const SHORT_LOOP: i64 = 32;
+/// Nor is one through an array this small, such as the sizes of some levels.
+const TABLE_BYTES: i64 = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shape {
@@ -57,7 +59,13 @@ fn steps_through_array(facts: &Facts, stmt: StmtId) -> bool {
     let values = &facts.values;
     let Some((run, index)) = values.run_of(stmt).and_then(|run| Some((run, run.index.as_ref()?))) else { return false };
     let is_short = values.symbols.fold(&index.width(), Trust::ThisBuild).as_const().is_some_and(|own| own < SHORT_LOOP);
-    !is_short && values.accesses_in(run).iter().any(|access| !access.is_scalar && access.offset.mentions(index.sym))
+    let is_table = |access: &Access| {
+        let bytes =
+            facts.extent(access.root).and_then(|bytes| values.symbols.fold(&bytes, Trust::ThisBuild).as_const());
+        bytes.is_some_and(|bytes| bytes <= TABLE_BYTES)
+    };
+    let mut accesses = values.accesses_in(run).iter();
+    !is_short && accesses.any(|access| !access.is_scalar && access.offset.mentions(index.sym) && !is_table(access))
 }
 
 /// The statements in sweeps that compute an element from each location.

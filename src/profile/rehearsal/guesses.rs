@@ -11,7 +11,7 @@ use crate::ir::{Program, VarId};
 use crate::profile::Assumptions;
 
 /// What an input gets while its role is not known.
-const TRIAL_VALUE: f64 = 64.0;
+const TRIAL_VALUE: f64 = 96.0;
 /// A larger default for a count of steps stands for "no limit".
 const MAX_DEFAULT_STEPS: f64 = 100_000.0;
 /// A default up to this is believed of a count of parts.
@@ -112,9 +112,8 @@ impl<'a> Guesses<'a> {
         inputs & !self.given & self.without_role == 0
     }
 
-    /// Whether a value rests on an input that is a size, or may turn out to be one.
-    pub fn is_open_size(&self, inputs: Mask) -> bool {
-        inputs & (self.sizes | self.without_role & !self.given) != 0
+    pub fn is_size(&self, inputs: Mask) -> bool {
+        inputs & self.sizes != 0
     }
 
     pub fn add_name(&mut self, key: u64, name: Option<VarId>, is_best: bool) {
@@ -147,7 +146,7 @@ impl<'a> Guesses<'a> {
     /// The number of an unknown that is read under a name. `is_aside` if no size can come of it.
     pub fn value(&mut self, unknown: &Unknown, name: Option<VarId>, is_real: bool, is_aside: bool) -> Option<Value> {
         // A choice among small constants is no size, nor any value that the user would give.
-        if unknown.is_menu && !is_aside && !is_real && (2..=TRIAL_VALUE as i64).contains(&unknown.largest) {
+        if unknown.is_menu && !is_aside && !is_real && (2..=MAX_DEFAULT_COUNT as i64).contains(&unknown.largest) {
             return Some(Value::whole(unknown.largest));
         }
         if let Cow::Owned(table) = &mut self.table {
@@ -175,7 +174,7 @@ impl<'a> Guesses<'a> {
         let (largest, size) = (unknown.largest as f64, self.assumptions.size);
         let value = match self.table.inputs[number].role {
             Role::Size(room) => self.scaled(given.unwrap_or(match room {
-                _ if unknown.is_menu && largest > TRIAL_VALUE => largest,
+                _ if unknown.is_menu && largest > MAX_DEFAULT_COUNT => largest,
                 Some(_) if largest > 2.0 => largest,
                 Some(room) => size.min(room),
                 None => size.max(largest),

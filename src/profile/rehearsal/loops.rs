@@ -45,7 +45,8 @@ impl Walk<'_> {
         self.loops.around |= trips.raised_by;
         let is_short = count <= MAX_TRIPS && count * (self.loops.nest_trips + 1) <= MAX_NEST_TRIPS;
         let is_exact = match count {
-            _ if self.guesses.is_open_size(trips.inputs()) && count != 1 => false,
+            0 if !self.guesses.decide(trips.inputs()) => false,
+            _ if self.guesses.is_size(trips.inputs()) && count != 1 => false,
             0 | 1 => true,
             _ => is_short && self.steers(id, address, index(0)),
         };
@@ -203,7 +204,7 @@ impl Walk<'_> {
             None
         };
         let is_short = is_cheap && !may_end && self.loops.steers.get(&id) != Some(&false);
-        let is_counting = ahead.is_some_and(|trips| self.guesses.is_open_size(trips.inputs()) && trips.as_real() > 4.0);
+        let is_counting = ahead.is_some_and(|trips| self.guesses.is_size(trips.inputs()) && trips.as_real() > 4.0);
         if is_short && !is_counting {
             let ends = self.trial(|walk| iterate(walk, 0.0)).1.is_some();
             self.loops.steers.insert(id, ends);

@@ -67,7 +67,13 @@ impl Cell {
             _ if stands(second) => second,
             (Self::Known(a), Self::Known(b)) => Self::Unknown(Unknown { is_menu: true, ..fresh() }.or(a).or(b)),
             (Self::Unknown(open), Self::Known(known)) | (Self::Known(known), Self::Unknown(open)) => {
-                Self::Unknown(Unknown { default: open.default.or(Some(known.number)), ..open.or(known) })
+                // Storage starts as 0, which says less than a size on the other path. A switch's 0 is its default.
+                let is_unset =
+                    open.default.is_none_or(|own| own.as_real() == 0.0 && !open.is_menu && known.as_real() > 1.0);
+                Self::Unknown(Unknown {
+                    default: if is_unset { Some(known.number) } else { open.default },
+                    ..open.or(known)
+                })
             }
             (Self::Unknown(a), Self::Unknown(b)) => {
                 let (main, other) = if (!a.is_menu, a.born) >= (!b.is_menu, b.born) { (a, b) } else { (b, a) };
