@@ -15,6 +15,7 @@ const SCALAR_TRIPS: f64 = 8.0;
 const CONVERGED_TRIPS: f64 = 4.0;
 /// A loop over sweeps that starts this often is deep in a step, where an unknown count is mostly 1.
 const MANY_STARTS: f64 = 1e5;
+const LIST_STARTS: f64 = 1e7;
 /// The trips assumed for a loop whose limit is read from an array.
 const DATA_TRIPS: f64 = 16.0;
 /// The trips assumed for a loop that halves or doubles its way to a limit.
@@ -62,6 +63,12 @@ impl<'a> Estimator<'a> {
 
     pub fn run(mut self) -> Profile {
         let (program, calls) = (self.facts.program, &self.facts.calls);
+        // A library that a program calls seldom calls back by name.
+        let is_left_over = |proc: ProcId| {
+            calls.main.is_some_and(|main| main != proc)
+                && !program.has_foreign_files
+                && !program.procs[proc].address_taken
+        };
         for group in calls.groups.iter().rev() {
             let entries = |&proc: &ProcId| {
                 let node = &calls.nodes[proc];
@@ -69,6 +76,8 @@ impl<'a> Estimator<'a> {
                 let by_pointer = self.profile.rehearsal.as_ref().and_then(|own| own.entries.get(&proc));
                 if let Some(by_pointer) = self.inputs.measured.entries.get(&proc).or(by_pointer) {
                     from_sites + by_pointer
+                } else if node.sites.is_empty() && is_left_over(proc) {
+                    0.0
                 } else if node.is_reachable && (node.sites.is_empty() || node.is_recursive && node.has_unknown_callers)
                 {
                     from_sites + 1.0
@@ -164,7 +173,7 @@ impl<'a> Estimator<'a> {
             && starts > 1.5
             && self.profile.guesses[guesses..].iter().any(|guess| guess.1 == Guess::Uncapped)
         {
-            return SCALAR_TRIPS;
+            return if starts > MANY_STARTS { 2.0 } else { SCALAR_TRIPS };
         }
         // A search goes through its array, and a time loop to its end. An iteration converges long before its cap.
         let is_main_loop = shape.sweeps && (starts < 1.5 || is_given);
@@ -187,6 +196,13 @@ impl<'a> Estimator<'a> {
         let is_guessed = !guessed.is_empty() || inputs.certainty(&index.span()) == Certainty::Data;
         if shape.sweeps && !shape.is_sweep && starts > MANY_STARTS && is_guessed {
             return 1.0;
+        }
+        // Where the rehearsal has found the problem's sizes, a count that it lost deep in a nest is a short list's.
+        let is_lost = |sym: &Sym| {
+            inputs.rehearsals.as_ref().is_some_and(|all| all.sizes() != 0 && !all.inputs_of.contains_key(sym))
+        };
+        if starts > LIST_STARTS && !guessed.is_empty() && guessed.iter().all(is_lost) {
+            return DATA_TRIPS;
         }
         if guessed.iter().any(|sym| inputs.steps.binary_search(sym).is_ok()) { DATA_TRIPS } else { f64::MAX }
     }

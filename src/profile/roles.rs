@@ -28,6 +28,8 @@ struct Evidence {
     /// Whether it shortens some loop or block that it does not also lengthen.
     shortens: bool,
     is_divisor: bool,
+    /// Whether one of its other loops runs inside a sweep.
+    is_inner: bool,
     /// The inputs with which it shares a nest of sweeps.
     partners: Mask,
     /// The least that fixed storage has room for.
@@ -71,6 +73,7 @@ pub fn assign(
             _ if own.loops > 0 && own.length == longest => Role::Steps(STEPS),
             _ if own.loops > 0 && own.length as f64 >= MINOR * longest as f64 => Role::Steps(INNER_STEPS),
             _ if own.sweeps > 0 && own.partners & majors != 0 || own.sweeps == 0 && own.loops > 0 => Role::Count(KINDS),
+            _ if own.sweeps == 0 && own.is_inner => Role::Count(KINDS),
             _ if own.sweeps > 0 || own.is_allocated => Role::Size(own.room),
             _ => Role::Other,
         };
@@ -113,6 +116,7 @@ fn evidence(program: &Program, number: usize, seen: &Rehearsal, sweeps: &FxHashM
                     own.room = Some(own.room.map_or(fitting, |least| least.min(fitting)).floor().max(1.0));
                 }
             }
+            None if program.ancestors(*stmt).any(|around| sweeps.contains_key(&around)) => own.is_inner = true,
             None => (own.loops, own.length) = (own.loops + 1, own.length.max(length)),
         }
     }

@@ -1,6 +1,7 @@
 //! What each clause of a directive means, and which have no equivalent.
 
 use super::found::Found;
+use super::runtime::with_presence;
 use crate::cost::Direction;
 use crate::emit::{DataKind, Dialect, Item};
 use crate::front::Clause;
@@ -39,7 +40,7 @@ impl Clauses {
                 "gang" if directive.name() == "routine" => return Err(refusal()),
                 _ if is_among(DIRECTIVES, name) || is_among(PLAIN, name) => {}
                 _ if is_among(HINTS, name) => all.hints.push(format!("`{name}`")),
-                "if" => all.condition.extend(argument),
+                "if" => all.condition.extend(argument.map(|test| with_presence(&test, dialect))),
                 "num_gangs" if clause.items().count() == 1 => all.gangs = argument,
                 "collapse" if clause.items().all(|(prefix, _)| prefix.is_empty()) => all.collapse = argument,
                 "tile" => all.collapse = Some(clause.items().count().to_string()),

@@ -1,8 +1,10 @@
 //! Calls of OpenACC's runtime. genacc's own are translated, and the user's that move data are refused.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use regex::Regex;
 
 use super::found::{c_words, code_lines};
 use super::text::Edits;
@@ -13,6 +15,7 @@ use crate::source::{Error, FileId, Result, SourceFile};
 
 /// How the routines start that touch the device's data.
 const DATA_ROUTINES: &str = "copyin copyout create delete pcopyin pcreate present_or update attach detach map_data unmap_data malloc free memcpy deviceptr hostptr is_present";
+const OWN_HELP: &str = "annotate the program for that dialect with --emit";
 const KINDS: [DataKind; 7] = [
     DataKind::Enter { copies: true },
     DataKind::Enter { copies: false },
@@ -30,17 +33,13 @@ pub fn translate_calls(
     edits: &mut Edits,
 ) -> Result<()> {
     let refusal = |name: &str, line: u32| {
-        Error::new(format!("`{name}` has no equivalent in this dialect"), "move the data with a directive")
-            .at(&file.path, line)
+        let help = if file.is_marked(line) { OWN_HELP } else { "move the data with a directive" };
+        Error::new(format!("`{name}` has no equivalent in this dialect"), help).at(&file.path, line)
     };
     if let Some(line) =
         (1..=file.line_count()).find(|&line| file.is_marked(line) && file.line(line).contains_str("_Pragma(\"acc"))
     {
-        return Err(Error::new(
-            "this atomic update is part of a macro",
-            "annotate the program for that dialect with --emit",
-        )
-        .at(&file.path, line));
+        return Err(Error::new("this atomic update is part of a macro", OWN_HELP).at(&file.path, line));
     }
     let words = match syntax {
         _ if !file.bytes.to_ascii_lowercase().contains_str("acc_") => return Ok(()),
@@ -53,18 +52,41 @@ pub fn translate_calls(
     let mut replaced = BTreeSet::new();
     for lines in inserted_blocks(file).into_iter().filter(|_| syntax == Syntax::C) {
         let statements = statements(file, &lines);
-        let construct = match statements.iter().map(|statement| call(statement)).collect() {
+        let construct = match statements.iter().map(|statement| call(&with_presence(statement, dialect))).collect() {
             Some(calls) if dialect != Dialect::IntelOffload => Construct::Calls(calls),
             _ if statements.concat().replace(' ', "") == "#include<openacc.h>" => Construct::Include,
+            None if dialect == Dialect::OpenMp && statements.iter().any(|own| own.contains("acc_update")) => {
+                Construct::Calls(Vec::new())
+            }
             _ => continue,
         };
         edits.replace(id, &lines, construct);
         replaced.extend(lines);
     }
-    match words.iter().find(|(line, word)| moves_data(word) && !replaced.contains(line)) {
+    // The clauses of a directive are translated with it.
+    let is_own_test =
+        |line: u32, word: &[u8]| word == b"acc_is_present" && file.is_marked(line) && can_test_presence(dialect);
+    match words.iter().find(|(line, word)| moves_data(word) && !replaced.contains(line) && !is_own_test(*line, word)) {
         Some((line, name)) => Err(refusal(&name.to_str_lossy(), *line)),
         None => Ok(()),
     }
+}
+
+fn can_test_presence(dialect: Dialect) -> bool {
+    matches!(dialect, Dialect::OpenMp | Dialect::OpenMpTarget)
+}
+
+/// Rewrites genacc's tests of whether the block behind a name is on the device. To OpenMP, a null pointer is present.
+pub fn with_presence(text: &str, dialect: Dialect) -> String {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"acc_is_present\s*\(\s*\(\s*void\s*\*\s*\)([^,]+),\s*1\s*\)").expect("the pattern is fixed")
+    });
+    let spelling = match dialect {
+        Dialect::OpenMpTarget => "($1 != 0 && omp_target_is_present($1, omp_get_default_device()))",
+        Dialect::OpenMp => "($1 != 0)",
+        _ => "$0",
+    };
+    TEST.replace_all(text, spelling).into_owned()
 }
 
 /// genacc's own lines in each `#ifdef _OPENACC` block that it inserted, the first and the last included.
@@ -94,6 +116,7 @@ fn statements(file: &SourceFile, lines: &[u32]) -> Vec<String> {
         let is_spaced = match token {
             b"(" if previous.0 == Lexeme::Word => matches!(before, b"if" | b"for"),
             b")" => false,
+            b"*" if matches!(before, b"*" | b"void" | b"char") => before != b"*",
             _ => before != b"(" && previous.1.end < place.start,
         };
         if lexeme == Lexeme::Comment {

@@ -1,5 +1,6 @@
 //! Data that kernels reach through records, and sizes that lie in their members.
 
+use crate::support::Project;
 use crate::support::changes::{Change, c_program};
 
 const RECORDS: &str = "#include <string.h>
@@ -112,4 +113,20 @@ fn a_mapped_region_may_be_read_only_or_partly_unmapped() {
         );
         c_program(items, &main).follows(Change::None);
     }
+}
+
+#[test]
+fn a_routine_follows_no_pointer_in_a_static_record() {
+    let source = "void *calloc(unsigned long, unsigned long);
+        static struct { double *a; } state;
+        static void by_name(double *to, int k) { to[k] = state.a[k]; }
+        static void by_argument(double *to, const double *from, int k) { to[k] = from[k]; }
+        int main(void) {
+            double *b = calloc(99, 8);
+            state.a = calloc(99, 8);
+            for (int k = 0; k < 99; k++) by_name(b, k); // host: routine
+            for (int k = 0; k < 99; k++) by_argument(b, state.a, k); // offload
+            return b[3];
+        }";
+    Project::new(source).check_verdicts("--all-safe");
 }

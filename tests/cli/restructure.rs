@@ -11,7 +11,7 @@ use std::fs;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::support::{Project, eager_machine, repository, repository_text};
+use crate::support::{Project, eager_machine, repository, repository_text, slow_atomics};
 
 const EAGER: &str = "--machine eager.json";
 const RESTRUCTURE: &str = "--machine eager.json --restructure";
@@ -21,7 +21,8 @@ fn fixture(name: &str) -> String {
 }
 
 fn project(name: &str, source: impl AsRef<[u8]>) -> Project {
-    Project::of(name, source).with("eager.json", eager_machine())
+    let machine = if name.starts_with("accumulate") { slow_atomics() } else { eager_machine() };
+    Project::of(name, source).with("eager.json", machine)
 }
 
 fn restructuring(project: &Project, options: &str) -> Value {

@@ -74,7 +74,8 @@ fn flat_subscripts_are_delinearized() {
                 for (int j = 0; j < n; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // serial: dependence
                 for (int j = 0; j <= n; j++) a[i * n + j] = i;
-            for (int i = 0; i < m; i++) // serial: dependence
+            /* Only where a test at run time finds m <= n. */
+            for (int i = 0; i < m; i++) // parallel: dependence
                 for (int j = 0; j < m; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // parallel
                 for (int j = 0; j <= n; j++) a[i * (n + 1) + j] = i;

@@ -58,7 +58,7 @@ static void running_index(int n) {
 
 static void short_sums(int n) {
     double sums[3] = {0};
-    for (int i = 0; i < n; i++) // changed: wrote out the 3 iterations
+    for (int i = 0; i < n; i++) // changed: summed each element of `sums` in a scalar
         for (int j = 0; j < n; j++)
             for (int k = 0; k < 3; k++) sums[k] += a[i][j] * k;
     x[0] = sums[0] + 2 * sums[1] + 5 * sums[2];

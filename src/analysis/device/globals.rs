@@ -2,9 +2,10 @@
 
 use super::DeviceFacts;
 use crate::algebra::Poly;
-use crate::analysis::pointers::Location;
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::sections::{NamesInScope, Part, Section};
-use crate::ir::{ObjectId, ProcId, Type, VarId};
+use crate::analysis::{Code, Reason};
+use crate::ir::{ObjectId, ProcId, StmtId, Type, VarId};
 use crate::source::Span;
 
 impl DeviceFacts<'_> {
@@ -44,6 +45,25 @@ impl DeviceFacts<'_> {
                 Ok(vec![home, line.ok_or(no_room)?])
             }
         }
+    }
+
+    /// The updates of a declared variable would overwrite a pointer that is attached in it.
+    pub(super) fn check_declared_pointers(&self, bodies: &[StmtId], globals: &[(VarId, ProcId)]) -> Result<(), Reason> {
+        let (program, mut found) = (self.program, None);
+        for &(var, _) in globals.iter().filter(|global| program.vars[global.0].ty.may_hold_pointers()) {
+            let own = Locations::one(Location::Object(program.vars[var].object));
+            self.for_each_read(bodies, &mut |stmt, place| {
+                if place.ty == Type::Pointer && self.points_to.may_overlap(&self.points_to.locations(place), &own) {
+                    found.get_or_insert((stmt, var));
+                }
+            });
+        }
+        found.map_or(Ok(()), |(stmt, var)| {
+            let message =
+                format!("it follows a pointer in {}, which one of its routines names", self.quoted(Some(var)));
+            let help = "pass the arrays to the routine as arguments";
+            Err(Reason::new(Code::Routine, program.stmts[stmt].span, message).with_help(help))
+        })
     }
 
     /// Whether a static object may ever differ from its initial value.

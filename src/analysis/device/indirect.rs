@@ -77,7 +77,7 @@ impl DeviceFacts<'_> {
     }
 
     /// Visits each place that a kernel or one of its routines reads, with the statement.
-    fn for_each_read<'s>(&'s self, bodies: &[StmtId], visit: &mut dyn FnMut(StmtId, &'s Place)) {
+    pub(super) fn for_each_read<'s>(&'s self, bodies: &[StmtId], visit: &mut dyn FnMut(StmtId, &'s Place)) {
         for (id, stmt) in bodies.iter().flat_map(|&body| self.program.subtree(body)) {
             stmt.walk_exprs(&mut |expr| match &expr.kind {
                 ExprKind::Load(place) if place.as_scalar().is_none() => visit(id, place),

@@ -149,6 +149,7 @@ impl DeviceFacts<'_> {
         objections.raise(self.check_names(id))?;
         let bodies: Vec<StmtId> =
             [id].into_iter().chain(needs.routines.iter().filter_map(|entry| program.procs[entry.0].root())).collect();
+        self.check_declared_pointers(&bodies, &needs.globals)?;
         needs.indirection = self.indirection(&bodies)?;
         needs.data = self.data_names(id, proof, &mut needs.indirection, &needs.globals)?;
         let is_claimed =

@@ -10,7 +10,7 @@ use super::guesses::short_name;
 use super::memory::{BLOCK_BYTES, Cell, Unknown};
 use super::value::{DEFAULT, GIVEN_REAL, Number, Value, binary, intrinsic};
 use crate::analysis::pointers::{Location, Locations};
-use crate::ir::{Base, BinaryOp, Expr, ExprKind, Id, Place, ProcId, StmtId, Type, UnaryOp, VarId};
+use crate::ir::{Base, BinaryOp, DataType, Expr, ExprKind, Id, Place, ProcId, StmtId, Type, UnaryOp, VarId};
 
 /// An element of an array counts as a value of its own only up to this literal subscript.
 const MAX_SUBSCRIPT: i64 = 8;
@@ -26,6 +26,13 @@ impl Walk<'_> {
             let value = object.initial.first().map_or(Some(Value::whole(0)), |initial| self.evaluate(initial));
             let cell = value.and_then(|value| value.converted(ty)).map(Cell::Known);
             self.memory.set((id.index() as i64 + 1) * BLOCK_BYTES, cell);
+        }
+        for (id, var) in self.program.vars.iter().filter(|(_, var)| matches!(var.declared, DataType::Array(..))) {
+            let object = &self.program.objects[var.object];
+            let (None, [initializer]) = (object.frame, &object.initial[..]) else { continue };
+            if let Some(cells) = self.list(id, initializer) {
+                self.memory.write(self.memory.address_of(id), None, &cells);
+            }
         }
     }
 
@@ -47,7 +54,8 @@ impl Walk<'_> {
 
     pub(super) fn assign(&mut self, id: StmtId, place: &Place, value: &Expr) {
         if place.ty == Type::Aggregate {
-            let cells = self.record(value);
+            let listed = place.base_var().filter(|_| place.is_whole).and_then(|var| self.list(var, value));
+            let cells = listed.unwrap_or_else(|| self.record(value));
             return self.store_record(place, &cells);
         }
         if is_data(place) {
@@ -157,6 +165,22 @@ impl Walk<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The cells of a short array of numbers, if its initializer lists them all.
+    fn list(&mut self, var: VarId, initializer: &Expr) -> Option<Vec<(i64, Cell)>> {
+        let (mut ty, mut items) = (&self.program.vars[var].declared, vec![initializer]);
+        while let DataType::Array(element, length) = ty {
+            let length = self.whole(length.as_ref()?)?;
+            let parts = items.into_iter().map(|item| match &item.kind {
+                ExprKind::Unknown(parts) if parts.len() as i64 == length => Some(parts),
+                _ => None,
+            });
+            (items, ty) = (parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect(), element);
+        }
+        let DataType::Number(number) = ty else { return None };
+        let offsets = (0..).map(|at| at * number.size().unwrap_or(0));
+        Some(offsets.zip(items).filter_map(|(offset, item)| Some((offset, self.copy(item)?))).collect())
     }
 
     /// The cells of a record, by their offsets.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::memory::Unknown;
+use super::memory::{Cell, Unknown};
 use super::value::{DEFAULT, GIVEN_REAL, MAX_INPUTS, Mask, Number, Value};
 use crate::ir::{Program, VarId};
 use crate::profile::Assumptions;
@@ -110,6 +110,18 @@ impl<'a> Guesses<'a> {
     /// Whether a test on some inputs goes as their numbers say. One on a switch goes both ways.
     pub fn decide(&self, inputs: Mask) -> bool {
         inputs & !self.given & self.without_role == 0
+    }
+
+    pub fn is_given(&self, cell: Option<Cell>) -> bool {
+        match cell {
+            _ if self.by_input.is_empty() => false,
+            Some(Cell::Known(value)) => value.inputs() & self.given != 0,
+            Some(Cell::Unknown(unknown)) => {
+                let mut names = self.table.names.get(&unknown.key).into_iter().flatten();
+                names.any(|name| self.by_input.contains_key(name))
+            }
+            None => false,
+        }
     }
 
     pub fn is_size(&self, inputs: Mask) -> bool {

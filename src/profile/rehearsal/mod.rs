@@ -257,7 +257,12 @@ impl Walk<'_> {
                 let ours = self.memory.get(address);
                 let (first, second) = if path.is_likelier { (theirs, ours) } else { (ours, theirs) };
                 let name = self.names.get(&address).copied();
-                let joined = Cell::either(first, second, || self.unknown((id, name), name));
+                // A run takes the path that uses what the user gave.
+                let joined = match [first, second].map(|cell| self.guesses.is_given(cell)) {
+                    [false, true] => second,
+                    [true, false] => first,
+                    _ => Cell::either(first, second, || self.unknown((id, name), name)),
+                };
                 self.memory.set(address, joined);
             }
         }

@@ -1,8 +1,6 @@
 //! Restructured code stays right under other sizes, types and flags, or stops the build with a message that names genacc.
 
-use serde_json::Value;
-
-use crate::support::{Project, Run, eager_machine};
+use crate::support::{Project, Run, slow_atomics};
 
 /// A program before and after `--restructure`.
 struct Versions {
@@ -45,16 +43,6 @@ impl Versions {
         let outcome = self.output(&self.new, edit, flags);
         assert!(outcome.as_ref().is_err_and(|messages| messages.contains("genacc")), "{outcome:?}\n{}", self.new);
     }
-}
-
-/// A machine on which scalars beat atomic updates even in short loops.
-fn slow_atomics() -> String {
-    let mut machine: Value = serde_json::from_str(&eager_machine()).unwrap();
-    for group in machine.as_object_mut().unwrap().values_mut().filter_map(Value::as_object_mut) {
-        let times = group.iter_mut().filter(|(name, value)| name.ends_with("atomic_s") && value.is_number());
-        times.for_each(|(_, value)| *value = 1e-3.into());
-    }
-    machine.to_string()
 }
 
 const UNEDITED: [&str; 2] = ["", ""];
@@ -178,17 +166,17 @@ fn new_variables_have_the_users_types() {
     let source = "\
 #include <stdio.h>
 #ifdef WIDE
-typedef long double real_t;
+typedef double real_t;
 typedef long count_t;
 #else
-typedef double real_t;
+typedef float real_t;
 typedef int count_t;
 #endif
 static real_t a[2000];
 static struct { real_t total; } box;
 int main(void) {
     real_t last = 0;
-    count_t at = (count_t)1 << (4 * sizeof at + 2);
+    count_t at = (count_t)4294967301;
     for (int i = 0; i < 2000; i++) a[i] = (real_t)1 / (i + 3);
     for (int round = 0; round < 50; round++) {
         for (int i = 0; i < 2000; i++)

@@ -20,3 +20,13 @@ pub fn eager_machine() -> String {
     machine["compiler"]["start_up_s"] = 1e-6.into();
     machine.to_string()
 }
+
+/// A machine on which scalars beat atomic updates even in short loops.
+pub fn slow_atomics() -> String {
+    let mut machine: Value = serde_json::from_str(&eager_machine()).unwrap();
+    for group in machine.as_object_mut().unwrap().values_mut().filter_map(Value::as_object_mut) {
+        let times = group.iter_mut().filter(|(name, value)| name.ends_with("atomic_s") && value.is_number());
+        times.for_each(|(_, value)| *value = 1e-3.into());
+    }
+    machine.to_string()
+}

@@ -6,6 +6,8 @@ use super::{Lowered, Lowerer, required};
 use crate::front::tree::Node;
 use crate::ir::{Expr, ExprKind, Place, StmtKind, Type};
 
+const MAX_LISTED: usize = 4;
+
 impl<'a> Lowerer<'a> {
     pub(super) fn initialize(&mut self, place: Place, ty: &CType, initializer: Node<'a>, node: Node) -> Lowered<()> {
         let Some(pairs) = self.initialized_members(ty, initializer) else {
@@ -63,12 +65,14 @@ impl<'a> Lowerer<'a> {
             });
         }
         let mut parts = Vec::new();
+        let is_short =
+            node.children().count() <= MAX_LISTED && node.children().all(|child| child.kind() != "initializer_pair");
         for child in node.children() {
             let part = if child.kind() == "initializer_pair" { required(child, "value")? } else { child };
             let part =
                 if part.kind() == "initializer_list" { self.initial_value(part, ty)? } else { self.value(part)?.expr };
-            // Tables of plain numbers can be huge, and tell the analyses nothing.
-            if !matches!(part.kind, ExprKind::Int(_) | ExprKind::Real(_)) {
+            // Tables of plain numbers can be huge, and tell no proof anything. The estimate reads sizes from short ones.
+            if is_short || !matches!(part.kind, ExprKind::Int(_) | ExprKind::Real(_)) {
                 parts.push(part);
             }
         }
