@@ -55,7 +55,6 @@ pub fn plan(context: Context) -> Result<Plan> {
     });
     let (serial, (traffic, crossings)) = (context.serial_cost(timing.total), search.traffic(&outcome, &kernels));
     let spending = Spending { link_bytes: traffic.bytes, ..outcome.spending };
-    let nests = if context.options.explains { search.nests(&outcome, &assumptions) } else { Default::default() };
     let break_even = match kernels.is_empty() {
         true => search.size_that_would_pay(&assumptions),
         false => (context.options.explains && outcome.cost.seconds < serial.seconds)
@@ -64,7 +63,7 @@ pub fn plan(context: Context) -> Result<Plan> {
     let array_statements = search.array_statements(&outcome);
     Ok(Plan {
         advice: search.advice(&outcome, &array_statements),
-        loops: search.reports(&outcome, &kernels, refused, nests, &array_statements),
+        loops: search.reports(&outcome, &kernels, refused, &assumptions, &array_statements),
         break_even,
         offloaded: if kernels.is_empty() { serial } else { context.cost(&spending) },
         spending: [timing.total.into(), spending],

@@ -6,7 +6,7 @@ use tracing::{debug, debug_span, trace};
 
 use super::DependenceFacts;
 use super::pairs::DependenceTest;
-use super::proof::{Proof, Rules, Verdict};
+use super::proof::{Condition, Proof, Rules, Verdict};
 use crate::algebra::Sym;
 use crate::analysis::privatization::Scratch;
 use crate::analysis::scalars::Reduction;
@@ -71,16 +71,19 @@ impl DependenceFacts<'_> {
         let test = |proof: &mut Proof, objections: &mut Objections| {
             DependenceTest::new(self, run, index).prove_independent(proof, rules.strict_fp, objections)
         };
-        if let Err(reason) = test(&mut proof, &mut Objections::Fatal) {
+        let outcome = test(&mut proof, &mut Objections::Fatal);
+        // A loop that needs a test can be spread only where its kernel can make that test.
+        let tests_pitch = proof.tests.iter().any(|test| matches!(test.condition, Condition::Holds(_)));
+        if let Some(staged) =
+            (outcome.is_err() || tests_pitch).then(|| self.prove_by_stages(run, scalars.clone())).flatten()
+        {
+            debug!("its stages touch disjoint bytes for each call's sizes");
+            proof = staged;
+        } else if let Err(reason) = outcome {
             trace!("the dependence test fails: {reason}");
-            if let Some(staged) = self.prove_by_stages(run, scalars.clone()) {
-                debug!("its stages touch disjoint bytes for each call's sizes");
-                proof = staged;
-            } else {
-                objections.raise(Err(reason))?;
-                proof = scalars;
-                test(&mut proof, objections)?;
-            }
+            objections.raise(Err(reason))?;
+            proof = scalars;
+            test(&mut proof, objections)?;
         }
         let mut seen = FxHashSet::default();
         let is_layout = |sym: Sym| matches!(self.values.symbols[sym].origin, Origin::Constant(id) if program.constants[id].is_layout);

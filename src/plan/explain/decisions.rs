@@ -10,6 +10,7 @@ use crate::ir::{Arena, Body, Place, ProcId, StmtId};
 use crate::plan::explain::forecast::Nest;
 use crate::plan::model::Kernel;
 use crate::plan::select::search::{Outcome, Search};
+use crate::profile::Assumptions;
 use crate::source::Span;
 use crate::target::Spreading;
 
@@ -72,7 +73,7 @@ impl Search<'_> {
         outcome: &Outcome,
         kernels: &[Kernel],
         refused: Vec<(StmtId, Reason)>,
-        mut nests: FxHashMap<StmtId, Nest>,
+        assumptions: &Assumptions,
         array_statements: &[(StmtId, f64)],
     ) -> Vec<LoopReport> {
         let program = self.context.facts.program;
@@ -100,7 +101,7 @@ impl Search<'_> {
             .map(|(&id, _)| id)
             .chain(self.candidates.iter().map(|candidate| candidate.stmt))
             .collect();
-        let mut end_of_nest = StmtId::default();
+        let (mut end_of_nest, mut heads) = (StmtId::default(), Vec::new());
         for (id, verdict) in program.loops().filter_map(|(id, _)| Some((id, self.context.verdicts.get(&id)?))) {
             let (span, proc) = (program.stmts[id].span, program.stmts[id].proc);
             let around =
@@ -170,6 +171,7 @@ impl Search<'_> {
             };
             if role == Role::Head {
                 end_of_nest = program.stmts[id].end;
+                heads.push(id);
             }
             reports.push(LoopReport {
                 span,
@@ -180,9 +182,13 @@ impl Search<'_> {
                 launches_kernels: launching[id],
                 role,
                 share,
-                nest: nests.remove(&id),
+                nest: None,
                 reasons,
             });
+        }
+        if self.context.options.explains {
+            let own = reports.iter_mut().filter(|report| report.role == Role::Head);
+            own.zip(self.nests(&heads, assumptions)).for_each(|(report, nest)| report.nest = Some(nest));
         }
         reports.extend(self.unreadable_loops());
         reports.sort_by_key(|report| report.span);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::cost::{Bound, Cost, PlainLoad};
 use crate::ir::{Arena, StmtId};
 use crate::plan::select::break_even::Sizes;
-use crate::plan::select::search::{Outcome, Search};
+use crate::plan::select::search::Search;
 use crate::profile::Assumptions;
 
 /// A loop that could move as a whole, or a serial one that is more than a frame around others.
@@ -20,45 +20,22 @@ pub struct Nest {
 }
 
 impl Search<'_> {
-    pub fn nests(&self, outcome: &Outcome, assumptions: &Assumptions) -> FxHashMap<StmtId, Nest> {
-        let (context, stmts) = (self.context, self.nest_statements(outcome));
+    pub(super) fn nests(&self, stmts: &[StmtId], assumptions: &Assumptions) -> Vec<Nest> {
+        let context = self.context;
         let candidates: Vec<usize> = stmts.iter().filter_map(|&stmt| self.index_of(stmt)).collect();
         let mut break_evens: FxHashMap<usize, Option<Sizes>> =
             candidates.iter().copied().zip(self.nest_break_evens(&candidates, assumptions)).collect();
-        let nest = |stmt: StmtId| {
+        let nest = |&stmt: &StmtId| {
             let (host, index) = (self.timing.observed(context, stmt), self.index_of(stmt));
-            let nest = Nest {
+            Nest {
                 host: (context.serial_cost(host), host.hottest.1),
                 device: index.map(|index| (context.cost(&self.on_device(index)), self.schedules[index].1.bound)),
                 runs: self.timing.profile.executions[stmt],
                 plain: host.plain,
                 break_even: index.and_then(|index| break_evens.remove(&index)?),
-            };
-            (stmt, nest)
-        };
-        stmts.into_iter().map(nest).collect()
-    }
-
-    fn nest_statements(&self, outcome: &Outcome) -> Vec<StmtId> {
-        let program = self.context.facts.program;
-        let in_candidates = self.seconds_in(|id| self.index_of(id).is_some());
-        let in_callees = self.seconds_in_callees_loops();
-        let (mut found, mut end) = (Vec::new(), StmtId::default());
-        for (id, _) in program.loops().filter(|(_, found)| !found.is_implicit) {
-            let is_frame = || {
-                program
-                    .subtree(id)
-                    .skip(1)
-                    .any(|(inner, stmt)| stmt.as_loop().is_some() && self.is_kernel(outcome, inner))
-                    || self.index_of(id).is_none()
-                        && 2.0 * in_candidates[id].max(in_callees[id]) > self.timing.costs[id].seconds
-            };
-            if id >= end && !is_frame() {
-                found.push(id);
-                end = program.stmts[id].end;
             }
-        }
-        found
+        };
+        stmts.iter().map(nest).collect()
     }
 
     /// The serial time that each statement spends in the outermost loops of a kind, in callees too.
@@ -80,16 +57,6 @@ impl Search<'_> {
         let (program, in_loops) = (self.context.facts.program, self.seconds_in(|_| true));
         let in_body = |id: StmtId| if program.stmts[id].as_loop().is_some() { in_loops[id.next()] } else { 0.0 };
         program.stmts.ids().map(in_body).collect()
-    }
-
-    fn seconds_in_callees_loops(&self) -> Arena<StmtId, f64> {
-        let (program, in_loops) = (self.context.facts.program, self.seconds_in(|_| true));
-        let mut seconds: Arena<StmtId, f64> = program.stmts.table();
-        for id in program.stmts.ids().rev() {
-            seconds[id] += self.share_of_callee(id, &in_loops);
-            program.stmts[id].parent.into_iter().for_each(|parent| seconds[parent] += seconds[id]);
-        }
-        seconds
     }
 
     fn share_of_callee(&self, call: StmtId, seconds: &Arena<StmtId, f64>) -> f64 {

@@ -143,13 +143,15 @@ impl Walk<'_> {
     pub(super) fn periodic_share(&mut self, test: &Expr) -> Option<f64> {
         match &test.unconverted().kind {
             ExprKind::Unary(UnaryOp::Not, inner) => Some(1.0 - self.periodic_share(inner)?),
-            ExprKind::Binary(BinaryOp::Remainder, sides) => Some(
-                1.0 - self
-                    .whole(&sides[1])
-                    .filter(|&period| period > 0)
-                    .map_or(TYPICAL_PERIOD, |period| period as f64)
-                    .recip(),
-            ),
+            ExprKind::Binary(BinaryOp::Remainder, sides) => {
+                let period = match self.evaluate(&sides[1]).filter(|period| period.as_real() >= 1.0) {
+                    // A default suits a trial run, and a long one reports less often.
+                    Some(period) if period.inputs() & !self.guesses.given != 0 => period.as_real().max(TYPICAL_PERIOD),
+                    Some(period) => period.as_real(),
+                    None => TYPICAL_PERIOD,
+                };
+                Some(1.0 - period.recip())
+            }
             ExprKind::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual), sides) => {
                 let is_remainder =
                     |side: &&Expr| matches!(side.unconverted().kind, ExprKind::Binary(BinaryOp::Remainder, _));
