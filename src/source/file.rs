@@ -149,6 +149,9 @@ impl SourceFile {
 
     /// Whether some bytes, which have the same text of the user's, differ from this file only as a formatter would have it.
     pub fn is_layout_of(&self, bytes: &[u8]) -> bool {
+        if !self.marked.contains(&true) && self.inserted.is_empty() {
+            return self.bytes == bytes;
+        }
         let other = Self::new(self.path.clone(), bytes.to_vec(), self.given);
         if self.language() != Some(Language::Fortran) {
             let plain = |file: &Self| marks::c_without_layout(&file.bytes[file.preamble().len()..]);

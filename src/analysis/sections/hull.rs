@@ -8,7 +8,7 @@ use crate::analysis::values::{Access, Origin, Trust};
 use crate::ir::StmtKind;
 
 /// What a hull's conditions say.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Fit {
     /// Where they hold, all its elements exist.
     Existing,
@@ -56,6 +56,9 @@ impl SectionFacts<'_> {
             let covers = |end: &Poly| {
                 reaches.iter().all(|(access, reach)| {
                     let margin = (end - &reach[side].element) * sign;
+                    if let Some(margin) = margin.as_const() {
+                        return margin >= 0;
+                    }
                     values.proves(access.scope, Trust::AnyBuild, &margin)
                         || !has_columns && self.holds_at(access, &margin)
                 })

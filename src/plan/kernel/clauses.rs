@@ -1,5 +1,9 @@
 //! The data clauses that a kernel can carry by itself.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
 use crate::algebra::Poly;
 use crate::analysis::sections::{DataName, Fit, NamesInScope, Part, Section};
 use crate::analysis::values::{Access, Trust};
@@ -14,6 +18,8 @@ const MAX_TESTED_PAIRS: usize = 12;
 /// A section, and the tests under which it is right.
 pub type Clause = (Section, Vec<Test>);
 
+type Hulls = FxHashMap<(usize, Point, Fit), Option<Clause>>;
+
 pub struct Clauses<'a> {
     facts: &'a Facts<'a>,
     pub stmt: StmtId,
@@ -21,13 +27,14 @@ pub struct Clauses<'a> {
     at: NamesInScope<'a>,
     /// For each name, its whole block.
     whole: Vec<Option<Section>>,
+    hulls: RefCell<Hulls>,
 }
 
 impl<'a> Clauses<'a> {
     pub fn new(facts: &'a Facts<'a>, stmt: StmtId, names: &'a [DataName]) -> Self {
         let at = facts.names_at(Point::Before(stmt));
         let whole = names.iter().map(|name| facts.whole_section(name.var, name.root, &name.offset, &at)).collect();
-        Self { facts, stmt, names, at, whole }
+        Self { facts, stmt, names, at, whole, hulls: RefCell::default() }
     }
 
     fn accesses(&self, name: &'a DataName) -> impl Iterator<Item = &'a Access> + use<'a> {
@@ -97,8 +104,12 @@ impl<'a> Clauses<'a> {
         self.hull(index, point, Fit::Exact)
     }
 
-    /// A declared grid is much shorter than a hull that ends inside a column.
     fn hull(&self, index: usize, point: Point, fit: Fit) -> Option<Clause> {
+        self.hulls.borrow_mut().entry((index, point, fit)).or_insert_with(|| self.find_hull(index, point, fit)).clone()
+    }
+
+    /// A declared grid is much shorter than a hull that ends inside a column.
+    fn find_hull(&self, index: usize, point: Point, fit: Fit) -> Option<Clause> {
         let (facts, name, naming) = (self.facts, &self.names[index], self.facts.names_at(point));
         let accesses: Vec<&Access> = self.accesses(name).collect();
         let declared = || Some((facts.declared_grid(name, &accesses, &self.at)?, Vec::new()));

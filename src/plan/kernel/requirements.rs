@@ -29,7 +29,6 @@ pub type Need = (StmtId, Constraint);
 
 /// Refuses a proof whose assumptions no name can state.
 pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(), Reason> {
-    let placer = Placer { context, first_launch: None };
     // A constant of a callee, or of a block in the loop, can only be tested on the device.
     let (facts, program) = (context.facts, context.facts.program);
     let own = &program.units[program.procs[program.stmts[stmt].proc].unit].constants;
@@ -38,12 +37,16 @@ pub fn check_testable(context: Context, stmt: StmtId, proof: &Proof) -> Result<(
     };
     let is_named = |sym: &Sym| matches!(facts.values.symbols[*sym].origin, Origin::Constant(id) if is_outer(id));
     let sizes = facts.constants_behind(facts.values.inside(stmt).0.iter()).into_iter().filter(is_named);
-    let mut needs = proof.assumed.iter().cloned().chain(positive(context, sizes.collect()));
-    if needs.all(|need| placer.place(stmt, &need).is_some()) {
+    let needs: Vec<Constraint> = proof.assumed.iter().cloned().chain(positive(context, sizes.collect())).collect();
+    if can_test(context, stmt, &needs) {
         return Ok(());
     }
     let message = "its proof holds only for this build's constants, and no line above it can test them";
     Err(Reason::new(Code::NoRoom, context.facts.program.stmts[stmt].span, message))
+}
+
+pub fn can_test(context: Context, stmt: StmtId, needs: &[Constraint]) -> bool {
+    needs.iter().all(|need| Placer { context, first_launch: None }.place(stmt, need).is_some())
 }
 
 /// The tests above each statement. `needs` are those that the directives' guards have left out.

@@ -82,7 +82,7 @@ impl<'a> Scheduler<'a> {
             && facts.program.stmts[stmt].site.before.is_some()
             && facts.check_loop_form(stmt, proof).is_ok()
             && nan::watches(self.context, stmt, proof).is_ok()
-            && requirements::check_testable(self.context, kernel, proof).is_ok())
+            && requirements::can_test(self.context, kernel, &proof.assumed))
         .then_some(proof)
     }
 

@@ -218,8 +218,9 @@ impl<'a> Sketch<'a> {
         let layout = self.layout(chosen.iter().map(|&index| &prospects[index]));
         let stays =
             |stmt: StmtId| !layout.is_on_device[stmt] && !gone.iter().any(|&site| facts.program.contains(site, stmt));
-        let mut costs: BTreeMap<(StmtId, Location), Pull> = BTreeMap::new();
-        let mut add = |location: Location, pull: Pull| {
+        // By site and block. A call of unknown code has one entry for all that it can reach.
+        let mut costs: BTreeMap<(StmtId, Option<Location>), Pull> = BTreeMap::new();
+        let mut add = |location: Option<Location>, pull: Pull| {
             let known = costs.entry((pull.site, location)).or_insert(Pull { seconds: 0.0, ..pull });
             if pull.seconds > known.seconds {
                 *known = pull;
@@ -234,31 +235,25 @@ impl<'a> Sketch<'a> {
             let single = machine.transfer_seconds(found.element_bytes.min(bytes), Direction::ToHost);
             let ways = f64::from(u8::from(is_stale) + u8::from(found.is_write));
             let seconds = ways * whole.min(timing.profile.executions[found.stmt] * single);
-            add(location, Pull { site, name: found.name, is_unknown_call: false, times, seconds });
+            add(Some(location), Pull { site, name: found.name, is_unknown_call: false, times, seconds });
         }
         let round_trip = |location: Location| machine.mapping_seconds(self.bytes[&location], true, blocks[&location].0);
         let exposed: Vec<Location> =
             blocks.keys().copied().filter(|&location| facts.points_to.has_escaped(location)).collect();
+        let (all_exposed, mut further_calls): (f64, f64) = (exposed.iter().copied().map(round_trip).sum(), 0.0);
         for &call in self.unknown_calls.iter().filter(|&&call| !exposed.is_empty() && stays(call)) {
             let times = layout.hoisted[call].1;
-            for &location in &exposed {
-                add(
-                    location,
-                    Pull {
-                        site: call,
-                        name: None,
-                        is_unknown_call: true,
-                        times,
-                        seconds: times * round_trip(location),
-                    },
-                );
-            }
+            further_calls += (times - 1.0).max(0.0);
+            add(None, Pull { site: call, name: None, is_unknown_call: true, times, seconds: times * all_exposed });
         }
-        let mut pulled: BTreeMap<Location, f64> = BTreeMap::new();
+        let mut pulled: BTreeMap<Location, f64> =
+            exposed.iter().map(|&location| (location, further_calls * round_trip(location))).collect();
         let mut pulls: Vec<(Pull, f64)> = Vec::new();
         for ((site, location), pull) in costs {
             // The first copy each way is in the block's own price.
-            *pulled.entry(location).or_default() += pull.seconds * (1.0 - 1.0 / pull.times.max(1.0));
+            if let Some(location) = location {
+                *pulled.entry(location).or_default() += pull.seconds * (1.0 - 1.0 / pull.times.max(1.0));
+            }
             match pulls.last_mut().filter(|last| last.0.site == site) {
                 Some(last) if pull.seconds > last.0.seconds => *last = (pull.clone(), last.1 + pull.seconds),
                 Some(last) => last.1 += pull.seconds,
