@@ -198,6 +198,7 @@ codes! {
     Inside "inside" "nothing: it runs on the device with the loop around it"
     AssumesMacro "assumes-macro" "nothing: a test in the source stops a build or a run whose values the proof does not cover"
     Restructure "restructure" "pass --restructure to make this change"
+    NotRestructured "not-restructured" "remove that cause, or make the change by hand"
     Restructured "restructured" "nothing: review the change"
     Skipped "skipped" "remove the assertion or the option to let genacc decide"
     Asserted "asserted" "check that it still holds whenever the code changes; `genacc verify` can help"

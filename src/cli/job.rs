@@ -130,18 +130,22 @@ impl<'a> Job<'a> {
             flags: &flags.fortran,
             machine,
             options: &options,
+            refusals: Default::default(),
         };
+        let restructured = args.restructure.then(|| task.restructure(&plan)).transpose()?.flatten();
+        let refusals = task.refusals.take();
         let report = Report {
             sources: &originals,
             originals: &originals,
             flags: &flags,
             restructuring: None,
+            refusals: &refusals,
             dialect: self.dialect,
             facts: &facts,
             machine,
             plan: &plan,
         };
-        let result = match args.restructure.then(|| task.restructure(&plan)).transpose()?.flatten() {
+        let result = match restructured {
             Some((restructuring, version)) => {
                 let facts = self.analyse(&version.program);
                 let plan = self.plan(&facts, machine, &version.options)?.against(&plan);

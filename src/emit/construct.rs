@@ -24,6 +24,8 @@ pub enum Construct {
     NamedRoutine(String),
     /// A static variable that the device has too.
     Declare(String),
+    /// Fortran's SAVE statement.
+    Save(Vec<String>),
     /// A macro for a term of some guards.
     Guard(String, String),
     /// The header of the runtime, and calls of it.

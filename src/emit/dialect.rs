@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::construct::Construct;
 use super::syntax::Syntax;
-use super::words::{Line, between};
+use super::words::{Line, Words, between};
 use super::{fpga, openacc, openmp, openmp_target, phi, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
@@ -58,6 +58,7 @@ impl Dialect {
         match (self, construct) {
             (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
             (_, Construct::Require(requirement)) => requirements::spell(syntax, self.family(), requirement),
+            (_, Construct::Save(names)) => Words::starting(syntax, "save").list("", names).finish(),
             (_, Construct::Code(lines)) if syntax == Syntax::C => {
                 between(&format!("#ifdef {}", self.family().macro_name()), lines.clone(), C_CLOSING)
             }

@@ -49,6 +49,7 @@ fn kernel(words: Words, compute: &Compute) -> Vec<Line> {
         .clause("num_workers", compute.workers.as_ref())
         .clause("vector_length", compute.vector_length.as_ref());
     variables(words, &compute.spread)
+        .list("firstprivate(", &compute.spread.first_values)
         .lists(compute.data.iter().map(|(mapping, item)| (data_clause(*mapping), &item.text)))
         .condition(&compute.condition)
         .finish()

@@ -175,6 +175,7 @@ impl<'a> Placer<'a> {
                 &Vec::from_iter(calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links))),
                 &plan.kernels,
             )
+            .chain(self.saves(plan))
             .chain(declared)
             .chain(routines)
             .chain(beside)
@@ -189,6 +190,19 @@ impl<'a> Placer<'a> {
         all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all
+    }
+
+    /// GCC maps what a host shares with its internal procedures as one record, unless it is saved.
+    fn saves(&self, plan: &Plan) -> Vec<Placed> {
+        let program = self.program;
+        let mut is_needed = plan.moves.iter().any(|moved| program.vars[moved.section.var].lacks_save);
+        for (_, stmt) in plan.kernels.iter().flat_map(|kernel| program.subtree(kernel.stmt())) {
+            stmt.for_each_var(&mut |var| is_needed |= program.vars[var].lacks_save);
+        }
+        if !is_needed {
+            return Vec::new();
+        }
+        program.unsaved.iter().map(|(&at, names)| above(at, Construct::Save(names.iter().cloned().collect()))).collect()
     }
 
     /// The lines that say some constructs of one file.

@@ -31,7 +31,7 @@ pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
 pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Returns, Routine, SideEffect};
 pub use path::{Path, PathStep};
-pub use stmt::{Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
+pub use stmt::{Binding, Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
 pub use types::{DataType, Leaf, Member, Record};
 pub use update::Combination;
@@ -60,6 +60,8 @@ pub struct Program {
     pub user_managed: Vec<VarId>,
     /// Whether some of the given files are in a language that genacc cannot read.
     pub has_foreign_files: bool,
+    /// The variables that a main program shares with its internal procedures, by the line above which SAVE can name them.
+    pub unsaved: std::collections::BTreeMap<Span, std::collections::BTreeSet<String>>,
     /// The `If`s whose first branch gives an array other storage, because its extents differ from some others.
     pub reallocations: Vec<StmtId>,
     /// A procedure with a large local array, which the compiler moves to the stack when it builds for OpenACC.
@@ -158,6 +160,7 @@ pub struct Proc {
     /// The paths that it mentions.
     pub paths: Vec<VarId>,
     pub is_main: bool,
+    pub is_elemental: bool,
     pub exported: bool,
     /// Whether it is a Fortran procedure outside any module or host.
     pub is_external: bool,

@@ -16,12 +16,21 @@ pub struct Stmt {
     pub user_directive: Option<UserDirective>,
     /// What in it the compiler cannot run on a device.
     pub host_only: Option<&'static str>,
+    pub binding: Option<Binding>,
     /// The arrays whose bounds it asks for. The compiler may read those from the array's own descriptor.
     pub inquired: Vec<VarId>,
     pub proc: ProcId,
     pub parent: Option<StmtId>,
     /// One past the last statement inside this one.
     pub end: StmtId,
+}
+
+/// Something that a statement uses, and that no clause can carry into a kernel. The device must set it up itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Binding {
+    /// Where it is set up.
+    pub position: u32,
+    pub what: &'static str,
 }
 
 #[derive(Debug)]
@@ -138,6 +147,7 @@ pub struct Draft {
     pub positions: Positions,
     pub user_directive: Option<UserDirective>,
     pub host_only: Option<&'static str>,
+    pub binding: Option<Binding>,
     pub inquired: Vec<VarId>,
     pub children: Vec<Draft>,
 }
@@ -214,7 +224,8 @@ impl Stmt {
 impl Program {
     /// Numbers a tree of statements and returns its root.
     pub fn add_statements(&mut self, proc: ProcId, parent: Option<StmtId>, draft: Draft) -> StmtId {
-        let Draft { kind, span, anchor, site, positions, user_directive, host_only, inquired, children } = draft;
+        let Draft { kind, span, anchor, site, positions, user_directive, host_only, binding, inquired, children } =
+            draft;
         let id = self.stmts.next_id();
         match &kind {
             StmtKind::Label(label) => self.labels[*label] = id,
@@ -229,6 +240,7 @@ impl Program {
             positions,
             user_directive,
             host_only,
+            binding,
             inquired,
             proc,
             parent,
@@ -311,6 +323,7 @@ impl Draft {
             positions,
             user_directive: None,
             host_only: None,
+            binding: None,
             inquired: Vec::new(),
             children,
         }

@@ -30,6 +30,8 @@ pub struct Record {
     pub members: Vec<Member>,
     /// `None` unless the layout is known.
     pub size: Option<Expr>,
+    /// Whether only its own module may name some member.
+    pub has_private_members: bool,
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@ use super::{Report, some_of};
 use crate::analysis::{Code, Reason};
 use crate::plan::{Decision, LoopReport, duration};
 use crate::restructure::{Change, Restructuring};
+use crate::source::Span;
 
 impl Report<'_> {
     pub fn applied_restructuring(&self) -> Option<&Restructuring> {
@@ -25,8 +26,16 @@ impl Report<'_> {
 
     /// A loop's own reasons, and the changes that are about it.
     pub fn reasons(&self, found: &LoopReport) -> Vec<Reason> {
-        let Some(restructuring) = self.restructuring else { return found.reasons.clone() };
-        let line = self.facts.program.users_line(found.span);
+        let (line, mut own) = (self.facts.program.users_line(found.span), found.reasons.clone());
+        let is_left = found.decision == Decision::Host && !found.launches_kernels;
+        if let Some(cause) = self.refusals.get(&Span { line, ..found.span }).filter(|_| is_left) {
+            own.push(Reason::new(
+                Code::NotRestructured,
+                found.span,
+                format!("genacc did not change it, because {cause}"),
+            ));
+        }
+        let Some(restructuring) = self.restructuring else { return own };
         let is_about_it = |change: &&Change| match restructuring.is_applied {
             true => found.decision == Decision::Offload && change.lines.contains(&line),
             false => change.span.line == line,
@@ -34,7 +43,7 @@ impl Report<'_> {
         let code = if restructuring.is_applied { Code::Restructured } else { Code::Restructure };
         let changes = restructuring.changes.iter().filter(|change| change.span.file == found.span.file);
         let added = changes.filter(is_about_it).map(|change| Reason::new(code, found.span, self.sentence(change)));
-        found.reasons.iter().cloned().chain(added).collect()
+        own.into_iter().chain(added).collect()
     }
 
     pub(super) fn restructuring_notes(&self) -> Vec<String> {

@@ -43,6 +43,8 @@ pub struct Report<'a> {
     pub originals: &'a Sources,
     pub flags: &'a Flags,
     pub restructuring: Option<&'a Restructuring>,
+    /// Why `--restructure` has left some lines of the user's alone.
+    pub refusals: &'a std::collections::BTreeMap<Span, &'static str>,
     pub dialect: Dialect,
     pub facts: &'a Facts<'a>,
     pub machine: &'a Machine,

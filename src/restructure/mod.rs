@@ -5,11 +5,13 @@
 mod band;
 mod code;
 mod constants;
+mod designators;
 mod draft;
 mod locate;
 mod matching;
 mod new_names;
 mod overlap;
+mod position;
 mod reading;
 mod record;
 mod regions;
@@ -23,6 +25,7 @@ mod strict;
 mod types;
 mod undeclared;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -58,6 +61,8 @@ pub struct Task<'a> {
     pub flags: &'a FortranFlags,
     pub machine: &'a Machine,
     pub options: &'a Options,
+    /// Why a step has left a statement of the user's alone, by its line.
+    pub refusals: RefCell<BTreeMap<Span, &'static str>>,
 }
 
 /// The changes that pay.

@@ -21,7 +21,7 @@ use crate::source::{FileId, Result, Sources};
 pub type Manners = BTreeMap<FileId, (Style, OnceLock<Option<Macros>>)>;
 
 pub struct Reading<'a> {
-    task: &'a Task<'a>,
+    pub task: &'a Task<'a>,
     manners: &'a Manners,
     pub draft: &'a Draft<'a>,
     pub machine: &'a Machine,

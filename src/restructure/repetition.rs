@@ -32,7 +32,10 @@ pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
             && facts.most_bytes(access.root).is_none_or(|bytes| bytes > FEW_BYTES)
     });
     let is_state = |root| {
-        facts.most_bytes(root).is_none_or(|bytes| bytes > FEW_BYTES) && facts.is_filled_first(run, root).is_none()
+        let mut own = facts.values.accesses_in(run).iter().filter(|access| access.is_write && access.root == root);
+        own.any(|access| access.offset.symbols().chain([root]).any(|sym| facts.values.varies_in(sym, run)))
+            && facts.most_bytes(root).is_none_or(|bytes| bytes > FEW_BYTES)
+            && facts.is_filled_first(run, root).is_none()
     };
     has_inner && !sweeps && (run.unwalked_call.is_some() || facts.written_roots(run).into_iter().any(is_state))
 }

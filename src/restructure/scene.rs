@@ -16,7 +16,7 @@ use crate::analysis::values::{Access, Trust};
 use crate::analysis::{Facts, Proof};
 use crate::ir::{ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
 use crate::profile::FEW_TRIPS;
-use crate::source::FileId;
+use crate::source::{FileId, Span};
 
 /// A copy or a move of these would not mean the same.
 pub const UNMOVABLE: [&str; 7] = ["static", "extern", "typedef", "enum", "setjmp", "alloca", "__label__"];
@@ -95,7 +95,13 @@ impl<'a> Scene<'a> {
 
     /// The proof of a loop that is parallel without any test at run time.
     pub fn proof(&self, stmt: StmtId) -> Option<&'a Proof> {
-        self.reading.survey.verdicts.get(&stmt)?.as_ref().ok().filter(|proof| proof.tests.is_empty())
+        self.reading
+            .survey
+            .verdicts
+            .get(&stmt)?
+            .as_ref()
+            .ok()
+            .filter(|proof| proof.tests.is_empty() && proof.first_values.is_empty())
     }
 
     /// The same if it also needs no atomic update and no macro's value.
@@ -107,6 +113,13 @@ impl<'a> Scene<'a> {
     pub fn proves(&self, stmt: StmtId, trust: Trust, margin: &Poly) -> bool {
         let values = &self.facts.values;
         values.proves(values.visits[stmt].before.scope, trust, margin)
+    }
+
+    /// Keeps the first cause for which a step has left a line of the user's alone.
+    pub fn note_refusal(&self, line: u32, cause: &'static str) {
+        let span = self.reading.draft.origin(Span { file: self.file, line });
+        tracing::debug!(line = span.line, "not restructured, because {cause}");
+        self.reading.task.refusals.borrow_mut().entry(span).or_insert(cause);
     }
 
     pub fn is_serial(&self, stmt: StmtId) -> bool {
@@ -184,6 +197,14 @@ impl<'a> Scene<'a> {
     pub fn actions(&self, stmts: &[StmtId]) -> Vec<StmtId> {
         let all = stmts.iter().flat_map(|&stmt| self.program.subtree(stmt));
         all.filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block | StmtKind::Declare(_))).map(|(id, _)| id).collect()
+    }
+
+    /// The region's loops whose counters have some names.
+    pub fn loops_over(&self, counters: &[String]) -> Vec<StmtId> {
+        let is_among = |var| counters.iter().any(|name| self.key(name) == self.key_of(var));
+        let mut all = self.actions(&self.stmts);
+        all.retain(|&id| self.program.stmts[id].counter().is_some_and(|counter| is_among(counter.var)));
+        all
     }
 
     /// The statements in a loop that are one assignment each.

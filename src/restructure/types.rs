@@ -45,8 +45,10 @@ impl Scene<'_> {
 
     /// The type of a Fortran variable or component that is visible around the region.
     pub fn type_by_kind(&self, designator: &str, ty: Type) -> Option<String> {
-        let (word, _) = word_and_kind(ty).filter(|_| is_builtin(self, "kind", self.stmts[0]))?;
-        if self.names_inner(&self.style.tokens(designator), &self.fortran_statements()?) {
+        let word = if ty == Type::Bool { "logical" } else { word_and_kind(ty)?.0 };
+        if !is_builtin(self, "kind", self.stmts[0])
+            || self.names_inner(&self.style.tokens(designator), &self.fortran_statements()?)
+        {
             return None;
         }
         Some(format!("{}({designator}))", self.style.keyword(&format!("{word}(kind"))))

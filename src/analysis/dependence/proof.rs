@@ -21,6 +21,8 @@ pub struct Rules {
 pub struct Proof {
     /// Scalars from outside the loop of which each iteration needs its own. The counter is not listed.
     pub privates: Vec<VarId>,
+    /// Those whose copies must start with the value from before the loop.
+    pub first_values: Vec<VarId>,
     pub reductions: Vec<(VarId, Reduction)>,
     /// The scalars that every iteration sets, and whose last values are read afterwards. The counter may be one.
     pub last_values: Vec<VarId>,
@@ -38,12 +40,15 @@ pub struct Proof {
 
 impl Proof {
     pub fn is_private(&self, var: VarId) -> bool {
-        self.privates.contains(&var) || self.scratch.iter().any(|entry| entry.0 == var)
+        self.privates.contains(&var)
+            || self.first_values.contains(&var)
+            || self.scratch.iter().any(|entry| entry.0 == var)
     }
 
     /// Whether a kernel with the proof `outer` provides all that this loop inside it needs besides its own clauses.
     pub fn holds_within(&self, outer: &Self) -> bool {
         self.atomics.iter().all(|stmt| outer.atomics.contains(stmt))
+            && self.first_values.iter().all(|var| outer.first_values.contains(var))
             && self.tests.iter().all(|own| outer.tests.iter().any(|tested| tested.condition == own.condition))
     }
 }

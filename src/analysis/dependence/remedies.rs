@@ -135,6 +135,7 @@ impl<'a> Remedies<'a> {
         let own = self.run.index.as_ref()?.sym;
         let sweeps = values
             .indices_around(access.scope)
+            .filter(|index| !index.bounds().iter().any(|bound| bound.mentions(own)))
             .any(|index| index.sym != own && access.offset.mentions(index.sym) && is_long(index));
         let is_computed =
             |sym: Sym| values.varies_in(sym, self.run) && !matches!(values.symbols[sym].origin, Origin::Index(_));

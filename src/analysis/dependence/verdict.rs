@@ -241,6 +241,11 @@ impl DependenceFacts<'_> {
                     proof.reductions.push((var, operation));
                     continue;
                 }
+                None if !is_live && !is_in_header && self.reads_only_first_value(var, id) => {
+                    trace!("{} is private, with its first value", program.show_var(var));
+                    proof.first_values.push(var);
+                    continue;
+                }
                 None if is_live && !self.is_read_in(var, id) || !is_carried => (
                     Code::LastValue,
                     format!("the value that the last iteration gives {name} is used outside the loop"),

@@ -83,6 +83,7 @@ impl DeviceFacts<'_> {
         let program = self.program;
         self.check_site(id, Some(proof), claims)?;
         self.check_names(id)?;
+        self.binding_above(id).map_or(Ok(()), Err)?;
         let touched: Locations = self.effects_within(id).touched().collect();
         if self.points_to.may_overlap(&touched, &claims.data) {
             let message = "your own directives manage some of its data";
@@ -185,6 +186,7 @@ impl DeviceFacts<'_> {
     /// Checks a kernel's statements, and those of the routines that it calls.
     fn check_code(&self, kernel: StmtId, needs: &mut Needs, objections: &mut Objections) -> Result<(), Reason> {
         let program = self.program;
+        objections.raise(self.binding_above(kernel).map_or(Ok(()), Err))?;
         let (mut pending, mut seen) = (vec![kernel], FxHashSet::default());
         while let Some(root) = pending.pop() {
             for (id, stmt) in program.subtree(root) {
@@ -205,6 +207,19 @@ impl DeviceFacts<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What some statements use that is set up above them, and that no directive on them can name.
+    pub fn binding_above(&self, root: StmtId) -> Option<Reason> {
+        let start = self.program.stmts[root].positions.start;
+        self.program.subtree(root).find_map(|(_, stmt)| {
+            let binding = stmt.binding.filter(|binding| binding.position <= start)?;
+            Some(Reason::new(
+                Code::NotOnDevice,
+                stmt.span,
+                format!("the compiler cannot use {} on the device", binding.what),
+            ))
+        })
     }
 
     /// Collects the static variables in a statement that no clause on the kernel can name.
@@ -285,9 +300,19 @@ impl DeviceFacts<'_> {
                 None => stmt.target().and_then(stores_pointer),
             });
         let is_null = |expr: &Expr| expr.unconverted().kind == ExprKind::Int(0);
+        // The compiler works out what is made of literals alone.
+        let mut folded: Vec<&Expr> = Vec::new();
         stmt.walk_exprs(&mut |expr| {
+            if let ExprKind::Convert(inner) = &expr.kind
+                && inner.ty.is_extended()
+                && !expr.ty.is_extended()
+                && !inner
+                    .any(|part| matches!(part.kind, ExprKind::Load(_) | ExprKind::Intrinsic(..) | ExprKind::Unknown(_)))
+            {
+                inner.walk(&mut |part| folded.push(part));
+            }
             problem = problem.take().or_else(|| match &expr.kind {
-                _ if expr.ty.is_extended() => {
+                _ if expr.ty.is_extended() && !folded.iter().any(|&known| std::ptr::eq(known, expr)) => {
                     missing("numbers wider than 64 bits, such as `long double` or `real(16)`".into())
                 }
                 ExprKind::Intrinsic(routine, _) if !routine.on_device => missing(format!("`{}`", routine.name)),

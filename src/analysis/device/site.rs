@@ -28,6 +28,7 @@ impl DeviceFacts<'_> {
         if let Some(&var) = proof
             .privates
             .iter()
+            .chain(&proof.first_values)
             .chain(&proof.last_values)
             .chain([&counter.var])
             .find(|&&var| self.program.vars[var].refuses_private)

@@ -4,7 +4,7 @@ use super::PointerFacts;
 use crate::ir::{BinaryOp, Expr, ExprKind, StmtId, StmtKind};
 
 impl<'a> PointerFacts<'a> {
-    fn has_side_effect(&self, stmt: StmtId) -> bool {
+    pub fn has_side_effect(&self, stmt: StmtId) -> bool {
         self.effects_of([stmt]).side_effect.is_some()
     }
 

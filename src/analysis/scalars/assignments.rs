@@ -15,6 +15,11 @@ impl ScalarFacts<'_> {
             && self.liveness.is_live_at_iteration_start(self.program.vars[var].object, stmt)
     }
 
+    /// Whether the only older value of a scalar that an iteration can read is the one from before the loop.
+    pub fn reads_only_first_value(&self, var: VarId, stmt: StmtId) -> bool {
+        super::paths::reads_only_first_value(self.program, var, stmt)
+    }
+
     pub fn surely_sets(&self, var: VarId, stmt: StmtId) -> bool {
         Exposure { facts: self, var, is_read: false, has_jumped: false }.sets(stmt)
     }

@@ -6,6 +6,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::paths;
 use crate::analysis::pointers::{Effects, Location, PointsTo};
 use crate::analysis::structure::CallGraph;
 use crate::ir::{Arena, Base, ExprKind, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, VarId};
@@ -33,6 +34,8 @@ struct Solver<'a> {
     exposed: Arena<ProcId, Option<FixedBitSet>>,
     /// The output parameters that every call sets before it reads them.
     overwritten: FxHashSet<VarId>,
+    /// For a loop's body, the bits of the scalars that it sets first on all paths that can happen.
+    set_first: FxHashMap<StmtId, Vec<usize>>,
 }
 
 /// What a statement itself may read, besides what its callee exposes.
@@ -61,7 +64,10 @@ impl Liveness {
             if !calls.knows_all_calls_of(proc) {
                 at_exit[proc].insert_range(..);
             }
-            let live = solver.solve(proc, &at_exit[proc]);
+            let mut live = solver.solve(proc, &at_exit[proc]);
+            if solver.refine(root, &live) {
+                live = solver.solve(proc, &at_exit[proc]);
+            }
             for (id, stmt) in program.subtree(root) {
                 let after = &live[slot(root, Point::After(id))];
                 if let Some(callee) = program.known_callee(id) {
@@ -118,7 +124,35 @@ impl<'a> Solver<'a> {
         let (exposed, overwritten) = (program.procs.table(), FxHashSet::default());
         let in_memory = |own: &Vec<ObjectId>| statics > 0 || own.iter().any(|&id| !program.objects[id].is_register());
         let has_memory = locals.values().iter().map(in_memory).collect();
-        Self { program, points_to, effects, result, statics, escaped, locals, has_memory, exposed, overwritten }
+        let set_first = FxHashMap::default();
+        Self {
+            program,
+            points_to,
+            effects,
+            result,
+            statics,
+            escaped,
+            locals,
+            has_memory,
+            exposed,
+            overwritten,
+            set_first,
+        }
+    }
+
+    /// Looks at the paths for the scalars that seem loop-carried. Tells whether any is not.
+    fn refine(&mut self, root: StmtId, live: &[FixedBitSet]) -> bool {
+        let (program, known) = (self.program, self.set_first.len());
+        for (id, stmt) in program.subtree(root).filter(|(_, stmt)| stmt.counter().is_some()) {
+            let (at_start, mut seen) = (&live[slot(root, Point::Before(id.next()))], FxHashSet::default());
+            for var in program.subtree(id.next()).filter_map(|(_, inner)| inner.assigned_scalar()) {
+                let Some(bit) = self.bit(program.vars[var].object, stmt.proc) else { continue };
+                if at_start.contains(bit) && seen.insert(bit) && paths::is_set_first(program, var, id) {
+                    self.set_first.entry(id.next()).or_default().push(bit);
+                }
+            }
+        }
+        self.set_first.len() > known
     }
 
     /// A procedure's output parameters, each with its bit.
@@ -218,6 +252,9 @@ impl<'a> Solver<'a> {
                             .and_then(|var| self.bit(program.vars[var].object, proc))
                             .into_iter()
                             .for_each(|bit| now.remove(bit));
+                        if matches!(stmt.kind, StmtKind::Block) {
+                            self.set_first.get(&id).into_iter().flatten().for_each(|&bit| now.remove(bit));
+                        }
                         Some(id)
                     }
                     // A counted loop reads its header again after each iteration.

@@ -3,9 +3,11 @@
 //! `liveness` is the classic backward dataflow, kept at the start of each iteration and after each loop. A scalar that a loop
 //! assigns and that is live at neither place can be private. One that is live at the start is loop-carried, unless `reductions`
 //! matches all its uses with one associative operation. `assignments` answers the same for a run of statements, in one pass.
+//! `paths` refines liveness where only a combination of branches that cannot happen would read an old value.
 
 mod assignments;
 mod liveness;
+mod paths;
 mod reductions;
 #[cfg(test)]
 mod tests;

@@ -90,7 +90,13 @@ fn add_files(
     files.push(File::read(first, &modules, compiler, &Flags::default())?);
     let mut symbols = Symbols::new(&files, &flags.fortran);
     // How a name is stored and passed depends on how all procedures use it, which a trial run finds out.
-    let usage = lower::lower(&mut symbols, &Usage::default(), declared, &mut Program::default()).solved(&symbols);
+    let mut trial = |known: Usage| lower::lower(&mut symbols, &known, declared, &mut Program::default());
+    let mut usage = trial(Usage { is_open: program.has_foreign_files, ..Usage::default() });
+    if usage.is_open && !symbols.bindings.is_empty() {
+        usage =
+            lower::lower(&mut symbols, &Usage { is_open: true, ..Usage::default() }, declared, &mut Program::default());
+    }
+    let usage = usage.solved(&symbols);
     lower::lower(&mut symbols, &usage, declared, program);
     Ok(())
 }

@@ -74,6 +74,10 @@ pub struct Usage {
     pub measured: FxHashSet<ClusterId>,
     /// Whether a library may hold an address or a procedure of the program, and use it in any later call.
     pub library_holds_addresses: bool,
+    /// Whether code that is not read may extend a type, or call what it binds.
+    pub is_open: bool,
+    /// Whether a call through a binding or a procedure pointer component was not resolved.
+    pub has_unresolved_bindings: bool,
     /// The storage that each routine itself names, and whether it writes it.
     pub touches: FxHashSet<(RoutineId, Key, bool)>,
     pub calls: Vec<CallSite>,

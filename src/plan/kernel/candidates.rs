@@ -87,6 +87,11 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof, objections: &mut 
     if target.memory == Memory::Shared {
         return facts.thread_needs(stmt, proof, context.claims);
     }
+    if let (Spreading::Tiles, Some(&var)) = (target.spreading, proof.first_values.first()) {
+        let message =
+            format!("each thread needs a copy of {} with its value, which this dialect lacks", facts.quoted(Some(var)));
+        return Err(Reason::new(Code::Dialect, facts.program.stmts[stmt].span, message));
+    }
     let needs = facts.kernel_needs(stmt, proof, context.claims, objections)?;
     if target.spreading == Spreading::Teams {
         context.check_for_teams(stmt, &needs)?;

@@ -197,6 +197,9 @@ impl Scheduler<'_> {
             let scratch: Vec<VarId> = proof.scratch.iter().map(|entry| entry.0).filter(is_own).collect();
             spread.privates.extend(scratch);
             spread.reductions.clone_from(&proof.reductions);
+            if spread.stmt == stmt {
+                spread.first_values.clone_from(&proof.first_values);
+            }
         }
         loops
     }

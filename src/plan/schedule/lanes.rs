@@ -21,6 +21,8 @@ impl Context<'_> {
     pub fn suits_lanes(self, kernel: StmtId, stmt: StmtId, is_collapsed: bool) -> bool {
         let atomics = self.proof(kernel).into_iter().flat_map(|proof| &proof.atomics).copied();
         can_run_on_lanes(self.facts, stmt, is_collapsed, atomics)
-            && self.proof(stmt).is_some_and(|proof| proof.scratch.is_empty() && proof.last_values.is_empty())
+            && self.proof(stmt).is_some_and(|proof| {
+                proof.scratch.is_empty() && proof.first_values.is_empty() && proof.last_values.is_empty()
+            })
     }
 }

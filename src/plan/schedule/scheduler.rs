@@ -80,6 +80,7 @@ impl<'a> Scheduler<'a> {
         let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
         (is_provided_for
             && facts.program.stmts[stmt].site.before.is_some()
+            && facts.binding_above(stmt).is_none()
             && facts.check_loop_form(stmt, proof).is_ok()
             && nan::watches(self.context, stmt, proof).is_ok()
             && requirements::can_test(self.context, kernel, &proof.assumed))
@@ -118,7 +119,7 @@ impl<'a> Scheduler<'a> {
             let Some(counter) = is_only_child.then(|| program.stmts[inner].counter()).flatten() else { break };
             let changes = |var| {
                 var != counter.var
-                    && (proof.privates.contains(&var)
+                    && (proof.is_private(var)
                         || self.context.facts.is_declared_in(var, stmt)
                         || program.stmts[stmt].assigned_scalar() == Some(var))
             };
@@ -148,6 +149,7 @@ impl<'a> Scheduler<'a> {
             spread.reductions.clone_from(&proof.reductions);
             spread.last_values.clone_from(&proof.last_values);
             spread.first_values = if facts.surely_runs(stmt) { Vec::new() } else { proof.last_values.clone() };
+            spread.first_values.extend(&proof.first_values);
         }
         spread
     }

@@ -1,6 +1,12 @@
 //! Keeps an element that a loop updates over and over in a scalar, which a reduction can name.
+//!
+//! ```text
+//! for (j = 0; j < n; j++)        t = y[i];
+//!     y[i] += a[i][j];           for (j = 0; j < n; j++) t += a[i][j];
+//!                                y[i] = t;
+//! ```
 
-use super::Rewrite;
+use super::{Needed, Outcome, Rewrite};
 use crate::analysis::values::{Access, Trust};
 use crate::ir::{Place, StmtId, StmtKind};
 use crate::restructure::band::Band;
@@ -11,9 +17,9 @@ use crate::restructure::scene::Scene;
 
 const MAX_ACCUMULATORS: usize = 16;
 
-pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let stmt = nodes[0].stmt.filter(|&stmt| scene.is_long(stmt))?;
-    let mut band = Band::rectangular(scene, &nodes[0]).filter(|band| band.has_harmless_bounds(scene))?;
+pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let stmt = nodes[0].stmt.filter(|&stmt| scene.is_long(stmt)).or_skip()?;
+    let mut band = Band::rectangular(scene, &nodes[0]).filter(|band| band.has_harmless_bounds(scene)).or_skip()?;
     let (mut nest, mut targets) = (nodes[0].clone(), Vec::<Vec<Token>>::new());
     let (mut before, mut after, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for (node, id) in scene.assignments(&nodes[0]) {
@@ -27,7 +33,7 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         };
         let member =
             target.windows(2).rfind(|pair| pair[0].is_any(&[".", "->"]) || !scene.style.is_c() && pair[0].is("%"));
-        let word = member.map(|pair| &pair[1]).or(target.iter().find(|token| token.is_word()))?;
+        let word = member.map(|pair| &pair[1]).or(target.iter().find(|token| token.is_word())).or_skip()?;
         let name = scene.fresh(&format!("{}_acc", word.text));
         nest.lists_mut(&mut |list| replace_all(scene, list, target, &name));
         before.push(scene.define(&ty, &name, &flat(target)));
@@ -35,7 +41,7 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         targets.push(target.to_vec());
         names.push(name);
     }
-    (!names.is_empty() && !is_repetition(scene.facts, stmt)).then_some(())?;
+    (!names.is_empty() && !is_repetition(scene.facts, stmt)).or_skip()?;
     band.finish(scene);
     let texts: Vec<String> = targets.iter().map(|target| flat(target)).collect();
     let reason = format!(
@@ -45,7 +51,7 @@ pub fn accumulate<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         band.counter_names()
     );
     let check = move |scene: &Scene| names.iter().all(|name| is_left_alone(scene, name) == Some(true));
-    Some(Rewrite {
+    Ok(Rewrite {
         check: Some(Box::new(check)),
         ..Rewrite::new(band.guarded(scene, [before, vec![nest], after].concat()), reason)
     })

@@ -1,155 +1,163 @@
 //! Spells out Fortran's statements on whole arrays as DO loops, which a directive can go on.
+//!
+//! ```text
+//! where (a > 0) b = b + a        do i_1 = 1, size(b,1)
+//!                                  if (a(i_1) > 0) b(i_1) = b(i_1) + a(i_1)
+//!                                end do
+//! ```
+//!
+//! An array statement reads all before it writes. The loops do the same only if no iteration depends on another, which is
+//! proved once they have been read. Otherwise the values can go through a temporary array.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use super::sections::{Nest, Operand, counter, is_builtin, operands};
-use super::{Check, Rewrite};
-use crate::ir::{BinaryOp, ExprKind, StmtId, StmtKind, Type};
+use super::expand::{fortran_allocation, release};
+use super::sections::{Distance, Scalarizer, is_builtin};
+use super::{Check, Needed, Outcome, Refusal, Rewrite};
+use crate::ir::{BinaryOp, ExprKind, StmtId, StmtKind};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
+use crate::restructure::designators::Designator;
 use crate::restructure::scene::Scene;
 
-const REDUCTIONS: [&str; 4] = ["sum", "dot_product", "maxval", "minval"];
+pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (node, stmt) = (&nodes[0], array_statement(scene, &nodes[0])?);
+    let mut writer = Scalarizer::new(scene, stmt);
+    let new = match node.kind {
+        _ if node.starts_with("where") && is_builtin(scene, "where", stmt) => {
+            let close = closer_of(node.head(), 1).or_skip()?;
+            let nest = writer.open(writer.shape(node.head(), 2..close)?);
+            let body = masked(scene, &mut writer, node, &nest.distances())?;
+            writer.totals.is_empty().or_refuse("it has a reduction inside WHERE")?;
+            writer.close(&nest, body)
+        }
+        Kind::Simple if node.target().is_some() => assignment(scene, &mut writer, node.head())?,
+        Kind::Simple if node.starts_with("print") || node.starts_with("write") => {
+            let head = node.head();
+            let start = if head[0].is("write") { closer_of(head, 1).or_skip()? + 1 } else { 1 };
+            with_totals(&mut writer, node, start..head.len())?
+        }
+        Kind::Branch if node.starts_with("if") => {
+            with_totals(&mut writer, node, 2..closer_of(node.head(), 1).or_skip()?)?
+        }
+        _ => return Err(Refusal::DoesNotApply),
+    };
+    finish(writer, new, "wrote the array statement as DO loops")
+}
 
-pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (style, program, mut head) = (scene.style, scene.program, nodes[0].head().to_vec());
-    let stmts = (!style.is_c() && nodes[0].kind == Kind::Simple).then(|| scene.statements_of(&nodes[0]))??;
+/// The same through a temporary array, for an assignment that reads other elements of its target.
+pub fn spell_out_with_copy<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (style, head, stmt) = (scene.style, nodes[0].head(), array_statement(scene, &nodes[0])?);
+    let target =
+        Designator::read(scene, head, 0, stmt).filter(|own| nodes[0].target().map(<[_]>::len) == Some(own.tokens.end));
+    let (target, mut writer) = (target.or_skip()?.tokens, Scalarizer::new(scene, stmt));
+    let value = target.end + 1..head.len();
+    head[value.clone()].iter().any(|token| token.is(&head[0].key)).or_skip()?;
+    keeps_own_bounds(scene, head, target.end, stmt)?;
+    let (shape, (_, ty, name)) = (writer.shape(head, target.clone())?, writer.type_of_first(head, target.clone())?);
+    shape.iter().all(|run| run.stride == 1).or_refuse("it reads its own target, which has a stride")?;
+    let ranges: Vec<String> = shape.iter().map(|run| format!("{}:{}", run.first, run.last)).collect();
+    let (copy, nest) = (scene.fresh(&format!("{name}_new")), writer.open(shape));
+    let element = format!("{copy}({})", nest.0.iter().map(|entry| entry.0.as_str()).collect::<Vec<_>>().join(","));
+    let fill = style.assignment(&element, &writer.element(&head[value], &nest.distances())?);
+    let store = style.assignment(&writer.element(&head[target], &nest.distances())?, &element);
+    let new = [
+        fortran_allocation(scene, &ty, &copy, &ranges),
+        nest.around(scene, [std::mem::take(&mut writer.prelude), vec![fill]].concat()),
+        nest.around(scene, vec![store]),
+        vec![release(scene, &copy)],
+    ];
+    finish(writer, new.concat(), "wrote the array statement as DO loops, through a temporary array")
+}
+
+/// The first statement that a node with array syntax was lowered to.
+fn array_statement(scene: &Scene, node: &Node) -> Outcome<StmtId> {
+    let program = scene.program;
+    (!scene.style.is_c() && node.kind != Kind::Loop).or_skip()?;
+    let stmts = scene.statements_of(node).or_skip()?;
     let actions = scene.actions(&stmts);
-    let is_plain = |&id: &StmtId| program.stmts[id].as_call().is_none() && !program.reallocations.contains(&id);
-    (actions.iter().any(|&id| program.stmts[id].is_implicit_loop()) && actions.iter().all(is_plain)).then_some(())?;
-    let reason = String::from("wrote the array statement as DO loops");
-    if head[0].is("forall") && is_builtin(scene, "forall", stmts[0]) {
-        let (nest, counters) = forall(scene, &head, stmts[0])?;
-        return Some(Rewrite { check: Some(means_the_same(counters, Vec::new())), ..Rewrite::new(vec![nest], reason) });
-    }
-    let is_masked = head[0].is("where") && is_builtin(scene, "where", stmts[0]);
-    let (mut new, mut counters, mut totals) = (Vec::new(), Vec::new(), Vec::new());
-    let is_reduction =
-        |pair: &[Token]| pair[0].is_any(&REDUCTIONS) && pair[1].is("(") && is_builtin(scene, &pair[0].key, stmts[0]);
-    // The last one has no other inside it.
-    while let Some(at) = head.windows(2).rposition(is_reduction).filter(|_| !is_masked) {
-        let call = at..closer_of(&head, at + 1)? + 1;
-        let (total, nodes) = reduction(scene, &head[call.clone()], stmts[0], &mut counters)?;
-        style.replace(&mut head, call, &total);
-        new.extend(nodes);
-        totals.push(total);
-    }
-    let start = if is_masked { closer_of(&head, 1)? + 1 } else { 0 };
-    let [target, _] = <[_; 2]>::try_from(split(&head, start..head.len(), "=")).ok()?;
-    let all = operands(scene, &head, usize::from(is_masked)..head.len(), stmts[0])?;
-    match all.iter().find(|operand| operand.tokens == target) {
-        Some(model) => new.push(assignment(scene, &head, start, (model, &all), &mut counters)?),
-        None if all.is_empty() && !totals.is_empty() => new.push(style.statement(&flat(&head))),
-        None => return None,
-    }
-
-    Some(Rewrite { check: Some(means_the_same(counters, totals)), ..Rewrite::new(new, reason) })
+    actions.iter().any(|&id| program.stmts[id].is_implicit_loop()).or_skip()?;
+    let may_allocate = node.kind == Kind::Simple && actions.iter().any(|id| program.reallocations.contains(id));
+    (!may_allocate).or_refuse("the assignment may allocate its target anew; write the target with `(:)`")?;
+    stmts.first().copied().or_skip()
 }
 
-/// The loops for an assignment that starts at `start`, after the mask of its WHERE.
-fn assignment(
-    scene: &Scene,
-    head: &[Token],
-    start: usize,
-    (model, all): (&Operand, &[Operand]),
-    counters: &mut Vec<String>,
-) -> Option<Node> {
-    // The bounds are worked out again in every iteration.
-    let reads_target = |operand: &Operand| {
-        (operand.tokens.start + 1..operand.tokens.end)
-            .any(|at| head[at].is(&head[start].key) && !head[at - 2].is("size"))
-    };
-    (!all.iter().any(reads_target)).then_some(())?;
-    let nest = Nest::over(scene, model, counters)?;
-    let mut tokens = nest.elements(scene, head, all)?;
-    if start == 0 {
-        return Some(nest.around(scene, Node::new(Kind::Simple, tokens)));
-    }
-    let action = tokens.split_off(closer_of(&tokens, 1)? + 1);
-    Some(nest.around(scene, scene.style.short_branch(&flat(&tokens[2..tokens.len() - 1]), &flat(&action))))
+fn finish(writer: Scalarizer, new: Vec<Node>, reason: &str) -> Outcome {
+    (!writer.counters.is_empty()).or_skip()?;
+    let check = means_the_same(writer.counters, writer.totals);
+    Ok(Rewrite { check: Some(check), ..Rewrite::new([writer.before, new].concat(), reason.into()) })
 }
 
-/// The loops for `forall (i = 1:n, j = 1:m) ...` without strides or a mask, and their counters.
-fn forall(scene: &Scene, head: &[Token], stmt: StmtId) -> Option<(Node, Vec<String>)> {
-    let close = closer_of(head, 1)?;
-    let (target, mut loops, mut names) = (head.get(close + 1)?, Vec::new(), FxHashMap::default());
-    for (rank, triplet) in (1..).zip(split(head, 2..close, ",")) {
-        let [index, equals, range @ ..] = &head[triplet] else { return None };
-        let [first, last] = <[_; 2]>::try_from(split(range, 0..range.len(), ":")).ok()?;
-        let is_default = scene.visible(&index.key, stmt).is_none_or(|var| scene.program.vars[var].ty == Type::INT);
-        (equals.is("=") && is_default && !range.iter().any(|token| token.is(&target.key))).then_some(())?;
-        let name = counter(scene, rank)?;
-        names.insert(index.key.clone(), name.clone());
-        loops.push((name, [first, last].map(|end| flat(&range[end]))));
-    }
-    let mut action = head[close + 1..].to_vec();
-    let has_keywords = action.iter().filter(|token| token.is("=")).count() > 1;
-    scene.rename_all(&mut action, &names);
-    let around =
-        |body, (name, [first, last]): &(String, [String; 2])| scene.style.counted(name, [first, last], 1, vec![body]);
-    let nest = loops.iter().fold(scene.style.statement(&flat(&action)), around);
-    (!has_keywords).then(|| (nest, names.into_values().collect()))
+/// A statement with a scalar for each reduction in a range of its tokens.
+fn with_totals(writer: &mut Scalarizer, node: &Node, range: Range<usize>) -> Outcome<Vec<Node>> {
+    let mut new = node.clone();
+    writer.replace(new.head_mut(), range, &[])?;
+    Ok(vec![new])
 }
 
-/// A new scalar, and the statements that give it the value of a call such as `sum(a*b)`.
-fn reduction(scene: &Scene, call: &[Token], stmt: StmtId, counters: &mut Vec<String>) -> Option<(String, Vec<Node>)> {
-    let (style, function) = (scene.style, call[0].key.as_str());
-    let all = operands(scene, call, 2..call.len() - 1, stmt)?;
-    let (model, nest) = (all.first()?, Nest::over(scene, all.first()?, counters)?);
-    let tokens = nest.elements(scene, call, &all)?;
-    let text = |range: Range<usize>| (split(&tokens, range.clone(), "=").len() == 1).then(|| flat(&tokens[range]));
-    let arguments: Vec<String> =
-        split(&tokens, 2..tokens.len() - 1, ",").into_iter().map(text).collect::<Option<_>>()?;
-    let ty = scene.element_type(model.var, stmt).filter(|ty| matches!(ty, Type::Real { .. } | Type::Int { .. }))?;
-    let total =
-        scene.fresh(&format!("{}_{}", model.name, function.trim_end_matches("_product").trim_end_matches("val")));
-    scene.declare(&scene.type_like(model.var, 0, ty)?, &total);
-    let factor = |text: &String| {
-        if text.starts_with(char::is_alphabetic)
-            && closer_of(&style.tokens(text), 1) == Some(style.tokens(text).len() - 1)
-        {
-            text.clone()
+fn assignment(scene: &Scene, writer: &mut Scalarizer, head: &[Token]) -> Outcome<Vec<Node>> {
+    let [target, _] = <[_; 2]>::try_from(split(head, 0..head.len(), "=")).ok().or_skip()?;
+    let is_scalar = writer.shape(head, target)?.is_empty();
+    let nest = writer.open(if is_scalar { Vec::new() } else { writer.shape(head, 0..head.len())? });
+    let statement = element_assignment(scene, writer, head, &nest.distances())?;
+    let body = [std::mem::take(&mut writer.prelude), vec![statement]].concat();
+    Ok(writer.close(&nest, body))
+}
+
+fn element_assignment(scene: &Scene, writer: &mut Scalarizer, head: &[Token], at: &[Distance]) -> Outcome<Node> {
+    let [target, _] = <[_; 2]>::try_from(split(head, 0..head.len(), "=")).ok().or_skip()?;
+    if !at.is_empty() {
+        keeps_own_bounds(scene, head, target.end, writer.stmt)?;
+    }
+    let mut tokens = head.to_vec();
+    writer.replace(&mut tokens, 0..head.len(), at)?;
+    Ok(if tokens[0].start.is_some() { Node::new(Kind::Simple, tokens) } else { scene.style.statement(&flat(&tokens)) })
+}
+
+/// Bounds are worked out again in every iteration, so none may read the target.
+fn keeps_own_bounds(scene: &Scene, head: &[Token], target_end: usize, stmt: StmtId) -> Outcome<()> {
+    let target = Designator::read(scene, &head[..target_end], 0, stmt).or_skip()?;
+    let name = &head[target.parts.last().or_skip()?.path.end - 1].key;
+    let all = (0..head.len()).filter_map(|at| Designator::read(scene, head, at, stmt));
+    let mut subscripts = all.flat_map(|found| found.parts).flat_map(|part| part.subscripts).flatten();
+    let is_read =
+        subscripts.any(|at| head[at].is(name) && !head[..at].iter().rev().take(6).any(|token| token.is("size")));
+    (!is_read).or_refuse("a subscript in it reads the array that it assigns")
+}
+
+/// What a WHERE statement or construct does to one element.
+fn masked(scene: &Scene, writer: &mut Scalarizer, node: &Node, at: &[Distance]) -> Outcome<Vec<Node>> {
+    let head = node.head();
+    if !node.starts_with("where") {
+        return Ok(vec![element_assignment(scene, writer, head, at)?]);
+    }
+    let close = closer_of(head, 1).or_skip()?;
+    let mask = writer.element(&head[2..close], at)?;
+    if node.kind == Kind::Simple {
+        let action = element_assignment(scene, writer, &head[close + 1..], at)?;
+        return Ok(vec![scene.style.short_branch(&mask, &flat(action.head()))]);
+    }
+    let mut arms = vec![(Some(mask), Vec::new())];
+    for inner in node.body() {
+        let head = inner.head();
+        if inner.target().is_none() && (inner.starts_with("else") || inner.starts_with("elsewhere")) {
+            let open = head.iter().position(|token| token.is("("));
+            let range = open.and_then(|open| Some(open + 1..closer_of(head, open)?));
+            arms.push((range.map(|range| writer.element(&head[range], at)).transpose()?, Vec::new()));
         } else {
-            format!("({text})")
+            let new = masked(scene, writer, inner, at)?;
+            arms.last_mut().or_skip()?.1.extend(new);
         }
-    };
-    let (first, update) = match (function, &arguments[..]) {
-        ("sum", [only]) => ("0".into(), style.assignment(&total, &format!("{total} + {}", bracketed(scene, only)))),
-        ("dot_product", [left, right]) => {
-            let product = format!("{total} + {}*{}", factor(left), factor(right));
-            ("0".into(), style.assignment(&total, &product))
-        }
-        ("maxval" | "minval", [only]) if ty.is_floating() && is_builtin(scene, "huge", stmt) => {
-            let (sign, order) = if function == "maxval" { ("-", ">") } else { ("", "<") };
-            let update = style.short_branch(&format!("{only} {order} {total}"), &format!("{total} = {only}"));
-            (format!("{sign}{}({total})", style.keyword("huge")), update)
-        }
-        _ => return None,
-    };
-    let mut nodes = vec![style.assignment(&total, &first), nest.around(scene, update)];
-    // Only the function knows what to make of elements that are all infinite or not numbers.
-    nodes.extend(
-        (first != "0")
-            .then(|| style.short_branch(&format!("{total} == {first}"), &format!("{total} = {}", flat(call)))),
-    );
-    Some((total, nodes))
+    }
+    Ok(arms.into_iter().rev().fold(Vec::new(), |otherwise, (mask, body)| match mask {
+        Some(mask) => vec![scene.style.branch(&mask, body, otherwise)],
+        None => body,
+    }))
 }
 
-/// A term of a sum, which must be worked out before it is added.
-fn bracketed(scene: &Scene, text: &str) -> String {
-    let tokens = scene.style.tokens(text);
-    let is_sum = ["+", "-"].iter().any(|sign| split(&tokens, 0..tokens.len(), sign).len() > 1);
-    if is_sum { format!("({text})") } else { text.into() }
-}
-
-/// An array statement reads all before it writes. Loops do the same only if no iteration depends on another.
-/// A total must also have the type of its terms.
+/// Whether the loops with some counters are parallel and hold no array, and each total has the type of its terms.
 fn means_the_same(counters: Vec<String>, totals: Vec<String>) -> Check {
     Box::new(move |scene: &Scene| {
         let program = scene.program;
-        let is_among = |names: &[String], var| names.iter().any(|name| scene.key(name) == scene.key_of(var));
-        let is_new = |id: &StmtId| program.stmts[*id].counter().is_some_and(|counter| is_among(&counters, counter.var));
         let is_exact = |id: StmtId| {
             let StmtKind::Assign(place, value) = &program.stmts[id].kind else {
                 return !program.stmts[id].is_implicit_loop();
@@ -158,15 +166,16 @@ fn means_the_same(counters: Vec<String>, totals: Vec<String>) -> Check {
             value.for_each_operand(&mut |term| {
                 converts |= matches!(term.kind, ExprKind::Convert(_))
                     && term.ty == place.ty
-                    && matches!(value.kind, ExprKind::Binary(BinaryOp::Add, _))
+                    && matches!(value.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, _))
             });
-            !converts || !place.as_scalar().is_some_and(|var| is_among(&totals, var))
+            !converts
+                || !place.as_scalar().is_some_and(|var| totals.iter().any(|name| scene.key(name) == scene.key_of(var)))
         };
-        let is_independent = |id: StmtId| {
+        let loops = scene.loops_over(&counters);
+        let is_independent = |&id: &StmtId| {
             scene.plain_proof(id).is_some_and(|proof| proof.scratch.is_empty())
                 && program.subtree(id).all(|(inner, _)| is_exact(inner))
         };
-        let mut loops = scene.actions(&scene.stmts).into_iter().filter(is_new).peekable();
-        loops.peek().is_some() && loops.all(is_independent)
+        !loops.is_empty() && loops.iter().all(is_independent)
     })
 }

@@ -1,8 +1,16 @@
 //! Splits a nest between the statements of its body, where nothing flows back from a later one to an earlier one.
+//!
+//! ```text
+//! do j = 1, m                  do j = 1, m
+//!   do i = 1, n; A; end do       do i = 1, n; A; end do
+//!   do i = 2, n; B; end do     end do
+//! end do                       do j = 1, m
+//!                                do i = 2, n; B; end do
+//! ```
 
 use std::ops::Range;
 
-use super::Rewrite;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Constraint, Sym};
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::Band;
@@ -21,10 +29,10 @@ pub struct Parts<'a> {
     definitions: Vec<Option<VarId>>,
 }
 
-pub fn distribute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let mut parts = Parts::of(scene, &nodes[0])?;
+pub fn distribute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let mut parts = Parts::of(scene, &nodes[0]).or_skip()?;
     let groups = parts.groups(scene);
-    (groups.len() > 1).then_some(())?;
+    (groups.len() > 1).or_skip()?;
     let (body, count) = (parts.band.inner().node.body(), groups.len());
     let nest = |(at, group): (usize, &Range<usize>)| {
         let repeated = parts.needed(scene, group).into_iter().map(|at| body[at].bare_copy());
@@ -42,7 +50,7 @@ pub fn distribute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
     };
     let nests = groups.iter().enumerate().flat_map(nest).collect();
     parts.band.finish(scene);
-    Some(Rewrite::new(
+    Ok(Rewrite::new(
         nests,
         format!("split the loop over {} so that each part gets its own schedule", parts.band.counter_names()),
     ))

@@ -1,7 +1,13 @@
 //! Gives each iteration of a nest a part of one large array, in the place of scratch storage that they all share.
+//!
+//! ```text
+//! do j = 1, m              allocate(row_all(n, m))
+//!   row(i) = a(i,j)        do j = 1, m
+//!                            row_all(i,j) = a(i,j)
+//! ```
 
-use super::Rewrite;
 use super::distribute::Parts;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Poly, Sym};
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
@@ -27,25 +33,24 @@ pub struct Scratch {
     pub root: Option<(Sym, Trust)>,
 }
 
-pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let mut parts = Parts::of(scene, &nodes[0])?;
-    let all = scratch_of(scene, &parts)?;
+pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let mut parts = Parts::of(scene, &nodes[0]).or_skip()?;
+    let all = scratch_of(scene, &parts).or_skip()?;
     let (style, band) = (scene.style, &parts.band);
-    (fits(scene, band, &all) && band.has_harmless_bounds(scene)).then_some(())?;
-    let axes: Vec<Axis> = band.levels.iter().map(|level| Axis::of(scene, level)).collect::<Option<_>>()?;
+    (fits(scene, band, &all) && band.has_harmless_bounds(scene))
+        .or_refuse("its scratch would be too large with a part for each iteration")?;
+    let axes: Vec<Axis> = band.levels.iter().map(|level| Axis::of(scene, level)).collect::<Option<_>>().or_skip()?;
     let subscripts: Vec<String> = axes.iter().map(|axis| axis.subscript.to_string()).collect();
     let (mut nest, mut before, mut after) = (nodes[0].clone(), Vec::new(), Vec::new());
     for scratch in &all {
         let name = scene.fresh(&format!("{}_all", scene.name(scratch.var)));
         let allocation = if style.is_c() { allocate_in_c } else { allocate_in_fortran };
-        before.extend(allocation(scene, scratch, &name, &axes, band)?);
-        after.push(style.statement(&format!(
-            "{}({name})",
-            if style.is_c() { library(scene, "free") } else { style.keyword("deallocate") }
-        )));
+        before.extend(allocation(scene, scratch, &name, &axes, band).or_skip()?);
+        after.push(release(scene, &name));
         if scene.facts.is_declared_in(scratch.var, band.levels[0].stmt) {
-            let inner = (1..band.levels.len()).try_fold(&mut nest, |around, _| around.body_mut().last_mut())?;
-            let (at, word) = declaration_of(scene, inner, scratch.var)?;
+            let inner =
+                (1..band.levels.len()).try_fold(&mut nest, |around, _| around.body_mut().last_mut()).or_skip()?;
+            let (at, word) = declaration_of(scene, inner, scratch.var).or_skip()?;
             style.replace(inner.body_mut()[at].head_mut(), 0..word + 1, scene.name(scratch.var));
         }
         redirect(scene, &mut nest, scratch.var, &name, &subscripts);
@@ -58,7 +63,7 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         parts.band.reordering.note(trust, accesses.iter().filter(|access| access.root == root));
     }
     parts.band.finish(scene);
-    Some(Rewrite::new(nodes, reason))
+    Ok(Rewrite::new(nodes, reason))
 }
 
 /// What holds a nest back, or keeps its body from being split, and can be expanded.
@@ -181,7 +186,7 @@ impl Axis {
 }
 
 /// A function of the C library, which the file need not have declared.
-fn library(scene: &Scene, name: &str) -> String {
+pub fn library(scene: &Scene, name: &str) -> String {
     let line = scene.reading.draft.origin(scene.program.procs[scene.proc].span).line;
     let has_header = scene.macros.is_defined_at("EXIT_FAILURE", line) && !scene.macros.defines(name);
     let is_hidden = scene.program.procs[scene.proc].locals.iter().any(|&var| scene.name(var) == name);
@@ -201,18 +206,50 @@ fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], ba
         true => scene.written_c_type(scratch.var)?,
         false => format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" }),
     };
+    Some(c_allocation(scene, &ty, name, &extents))
+}
+
+/// Allocates an array in C. The slowest extent comes first.
+pub fn c_allocation(scene: &Scene, ty: &str, name: &str, extents: &[Sum]) -> Vec<Node> {
     let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
     let declarator = if rows.is_empty() { format!("*{name}") } else { format!("(*{name}){rows}") };
     let allocation =
         format!("{ty} {declarator} = {}({} * sizeof *{name})", library(scene, "malloc"), extents[0].operand());
-    Some(vec![
+    vec![
         scene.style.statement(&allocation),
         scene.style.short_branch(&format!("!{name}"), &format!("{}()", library(scene, "abort"))),
-    ])
+    ]
+}
+
+/// The same in Fortran, where the fastest range comes first.
+pub fn fortran_allocation(scene: &Scene, ty: &str, name: &str, ranges: &[String]) -> Vec<Node> {
+    let (style, colons) = (scene.style, vec![":"; ranges.len()].join(","));
+    scene.declare(&format!("{ty}, {}", style.keyword("allocatable")), &format!("{name}({colons})"));
+    vec![style.statement(&format!("{}({name}({}))", style.keyword("allocate"), ranges.join(", ")))]
+}
+
+pub fn release(scene: &Scene, name: &str) -> Node {
+    let routine = if scene.style.is_c() { library(scene, "free") } else { scene.style.keyword("deallocate") };
+    scene.style.statement(&format!("{routine}({name})"))
+}
+
+/// Allocates a scalar for each iteration of a nest. Returns that of the current one too.
+pub fn allocate_scalars(scene: &Scene, ty: &str, name: &str, band: &Band) -> Option<(Vec<Node>, String)> {
+    let axes: Vec<Axis> = band.levels.iter().map(|level| Axis::of(scene, level)).collect::<Option<_>>()?;
+    let element = scene.style.element(name, &Vec::from_iter(axes.iter().map(|axis| axis.subscript.to_string())));
+    let nodes = match scene.style.is_c() {
+        true => c_allocation(scene, ty, name, &Vec::from_iter(axes.iter().map(|axis| axis.bounds[1].offset(1)))),
+        false => {
+            let ranges = axes.iter().rev().map(|axis| format!("{}:{}", axis.bounds[0], axis.bounds[1]));
+            fortran_allocation(scene, ty, name, &Vec::from_iter(ranges))
+        }
+    };
+    let iterations: f64 = band.levels.iter().map(|level| scene.trips(level.stmt)).product();
+    (iterations * 16.0 <= room(scene)).then_some((nodes, element))
 }
 
 fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
-    let (style, outer) = (scene.style, band.levels[0].stmt);
+    let outer = band.levels[0].stmt;
     let range = |low: String, high: String| if low == "1" { high } else { format!("{low}:{high}") };
     let rank = scene.program.vars[scratch.var].bounds.as_ref().map_or(0, |bounds| bounds.lower.len());
     let own = (0..rank).map(|axis| scene.array_bounds(scratch.var, axis, outer).map(|[low, high]| range(low, high)));
@@ -220,11 +257,7 @@ fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axi
     let ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
     (ranges.len() <= 7).then_some(())?;
     let ty = scene.type_like(scratch.var, 0, scene.element_type(scratch.var, outer)?)?;
-    scene.declare(
-        &format!("{ty}, {}", style.keyword("allocatable")),
-        &format!("{name}({})", vec![":"; ranges.len()].join(",")),
-    );
-    Some(vec![style.statement(&format!("{}({name}({}))", style.keyword("allocate"), ranges.join(", ")))])
+    Some(fortran_allocation(scene, &ty, name, &ranges))
 }
 
 /// Lets each use of a variable stand for one iteration's part of the new array.

@@ -1,6 +1,11 @@
 //! Makes one nest of several over the same range.
+//!
+//! ```text
+//! do i = 1, n; A; end do        do i = 1, n; A; B; end do
+//! do i = 1, n; B; end do
+//! ```
 
-use super::Rewrite;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Constraint, Poly};
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::{Band, Level, in_order};
@@ -8,14 +13,16 @@ use crate::restructure::code::{Kind, Node, is_declaration};
 use crate::restructure::scene::Scene;
 
 /// Fuses the nests in a loop's body with definitions of scalars between them, or those that follow each other.
-pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    fuse_body(scene, &nodes[0]).or_else(|| {
-        let loops = nodes.iter().take_while(|node| node.kind == Kind::Loop).count();
-        (2..=loops).rev().find_map(|count| {
-            let (nest, reason) = fused(scene, &nodes[..count].iter().collect::<Vec<_>>())?;
-            Some(Rewrite { replaced: count, ..Rewrite::new(vec![nest], reason) })
+pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    fuse_body(scene, &nodes[0])
+        .or_else(|| {
+            let loops = nodes.iter().take_while(|node| node.kind == Kind::Loop).count();
+            (2..=loops).rev().find_map(|count| {
+                let (nest, reason) = fused(scene, &nodes[..count].iter().collect::<Vec<_>>())?;
+                Some(Rewrite { replaced: count, ..Rewrite::new(vec![nest], reason) })
+            })
         })
-    })
+        .or_skip()
 }
 
 fn fuse_body<'a>(scene: &Scene<'a>, node: &'a Node) -> Option<Rewrite> {

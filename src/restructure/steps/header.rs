@@ -1,9 +1,13 @@
 //! Gives a loop that counts in some other way the header that a directive needs.
+//!
+//! ```text
+//! while (i < n) { ...; i++; }        for (i = i_first; i < n; i++) { ... }
+//! ```
 
 use std::ops::Range;
 
-use super::Rewrite;
 use super::induction::advance_of;
+use super::{Needed, Outcome, Rewrite};
 use crate::ir::{BinaryOp, ExprKind, Point, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::restructure::code::{Control, Node, Sum, Token, clauses, closer_of, flat, is_declaration, split};
 use crate::restructure::scene::Scene;
@@ -12,14 +16,15 @@ use crate::restructure::scene::Scene;
 const UPWARD: [(&str, &str); 4] = [("<", "<"), ("<=", "<="), (".lt.", "<"), (".le.", "<=")];
 const DOWNWARD: [(&str, &str); 4] = [(">", ">"), (">=", ">="), (".gt.", ">"), (".ge.", ">=")];
 
-pub fn make_counted<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (node, stmt) = (&nodes[0], nodes[0].stmt?);
-    let found = scene.program.stmts[stmt].as_loop()?;
-    (found.irregularity.is_some() || found.counter.is_none()).then_some(())?;
+pub fn make_counted<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (node, stmt) = (&nodes[0], nodes[0].stmt.or_skip()?);
+    let found = scene.program.stmts[stmt].as_loop().or_skip()?;
+    (found.irregularity.is_some() || found.counter.is_none()).or_skip()?;
     ordered_test(scene, node)
         .or_else(|| plain_header(scene, node))
         .or_else(|| counted_while(scene, node))
         .or_else(|| countdown(scene, node))
+        .or_refuse("its test and its step do not count a fixed number of iterations")
 }
 
 /// `<` or `>` for `!=`. The analysis has shown that the counter cannot pass its limit without overflowing.

@@ -1,7 +1,13 @@
 //! Computes from the counter the integers and pointers that a loop steps along with it.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) {        for (i = 0; i < n; i++) {
+//!     a[k] = i;                        k = k_first + i * 3;
+//!     k += 3;                          a[k] = i;
+//! ```
 
-use super::Rewrite;
 use super::header::increment;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::Poly;
 use crate::analysis::values::Trust;
 use crate::ir::{Expr, ExprKind, Point, StmtId, Type, VarId};
@@ -19,15 +25,16 @@ struct Stepped {
     at: Option<usize>,
 }
 
-pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let (style, facts, program) = (scene.style, scene.facts, scene.program);
     let level = Level::with_live_counter(scene, &nodes[0])
-        .filter(|level| level.step.abs() == 1 && scene.is_serial(level.stmt) && !level.is_shadowed(scene))?;
+        .filter(|level| level.step.abs() == 1 && scene.is_serial(level.stmt) && !level.is_shadowed(scene))
+        .or_skip()?;
     let stmt = level.stmt;
     let all: Vec<Stepped> =
         facts.scalars_set_in(&[stmt.next()]).into_iter().filter_map(|var| stepped(scene, &level, var)).collect();
-    (!all.is_empty() && scene.reordering(stmt, stmt)?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
-        .then_some(())?;
+    (!all.is_empty() && scene.reordering(stmt, stmt).or_skip()?.keeps_inputs_of(stmt) && !is_repetition(facts, stmt))
+        .or_skip()?;
     let done = Sum::default().plus(&Sum::name(&level.counter).plus(&level.first, -1), level.step);
     let trips = Sum::default().plus(&level.last.plus(&level.first, -1), level.step).offset(1);
     let is_default = |bound: &Expr| bound.unconverted().ty == Type::INT;
@@ -41,13 +48,14 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
     for one in &all {
         let (name, ty) = (scene.name(one.var), program.vars[one.var].ty);
         let first = scene.fresh(&format!("{name}_first"));
-        let spelled = if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_of(one.var)? };
+        let spelled =
+            if ty == Type::Pointer { format!("__typeof__({name})") } else { scene.type_of(one.var).or_skip()? };
         before.push(scene.define(&spelled, &first, name));
-        body.push(style.assignment(name, &one.after(scene, &level, &first, &done)?));
+        body.push(style.assignment(name, &one.after(scene, &level, &first, &done).or_skip()?));
         // The loop's own last value is overwritten on every path, so that nothing needs it.
         match level.guard(scene, stmt) {
             _ if !facts.is_read_after(one.var, stmt) => {}
-            None => after.push(style.assignment(name, &one.after(scene, &level, &first, &trips)?)),
+            None => after.push(style.assignment(name, &one.after(scene, &level, &first, &trips).or_skip()?)),
             // The loop around can only follow a value that no branch chooses.
             Some(_) if can_clamp => {
                 let count = if style.is_c() {
@@ -55,10 +63,10 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
                 } else {
                     format!("{}({trips}, 0)", style.keyword("max"))
                 };
-                after.push(style.assignment(name, &one.after(scene, &level, &first, &Sum::name(&count))?))
+                after.push(style.assignment(name, &one.after(scene, &level, &first, &Sum::name(&count)).or_skip()?))
             }
             Some(test) => {
-                let last = format!("{name} = {}", one.after(scene, &level, &first, &trips)?);
+                let last = format!("{name} = {}", one.after(scene, &level, &first, &trips).or_skip()?);
                 after.extend([style.assignment(name, &first), style.short_branch(&test, &last)])
             }
         }
@@ -70,7 +78,7 @@ pub fn compute_from_counter<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<
         &own[..if own[..count].last().is_some_and(|last| last.kind == Kind::Label) { own.len() } else { count }],
     );
     let names = listed(all.iter().map(|one| scene.name(one.var)));
-    Some(Rewrite::new(
+    Ok(Rewrite::new(
         [before, vec![style.refilled(&nodes[0], body)], after].concat(),
         format!("computed {names} from the counter `{}`", level.counter),
     ))

@@ -1,7 +1,11 @@
 //! Keeps a nest as it is for very short rows, where a stencil reads past what was filled. A copy then knows them long.
+//!
+//! ```text
+//! do j = 1, m ...        if (n >= 8) then; do j = 1, m ...; else; do j = 1, m ...; end if
+//! ```
 
-use super::Rewrite;
 use super::relabel::relabel;
+use super::{Needed, Outcome, Rewrite};
 use crate::analysis::values::Trust;
 use crate::ir::VarId;
 use crate::restructure::band::Level;
@@ -13,10 +17,11 @@ use crate::restructure::scene::Scene;
 const LEAST_TRIPS: i64 = 8;
 const MAX_TESTS: usize = 3;
 
-pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let (facts, values, style) = (scene.facts, &scene.facts.values, scene.style);
     let outer = Level::of(scene, &nodes[0])
-        .filter(|outer| scene.is_serial(outer.stmt) && scene.program.early_exit(outer.stmt).is_none())?;
+        .filter(|outer| scene.is_serial(outer.stmt) && scene.program.early_exit(outer.stmt).is_none())
+        .or_skip()?;
     let accesses = values.accesses_in(outer.run);
     let mut shared = facts.written_roots(outer.run);
     shared.retain(|&root| {
@@ -24,7 +29,7 @@ pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewr
         !is_swept && facts.is_filled_first(outer.run, root).is_none()
     });
     (!shared.is_empty() && !is_repetition(facts, outer.stmt) && facts.has_only_switched_effects(outer.stmt))
-        .then_some(())?;
+        .or_skip()?;
     let changing: Vec<VarId> =
         facts.scalars_set_in(&[outer.stmt]).into_iter().chain(scene.declared_in(outer.stmt)).collect();
     let test = |level: Level| {
@@ -49,11 +54,11 @@ pub fn assume_long_rows<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewr
         });
     }
     tests.truncate(MAX_TESTS);
-    (!tests.is_empty()).then_some(())?;
+    (!tests.is_empty()).or_skip()?;
     let (all, mut short) = (style.all_of(&tests), nodes[0].bare_copy());
     relabel(scene, &mut short);
     let reason = format!(
         "left the nest as it was unless `{all}`, since with shorter rows it reads scratch that it has not filled"
     );
-    Some(Rewrite::new(vec![style.branch(&all, vec![nodes[0].clone()], vec![short])], reason))
+    Ok(Rewrite::new(vec![style.branch(&all, vec![nodes[0].clone()], vec![short])], reason))
 }

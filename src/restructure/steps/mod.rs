@@ -1,45 +1,59 @@
 //! The transformations, one to a module, and the orders in which they are tried.
 
 mod accumulate;
+mod alternate;
 mod apart;
 mod array_syntax;
 mod batch;
+mod checks;
 mod collapse;
+mod concurrent;
 mod distribute;
 mod expand;
+mod extremum;
 mod fuse;
 mod header;
+mod hoist;
 mod induction;
 mod inline;
 mod interchange;
 mod join;
 mod last_value;
 mod long_rows;
+mod members;
 mod relabel;
 mod sections;
 mod small_array;
+mod snapshot;
 mod substitute;
 mod unroll;
 mod version;
 mod wavefront;
 
 use self::accumulate::accumulate;
+use self::alternate::alternate;
 use self::apart::assume_apart;
-use self::array_syntax::spell_out;
+use self::array_syntax::{spell_out, spell_out_with_copy};
 use self::batch::run_in_batches;
+use self::checks::{add_replay, note_failures};
 use self::collapse::collapse;
+use self::concurrent::write_as_loops;
 use self::distribute::distribute;
 use self::expand::expand;
+use self::extremum::find_place;
 use self::fuse::fuse;
 use self::header::make_counted;
+use self::hoist::hoist_arrays;
 use self::induction::compute_from_counter;
 use self::inline::{inline, inline_loops};
 use self::interchange::interchange;
 use self::join::join;
 use self::last_value::keep_last;
 use self::long_rows::assume_long_rows;
+use self::members::by_members;
 pub use self::sections::is_builtin;
 use self::small_array::split_array;
+use self::snapshot::read_from_copy;
 use self::substitute::substitute;
 use self::unroll::unroll;
 use self::version::version;
@@ -54,7 +68,42 @@ const LEAST_SHARE: f64 = 0.003;
 pub type Check = Box<dyn Fn(&Scene) -> bool>;
 
 /// Gets a statement and those after it.
-pub type Step = for<'a> fn(&Scene<'a>, &'a [Node]) -> Option<Rewrite>;
+pub type Step = for<'a> fn(&Scene<'a>, &'a [Node]) -> Outcome;
+
+pub type Outcome<T = Rewrite> = Result<T, Refusal>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Refusal {
+    /// The statement is not of the kind that the step changes.
+    DoesNotApply,
+    /// It is, but this stands in the way. It reads on from "because".
+    Because(&'static str),
+}
+
+/// Something that a step cannot do without.
+pub trait Needed<T>: Sized {
+    fn or_fail(self, refusal: Refusal) -> Outcome<T>;
+
+    fn or_skip(self) -> Outcome<T> {
+        self.or_fail(Refusal::DoesNotApply)
+    }
+
+    fn or_refuse(self, cause: &'static str) -> Outcome<T> {
+        self.or_fail(Refusal::Because(cause))
+    }
+}
+
+impl<T> Needed<T> for Option<T> {
+    fn or_fail(self, refusal: Refusal) -> Outcome<T> {
+        self.ok_or(refusal)
+    }
+}
+
+impl Needed<()> for bool {
+    fn or_fail(self, refusal: Refusal) -> Outcome<()> {
+        if self { Ok(()) } else { Err(refusal) }
+    }
+}
 
 pub struct Rewrite {
     /// How many statements it replaces.
@@ -78,27 +127,38 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
 }
 
 /// Those that unblock a nest come before those that only make a kernel faster.
-pub const RECIPES: [Recipe; 14] = [
+pub const RECIPES: [Recipe; 19] = [
     recipe(
         &[
+            write_as_loops,
+            write_as_loops,
             spell_out,
             make_counted,
             make_counted,
             make_counted,
             compute_from_counter,
             compute_from_counter,
+            alternate,
+            by_members,
             keep_last,
             accumulate,
             split_array,
             collapse,
         ],
-        7,
+        11,
     ),
+    recipe(&[spell_out_with_copy], 1),
+    recipe(&[hoist_arrays, run_in_batches, expand, distribute, collapse], 1),
+    recipe(&[add_replay, inline, inline, inline, inline, note_failures, accumulate, collapse], 1),
+    recipe(&[find_place, collapse], 1),
+    recipe(&[read_from_copy, spell_out, distribute, collapse], 1),
     recipe(
         &[
             version,
             inline,
             version,
+            inline,
+            inline,
             inline,
             run_in_batches,
             expand,
@@ -152,11 +212,15 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
         // No proof has seen what another build does there.
         let has_inactive = |stmt| scene.program.subtree(stmt).any(|(_, inner)| inner.is_inactive());
         let is_plain = nodes[at].label().is_none()
-            && matches!(nodes[at].kind, Kind::Loop | Kind::Simple)
+            && (matches!(nodes[at].kind, Kind::Loop | Kind::Simple) || is_construct(&nodes[at]) && !style.is_c())
             && !nodes[at].stmt.is_some_and(has_inactive);
         let (declared, assumed) = (scene.declarations.borrow().len(), scene.assumed.borrow().len());
         let relied = scene.reliances.borrow().len();
-        let Some(mut rewrite) = is_plain.then(|| step(scene, &nodes[at..])).flatten() else {
+        let outcome = is_plain.or_skip().and_then(|()| step(scene, &nodes[at..]));
+        if let Err(Refusal::Because(cause)) = outcome {
+            scene.note_refusal(nodes[at].line(), cause);
+        }
+        let Ok(mut rewrite) = outcome else {
             scene.declarations.borrow_mut().truncate(declared);
             scene.assumed.borrow_mut().truncate(assumed);
             scene.reliances.borrow_mut().truncate(relied);
@@ -176,6 +240,11 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
         (at, is_changed) = (at + count, true);
     }
     is_changed
+}
+
+/// Whether a Fortran construct may have array syntax in its own lines.
+fn is_construct(node: &Node) -> bool {
+    ["if", "where", "forall"].iter().any(|word| node.starts_with(word))
 }
 
 fn apply_below(step: Step, scene: &Scene, node: &mut Node, done: &mut Vec<(String, Option<Check>)>) {

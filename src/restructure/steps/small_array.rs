@@ -1,9 +1,14 @@
 //! Sums into a small array through one scalar for each element, as reductions are much faster than atomic updates.
+//!
+//! ```text
+//! count[k] += 1;        if (k == 0) count_0 += 1;
+//!                       if (k == 1) count_1 += 1;
+//! ```
 
 use std::ops::Range;
 
-use super::Rewrite;
 use super::relabel::relabel;
+use super::{Needed, Outcome, Refusal, Rewrite};
 use crate::algebra::Sym;
 use crate::analysis::values::{Access, Trust};
 use crate::ir::{Point, Shape, StmtId, VarId};
@@ -13,12 +18,12 @@ use crate::restructure::scene::Scene;
 
 const MAX_ELEMENTS: i64 = 16;
 
-pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (style, stmt, values) = (scene.style, nodes[0].stmt?, &scene.facts.values);
-    let proof = scene.proof(stmt).filter(|proof| !proof.atomics.is_empty())?;
+pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (style, stmt, values) = (scene.style, nodes[0].stmt.or_skip()?, &scene.facts.values);
+    let proof = scene.proof(stmt).filter(|proof| !proof.atomics.is_empty()).or_skip()?;
     // In another build, a callee may read the sums so far.
     if values.accesses_at(stmt, stmt).iter().any(|access| scene.program.stmts[access.stmt].is_inactive()) {
-        return None;
+        return Err(Refusal::DoesNotApply);
     }
     let is_atomic = |id: StmtId| proof.atomics.iter().any(|&atomic| scene.program.contains(atomic, id));
     let updates = values.accesses_at(stmt, stmt).iter().filter(|access| access.is_write && is_atomic(access.stmt));
@@ -46,11 +51,11 @@ pub fn split_array<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> 
         format!("summed each element of {} in a scalar, in the place of atomic updates", listed(done.iter().copied()));
     let new = [before, vec![nest], after].concat();
     if tests.is_empty() {
-        return (!done.is_empty()).then(|| Rewrite::new(new, reason));
+        return (!done.is_empty()).then(|| Rewrite::new(new, reason)).or_skip();
     }
     let (all, mut old) = (style.all_of(&tests), nodes[0].bare_copy());
     relabel(scene, &mut old);
-    Some(Rewrite::new(vec![style.branch(&all, new, vec![old])], format!("{reason}, if `{all}`")))
+    Ok(Rewrite::new(vec![style.branch(&all, new, vec![old])], format!("{reason}, if `{all}`")))
 }
 
 /// Has the source test that an array has just these subscripts. Returns the conditions that must wait for run time.

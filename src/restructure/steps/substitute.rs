@@ -1,6 +1,11 @@
 //! Computes the elements of a scratch row where they are read, so that the row and the loop that fills it can go.
+//!
+//! ```text
+//! do i = 1, n; row(i) = a(i,j) + b(i,j); end do
+//! do i = 2, n; c(i,j) = row(i-1); end do               do i = 2, n; c(i,j) = (a(i-1,j) + b(i-1,j)); end do
+//! ```
 
-use super::Rewrite;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::Sym;
 use crate::ir::{ExprKind, StmtId, StmtKind, Type, VarId};
 use crate::restructure::band::Level;
@@ -28,11 +33,18 @@ struct Row {
     value: Vec<Token>,
 }
 
-pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (node, stmt) = (&nodes[0], nodes[0].stmt.filter(|&stmt| !scene.has_jumps(stmt))?);
-    let at = node.body().iter().position(|inner| inner.kind == Kind::Loop).filter(|at| at + 1 < node.body().len())?;
-    let producer = Producer::of(scene, node, &node.body()[at])?;
-    producer.keeps_inputs(scene, stmt)?;
+pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (node, stmt) = (&nodes[0], nodes[0].stmt.filter(|&stmt| !scene.has_jumps(stmt)).or_skip()?);
+    let at = node
+        .body()
+        .iter()
+        .position(|inner| inner.kind == Kind::Loop)
+        .filter(|at| at + 1 < node.body().len())
+        .or_skip()?;
+    let producer = Producer::of(scene, node, &node.body()[at]).or_skip()?;
+    producer
+        .keeps_inputs(scene, stmt)
+        .or_refuse("what its scratch is computed from changes before the scratch is read")?;
     let (mut body, mut tokens) = (node.body().to_vec(), Some(0));
     body.remove(at);
     for consumer in &mut body[at..] {
@@ -40,9 +52,9 @@ pub fn substitute<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
             tokens = tokens.and_then(|count| Some(count + producer.replace_reads(scene, list)?))
         });
     }
-    (tokens? <= MAX_TOKENS).then_some(())?;
+    (tokens.or_skip()? <= MAX_TOKENS).or_skip()?;
     let names = listed(producer.rows.iter().map(|row| scene.name(row.var)));
-    Some(Rewrite::new(
+    Ok(Rewrite::new(
         vec![scene.style.refilled(node, body)],
         format!("computed the elements of {names} where they are read"),
     ))

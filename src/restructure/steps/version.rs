@@ -1,17 +1,22 @@
 //! Takes timer and debug calls out of a loop. The loop as it was still runs when their switch is on.
+//!
+//! ```text
+//! for (...) {                     if (timed) { for (...) { if (timed) tick(); A; } }
+//!     if (timed) tick(); A; }     else { for (...) { A; } }
+//! ```
 
-use super::Rewrite;
 use super::relabel::relabel;
+use super::{Needed, Outcome, Rewrite};
 use crate::ir::{StmtId, StmtKind};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::listed;
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
 
-pub fn version<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    let (style, facts, program, stmt) = (scene.style, scene.facts, scene.program, nodes[0].stmt?);
+pub fn version<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (style, facts, program, stmt) = (scene.style, scene.facts, scene.program, nodes[0].stmt.or_skip()?);
     (scene.is_serial(stmt) && program.stmts[stmt].counter().is_some() && program.early_exit(stmt).is_none())
-        .then_some(())?;
+        .or_skip()?;
     let (mut plain, mut removed) = (nodes[0].bare_copy(), Vec::new());
     remove_diagnostics(scene, &mut plain, &mut removed);
     let is_kept = |id: &StmtId| !removed.iter().any(|(test, _)| program.contains(*test, *id));
@@ -25,7 +30,7 @@ pub fn version<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         && removed.iter().all(is_removable)
         && facts.has_only_switched_effects(stmt)
         && !is_repetition(facts, stmt))
-    .then_some(())?;
+    .or_skip()?;
     let mut switches: Vec<String> = removed.into_iter().map(|entry| entry.1).collect();
     switches.sort();
     switches.dedup();
@@ -35,7 +40,7 @@ pub fn version<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
         "took the timer and debug calls out of a copy of the loop, which runs unless {} holds",
         listed([either.as_str()])
     );
-    Some(Rewrite::new(vec![style.branch(&either, vec![nodes[0].clone()], vec![plain])], reason))
+    Ok(Rewrite::new(vec![style.branch(&either, vec![nodes[0].clone()], vec![plain])], reason))
 }
 
 /// Removes each test that only guards output or a clock, and notes it with the text of its switch.

@@ -1,6 +1,13 @@
 //! Runs a nest without a parallel loop diagonal by diagonal. The iterations on one diagonal are independent.
+//!
+//! ```text
+//! do j = 1, m                            do wave = 2, n + m
+//!   do i = 1, n                            do j = 1, m
+//!     a(i,j) = a(i-1,j) + a(i,j-1)           i = wave - j
+//!                                            if (i >= 1 .and. i <= n) a(i,j) = a(i-1,j) + a(i,j-1)
+//! ```
 
-use super::Rewrite;
+use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::values::Origin;
 use crate::restructure::band::{Band, Level};
@@ -12,26 +19,29 @@ const SLOPES: [&[i64]; 6] = [&[1, 1, 1], &[2, 1, 1], &[3, 2, 1], &[4, 2, 1], &[1
 /// A few times this still fits a counter.
 const MAX_COUNTER: i64 = 1 << 27;
 
-pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
-    SLOPES.into_iter().find_map(|slopes| {
-        let takes = |outer: &[Level], next: &Level| {
-            let is_alike =
-                outer.iter().all(|outer| scene.program.vars[outer.var].ty == scene.program.vars[next.var].ty);
-            outer.len() < slopes.len()
-                && scene.is_serial(next.stmt)
-                && scene.is_long(next.stmt)
-                && next.step.abs() == 1
-                && next.is_signed(scene)
-                && is_alike
-        };
-        let mut band = Band::of(scene, &nodes[0], takes).filter(|band| band.levels.len() == slopes.len())?;
-        (band.is_reorderable(scene)
-            && keeps_order(&mut band, slopes)
-            && band.levels.iter().all(|level| is_modest(scene, level)))
-        .then_some(())?;
-        band.finish(scene);
-        rewrite(scene, &band, slopes)
-    })
+pub fn wavefront<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    SLOPES
+        .into_iter()
+        .find_map(|slopes| {
+            let takes = |outer: &[Level], next: &Level| {
+                let is_alike =
+                    outer.iter().all(|outer| scene.program.vars[outer.var].ty == scene.program.vars[next.var].ty);
+                outer.len() < slopes.len()
+                    && scene.is_serial(next.stmt)
+                    && scene.is_long(next.stmt)
+                    && next.step.abs() == 1
+                    && next.is_signed(scene)
+                    && is_alike
+            };
+            let mut band = Band::of(scene, &nodes[0], takes).filter(|band| band.levels.len() == slopes.len())?;
+            (band.is_reorderable(scene)
+                && keeps_order(&mut band, slopes)
+                && band.levels.iter().all(|level| is_modest(scene, level)))
+            .then_some(())?;
+            band.finish(scene);
+            rewrite(scene, &band, slopes)
+        })
+        .or_skip()
 }
 
 /// Whether a counter is small, or a subscript of an array of several dimensions.

@@ -221,7 +221,7 @@ impl<'a> Lowerer<'a> {
             offset: member.offset,
             shift: member.shift.clone(),
         };
-        ir::Record { members: own.map(describe).collect(), size: record.size.clone() }
+        ir::Record { members: own.map(describe).collect(), size: record.size.clone(), has_private_members: false }
     }
 
     pub(super) fn data_type(&self, ty: &CType) -> DataType {

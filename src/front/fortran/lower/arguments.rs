@@ -1,12 +1,11 @@
 //! How actual arguments reach a procedure, and what comes back through them.
 
-use super::arrays::NEEDS_TEMPORARY;
 use super::classes::Class;
 use super::operators::common_shape;
 use super::records::COPY;
 use super::tables::library;
 use super::values::{Operand, Value, retyped};
-use super::views::View;
+use super::views::{Axis, View};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Term};
@@ -91,9 +90,11 @@ impl<'a> Lowerer<'a, '_> {
         self.seen.calls.push(CallSite { caller: self.body.routine, callee: master, passed });
         let kind = result.map_or(Kind::Unknown, |result| self.symbols.kind_of(result));
         let place = result.map(|result| self.result_type(result)).map(|ty| self.temporary(ty));
-        if !shape.is_empty() {
-            self.host_only(NEEDS_TEMPORARY);
+        if let Some((result, var)) = result.zip(place.as_ref().and_then(Place::base_var)) {
+            let object = &mut self.program.objects[self.program.vars[var].object];
+            object.size = object.size.take().or(self.symbols.constant_size(result).map(Expr::int));
         }
+        self.needs_temporary(&shape);
         self.pass_whole_blocks(&given);
         self.for_each(&shape, &mut |this| {
             let mut passing = Passing::default();
@@ -122,10 +123,17 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Operand {
         let Some(place) = place else { return Operand::Computed(Value::scalar(Expr::int(0), Kind::Unknown)) };
         let rank = result.map_or(0, |result| self.symbols[result].dimensions.len());
-        if rank > 0 || place.ty.may_hold_pointers() {
-            self.host_only("a function whose result is not a number");
+        let fixed =
+            result.filter(|&result| !self.symbols[result].has_descriptor()).and_then(|result| self.fixed_shape(result));
+        let is_plain = match kind {
+            Kind::Record(_) => self.symbols.record_of(kind).is_some_and(|own| !own.holds_pointers && !own.owns_storage),
+            _ => kind.ir() != Type::Aggregate,
+        };
+        let is_on_stack = is_plain && fixed.as_ref().is_some_and(|shape| self.is_small(shape));
+        if (rank > 0 || place.ty.may_hold_pointers()) && !is_on_stack {
+            self.host_only("a function whose result is neither a number, a plain record nor a small array");
         }
-        let shape = if rank > 0 { vec![Expr::unknown(Type::LONG); rank] } else { shape };
+        let shape = if rank > 0 { fixed.unwrap_or_else(|| vec![Expr::unknown(Type::LONG); rank]) } else { shape };
         // Only the type of a pointer tells a pointer assignment from a use of the target.
         let is_pointer = result.is_some_and(|result| self.symbols[result].attributes.has(Attributes::POINTER));
         let value = match (is_pointer, place.ty == kind.ir() || kind == Kind::Unknown) {
@@ -140,6 +148,13 @@ impl<'a> Lowerer<'a, '_> {
         let value = Value { expr: value, kind, shape };
         self.finalize_value(&value);
         Operand::Computed(value)
+    }
+
+    /// The extents of an array whose bounds are constants.
+    fn fixed_shape(&mut self, id: SymbolId) -> Option<Vec<Expr>> {
+        self.symbols.constant_bounds(id)?;
+        let bounds = self.within(self.symbols[id].scope, |this| this.stated_bounds(id, "", &mut Vec::new())).ok()?;
+        Some(Axis::contiguous(bounds, Expr::int(1), true).iter().map(Axis::extent).collect())
     }
 
     /// The value of a result that is not handed back by itself. An allocatable one is read, and then freed.

@@ -12,6 +12,8 @@ use crate::front::fortran::usage;
 use crate::ir::{Base, BinaryOp, Counter, Expr, ExprKind, Place, StmtKind, Type, VarId};
 
 pub const NEEDS_TEMPORARY: &str = "a statement that may need an array temporary";
+/// The most elements of a temporary that a thread on the device gets on its stack.
+const MAX_TEMPORARY: i64 = 256;
 
 impl<'a> Lowerer<'a, '_> {
     fn index(&mut self, axis: usize) -> VarId {
@@ -20,6 +22,19 @@ impl<'a> Lowerer<'a, '_> {
             self.body.open.indices.push(index);
         }
         self.body.open.indices[axis]
+    }
+
+    pub(super) fn is_small(&self, shape: &[Expr]) -> bool {
+        let count =
+            shape.iter().try_fold(1_i64, |count, extent| count.checked_mul(self.program.constant_value(extent)?));
+        count.is_some_and(|count| count <= MAX_TEMPORARY)
+    }
+
+    /// The compiler takes any other than a small one from the heap, which on the device is tiny and slow.
+    pub(super) fn needs_temporary(&mut self, shape: &[Expr]) {
+        if !self.is_small(shape) {
+            self.host_only(NEEDS_TEMPORARY);
+        }
     }
 
     /// A view's element at the open statement's indices.
@@ -104,11 +119,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn constructor(&mut self, items: &'a [Term]) -> Lowered<Value> {
-        self.host_only(NEEDS_TEMPORARY);
         if let Some(list) = self.short_list(items)? {
             return Ok(list);
         }
         let (count, kind) = self.constructor_items(items)?;
+        self.needs_temporary(std::slice::from_ref(&count));
+        if kind.is_none_or(|kind| kind.ir() == Type::Aggregate) {
+            self.host_only(NEEDS_TEMPORARY);
+        }
         Ok(Value { shape: vec![count], ..self.opaque(kind.unwrap_or(Kind::Unknown)) })
     }
 
@@ -201,7 +219,7 @@ impl<'a> Lowerer<'a, '_> {
         let value = self.value_of(source);
         let place = self.current_element(&view);
         if !view.axes.is_empty() && self.may_need_temporary(&view, &place, &value.expr) {
-            self.host_only(NEEDS_TEMPORARY);
+            self.needs_temporary(&common_shape([view.shape(), value.shape.clone()]));
         }
         let (shape, value) = match self.may_reallocate(&view, &place, &value) && !is_masked {
             true => self.reallocate(&view, value, lower)?,
@@ -227,9 +245,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn where_construct(&mut self, arms: &'a [Arm]) -> Lowered<()> {
-        self.host_only("WHERE");
         for arm in arms {
-            arm.tests.iter().try_for_each(|mask| self.consume_term(mask))?;
+            for mask in &arm.tests {
+                let mask = self.value(mask)?;
+                if mask.shape.is_empty() || !self.is_small(&mask.shape) {
+                    self.host_only("WHERE");
+                }
+                self.consume(mask)?;
+            }
             self.masked_statements(&arm.body)?;
         }
         Ok(())
@@ -240,7 +263,8 @@ impl<'a> Lowerer<'a, '_> {
         // The compiler may put a constant where nothing can be copied back to.
         let read_only = matches!(operand, Operand::Computed(_));
         let value = self.value_of(operand);
-        if !value.shape.is_empty() {
+        // It packs a section on the heap, whatever its size.
+        if !value.shape.is_empty() && !(read_only && self.is_small(&value.shape)) {
             self.host_only(NEEDS_TEMPORARY);
         }
         let size = value.shape.iter().cloned().fold(self.element_size(value.kind), product);

@@ -1,7 +1,5 @@
 //! What a reference to a procedure calls.
 
-use bstr::ByteSlice;
-
 use super::arguments::{Actual, Convention};
 use super::operators::common_shape;
 use super::tables;
@@ -12,7 +10,7 @@ use crate::front::fortran::symbols::{Kind, Role, RoutineId, SymbolId, link_name}
 use crate::front::fortran::syntax::{Attributes, Part, alternate_returns};
 use crate::ir::{Body, Callee, Expr, ExprKind, Proc, ProcId, Routine, Type};
 
-const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
+pub const UNSEEN_FORTRAN: Convention = Convention::Fortran { may_rebind: true };
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn call_statement(&mut self, parts: &'a [Part]) -> Lowered<()> {
@@ -20,7 +18,7 @@ impl<'a> Lowerer<'a, '_> {
         let bound = self.binding(name).cloned();
         match (bound, self.symbols.find(self.scope, name)) {
             (_, found) if parts.len() == 1 => self.reference(found, parts, true),
-            (Some(Operand::Stored(view)), _) => self.select(view, parts),
+            (Some(Operand::Stored(_)), _) => self.path(parts),
             (None, Some(id)) if matches!(self.symbols[id].role, Role::Data) => {
                 self.variable(id, name).and_then(|view| self.select(view, parts))
             }
@@ -113,7 +111,7 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn fits(&self, specific: SymbolId, actuals: &[Actual], by_element: bool) -> bool {
+    pub(super) fn fits(&self, specific: SymbolId, actuals: &[Actual], by_element: bool) -> bool {
         let Some(id) = self.symbols.interface_of(specific) else { return true };
         let (routine, Some(matched)) = (&self.symbols.routines[id], self.matched(id, actuals)) else { return false };
         let fits = |(dummy, actual): (&Option<SymbolId>, Option<&Operand>)| match (*dummy, actual) {
@@ -149,7 +147,7 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn specific_call(&mut self, id: SymbolId, actuals: Vec<Actual<'a>>, is_call: bool) -> Lowered<Operand> {
+    pub(super) fn specific_call(&mut self, id: SymbolId, actuals: Vec<Actual<'a>>, is_call: bool) -> Lowered<Operand> {
         if matches!(self.symbols[id].role, Role::Data) && !self.symbols[id].attributes.has(Attributes::RESULT) {
             self.symbols.table[id].role = Role::External(None);
         }
@@ -255,7 +253,12 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Calls code of which not even the interface is known. Its result may point anywhere outside.
-    fn unseen_call(&mut self, callee: Callee, convention: Convention, actuals: Vec<Actual>) -> Lowered<Operand> {
+    pub(super) fn unseen_call(
+        &mut self,
+        callee: Callee,
+        convention: Convention,
+        actuals: Vec<Actual>,
+    ) -> Lowered<Operand> {
         let result = self.temporary(Type::Pointer);
         self.outside_call(callee, convention, None, actuals, Some(result.clone()))?;
         Ok(Operand::Computed(Value::scalar(Expr::load(result), Kind::Unknown)))
@@ -299,27 +302,7 @@ impl<'a> Lowerer<'a, '_> {
         self.emit_call(callee, values, None);
     }
 
-    /// A type-bound procedure or a procedure pointer component. The record decides at run time which one runs.
-    pub(super) fn bound_call(&mut self, record: View, parts: &'a [Part]) -> Lowered<Operand> {
-        let actuals = self.all_actuals(Some(record), parts)?;
-        let mut likely = Vec::new();
-        for (text, named) in &self.symbols.bindings {
-            let is_meant = |id: &SymbolId| {
-                let name = self.symbols[*id].name;
-                parts
-                    .last()
-                    .is_some_and(|last| last.name == name || text.contains_str(format!("{}=>{name}", last.name)))
-            };
-            likely.extend(named.iter().copied().filter(is_meant).filter_map(|id| self.proc_of(id)));
-        }
-        likely.sort();
-        likely.dedup();
-        let likely = likely.into_iter().map(|proc| Expr::new(ExprKind::Procedure(proc), Type::Pointer));
-        let pointer = Expr::new(ExprKind::Unknown(likely.collect()), Type::Pointer);
-        self.unseen_call(Callee::Indirect(pointer), UNSEEN_FORTRAN, actuals)
-    }
-
-    fn all_actuals(&mut self, own: Option<View>, parts: &'a [Part]) -> Lowered<Vec<Actual<'a>>> {
+    pub(super) fn all_actuals(&mut self, own: Option<View>, parts: &'a [Part]) -> Lowered<Vec<Actual<'a>>> {
         let mut actuals: Vec<Actual> = own.map(|view| Actual::positional(Operand::Stored(view))).into_iter().collect();
         for list in parts.iter().flat_map(|part| &part.lists) {
             actuals.extend(self.actuals(list)?);

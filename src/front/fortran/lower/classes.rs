@@ -4,6 +4,7 @@ use super::Lowerer;
 use crate::front::fortran::symbols::{ClusterId, Kind, Role, SymbolId};
 use crate::front::fortran::syntax::Attributes;
 use crate::ir::Type;
+use crate::source::Span;
 
 /// gfortran's default for `-fmax-stack-var-size`.
 const LARGE_LOCAL_BYTES: i64 = 65536;
@@ -110,6 +111,15 @@ impl Lowerer<'_, '_> {
         is_in_frame(id) && (neighbours.any(|&other| is_in_frame(other) && self.class_of(other) != Class::Value))
     }
 
+    /// The line above which a SAVE statement takes a variable out of that record. A main program's are saved in any case.
+    pub(super) fn line_for_save(&self, id: SymbolId) -> Option<Span> {
+        let routine = self.symbols.scopes[self.symbols[id].scope].routine?;
+        let main = &self.program.procs[*self.procs.get(&routine)?];
+        let line = main.directive_line?;
+        (self.is_mains(id) && self.known.captured.contains(&id) && !self.is_saved(id) && self.can_be_saved(id))
+            .then_some(Span { line, ..main.span })
+    }
+
     pub(super) fn has_strides(&self, id: SymbolId) -> bool {
         self.known.has_gaps.contains(&id)
     }
@@ -136,7 +146,7 @@ impl Lowerer<'_, '_> {
                 "is ASYNCHRONOUS, so a transfer in the background may be using it"
             }
             _ if self.has_strides(id) => "may be a section whose elements lie apart",
-            _ if self.is_in_shared_frame(id) => {
+            _ if self.is_in_shared_frame(id) && self.line_for_save(id).is_none() => {
                 "is shared with an internal procedure, and GCC cannot map that without SAVE"
             }
             _ if symbol.attributes.has(Attributes::RESULT) && has_entries => "has another name for each ENTRY",

@@ -3,8 +3,8 @@
 use super::{Lowered, Lowerer};
 use crate::front::fortran::text::Location;
 use crate::ir::{
-    Anchor, Base, Call, Callee, Draft, Expr, ExprKind, LabelId, Object, Place, Positions, StmtId, StmtKind, Type, Var,
-    VarId,
+    Anchor, Base, Binding, Call, Callee, Draft, Expr, ExprKind, LabelId, Object, Place, Positions, StmtId, StmtKind,
+    Type, Var, VarId,
 };
 
 /// One source statement, while it is lowered.
@@ -12,7 +12,7 @@ use crate::ir::{
 pub struct Open {
     pub at: Location,
     pub anchor: Anchor,
-    start: u32,
+    pub start: u32,
     /// The statements of the innermost open block.
     pub drafts: Vec<Draft>,
     temporaries: Vec<VarId>,
@@ -22,6 +22,7 @@ pub struct Open {
     pub inquired: Vec<VarId>,
     /// What in it cannot run on a device.
     pub host_only: Option<&'static str>,
+    pub binding: Option<Binding>,
 }
 
 impl Lowerer<'_, '_> {
@@ -100,6 +101,7 @@ impl Lowerer<'_, '_> {
             positions,
             inquired: [open.inquired, draft.inquired].concat(),
             host_only: open.host_only.or(draft.host_only),
+            binding: open.binding.into_iter().chain(draft.binding).min(),
             ..draft
         })
     }
@@ -107,6 +109,11 @@ impl Lowerer<'_, '_> {
     /// Keeps the open statement off the device.
     pub(super) fn host_only(&mut self, what: &'static str) {
         self.body.open.host_only.get_or_insert(what);
+    }
+
+    /// Keeps the open statement out of the kernels that start after a position.
+    pub(super) fn uses_binding(&mut self, position: u32, what: &'static str) {
+        self.body.open.binding = self.body.open.binding.into_iter().chain([Binding { position, what }]).min();
     }
 
     /// A variable of the current procedure that has no name.

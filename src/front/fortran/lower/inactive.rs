@@ -191,7 +191,12 @@ impl<'a> Lowerer<'a, '_> {
         // Any binding or operator may run for a record.
         let generics = self.symbols.chain(self.scope).flat_map(|scope| &scope.generics);
         let operators = generics.filter(|(name, _)| is_operator(name)).flat_map(|(_, specifics)| specifics);
-        uses.procs.extend(operators.chain(&self.symbols.bound).filter_map(|&id| self.proc_of(id)));
+        uses.procs.extend(
+            operators
+                .chain(&self.symbols.bound)
+                .chain(self.symbols.bindings.iter().flat_map(|entry| &entry.1))
+                .filter_map(|&id| self.proc_of(id)),
+        );
     }
 
     fn add_outside(&mut self, name: &str, outside: &OutsideNames, uses: &mut Uses) {

@@ -33,7 +33,10 @@ impl Lowerer<'_, '_> {
             return Ok(Value::scalar(retyped(answer, kind.ir()), kind));
         }
         if !matches!(name, "huge" | "tiny" | "epsilon" | "digits" | "precision" | "radix" | "bit_size") {
-            self.host_only(if name == "present" { "PRESENT" } else { "this inquiry function" });
+            match name {
+                "present" => self.uses_binding(0, "PRESENT of an argument of the procedure with the loop"),
+                _ => self.host_only("this inquiry function"),
+            }
             for (position, actual) in actuals.iter().enumerate() {
                 self.locate(actual, position == 0 && actual.keyword.is_none())?;
             }

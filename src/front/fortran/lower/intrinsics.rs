@@ -103,9 +103,15 @@ impl<'a> Lowerer<'a, '_> {
         let values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
         let shape = common_shape(values.iter().map(|value| value.shape.clone()));
         let Some(routine) = routine(name).filter(|_| !has_dimension && kind.ir() != Type::Aggregate) else {
-            self.host_only(NEEDS_TEMPORARY);
+            let axis = values.get(1).and_then(|axis| self.program.constant_value(&axis.expr)).filter(|_| has_dimension);
+            let rest = axis.and_then(|axis| without_axis(&shape, axis));
+            match &rest {
+                Some(rest) if rest.is_empty() || ["sum", "product"].contains(&name) => self.needs_temporary(&shape),
+                _ => self.host_only(NEEDS_TEMPORARY),
+            }
             let rank = if has_dimension { shape.len().saturating_sub(1) } else { 0 };
-            return Ok(Value { shape: vec![Expr::unknown(Type::LONG); rank], ..self.summary(values, kind)? });
+            let shape = rest.unwrap_or_else(|| vec![Expr::unknown(Type::LONG); rank]);
+            return Ok(Value { shape, ..self.summary(values, kind)? });
         };
         let total = self.temporary(kind.ir());
         let operands = values.into_iter().map(|value| value.expr).chain([Expr::load(total.clone())]).collect();
@@ -115,7 +121,11 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn array_function(&mut self, name: &str, kind: Kind, actuals: Vec<Actual>) -> Lowered<Value> {
-        self.host_only(NEEDS_TEMPORARY);
+        // The compiler writes these out in place.
+        let is_inline = ["matmul", "transpose", "maxloc", "minloc"].contains(&name) && kind.ir() != Type::Aggregate;
+        if !is_inline || !actuals.iter().all(|actual| self.is_small(&actual.operand.shape())) {
+            self.host_only(NEEDS_TEMPORARY);
+        }
         self.body.transposes |= name == "transpose";
         let is_positional = actuals.iter().take(2).all(|actual| actual.keyword.is_none());
         let mut values: Vec<Value> = actuals.into_iter().map(|actual| self.value_of(actual.operand)).collect();
@@ -158,6 +168,11 @@ impl<'a> Lowerer<'a, '_> {
         let result = self.summary(values, if shape.is_some() { kind } else { Kind::Unknown })?;
         Ok(Value { shape: shape.unwrap_or_default(), ..result })
     }
+}
+
+fn without_axis(shape: &[Expr], axis: i64) -> Option<Vec<Expr>> {
+    let at = usize::try_from(axis).ok()?.checked_sub(1).filter(|&at| at < shape.len())?;
+    Some([&shape[..at], &shape[at + 1..]].concat())
 }
 
 /// An elemental function of numbers, as far as possible in operations that the analyses follow.

@@ -53,7 +53,17 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn link(&mut self) {
-        for id in self.symbols.bound.clone() {
+        let has_main = self.procs.keys().any(|&routine| self.is_main(routine));
+        let is_unread = |(_, &proc): (_, &ProcId)| !matches!(self.program.procs[proc].body, Body::System);
+        self.seen.is_open = self.known.is_open
+            || !has_main
+            || self.symbols.lacks_module
+            || !self.seen.unreadable.is_empty()
+            || self.outside.iter().any(is_unread);
+        let is_any_called =
+            self.seen.is_open || self.seen.has_unresolved_bindings || self.symbols.has_unwritten_bindings;
+        let bindings = self.symbols.bindings.iter().filter(|_| is_any_called).flat_map(|entry| &entry.1);
+        for id in Vec::from_iter(self.symbols.bound.iter().chain(bindings).copied()) {
             self.expose_procedure(id);
         }
         for id in self.symbols.routines.ids() {

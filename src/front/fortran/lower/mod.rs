@@ -4,6 +4,7 @@ mod addresses;
 mod allocation;
 mod arguments;
 mod arrays;
+mod bound_calls;
 mod bounds;
 mod calls;
 mod classes;
@@ -91,6 +92,8 @@ struct Body<'a> {
     position: u32,
     /// The names that constructs and statement functions bring in, the innermost last.
     bindings: Vec<(&'a str, Operand)>,
+    /// Where the outermost open ASSOCIATE starts.
+    associated_at: Option<u32>,
     labels: FxHashMap<u32, LabelId>,
     /// How many jumps lead to each label.
     jump_counts: FxHashMap<u32, usize>,

@@ -20,10 +20,16 @@ pub fn common_kind(a: Kind, b: Kind) -> Option<Kind> {
     })
 }
 
-/// The shape of an elementwise result: that of its operands which is best known.
+/// The shape of an elementwise result: as its operands conform, that of the one which is best known.
 pub fn common_shape(shapes: impl IntoIterator<Item = Vec<Expr>>) -> Vec<Expr> {
     let is_known = |shape: &Vec<Expr>| shape.iter().all(|extent| !matches!(extent.kind, ExprKind::Unknown(_)));
-    shapes.into_iter().filter(|shape| !shape.is_empty()).min_by_key(|shape| !is_known(shape)).unwrap_or_default()
+    let is_variable = |part: &Expr| matches!(part.kind, ExprKind::Load(_) | ExprKind::Unknown(_));
+    let is_constant = |shape: &Vec<Expr>| !shape.iter().any(|extent| extent.any(is_variable));
+    shapes
+        .into_iter()
+        .filter(|shape| !shape.is_empty())
+        .min_by_key(|shape| (!is_known(shape), !is_constant(shape)))
+        .unwrap_or_default()
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -33,6 +39,11 @@ impl<'a> Lowerer<'a, '_> {
         let actuals = || operands.iter().map(|operand| Actual::positional(operand.clone())).collect::<Vec<_>>();
         if !specifics.is_empty()
             && let Some(result) = self.generic_call(&specifics, actuals(), false)?
+        {
+            return Ok(self.value_of(result));
+        }
+        if operands.iter().any(|operand| matches!(operand.kind(), Kind::Record(_)))
+            && let Some(result) = self.bound_operation(operator, &actuals())?
         {
             return Ok(self.value_of(result));
         }

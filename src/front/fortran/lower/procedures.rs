@@ -62,6 +62,7 @@ impl<'a> Lowerer<'a, '_> {
             span,
             unit,
             is_main: self.is_main(id),
+            is_elemental: routine.header.attributes.has(Attributes::ELEMENTAL),
             exported: routine.entries.iter().any(|&entry| self.symbols.routines[entry].is_exported),
             is_external: self.symbols.scopes[routine.scope].host.is_none(),
             directive_line: routine

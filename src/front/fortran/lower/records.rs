@@ -32,7 +32,7 @@ impl Lowerer<'_, '_> {
             || self.copies_deeply(view, source)?)
     }
 
-    fn is_polymorphic(&self, id: SymbolId) -> bool {
+    pub(super) fn is_polymorphic(&self, id: SymbolId) -> bool {
         self.symbols[id].attributes.has(Attributes::POLYMORPHIC)
     }
 

@@ -278,6 +278,11 @@ impl<'a> Lowerer<'a, '_> {
         }
         let hides = bindings.iter().any(|(name, _)| self.symbols.find(self.scope, name).is_some());
         let is_choice = arms.len() != 1 || arms[0].ty.is_some();
+        if is_choice {
+            self.host_only("SELECT TYPE");
+        }
+        let earlier = self.body.associated_at;
+        self.body.associated_at.get_or_insert(self.body.open.start);
         for arm in arms {
             let outer = self.body.bindings.len();
             self.body.bindings.extend(bindings.iter().cloned());
@@ -297,6 +302,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.body.open.drafts.push(body);
             }
         }
+        self.body.associated_at = earlier;
         Ok(())
     }
 }

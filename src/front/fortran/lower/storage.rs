@@ -249,6 +249,10 @@ impl<'a> Lowerer<'a, '_> {
         stored.owns_its_target =
             coverage == Coverage::Block && !is_rebound && !attributes.has(Attributes::TARGET | Attributes::DUMMY);
         let (obstacle, lacks_save) = (self.obstacle(id), self.is_in_shared_frame(id));
+        if let Some(line) = self.line_for_save(id) {
+            let name = self.spelling(self.symbols[id].name, id);
+            self.program.unsaved.entry(line).or_default().insert(name.into());
+        }
         let variable = &mut self.program.vars[var];
         variable.has_no_address =
             attributes.has(Attributes::DUMMY | Attributes::RESULT) || self.known.passed.contains(&id);

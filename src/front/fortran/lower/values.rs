@@ -223,7 +223,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(bound) = self.binding(name) {
             return match bound.clone() {
                 Operand::Stored(view) => {
-                    self.host_only("code that uses an ASSOCIATE name");
+                    self.uses_binding(self.body.associated_at.unwrap_or(0), "an ASSOCIATE name from outside the loop");
                     self.select(view, parts)
                 }
                 Operand::Computed(value) if value.kind == Kind::Unknown => self.undeclared_use(name, None, parts),

@@ -43,7 +43,13 @@ impl<'a> Symbols<'a> {
                     let named =
                         self.visible(scope).into_iter().filter(|(name, _)| definition.bindings.contains_str(name));
                     let named: Vec<SymbolId> = named.map(|(_, symbol)| symbol).collect();
-                    self.bound.extend(&named);
+                    let unwritten = ["final", "assignment(", "read(", "write("];
+                    if unwritten.iter().any(|word| definition.bindings.contains_str(word)) {
+                        self.has_unwritten_bindings = true;
+                    }
+                    if let Some(record) = self.find_record(scope, &definition.name) {
+                        self.add_bindings(scope, record, &definition.bindings);
+                    }
                     self.bindings.push((&definition.bindings, named));
                     self.has_defined_io |=
                         ["read(", "write("].iter().any(|word| definition.bindings.contains_str(word));

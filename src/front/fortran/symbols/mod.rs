@@ -1,5 +1,6 @@
 //! What each name means in each scope.
 
+mod bindings;
 mod constants;
 mod declare;
 mod initial_targets;
@@ -7,6 +8,7 @@ mod layout;
 mod records;
 mod units;
 
+pub use self::bindings::{Passing, Specific};
 use rustc_hash::FxHashMap;
 
 pub use self::layout::{Cluster, ClusterId};
@@ -128,6 +130,8 @@ pub struct Routine<'a> {
 #[derive(Debug, Default)]
 pub struct Record<'a> {
     pub parent: Option<RecordId>,
+    /// Whether it extends a type that is not given.
+    pub lacks_parent: bool,
     /// A parent's components are here too, and the parent itself under its type's name.
     pub components: FxHashMap<&'a str, SymbolId>,
     pub size: Option<i64>,
@@ -157,10 +161,14 @@ pub struct Symbols<'a> {
     pub externals: FxHashMap<&'a str, Vec<RoutineId>>,
     /// The procedures of each name that the linker sees.
     pub linked: FxHashMap<String, Vec<RoutineId>>,
-    /// The procedures that run without a call that names them: bindings, initial targets, and those for input and output.
+    /// The procedures that run without a call that names them: initial targets, and those for input and output.
     pub bound: Vec<SymbolId>,
     /// The text of each type's bindings, and the names in it.
     pub bindings: Vec<(&'a [u8], Vec<SymbolId>)>,
+    /// Each type's own bindings; `None` if they are not understood.
+    type_bindings: FxHashMap<RecordId, Option<Vec<(String, bindings::Binding)>>>,
+    /// Whether a type binds a procedure that runs without a call.
+    pub has_unwritten_bindings: bool,
     /// Whether any procedure reads or writes a derived type.
     pub has_defined_io: bool,
     /// Whether a module is used that is neither given nor a known library's.

@@ -17,7 +17,7 @@ impl<'a> Symbols<'a> {
         let mut record =
             Record { size: Some(0), has_final: definition.bindings.contains_str("\nfinal"), ..Record::default() };
         if let Some((name, parent)) = parent {
-            record.parent = parent;
+            (record.parent, record.lacks_parent) = (parent, parent.is_none());
             record.components = parent.map(|parent| self.records[parent].components.clone()).unwrap_or_default();
             let symbol = self.local(scope, name);
             self.table[symbol].kind = Some(parent.map_or(Kind::Unknown, Kind::Record));

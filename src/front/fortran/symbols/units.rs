@@ -29,6 +29,8 @@ impl<'a> Symbols<'a> {
             linked: Default::default(),
             bound: Vec::new(),
             bindings: Vec::new(),
+            has_unwritten_bindings: false,
+            type_bindings: Default::default(),
             has_defined_io: false,
             lacks_module: false,
             modules: Default::default(),

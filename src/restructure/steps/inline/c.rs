@@ -123,7 +123,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     }
     nodes.iter_mut().for_each(|node| node.lists_mut(&mut |list| scene.rename_all(list, &new)));
     let returned = nodes.pop_if(|last| last.starts_with("return"));
-    if let Some(result) = &site.result {
+    if let Some([before, after]) = &site.result {
         let is_exact = program.statements_of(site.callee).all(|(_, stmt)| match &stmt.kind {
             StmtKind::Return(Some(value)) => !matches!(value.kind, ExprKind::Convert(_)),
             _ => true,
@@ -134,7 +134,12 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             .filter(|value| is_exact && value.len() > 2 && split(value, 0..value.len(), ",").len() == 1)?;
         let value = flat(&value[1..value.len() - 1]);
         let value = named_result.map_or(value.clone(), |ty| format!("({ty})({value})"));
-        nodes.push(style.statement(&format!("{result} {value}")));
+        let is_whole = before.ends_with('=') && after.is_empty() || style.tokens(&value).len() == 1;
+        nodes.push(style.statement(&if is_whole {
+            format!("{before} {value}{after}")
+        } else {
+            format!("{before} ({value}){after}")
+        }));
     }
     let is_stuck = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return") || token.is("static"));
     (!is_stuck && (site.result.is_some() || returned.is_none_or(|node| node.head().len() == 2))).then_some(())?;

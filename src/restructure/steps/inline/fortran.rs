@@ -42,7 +42,13 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let (mut columns, mut sequences) = (Vec::new(), Vec::new());
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
-    let result = site.result.as_ref().map(|_| scene.key(&callee.name));
+    let result = site.result.as_ref().and_then(|_| {
+        program.statements_of(site.callee).find_map(|(_, stmt)| match &stmt.kind {
+            StmtKind::Return(Some(value)) => Some(scene.key_of(value.as_scalar()?)),
+            _ => None,
+        })
+    });
+    (result.is_some() == site.result.is_some()).then_some(())?;
     for key in (0..inliner.tokens.len())
         .filter(is_free)
         .map(|at| &inliner.tokens[at].key)
@@ -78,8 +84,8 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
         nodes.iter_mut().for_each(|node| sequence.redirect(scene, node, stand_in));
         names.may_leave_bounds |= sequence.folded.is_none();
     }
-    if let Some((target, result)) = site.result.as_ref().zip(result) {
-        nodes.push(scene.style.statement(&format!("{target} {}", new.get(&result)?)));
+    if let Some(([before, after], result)) = site.result.as_ref().zip(result) {
+        nodes.push(scene.style.statement(&format!("{before} {}{after}", new.get(&result)?)));
     }
     Some([before, nodes].concat())
 }

@@ -1,4 +1,9 @@
 //! Puts a callee's statements in the place of a call that holds a loop back.
+//!
+//! ```text
+//! b[i] = 2 * near(i);        int j = (i + 1) % n;
+//!                            b[i] = 2 * (a[j]);
+//! ```
 
 mod arguments;
 mod c;
@@ -8,7 +13,8 @@ mod sequence;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Check, Rewrite};
+use super::checks::{failures, stops};
+use super::{Check, Needed, Outcome, Rewrite};
 use crate::analysis::values::Access;
 use crate::ir::{ProcId, Program, Stmt, StmtId, StmtKind, VarId};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
@@ -20,13 +26,13 @@ use crate::restructure::scene::Scene;
 /// The most statements that one loop may take in.
 const MAX_STATEMENTS: usize = 800;
 
-/// A statement that is one call, whose result is assigned as it is, if it is used.
+/// A statement that is one call, or an assignment with a call in its value.
 pub struct Site<'a> {
     pub call: StmtId,
     pub callee: ProcId,
     pub arguments: Vec<&'a [Token]>,
-    /// What stands before the call, up to and with the assignment's operator.
-    pub result: Option<String>,
+    /// What stands before and after a function's call.
+    pub result: Option<[String; 2]>,
     /// The loop that it holds back.
     pub subject: &'a Node,
 }
@@ -60,12 +66,12 @@ pub struct Names {
 }
 
 /// Inlines the callees that write static storage or hold timer calls.
-pub fn inline<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+pub fn inline<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     inline_where(scene, &nodes[0], &|call| is_blocking(scene, call))
 }
 
 /// Inlines those that hold loops too, so that these join the nest.
-pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Option<Rewrite> {
+pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let is_direct = |call: StmtId| scene.program.enclosing_loop(call) == nodes[0].stmt;
     inline_where(scene, &nodes[0], &|call| is_direct(call) && scene.has_long_loop(&[call]))
 }
@@ -74,23 +80,29 @@ fn is_blocking(scene: &Scene, call: StmtId) -> bool {
     let (facts, program) = (scene.facts, scene.program);
     let blocks = |(id, stmt): (StmtId, &Stmt)| {
         let written = stmt.target().and_then(|place| place.named_var()).or(stmt.assigned_scalar());
+        let mut lacks_static = false;
+        stmt.for_each_var(&mut |var| {
+            lacks_static |= program.object_of(var).frame.is_none() && facts.declaration_lines(var, stmt.proc).is_err();
+        });
         written.is_some_and(|var| program.object_of(var).frame.is_none())
+            || lacks_static
+            || stops(scene, id)
             || facts.switch_of(id).is_some()
             || is_blocking(scene, id)
     };
-    program
-        .known_callee(call)
-        .is_some_and(|callee| !facts.calls.nodes[callee].is_recursive && program.statements_of(callee).any(blocks))
+    let is_open = |&callee: &ProcId| !facts.calls.nodes[callee].is_recursive && !stops(scene, call);
+    program.known_callee(call).filter(is_open).is_some_and(|callee| program.statements_of(callee).any(blocks))
 }
 
-fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Option<Rewrite> {
-    let (facts, program, stmt) = (scene.facts, scene.program, node.stmt?);
+fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Outcome {
+    let (facts, program, stmt) = (scene.facts, scene.program, node.stmt.or_skip()?);
+    let has_replay = scene.words.iter().any(|word| word.to_ascii_lowercase().contains(super::checks::SUFFIX));
     // A loop that does not use its counter only repeats the call.
     let is_used = |var: VarId| !program.is_register(var) || facts.is_named_in(var, &[stmt.next()]);
     let is_open = program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var))
         && program.early_exit(stmt).is_none()
         && !scene.reading.survey.is_kernel[stmt];
-    (is_open && facts.has_only_switched_effects(stmt)).then_some(())?;
+    (is_open && (facts.has_only_switched_effects(stmt) || failures(scene, stmt).is_some() && has_replay)).or_skip()?;
     let mut sites = Vec::new();
     node.walk(&mut |inner| {
         sites.extend(site(scene, inner, node).filter(|site| is_wanted(site.call)).map(|site| (key_of(inner), site)))
@@ -99,7 +111,7 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     (!sites.is_empty()
         && sites.iter().map(|entry| size(&entry.1)).sum::<usize>() <= MAX_STATEMENTS
         && !is_repetition(facts, stmt))
-    .then_some(())?;
+    .or_skip()?;
     let mut names = Names::default();
     if scene.style.is_c() {
         names.taken = sites.iter().filter_map(|entry| c::outside_words(scene, entry.1.callee)).flatten().collect();
@@ -108,7 +120,8 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     let mut bodies: FxHashMap<(u32, String), Vec<Node>> = sites
         .iter()
         .map(|(key, site)| Some((key.clone(), body_of(scene, site, &mut names)?)))
-        .collect::<Option<_>>()?;
+        .collect::<Option<_>>()
+        .or_refuse("a name, an argument or a declaration of its callee would not mean the same in the loop")?;
     let mut nest = node.clone();
     splice(scene, &mut nest, &mut bodies);
     let callees = listed(sites.iter().map(|entry| program.procs[entry.1.callee].name.as_str()));
@@ -118,7 +131,7 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
         loops.next().is_some_and(|outermost| scene.facts.stays_in_bounds(outermost))
     };
     let check = names.may_leave_bounds.then(|| Box::new(stays_in_bounds) as Check);
-    Some(Rewrite { check, ..Rewrite::new(vec![nest], format!("inlined {callees}")) })
+    Ok(Rewrite { check, ..Rewrite::new(vec![nest], format!("inlined {callees}")) })
 }
 
 /// What tells one call from the others.
@@ -134,28 +147,44 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
     let callee = program.known_callee(call).filter(|&callee| !scene.facts.calls.nodes[callee].is_recursive)?;
     let is_guarded =
         program.ancestors(call).any(|around| Some(around) > subject.stmt && scene.facts.switch_of(around).is_some());
-    let at = head
-        .iter()
-        .position(|token| token.is(&scene.key(&program.procs[callee].name)))
-        .filter(|&at| !scene.macros.defines(&head[at].text))?;
+    let name = scene.key(&program.procs[callee].name);
+    let close_of =
+        |at: usize| if head.get(at + 1).is_some_and(|next| next.is("(")) { closer_of(head, at + 1) } else { Some(at) };
+    // Calls are made from left to right, and from the inside out.
+    let uses = (0..head.len()).filter(|&at| head[at].is(&name) && !scene.macros.defines(&head[at].text));
+    let (close, at) = uses.filter_map(|at| Some((close_of(at)?, at))).min()?;
+    let (end, target) = (head.len() - usize::from(scene.style.is_c()), node.target().map(<[Token]>::len));
     let result = match &head[..at] {
         [] => None,
         [only] if only.is("call") => None,
-        [_, .., operator] if operator.key.ends_with('=') && node.target()?.len() + 1 == at => Some(flat(&head[..at])),
+        _ if target? < at && !head[at - 1].is_any(&["%", ".", "->"]) => {
+            Some([flat(&head[..at]), flat(head.get(close + 1..end)?)])
+        }
         _ => return None,
     };
-    let close = if head.get(at + 1).is_some_and(|next| next.is("(")) { closer_of(head, at + 1)? } else { at };
     let arguments = split(head, (at + 2).min(close)..close, ",")
         .into_iter()
         .filter(|range| !range.is_empty())
         .map(|range| &head[range])
         .collect();
-    let is_whole = close + 1 + usize::from(scene.style.is_c()) == head.len()
-        && !head.iter().any(|token| token.is("++") || token.is("--"));
+    let calls: Vec<StmtId> = actions.iter().copied().filter(|&id| program.stmts[id].as_call().is_some()).collect();
+    let is_whole = close + 1 == end && calls.len() == 1 && (result.is_none() || target == Some(at - 1));
+    // The rest of the statement then runs after the callee, and must not see a difference.
+    let only_reads = |&id: &StmtId| {
+        program.known_callee(id).is_some_and(|own| {
+            scene.facts.effects.procs[own].writes.is_empty()
+                && !program.procs[own].params.iter().any(|&param| program.vars[param].is_output)
+        })
+    };
+    let is_part = result.is_some()
+        && calls.iter().all(only_reads)
+        && actions.iter().all(|&id| !matches!(program.stmts[id].kind, StmtKind::If(_)))
+        && !head.iter().any(|token| token.is_any(&["&&", "||", "?", ".and.", ".or.", "sizeof"]))
+        && has_arguments(scene, call, &head[at..=close]);
+    let is_whole = (is_whole || is_part) && !head.iter().any(|token| token.is("++") || token.is("--"));
     let (root, file) = (program.procs[callee].root()?, program.procs[callee].span.file);
     let is_alike = scene.reading.style(file)?.has_syntax_of(scene.style) && program.build_order.contains(&file);
-    let is_only_call = actions.iter().filter(|&&id| program.stmts[id].as_call().is_some()).count() == 1
-        && actions.iter().all(|&id| !program.stmts[id].is_implicit_loop())
+    let is_only_call = actions.iter().all(|&id| !program.stmts[id].is_implicit_loop())
         && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
     (is_whole
         && is_alike
@@ -164,6 +193,16 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
         && !is_guarded
         && !is_claimed(scene.facts, root))
     .then_some(Site { call, callee, arguments, result, subject })
+}
+
+/// Whether the text of a call holds its arguments, which tells it from other calls of its function.
+fn has_arguments(scene: &Scene, call: StmtId, tokens: &[Token]) -> bool {
+    let (text, args) =
+        (flat(tokens).replace(' ', ""), scene.program.stmts[call].as_call().into_iter().flat_map(|call| &call.args));
+    args.filter_map(|argument| argument.anchor.bytes()).all(|(file, bytes)| {
+        let own = scene.reading.sources[file].bytes.get(bytes).unwrap_or_default();
+        text.contains(String::from_utf8_lossy(own).replace([' ', '\t'], "").as_str())
+    })
 }
 
 /// Whether a body only returns at its end, and has no directive and nothing that this build leaves out.
