@@ -26,6 +26,7 @@ pub enum Construct {
     Declare(String),
     /// Fortran's SAVE statement.
     Save(Vec<String>),
+    StartDevice,
     /// A macro for a term of some guards.
     Guard(String, String),
     /// The header of the runtime, and calls of it.

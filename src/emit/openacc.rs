@@ -24,6 +24,8 @@ pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
         Construct::Routine => directive("routine").keywords(["seq"]).finish(),
         Construct::NamedRoutine(name) => directive(&format!("routine({name})")).keywords(["seq"]).finish(),
         Construct::Declare(name) => directive("declare").clause("copyin", Some(name)).finish(),
+        // GCC 12 has no `init`, and starts the device for any directive.
+        Construct::StartDevice => directive("wait").finish(),
         Construct::Include => enclosed(vec![vec!["#include <openacc.h>".into()]]),
         Construct::Calls(calls) => enclosed(calls.iter().map(statement).collect()),
         _ => Vec::new(),

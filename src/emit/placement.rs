@@ -100,6 +100,8 @@ impl<'a> Placer<'a> {
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
+        let start_up = plan.start_up.filter(|_| self.dialect == Dialect::OpenAcc);
+        pending.extend(start_up.map(|stmt| (Point::Before(stmt), Rank::Requirement, Construct::StartDevice)));
         let mut conditional = Vec::new();
         for (point, ..) in &pending {
             if let Some(condition) = program.stmts[point.stmt()]

@@ -7,6 +7,7 @@ use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
 use crate::plan::context::Context;
 use crate::plan::data::index::DataIndex;
+use crate::plan::data::start_up;
 use crate::plan::guard::other_builds;
 use crate::plan::guard::other_builds::Planned;
 use crate::plan::kernel::requirements;
@@ -69,6 +70,7 @@ pub fn plan(context: Context) -> Result<Plan> {
         spending: [timing.total.into(), spending],
         parallel_share: search.parallel_share(),
         array_statements,
+        start_up: start_up::place(context, &kernels, &moves),
         traffic,
         crossings,
         kernels,

@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 
 #[derive(Debug, Default)]
 pub struct Plan {
+    /// The statement above which the device starts, if not at its first use.
+    pub start_up: Option<StmtId>,
     pub kernels: Vec<Kernel>,
     pub moves: Vec<Move>,
     /// What must hold of the constants and assigned sizes, each with the statement above which that is tested.

@@ -15,14 +15,14 @@ impl<'a> Position<'a> {
     pub fn of(scene: &'a Scene<'a>, levels: &'a [Level<'a>]) -> Option<Self> {
         let (at, set) =
             (scene.facts.names_at(Point::Before(levels[0].stmt)), scene.facts.scalars_set_in(&[levels[0].stmt]));
-        let is_plain = |level: &Level| {
+        let is_plain = |(depth, level): (usize, &Level)| {
             level.step == 1
                 && level.is_signed(scene)
-                && !level.depends_on(scene, levels)
+                && !level.depends_on(scene, &levels[..depth])
                 && !set.iter().any(|&var| level.bounds_mention(scene, var))
         };
         let can_call = scene.style.is_c() || ["int", "mod", "huge"].iter().all(|name| at.can_call(name));
-        (can_call && levels.iter().all(is_plain)).then_some(Self { scene, levels })
+        (can_call && levels.iter().enumerate().all(is_plain)).then_some(Self { scene, levels })
     }
 
     pub fn ty(&self) -> String {

@@ -22,8 +22,17 @@ pub struct Region {
     pub depth: usize,
 }
 
-/// With `in_runs`, loops that follow each other are one region.
-pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bool) -> Vec<Region> {
+/// How much one region holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Nest,
+    /// Also a loop that only repeats a nest.
+    WithRepetition,
+    /// Also the loops that follow it.
+    Run,
+}
+
+pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, extent: Extent) -> Vec<Region> {
     let (facts, program) = (reading.facts, reading.facts.program);
     let (claims, mut regions, mut end) = (UserClaims::new(facts), Vec::<Region>::new(), StmtId::default());
     for (id, stmt) in program.stmts.iter() {
@@ -34,9 +43,11 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bo
         }
         let is_array_statement = || {
             let mut inside = program.subtree(id).filter(|(_, inner)| inner.as_loop().is_some()).peekable();
+            let line = reading.sources[stmt.span.file].line(stmt.span.line).trim_ascii_start().to_ascii_lowercase();
+            let is_construct = line.starts_with(b"where") || line.starts_with(b"forall");
             matches!(stmt.kind, StmtKind::Block | StmtKind::If(_))
                 && inside.peek().is_some()
-                && inside.all(|(_, inner)| inner.is_implicit_loop() && inner.span == stmt.span)
+                && inside.all(|(_, inner)| inner.is_implicit_loop() && (is_construct || inner.span == stmt.span))
         };
         // What a C loop's header sets is lowered beside the loop, in a block that has the lines.
         let holder = stmt.parent.filter(|&parent| {
@@ -47,8 +58,9 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bo
         let site = program.stmts[holder.unwrap_or(id)].site;
         let (file, Some((first, after))) = (stmt.span.file, site.before.zip(site.after)) else { continue };
         let is_frame = || {
-            let is_nest =
-                program.children(id.next()).count() == 1 && program.stmts[id.next().next()].as_loop().is_some();
+            let is_nest = extent != Extent::Nest
+                && program.children(id.next()).count() == 1
+                && program.stmts[id.next().next()].as_loop().is_some();
             stmt.as_loop().is_some() && !stmt.is_implicit_loop() && !is_nest && is_repetition(facts, id)
         };
         if id < end
@@ -66,7 +78,7 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, in_runs: bo
         }
         end = stmt.end;
         let follows = |last: &&mut Region| {
-            in_runs
+            extent == Extent::Run
                 && last
                     .stmts
                     .last()

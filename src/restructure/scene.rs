@@ -148,6 +148,19 @@ impl<'a> Scene<'a> {
         self.stmts.iter().map(|&stmt| self.reading.survey.seconds[stmt]).sum()
     }
 
+    /// A procedure's first written statement, and the lines of all of them.
+    pub fn body_of(&self, proc: ProcId) -> Option<(StmtId, Range<u32>)> {
+        let program = self.program;
+        let mut written = program
+            .children(program.procs[proc].root()?)
+            .filter_map(|id| Some((id, program.stmts[id].anchor.bytes()?)));
+        let (start, (file, first)) = written.next()?;
+        let (source, end) = (&self.reading.sources[file], written.last().map_or(first.end, |last| last.1.1.end));
+        let [first, last] = [first.start, end].map(|offset| source.bytes[..offset].find_iter("\n").count() as u32 + 1);
+        (file == program.procs[proc].span.file && first > program.procs[proc].span.line)
+            .then_some((start, first..last + 1))
+    }
+
     /// What a statement was lowered to.
     pub fn statements_of(&self, node: &Node) -> Option<Vec<StmtId>> {
         let last = node.tokens().into_iter().max_by_key(|token| token.line)?;

@@ -6,11 +6,13 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use tracing::{debug, trace};
+
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
 use super::draft::{Change, Draft, Edit, Hunk};
 use super::reading::{Manners, Reading, Trial};
-use super::regions::{self, Region};
+use super::regions::{self, Extent, Region};
 use super::reliance::Reliance;
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Recipe, Step};
@@ -95,7 +97,8 @@ impl Search<'_> {
                 return edits;
             }
         }
-        let all = [false, true].map(|in_runs| regions::find(reading, self.task.is_editable, in_runs));
+        let all = [Extent::Nest, Extent::WithRepetition, Extent::Run]
+            .map(|extent| regions::find(reading, self.task.is_editable, extent));
         // A hint only tells the first change that helps a large part of the run.
         let is_worth_a_hint = |region: &Region| {
             let seconds: f64 = region.stmts.iter().map(|&stmt| reading.survey.seconds[stmt]).sum();
@@ -107,7 +110,7 @@ impl Search<'_> {
         let can_read = || self.budget.get() >= reading.facts.program.stmts.count();
         while can_read() && turn.number < RECIPES.len() * if self.only.is_some() { 1 } else { MAX_PASSES } {
             let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
-            let regions = &all[usize::from(RECIPES[which].takes_runs)];
+            let regions = &all[RECIPES[which].extent as usize];
             match regions.iter().any(|region| region.depth > depth) {
                 true => turn.depth += 1,
                 false => (turn.number, turn.depth) = (turn.number + 1, 0),
@@ -154,7 +157,8 @@ impl Search<'_> {
             };
             let (size, changes) = (Some(reading.survey.size), Some(Trial { base: reading, changed }));
             // Text that cannot be read is never priced, and so never kept.
-            if Reading::with(self.task, self.manners, &trial, size, changes, go_on).is_err() {
+            if let Err(error) = Reading::with(self.task, self.manners, &trial, size, changes, go_on) {
+                debug!("a trial cannot be read: {error:?}");
                 return;
             }
         }
@@ -170,10 +174,13 @@ impl Attempt {
     /// Prices the region as it has been read, and takes the next step that applies. Tells whether there was one.
     fn step(&mut self, recipe: &Recipe, reading: &Reading, lines: Range<u32>) -> bool {
         let scene = Scene::new(reading, self.region.file, lines.clone());
+        let text = || bstr::BString::from(reading.sources[self.region.file].text(lines.clone()));
+        trace!(steps = ?self.reasons, is_read = scene.is_some(), "a trial:\n{}", text());
         let Some((scene, nodes)) = scene.filter(|(scene, _)| self.checks.drain(..).all(|holds| holds(scene))) else {
             return false;
         };
         let seconds = scene.seconds();
+        debug!(line = lines.start, steps = ?self.reasons, seconds, "priced");
         let limit = self.best.as_ref().map_or(self.before_s / REQUIRED_GAIN, |best| best.seconds / FURTHER_GAIN);
         let has_kernel = || {
             scene.stmts.iter().flat_map(|&stmt| scene.program.subtree(stmt)).any(|(id, _)| reading.survey.is_kernel[id])

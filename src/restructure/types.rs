@@ -45,7 +45,11 @@ impl Scene<'_> {
 
     /// The type of a Fortran variable or component that is visible around the region.
     pub fn type_by_kind(&self, designator: &str, ty: Type) -> Option<String> {
-        let word = if ty == Type::Bool { "logical" } else { word_and_kind(ty)?.0 };
+        // Every kind holds the same two values.
+        if ty == Type::Bool {
+            return Some(self.style.keyword("logical"));
+        }
+        let (word, _) = word_and_kind(ty)?;
         if !is_builtin(self, "kind", self.stmts[0])
             || self.names_inner(&self.style.tokens(designator), &self.fortran_statements()?)
         {
@@ -86,12 +90,12 @@ impl Scene<'_> {
 
     /// The type that a procedure's own type statements or IMPLICIT rules give a variable.
     pub fn written_fortran_type(&self, id: ProcId, var: VarId) -> Option<Vec<Token>> {
-        let (program, proc, key) = (self.program, &self.program.procs[id], self.key_of(var));
+        let (proc, key) = (&self.program.procs[id], self.key_of(var));
         if !proc.locals.iter().filter(|&&other| self.key_of(other) == key).eq([&var]) {
             return None;
         }
         let (file, style) = (&self.reading.sources[proc.span.file], self.reading.style(proc.span.file)?);
-        let end = program.children(proc.root()?).find_map(|stmt| program.stmts[stmt].site.before)?;
+        let end = self.body_of(id)?.1.start;
         let statements = style.statements(&file.text(proc.span.line..end), proc.span.line)?;
         // These have names of their own.
         let is_scope = |tokens: &Vec<Token>| tokens[0].is_any(&["interface", "abstract", "end", "endtype", "block"]);

@@ -22,6 +22,7 @@ pub struct Liveness {
 
 struct Solver<'a> {
     program: &'a Program,
+    calls: &'a CallGraph,
     points_to: &'a PointsTo<'a>,
     effects: &'a Effects,
     result: Liveness,
@@ -44,11 +45,13 @@ struct Uses {
     bits: Vec<usize>,
     /// Whether it may read every scalar that has escaped.
     escaped: bool,
+    /// Whether it ends the program, and with that the life of every local scalar.
+    stops: bool,
 }
 
 impl Liveness {
     pub fn new(program: &Program, calls: &CallGraph, points_to: &PointsTo, effects: &Effects) -> Self {
-        let mut solver = Solver::new(program, points_to, effects);
+        let mut solver = Solver::new(program, calls, points_to, effects);
         let none = FixedBitSet::with_capacity(solver.statics);
         for proc in calls.bottom_up().filter(|&proc| !calls.nodes[proc].is_recursive) {
             let outputs: Vec<(VarId, usize)> = solver.outputs(proc).collect();
@@ -101,7 +104,7 @@ fn slot(root: StmtId, point: Point) -> usize {
 }
 
 impl<'a> Solver<'a> {
-    fn new(program: &'a Program, points_to: &'a PointsTo, effects: &'a Effects) -> Self {
+    fn new(program: &'a Program, calls: &'a CallGraph, points_to: &'a PointsTo, effects: &'a Effects) -> Self {
         let in_loops =
             program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
         let mut objects: Vec<ObjectId> =
@@ -127,6 +130,7 @@ impl<'a> Solver<'a> {
         let set_first = FxHashMap::default();
         Self {
             program,
+            calls,
             points_to,
             effects,
             result,
@@ -174,7 +178,7 @@ impl<'a> Solver<'a> {
 
     fn uses(&self, id: StmtId) -> Uses {
         let (program, stmt) = (self.program, &self.program.stmts[id]);
-        let mut used = Uses::default();
+        let mut used = Uses { stops: stmt.as_call().is_some() && self.calls.stops(program, id), ..Uses::default() };
         let passed = stmt.as_call().zip(program.known_callee(id));
         let passed = passed.into_iter().flat_map(|(call, callee)| call.args.iter().zip(&program.procs[callee].params));
         let unread: Vec<_> = passed.filter(|(_, param)| self.overwritten.contains(param)).map(|(arg, _)| arg).collect();
@@ -264,6 +268,9 @@ impl<'a> Solver<'a> {
                 };
                 if let Some(id) = reader {
                     let used = &uses[id.index() - root.index()];
+                    if used.stops {
+                        now.remove_range(self.statics..);
+                    }
                     now.extend(used.bits.iter().copied());
                     self.exposed_by(id).into_iter().for_each(|exposed| now.union_with(exposed));
                     if used.escaped {

@@ -4,7 +4,11 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Arena, Body, Callee, Id, Meaning, ProcId, Program, Routine, StmtId, StmtKind};
+use crate::ir::{Arena, Body, Callee, Id, Meaning, ProcId, Program, Routine, SideEffect, StmtId, StmtKind};
+
+/// How far `stops` follows calls, and into how long a procedure. One that reports an error is short.
+const MAX_STOP_DEPTH: usize = 3;
+const MAX_STOP_STATEMENTS: u32 = 100;
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -194,5 +198,32 @@ impl CallGraph {
     pub fn knows_all_calls_of(&self, proc: ProcId) -> bool {
         let node = &self.nodes[proc];
         node.is_reachable && !node.has_unknown_callers && !node.is_recursive
+    }
+
+    /// Whether a statement always ends the program.
+    pub fn stops(&self, program: &Program, id: StmtId) -> bool {
+        self.stops_within(program, id, MAX_STOP_DEPTH)
+    }
+
+    fn stops_within(&self, program: &Program, id: StmtId, depth: usize) -> bool {
+        match (&program.stmts[id].kind, program.known_callee(id)) {
+            (StmtKind::Block, _) => {
+                let leaves = |child: StmtId| program.jumps_out(child, program.stmts[child].end).next().is_some();
+                let mut reached = program.children(id).take_while(|&child| !leaves(child));
+                reached.any(|child| self.stops_within(program, child, depth))
+                    && !program.is_jumped_into(id, program.stmts[id].end)
+            }
+            (StmtKind::If(_), _) => {
+                program.branches(id).into_iter().all(|branch| self.stops_within(program, branch, depth))
+            }
+            (_, Some(callee)) => {
+                let is_short = |root: &StmtId| depth > 0 && program.stmts[*root].end.0 - root.0 <= MAX_STOP_STATEMENTS;
+                program.procs[callee]
+                    .root()
+                    .filter(is_short)
+                    .is_some_and(|root| self.stops_within(program, root, depth - 1))
+            }
+            _ => program.library_callee(id).is_some_and(|routine| routine.effect == SideEffect::Exit),
+        }
     }
 }

@@ -49,6 +49,10 @@ impl<'a> ProgramFacts<'a> {
         is_named
     }
 
+    pub fn stops(&self, id: StmtId) -> bool {
+        self.calls.stops(self.program, id)
+    }
+
     pub fn object_bytes(&self, object: ObjectId) -> Option<i64> {
         self.program.constant_value(self.program.objects[object].size.as_ref()?)
     }

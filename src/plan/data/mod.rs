@@ -27,6 +27,7 @@ pub mod refresh;
 pub mod regions;
 pub mod residency;
 pub mod settle;
+pub mod start_up;
 pub mod touches;
 pub mod transfers;
 pub mod updates;

@@ -91,6 +91,10 @@ impl Macros {
     pub fn hidden_in<'a>(&'a self, words: impl Iterator<Item = &'a str>) -> Option<FxHashSet<&'a str>> {
         let (mut pending, mut hidden): (Vec<&str>, _) = (words.collect(), FxHashSet::default());
         while let Some(word) = pending.pop() {
+            // It hides no variable, and no step moves it without `checks`.
+            if word == "assert" {
+                continue;
+            }
             (!["__LINE__", "__COUNTER__", "__func__", "__FILE__"].contains(&word)).then_some(())?;
             for definition in self.definitions.get(word).into_iter().flatten() {
                 (!definition.is_opaque).then_some(())?;

@@ -11,6 +11,7 @@ use crate::source::{Form, SourceFile};
 const LINE_LIMIT: usize = 100;
 const FREE_FORM_LIMIT: usize = 132;
 const FIXED_FORM_LIMIT: usize = 72;
+const MAX_INDENTED: usize = 20;
 const RELATIONS: [(&str, &str); 6] =
     [("<", ".lt."), ("<=", ".le."), (">", ".gt."), (">=", ".ge."), ("==", ".eq."), ("/=", ".ne.")];
 
@@ -192,8 +193,9 @@ impl Style {
     }
 
     fn construct(&self, kind: Kind, head: &str, body: Vec<Node>, end: &str) -> Node {
-        // Fixed form has no columns to spare for a wrapper.
-        let indent = if self.is_fixed() && kind == Kind::Block { "" } else { &self.unit };
+        // Fixed form has no columns to spare for a wrapper, and a diff should not show a long nest for its indentation.
+        let lines = body.iter().flat_map(Node::tokens).filter(|token| token.start.is_some()).count();
+        let indent = if kind == Kind::Block && (self.is_fixed() || lines > MAX_INDENTED) { "" } else { &self.unit };
         let part =
             Part { head: self.line(head), body: self.placed(body, indent), foot: self.line(&self.either("}", end)) };
         Node::of_parts(kind, vec![part])

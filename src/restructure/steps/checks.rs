@@ -21,7 +21,7 @@ use super::relabel::relabel;
 use super::{Needed, Outcome, Refusal, Rewrite};
 use crate::analysis::Proof;
 use crate::analysis::values::Access;
-use crate::ir::{Program, SideEffect, StmtId, StmtKind, VarId};
+use crate::ir::{Program, StmtId, StmtKind, VarId};
 use crate::restructure::band::Level;
 use crate::restructure::code::{Kind, Node, closer_of, flat};
 use crate::restructure::position::Position;
@@ -29,30 +29,14 @@ use crate::restructure::regions::called_from;
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
 
-pub const SUFFIX: &str = "_failed";
-const UNREACHED: &str = "genacc: a check that failed has passed";
-
-/// Whether a statement always ends the program.
-pub fn stops(scene: &Scene, id: StmtId) -> bool {
-    let program = scene.program;
-    match program.stmts[id].kind {
-        StmtKind::Block => {
-            let leaves = |child: StmtId| program.jumps_out(child, program.stmts[child].end).next().is_some();
-            program.children(id).take_while(|&child| !leaves(child)).any(|child| stops(scene, child))
-                && !program.is_jumped_into(id, program.stmts[id].end)
-        }
-        StmtKind::If(_) => program.branches(id).into_iter().all(|branch| stops(scene, branch)),
-        _ => match program.known_callee(id).filter(|&callee| !scene.facts.calls.nodes[callee].is_recursive) {
-            Some(callee) => program.procs[callee].root().is_some_and(|root| stops(scene, root)),
-            None => program.library_callee(id).is_some_and(|routine| routine.effect == SideEffect::Exit),
-        },
-    }
-}
+const SUFFIX: &str = "_failed";
+const UNREACHED: &str = "genacc cannot repeat a failed check";
 
 /// The branches that stop the program, in a statement and its callees. `None` if it has any other effect.
 pub fn failures(scene: &Scene, id: StmtId) -> Option<Vec<StmtId>> {
     let (program, stmt) = (scene.program, &scene.program.stmts[id]);
-    if stmt.parent.is_some_and(|parent| matches!(program.stmts[parent].kind, StmtKind::If(_))) && stops(scene, id) {
+    if stmt.parent.is_some_and(|parent| matches!(program.stmts[parent].kind, StmtKind::If(_))) && scene.facts.stops(id)
+    {
         return Some(vec![id]);
     }
     if stmt.as_call().is_some() && scene.facts.has_side_effect(id) {
@@ -117,6 +101,11 @@ pub fn add_replay<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     Ok(Rewrite::new(new, "let the host repeat the first iteration whose check fails".into()))
 }
 
+/// Whether the region repeats its failures in the user's own code, so that the checks in its loop may be copies.
+pub fn has_replay(scene: &Scene) -> bool {
+    scene.reading.sources[scene.file].text(scene.lines.clone()).contains_str(UNREACHED)
+}
+
 fn has_exit_handler(program: &Program) -> bool {
     let is_registration =
         |name: &str| name.contains("atexit") || ["on_exit", "at_quick_exit", "signal", "sigaction"].contains(&name);
@@ -143,13 +132,7 @@ fn reads_own_results(scene: &Scene, outer: &Level, failed: &[StmtId]) -> bool {
         };
         writes.iter().all(is_apart)
     };
-    let is_summed = |&var: &VarId| {
-        facts.is_carried(var, outer.stmt)
-            && (!program.is_register(var)
-                || facts.is_named_in(var, failed)
-                || failed.iter().any(|&branch| program.stmts[branch].proc != scene.proc)
-                    && is_passed(program, outer.stmt, var))
-    };
+    let is_summed = |&var: &VarId| facts.is_carried(var, outer.stmt) && facts.is_named_in(var, failed);
     outer.run.unwalked_call.is_none()
         && all.iter().filter(|access| is_failing(access.stmt) && access.may_read()).all(is_own)
         && !facts.scalars_set_in(&[outer.stmt.next()]).iter().any(is_summed)
@@ -224,10 +207,11 @@ pub fn note_failures<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let (position, inner) = (Position::of(scene, levels).or_skip()?, &levels[depth - 1]);
     let (current, name) = (position.current(), &name.text);
     let note = style.short_branch(&format!("{current} < {name}"), &format!("{name} = {current}"));
-    let mut notes = Notes { scene, note, label: None, switch: None };
+    let mut notes = Notes { scene, note, label: None, switch: None, is_used: false };
     let mut body = inner.node.clone();
     notes.replace(&mut body, false);
     let mut body = body.body().to_vec();
+    notes.is_used.or_skip()?;
     if let Some(label) = &notes.label {
         let mut end = style.statement(&style.either(&format!("{label}: "), "continue"));
         if !style.is_c() {
@@ -242,7 +226,15 @@ pub fn note_failures<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     }
     let (counter, failed) = (levels[0].counter.clone(), name.clone());
     let is_parallel = move |scene: &Scene| {
-        let notes = |proof: &Proof| proof.reductions.iter().any(|(var, _)| scene.key_of(*var) == scene.key(&failed));
+        let is_note = |var: VarId| scene.key_of(var) == scene.key(&failed);
+        // A callee's message could show a sum that now holds later iterations too.
+        let is_hidden = |var: VarId| {
+            scene.program.is_register(var) && !scene.stmts.iter().any(|&id| is_passed(scene.program, id, var))
+        };
+        let notes = |proof: &Proof| {
+            proof.reductions.iter().any(|entry| is_note(entry.0))
+                && proof.reductions.iter().all(|entry| is_note(entry.0) || is_hidden(entry.0))
+        };
         let mut loops = scene.loops_over(std::slice::from_ref(&counter)).into_iter();
         loops.any(|id| scene.proof(id).is_some_and(notes))
     };
@@ -255,6 +247,7 @@ pub fn note_failures<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
 struct Notes<'a> {
     scene: &'a Scene<'a>,
     note: Node,
+    is_used: bool,
     /// The label at the end of an iteration, once a jump needs it.
     label: Option<String>,
     /// The variable that tells whether this build has its assertions.
@@ -264,6 +257,7 @@ struct Notes<'a> {
 impl Notes<'_> {
     fn leave(&mut self, is_nested: bool) -> Vec<Node> {
         let (scene, style) = (self.scene, self.scene.style);
+        self.is_used = true;
         if !is_nested {
             return vec![self.note.clone(), style.statement(&style.either("continue", "cycle"))];
         }
@@ -291,11 +285,11 @@ impl Notes<'_> {
                 if is_case {
                     start = body.len() + 1;
                 } else if is_branching
-                    && own.is_some_and(|own| own.iter().any(|&id| stops(scene, id)))
+                    && own.is_some_and(|own| own.iter().any(|&id| scene.facts.stops(id)))
                     && body[start..].iter().all(|earlier| earlier.kind == Kind::Simple)
                 {
                     body.truncate(start);
-                    body.extend(self.leave(is_nested));
+                    body.extend(scene.style.placed(self.leave(is_nested), inner.indent().unwrap_or_default()));
                     is_changed = true;
                     continue;
                 } else if scene.style.is_c()
@@ -304,7 +298,8 @@ impl Notes<'_> {
                 {
                     let switch = self.switch.get_or_insert_with(|| scene.fresh("asserts")).clone();
                     let test = format!("{switch} && !{}", flat(&inner.head()[1..inner.head().len() - 1]));
-                    body.push(scene.style.branch(&test, self.leave(is_nested), Vec::new()));
+                    let branch = scene.style.branch(&test, self.leave(is_nested), Vec::new());
+                    body.extend(scene.style.placed(vec![branch], inner.indent().unwrap_or_default()));
                     is_changed = true;
                     continue;
                 }
@@ -312,7 +307,7 @@ impl Notes<'_> {
                 self.replace(&mut inner, is_nested || is_loop);
                 body.push(inner);
             }
-            match is_changed {
+            match is_changed && node.kind != Kind::Other {
                 true => scene.style.fill(node, part, body),
                 false => node.parts[part].body = body,
             }

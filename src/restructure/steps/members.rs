@@ -99,9 +99,8 @@ fn statements(scene: &Scene, callee: ProcId) -> Option<(String, Vec<Node>)> {
         },
         _ => None,
     })?;
-    let sites: Vec<_> = program.children(proc.root()?).map(|id| program.stmts[id].span.line).collect();
     let (file, style) = (&reading.sources[proc.span.file], reading.style(proc.span.file)?);
-    let lines = sites.iter().copied().find(|&line| line > proc.span.line)?..sites.iter().max()? + 1;
+    let (_, lines) = scene.body_of(callee)?;
     let nodes = style.parse(&file.text(lines.clone()), lines.start)?;
     let (macros, is_written) =
         (reading.macros(proc.span.file)?, |id: StmtId| lines.contains(&program.stmts[id].span.line));

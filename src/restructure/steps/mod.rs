@@ -25,6 +25,7 @@ mod relabel;
 mod sections;
 mod small_array;
 mod snapshot;
+mod strings;
 mod substitute;
 mod unroll;
 mod version;
@@ -45,7 +46,7 @@ use self::fuse::fuse;
 use self::header::make_counted;
 use self::hoist::hoist_arrays;
 use self::induction::compute_from_counter;
-use self::inline::{inline, inline_loops};
+use self::inline::{inline, inline_array_function, inline_loops};
 use self::interchange::interchange;
 use self::join::join;
 use self::last_value::keep_last;
@@ -54,11 +55,13 @@ use self::members::by_members;
 pub use self::sections::is_builtin;
 use self::small_array::split_array;
 use self::snapshot::read_from_copy;
+use self::strings::test_strings_above;
 use self::substitute::substitute;
 use self::unroll::unroll;
 use self::version::version;
 use self::wavefront::wavefront;
 use super::code::{Kind, Node, is_declaration};
+use super::regions::Extent;
 use super::scene::Scene;
 
 /// The part of its region's time that a loop must take to be changed.
@@ -118,16 +121,15 @@ pub struct Recipe {
     pub steps: &'static [Step],
     /// One of this many first steps must apply.
     pub openers: usize,
-    /// Whether it wants loops that follow each other as one region.
-    pub takes_runs: bool,
+    pub extent: Extent,
 }
 
 const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
-    Recipe { steps, openers, takes_runs: false }
+    Recipe { steps, openers, extent: Extent::Nest }
 }
 
 /// Those that unblock a nest come before those that only make a kernel faster.
-pub const RECIPES: [Recipe; 19] = [
+pub const RECIPES: [Recipe; 21] = [
     recipe(
         &[
             write_as_loops,
@@ -149,7 +151,9 @@ pub const RECIPES: [Recipe; 19] = [
     ),
     recipe(&[spell_out_with_copy], 1),
     recipe(&[hoist_arrays, run_in_batches, expand, distribute, collapse], 1),
-    recipe(&[add_replay, inline, inline, inline, inline, note_failures, accumulate, collapse], 1),
+    recipe(&[add_replay, inline, inline, inline, inline, note_failures, test_strings_above, accumulate, collapse], 1),
+    recipe(&[test_strings_above, collapse], 1),
+    recipe(&[inline_array_function, inline_array_function, inline_array_function, spell_out], 1),
     recipe(&[find_place, collapse], 1),
     recipe(&[read_from_copy, spell_out, distribute, collapse], 1),
     recipe(
@@ -160,6 +164,7 @@ pub const RECIPES: [Recipe; 19] = [
             inline,
             inline,
             inline,
+            test_strings_above,
             run_in_batches,
             expand,
             accumulate,
@@ -170,7 +175,10 @@ pub const RECIPES: [Recipe; 19] = [
         ],
         2,
     ),
-    recipe(&[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5),
+    Recipe {
+        extent: Extent::WithRepetition,
+        ..recipe(&[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5)
+    },
     recipe(&[assume_long_rows, collapse, expand, distribute, collapse], 1),
     recipe(&[accumulate, split_array, keep_last, collapse], 2),
     recipe(&[unroll, accumulate, collapse], 1),
@@ -179,9 +187,9 @@ pub const RECIPES: [Recipe; 19] = [
     recipe(&[run_in_batches, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     recipe(&[collapse], 1),
     recipe(&[distribute, collapse], 1),
-    recipe(&[interchange, accumulate, collapse], 1),
+    Recipe { extent: Extent::WithRepetition, ..recipe(&[interchange, accumulate, collapse], 1) },
     recipe(&[distribute, interchange, accumulate, collapse], 1),
-    Recipe { takes_runs: true, ..recipe(&[fuse, collapse], 1) },
+    Recipe { extent: Extent::Run, ..recipe(&[fuse, collapse], 1) },
 ];
 
 impl Rewrite {

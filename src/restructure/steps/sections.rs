@@ -1,6 +1,6 @@
 //! The elements of a Fortran array expression, at the counters of a nest of loops.
 //!
-//! An expression is elemental operations on *terms*: sections, and calls of the functions that move or combine elements. All
+//! An expression is elemental operations on *terms*: sections, implied DOs, and calls of the functions that move or combine elements. All
 //! terms conform, so any of them gives the shape. A section's element follows from how far each loop has gone. A shift,
 //! TRANSPOSE or SPREAD changes those distances for its argument, and a reduction gets a loop of its own.
 
@@ -20,7 +20,8 @@ const ELEMENTAL: &str = "abs sqrt exp log log10 sin cos tan asin acos atan atan2
 /// Those that give a scalar without reading an element.
 const INQUIRIES: [&str; 5] = ["size", "kind", "huge", "tiny", "epsilon"];
 /// Each with its arguments.
-const TRANSFORMATIONAL: [(&str, &[&str]); 12] = [
+const TRANSFORMATIONAL: [(&str, &[&str]); 13] = [
+    ("reshape", &["source", "shape"]),
     ("cshift", &["array", "shift", "dim"]),
     ("eoshift", &["array", "shift", "boundary", "dim"]),
     ("transpose", &["matrix"]),
@@ -59,6 +60,15 @@ pub struct Distance {
 enum Term {
     Section(Designator),
     Call(Call),
+    Sequence(Sequence),
+}
+
+/// `[(value, index = first, last)]`.
+struct Sequence {
+    tokens: Range<usize>,
+    value: Range<usize>,
+    index: usize,
+    ends: [Range<usize>; 2],
 }
 
 struct Call {
@@ -142,6 +152,11 @@ impl<'a> Scalarizer<'a> {
         let (scene, mut terms, mut at) = (self.scene, Vec::new(), range.start);
         while at < range.end {
             let (token, precedes) = (&tokens[at], |key: &str| tokens.get(at + 1).is_some_and(|next| next.is(key)));
+            if let Some(found) = self.sequence(tokens, at) {
+                at = found.tokens.end;
+                terms.push(Term::Sequence(found));
+                continue;
+            }
             if token.is_any(&["%", "[", ":", "=>"]) || token.is("(") && precedes("/") {
                 return Err(Refusal::Because(NOT_ELEMENTAL));
             }
@@ -166,6 +181,30 @@ impl<'a> Scalarizer<'a> {
             }
         }
         Ok(terms)
+    }
+
+    fn sequence(&self, tokens: &[Token], at: usize) -> Option<Sequence> {
+        let (inside, end) = constructor(tokens, at)?;
+        if !tokens[inside.start].is("(") || closer_of(tokens, inside.start)? + 1 != inside.end {
+            return None;
+        }
+        let [value, start, last] = <[_; 3]>::try_from(split(tokens, inside.start + 1..inside.end - 1, ",")).ok()?;
+        let [index, equals, _, ..] = &tokens[start.clone()] else { return None };
+        let is_default =
+            self.scene.visible(&index.key, self.stmt).is_none_or(|var| self.scene.program.vars[var].ty == Type::INT);
+        let ends = [start.start + 2..start.end, last];
+        let is_scalar = |range: &Range<usize>| self.terms(tokens, range.clone()).is_ok_and(|terms| terms.is_empty());
+        let has_keyword = tokens[value.clone()].iter().any(|token| token.is("="));
+        (equals.is("=") && is_default && !has_keyword && ends.iter().chain([&value]).all(is_scalar))
+            .then_some(Sequence { tokens: at..end, value, index: start.start, ends })
+    }
+
+    /// The extents that a constructor lists.
+    fn extents(&self, tokens: &[Token], range: Option<Range<usize>>) -> Outcome<Vec<Sum>> {
+        let range = range.or_skip()?;
+        let (inside, _) =
+            constructor(tokens, range.start).filter(|found| found.1 == range.end).or_refuse(NOT_ELEMENTAL)?;
+        split(tokens, inside, ",").into_iter().map(|extent| self.scalar(tokens, Some(extent))).collect()
     }
 
     /// Adds a call to the terms if it is one. Returns where they go on.
@@ -226,6 +265,10 @@ impl<'a> Scalarizer<'a> {
             shapes.push(match term {
                 Term::Section(found) => self.subscripts(tokens, &found)?.1.into_iter().filter_map(Result::ok).collect(),
                 Term::Call(call) => self.shape_of_call(tokens, &call)?,
+                Term::Sequence(found) => {
+                    let [first, last] = found.ends.map(|end| self.scene.sum(&tokens[end]));
+                    vec![Run { first, last, stride: 1, is_short: false }]
+                }
             });
         }
         shapes.retain(|shape| !shape.is_empty());
@@ -238,6 +281,10 @@ impl<'a> Scalarizer<'a> {
         match (call.name, axis) {
             ("cshift" | "eoshift", _) => {}
             ("transpose", _) => shape.reverse(),
+            ("reshape", _) => {
+                let run = |last| Run { first: 1.into(), last, stride: 1, is_short: false };
+                shape = self.extents(tokens, call.argument("shape"))?.into_iter().map(run).collect();
+            }
             ("spread", Some(axis)) if axis <= shape.len() => {
                 let last = self.scalar(tokens, call.argument("ncopies"))?;
                 shape.insert(axis, Run { first: 1.into(), last, stride: 1, is_short: false });
@@ -302,6 +349,16 @@ impl<'a> Scalarizer<'a> {
             new.push(match term {
                 Term::Section(found) => (found.tokens.clone(), self.section_at(tokens, &found, at)?),
                 Term::Call(call) => (call.tokens.clone(), self.call_at(tokens, &call, at)?),
+                Term::Sequence(found) => {
+                    let [Distance { moved, stride: 1 }] = at else { return Err(Refusal::DoesNotApply) };
+                    let index = self.scene.sum(&tokens[found.ends[0].clone()]).plus(moved, 1);
+                    let mut value = tokens[found.value].to_vec();
+                    self.scene.rename_all(
+                        &mut value,
+                        &[(tokens[found.index].key.clone(), index.operand())].into_iter().collect(),
+                    );
+                    (found.tokens, self.factor(&flat(&value)))
+                }
             });
         }
         for (range, text) in new.into_iter().rev() {
@@ -345,6 +402,17 @@ impl<'a> Scalarizer<'a> {
         match (call.name, axis) {
             ("cshift" | "eoshift", _) => return self.shifted(tokens, call, axis.unwrap_or(0), at),
             ("transpose", _) => at.reverse(),
+            ("reshape", _) => {
+                let (extents, mut moved) = (self.extents(tokens, call.argument("shape"))?, Sum::default());
+                at.iter().all(|gone| gone.stride == 1).or_skip()?;
+                for (gone, extent) in at.iter().zip(&extents).rev() {
+                    let is_zero = moved.as_constant() == Some(0);
+                    let slower =
+                        if is_zero { moved } else { Sum::name(&format!("{}*{}", extent.operand(), moved.operand())) };
+                    moved = gone.moved.plus(&slower, 1);
+                }
+                at = vec![Distance { moved, stride: 1 }];
+            }
             ("spread", Some(axis)) if axis < at.len() => _ = at.remove(axis),
             ("spread", _) => return Err(Refusal::DoesNotApply),
             _ => return self.reduced(tokens, call, axis, at),
@@ -396,6 +464,7 @@ impl<'a> Scalarizer<'a> {
         let found = match self.terms(tokens, range)?.into_iter().next().or_skip()? {
             Term::Section(found) => found,
             Term::Call(call) => return self.type_of_first(tokens, call.subject()?),
+            Term::Sequence(_) => return Err(Refusal::Because("its type cannot be written down")),
         };
         let (ty, last) = found.ty.scalar().zip(found.parts.last()).or_refuse("it works on records")?;
         let words = match last.var.filter(|_| last.path.len() == 1) {
@@ -491,6 +560,17 @@ impl<'a> Scalarizer<'a> {
         let is_sum = ["+", "-"].iter().any(|sign| split(&tokens, 0..tokens.len(), sign).len() > 1);
         if is_sum { format!("({text})") } else { text.into() }
     }
+}
+
+/// The items of the array constructor that starts at `at`, and where it ends.
+fn constructor(tokens: &[Token], at: usize) -> Option<(Range<usize>, usize)> {
+    let width = match &tokens[at..] {
+        [open, ..] if open.is("[") => 1,
+        [open, slash, ..] if open.is("(") && slash.is("/") => 2,
+        _ => return None,
+    };
+    let end = closer_of(tokens, at)? + 1;
+    (at + width < end - width).then_some((at + width..end - width, end))
 }
 
 /// The counter of one dimension, which the region's array statements share.

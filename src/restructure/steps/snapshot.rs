@@ -12,7 +12,7 @@ use super::expand::{c_allocation, fortran_allocation, release};
 use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Constraint, Sym};
 use crate::analysis::values::Access;
-use crate::ir::{DataType, Point, Shape, StmtId, Type, VarId};
+use crate::ir::{Coverage, DataType, Point, Shape, StmtId, Type, VarId};
 use crate::restructure::band::Band;
 use crate::restructure::code::{Node, Sum, references};
 use crate::restructure::listed;
@@ -109,7 +109,7 @@ fn copy_in_fortran(scene: &Scene, (var, _): (VarId, Sym), copy: &str, stmt: Stmt
     let all: Vec<[String; 2]> =
         (0..bounds.lower.len()).map(|axis| scene.array_bounds(var, axis, stmt)).collect::<Option<_>>()?;
     // A dummy may be declared shorter than it is used.
-    scene.facts.stays_in_bounds(stmt).then_some(())?;
+    (bounds.coverage != Coverage::Claimed || scene.facts.stays_in_bounds(stmt)).then_some(())?;
     let mut nodes = fortran_allocation(
         scene,
         &scene.type_like(var, 0, bounds.element)?,

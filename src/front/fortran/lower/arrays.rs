@@ -16,7 +16,7 @@ pub const NEEDS_TEMPORARY: &str = "a statement that may need an array temporary"
 const MAX_TEMPORARY: i64 = 256;
 
 impl<'a> Lowerer<'a, '_> {
-    fn index(&mut self, axis: usize) -> VarId {
+    pub(super) fn index(&mut self, axis: usize) -> VarId {
         while self.body.open.indices.len() <= axis {
             let index = self.undeclared_temporary(Type::LONG);
             self.body.open.indices.push(index);

@@ -7,7 +7,7 @@ use super::tables::{self, Form, Function, Gives, routine};
 use super::values::{Operand, Value};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::Kind;
-use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp, VarId};
 
 /// The functions that the device also has for complex numbers.
 const COMPLEX_ON_DEVICE: &str = "abs aimag conjg cmplx sqrt exp log sin cos sum product dot_product";
@@ -159,7 +159,14 @@ impl<'a> Lowerer<'a, '_> {
                 Some(unknown(shape.len().saturating_sub(1)))
             }
             ("reshape", [_, extents, ..]) if is_positional => match extents[..] {
-                [Expr { kind: ExprKind::Int(rank @ 1..16), .. }] => Some(unknown(rank as usize)),
+                [Expr { kind: ExprKind::Int(rank @ 1..16), .. }] => {
+                    let index = self.index(0);
+                    Some(
+                        listed(&values[1].expr, index, rank as usize)
+                            .filter(|_| rank > 1)
+                            .unwrap_or_else(|| unknown(rank as usize)),
+                    )
+                }
                 _ => None,
             },
             _ => None,
@@ -168,6 +175,28 @@ impl<'a> Lowerer<'a, '_> {
         let result = self.summary(values, if shape.is_some() { kind } else { Kind::Unknown })?;
         Ok(Value { shape: shape.unwrap_or_default(), ..result })
     }
+}
+
+/// The elements of a short constructor of scalars, which its value chooses among.
+fn listed(mut value: &Expr, index: VarId, count: usize) -> Option<Vec<Expr>> {
+    let mut elements = Vec::new();
+    while elements.len() + 1 < count {
+        let ExprKind::Select(parts) = &value.kind else { return None };
+        let ExprKind::Binary(BinaryOp::Equal, sides) = &parts[0].kind else { return None };
+        if sides[0].as_scalar() != Some(index) || sides[1].kind != ExprKind::Int(elements.len() as i64) {
+            return None;
+        }
+        elements.push(&parts[1]);
+        value = &parts[2];
+    }
+    elements.push(value);
+    let is_plain = |element: &&Expr| {
+        matches!(element.kind, ExprKind::Int(_) | ExprKind::Constant(_)) || element.as_scalar().is_some()
+    };
+    elements
+        .iter()
+        .all(is_plain)
+        .then(|| elements.into_iter().map(|element| element.clone().converted(Type::LONG)).collect())
 }
 
 fn without_axis(shape: &[Expr], axis: i64) -> Option<Vec<Expr>> {

@@ -144,12 +144,25 @@ impl Symbols<'_> {
             Term::Text => Kind::Character(None),
             Term::Macro(_, inner) | Term::Parentheses(inner) => self.literal_kind(scope, inner),
             Term::Operation(_, operands, _) if operands.len() == 1 => self.literal_kind(scope, &operands[0]),
-            _ => term
-                .as_name()
-                .and_then(|name| self.find(scope, name))
-                .filter(|&symbol| matches!(self[symbol].role, Role::Data))
-                .map_or(Kind::Unknown, |symbol| self.kind_of(symbol)),
+            Term::Path(parts) => self.named_by(scope, parts).map_or(Kind::Unknown, |symbol| self.kind_of(symbol)),
+            _ => Kind::Unknown,
         }
+    }
+
+    /// The variable or the component at the end of a path.
+    fn named_by(&self, scope: ScopeId, parts: &[Part]) -> Option<SymbolId> {
+        let mut symbol = None;
+        for part in parts {
+            let own = match symbol {
+                None => self.find(scope, &part.name)?,
+                Some(holder) => *self.record_of(self.kind_of(holder))?.components.get(&*part.name)?,
+            };
+            if !matches!(self[own].role, Role::Data) || !part.lists.is_empty() && self[own].dimensions.is_empty() {
+                return None;
+            }
+            symbol = Some(own);
+        }
+        symbol
     }
 
     /// The type that a declaration gives, with `length` from after the name.

@@ -5,7 +5,7 @@ use super::sequence::Sequence;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::pointers::Location;
 use crate::analysis::values::Trust;
-use crate::ir::{Coverage, Expr, Point, Type, VarId};
+use crate::ir::{Coverage, DataType, Expr, Place, Point, Stmt, Type, VarId};
 use crate::restructure::code::{Node, Sum, Token, flat, references};
 
 /// An argument that is all of an array's first dimensions, at fixed subscripts in the others.
@@ -42,6 +42,17 @@ impl Inliner<'_> {
         let name = self.fresh(dummy);
         before.push(scene.define(&self.type_name(dummy)?, &name, &flat(actual)));
         Some(name)
+    }
+
+    /// A string variable, for a dummy that takes its length and that the callee only reads.
+    pub fn string_argument(&self, dummy: VarId, actual: &[Token]) -> Option<String> {
+        let (scene, letter) = (self.scene, DataType::Number(Type::Int { bytes: 1, signed: false }));
+        let takes_any =
+            matches!(scene.program.vars[dummy].declared.element()?, DataType::Array(own, None) if **own == letter);
+        let [name] = actual else { return None };
+        let is_written = |(_, stmt): (_, &Stmt)| stmt.target().and_then(Place::named_var) == Some(dummy);
+        let is_read = !scene.program.statements_of(self.site.callee).any(is_written);
+        (takes_any && is_read && scene.visible(&name.key, self.site.call).is_some()).then(|| name.text.clone())
     }
 
     /// `a(:,j)`, or `a(1,j)` for a dummy that ends within the column.

@@ -10,6 +10,7 @@ use crate::restructure::code::{
     Declared, Kind, Macros, Node, Token, c_tokens, closer_of, declared, flat, is_declaration, parse_c, split,
 };
 use crate::restructure::scene::{Scene, UNMOVABLE};
+use crate::restructure::steps::checks::has_replay;
 
 /// A parameter is right without these.
 const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
@@ -41,7 +42,10 @@ impl<'a> Function<'a> {
         let parameters: Vec<Declared> =
             lists.map(|range| declared(&without(&tokens[range], &RESTRICT), &is_own)?.pop()).collect::<Option<_>>()?;
         let is_free = |&at: &usize| tokens[at].is_word() && !tokens[at - 1].is(".") && !tokens[at - 1].is("->");
-        let is_dropped = |at: usize| if at < close { tokens[at].is_any(&RESTRICT) } else { tokens[at].is("static") };
+        let is_dropped = |at: usize| match at < close {
+            true => tokens[at].is_any(&RESTRICT),
+            false => tokens[at].is_any(&["static", "assert"]),
+        };
         let above = c_tokens(file.line(proc.span.line.saturating_sub(1)), 0);
         let result = without(if name == 0 { &above } else { &tokens[..name] }, &FUNCTION_SPECIFIERS);
         let is_named = proc.result.is_some_and(|ty| !ty.may_hold_pointers())
@@ -58,6 +62,7 @@ impl<'a> Function<'a> {
         (parameters.len() == proc.params.len()
             && words.iter().chain(&hidden).all(is_movable)
             && !has_comment
+            && (has_replay(scene) || !tokens[name..=end].iter().any(|token| token.is("assert")))
             && !hidden.iter().any(|word| is_own(word) || word == "return"))
         .then_some(())?;
         // A macro can also replace a keyword or a member's name.
@@ -134,11 +139,12 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             .filter(|value| is_exact && value.len() > 2 && split(value, 0..value.len(), ",").len() == 1)?;
         let value = flat(&value[1..value.len() - 1]);
         let value = named_result.map_or(value.clone(), |ty| format!("({ty})({value})"));
+        let gap = if before.ends_with(['(', '[']) { "" } else { " " };
         let is_whole = before.ends_with('=') && after.is_empty() || style.tokens(&value).len() == 1;
         nodes.push(style.statement(&if is_whole {
-            format!("{before} {value}{after}")
+            format!("{before}{gap}{value}{after}")
         } else {
-            format!("{before} ({value}){after}")
+            format!("{before}{gap}({value}){after}")
         }));
     }
     let is_stuck = nodes.iter().flat_map(Node::tokens).any(|token| token.is("return") || token.is("static"));

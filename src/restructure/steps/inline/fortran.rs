@@ -7,9 +7,10 @@ use super::arguments::Column;
 use super::{Names, Site};
 use crate::algebra::Poly;
 use crate::analysis::values::{PhiKind, Trust};
-use crate::ir::{Point, Proc, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Expr, ExprKind, Point, Proc, ProcId, StmtId, StmtKind, Type, VarId};
 use crate::restructure::code::{Node, Reference, Token, flat, references};
 use crate::restructure::scene::Scene;
+use crate::restructure::steps::expand::{fortran_allocation, release};
 use crate::restructure::types::word_and_kind;
 
 /// Statements that only mean something in their own procedure.
@@ -32,19 +33,19 @@ pub struct Inliner<'a> {
 
 pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> {
     let (program, callee) = (scene.program, &scene.program.procs[site.callee]);
-    let (start, mut nodes) = read(scene, callee)?;
+    let (start, mut nodes) = read(scene, site.callee)?;
     let inliner =
         Inliner { scene, site, callee, start, tokens: nodes.iter().flat_map(Node::tokens).cloned().collect() };
     let is_dummy = |var: &VarId| scene.name(*var).ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
     (inliner.has_same_kinds(&inliner.tokens) && inliner.has_same_operators()).then_some(())?;
-    let (mut columns, mut sequences) = (Vec::new(), Vec::new());
+    let (mut columns, mut sequences, mut after) = (Vec::new(), Vec::new(), Vec::new());
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
     let result = site.result.as_ref().and_then(|_| {
         program.statements_of(site.callee).find_map(|(_, stmt)| match &stmt.kind {
-            StmtKind::Return(Some(value)) => Some(scene.key_of(value.as_scalar()?)),
+            StmtKind::Return(Some(Expr { kind: ExprKind::Load(place), .. })) => Some(scene.key_of(place.base_var()?)),
             _ => None,
         })
     });
@@ -59,7 +60,13 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             inliner.other_word(key, &mut new, names, 0)?;
             continue;
         };
-        let name = match dummies.iter().position(|&dummy| dummy == var) {
+        let position = dummies.iter().position(|&dummy| dummy == var);
+        if let Some(text) = position.and_then(|at| inliner.string_argument(var, site.arguments[at])) {
+            new.insert(key.clone(), text);
+            continue;
+        }
+        let is_local = program.object_of(var).frame == Some(site.callee);
+        let name = match position {
             Some(at) if program.vars[var].bounds.is_some() => {
                 inliner.array_argument(var, site.arguments[at]).or_else(|| {
                     let stand_in = inliner.fresh(var);
@@ -71,7 +78,14 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
                 })?
             }
             Some(at) => inliner.scalar_argument(var, site.arguments[at], &mut before)?,
-            None if program.object_of(var).frame == Some(site.callee) => inliner.local(var, names)?,
+            // Outside a loop, an array may be of any size.
+            None if is_local && site.subject.stmt.is_none() && program.vars[var].bounds.is_some() => {
+                let name = inliner.fresh(var);
+                before.extend(inliner.allocation(var, &name)?);
+                after.push(release(scene, &name));
+                name
+            }
+            None if is_local => inliner.local(var, names)?,
             None => inliner.shared(var).or_else(|| inliner.static_scratch(var))?,
         };
         new.insert(key.clone(), name);
@@ -87,15 +101,14 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     if let Some(([before, after], result)) = site.result.as_ref().zip(result) {
         nodes.push(scene.style.statement(&format!("{before} {}{after}", new.get(&result)?)));
     }
-    Some([before, nodes].concat())
+    Some([before, nodes, after].concat())
 }
 
 /// A procedure's first executable statement, and the text of all of them without labels.
-fn read(scene: &Scene, callee: &Proc) -> Option<(StmtId, Vec<Node>)> {
+fn read(scene: &Scene, id: ProcId) -> Option<(StmtId, Vec<Node>)> {
+    let callee = &scene.program.procs[id];
     let (program, reading, file) = (scene.program, scene.reading, callee.span.file);
-    let start = program.children(callee.root()?).find(|&id| program.stmts[id].site.before.is_some())?;
-    let end = program.children(callee.root()?).filter_map(|id| program.stmts[id].site.after).last()?;
-    let lines = program.stmts[start].site.before?..end;
+    let (start, lines) = scene.body_of(id)?;
     let text = reading.sources[file].text(lines.clone());
     let (mut nodes, found) = (reading.style(file)?.parse(&text, lines.start)?, reading.statements_on(file, &lines));
     // Anything else is done on entry or on return: only bounds may be kept then.
@@ -214,6 +227,19 @@ impl Inliner<'_> {
                 .or_insert_with(declare)
                 .clone(),
         )
+    }
+
+    fn allocation(&self, var: VarId, name: &str) -> Option<Vec<Node>> {
+        let scene = self.scene;
+        let bound = |value: &Poly| {
+            let is_literal = value.as_const().is_some_and(|number| number <= 1 || self.has_own_bounds(var));
+            scene.formula(value, self.site.call).filter(|text| is_literal || text.parse::<i64>().is_err())
+        };
+        let range =
+            |(low, count): &Dimension| Some(format!("{}:{}", bound(low)?, bound(&(low + count.as_ref()? - 1))?));
+        let ranges: Vec<String> = self.dimensions(var)?.iter().map(range).collect::<Option<_>>()?;
+        let ty = self.type_name(var).filter(|_| self.is_plain(var))?;
+        Some(fortran_allocation(scene, &ty, name, &ranges))
     }
 
     /// A new local variable for one that is saved or in COMMON, but carries nothing into the call or out of it.

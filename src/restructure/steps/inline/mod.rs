@@ -13,7 +13,7 @@ mod sequence;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::checks::{failures, stops};
+use super::checks::{failures, has_replay};
 use super::{Check, Needed, Outcome, Rewrite};
 use crate::analysis::values::Access;
 use crate::ir::{ProcId, Program, Stmt, StmtId, StmtKind, VarId};
@@ -25,6 +25,7 @@ use crate::restructure::scene::Scene;
 
 /// The most statements that one loop may take in.
 const MAX_STATEMENTS: usize = 800;
+const OTHER_MEANING: &str = "a name, an argument or a declaration of its callee would not mean the same in the caller";
 
 /// A statement that is one call, or an assignment with a call in its value.
 pub struct Site<'a> {
@@ -76,6 +77,18 @@ pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     inline_where(scene, &nodes[0], &|call| is_direct(call) && scene.has_long_loop(&[call]))
 }
 
+/// Inlines a function with long loops that an array statement calls. A kernel can stand neither in a PURE one nor on its result.
+pub fn inline_array_function<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (program, node) = (scene.program, &nodes[0]);
+    let site = site(scene, node, node).filter(|site| !scene.style.is_c() && site.result.is_some()).or_skip()?;
+    let callee = &program.procs[site.callee];
+    let gives_array = program.stmts[site.call].target().is_some_and(|result| result.ty.may_hold_pointers());
+    (gives_array && scene.has_long_loop(&[site.call]) && program.statements_of(site.callee).count() <= MAX_STATEMENTS)
+        .or_skip()?;
+    let body = fortran::body(scene, &site, &mut Names::default()).or_refuse(OTHER_MEANING)?;
+    Ok(Rewrite::new(body, format!("inlined `{}`", callee.name)))
+}
+
 fn is_blocking(scene: &Scene, call: StmtId) -> bool {
     let (facts, program) = (scene.facts, scene.program);
     let blocks = |(id, stmt): (StmtId, &Stmt)| {
@@ -86,23 +99,23 @@ fn is_blocking(scene: &Scene, call: StmtId) -> bool {
         });
         written.is_some_and(|var| program.object_of(var).frame.is_none())
             || lacks_static
-            || stops(scene, id)
+            || facts.stops(id)
             || facts.switch_of(id).is_some()
             || is_blocking(scene, id)
     };
-    let is_open = |&callee: &ProcId| !facts.calls.nodes[callee].is_recursive && !stops(scene, call);
+    let is_open = |&callee: &ProcId| !facts.calls.nodes[callee].is_recursive && !facts.stops(call);
     program.known_callee(call).filter(is_open).is_some_and(|callee| program.statements_of(callee).any(blocks))
 }
 
 fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Outcome {
     let (facts, program, stmt) = (scene.facts, scene.program, node.stmt.or_skip()?);
-    let has_replay = scene.words.iter().any(|word| word.to_ascii_lowercase().contains(super::checks::SUFFIX));
     // A loop that does not use its counter only repeats the call.
     let is_used = |var: VarId| !program.is_register(var) || facts.is_named_in(var, &[stmt.next()]);
     let is_open = program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var))
         && program.early_exit(stmt).is_none()
         && !scene.reading.survey.is_kernel[stmt];
-    (is_open && (facts.has_only_switched_effects(stmt) || failures(scene, stmt).is_some() && has_replay)).or_skip()?;
+    (is_open && (facts.has_only_switched_effects(stmt) || failures(scene, stmt).is_some() && has_replay(scene)))
+        .or_skip()?;
     let mut sites = Vec::new();
     node.walk(&mut |inner| {
         sites.extend(site(scene, inner, node).filter(|site| is_wanted(site.call)).map(|site| (key_of(inner), site)))
@@ -121,7 +134,7 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
         .iter()
         .map(|(key, site)| Some((key.clone(), body_of(scene, site, &mut names)?)))
         .collect::<Option<_>>()
-        .or_refuse("a name, an argument or a declaration of its callee would not mean the same in the loop")?;
+        .or_refuse(OTHER_MEANING)?;
     let mut nest = node.clone();
     splice(scene, &mut nest, &mut bodies);
     let callees = listed(sites.iter().map(|entry| program.procs[entry.1.callee].name.as_str()));
@@ -145,8 +158,8 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
         scene.actions(&(node.kind == Kind::Simple && head[0].label().is_none()).then(|| scene.statements_of(node))??);
     let call = actions.iter().copied().find(|&id| program.stmts[id].as_call().is_some())?;
     let callee = program.known_callee(call).filter(|&callee| !scene.facts.calls.nodes[callee].is_recursive)?;
-    let is_guarded =
-        program.ancestors(call).any(|around| Some(around) > subject.stmt && scene.facts.switch_of(around).is_some());
+    let is_guarded = subject.stmt.is_some()
+        && program.ancestors(call).any(|around| Some(around) > subject.stmt && scene.facts.switch_of(around).is_some());
     let name = scene.key(&program.procs[callee].name);
     let close_of =
         |at: usize| if head.get(at + 1).is_some_and(|next| next.is("(")) { closer_of(head, at + 1) } else { Some(at) };
@@ -158,7 +171,7 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
         [] => None,
         [only] if only.is("call") => None,
         _ if target? < at && !head[at - 1].is_any(&["%", ".", "->"]) => {
-            Some([flat(&head[..at]), flat(head.get(close + 1..end)?)])
+            Some([flat(&head[..at]), flat(head.get(close..end)?).split_off(head[close].text.len())])
         }
         _ => return None,
     };
@@ -184,15 +197,11 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
     let is_whole = (is_whole || is_part) && !head.iter().any(|token| token.is("++") || token.is("--"));
     let (root, file) = (program.procs[callee].root()?, program.procs[callee].span.file);
     let is_alike = scene.reading.style(file)?.has_syntax_of(scene.style) && program.build_order.contains(&file);
-    let is_only_call = actions.iter().all(|&id| !program.stmts[id].is_implicit_loop())
-        && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
-    (is_whole
-        && is_alike
-        && is_straight(program, root)
-        && is_only_call
-        && !is_guarded
-        && !is_claimed(scene.facts, root))
-    .then_some(Site { call, callee, arguments, result, subject })
+    let is_plain =
+        actions.iter().all(|&id| !program.stmts[id].is_implicit_loop() || subject.stmt.is_none() && id > call)
+            && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
+    (is_whole && is_alike && is_straight(program, root) && is_plain && !is_guarded && !is_claimed(scene.facts, root))
+        .then_some(Site { call, callee, arguments, result, subject })
 }
 
 /// Whether the text of a call holds its arguments, which tells it from other calls of its function.
