@@ -24,8 +24,13 @@ pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
         .subtree(stmt.next())
         .any(|(id, inner)| inner.as_loop().is_some() || facts.program.known_callee(id).is_some());
     // A variable that steps along with the loop is as good as its counter.
-    let counts =
-        |sym: Sym| run.index.as_ref().is_some_and(|index| index.sym == sym) || step_of(facts, run, sym).is_some();
+    let counter = facts.program.stmts[stmt].counter();
+    let value = counter.and_then(|counter| facts.values.visits[stmt.next()].before.register(counter.var)?.as_sym());
+    let counts = |sym: Sym| {
+        value == Some(sym)
+            || run.index.as_ref().is_some_and(|index| index.sym == sym)
+            || step_of(facts, run, sym).is_some()
+    };
     let mut written = facts.values.accesses_in(run).iter().filter(|access| access.is_write && !access.is_scalar);
     let sweeps = written.any(|access| {
         access.offset.symbols().chain([access.root]).any(counts)

@@ -8,8 +8,9 @@
 //! - any statement or preprocessor line between a marked `#if` and its marked `#endif`, and those two;
 //! - a pair of braces.
 //!
-//! In Fortran it claims a directive, a preprocessor line, or a statement that names genacc or its stand-in for a NaN. All other text is the user's, whatever comment it
-//! carries. So are braces and conditionals into which the user has put code, as that code would change its meaning without them.
+//! In Fortran it claims a directive, a preprocessor line, a SAVE statement, or one that names genacc or its stand-in for a NaN.
+//! All other text is the user's, whatever comment it carries. So are braces and conditionals into which the user has put
+//! code, as that code would change its meaning without them.
 
 use std::ops::Range;
 
@@ -253,7 +254,9 @@ pub fn inserted_in_fortran(lines: &[&[u8]]) -> Vec<bool> {
         let names_genacc = |line: &&[u8]| {
             ["genacc", NAN_STAND_IN].iter().any(|word| fortran_code(line).to_ascii_lowercase().contains_str(word))
         };
-        if !fortran_code(line).is_empty() && lines[first..=last].iter().any(names_genacc) {
+        let opening = fortran_code(lines[first]).trim_ascii_start().to_ascii_lowercase();
+        let is_save = opening.starts_with(b"save ") && !opening.contains(&b'=') && !opening.contains(&b';');
+        if !fortran_code(line).is_empty() && (is_save || lines[first..=last].iter().any(names_genacc)) {
             marked[first..=last].fill(true);
         }
     }

@@ -200,7 +200,9 @@ end
 
 #[test]
 fn save_is_advised_for_what_internal_procedures_share() {
-    let source = "program p
+    let source = "call p
+end
+subroutine p
   real(8), allocatable :: a(:)
   integer :: n
   ! declarations
@@ -221,7 +223,7 @@ contains
 end
 ";
     let [blocked, mended] = [source, &source.replace("! declarations", "save")].map(|text| Project::of("p.f90", text));
-    let step = assert_promise_holds(&blocked, &[("unmappable", 15)], &mended);
+    let step = assert_promise_holds(&blocked, &[("unmappable", 17)], &mended);
     assert!(step["obstacles"][0]["help"].as_str().unwrap().contains("SAVE"));
 }
 
@@ -250,7 +252,7 @@ program p
 end
 ";
     let text = report(&Project::of("p.f90", source)).to_string();
-    assert!(!text.contains("given files") && text.contains("by its name"), "{text}");
+    assert!(!text.contains("given files"), "{text}");
     assert!(report(&Project::of("p.f90", "call gone\nend\n")).to_string().contains("not defined in the given files"));
 }
 

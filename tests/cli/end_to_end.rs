@@ -106,6 +106,11 @@ programs!(estimates, "tests/programs/estimates", check_test_program, [
     bounds_in_arrays clock_is_a_member size_from_menu two_run_time_bounds work_behind_pointer work_under_health_test
 ]);
 
+programs!(language, "tests/programs/language", check_test_program, [
+    array_valued_function bound_operator_call host_scalars_in_contains long_double_literal overloaded_vectors
+    rarer_intrinsics scalar_set_under_fixed_switch scalar_set_when_flag_is_clear scratch_read_beside_open_section
+]);
+
 programs!(fortran_corpus, "corpus/fortran", check_corpus_program_both_ways, [
     band_power kmeans lattice_boltzmann lennard_jones option_book shallow_water sor tomography
 ]);

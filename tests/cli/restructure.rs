@@ -4,6 +4,7 @@
 //! `kept: WORDS` says that there is no such change.
 
 mod rebuilding;
+mod traps;
 mod undoing;
 
 use std::fs;
@@ -11,7 +12,7 @@ use std::fs;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::support::{Project, eager_machine, repository, repository_text, slow_atomics};
+use crate::support::{Project, Run, eager_machine, repository, repository_text, slow_atomics};
 
 const EAGER: &str = "--machine eager.json";
 const RESTRUCTURE: &str = "--machine eager.json --restructure";
@@ -85,9 +86,12 @@ macro_rules! fixtures {
 
 fixtures! {
     accumulate: "c" "f90" "f";
+    array_constructs: "f90";
     array_forms: "f90";
     array_syntax: "f90";
     call_forms: "c" "f90";
+    carried: "c";
+    checks: "c";
     collapse: "c" "f90";
     comments: "c" "f";
     constants: "c" "f90";
@@ -102,6 +106,7 @@ fixtures! {
     last_value: "c" "f90" "f";
     long_rows: "c" "f90";
     names: "c" "f90";
+    objects: "f90";
     rows: "c" "f90";
     small_array: "c" "f90";
     substitute: "c" "f90";
@@ -130,6 +135,15 @@ fn without_the_flag_the_code_stays_and_explain_gives_the_gain() {
     project.genacc(&format!("annotate . {EAGER}")).succeeds();
     project.genacc("strip .").succeeds();
     assert_eq!(project.text("wavefront.c"), source);
+}
+
+#[test]
+fn a_failed_check_prints_the_first_failure_and_exits_as_before() {
+    let project = project("main.c", fixture("checks.c"));
+    assert!(project.annotate(RESTRUCTURE).contains("i_failed"));
+    Run::of(&mut project.command("gcc", "-fopenacc -foffload=disable main.c")).succeeds();
+    let run = Run::of(&mut project.command(project.path("a.out"), "5"));
+    assert_eq!((run.code, run.stdout.to_string().as_str()), (Some(3), "cell 70 holds -5\n"));
 }
 
 #[test]

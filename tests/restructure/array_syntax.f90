@@ -22,12 +22,12 @@ contains
 
   ! A loop would read what it has just written.
   subroutine overlapping()
-    a(2:n,:) = a(1:n-1,:) + 1 ! kept: as DO loops
+    a(2:n,:) = a(1:n-1,:) + 1 ! changed: through a temporary array
   end subroutine
 
   ! A loop would change the factor on its way.
   subroutine own_element()
-    a = a * (a(2,2) + 2) ! kept: as DO loops
+    a = a * (a(2,2) + 2) ! changed: through a temporary array
   end subroutine
 
   ! Adds a checksum of the arrays to a total, and fills them again.

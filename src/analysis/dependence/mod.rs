@@ -5,7 +5,8 @@
 //! a private copy, the user's word, a run-time overlap test and an atomic update. The result is a [`Proof`], or the first reason
 //! against one. What the solver cannot decide counts as a dependence.
 //!
-//! `reordering` puts the same questions for transformations, about any two parts of some statements.
+//! `reordering` puts the same questions for transformations, about any two parts of some statements. `speculation` asks
+//! whether iterations may run that the serial program never reaches.
 
 mod array_reductions;
 mod names;
@@ -14,6 +15,7 @@ mod pairs;
 mod proof;
 mod remedies;
 mod reordering;
+mod speculation;
 #[cfg(test)]
 mod tests;
 mod verdict;

@@ -28,3 +28,21 @@ fn reductions() {
         ["sum", "most", "previous", "last"].map(|name| facts.reduction(var(&program, name), loop_on(&program, 2)));
     assert_eq!(found, [Some(Reduction::Sum), Some(Reduction::Max), None, None]);
 }
+
+#[test]
+fn correlated_branches() {
+    let is_carried = |between: &str| {
+        let program = program_of(&format!(
+            "void f(double *a, int n) {{ double depth = 0;
+                for (int i = 0; i < n; i++) {{
+                    int dry = 1;
+                    if (a[i] > 0) {{ depth = a[i]; dry = 0; }}
+                    {between}
+                    if (dry == 0) a[i] = depth;
+                }}
+            }}"
+        ));
+        Facts::new(&program).is_carried(var(&program, "depth"), loop_on(&program, 2))
+    };
+    assert_eq!(["", "if (i == 7) dry = 0;", "dry = a[i] < -1;"].map(is_carried), [false, true, true]);
+}

@@ -68,7 +68,9 @@ impl Style {
         };
         let deepest = " ".repeat(self.line_limit / 3);
         let hanging = Some(format!("{}{HANG}", row[0].blanks)).filter(|indent| width(indent) < deepest.len());
-        let (mut margin, mut indent, mut lines) = (margin, row[0].blanks.as_str(), Vec::new());
+        let needs_gap = !is_fixed && !margin.is_empty() && row[0].blanks.is_empty();
+        let (mut margin, mut indent, mut lines) =
+            (margin, if needs_gap { " " } else { row[0].blanks.as_str() }, Vec::new());
         loop {
             // The gap at a new break may hold a comment or a semicolon.
             let gap = if lines.is_empty() { "" } else { row[0].blanks.trim_start() };

@@ -8,7 +8,7 @@
 //! ```
 
 use super::{Needed, Outcome, Rewrite};
-use crate::ir::{BinaryOp, Expr, ExprKind, Point, StmtKind, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Point, StmtKind, Type, UnaryOp, VarId};
 use crate::restructure::band::Level;
 use crate::restructure::code::{Node, Sum};
 use crate::restructure::repetition::is_repetition;
@@ -66,7 +66,7 @@ fn pivot_of(scene: &Scene, level: &Level, var: VarId) -> Option<i64> {
         }
         ExprKind::Binary(BinaryOp::Subtract, sides) if is_it(&sides[1]) && place.ty.is_integer() => match sides[0].kind
         {
-            ExprKind::Int(pivot @ 0..) => Some(pivot),
+            ExprKind::Int(pivot @ 0..) if Type::INT.can_hold(pivot) => Some(pivot),
             _ => None,
         },
         _ => None,

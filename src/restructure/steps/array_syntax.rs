@@ -12,9 +12,9 @@
 use std::ops::Range;
 
 use super::expand::{fortran_allocation, release};
-use super::sections::{Distance, Scalarizer, is_builtin};
+use super::sections::{Distance, Scalarizer, has_default_indices, is_builtin};
 use super::{Check, Needed, Outcome, Refusal, Rewrite};
-use crate::ir::{BinaryOp, ExprKind, StmtId, StmtKind};
+use crate::ir::{BinaryOp, ExprKind, Proc, ProcId, StmtId, StmtKind};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::designators::Designator;
 use crate::restructure::scene::Scene;
@@ -34,6 +34,14 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
         Kind::Simple if node.starts_with("print") || node.starts_with("write") => {
             let head = node.head();
             let start = if head[0].is("write") { closer_of(head, 1).or_skip()? + 1 } else { 1 };
+            let is_index = |pair: &[Token]| {
+                pair[1].is("=")
+                    && (!pair[0].is_any(&["dim", "mask"])
+                        || scene
+                            .visible(&pair[0].key, stmt)
+                            .is_some_and(|var| scene.facts.scalars_set_in(&scene.stmts).contains(&var)))
+            };
+            (!head[start..].windows(2).any(is_index)).or_refuse("its list has an implied DO")?;
             with_totals(&mut writer, node, start..head.len())?
         }
         Kind::Branch if node.starts_with("if") => {
@@ -41,7 +49,7 @@ pub fn spell_out<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
         }
         _ => return Err(Refusal::DoesNotApply),
     };
-    finish(writer, new, "wrote the array statement as DO loops")
+    finish(scene, node, writer, new, "wrote the array statement as DO loops")
 }
 
 /// The same through a temporary array, for an assignment that reads other elements of its target.
@@ -66,7 +74,7 @@ pub fn spell_out_with_copy<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome 
         nest.around(scene, vec![store]),
         vec![release(scene, &copy)],
     ];
-    finish(writer, new.concat(), "wrote the array statement as DO loops, through a temporary array")
+    finish(scene, &nodes[0], writer, new.concat(), "wrote the array statement as DO loops, through a temporary array")
 }
 
 /// The first statement that a node with array syntax was lowered to.
@@ -78,12 +86,29 @@ fn array_statement(scene: &Scene, node: &Node) -> Outcome<StmtId> {
     actions.iter().any(|&id| program.stmts[id].is_implicit_loop()).or_skip()?;
     let may_allocate = node.kind == Kind::Simple && actions.iter().any(|id| program.reallocations.contains(id));
     (!may_allocate).or_refuse("the assignment may allocate its target anew; write the target with `(:)`")?;
-    stmts.first().copied().or_skip()
+    (has_default_indices(scene, &stmts) && !scene.reading.has_wide_bounds())
+        .or_refuse("its subscripts may not fit a default integer")?;
+    // A generic name or an operator may stand for another procedure once it gets elements.
+    let takes_arrays = |proc: &Proc| proc.params.iter().any(|&param| program.vars[param].bounds.is_some());
+    (!callees(scene, &stmts).into_iter().any(|callee| takes_arrays(&program.procs[callee])))
+        .or_refuse("it calls a procedure that takes whole arrays")?;
+    let stmt = stmts.first().copied().or_skip()?;
+    let is_optional =
+        |token: &&Token| scene.visible(&token.key, stmt).is_some_and(|var| program.vars[var].may_be_absent);
+    (!node.tokens().iter().filter(|token| token.is_word()).any(is_optional))
+        .or_refuse("it may hand on an argument that is absent")?;
+    Ok(stmt)
 }
 
-fn finish(writer: Scalarizer, new: Vec<Node>, reason: &str) -> Outcome {
+fn callees(scene: &Scene, stmts: &[StmtId]) -> Vec<ProcId> {
+    scene.actions(stmts).into_iter().filter_map(|id| scene.program.known_callee(id)).collect()
+}
+
+fn finish(scene: &Scene, old: &Node, writer: Scalarizer, new: Vec<Node>, reason: &str) -> Outcome {
     (!writer.counters.is_empty()).or_skip()?;
-    let check = means_the_same(writer.counters, writer.totals);
+    let called = callees(scene, &scene.statements_of(old).or_skip()?).into_iter();
+    let called = called.map(|callee| scene.program.procs[callee].name.clone()).collect();
+    let check = means_the_same(writer.counters, writer.totals, called);
     Ok(Rewrite { check: Some(check), ..Rewrite::new([writer.before, new].concat(), reason.into()) })
 }
 
@@ -154,15 +179,17 @@ fn masked(scene: &Scene, writer: &mut Scalarizer, node: &Node, at: &[Distance]) 
     }))
 }
 
-/// Whether the loops with some counters are parallel and hold no array, and each total has the type of its terms.
-fn means_the_same(counters: Vec<String>, totals: Vec<String>) -> Check {
+/// Whether the loops with some counters are parallel and hold no array, call only what the statement did, and each total has the
+/// type of its terms.
+fn means_the_same(counters: Vec<String>, totals: Vec<String>, called: Vec<String>) -> Check {
     Box::new(move |scene: &Scene| {
         let program = scene.program;
         let is_exact = |id: StmtId| {
             let StmtKind::Assign(place, value) = &program.stmts[id].kind else {
                 return !program.stmts[id].is_implicit_loop();
             };
-            let mut converts = matches!(value.kind, ExprKind::Convert(_));
+            let mut converts =
+                matches!(&value.kind, ExprKind::Convert(inner) if !matches!(inner.kind, ExprKind::Int(_)));
             value.for_each_operand(&mut |term| {
                 converts |= matches!(term.kind, ExprKind::Convert(_))
                     && term.ty == place.ty
@@ -176,6 +203,7 @@ fn means_the_same(counters: Vec<String>, totals: Vec<String>) -> Check {
             scene.plain_proof(id).is_some_and(|proof| proof.scratch.is_empty())
                 && program.subtree(id).all(|(inner, _)| is_exact(inner))
         };
-        !loops.is_empty() && loops.iter().all(is_independent)
+        let is_old = |callee: ProcId| called.contains(&program.procs[callee].name);
+        !loops.is_empty() && loops.iter().all(is_independent) && callees(scene, &loops).into_iter().all(is_old)
     })
 }

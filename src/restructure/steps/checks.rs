@@ -10,7 +10,8 @@
 //!
 //! `add_replay` writes the repetition, in the user's own code and with its calls, so that the message and the exit are the same.
 //! Inlining then brings the callees' checks into the loop, and `note_failures` replaces them. The repetition takes the same path
-//! if the iteration has overwritten nothing that it reads on the way, and no other iteration has.
+//! if the iteration has overwritten nothing that it reads on the way, and no other iteration has. The iterations after the
+//! failing one run too, so they must be unable to crash.
 
 use std::ops::Range;
 
@@ -19,9 +20,9 @@ use bstr::ByteSlice;
 use super::expand::library;
 use super::relabel::relabel;
 use super::{Needed, Outcome, Refusal, Rewrite};
-use crate::analysis::Proof;
 use crate::analysis::values::Access;
-use crate::ir::{Program, StmtId, StmtKind, VarId};
+use crate::analysis::{Facts, Proof};
+use crate::ir::{Errno, Program, StmtId, StmtKind, VarId};
 use crate::restructure::band::Level;
 use crate::restructure::code::{Kind, Node, closer_of, flat};
 use crate::restructure::position::Position;
@@ -64,9 +65,10 @@ pub fn add_replay<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     (!is_repetition(scene.facts, stmt) && program.early_exit(stmt).is_none()).or_skip()?;
     let levels = levels_of(scene, &nodes[0]).or_skip()?;
     let position = Position::of(scene, &levels).or_refuse("its iterations cannot be numbered")?;
-    (!has_exit_handler(program)).or_refuse("a handler that runs at the exit would see later iterations' results")?;
+    (!has_exit_handler(scene.facts))
+        .or_refuse("a handler that runs at the exit would see later iterations' results")?;
     let inner = &levels[levels.len() - 1];
-    reads_own_results(scene, &levels[0], &failed).or_refuse("its message reads what other iterations write")?;
+    reads_own_results(scene, &levels, &failed).or_refuse("its message reads what other iterations write")?;
     let kept = replayed(scene, &levels, &failed)
         .or_refuse("an iteration overwrites what it needs to fail in the same way again")?;
 
@@ -106,15 +108,15 @@ pub fn has_replay(scene: &Scene) -> bool {
     scene.reading.sources[scene.file].text(scene.lines.clone()).contains_str(UNREACHED)
 }
 
-fn has_exit_handler(program: &Program) -> bool {
-    let is_registration =
-        |name: &str| name.contains("atexit") || ["on_exit", "at_quick_exit", "signal", "sigaction"].contains(&name);
-    program.stmts.ids().any(|id| program.library_callee(id).is_some_and(|routine| is_registration(&routine.name)))
+/// Handlers and destructors are among the procedures that unknown code may call.
+fn has_exit_handler(facts: &Facts) -> bool {
+    let calls = &facts.calls;
+    calls.gap.is_some() || calls.nodes.iter().any(|(proc, node)| node.has_unknown_callers && Some(proc) != calls.main)
 }
 
 /// Whether the failing branches read nothing that another iteration may have changed.
-fn reads_own_results(scene: &Scene, outer: &Level, failed: &[StmtId]) -> bool {
-    let (facts, program) = (scene.facts, scene.program);
+fn reads_own_results(scene: &Scene, levels: &[Level], failed: &[StmtId]) -> bool {
+    let (facts, program, outer) = (scene.facts, scene.program, &levels[0]);
     let called = called_from(facts, failed);
     let is_failing = |id: StmtId| {
         failed.iter().any(|&branch| program.contains(branch, id)) || called.contains(&program.stmts[id].proc)
@@ -124,16 +126,21 @@ fn reads_own_results(scene: &Scene, outer: &Level, failed: &[StmtId]) -> bool {
     let is_own = |read: &Access| {
         let is_apart = |write: &&Access| match write.root == read.root {
             true => {
-                write.offset == read.offset && write.size == read.size && !write.is_update
-                    || write.offset == read.offset && write.offset.mentions(outer.index.sym)
+                write.offset == read.offset && levels.iter().all(|level| write.offset.mentions(level.index.sym))
+                    || facts.can_be_private(levels[levels.len() - 1].run, read.root)
                     || facts.values.varies_in(read.root, outer.run)
             }
             false => facts.never_meet([read.root, write.root], outer.run.start),
         };
         writes.iter().all(is_apart)
     };
-    let is_summed = |&var: &VarId| facts.is_carried(var, outer.stmt) && facts.is_named_in(var, failed);
+    let is_summed =
+        |&var: &VarId| levels.iter().any(|level| facts.is_carried(var, level.stmt)) && facts.is_named_in(var, failed);
+    let shows_errno = |(id, _)| {
+        program.library_callee(id).is_some_and(|routine| matches!(routine.errno, Errno::Gives | Errno::Reports))
+    };
     outer.run.unwalked_call.is_none()
+        && !program.stmts.iter().filter(|&(id, _)| is_failing(id)).any(shows_errno)
         && all.iter().filter(|access| is_failing(access.stmt) && access.may_read()).all(is_own)
         && !facts.scalars_set_in(&[outer.stmt.next()]).iter().any(is_summed)
 }
@@ -224,7 +231,7 @@ pub fn note_failures<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     if let Some(switch) = &notes.switch {
         new.splice(..0, [scene.define("int", switch, "0"), style.statement(&format!("assert(({switch} = 1))"))]);
     }
-    let (counter, failed) = (levels[0].counter.clone(), name.clone());
+    let (counters, failed) = (Vec::from_iter(levels.iter().map(|level| level.counter.clone())), name.clone());
     let is_parallel = move |scene: &Scene| {
         let is_note = |var: VarId| scene.key_of(var) == scene.key(&failed);
         // A callee's message could show a sum that now holds later iterations too.
@@ -232,16 +239,24 @@ pub fn note_failures<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
             scene.program.is_register(var) && !scene.stmts.iter().any(|&id| is_passed(scene.program, id, var))
         };
         let notes = |proof: &Proof| {
-            proof.reductions.iter().any(|entry| is_note(entry.0))
+            proof.atomics.is_empty()
+                && proof.reductions.iter().any(|entry| is_note(entry.0))
                 && proof.reductions.iter().all(|entry| is_note(entry.0) || is_hidden(entry.0))
         };
-        let mut loops = scene.loops_over(std::slice::from_ref(&counter)).into_iter();
-        loops.any(|id| scene.proof(id).is_some_and(notes))
+        // The repetition needs the iterations of every level to leave each other alone.
+        counters.iter().all(|counter| {
+            let mut loops = scene.loops_over(std::slice::from_ref(counter)).into_iter();
+            loops.any(|id| scene.proof(id).is_some_and(notes) && scene.facts.can_be_speculated(id))
+        })
     };
     Ok(Rewrite {
         check: Some(Box::new(is_parallel)),
         ..Rewrite::new(new, "noted failed checks in the place of stopping".into())
     })
+}
+
+fn is_format(node: &Node) -> bool {
+    node.label().is_some() && node.starts_with("format")
 }
 
 struct Notes<'a> {
@@ -285,10 +300,13 @@ impl Notes<'_> {
                 if is_case {
                     start = body.len() + 1;
                 } else if is_branching
+                    && !is_format(&inner)
                     && own.is_some_and(|own| own.iter().any(|&id| scene.facts.stops(id)))
                     && body[start..].iter().all(|earlier| earlier.kind == Kind::Simple)
                 {
-                    body.truncate(start);
+                    // Other statements may use a FORMAT among those that go.
+                    let formats: Vec<Node> = body.drain(start..).filter(is_format).collect();
+                    body.extend(formats);
                     body.extend(scene.style.placed(self.leave(is_nested), inner.indent().unwrap_or_default()));
                     is_changed = true;
                     continue;

@@ -10,9 +10,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::sections::is_builtin;
+use super::sections::{has_default_indices, is_builtin};
 use super::{Needed, Outcome, Refusal, Rewrite};
-use crate::ir::{StmtId, Type};
+use crate::ir::StmtId;
 use crate::restructure::code::{Kind, Node, closer_of, flat, split};
 use crate::restructure::scene::Scene;
 
@@ -37,7 +37,7 @@ pub fn write_as_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
                 continue;
             }
         };
-        let is_default = scene.visible(&index.key, stmt).is_none_or(|var| scene.program.vars[var].ty == Type::INT);
+        let is_default = has_default_indices(scene, &scene.statements_of(node).or_skip()?);
         let ends = split(range, 0..range.len(), ":");
         let step = ends.get(2).map_or(Some(1), |step| scene.sum(&range[step.clone()]).as_constant());
         let step = step

@@ -73,9 +73,10 @@ pub fn find_place<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
             style.anonymous(style.refilled(level.node, vec![body]))
         });
     new.extend([band.around(scene, body), scene.define(&position.ty(), &found, &none), search]);
-    new.extend(freed);
 
     let mut replay: Vec<Node> = update.others.iter().map(|other| branch.body()[other.0].bare_copy()).collect();
+    // Of two zeros, the reduction may have kept the one with the other sign.
+    replay.push(style.assignment(best, &value));
     for (level, text) in band.levels.iter().zip(position.counters(&found)) {
         let name = scene.fresh(&format!("{}_at", level.counter));
         replay.iter_mut().for_each(|node| scene.rename(node, &level.counter, &name));
@@ -85,7 +86,8 @@ pub fn find_place<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
         (true, is_maximum) => format!("{best} {} {first}", if is_maximum { ">" } else { "<" }),
         (false, _) => format!("{found} >= 0"),
     };
-    new.push(style.branch(&is_found, replay, Vec::new()));
+    new.push(style.branch(&is_found, replay, vec![style.assignment(best, &first)]));
+    new.extend(freed);
     let names = listed(update.others.iter().map(|other| facts.program.vars[other.2].name.as_str()));
     (!facts.is_declared_in(update.best, outer)).or_skip()?;
     Ok(Rewrite::new(band.guarded(scene, new), format!("found `{best}` first, and then {names} from its place")))

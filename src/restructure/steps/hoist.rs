@@ -21,6 +21,8 @@ pub fn hoist_arrays<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let arrays: Vec<VarId> = scene.declared_in(stmt.next()).filter(has_variable_size).collect();
     (style.is_c() && !arrays.is_empty() && !is_repetition(facts, stmt)).or_skip()?;
     let band = Band::rectangular(scene, &nodes[0]).or_skip()?;
+    (!scene.has_jumps(stmt) && !facts.has_side_effect(stmt))
+        .or_refuse("an iteration may never reach the array's declaration")?;
     let changing: Vec<VarId> = facts.scalars_set_in(&[stmt]).into_iter().chain(scene.declared_in(stmt)).collect();
     let is_local = |word: &str| program.procs[scene.proc].locals.iter().any(|&var| scene.name(var) == word);
     let is_wanted = |own: &Declared| arrays.iter().any(|&var| own.declarator[own.name].is(scene.name(var)));

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::{Needed, Outcome, Refusal};
-use crate::ir::{StmtId, Type};
+use crate::ir::{Counter, StmtId, Type};
 use crate::restructure::code::{Node, Sum, Token, closer_of, flat, split};
 use crate::restructure::designators::{Designator, Part};
 use crate::restructure::scene::Scene;
@@ -96,6 +96,15 @@ pub struct Scalarizer<'a> {
 pub fn is_builtin(scene: &Scene, name: &str, stmt: StmtId) -> bool {
     let unit = &scene.program.units[scene.program.procs[scene.proc].unit];
     scene.visible(name, stmt).is_none() && !unit.definitions.contains_key(name)
+}
+
+/// Whether the indices that FORALL, DO CONCURRENT and implied DOs have in some statements are default integers.
+pub fn has_default_indices(scene: &Scene, stmts: &[StmtId]) -> bool {
+    let mut counters = scene.actions(stmts).into_iter().filter_map(|id| scene.program.stmts[id].counter());
+    // The counters that the front end makes for a section have no bounds in the text.
+    let is_written =
+        |counter: &Counter| [&counter.start, &counter.limit].iter().any(|end| end.anchor.bytes().is_some());
+    counters.all(|counter| !is_written(counter) || scene.program.vars[counter.var].ty == Type::INT)
 }
 
 impl Call {
@@ -189,14 +198,16 @@ impl<'a> Scalarizer<'a> {
             return None;
         }
         let [value, start, last] = <[_; 3]>::try_from(split(tokens, inside.start + 1..inside.end - 1, ",")).ok()?;
-        let [index, equals, _, ..] = &tokens[start.clone()] else { return None };
-        let is_default =
-            self.scene.visible(&index.key, self.stmt).is_none_or(|var| self.scene.program.vars[var].ty == Type::INT);
+        let [_, equals, _, ..] = &tokens[start.clone()] else { return None };
         let ends = [start.start + 2..start.end, last];
         let is_scalar = |range: &Range<usize>| self.terms(tokens, range.clone()).is_ok_and(|terms| terms.is_empty());
         let has_keyword = tokens[value.clone()].iter().any(|token| token.is("="));
-        (equals.is("=") && is_default && !has_keyword && ends.iter().chain([&value]).all(is_scalar))
-            .then_some(Sequence { tokens: at..end, value, index: start.start, ends })
+        (equals.is("=") && !has_keyword && ends.iter().chain([&value]).all(is_scalar)).then_some(Sequence {
+            tokens: at..end,
+            value,
+            index: start.start,
+            ends,
+        })
     }
 
     /// The extents that a constructor lists.
@@ -230,8 +241,11 @@ impl<'a> Scalarizer<'a> {
         for (position, piece) in pieces.into_iter().enumerate() {
             let is_named = piece.len() > 2 && tokens[piece.start + 1].is("=");
             // A mask may stand in the place of the dimension.
-            let is_mask =
-                || names.get(2) == Some(&"mask") && position == 1 && self.dimension(tokens, piece.clone()).is_err();
+            let is_mask = || {
+                names.get(2) == Some(&"mask")
+                    && position == 1
+                    && self.shape(tokens, piece.clone()).is_ok_and(|shape| !shape.is_empty())
+            };
             let own = match is_named {
                 true => names.iter().find(|name| tokens[piece.start].is(name)),
                 false => names.get(position + usize::from(is_mask())),

@@ -42,6 +42,9 @@ pub fn read_from_copy<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
             is_old &= !band.reordering.can_meet(&others, &[read], std::slice::from_ref(&same));
         }
         is_old.or_skip()?;
+        let is_sure = |access: &&Access| access.scope == band.inner().run.scope;
+        (facts.values.symbols.block(root).is_some() || writes.iter().chain(&reads).any(is_sure))
+            .or_refuse("the array that it shifts may not exist where it is not used")?;
         shifted.push((
             sole_name(scene, &nodes[0], root).or_refuse("it shifts an array that it also uses in other ways")?,
             root,
@@ -70,7 +73,11 @@ pub fn read_from_copy<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     }
     band.finish(scene);
     let names = listed(shifted.iter().map(|entry| scene.name(entry.0)));
-    Ok(Rewrite::new([before, vec![nest], after].concat(), format!("read the old values of {names} from a copy")))
+    band.has_harmless_bounds(scene).or_skip()?;
+    Ok(Rewrite::new(
+        band.guarded(scene, [before, vec![nest], after].concat()),
+        format!("read the old values of {names} from a copy"),
+    ))
 }
 
 /// The one name through which a loop uses an array, if each write is a plain assignment to an element.

@@ -21,6 +21,9 @@ const FUNCTIONS: [&str; 5] = ["trim", "adjustl", "index", "len_trim", "len"];
 pub fn test_strings_above<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let (style, stmt) = (scene.style, nodes[0].stmt.or_skip()?);
     (!style.is_c() && !is_repetition(scene.facts, stmt)).or_skip()?;
+    let mut has_own_names = false;
+    nodes[0].walk(&mut |node| has_own_names |= node.head().iter().any(|token| token.is("=>") || token.is("block")));
+    (!has_own_names).or_skip()?;
     let (mut nest, mut above) = (nodes[0].clone(), Vec::new());
     nest.walk_mut(&mut |node| {
         let is_select =
@@ -73,8 +76,15 @@ fn steady_string(scene: &Scene, tokens: &[Token], stmt: StmtId) -> Option<String
         let is_string = matches!(ty, DataType::Array(letter, _) if **letter == DataType::Number(Type::Int { bytes: 1, signed: false }));
         let mut storage = facts.points_to.targets_of_var(var).clone();
         storage.insert(Location::Object(program.vars[var].object));
-        let may_be_missing = program.vars[var].may_be_absent
-            || program.vars[var].ty == Type::Pointer && !program.procs[scene.proc].params.contains(&var);
+        let variable = &program.vars[var];
+        let is_plain_dummy = || {
+            let value = facts.pointer_value(var, &facts.values.visits[stmt].before);
+            program.procs[scene.proc].params.contains(&var)
+                && variable.restricted
+                && !variable.is_output
+                && value.is_some_and(|value| !facts.values.symbols.may_be_null(&value))
+        };
+        let may_be_missing = variable.may_be_absent || variable.ty == Type::Pointer && !is_plain_dummy();
         let changed = written.iter().map(|cell| cell.0).collect();
         is_string
             && !may_be_missing

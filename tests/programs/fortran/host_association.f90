@@ -1,6 +1,6 @@
 program host
   real(8) :: a(100), b(100), carry, t
-  do i = 1, 100 ! @seq
+  do i = 1, 100 ! @par
     a(i) = i
     b(i) = 0
   end do

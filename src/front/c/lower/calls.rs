@@ -33,8 +33,8 @@ impl<'a> Lowerer<'a> {
             Callee::Library(routine) if routine.is_pure() => {
                 return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty });
             }
-            Callee::Library(routine) if routine.name.ends_with("printf") && self.has_count_format(node) => {
-                return unreadable(node, "`%n`, which writes through an argument");
+            Callee::Library(routine) if routine.name.ends_with("printf") && self.has_hidden_access(node) => {
+                return unreadable(node, "`%n`, which writes through an argument, or `%m`, which reads `errno`");
             }
             Callee::Library(routine) if routine.name.ends_with("setjmp") || routine.name.ends_with("context") => {
                 return unreadable(node, "`setjmp`, which can return twice");
@@ -66,12 +66,12 @@ impl<'a> Lowerer<'a> {
             && value(flags).is_some_and(|flags| flags & MAP_KIND == MAP_PRIVATE)
     }
 
-    fn has_count_format(&self, call: Node) -> bool {
+    fn has_hidden_access(&self, call: Node) -> bool {
         let is_count = |text: &[u8]| {
             text.replace("%%", "")
                 .split_str("%")
                 .skip(1)
-                .any(|rest| rest.iter().find(|byte| !b"hljzt".contains(byte)) == Some(&b'n'))
+                .any(|rest| matches!(rest.iter().find(|byte| !b"hljzt".contains(byte)), Some(b'n' | b'm')))
         };
         call.tokens().map(|at| self.text(at)).any(|text| text.starts_with(b"\"") && is_count(text))
     }

@@ -78,6 +78,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A counter that only its construct knows. The caller drops its binding.
     pub(super) fn bound_counter(&mut self, range: &'a Range) -> Lowered<Counter> {
         let declared = self.symbols.find(self.scope, &range.name).map(|id| self.symbols.kind_of(id));
+        let declared = declared.or_else(|| Some(self.symbols.implicit_kind(self.scope, &range.name)));
         let kind = declared.filter(|kind| matches!(kind, Kind::Integer(_))).unwrap_or(self.symbols.integer());
         let var = self.undeclared_temporary(kind.ir());
         let counter = self.counter_over(var, range)?;

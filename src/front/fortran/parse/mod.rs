@@ -272,9 +272,13 @@ impl<'a> Parser<'a> {
         let parsed = self
             .accept(Shape::Declaration, |reader, node| reader.declarations(node))
             .or_else(|| self.multi_line_declaration());
-        if self.depth == self.unit_depth && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive(_))) {
+        if self.depth == self.unit_depth && must_precede && parsed.is_some() {
+            self.unit.directive_line = None;
+        } else if self.depth == self.unit_depth
+            && body.iter().all(|earlier| matches!(earlier.action, Action::Inactive(_)))
+        {
             let here = site.before.filter(|_| site.group == self.header_group);
-            self.unit.directive_line = self.unit.directive_line.or(here).filter(|_| !must_precede || parsed.is_none());
+            self.unit.directive_line = self.unit.directive_line.or(here);
         }
         match parsed {
             Some(parsed) => declarations.extend(parsed),

@@ -256,7 +256,7 @@ impl<'a> Symbols<'a> {
         self[symbol].kind.unwrap_or_else(|| self.implicit_kind(self[symbol].scope, self[symbol].name))
     }
 
-    fn implicit_kind(&self, scope: ScopeId, name: &str) -> Kind {
+    pub fn implicit_kind(&self, scope: ScopeId, name: &str) -> Kind {
         let letter = usize::from(name.bytes().next().unwrap_or(b'a').saturating_sub(b'a')).min(25);
         let stated = self.chain(scope).find_map(|scope| scope.implicit[letter]);
         stated.unwrap_or(self.default_kind(letter))

@@ -140,7 +140,8 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
         let value = flat(&value[1..value.len() - 1]);
         let value = named_result.map_or(value.clone(), |ty| format!("({ty})({value})"));
         let gap = if before.ends_with(['(', '[']) { "" } else { " " };
-        let is_whole = before.ends_with('=') && after.is_empty() || style.tokens(&value).len() == 1;
+        let is_assigned = style.tokens(before).last().is_some_and(|last| last.is_any(&["=", "+=", "-=", "*=", "/="]));
+        let is_whole = is_assigned && after.is_empty() || style.tokens(&value).len() == 1;
         nodes.push(style.statement(&if is_whole {
             format!("{before}{gap}{value}{after}")
         } else {

@@ -49,7 +49,17 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
             _ => None,
         })
     });
-    (result.is_some() == site.result.is_some()).then_some(())?;
+    // A function's result counts from 1, whatever its declaration says.
+    let counts_from_one = |var: VarId| {
+        program.vars[var]
+            .bounds
+            .iter()
+            .flat_map(|bounds| &bounds.lower)
+            .all(|lower| matches!(lower.unconverted().kind, ExprKind::Int(1)))
+    };
+    (result.is_some() == site.result.is_some()
+        && result.iter().filter_map(|key| scene.visible(key, start)).all(counts_from_one))
+    .then_some(())?;
     for key in (0..inliner.tokens.len())
         .filter(is_free)
         .map(|at| &inliner.tokens[at].key)

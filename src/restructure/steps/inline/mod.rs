@@ -193,6 +193,9 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
         && calls.iter().all(only_reads)
         && actions.iter().all(|&id| !matches!(program.stmts[id].kind, StmtKind::If(_)))
         && !head.iter().any(|token| token.is_any(&["&&", "||", "?", ".and.", ".or.", "sizeof"]))
+        && split(head, 0..end, ",").len() == 1
+        && head.iter().filter(|token| token.key.ends_with('=') && !token.is_any(&["==", "!=", "<=", ">="])).count()
+            == 1
         && has_arguments(scene, call, &head[at..=close]);
     let is_whole = (is_whole || is_part) && !head.iter().any(|token| token.is("++") || token.is("--"));
     let (root, file) = (program.procs[callee].root()?, program.procs[callee].span.file);

@@ -1,0 +1,53 @@
+//! Whether a loop's iterations are safe to run even if the serial program would have stopped before it reached them.
+//!
+//! The language promises nothing about such iterations: the data behind a sentinel may be anything, and the loop's limit may lie
+//! past an array's end. So each access must be proved to stay in its block, each inner loop must count, and no integer division
+//! may trap.
+
+use super::DependenceFacts;
+use crate::analysis::values::{Access, Trust};
+use crate::ir::{BinaryOp, ExprKind, StmtId};
+
+impl DependenceFacts<'_> {
+    pub fn can_be_speculated(&self, id: StmtId) -> bool {
+        let (program, values) = (self.program, &self.values);
+        let Some(run) = values.run_of(id).filter(|run| run.unwalked_call.is_none()) else { return false };
+        let mut pending = vec![id];
+        let mut seen = Vec::new();
+        while let Some(next) = pending.pop() {
+            for (inner, _) in program.subtree(next) {
+                if values.run_of(inner).is_some_and(|run| run.regular_index().is_none()) || self.may_trap(inner) {
+                    return false;
+                }
+                if let Some(callee) = program.known_callee(inner).filter(|callee| !seen.contains(callee)) {
+                    seen.push(callee);
+                    pending.extend(program.procs[callee].root());
+                }
+            }
+        }
+        values.accesses_in(run).iter().all(|access| access.is_scalar || self.stays_in_block(access))
+    }
+
+    fn may_trap(&self, stmt: StmtId) -> bool {
+        let mut may_trap = false;
+        self.program.stmts[stmt].walk_exprs(&mut |expr| {
+            if let ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, sides) = &expr.kind {
+                may_trap |= expr.ty.is_integer() && self.program.constant_value(&sides[1]) <= Some(0);
+            }
+        });
+        may_trap
+    }
+
+    fn stays_in_block(&self, access: &Access) -> bool {
+        // The member of a record that all iterations share is as safe in one as in another.
+        if access.offset.as_const().is_some() && self.values.symbols.block(access.root).is_some() {
+            return true;
+        }
+        let Some((extent, size)) = self.extent(access.root).zip(access.size.as_ref()) else { return false };
+        let margins = [access.offset.clone(), extent - &access.offset - size];
+        let known = self.values.facts(access.scope, Trust::ThisBuild, &margins);
+        margins
+            .iter()
+            .all(|margin| known.proves_non_negative_by_parts(&self.values.symbols.fold(margin, Trust::ThisBuild)))
+    }
+}
