@@ -4,7 +4,7 @@ use super::frequency::Estimator;
 use super::rehearsal::DEFAULT;
 use super::{Certainty, FEW_TRIPS};
 use crate::algebra::{Constraint, Sym};
-use crate::analysis::values::{Operation, Origin, ScopeKind, Trust};
+use crate::analysis::values::{Index, Operation, Origin, ScopeKind, Trust};
 use crate::ir::{BinaryOp, Expr, ExprKind, Id, StmtId, StmtKind, Type};
 
 /// The share of runs given to a branch that seems never to be taken.
@@ -145,10 +145,14 @@ impl<'a> Estimator<'a> {
             Origin::Derived(Operation::Binary(BinaryOp::Remainder), _, divisor) => Some(divisor),
             _ => None,
         });
-        let index = poly.symbols().find_map(|sym| match symbols[sym].origin {
+        let index_of = |sym: Sym| match symbols[sym].origin {
             Origin::Index(run) => self.facts.values.runs[run].index.as_ref(),
             _ => None,
-        });
+        };
+        let mut indices: Vec<&Index> = poly.symbols().filter_map(index_of).collect();
+        indices.sort_by_key(|index| index.sym);
+        indices.dedup_by_key(|index| index.sym);
+        let index = indices.first();
         let is_constant = poly
             .symbols()
             .all(|sym| symbols[sym].known.is_some() || self.inputs.is_source(self.facts, sym) && self.is_given(sym));
@@ -162,12 +166,19 @@ impl<'a> Estimator<'a> {
         match (constraint, index) {
             (Constraint::Zero(_), _) => equal,
             (Constraint::NonZero(_), _) => 1.0 - equal,
-            (Constraint::NonNegative(_), Some(index)) if period.is_none() => {
-                let [at_low, at_high] = index.bounds().map(|bound| {
-                    let end = self.value(bound, &[]);
-                    self.value(poly, &[(index.sym, end)])
-                });
-                ((at_low.max(at_high) + 1.0) / ((at_high - at_low).abs() + 1.0)).clamp(0.0, 1.0)
+            // The value is taken to be uniform, with the variance that all its counters give it together.
+            (Constraint::NonNegative(_), Some(_)) if period.is_none() => {
+                let (mut middle, mut squares) = (0.0, 0.0);
+                for index in &indices {
+                    let [at_low, at_high] = index.bounds().map(|bound| {
+                        let end = self.value(bound, &[]);
+                        self.value(poly, &[(index.sym, end)])
+                    });
+                    middle += (at_low + at_high) / 2.0 / indices.len() as f64;
+                    squares += (at_high - at_low).powi(2);
+                }
+                let width: f64 = f64::sqrt(squares);
+                ((middle + width / 2.0 + 1.0) / (width + 1.0)).clamp(0.0, 1.0)
             }
             _ if is_constant || self.inputs.certainty(poly) == Certainty::Fixed => f64::from(value >= 0.0),
             _ => 0.5,

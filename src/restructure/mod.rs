@@ -30,6 +30,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use self::draft::Change;
+use tracing::{debug, trace};
+
 use self::draft::{Draft, Hunk};
 use self::reading::Manners;
 pub use self::record::{Original, record_beside, records};
@@ -150,6 +152,14 @@ impl Task<'_> {
             let options = Options { explains: false, steps: 0, ..version.options.clone() };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
             let is_used = |hunk: &Hunk| runs_on_device(hunk, &version.program, &new);
+            debug!(
+                hunks = draft.hunks.len(),
+                used = draft.hunks.iter().filter(|hunk| is_used(hunk)).count(),
+                "planned"
+            );
+            for (_, file) in version.sources.given() {
+                trace!(target: "genacc::draft", "{}:\n{}", file.path.display(), bstr::BStr::new(&file.bytes));
+            }
             if !draft.hunks.iter().all(is_used) {
                 draft.retain(is_used);
                 continue;

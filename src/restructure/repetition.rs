@@ -3,7 +3,7 @@
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
 use crate::analysis::values::{Origin, PhiKind, Run};
-use crate::ir::StmtId;
+use crate::ir::{Counter, Expr, ExprKind, Place, Program, StmtId, VarId};
 
 /// An array of at most this size only holds a few results.
 const FEW_BYTES: i64 = 1024;
@@ -42,5 +42,30 @@ pub fn is_repetition(facts: &Facts, stmt: StmtId) -> bool {
             && facts.most_bytes(root).is_none_or(|bytes| bytes > FEW_BYTES)
             && facts.is_filled_first(run, root).is_none()
     };
-    has_inner && !sweeps && (run.unwalked_call.is_some() || facts.written_roots(run).into_iter().any(is_state))
+    let hands_on = |counter: &Counter| {
+        facts.values.unwalked_at(stmt, stmt).iter().any(|&call| picks_slice(facts.program, call, counter.var))
+    };
+    has_inner
+        && !sweeps
+        && !counter.is_some_and(hands_on)
+        && (run.unwalked_call.is_some() || facts.written_roots(run).into_iter().any(is_state))
+}
+
+/// Whether a call gets a counter, and its callee's inner loops use that as a subscript.
+fn picks_slice(program: &Program, call: StmtId, counter: VarId) -> bool {
+    let Some((callee, site)) = program.known_callee(call).zip(program.stmts[call].as_call()) else { return false };
+    let names = |expr: &Expr, var: VarId| expr.any(|part| part.as_scalar() == Some(var));
+    let is_subscript = |param: VarId| {
+        let picks = |place: &Place| place.subscripts.iter().any(|subscript| names(&subscript.index, param));
+        let mut found = false;
+        for (_, stmt) in program.statements_of(callee).filter(|&(id, _)| program.enclosing_loop(id).is_some()) {
+            found |= stmt.target().is_some_and(picks);
+            stmt.walk_exprs(&mut |part| found |= matches!(&part.kind, ExprKind::Load(place) if picks(place)));
+        }
+        found
+    };
+    site.args
+        .iter()
+        .zip(&program.procs[callee].params)
+        .any(|(argument, &param)| names(argument, counter) && is_subscript(param))
 }
