@@ -1,16 +1,22 @@
 //! A kernel as constructs: its own, those of its inner loops and atomic updates, and those around it.
 
+use std::collections::BTreeSet;
+
 use super::construct::{Compute, Construct, Item, Spread};
+use super::dialect::Dialect;
 use super::placement::{Pending, Placer, Rank};
 use super::sunway;
 use super::syntax::Syntax;
-use crate::ir::{Point, Program, VarId};
+use crate::ir::{Point, Program, Type, VarId};
 use crate::plan::{Kernel, Mapping, Move, MoveKind, SpreadLoop};
 use crate::target::Spreading;
 
 impl Placer<'_> {
-    pub(super) fn kernel(&self, kernel: &Kernel) -> Vec<Pending> {
-        let (stmt, compute) = (kernel.stmt(), Box::new(self.compute(kernel)));
+    pub(super) fn kernel(&self, kernel: &Kernel, moves: &[Move]) -> Vec<Pending> {
+        let (stmt, mut compute) = (kernel.stmt(), Box::new(self.compute(kernel)));
+        if self.dialect == Dialect::OpenAcc {
+            compute.spread.first_values.extend(self.names(&inputs_declared_in_regions(self.program, kernel, moves)));
+        }
         let mut pending = self.data_directives(record_moves(self.program, kernel).iter(), true);
         let is_fpga = kernel.schedule.spreading == Spreading::Pipeline;
         pending.push((Point::Before(stmt), Rank::Device, Construct::Device { is_fpga }));
@@ -105,6 +111,32 @@ impl Placer<'_> {
     fn names(&self, vars: &[VarId]) -> Vec<String> {
         vars.iter().map(|&var| self.program.vars[var].name.clone()).collect()
     }
+}
+
+/// The scalars that a kernel only reads and that are declared inside a `data` construct. Without a clause, GCC copies each to
+/// the device and back at every launch.
+fn inputs_declared_in_regions(program: &Program, kernel: &Kernel, moves: &[Move]) -> Vec<VarId> {
+    let stmt = kernel.stmt();
+    let is_scoped = |moved: &&Move| matches!(moved.kind, MoveKind::Scope(_) | MoveKind::Holder { is_scoped: true });
+    let regions = moves.iter().filter(is_scoped).map(|moved| moved.point.stmt());
+    let Some(region) = regions.filter(|&region| program.contains(region, stmt)).min() else { return Vec::new() };
+    let (mut named, mut set) = (BTreeSet::new(), BTreeSet::new());
+    for (_, inner) in program.subtree(stmt) {
+        inner.for_each_var(&mut |var| _ = named.insert(var));
+        set.extend(inner.assigned_scalar());
+    }
+    let is_input = |var: &VarId| {
+        let variable = &program.vars[*var];
+        program.is_declared_in(*var, region)
+            && !program.is_declared_in(*var, stmt)
+            && !set.contains(var)
+            && program.is_register(*var)
+            && !variable.name.is_empty()
+            && !variable.is_bound
+            && !variable.refuses_private
+            && matches!(variable.ty, Type::Int { .. } | Type::Real { .. } | Type::Bool)
+    };
+    named.into_iter().filter(is_input).collect()
 }
 
 /// The constructs around a kernel that follows members. GCC crashes on a Fortran component in the kernel's own clauses.

@@ -65,7 +65,7 @@ pub struct Placed {
 
 pub struct Placer<'a> {
     pub(super) program: &'a Program,
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
     toolchain: Toolchain,
     syntaxes: BTreeMap<FileId, Syntax>,
     /// The lines that an earlier run inserted, which are about to go.
@@ -141,7 +141,7 @@ impl<'a> Placer<'a> {
         let in_kernels = plan
             .kernels
             .iter()
-            .flat_map(|kernel| self.kernel(kernel).into_iter().map(|own| (own, Some(kernel.stmt()))));
+            .flat_map(|kernel| self.kernel(kernel, &plan.moves).into_iter().map(|own| (own, Some(kernel.stmt()))));
         let mut pending: Vec<_> = pending
             .into_iter()
             .map(|own| {

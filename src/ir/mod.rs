@@ -223,6 +223,10 @@ impl Program {
         self.object_of(var).is_register()
     }
 
+    pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
+        self.object_of(var).frame.is_some() && self.stmts[stmt].positions.contains(&self.vars[var].scope.start)
+    }
+
     /// Every loop, in source order.
     pub fn loops(&self) -> impl Iterator<Item = (StmtId, &Loop)> {
         self.stmts.iter().filter_map(|(id, stmt)| Some((id, stmt.as_loop()?)))

@@ -29,8 +29,7 @@ impl<'a> ProgramFacts<'a> {
 
     /// Whether a variable's whole life is within a statement.
     pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
-        self.program.object_of(var).frame.is_some()
-            && self.program.stmts[stmt].positions.contains(&self.program.vars[var].scope.start)
+        self.program.is_declared_in(var, stmt)
     }
 
     /// The scalars that some statements set, counters included, each once.
