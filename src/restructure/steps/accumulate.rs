@@ -86,8 +86,10 @@ fn type_if_fixed(scene: &Scene, band: &mut Band, id: StmtId, target: &[Token]) -
         && write.offset.symbols().chain([write.root]).all(|sym| !values.varies_in(sym, outer.run));
     let mut changing = facts.scalars_set_in(&[outer.stmt]).into_iter().chain(scene.declared_in(outer.stmt));
     let has_effects = target.iter().any(|token| token.is_any(&["++", "--", "="]));
+    let is_own_member =
+        place.field.is_some() && place.subscripts.is_empty() && facts.can_be_private(outer.run, write.root);
     (is_fixed
-        && !(place.field.is_some() && place.subscripts.is_empty() && facts.can_be_private(outer.run, write.root))
+        && !is_own_member
         && !has_effects
         && !scene.takes_address(outer.stmt, |other| other == place)
         && !changing.any(|var| scene.mentions(target, scene.name(var)))

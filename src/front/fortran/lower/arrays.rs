@@ -264,7 +264,7 @@ impl<'a> Lowerer<'a, '_> {
         let read_only = matches!(operand, Operand::Computed(_));
         let value = self.value_of(operand);
         // It packs a section on the heap, whatever its size.
-        if !value.shape.is_empty() && !(read_only && self.is_small(&value.shape)) {
+        if !(value.shape.is_empty() || read_only && self.is_small(&value.shape)) {
             self.host_only(NEEDS_TEMPORARY);
         }
         let size = value.shape.iter().cloned().fold(self.element_size(value.kind), product);
