@@ -5,6 +5,7 @@ use crate::ir::{ExprKind, Place, StmtId, StmtKind, VarId};
 use crate::plan::model::{Level, Schedule, SpreadLoop};
 use crate::plan::schedule::scheduler::Scheduler;
 use crate::profile::FEW_TRIPS;
+use crate::target::Spreading;
 
 const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
 
@@ -69,6 +70,21 @@ impl Scheduler<'_> {
         }
         options.retain(|option| !is_heavy || option.workers.is_none() && option.vector_length.is_none());
         options
+    }
+
+    /// Spares a small kernel with wide vectors the start of many idle gangs. Those that it keeps still fill the device, in case
+    /// the loop is longer than was planned.
+    pub fn with_fitting_gangs(&self, schedule: Schedule) -> Schedule {
+        let (device, outer) = (&self.context.machine.device, &schedule.loops[0]);
+        let Some(width) = schedule.vector_length.filter(|_| schedule.spreading == Spreading::Gangs) else {
+            return schedule;
+        };
+        let loops = outer.collapsed.iter().chain([&outer.stmt]);
+        let iterations: f64 = loops.map(|&stmt| self.timing.profile.trips[stmt]).product();
+        let needed = iterations / if outer.levels.contains(&Level::Vector) { f64::from(width) } else { 1.0 };
+        // A unit holds twice as many warps as gangs.
+        let filling = 2.0 * device.resident_gangs * device.lanes / f64::from(width);
+        Schedule { gangs: schedule.gangs.or((needed <= filling).then_some(filling as u32)), ..schedule }
     }
 
     /// The ways to spread loops inside `outer`, the way without any first.

@@ -71,7 +71,8 @@ impl<'a> Scheduler<'a> {
         });
         // A later, more elaborate schedule must win clearly.
         let weight = |(_, cost): &(Schedule, KernelCost)| self.context.weigh(&cost.spending);
-        priced.reduce(|best, next| if weight(&next) < 0.97 * weight(&best) { next } else { best }).unwrap_or_default()
+        let best = priced.reduce(|best, next| if weight(&next) < 0.97 * weight(&best) { next } else { best });
+        best.map(|(schedule, cost)| (self.with_fitting_gangs(schedule), cost)).unwrap_or_default()
     }
 
     /// The proof of a loop inside a kernel that can take a directive.
