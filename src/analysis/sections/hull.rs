@@ -43,14 +43,6 @@ impl SectionFacts<'_> {
                 .push((access, [low, if has_columns { high } else { self.end_in_bytes(widest, &name.offset, at)? }]));
         }
         let fold = |condition: &Constraint| condition.map(|poly| values.symbols.fold(poly, Trust::AnyBuild));
-        let is_needed = |conditions: &[Constraint]| {
-            let mut scopes: Vec<_> = accesses.iter().map(|access| access.scope).collect();
-            scopes.dedup();
-            scopes.into_iter().all(|scope| {
-                let known = values.facts(scope, Trust::AnyBuild, conditions.iter().map(Constraint::poly));
-                conditions.iter().all(|condition| known.proves(&fold(condition)))
-            })
-        };
         // An end that is really touched, and that no access goes past.
         let end = |side: usize, sign: i64, given: &[Constraint]| {
             let covers = |end: &Poly| {
@@ -76,7 +68,8 @@ impl SectionFacts<'_> {
             }
             ends.sort_by_key(|(_, conditions)| conditions.len());
             ends.dedup();
-            ends.into_iter().find(|(end, conditions)| covers(end) && (fit != Fit::Exact || is_needed(conditions)))
+            ends.into_iter()
+                .find(|(end, conditions)| covers(end) && (fit != Fit::Exact || self.hold_at_all(conditions, accesses)))
         };
         let (last, more) = end(1, 1, &[])?;
         let (first, mut conditions) = end(0, -1, &more)?;
@@ -92,6 +85,17 @@ impl SectionFacts<'_> {
             self.run(name.var, &first, &last, naming)
         };
         Some((Section { given: needed.clone(), ..section? }, needed))
+    }
+
+    /// Whether none of some accesses happens where some conditions fail.
+    pub fn hold_at_all(&self, conditions: &[Constraint], accesses: &[&Access]) -> bool {
+        let fold = |condition: &Constraint| condition.map(|poly| self.values.symbols.fold(poly, Trust::AnyBuild));
+        let mut scopes: Vec<_> = accesses.iter().map(|access| access.scope).collect();
+        scopes.dedup();
+        scopes.into_iter().all(|scope| {
+            let known = self.values.facts(scope, Trust::AnyBuild, conditions.iter().map(Constraint::poly));
+            conditions.iter().all(|condition| known.proves(&fold(condition)))
+        })
     }
 
     /// Whether a name's element 0 is in its block. Code that counts from 1 passes `a - 1`.

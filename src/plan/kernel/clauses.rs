@@ -235,10 +235,14 @@ fn anchor(facts: &Facts, stmt: StmtId, name: &DataName, at: &NamesInScope) -> Op
         return facts.first_element(name.var, at);
     }
     let touched = || {
-        let accesses =
-            facts.values.accesses_in(facts.values.run_of(stmt)?).iter().filter(|access| access.root == name.root);
-        let lows = accesses.filter_map(|access| facts.reach(access, name.var, &name.offset, at)).map(|[low, _]| low);
-        lows.filter(|low| low.conditions.is_some()).map(|low| low.element).next()
+        let all = facts.values.accesses_in(facts.values.run_of(stmt)?);
+        let accesses: Vec<_> = all.iter().filter(|access| access.root == name.root).collect();
+        let mut lows =
+            accesses.iter().filter_map(|access| facts.reach(access, name.var, &name.offset, at)).map(|[low, _]| low);
+        // The element must exist whenever the kernel uses the pointer at all.
+        let low =
+            lows.find(|low| low.conditions.as_ref().is_some_and(|conditions| facts.hold_at_all(conditions, &accesses)));
+        Some(low?.element)
     };
     let element = facts.starts_inside(name).then(|| Poly::from(0)).or_else(touched)?;
     facts.section(name.var, &element, &(&element - 1), at)
