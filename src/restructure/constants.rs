@@ -7,7 +7,7 @@ use super::code::{Kind, Line, Node, Style, Token, c_tokens, closer_of, flat, spl
 use super::draft::{Change, Edit};
 use super::listed;
 use super::reading::Reading;
-use super::regions::{called_from, is_claimed};
+use super::regions::is_claimed;
 use crate::ir::{Proc, ProcId, StmtId, Type, VarId};
 use crate::source::RESTRUCTURED;
 use crate::source::{FileId, Span};
@@ -32,7 +32,7 @@ pub fn edits(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool) -> Vec<Edi
         let is_open = is_editable(file) && program.build_order.contains(&file) && !is_claimed(facts, proc.root()?);
         Routine { reading, id, proc, style: reading.style(file).filter(|_| is_open)? }.edit()
     };
-    let mut all: Vec<Edit> = called_from(facts, &hot).into_iter().filter_map(edit).collect();
+    let mut all: Vec<Edit> = facts.called_from(&hot).into_iter().filter_map(edit).collect();
     all.sort_by_key(|edit| (edit.file, edit.old.start));
     all.dedup_by(|later, earlier| later.file == earlier.file && later.old.start < earlier.old.end);
     all

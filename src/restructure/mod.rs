@@ -29,9 +29,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use self::draft::Change;
 use tracing::{debug, trace};
 
+pub use self::draft::Change;
 use self::draft::{Draft, Hunk};
 use self::reading::Manners;
 pub use self::record::{Original, record_beside, records};

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Macros, Style};
 use super::draft::Draft;
-use super::regions::called_from;
 use super::{Task, Version};
 use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
@@ -52,7 +51,7 @@ impl Trial<'_> {
         let old = self.base.facts.written_loops().filter(|&id| !is_changed(self.base.facts, id, 0));
         let (changed, new): (Vec<StmtId>, Vec<StmtId>) =
             facts.written_loops().partition(|&id| is_changed(facts, id, 1));
-        let called = called_from(facts, &changed);
+        let called = facts.called_from(&changed);
         let pairs = new.into_iter().zip(old).filter(|(id, _)| !called.contains(&facts.program.stmts[*id].proc));
         pairs.map(|(id, old)| (id, self.base.survey.verdicts.get(&old).is_some_and(Verdict::is_ok))).collect()
     }

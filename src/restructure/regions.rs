@@ -98,7 +98,7 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, extent: Ext
             }),
         }
     }
-    let callees: Vec<FxHashSet<ProcId>> = regions.iter().map(|region| called_from(facts, &region.stmts)).collect();
+    let callees: Vec<FxHashSet<ProcId>> = regions.iter().map(|region| facts.called_from(&region.stmts)).collect();
     for region in &mut regions {
         region.depth = callees.iter().filter(|called| called.contains(&program.stmts[region.stmts[0]].proc)).count();
     }
@@ -115,16 +115,4 @@ pub fn is_claimed(facts: &Facts, id: StmtId) -> bool {
         Claim::Effects(_) | Claim::Nothing => false,
     };
     facts.program.find_assertion(is_about_it).is_some()
-}
-
-pub fn called_from(facts: &Facts, stmts: &[StmtId]) -> FxHashSet<ProcId> {
-    let program = facts.program;
-    let mut pending: Vec<ProcId> =
-        stmts.iter().flat_map(|&stmt| program.subtree(stmt)).filter_map(|(id, _)| program.known_callee(id)).collect();
-    let mut called = FxHashSet::default();
-    while let Some(proc) = pending.pop() {
-        pending.extend(facts.calls.nodes[proc].callees.iter().filter(|_| !called.contains(&proc)));
-        called.insert(proc);
-    }
-    called
 }

@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 use super::code::{Line, Node, Style};
 use super::draft::{Draft, Edit};
 use super::reading::Manners;
-use super::regions::{called_from, is_claimed};
+use super::regions::is_claimed;
 use super::scene::Scene;
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::values::{Origin, Trust};
@@ -113,7 +113,7 @@ impl Scene<'_> {
         if self.has_assigned_size(constraint.poly()) {
             return None;
         }
-        let called = BTreeSet::from_iter(called_from(self.facts, &self.stmts));
+        let called = BTreeSet::from_iter(self.facts.called_from(&self.stmts));
         let procs = [self.proc].into_iter().chain(called).chain(self.program.procs.ids());
         procs
             .flat_map(|proc| self.places_in(proc, self.stmts[0]))

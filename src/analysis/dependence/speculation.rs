@@ -12,20 +12,11 @@ impl DependenceFacts<'_> {
     pub fn can_be_speculated(&self, id: StmtId) -> bool {
         let (program, values) = (self.program, &self.values);
         let Some(run) = values.run_of(id).filter(|run| run.unwalked_call.is_none()) else { return false };
-        let mut pending = vec![id];
-        let mut seen = Vec::new();
-        while let Some(next) = pending.pop() {
-            for (inner, _) in program.subtree(next) {
-                if values.run_of(inner).is_some_and(|run| run.regular_index().is_none()) || self.may_trap(inner) {
-                    return false;
-                }
-                if let Some(callee) = program.known_callee(inner).filter(|callee| !seen.contains(callee)) {
-                    seen.push(callee);
-                    pending.extend(program.procs[callee].root());
-                }
-            }
-        }
-        values.accesses_in(run).iter().all(|access| access.is_scalar || self.stays_in_block(access))
+        let bodies = self.called_from(&[id]).into_iter().filter_map(|callee| program.procs[callee].root());
+        let may_not_end = |stmt: StmtId| values.run_of(stmt).is_some_and(|run| run.regular_index().is_none());
+        let mut stmts = bodies.chain([id]).flat_map(|root| program.subtree(root));
+        !stmts.any(|(stmt, _)| may_not_end(stmt) || self.may_trap(stmt))
+            && values.accesses_in(run).iter().all(|access| access.is_scalar || self.stays_in_block(access))
     }
 
     fn may_trap(&self, stmt: StmtId) -> bool {

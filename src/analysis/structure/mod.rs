@@ -7,9 +7,11 @@ mod calls;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashSet;
+
 pub use self::calls::{CallGraph, Gap};
 use crate::analysis::set::Set;
-use crate::ir::{Callee, ObjectId, Program, StmtId, VarId};
+use crate::ir::{Callee, ObjectId, ProcId, Program, StmtId, VarId};
 
 #[derive(Debug)]
 pub struct ProgramFacts<'a> {
@@ -30,6 +32,22 @@ impl<'a> ProgramFacts<'a> {
     /// Whether a variable's whole life is within a statement.
     pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
         self.program.is_declared_in(var, stmt)
+    }
+
+    /// The procedures that some statements call, directly or not.
+    pub fn called_from(&self, stmts: &[StmtId]) -> FxHashSet<ProcId> {
+        let program = self.program;
+        let mut pending: Vec<ProcId> = stmts
+            .iter()
+            .flat_map(|&stmt| program.subtree(stmt))
+            .filter_map(|(id, _)| program.known_callee(id))
+            .collect();
+        let mut called = FxHashSet::default();
+        while let Some(proc) = pending.pop() {
+            pending.extend(self.calls.nodes[proc].callees.iter().filter(|_| !called.contains(&proc)));
+            called.insert(proc);
+        }
+        called
     }
 
     /// The scalars that some statements set, counters included, each once.

@@ -79,9 +79,8 @@ impl Scheduler<'_> {
         let Some(width) = schedule.vector_length.filter(|_| schedule.spreading == Spreading::Gangs) else {
             return schedule;
         };
-        let loops = outer.collapsed.iter().chain([&outer.stmt]);
-        let iterations: f64 = loops.map(|&stmt| self.timing.profile.trips[stmt]).product();
-        let needed = iterations / if outer.levels.contains(&Level::Vector) { f64::from(width) } else { 1.0 };
+        let needed =
+            self.iterations(outer) / if outer.levels.contains(&Level::Vector) { f64::from(width) } else { 1.0 };
         // A unit holds twice as many warps as gangs.
         let filling = 2.0 * device.resident_gangs * device.lanes / f64::from(width);
         Schedule { gangs: schedule.gangs.or((needed <= filling).then_some(filling as u32)), ..schedule }

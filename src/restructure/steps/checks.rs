@@ -26,7 +26,6 @@ use crate::ir::{Errno, Program, StmtId, StmtKind, VarId};
 use crate::restructure::band::Level;
 use crate::restructure::code::{Kind, Node, closer_of, flat};
 use crate::restructure::position::Position;
-use crate::restructure::regions::called_from;
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
 
@@ -117,7 +116,7 @@ fn has_exit_handler(facts: &Facts) -> bool {
 /// Whether the failing branches read nothing that another iteration may have changed.
 fn reads_own_results(scene: &Scene, levels: &[Level], failed: &[StmtId]) -> bool {
     let (facts, program, outer) = (scene.facts, scene.program, &levels[0]);
-    let called = called_from(facts, failed);
+    let called = facts.called_from(failed);
     let is_failing = |id: StmtId| {
         failed.iter().any(|&branch| program.contains(branch, id)) || called.contains(&program.stmts[id].proc)
     };

@@ -67,13 +67,13 @@ impl<'a> Lowerer<'a> {
     }
 
     fn has_hidden_access(&self, call: Node) -> bool {
-        let is_count = |text: &[u8]| {
+        let has_it = |text: &[u8]| {
             text.replace("%%", "")
                 .split_str("%")
                 .skip(1)
                 .any(|rest| matches!(rest.iter().find(|byte| !b"hljzt".contains(byte)), Some(b'n' | b'm')))
         };
-        call.tokens().map(|at| self.text(at)).any(|text| text.starts_with(b"\"") && is_count(text))
+        call.tokens().map(|at| self.text(at)).any(|text| text.starts_with(b"\"") && has_it(text))
     }
 
     /// What is called, and the type of its result.

@@ -77,9 +77,11 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A counter that only its construct knows. The caller drops its binding.
     pub(super) fn bound_counter(&mut self, range: &'a Range) -> Lowered<Counter> {
-        let declared = self.symbols.find(self.scope, &range.name).map(|id| self.symbols.kind_of(id));
-        let declared = declared.or_else(|| Some(self.symbols.implicit_kind(self.scope, &range.name)));
-        let kind = declared.filter(|kind| matches!(kind, Kind::Integer(_))).unwrap_or(self.symbols.integer());
+        let declared = match self.symbols.find(self.scope, &range.name) {
+            Some(id) => self.symbols.kind_of(id),
+            None => self.symbols.implicit_kind(self.scope, &range.name),
+        };
+        let kind = if matches!(declared, Kind::Integer(_)) { declared } else { self.symbols.integer() };
         let var = self.undeclared_temporary(kind.ir());
         let counter = self.counter_over(var, range)?;
         self.body.bindings.push((&range.name, Operand::Computed(Value::scalar(Expr::load(self.place_of(var)), kind))));

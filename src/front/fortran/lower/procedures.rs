@@ -59,21 +59,20 @@ impl<'a> Lowerer<'a, '_> {
         });
         // gfortran refuses `routine` in a procedure that has the name of a generic interface.
         let is_generic = self.symbols.chain(routine.scope).any(|scope| scope.generics.contains_key(name.as_str()));
-        let proc =
-            Proc {
-                name: file.spelling(name).unwrap_or(if name.is_empty() { "main" } else { name }).into(),
-                span,
-                unit,
-                is_main: self.is_main(id),
-                is_elemental: routine.header.attributes.has(Attributes::ELEMENTAL),
-                exported: routine.entries.iter().any(|&entry| self.symbols.routines[entry].is_exported),
-                is_external: self.symbols.scopes[routine.scope].host.is_none(),
-                directive_line: routine.unit.directive_line.filter(|_| !is_generic).filter(|_| {
-                    routine.entries.len() == 1 && routine.unit.at.file == 0 && file.macros.clashing.is_none()
-                }),
-                is_user_routine: routine.unit.is_user_routine,
-                ..Proc::default()
-            };
+        let takes_directive =
+            !is_generic && routine.entries.len() == 1 && routine.unit.at.file == 0 && file.macros.clashing.is_none();
+        let proc = Proc {
+            name: file.spelling(name).unwrap_or(if name.is_empty() { "main" } else { name }).into(),
+            span,
+            unit,
+            is_main: self.is_main(id),
+            is_elemental: routine.header.attributes.has(Attributes::ELEMENTAL),
+            exported: routine.entries.iter().any(|&entry| self.symbols.routines[entry].is_exported),
+            is_external: self.symbols.scopes[routine.scope].host.is_none(),
+            directive_line: routine.unit.directive_line.filter(|_| takes_directive),
+            is_user_routine: routine.unit.is_user_routine,
+            ..Proc::default()
+        };
         self.procs.insert(id, self.program.procs.push(proc));
     }
 

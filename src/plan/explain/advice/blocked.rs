@@ -59,7 +59,7 @@ impl Search<'_> {
             reasons: if is_barred { vec![self.why_not(index, outcome)] } else { Vec::new() },
             verdicts: Vec::new(),
             is_placeable: !is_dropped,
-            callees: self.callees_in(candidate.stmt),
+            callees: self.context.facts.called_from(&[candidate.stmt]),
         }
     }
 
@@ -101,7 +101,9 @@ impl Search<'_> {
             program.library_callee(call).is_some_and(|routine| routine.effect == SideEffect::InputOutput)
         };
         let calls_loops = self
-            .callees_in(id)
+            .context
+            .facts
+            .called_from(&[id])
             .iter()
             .any(|&proc| program.statements_of(proc).any(|(_, stmt)| stmt.as_loop().is_some()));
         !calls_loops
@@ -243,7 +245,14 @@ impl Search<'_> {
             let copy = KernelLoad { bytes: [2.0 * own.copied_bytes; 3], ..KernelLoad::default() };
             schedule.1.spending = schedule.1.spending + self.context.machine.kernel_cost(&copy).spending;
         }
-        Some(Prospect { candidate, schedule, reasons, verdicts, is_placeable, callees: self.callees_in(id) })
+        Some(Prospect {
+            candidate,
+            schedule,
+            reasons,
+            verdicts,
+            is_placeable,
+            callees: self.context.facts.called_from(&[id]),
+        })
     }
 
     /// A proof under which the arrays that a loop only sums into are no data of its kernel, as local scalars would not be.
@@ -275,7 +284,7 @@ impl Search<'_> {
             routine.is_some_and(|routine| routine.effect == SideEffect::State)
                 && !program.statements_of(proc).any(|(_, stmt)| stmt.as_loop().is_some())
         };
-        let services = self.callees_in(id).into_iter().filter(is_service);
+        let services = facts.called_from(&[id]).into_iter().filter(is_service);
         let in_services: FxHashSet<_> =
             services.flat_map(|proc| program.statements_of(proc)).map(|(_, stmt)| stmt.span).collect();
         let is_dependence = |span| all.iter().any(|reason| reason.code == Code::Dependence && reason.span == span);
@@ -320,24 +329,11 @@ impl Search<'_> {
             reasons: vec![Reason::new(Code::ArraySyntax, program.stmts[id].span, message)],
             verdicts: Vec::new(),
             is_placeable: false,
-            callees: self.callees_in(id),
+            callees: self.context.facts.called_from(&[id]),
         })
     }
 
     fn without_data(&self, id: StmtId) -> Option<Candidate> {
         Candidate::new(self.context, id, &Proof::default(), Needs::default()).ok()
-    }
-
-    fn callees_in(&self, id: StmtId) -> FxHashSet<ProcId> {
-        let facts = self.context.facts;
-        let mut pending: Vec<ProcId> =
-            facts.program.subtree(id).filter_map(|(call, _)| facts.program.known_callee(call)).collect();
-        let mut all = FxHashSet::default();
-        while let Some(proc) = pending.pop() {
-            if all.insert(proc) {
-                pending.extend(&facts.calls.nodes[proc].callees);
-            }
-        }
-        all
     }
 }

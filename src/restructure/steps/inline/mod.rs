@@ -19,7 +19,7 @@ use crate::analysis::values::Access;
 use crate::ir::{ProcId, Program, Stmt, StmtId, StmtKind, VarId};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::listed;
-use crate::restructure::regions::{called_from, is_claimed};
+use crate::restructure::regions::is_claimed;
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
 
@@ -42,7 +42,7 @@ impl Site<'_> {
     /// Whether a static variable of the callee's is only scratch for this call, so that a local one can replace it.
     pub fn owns(&self, scene: &Scene, var: VarId) -> Option<()> {
         let (facts, program, subject) = (scene.facts, scene.program, self.subject.stmt?);
-        let (run, called) = (facts.values.run_of(subject)?, called_from(facts, &[subject]));
+        let (run, called) = (facts.values.run_of(subject)?, facts.called_from(&[subject]));
         let is_inside =
             |&&call: &&StmtId| program.contains(subject, call) || called.contains(&program.stmts[call].proc);
         (facts.calls.nodes[self.callee].sites.iter().filter(is_inside).count() == 1).then_some(())?;
