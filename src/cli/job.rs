@@ -8,7 +8,7 @@ use super::inspect::Dump;
 use crate::analysis::{Facts, reallocation};
 use crate::cost::Machine;
 use crate::emit::Dialect;
-use crate::front::read_program;
+use crate::front::{Parses, read_changed};
 use crate::ir::Program;
 use crate::plan::{Options, Plan, Scope, Selector};
 use crate::profile::Growth;
@@ -115,8 +115,8 @@ impl<'a> Job<'a> {
         let mut as_built = flags.clone();
         as_built.defines.push(self.dialect.family().macro_definition().into());
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
-        let read = |sources: &mut Sources| self.read(sources, &compiler, &as_built, &statements);
-        let program = read(&mut originals)?;
+        let read = |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
+        let program = read(&mut originals, &mut Parses::default())?;
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
         let plan = self.plan(&facts, machine, &options)?;
         // Restructured versions are compared with this plan, so they take its sizes.
@@ -131,8 +131,9 @@ impl<'a> Job<'a> {
             machine,
             options: &options,
             refusals: Default::default(),
+            parses: Default::default(),
         };
-        let restructured = args.restructure.then(|| task.restructure(&plan)).transpose()?.flatten();
+        let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
         let refusals = task.refusals.take();
         let report = Report {
             sources: &originals,
@@ -146,9 +147,10 @@ impl<'a> Job<'a> {
             plan: &plan,
         };
         let result = match restructured {
-            Some((restructuring, version)) => {
+            Some((restructuring, version, new)) => {
                 let facts = self.analyse(&version.program);
-                let plan = self.plan(&facts, machine, &version.options)?.against(&plan);
+                Dump::Plan.print_if_in(&args.dump, &PlanDump(facts.program, &new));
+                let plan = new.against(&plan);
                 let report = Report {
                     sources: &version.sources,
                     restructuring: Some(&restructuring),
@@ -159,7 +161,7 @@ impl<'a> Job<'a> {
                 finish(report, &version.options)
             }
             None => {
-                let hints = if args.restructure { None } else { task.hints(&program, &plan, self.hints)? };
+                let hints = if args.restructure { None } else { task.hints(&facts, &plan, self.hints)? };
                 finish(Report { restructuring: hints.as_ref(), ..report }, &options)
             }
         };
@@ -190,9 +192,10 @@ impl<'a> Job<'a> {
         compiler: &Compiler,
         flags: &Flags,
         stated_in_settings: &[Statement],
+        parses: &mut Parses,
     ) -> Result<Program> {
         let statements = [stated_in_settings, &sources.stated_in_comments(&flags.fortran)?].concat();
-        let mut program = read_program(sources, compiler, flags, &statements)?;
+        let mut program = read_changed(sources, compiler, flags, &statements, parses)?;
         program.freeze(&ids_of(sources, self.in_suite.iter().flat_map(|suite| suite.frozen)));
         reallocation::remove_impossible(&mut program);
         Ok(program)

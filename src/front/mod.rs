@@ -7,6 +7,7 @@ mod directives;
 mod fortran;
 mod lines;
 mod outline;
+mod parses;
 mod stops;
 mod tree;
 
@@ -19,6 +20,7 @@ pub use self::directives::{Clause, Directive, Family};
 pub use self::fortran::FixedFields;
 pub use self::lines::{Lexed, c_code_lines, fortran_code_lines, lex_c_file, preprocessor_word};
 pub use self::outline::{Outline, outline};
+pub use self::parses::Parses;
 use crate::ir::Program;
 use crate::source::{Compiler, Error, Flags, FortranFlags, Language, Result, SourceFile, Sources, Statement};
 
@@ -32,6 +34,17 @@ pub fn read_program(
     flags: &Flags,
     statements: &[Statement],
 ) -> Result<Program> {
+    read_changed(sources, compiler, flags, statements, &mut Parses::default())
+}
+
+/// The same, without parsing a file again that an earlier call had in the same form.
+pub fn read_changed(
+    sources: &mut Sources,
+    compiler: &Compiler,
+    flags: &Flags,
+    statements: &[Statement],
+    parses: &mut Parses,
+) -> Result<Program> {
     let has = |sources: &Sources, language| sources.given().any(|(_, file)| file.language() == Some(language));
     if !has(sources, Language::C) && !has(sources, Language::Fortran) {
         return Err(Error::new(
@@ -39,10 +52,10 @@ pub fn read_program(
             "name the program's .c, .f or .f90 files; genacc reads no other language",
         ));
     }
-    let mut program = c::read(sources, compiler)?;
+    let mut program = c::read(sources, compiler, &mut parses.c)?;
     let declared = assertions::declared_routines(statements);
     assertions::redirect_calls(&mut program, &declared);
-    fortran::read(sources, compiler, flags, &declared, &mut program)?;
+    fortran::read(sources, compiler, flags, &declared, &mut program, parses)?;
     assertions::resolve(&mut program, sources, statements, &declared)?;
     program.has_foreign_files = has(sources, Language::Foreign);
     program.finish();

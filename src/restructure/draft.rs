@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Line;
 use super::record;
@@ -21,12 +22,14 @@ pub struct Change {
     /// The predicted time of its statements, before and after. A change to declarations has none.
     pub seconds: Option<[f64; 2]>,
     pub(super) reliances: Vec<Reliance>,
+    /// How many turns of the search its lines have been through.
+    pub(super) turns: usize,
 }
 
 #[derive(Clone)]
 struct Row {
     /// With its line end.
-    text: Vec<u8>,
+    text: Arc<[u8]>,
     origin: u32,
 }
 
@@ -55,23 +58,33 @@ pub struct Draft<'a> {
     rows: BTreeMap<FileId, Vec<Row>>,
     /// In order.
     pub hunks: Vec<Hunk>,
+    /// The user's lines that are read as empty ones.
+    pub omitted: Arc<FxHashSet<Span>>,
+}
+
+impl Hunk {
+    /// Whether it has replaced all the lines that another has.
+    pub fn holds(&self, other: &Self) -> bool {
+        self.file == other.file && self.original.start <= other.original.start && other.original.end <= self.original.end
+    }
 }
 
 fn rows_of(file: &SourceFile, lines: Range<u32>) -> impl Iterator<Item = Row> {
-    lines.filter(|&line| !file.is_marked(line)).map(|origin| Row { text: file.raw_line(origin).to_vec(), origin })
+    lines.filter(|&line| !file.is_marked(line)).map(|origin| Row { text: file.raw_line(origin).into(), origin })
 }
 
 impl<'a> Draft<'a> {
     /// The given files, without genacc's own lines.
     pub fn new(original: &'a Sources) -> Self {
         let rows = original.given().map(|(id, file)| (id, rows_of(file, 1..file.line_count() + 1).collect()));
-        Self { original, rows: rows.collect(), hunks: Vec::new() }
+        Self { original, rows: rows.collect(), hunks: Vec::new(), omitted: Arc::default() }
     }
 
     pub fn sources(&self) -> Sources {
         self.original.with_texts(|id, file| {
-            let rows = self.rows[&id].iter().flat_map(|row| &row.text);
-            file.preamble().iter().chain(rows).copied().collect()
+            let is_omitted = |row: &Row| self.omitted.contains(&Span { file: id, line: row.origin });
+            let rows = self.rows[&id].iter().map(|row| if is_omitted(row) { file.line_end(row.origin) } else { &row.text });
+            bstr::concat([file.preamble()].into_iter().chain(rows))
         })
     }
 
@@ -134,7 +147,7 @@ impl<'a> Draft<'a> {
         let mut row = |line: &Line| {
             let known = line.origin.checked_sub(edit.old.start).and_then(|at| old.get(at as usize));
             origin = known.map_or(origin, |row| row.origin);
-            Row { text: [&line.text, self.original[file].line_end(origin)].concat(), origin }
+            Row { text: [&line.text, self.original[file].line_end(origin)].concat().into(), origin }
         };
         let rows: Vec<Row> = edit.new.iter().map(&mut row).collect();
         let origins = || old.iter().map(|row| row.origin);

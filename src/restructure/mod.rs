@@ -4,6 +4,7 @@
 
 mod band;
 mod code;
+mod cold;
 mod constants;
 mod designators;
 mod draft;
@@ -33,11 +34,11 @@ use tracing::{debug, trace};
 
 pub use self::draft::Change;
 use self::draft::{Draft, Hunk};
-use self::reading::Manners;
 pub use self::record::{Original, record_beside, records};
 use self::search::Search;
 use crate::analysis::{Code, Facts};
 use crate::cost::Machine;
+use crate::front::Parses;
 use crate::ir::{Assertion, Program};
 use crate::plan::{Decision, LoopReport, Options, Plan, Role};
 use crate::source::{Compiler, FileId, FortranFlags, Result, Sources, Span};
@@ -57,7 +58,7 @@ const REQUIRED_GAIN: f64 = 1.05;
 pub struct Task<'a> {
     /// The user's files.
     pub sources: &'a Sources,
-    pub read: &'a dyn Fn(&mut Sources) -> Result<Program>,
+    pub read: &'a dyn Fn(&mut Sources, &mut Parses) -> Result<Program>,
     pub is_editable: &'a dyn Fn(FileId) -> bool,
     pub compiler: &'a Compiler,
     pub flags: &'a FortranFlags,
@@ -65,6 +66,7 @@ pub struct Task<'a> {
     pub options: &'a Options,
     /// Why a step has left a statement of the user's alone, by its line.
     pub refusals: RefCell<BTreeMap<Span, &'static str>>,
+    pub parses: RefCell<Parses>,
 }
 
 /// The changes that pay.
@@ -96,12 +98,13 @@ pub enum Hints {
 
 impl Task<'_> {
     /// The changes that pay, given the plan for the program as it is.
-    pub fn restructure(&self, plan: &Plan) -> Result<Option<(Restructuring, Version)>> {
-        self.search(plan, BUDGET, None)
+    pub fn restructure(&self, facts: &Facts, plan: &Plan) -> Result<Option<(Restructuring, Version, Plan)>> {
+        self.search(facts, plan, BUDGET, None)
     }
 
     /// The same for just the statements that something keeps on the host.
-    pub fn hints(&self, program: &Program, plan: &Plan, effort: Hints) -> Result<Option<Restructuring>> {
+    pub fn hints(&self, facts: &Facts, plan: &Plan, effort: Hints) -> Result<Option<Restructuring>> {
+        let program = facts.program;
         let size = program.stmts.count();
         let budget = match effort {
             Hints::Thorough => HINT_BUDGET,
@@ -115,7 +118,7 @@ impl Task<'_> {
         if spans.is_empty() {
             return Ok(None);
         }
-        Ok(self.search(plan, budget, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
+        Ok(self.search(facts, plan, budget, Some(&|span| spans.contains(&span)))?.map(|found| found.0))
     }
 
     /// Whether much of the planned run is in code that stays on the host for a reason that some step can remove.
@@ -137,77 +140,67 @@ impl Task<'_> {
 
     fn search(
         &self,
+        facts: &Facts,
         plan: &Plan,
         budget: usize,
         only: Option<&dyn Fn(Span) -> bool>,
-    ) -> Result<Option<(Restructuring, Version)>> {
+    ) -> Result<Option<(Restructuring, Version, Plan)>> {
         if !self.options.all_safe && plan.serial.seconds < self.machine.compiler.start_up_s {
             return Ok(None);
         }
-        let manners = reading::manners(self);
+        let (manners, is_applied) = (reading::manners(self), only.is_none());
         let mut draft = Draft::new(self.sources);
+        draft.omitted = cold::lines(self, facts, plan).into();
         Search { task: self, manners: &manners, budget: budget.into(), only }.run(&mut draft)?;
+        draft.omitted = Default::default();
         while !draft.hunks.is_empty() {
-            let version = self.read(&draft)?;
-            let options = Options { explains: false, steps: 0, ..version.options.clone() };
+            if is_applied && strict::drop_refused(self, &mut draft) {
+                continue;
+            }
+            let (tested, _) = draft.with(&if is_applied { reliance::tests(&draft, &manners) } else { Vec::new() });
+            let version = self.read(&tested)?;
+            let options = match is_applied {
+                true => version.options.clone(),
+                false => Options { explains: false, steps: 0, ..version.options.clone() },
+            };
             let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
-            let is_used = |hunk: &Hunk| runs_on_device(hunk, &version.program, &new);
-            debug!(
-                hunks = draft.hunks.len(),
-                used = draft.hunks.iter().filter(|hunk| is_used(hunk)).count(),
-                "planned"
-            );
             for (_, file) in version.sources.given() {
                 trace!(target: "genacc::draft", "{}:\n{}", file.path.display(), bstr::BStr::new(&file.bytes));
             }
-            if !draft.hunks.iter().all(is_used) {
-                draft.retain(is_used);
+            let is_unused = |hunk: &&Hunk| !hunk.changes.is_empty() && !runs_on_device(hunk, &version.program, &new);
+            let unused: Vec<&Hunk> = tested.hunks.iter().filter(is_unused).collect();
+            debug!(hunks = draft.hunks.len(), unused = unused.len(), "planned");
+            if !unused.is_empty() {
+                draft.retain(|hunk| !unused.iter().any(|other| other.holds(hunk)));
                 continue;
             }
             let [before, after] = [plan.offloaded, new.offloaded].map(|cost| self.options.objective.score(cost));
             if !self.options.all_safe && after * REQUIRED_GAIN >= before {
                 break;
             }
-            if only.is_none() && strict::drop_refused(self, &mut draft, &version.sources) {
-                continue;
-            }
             let found = Restructuring {
                 changes: draft.hunks.iter().flat_map(|hunk| hunk.changes.clone()).collect(),
                 seconds: [plan.offloaded.seconds, new.offloaded.seconds],
-                is_applied: false,
-                hunks: BTreeMap::new(),
+                is_applied,
+                hunks: if is_applied { self.undo_records(&tested, &version)? } else { BTreeMap::new() },
             };
-            return if only.is_some() {
-                Ok(Some((found, version)))
-            } else {
-                self.apply(found, &draft, &manners, version).map(Some)
-            };
+            return Ok(Some((found, version, new)));
         }
         Ok(None)
     }
 
-    /// Adds the tests of what the changes rely on, and the means to undo them.
-    fn apply(
-        &self,
-        found: Restructuring,
-        draft: &Draft,
-        manners: &Manners,
-        version: Version,
-    ) -> Result<(Restructuring, Version)> {
-        let tests = reliance::tests(draft, manners);
-        let (draft, _) = draft.with(&tests);
-        let version = if tests.is_empty() { version } else { self.read(&draft)? };
+    fn undo_records(&self, draft: &Draft, version: &Version) -> Result<BTreeMap<FileId, Vec<record::Hunk>>> {
         let mut hunks: BTreeMap<FileId, Vec<record::Hunk>> = BTreeMap::new();
         draft.hunks.iter().for_each(|hunk| hunks.entry(hunk.file).or_default().push(draft.texts(hunk)));
         for (&file, own) in &hunks {
             record::check_undoing(&self.sources[file], &version.sources[file], own)?;
         }
-        Ok((Restructuring { is_applied: true, hunks, ..found }, version))
+        Ok(hunks)
     }
 
     fn read(&self, draft: &Draft) -> Result<Version> {
         let mut sources = draft.sources();
-        let mut program = Program { origins: draft.origins(), ..(self.read)(&mut sources)? };
+        let mut program = Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.borrow_mut())? };
         for id in program.assertions.ids() {
             let Assertion { file, line, .. } = &program.assertions[id];
             let own = sources.given().find(|(_, own)| own.path == Path::new(file));

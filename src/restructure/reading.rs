@@ -16,6 +16,9 @@ use crate::ir::{Arena, Expr, ObjectId, Stmt, StmtId, StmtKind, Type};
 use crate::plan::{Options, Survey};
 use crate::source::{FileId, Result, Sources};
 
+/// The part of the whole run that a change must save.
+pub const LEAST_SHARE: f64 = 0.002;
+
 /// What stays the same in all drafts of each file: its style, and its macros once they are needed.
 pub type Manners = BTreeMap<FileId, (Style, OnceLock<Option<Macros>>)>;
 
@@ -174,8 +177,6 @@ impl<'a> Reading<'a> {
     }
 
     pub fn least_gain(&self) -> f64 {
-        /// The part of the whole run that a change must save.
-        const LEAST_SHARE: f64 = 0.002;
         LEAST_SHARE * (self.survey.total_s + self.task.machine.compiler.start_up_s)
     }
 }

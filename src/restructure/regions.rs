@@ -20,6 +20,19 @@ pub struct Region {
     pub is_listed: bool,
     /// How many other regions lead to it through calls. Those take their turn first.
     pub depth: usize,
+    proc: ProcId,
+    callees: FxHashSet<ProcId>,
+}
+
+impl Region {
+    pub fn meets(&self, file: FileId, lines: &Range<u32>) -> bool {
+        self.file == file && self.lines.start < lines.end && lines.start < self.lines.end
+    }
+
+    /// Whether a change to one of the two can change the other.
+    pub fn bears_on(&self, other: &Self) -> bool {
+        self.meets(other.file, &other.lines) || self.callees.contains(&other.proc) || other.callees.contains(&self.proc)
+    }
 }
 
 /// How much one region holds.
@@ -95,12 +108,14 @@ pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, extent: Ext
                 stmts: vec![id],
                 is_listed: site.slot == Slot::Listed,
                 depth: 0,
+                proc: stmt.proc,
+                callees: FxHashSet::default(),
             }),
         }
     }
-    let callees: Vec<FxHashSet<ProcId>> = regions.iter().map(|region| facts.called_from(&region.stmts)).collect();
-    for region in &mut regions {
-        region.depth = callees.iter().filter(|called| called.contains(&program.stmts[region.stmts[0]].proc)).count();
+    regions.iter_mut().for_each(|region| region.callees = facts.called_from(&region.stmts));
+    for at in 0..regions.len() {
+        regions[at].depth = regions.iter().filter(|other| other.callees.contains(&regions[at].proc)).count();
     }
     regions.sort_by_key(|region| (region.file, region.lines.start));
     regions.dedup_by(|later, earlier| later.file == earlier.file && later.lines.start < earlier.lines.end);

@@ -1,4 +1,7 @@
-//! Tries each recipe on all hot regions at once, and keeps for each the best form that it passes through.
+//! Tries the recipes on each hot region in turn, and keeps the best form that the first one that pays passes through.
+//!
+//! Regions that share no line, and of which none calls the other, go their ways side by side: one reading of the program serves
+//! a step of each. A region that has been changed goes on with the next recipe, once the others have come as far as they can.
 //!
 //! A step edits text. The result is read, proved and priced like any other program before the next step sees it.
 
@@ -10,12 +13,12 @@ use tracing::{debug, trace};
 
 use super::Task;
 use super::code::{Kind, Line, Node, is_declaration};
-use super::draft::{Change, Draft, Edit, Hunk};
+use super::draft::{Change, Draft, Edit};
 use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Extent, Region};
 use super::reliance::Reliance;
 use super::scene::Scene;
-use super::steps::{self, Check, RECIPES, Recipe, Step};
+use super::steps::{self, Check, RECIPES, Step};
 use super::{constants, undeclared};
 use crate::plan::duration;
 use crate::source::RESTRUCTURED;
@@ -39,8 +42,10 @@ pub struct Search<'a> {
 }
 
 /// One region's way through a recipe.
-struct Attempt {
-    region: Region,
+struct Attempt<'r> {
+    /// Counts the recipes through all passes.
+    turn: usize,
+    region: &'r Region,
     before_s: f64,
     /// Its latest text, which counts lines as the region's draft does.
     text: Option<Vec<Line>>,
@@ -60,23 +65,19 @@ struct Best {
     seconds: f64,
 }
 
-/// What is to be tried next: a pass, a recipe, and the depth of the regions.
-#[derive(Default)]
-struct Turn {
-    has_begun: bool,
-    /// Counts the recipes through all passes.
-    number: usize,
-    depth: usize,
-    /// Each recipe with the place and the text of each region that it has been tried on.
-    tried: BTreeSet<(usize, Span, Vec<u8>)>,
-}
+/// Each recipe with the place and the text of each region that it has been tried on.
+type Tried = BTreeSet<(usize, Span, Vec<u8>)>;
 
 impl Search<'_> {
     pub fn run(&self, draft: &mut Draft) -> Result<()> {
-        let (mut turn, mut size) = (Turn::default(), None);
+        let (mut tried, mut size) = (Tried::new(), None);
         loop {
             let advance = |reading: &Reading| {
-                (reading.survey.size, reading.facts.program.stmts.count(), self.advance(draft, reading, &mut turn))
+                let mut edits = if size.is_none() { constants::edits(reading, self.task.is_editable) } else { Vec::new() };
+                if edits.is_empty() {
+                    edits = self.advance(reading, &mut tried);
+                }
+                (reading.survey.size, reading.facts.program.stmts.count(), edits)
             };
             let (assumed, stmts, edits) = Reading::with(self.task, self.manners, draft, size, None, advance)?;
             if edits.is_empty() {
@@ -89,90 +90,102 @@ impl Search<'_> {
         }
     }
 
-    /// The edits of the next turn that has any.
-    fn advance(&self, draft: &Draft, reading: &Reading, turn: &mut Turn) -> Vec<Edit> {
-        if !std::mem::replace(&mut turn.has_begun, true) {
-            let edits = constants::edits(reading, self.task.is_editable);
-            if !edits.is_empty() {
-                return edits;
-            }
-        }
-        let all = [Extent::Nest, Extent::WithRepetition, Extent::Run]
-            .map(|extent| regions::find(reading, self.task.is_editable, extent));
+    /// The turns that the regions have yet to take, in their order.
+    fn turns<'r>(&self, reading: &Reading, regions: &'r [Vec<Region>; 3], tried: &Tried) -> Vec<(usize, &'r Region)> {
+        let draft = reading.draft;
+        let hunks = |region: &'r Region| draft.hunks.iter().filter(|hunk| region.meets(hunk.file, &hunk.lines));
         // A hint only tells the first change that helps a large part of the run.
-        let is_worth_a_hint = |region: &Region| {
+        let is_wanted = |region: &'r Region| {
             let seconds: f64 = region.stmts.iter().map(|&stmt| reading.survey.seconds[stmt]).sum();
-            let meets = |hunk: &Hunk| {
-                hunk.file == region.file && hunk.lines.start < region.lines.end && region.lines.start < hunk.lines.end
-            };
-            seconds > HINT_SHARE * reading.survey.total_s && !draft.hunks.iter().any(meets)
+            let mut lines = region.lines.clone().map(|line| draft.origin(Span { file: region.file, line }));
+            self.only.is_none_or(|only| {
+                seconds > HINT_SHARE * reading.survey.total_s && hunks(region).next().is_none() && lines.any(only)
+            })
         };
-        let can_read = || self.budget.get() >= reading.facts.program.stmts.count();
-        while can_read() && turn.number < RECIPES.len() * if self.only.is_some() { 1 } else { MAX_PASSES } {
-            let (which, depth) = (turn.number % RECIPES.len(), turn.depth);
-            let regions = &all[RECIPES[which].extent as usize];
-            match regions.iter().any(|region| region.depth > depth) {
-                true => turn.depth += 1,
-                false => (turn.number, turn.depth) = (turn.number + 1, 0),
-            }
-            let key = |region: &Region| {
-                let file = &reading.sources[region.file];
-                let place = draft.origin(Span { file: region.file, line: region.lines.start });
-                (which, place, bstr::concat(region.lines.clone().map(|line| file.raw_line(line))))
-            };
-            let is_wanted = |region: &&Region| {
-                let mut lines = region.lines.clone().map(|line| draft.origin(Span { file: region.file, line }));
-                region.depth == depth
-                    && self.only.is_none_or(|only| is_worth_a_hint(region) && lines.any(only))
-                    && turn.tried.insert(key(region))
-            };
-            let mut attempts: Vec<Attempt> = regions.iter().filter(is_wanted).map(Attempt::new).collect();
-            self.follow(&RECIPES[which], draft, reading, &mut attempts);
-            let edits: Vec<Edit> =
-                attempts.into_iter().filter_map(|attempt| attempt.into_edit(draft, reading)).collect();
-            if !edits.is_empty() {
-                return edits;
+        let mut turns = Vec::new();
+        for (which, recipe) in RECIPES.iter().enumerate() {
+            for region in regions[recipe.extent as usize].iter().filter(|region| is_wanted(region)) {
+                let taken = hunks(region).flat_map(|hunk| &hunk.changes).map(|change| change.turns).max().unwrap_or(0);
+                let turn = (which..MAX_PASSES * RECIPES.len()).step_by(RECIPES.len()).find(|&turn| turn >= taken);
+                turns.extend(turn.filter(|&turn| !tried.contains(&key(reading, turn, region))).map(|turn| (turn, region)));
             }
         }
-        Vec::new()
+        turns.sort_by_key(|(turn, region)| (*turn, region.depth));
+        turns
     }
 
-    /// Takes all attempts through a recipe together, with one reading of the program for each step.
-    fn follow(&self, recipe: &Recipe, draft: &Draft, reading: &Reading, attempts: &mut [Attempt]) {
-        let mut open: Vec<&mut Attempt> = attempts.iter_mut().collect();
-        open.retain_mut(|attempt| attempt.step(recipe, reading, attempt.region.lines.clone()));
-        while let Some(left) =
-            self.budget.get().checked_sub(reading.facts.program.stmts.count()).filter(|_| !open.is_empty())
-        {
-            self.budget.set(left);
-            let edit = |attempt: &&mut Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
-            let (trial, ranges) = draft.with(&open.iter().map(edit).collect::<Vec<_>>());
-            let both = |(attempt, new): (&&mut Attempt, &Range<u32>)| {
-                (attempt.region.file, [attempt.region.lines.clone(), new.clone()])
-            };
-            let changed = open.iter().zip(&ranges).map(both).collect();
-            let go_on = |trial: &Reading| {
-                let mut ranges = ranges.into_iter();
-                open.retain_mut(|attempt| ranges.next().is_some_and(|lines| attempt.step(recipe, trial, lines)));
-            };
-            let (size, changes) = (Some(reading.survey.size), Some(Trial { base: reading, changed }));
-            // Text that cannot be read is never priced, and so never kept.
-            if let Err(error) = Reading::with(self.task, self.manners, &trial, size, changes, go_on) {
-                debug!("a trial cannot be read: {error:?}");
-                return;
+    /// Takes turns until each region has been changed or has none left. Returns the changes.
+    fn advance(&self, reading: &Reading, tried: &mut Tried) -> Vec<Edit> {
+        let all = [Extent::Nest, Extent::WithRepetition, Extent::Run]
+            .map(|extent| regions::find(reading, self.task.is_editable, extent));
+        let mut waiting = self.turns(reading, &all, tried);
+        let (mut open, mut won): (Vec<Attempt>, Vec<(&Region, Edit)>) = Default::default();
+        let size = reading.facts.program.stmts.count();
+        while self.budget.get() >= size {
+            let mut ahead: Vec<&Region> = open.iter().map(|own| own.region).chain(won.iter().map(|own| own.0)).collect();
+            waiting.retain(|&(turn, region)| {
+                let must_wait = ahead.iter().any(|other| other.bears_on(region));
+                if !must_wait {
+                    tried.insert(key(reading, turn, region));
+                    let mut attempt = Attempt::new(turn, region);
+                    if !attempt.step(reading, region.lines.clone()) {
+                        return false;
+                    }
+                    open.push(attempt);
+                }
+                if !ahead.iter().any(|&other| std::ptr::eq(other, region)) {
+                    ahead.push(region);
+                }
+                must_wait
+            });
+            if open.is_empty() {
+                break;
             }
+            self.budget.set(self.budget.get() - size);
+            open.sort_by_key(|attempt| (attempt.region.file, attempt.region.lines.start));
+            let finished = self.step_all(reading, &mut open);
+            won.extend(finished.into_iter().filter_map(|attempt| Some((attempt.region, attempt.into_edit(reading)?))));
         }
+        let cut_short = open.into_iter().filter_map(|attempt| attempt.into_edit(reading));
+        let mut edits: Vec<Edit> = won.into_iter().map(|own| own.1).chain(cut_short).collect();
+        edits.sort_by_key(|edit| (edit.file, edit.old.start));
+        edits
+    }
+
+    /// Reads the program with the latest text of all attempts, and lets each take a step. Takes out those that have none left.
+    fn step_all<'r>(&self, base: &Reading, open: &mut Vec<Attempt<'r>>) -> Vec<Attempt<'r>> {
+        let edit = |attempt: &Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
+        let (trial, ranges) = base.draft.with(&open.iter().map(edit).collect::<Vec<_>>());
+        let both = |(attempt, new): (&Attempt, &Range<u32>)| (attempt.region.file, [attempt.region.lines.clone(), new.clone()]);
+        let changes = Trial { base, changed: open.iter().zip(&ranges).map(both).collect() };
+        let go_on = |trial: &Reading| {
+            let mut ranges = ranges.into_iter();
+            open.extract_if(.., |attempt| !ranges.next().is_some_and(|lines| attempt.step(trial, lines))).collect()
+        };
+        let read = Reading::with(self.task, self.manners, &trial, Some(base.survey.size), Some(changes), go_on);
+        // Text that cannot be read is never priced, and so never kept.
+        read.unwrap_or_else(|error| {
+            debug!("a trial cannot be read: {error:?}");
+            std::mem::take(open)
+        })
     }
 }
 
-impl Attempt {
-    fn new(region: &Region) -> Self {
+fn key(reading: &Reading, turn: usize, region: &Region) -> (usize, Span, Vec<u8>) {
+    let file = &reading.sources[region.file];
+    let place = reading.draft.origin(Span { file: region.file, line: region.lines.start });
+    (turn % RECIPES.len(), place, bstr::concat(region.lines.clone().map(|line| file.raw_line(line))))
+}
+
+impl<'r> Attempt<'r> {
+    fn new(turn: usize, region: &'r Region) -> Self {
         let (reasons, reliances, checks) = Default::default();
-        Self { region: region.clone(), before_s: 0.0, text: None, reasons, reliances, checks, done: 0, best: None }
+        Self { turn, region, before_s: 0.0, text: None, reasons, reliances, checks, done: 0, best: None }
     }
 
     /// Prices the region as it has been read, and takes the next step that applies. Tells whether there was one.
-    fn step(&mut self, recipe: &Recipe, reading: &Reading, lines: Range<u32>) -> bool {
+    fn step(&mut self, reading: &Reading, lines: Range<u32>) -> bool {
+        let recipe = &RECIPES[self.turn % RECIPES.len()];
         let scene = Scene::new(reading, self.region.file, lines.clone());
         let text = || bstr::BString::from(reading.sources[self.region.file].text(lines.clone()));
         trace!(steps = ?self.reasons, is_read = scene.is_some(), "a trial:\n{}", text());
@@ -247,7 +260,8 @@ impl Attempt {
     }
 
     /// Its best form under a comment that gives the reasons.
-    fn into_edit(mut self, draft: &Draft, reading: &Reading) -> Option<Edit> {
+    fn into_edit(mut self, reading: &Reading) -> Option<Edit> {
+        let draft = reading.draft;
         let Best { text, reasons, reliances, seconds: after_s } =
             self.best.take().filter(|best| self.before_s - best.seconds > reading.least_gain())?;
         let (file, line) = (self.region.file, self.region.lines.start);
@@ -260,14 +274,14 @@ impl Attempt {
         );
         let style = reading.style(file)?;
         let code_indent = style.code_indent(&indent);
-        let mentions = undeclared::first_mentions(reading, style, &self.region, &text, code_indent);
+        let mentions = undeclared::first_mentions(reading, style, self.region, &text, code_indent);
         let comment =
             style.comment(&words, &indent).into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
         let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
         let lines = origins().min()?..origins().max()? + 1;
         let change =
-            Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]), reliances };
+            Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]), reliances, turns: self.turn + 1 };
         Some(self.edit(comment.chain(mentions).chain(text).collect(), vec![change]))
     }
 }

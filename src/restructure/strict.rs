@@ -2,7 +2,7 @@
 
 use super::Task;
 use super::draft::Draft;
-use crate::source::{Language, SourceFile, Sources};
+use crate::source::{Language, SourceFile};
 
 const STRICT: [&str; 5] = [
     "-fsyntax-only",
@@ -13,7 +13,8 @@ const STRICT: [&str; 5] = [
 ];
 
 /// Takes back a change that the compiler refuses in a file where it had accepted the original. Tells whether there was one.
-pub fn drop_refused(task: &Task, draft: &mut Draft, changed: &Sources) -> bool {
+pub fn drop_refused(task: &Task, draft: &mut Draft) -> bool {
+    let changed = draft.sources();
     let compile =
         |file: &SourceFile, options| task.compiler.run(&file.path, options, &file.bytes[file.preamble().len()..]);
     for (id, file) in changed.given() {

@@ -1,8 +1,8 @@
 //! Whether two iterations of a loop can touch the same storage, one of them writing.
 //!
 //! For each write and each access that may share its block, the second's symbols are renamed to those of another iteration. The solver
-//! then gets both accesses' bounds and guards, and is asked whether their bytes can overlap in either order. Subscripts that plainly
-//! tell the iterations apart skip that. A pair that may overlap goes to the remedies.
+//! then gets both accesses' bounds and guards, and is asked whether their bytes can overlap in either order. Where both have subscripts
+//! that stay in their rows, the smaller question whether those can be equal comes first. A pair that may overlap goes to the remedies.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,7 +10,7 @@ use super::DependenceFacts;
 use super::proof::{Condition, Proof, RunTimeTest};
 use super::remedies::Remedies;
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
-use crate::analysis::values::{Access, Index, Operation, Origin, Run, Subscripts, Trust};
+use crate::analysis::values::{Access, Index, Operation, Origin, Run, ScopeId, Trust};
 use crate::analysis::{Code, Objections, Reason};
 use crate::ir::Type;
 
@@ -30,7 +30,7 @@ pub(super) struct DependenceTest<'a> {
     known: FxHashMap<(usize, bool), Constraints>,
     /// What is not negative because the first and the last iteration stay inside their arrays.
     margins: Vec<Poly>,
-    subscripts: FxHashMap<usize, Option<Subscripts>>,
+    apart_by_subscripts: FxHashMap<([ScopeId; 2], Vec<[Poly; 2]>), bool>,
     tests: usize,
     /// What the proof has needed of changeable constants.
     assumed: Vec<Constraint>,
@@ -49,7 +49,7 @@ impl<'a> DependenceTest<'a> {
             accesses: Vec::new(),
             known: FxHashMap::default(),
             margins: Vec::new(),
-            subscripts: FxHashMap::default(),
+            apart_by_subscripts: FxHashMap::default(),
             tests: 0,
             assumed: Vec::new(),
         };
@@ -140,7 +140,7 @@ impl<'a> DependenceTest<'a> {
                     }
                     let is_alone = || by_root.iter().all(|(other, _)| other == root || self.never_meet(*root, *other));
                     match (root == other_root && is_alone()).then(|| remedies.privatize(*root, proof)).flatten() {
-                        Some(Trust::ThisBuild) => self.assumed.extend(self.facts.scratch_assumptions(self.run, *root)),
+                        Some(Trust::ThisBuild) => self.assume(self.facts.scratch_assumptions(self.run, *root)),
                         Some(Trust::AnyBuild) => {}
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
@@ -266,14 +266,7 @@ impl<'a> DependenceTest<'a> {
     }
 
     fn can_conflict(&mut self, write: usize, other: usize) -> bool {
-        for at in [write, other] {
-            self.subscripts.entry(at).or_insert_with(|| self.facts.subscripts(self.accesses[at]));
-        }
-        let [first, second] = [write, other].map(|at| Some((self.accesses[at], self.subscripts[&at].as_ref()?)));
-        let varies = |sym: Sym| self.facts.values.varies_in(sym, self.run);
-        if first.zip(second).and_then(|pair| self.facts.differ_by_subscript(pair.into(), self.index.sym, &varies))
-            == Some(true)
-        {
+        if self.differ_in_subscripts([write, other]) {
             return false;
         }
         self.tests += 1;
@@ -293,13 +286,63 @@ impl<'a> DependenceTest<'a> {
             self.conflict([write, other], Trust::AnyBuild, &[&assumed, more].concat()) == Answer::No
         };
         match facts.weakest(&constants, proves) {
-            Some(more) => self.assumed.extend(more),
+            Some(more) => self.assume(more),
             None => {
                 let all = facts.constants_behind(self.accesses.iter().copied());
-                self.assumed.extend(facts.pins(&[all, facts.constants_in(&self.margins)].concat()));
+                self.assume(facts.pins(&[all, facts.constants_in(&self.margins)].concat()));
             }
         }
         false
+    }
+
+    /// Whether two accesses of different iterations differ in a subscript, in every build.
+    fn differ_in_subscripts(&mut self, pair: [usize; 2]) -> bool {
+        let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
+        if self.facts.differ_in_a_number(accesses[0], accesses[1]) {
+            return true;
+        }
+        let varies = |sym: Sym| values.varies_in(sym, self.run);
+        let Some(mut pairs) = self.facts.paired_subscripts(accesses, &varies)
+        else {
+            return false;
+        };
+        let tells_apart = |[a, b]: &[Poly; 2]| match (a.as_const(), b.as_const()) {
+            (Some(a), Some(b)) => a != b,
+            _ => {
+                a == b
+                    && a.symbols().all(|sym| sym == self.index.sym || !varies(sym))
+                    && a.coefficient_of(self.index.sym).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
+            }
+        };
+        if pairs.iter().any(tells_apart) {
+            return true;
+        }
+        // The elements of a small block then share one question.
+        pairs.retain(|both| both.iter().all(|subscript| subscript.as_const().is_none()));
+        let key = (accesses.map(|access| access.scope), pairs);
+        if let Some(&known) = self.apart_by_subscripts.get(&key) {
+            return known;
+        }
+        let ([own_scope, other_scope], pairs) = &key;
+        let fold = |poly: &Poly| values.symbols.fold(poly, Trust::AnyBuild);
+        let mut both = values.facts(*own_scope, Trust::AnyBuild, pairs.iter().map(|both| &both[0]));
+        let others = values.facts(*other_scope, Trust::AnyBuild, pairs.iter().map(|both| &both[1]));
+        others.iter().for_each(|known| both.add(known.map(|poly| self.in_other_iteration(poly))));
+        pairs.iter().for_each(|[a, b]| both.add(Constraint::Zero(fold(a) - self.in_other_iteration(&fold(b)))));
+        let distance = Poly::from(self.index.sym) - self.in_other_iteration(&self.index.sym.into());
+        let are_apart = [1, -1]
+            .into_iter()
+            .all(|sign| both.with(Constraint::NonNegative(&distance * sign - 1)).has_solution() == Answer::No);
+        self.apart_by_subscripts.insert(key, are_apart);
+        are_apart
+    }
+
+    fn assume(&mut self, more: Vec<Constraint>) {
+        for constraint in more {
+            if !self.assumed.contains(&constraint) {
+                self.assumed.push(constraint);
+            }
+        }
     }
 
     fn conflict(&mut self, pair: [usize; 2], trust: Trust, assumed: &[Constraint]) -> Answer {

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::DependenceFacts;
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym, can_fall_within};
 use crate::analysis::privatization::Scratch;
-use crate::analysis::values::{Access, Run, ScopeId, Subscripts, Time, Trust};
+use crate::analysis::values::{Access, Run, ScopeId, Time, Trust};
 use crate::ir::{BinaryOp, ExprKind, StmtId, VarId};
 
 /// The most questions that one reordering may put to the solver.
@@ -134,11 +134,9 @@ impl<'a> Reordering<'a> {
 
     /// Whether one of `these` and one of `those` can touch the same storage, one of them writing, in one of `cases`.
     pub fn can_meet(&mut self, these: &[&Access], those: &[&Access], cases: &[Vec<Constraint>]) -> bool {
-        let subscripts = |accesses: &[&Access]| accesses.iter().map(|access| self.facts.subscripts(access)).collect();
-        let [own, others]: [Vec<Option<Subscripts>>; 2] = [these, those].map(subscripts);
         let (mut answers, mut apart) = (Answers::default(), FxHashMap::default());
-        for (&a, first) in these.iter().zip(&own) {
-            for (&b, second) in those.iter().zip(&others).filter(|(b, _)| a.is_write || b.is_write) {
+        for &a in these {
+            for &b in those.iter().filter(|b| a.is_write || b.is_write) {
                 let roots = [a.root, b.root];
                 if *apart.entry(roots).or_insert_with(|| self.facts.never_meet(roots, self.since))
                     || a.name.zip(b.name).is_some_and(|(a, b)| self.apart.contains(&[a.min(b), a.max(b)]))
@@ -148,7 +146,7 @@ impl<'a> Reordering<'a> {
                 }
                 let are_aligned =
                     !roots.iter().any(|&root| self.varies(root)) && self.facts.are_distinct_or_equal(a.root, b.root);
-                if !are_aligned || self.can_overlap([a, b], first.as_ref().zip(second.as_ref()), cases, &mut answers) {
+                if !are_aligned || self.can_overlap([a, b], cases, &mut answers) {
                     return true;
                 }
             }
@@ -159,13 +157,13 @@ impl<'a> Reordering<'a> {
     fn can_overlap(
         &mut self,
         [a, b]: [&Access; 2],
-        subscripts: Option<(&Subscripts, &Subscripts)>,
         cases: &[Vec<Constraint>],
         answers: &mut Answers,
     ) -> bool {
-        let paired = subscripts
-            .and_then(|(own, other)| self.facts.paired_subscripts([(a, own), (b, other)], &|sym| self.varies(sym)));
-        if let Some(pairs) = paired {
+        if self.facts.differ_in_a_number(a, b) {
+            return false;
+        }
+        if let Some(pairs) = self.facts.paired_subscripts([a, b], &|sym| self.varies(sym)) {
             let mut differences: Vec<Poly> = pairs.iter().map(|[own, other]| own - self.second(other)).collect();
             differences.retain(|difference| !difference.is_zero());
             if differences.iter().any(|difference| difference.as_const().is_some()) {
@@ -195,7 +193,7 @@ impl<'a> Reordering<'a> {
         let proves =
             |more: &[Constraint]| !self.can_share_bytes([a, b], cases, Trust::AnyBuild, &[&assumed, more].concat());
         let more = facts.weakest(&constants, proves).unwrap_or_else(|| facts.pins(&constants));
-        self.assumed.extend(more);
+        self.assumed.extend(more.into_iter().filter(|constraint| !assumed.contains(constraint)));
         self.tests = tests;
         false
     }

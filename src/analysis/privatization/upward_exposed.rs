@@ -130,7 +130,7 @@ impl<'a> ExposedReads<'a> {
         if whole % part != 0 || !(2..=MAX_PARTS).contains(&(whole / part)) {
             return None;
         }
-        let narrow = Access { size: Some(part.into()), ..read.clone() };
+        let narrow = read.narrowed(part);
         Some((0..whole / part).all(|number| self.covers_offset(at, &narrow, &(offset + number * part), known)))
     }
 

@@ -128,6 +128,6 @@ impl SectionFacts<'_> {
             })
         };
         (access.is_home && program.branches(test).into_iter().all(touches_it))
-            .then(|| Access { scope: visits[test].before.scope, ..access.clone() })
+            .then(|| access.in_scope(visits[test].before.scope))
     }
 }

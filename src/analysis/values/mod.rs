@@ -23,7 +23,7 @@ mod tests;
 mod walk;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -36,7 +36,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::layer::builds_on;
 use crate::analysis::pointers::PointerFacts;
 use crate::analysis::set::Set;
-use crate::ir::{Arena, ConstantId, ObjectId, ProcId, StmtId, VarId, ids};
+use crate::ir::{Anchor, Arena, ConstantId, ObjectId, ProcId, StmtId, VarId, ids};
 
 ids! {
     /// One walk through a loop.
@@ -83,6 +83,9 @@ pub struct Access {
     pub bounds: Vec<Promise>,
     pub scope: ScopeId,
     pub name: Option<VarId>,
+    /// The text that designates what it touches.
+    pub anchor: Anchor,
+    subscripts: OnceLock<Option<Arc<Subscripts>>>,
 }
 
 /// A subscript that the language keeps below an extent.
@@ -96,6 +99,16 @@ pub struct Promise {
 }
 
 impl Access {
+    /// The same access as if it were made in another scope.
+    pub fn in_scope(&self, scope: ScopeId) -> Self {
+        Self { scope, subscripts: OnceLock::new(), ..self.clone() }
+    }
+
+    /// Its first bytes.
+    pub fn narrowed(&self, size: i64) -> Self {
+        Self { size: Some(size.into()), ..self.clone() }
+    }
+
     pub fn may_read(&self) -> bool {
         !self.is_write || self.size.is_none()
     }

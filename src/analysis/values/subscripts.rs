@@ -4,16 +4,30 @@ use super::{Access, Promise, Trust, ValueFacts};
 use crate::algebra::{Poly, Sym};
 
 /// An offset as `rest + sum(index * stride)`, where each stride is the one before times that one's extent.
+#[derive(Debug)]
 pub struct Subscripts {
     /// The fastest first.
     levels: Vec<Promise>,
     /// What the slowest level's whole extent spans.
     unit: Poly,
     rest: Poly,
+    /// Whether `rest` is a multiple of `unit`, which is the same throughout the run.
+    is_whole_rows: bool,
+}
+
+impl Subscripts {
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self.levels.len() == other.levels.len()
+            && self.levels.iter().zip(&other.levels).all(|(a, b)| (&a.extent, &a.stride) == (&b.extent, &b.stride))
+    }
 }
 
 impl ValueFacts<'_> {
-    pub fn subscripts(&self, access: &Access) -> Option<Subscripts> {
+    pub fn subscripts<'s>(&self, access: &'s Access) -> Option<&'s Subscripts> {
+        access.subscripts.get_or_init(|| self.delinearized(access).map(Into::into)).as_deref()
+    }
+
+    fn delinearized(&self, access: &Access) -> Option<Subscripts> {
         let symbols = &self.values.symbols;
         let stays = |promise: &&Promise| promise.margins().iter().all(|margin| !self.breaks_its_row(access, margin));
         let promises: Vec<&Promise> = access.bounds.iter().filter(stays).collect();
@@ -29,46 +43,40 @@ impl ValueFacts<'_> {
             .map(|&first| std::iter::successors(Some(first), slower).take(promises.len()).cloned().collect::<Vec<_>>());
         let levels = chains.max_by_key(Vec::len)?;
         let rest = levels.iter().fold(access.offset.clone(), |rest, level| rest - &level.index * &level.stride);
-        Some(Subscripts { unit: &levels.last()?.stride * &levels.last()?.extent, rest, levels })
+        let unit = &levels.last()?.stride * &levels.last()?.extent;
+        let is_whole_rows = symbols.fold(&unit, Trust::ThisBuild).as_const().is_some() && self.in_units(&rest, &unit).is_some();
+        Some(Subscripts { levels, unit, rest, is_whole_rows })
     }
 
     /// The element of size `unit`, counted from `start`, that an access lies in.
     pub fn slowest_subscript(&self, access: &Access, start: &Poly, unit: &Poly) -> Option<Poly> {
-        let (symbols, Subscripts { levels, mut rest, .. }) = (&self.values.symbols, self.subscripts(access)?);
+        let (symbols, Subscripts { levels, rest, .. }) = (&self.values.symbols, self.subscripts(access)?);
         let count = levels.iter().position(|level| symbols.are_equal(&(&level.stride * &level.extent), unit))? + 1;
-        levels[count..].iter().for_each(|level| rest = &rest + &level.index * &level.stride);
+        let rest = levels[count..].iter().fold(rest.clone(), |rest, level| rest + &level.index * &level.stride);
         if Some(&levels[0].stride) != access.size.as_ref() {
             return None;
         }
         self.in_units(&(rest - start), unit)
     }
 
-    /// Whether two accesses have one subscript that tells the iterations of `counter` apart.
-    pub fn differ_by_subscript(
-        &self,
-        pair: [(&Access, &Subscripts); 2],
-        counter: Sym,
-        varies: &dyn Fn(Sym) -> bool,
-    ) -> Option<bool> {
-        let tells_apart = |[a, b]: &[Poly; 2]| {
-            a == b
-                && a.symbols().all(|sym| sym == counter || !varies(sym))
-                && a.coefficient_of(counter).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
-        };
-        Some(self.paired_subscripts(pair, varies)?.iter().any(tells_apart))
+    /// Whether two accesses to blocks that start alike have different numbers for one subscript.
+    pub fn differ_in_a_number(&self, first: &Access, second: &Access) -> bool {
+        let Some((a, b)) = self.subscripts(first).zip(self.subscripts(second)) else { return false };
+        let differs = |(a, b): (&Promise, &Promise)| a.index.as_const().zip(b.index.as_const()).is_some_and(|(a, b)| a != b);
+        let fills_element = |access: &Access| access.size.as_ref() == Some(&a.levels[0].stride);
+        a.levels.iter().zip(&b.levels).any(differs)
+            && a.has_shape_of(b)
+            && fills_element(first)
+            && fills_element(second)
+            && a.is_whole_rows
+            && b.is_whole_rows
     }
 
     /// The subscripts of two accesses side by side, if the two can only meet where all are equal.
-    pub fn paired_subscripts(
-        &self,
-        pair: [(&Access, &Subscripts); 2],
-        varies: &dyn Fn(Sym) -> bool,
-    ) -> Option<Vec<[Poly; 2]>> {
-        let (symbols, [(first, a), (second, b)]) = (&self.values.symbols, pair);
+    pub fn paired_subscripts(&self, [first, second]: [&Access; 2], varies: &dyn Fn(Sym) -> bool) -> Option<Vec<[Poly; 2]>> {
+        let (symbols, a, b) = (&self.values.symbols, self.subscripts(first)?, self.subscripts(second)?);
         let fold = |poly: &Poly| symbols.fold(poly, Trust::AnyBuild);
-        let has_same_shape = a.levels.len() == b.levels.len()
-            && a.levels.iter().zip(&b.levels).all(|(a, b)| (&a.extent, &a.stride) == (&b.extent, &b.stride));
-        if !has_same_shape || a.unit.symbols().any(varies) {
+        if !a.has_shape_of(b) || a.unit.symbols().any(varies) {
             return None;
         }
         // What is left below the fastest subscript must not reach into the next element.

@@ -20,8 +20,9 @@ pub use conditionals::{Branch, Conditionals};
 pub use keywords::keyword;
 pub use lexer::{Lexeme, lex};
 pub use pragmas::{directive_lines, written_directives};
-use unit::ParsedUnit;
+pub(super) use unit::ParsedUnit;
 
+use super::parses::Shelf;
 use super::stops::tested_at_start;
 use crate::ir::{Program, Unit};
 use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
@@ -29,15 +30,18 @@ use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
 /// How many files share one run of the compiler.
 const MAX_BATCH: usize = 8;
 
-pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
+pub(super) fn read(sources: &mut Sources, compiler: &Compiler, shelf: &mut Shelf<ParsedUnit>) -> Result<Program> {
     let files: Vec<FileId> =
         sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
     let parse = |batch: &[FileId]| {
         let units = preprocess::preprocess(&batch.iter().map(|&file| &sources[file]).collect::<Vec<_>>(), compiler);
         batch.iter().zip(units).map(|(&file, unit)| ParsedUnit::new(file, unit?, sources)).collect::<Vec<_>>()
     };
-    let batch_size = (files.len() / (2 * rayon::current_num_threads())).clamp(1, MAX_BATCH);
-    let parsed: Vec<Result<ParsedUnit>> = files.par_chunks(batch_size).flat_map_iter(parse).collect();
+    let known: Vec<Option<ParsedUnit>> = files.iter().map(|&file| shelf.take(file, &sources[file])).collect();
+    let new: Vec<FileId> = files.iter().zip(&known).filter(|(_, unit)| unit.is_none()).map(|(&file, _)| file).collect();
+    let batch_size = (new.len() / (2 * rayon::current_num_threads())).clamp(1, MAX_BATCH);
+    let mut new = new.par_chunks(batch_size).flat_map_iter(parse).collect::<Vec<_>>().into_iter();
+    let parsed: Vec<Result<ParsedUnit>> = known.into_iter().filter_map(|unit| unit.map(Ok).or_else(|| new.next())).collect();
     // A `.c` file that another one includes is part of that unit, and need not compile alone.
     let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));
@@ -59,5 +63,6 @@ pub fn read(sources: &mut Sources, compiler: &Compiler) -> Result<Program> {
         program.units[id].tested_at_start = moved;
     }
     program.build_order = build_order;
+    units.into_iter().for_each(|unit| shelf.put(unit.main_file, &sources[unit.main_file], unit));
     Ok(program)
 }

@@ -18,7 +18,7 @@ use self::symbols::Symbols;
 pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, written_directives};
 use self::text::{Location, Macros, Text};
 use self::usage::Usage;
-use super::Outline;
+use super::{Outline, Parses};
 use super::assertions::Declared;
 use super::cpp::end_of;
 use crate::ir::{Body, Program, Unit};
@@ -28,7 +28,7 @@ use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, Sour
 const INTRINSIC_MODULES: &str = include_str!("../../../grammars/fortran/modules.f90");
 
 /// One compiled file.
-struct File {
+pub(super) struct File {
     /// Its own path and id, then those of what it includes.
     paths: Vec<PathBuf>,
     ids: Vec<FileId>,
@@ -47,11 +47,15 @@ pub fn read(
     flags: &Flags,
     declared: &Declared,
     program: &mut Program,
+    parses: &mut Parses,
 ) -> Result<()> {
-    let given: Vec<(FileId, &SourceFile)> =
-        sources.given().filter(|(_, file)| file.language() == Some(Language::Fortran)).collect();
-    let parsed = given.par_iter().map(|&(id, file)| (id, File::read(id, file, compiler, flags))).collect();
-    add_files(parsed, sources, compiler, flags, declared, program)
+    let given = sources.given().filter(|(_, file)| file.language() == Some(Language::Fortran));
+    let given: Vec<_> = given.map(|(id, file)| (id, file, parses.fortran.take(id, file))).collect();
+    let read = |(id, file, known): (FileId, &SourceFile, Option<File>)| {
+        (id, known.map_or_else(|| File::read(id, file, compiler, flags), Ok))
+    };
+    let parsed = given.into_par_iter().map(read).collect();
+    add_files(parsed, sources, compiler, flags, declared, program, parses)
 }
 
 fn add_files(
@@ -61,6 +65,7 @@ fn add_files(
     flags: &Flags,
     declared: &Declared,
     program: &mut Program,
+    parses: &mut Parses,
 ) -> Result<()> {
     let Some(&(first, _)) = parsed.first() else { return Ok(()) };
     // A file that another one includes is part of that, and need not be a unit by itself.
@@ -70,6 +75,7 @@ fn add_files(
     let mut files: Vec<File> = standalone.collect::<Result<_>>()?;
     for file in &mut files {
         let own = file.ids[0];
+        file.ids.truncate(1);
         file.ids.extend(
             file.paths[1..].iter().map(|path| path.canonicalize().map_or(own, |real| sources.add_included(&real))),
         );
@@ -87,7 +93,10 @@ fn add_files(
     }
     program.build_order.extend(build_order::sorted(&files));
     let modules = SourceFile::new("modules.f90".into(), INTRINSIC_MODULES.into(), false);
-    files.push(File::read(first, &modules, compiler, &Flags::default())?);
+    files.push(match parses.intrinsic_modules.take() {
+        Some(known) => known,
+        None => File::read(first, &modules, compiler, &Flags::default())?,
+    });
     let mut symbols = Symbols::new(&files, &flags.fortran);
     // How a name is stored and passed depends on how all procedures use it, which a trial run finds out.
     let mut trial = |known: Usage| lower::lower(&mut symbols, &known, declared, &mut Program::default());
@@ -98,6 +107,9 @@ fn add_files(
     }
     let usage = usage.solved(&symbols);
     lower::lower(&mut symbols, &usage, declared, program);
+    drop(symbols);
+    parses.intrinsic_modules = files.pop();
+    files.into_iter().for_each(|file| parses.fortran.put(file.ids[0], &sources[file.ids[0]], file));
     Ok(())
 }
 
@@ -118,7 +130,7 @@ pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Res
         .needs
         .extend(symbols.table.ids().filter(|&id| symbols[id].binding.is_some()).map(|id| symbols.link_name_of(id)));
     let parsed = files.into_iter().map(|file| (file.ids[0], Ok(file))).collect();
-    add_files(parsed, sources, compiler, flags, &[], &mut program)?;
+    add_files(parsed, sources, compiler, flags, &[], &mut program, &mut Parses::default())?;
     let missing = program.procs.values().iter().filter(|proc| matches!(proc.body, Body::Missing));
     outline.needs.extend(missing.map(|proc| symbols::link_name(&proc.name.to_ascii_lowercase(), None)));
     Ok(outline)

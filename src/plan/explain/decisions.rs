@@ -40,6 +40,8 @@ pub enum Role {
 
 #[derive(Debug)]
 pub struct LoopReport {
+    /// `None` in a procedure that cannot be read.
+    pub stmt: Option<StmtId>,
     pub span: Span,
     pub proc: ProcId,
     /// The proof's verdict, whatever the cost.
@@ -174,6 +176,7 @@ impl Search<'_> {
                 heads.push(id);
             }
             reports.push(LoopReport {
+                stmt: Some(id),
                 span,
                 proc,
                 parallel: verdict.as_ref().is_ok_and(is_tested),
@@ -214,6 +217,7 @@ impl Search<'_> {
             let reason =
                 Reason::new(Code::Opaque, *at, format!("genacc cannot read `{}` because of {cause}", found.name));
             reports.extend(loops.iter().map(|&span| LoopReport {
+                stmt: None,
                 span,
                 proc,
                 parallel: false,

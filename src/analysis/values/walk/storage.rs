@@ -5,7 +5,7 @@ use crate::algebra::Poly;
 use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::values::memory::{Content, Load, Store};
 use crate::analysis::values::{Access, Origin, PointerStore, Promise, State, Time, Trust};
-use crate::ir::{ArgumentUse, Base, DataType, Expr, ExprKind, Place, Type, VarId};
+use crate::ir::{Anchor, ArgumentUse, Base, DataType, Expr, ExprKind, Place, Type, VarId};
 
 /// A bound on the registers that one state follows, as each statement keeps a copy.
 const MAX_REGISTERS: usize = 400;
@@ -60,7 +60,7 @@ impl Walker<'_> {
         if let Some(access) = self.access(&address, place.name_of_base()) {
             let is_update =
                 self.program.as_update(self.stmt).is_some_and(|update| is_write || std::ptr::eq(update.read, place));
-            self.values.accesses.push(Access { is_write, is_scalar, is_update, size, bounds, ..access });
+            self.values.accesses.push(Access { is_write, is_scalar, is_update, size, bounds, anchor: place.anchor, ..access });
         }
         address
     }
@@ -73,6 +73,8 @@ impl Walker<'_> {
             is_home,
             is_write: true,
             is_release: false,
+            anchor: Anchor::NONE,
+            subscripts: Default::default(),
             is_lent: false,
             is_scalar: false,
             is_update: false,
