@@ -38,5 +38,6 @@ pub mod values;
 
 pub use self::dependence::{ArrayReduction, Condition, Proof, Reordering, Rules, Verdict};
 pub use self::facts::Facts;
+pub use self::privatization::REGISTER_BYTES;
 pub use self::reason::{Code, Objections, Reason};
 pub use self::scalars::Reduction;

@@ -30,7 +30,8 @@ pub struct KernelLoad {
     pub atomic_seconds: f64,
     /// The share of the device's units that get no gang.
     pub idle_units: f64,
-    pub has_private_arrays: bool,
+    /// What its private arrays add to the launch, in units of `private_launch_s`.
+    pub private_launches: f64,
     pub plain: PlainLoad,
 }
 
@@ -89,7 +90,7 @@ impl Machine {
             0.0 => 0.0,
             gangs => runtime.reduction_s + gangs * runtime.reduction_per_gang_s,
         };
-        let launch = runtime.launch_s + if load.has_private_arrays { runtime.private_launch_s } else { 0.0 };
+        let launch = runtime.launch_s + load.private_launches * runtime.private_launch_s;
         let spending = Spending {
             kernel_s: launch + reduction + running.0,
             compute_s,

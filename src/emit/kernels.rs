@@ -68,7 +68,7 @@ impl Placer<'_> {
         .map(|size| size.map(|size| size.to_string()));
         Compute {
             spread,
-            is_loop: program.stmts[kernel.stmt()].as_loop().is_some() && !is_pipeline,
+            is_loop: !is_pipeline && !schedule.is_serial,
             gangs,
             workers,
             vector_length,

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 
 use crate::plan::common_blocks::CommonBlocks;
 use crate::plan::options::Options;
-use crate::plan::stores::Stores;
 use crate::target::Capabilities;
 use crate::target::Target;
 
@@ -21,7 +20,6 @@ pub struct Context<'a> {
     pub claims: &'a UserClaims,
     pub common_blocks: &'a CommonBlocks,
     pub workload: &'a Workload,
-    pub stores: &'a Stores,
     pub inputs: &'a Inputs,
     pub machine: &'a Machine,
     pub capabilities: Capabilities,
@@ -56,14 +54,13 @@ pub fn with_context<T>(
     let params = inputs.measured.params.clone().into_iter().chain(given).collect();
     let options = &Options { params, ..options.clone() };
     let claims = UserClaims::new(facts);
-    let (common_blocks, stores) = (&CommonBlocks::new(facts), &Stores::new(facts.program, &workload));
+    let common_blocks = &CommonBlocks::new(facts);
     work(Context {
         facts,
         verdicts,
         claims: &claims,
         common_blocks,
         workload: &workload,
-        stores,
         inputs: &inputs,
         machine,
         capabilities: Target { toolchain: machine.toolchain, ..options.target }.capabilities(),

@@ -16,7 +16,6 @@ mod result;
 mod rooms;
 mod schedule;
 mod select;
-mod stores;
 mod survey;
 
 pub use self::comparison::test_for;

@@ -28,6 +28,8 @@ pub struct Schedule {
     pub spreading: Spreading,
     /// The loops that are spread over threads, the kernel's own first.
     pub loops: Vec<SpreadLoop>,
+    /// Whether one thread runs all of it.
+    pub is_serial: bool,
     pub gangs: Option<u32>,
     pub workers: Option<u32>,
     pub vector_length: Option<u32>,

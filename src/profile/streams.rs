@@ -30,6 +30,8 @@ pub struct Stream {
     pub neighbours: Vec<Poly>,
     /// The number of statements that it and they are in, and the last of those.
     pub statements: (f64, StmtId),
+    /// How many of those load from the array after their loop's body has stored to it. A statement counts for one stream.
+    pub reloads: f64,
     pub is_write: bool,
     /// Whether it writes lines that its loop has read.
     pub is_rewrite: bool,
@@ -41,6 +43,7 @@ pub struct Stream {
 pub(super) fn collect(facts: &Facts, workload: &mut Workload) {
     let (program, values) = (facts.program, &facts.values);
     let (mut families, mut loaded) = (FxHashMap::default(), FxHashSet::default());
+    let (mut stored, mut reloading) = (FxHashSet::default(), FxHashSet::default());
     let is_counted = |access: &&Access| {
         access.is_home && !access.is_scalar && !access.is_release && !program.stmts[access.stmt].is_inactive()
     };
@@ -58,6 +61,10 @@ pub(super) fn collect(facts: &Facts, workload: &mut Workload) {
             term.iter().any(|&sym| runs.last().is_some_and(|outermost| values.varies_in(sym, outermost)))
         });
         let is_rewrite = access.is_write && families.contains_key(&(home, access.root, moving.clone(), false));
+        let is_reload = !access.is_write && stored.contains(&(home, access.root)) && reloading.insert(access.stmt);
+        if access.is_write && !facts.fits_registers(access.root) {
+            stored.insert((home, access.root));
+        }
         let own = (access, workload[access.stmt].streams.len());
         let (first, at): (&Access, usize) =
             *families.entry((home, access.root, moving, access.is_write)).or_insert(own);
@@ -66,6 +73,7 @@ pub(super) fn collect(facts: &Facts, workload: &mut Workload) {
                 (&mut workload[first.stmt].streams[at].neighbours, &access.offset - &first.offset);
             let is_new = !distance.is_zero() && neighbours.len() < MAX_NEIGHBOURS && !neighbours.contains(&distance);
             neighbours.extend(is_new.then_some(distance));
+            workload[first.stmt].streams[at].reloads += f64::from(is_reload);
             let statements = &mut workload[first.stmt].streams[at].statements;
             *statements = (statements.0 + f64::from(statements.1 != access.stmt), access.stmt);
             continue;
@@ -80,6 +88,7 @@ pub(super) fn collect(facts: &Facts, workload: &mut Workload) {
             strides,
             neighbours: Vec::new(),
             statements: (1.0, access.stmt),
+            reloads: f64::from(is_reload),
             is_write: access.is_write,
             is_rewrite,
         });

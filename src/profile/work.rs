@@ -78,8 +78,8 @@ impl Work {
                 }
             }
             workload[unit].chain = chains::longest(program, unit, &own);
-            workload[unit].only_loads =
-                is_straight && stmts().filter_map(Stmt::target).all(|place| place.as_scalar().is_some());
+            let mut writes = own.iter().flat_map(|&id| &workload[id].streams).filter(|stream| stream.is_write);
+            workload[unit].only_loads = is_straight && writes.all(|stream| facts.fits_registers(stream.root));
         }
         workload
     }

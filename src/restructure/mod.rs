@@ -3,6 +3,7 @@
 //! Each transformation is proved legal by the analyses, written as an edit of the user's tokens, and priced by `plan`.
 
 mod band;
+mod blocks;
 mod code;
 mod cold;
 mod constants;

@@ -53,7 +53,17 @@ impl Scene<'_> {
 
     /// Declares a variable at the top of the region.
     pub fn declare(&self, ty: &str, declarator: &str) {
-        self.declarations.borrow_mut().push(format!("{ty} {}{declarator}", self.style.either("", ":: ")));
+        let (text, mut all) = (format!("{ty} {}{declarator}", self.style.either("", ":: ")), self.declarations.borrow_mut());
+        if !all.contains(&text) {
+            all.push(text);
+        }
+    }
+
+    /// A counter for new short loops, which all loops of the region can share.
+    pub fn shared_counter(&self, wish: &'static str) -> String {
+        let name = self.counters.borrow_mut().entry(wish).or_insert_with(|| self.fresh(wish)).clone();
+        self.declare(&self.style.either("int", "integer"), &name);
+        name
     }
 
     /// The statement that gives a new variable its first value.

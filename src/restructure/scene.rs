@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Kind, Macros, Node, Style, Sum, Token};
 use super::matching::match_loops;
@@ -14,7 +14,7 @@ use super::reliance::Reliance;
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::values::{Access, Trust};
 use crate::analysis::{Facts, Proof};
-use crate::ir::{ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Anchor, ExprKind, Place, Point, ProcId, Program, StmtId, StmtKind, Type, VarId};
 use crate::profile::FEW_TRIPS;
 use crate::source::{FileId, Span};
 
@@ -42,6 +42,8 @@ pub struct Scene<'a> {
     pub reliances: RefCell<Vec<Reliance>>,
     /// The names and labels that new ones must differ from, once one is needed.
     pub taken: RefCell<FxHashSet<String>>,
+    /// The name that each shared counter has got.
+    pub counters: RefCell<FxHashMap<&'static str, String>>,
     /// The loops that only run where some pairs of arrays do not overlap.
     pub tested: Vec<(StmtId, Vec<[VarId; 2]>)>,
     /// Whether it is Fortran without a small letter.
@@ -71,7 +73,7 @@ impl<'a> Scene<'a> {
             tokens.iter().map(|token| token.key.clone()).chain(hidden.into_iter().map(String::from)).collect();
         (!has_odd_macro && !words.iter().any(is_opaque)).then_some(())?;
         let is_upper_case = !style.is_c() && !tokens.iter().any(|token| token.text.contains(char::is_lowercase));
-        let (declarations, assumed, reliances, taken, tested) = Default::default();
+        let (declarations, assumed, reliances, taken, counters, tested) = Default::default();
         let scene = Self {
             reading,
             facts,
@@ -87,6 +89,7 @@ impl<'a> Scene<'a> {
             assumed,
             reliances,
             taken,
+            counters,
             tested,
             is_upper_case,
         };
@@ -159,6 +162,16 @@ impl<'a> Scene<'a> {
         let [first, last] = [first.start, end].map(|offset| source.bytes[..offset].find_iter("\n").count() as u32 + 1);
         (file == program.procs[proc].span.file && first > program.procs[proc].span.line)
             .then_some((start, first..last + 1))
+    }
+
+    /// The line and the column at which some text of the region starts, and those at which it ends.
+    pub fn corners(&self, anchor: Anchor) -> Option<[(u32, u32); 2]> {
+        let ((file, bytes), source) = (anchor.bytes()?, &self.reading.sources[self.file]);
+        let corner = |offset: usize| {
+            let line = self.lines.clone().rfind(|&line| source.start_of(line) <= offset)?;
+            Some((line, (offset - source.start_of(line)) as u32))
+        };
+        Some([corner(bytes.start).filter(|_| file == self.file)?, corner(bytes.end)?])
     }
 
     /// What a statement was lowered to.

@@ -159,8 +159,12 @@ impl Search<'_> {
         let both = |(attempt, new): (&Attempt, &Range<u32>)| (attempt.region.file, [attempt.region.lines.clone(), new.clone()]);
         let changes = Trial { base, changed: open.iter().zip(&ranges).map(both).collect() };
         let go_on = |trial: &Reading| {
-            let mut ranges = ranges.into_iter();
-            open.extract_if(.., |attempt| !ranges.next().is_some_and(|lines| attempt.step(trial, lines))).collect()
+            // A procedure that cannot be read would also spoil the prices of the others.
+            let is_lost = |(attempt, lines): (&Attempt, &Range<u32>)| trial.statements_on(attempt.region.file, lines).is_empty();
+            let lost: Vec<bool> = open.iter().zip(&ranges).map(is_lost).collect();
+            let (is_sound, mut each) = (!lost.contains(&true), ranges.into_iter().zip(lost));
+            let goes_on = |attempt: &mut Attempt, (lines, is_lost): (Range<u32>, bool)| if is_sound { attempt.step(trial, lines) } else { !is_lost };
+            open.extract_if(.., |attempt| !each.next().is_some_and(|own| goes_on(attempt, own))).collect()
         };
         let read = Reading::with(self.task, self.manners, &trial, Some(base.survey.size), Some(changes), go_on);
         // Text that cannot be read is never priced, and so never kept.
@@ -247,7 +251,7 @@ impl<'r> Attempt<'r> {
         }
         let assumed = reliances.iter().map(|reliance| format!("relied on `{}`", reliance.condition));
         let (reasons, checks): (Vec<String>, Vec<Option<Check>>) = rewrites.into_iter().unzip();
-        for reason in reasons.into_iter().chain(assumed) {
+        for reason in reasons.iter().flat_map(|reason| reason.split("; ")).map(String::from).chain(assumed) {
             self.reasons.extend((!self.reasons.contains(&reason)).then_some(reason));
         }
         self.reliances.extend(reliances);

@@ -15,6 +15,7 @@ pub const OPENACC: Capabilities = Capabilities {
     keeps_any_fortran_array: true,
     maps_common_by_member: true,
     names_routines_in_callers: false,
+    copies_frames: true,
     // Workers and wide vectors get a kernel's whole frame through 48 KiB of shared memory.
     shared_frame_bytes: 16 << 10,
     team_threads: 8,
@@ -28,5 +29,6 @@ pub const OPENMP: Capabilities = Capabilities {
     // Without a construct's end, a hidden pointer would enter too, and nothing would take it off the device again.
     keeps_any_fortran_array: false,
     maps_common_by_member: false,
+    copies_frames: false,
     ..OPENACC
 };

@@ -36,6 +36,8 @@ pub struct Capabilities {
     pub maps_common_by_member: bool,
     /// An external Fortran routine must be named in its caller. Otherwise it may not be.
     pub names_routines_in_callers: bool,
+    /// Each gang starts by copying the kernel's whole stack frame to all its lanes.
+    pub copies_frames: bool,
     /// The most scratch that a kernel may have if it uses workers or wide vectors.
     pub shared_frame_bytes: i64,
     /// The threads in a team, and the stack of each that a kernel may use.

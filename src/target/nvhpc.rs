@@ -3,4 +3,4 @@
 use super::{Capabilities, gcc};
 
 pub const OPENACC: Capabilities =
-    Capabilities { has_steady_launches: true, names_routines_in_callers: true, ..gcc::OPENACC };
+    Capabilities { has_steady_launches: true, names_routines_in_callers: true, copies_frames: false, ..gcc::OPENACC };

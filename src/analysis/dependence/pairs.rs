@@ -31,6 +31,10 @@ pub(super) struct DependenceTest<'a> {
     /// What is not negative because the first and the last iteration stay inside their arrays.
     margins: Vec<Poly>,
     apart_by_subscripts: FxHashMap<([ScopeId; 2], Vec<[Poly; 2]>), bool>,
+    /// For each access, the first that differs from it only in subscripts that are numbers.
+    blocks: Vec<usize>,
+    /// Whether two of those are apart in different iterations.
+    apart_blocks: FxHashMap<[usize; 2], bool>,
     tests: usize,
     /// What the proof has needed of changeable constants.
     assumed: Vec<Constraint>,
@@ -50,6 +54,8 @@ impl<'a> DependenceTest<'a> {
             known: FxHashMap::default(),
             margins: Vec::new(),
             apart_by_subscripts: FxHashMap::default(),
+            blocks: Vec::new(),
+            apart_blocks: FxHashMap::default(),
             tests: 0,
             assumed: Vec::new(),
         };
@@ -69,6 +75,12 @@ impl<'a> DependenceTest<'a> {
                 ))
             })
             .collect();
+        let mut firsts = FxHashMap::default();
+        let block = |(at, access): (usize, &&'a Access)| match facts.subscripts(access) {
+            Some(own) => *firsts.entry((access.scope, &access.size, own.without_numbers())).or_insert(at),
+            None => at,
+        };
+        test.blocks = test.accesses.iter().enumerate().map(block).collect();
         test.margins =
             test.accesses.iter().filter_map(|access| test.margins_of(access)).flatten().take(MAX_MARGINS).collect();
         test
@@ -297,43 +309,56 @@ impl<'a> DependenceTest<'a> {
 
     /// Whether two accesses of different iterations differ in a subscript, in every build.
     fn differ_in_subscripts(&mut self, pair: [usize; 2]) -> bool {
+        let ([first, second], blocks) = (pair.map(|at| self.accesses[at]), pair.map(|at| self.blocks[at]));
+        let is_apart = self.apart_blocks.get(&blocks).copied().unwrap_or_else(|| self.differ_in_a_variable(pair));
+        self.apart_blocks.insert(blocks, is_apart);
+        let differs = |[a, b]: &[Poly; 2]| a.as_const().zip(b.as_const()).is_some_and(|(a, b)| a != b);
+        let pairs = || self.facts.paired_subscripts([first, second], &|sym| self.facts.values.varies_in(sym, self.run));
+        is_apart || self.facts.differ_in_a_number(first, second) || pairs().is_some_and(|pairs| pairs.iter().any(differs))
+    }
+
+    /// The same without the subscripts that are numbers, so that the elements of a small block share one question.
+    fn differ_in_a_variable(&mut self, pair: [usize; 2]) -> bool {
         let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
-        if self.facts.differ_in_a_number(accesses[0], accesses[1]) {
-            return true;
-        }
         let varies = |sym: Sym| values.varies_in(sym, self.run);
-        let Some(mut pairs) = self.facts.paired_subscripts(accesses, &varies)
-        else {
-            return false;
-        };
-        let tells_apart = |[a, b]: &[Poly; 2]| match (a.as_const(), b.as_const()) {
-            (Some(a), Some(b)) => a != b,
-            _ => {
-                a == b
-                    && a.symbols().all(|sym| sym == self.index.sym || !varies(sym))
-                    && a.coefficient_of(self.index.sym).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
-            }
+        let Some(mut pairs) = self.facts.paired_subscripts(accesses, &varies) else { return false };
+        pairs.retain(|both| both.iter().all(|subscript| subscript.as_const().is_none()));
+        let tells_apart = |[a, b]: &[Poly; 2]| {
+            a == b
+                && a.symbols().all(|sym| sym == self.index.sym || !varies(sym))
+                && a.coefficient_of(self.index.sym).and_then(|slope| slope.as_const()).is_some_and(|slope| slope != 0)
         };
         if pairs.iter().any(tells_apart) {
             return true;
         }
-        // The elements of a small block then share one question.
-        pairs.retain(|both| both.iter().all(|subscript| subscript.as_const().is_none()));
         let key = (accesses.map(|access| access.scope), pairs);
         if let Some(&known) = self.apart_by_subscripts.get(&key) {
             return known;
         }
         let ([own_scope, other_scope], pairs) = &key;
         let fold = |poly: &Poly| values.symbols.fold(poly, Trust::AnyBuild);
-        let mut both = values.facts(*own_scope, Trust::AnyBuild, pairs.iter().map(|both| &both[0]));
-        let others = values.facts(*other_scope, Trust::AnyBuild, pairs.iter().map(|both| &both[1]));
-        others.iter().for_each(|known| both.add(known.map(|poly| self.in_other_iteration(poly))));
-        pairs.iter().for_each(|[a, b]| both.add(Constraint::Zero(fold(a) - self.in_other_iteration(&fold(b)))));
+        // The rows behind a pointer to a plane have no promise of their own, and count as one subscript.
+        let rows = pairs.iter().position(|both| both.iter().any(|subscript| fold(subscript).degree() > 1));
+        let known = |side: usize, scope: ScopeId| {
+            let mut known = values.facts(scope, Trust::AnyBuild, pairs.iter().map(|both| &both[side]));
+            if rows.is_some() {
+                self.facts.add_earlier_promises(accesses[side], Trust::AnyBuild, &mut known);
+            }
+            known
+        };
+        let mut both = known(0, *own_scope);
+        known(1, *other_scope).iter().for_each(|known| both.add(known.map(|poly| self.in_other_iteration(poly))));
+        let mut differences: Vec<Poly> = pairs.iter().map(|[a, b]| fold(a) - self.in_other_iteration(&fold(b))).collect();
+        let in_rows = rows.map_or(0.into(), |at| differences.remove(at));
+        differences.into_iter().for_each(|difference| both.add(Constraint::Zero(difference)));
         let distance = Poly::from(self.index.sym) - self.in_other_iteration(&self.index.sym.into());
-        let are_apart = [1, -1]
-            .into_iter()
-            .all(|sign| both.with(Constraint::NonNegative(&distance * sign - 1)).has_solution() == Answer::No);
-        self.apart_by_subscripts.insert(key, are_apart);
+        let are_apart = [1, -1].into_iter().all(|sign| {
+            let ordered = both.with(Constraint::NonNegative(&distance * sign - 1));
+            can_fall_within(&ordered, &in_rows, (0, 0), &|sym| sym.0 >= OTHER_ITERATION || varies(sym)) == Answer::No
+        });
+        if rows.is_none() {
+            self.apart_by_subscripts.insert(key, are_apart);
+        }
         are_apart
     }
 

@@ -11,6 +11,7 @@ use crate::ir::{ExprKind, ProcId, Shape, StmtId, Type, VarId};
 
 /// No device gives one thread more.
 const MAX_SCRATCH_BYTES: i64 = 512 << 10;
+pub const REGISTER_BYTES: i64 = 256;
 /// The largest structure that counts as a few scalars.
 const MAX_SCALARS_BYTES: i64 = 32;
 
@@ -27,6 +28,12 @@ impl PrivatizationFacts<'_> {
         let declared = self.program.vars[var].bounds.as_ref().and_then(|bounds| bounds.size.as_ref());
         declared
             .map_or_else(|| self.object_bytes(self.program.vars[var].object), |size| self.program.constant_value(size))
+    }
+
+    /// Whether a root is a variable of so few bytes that a compiler keeps it in registers, or nearly so.
+    pub fn fits_registers(&self, root: Sym) -> bool {
+        let bytes = self.values.symbols.object(root).and_then(|object| self.object_bytes(object));
+        bytes.is_some_and(|bytes| bytes <= REGISTER_BYTES)
     }
 
     pub fn scratch(&self, run: &Run, root: Sym) -> Scratch {

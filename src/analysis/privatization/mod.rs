@@ -13,6 +13,7 @@ mod tests;
 mod upward_exposed;
 
 pub use self::arrays::Scratch;
+pub use self::arrays::REGISTER_BYTES;
 use crate::algebra::Sym;
 use crate::analysis::layer::builds_on;
 use crate::analysis::memo::Memo;

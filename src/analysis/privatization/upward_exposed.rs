@@ -139,7 +139,8 @@ impl<'a> ExposedReads<'a> {
         let mut pieces: Vec<Piece> = Vec::new();
         for is_carried in [false, true] {
             let count = pieces.len();
-            for piece in self.writes.iter().flat_map(|write| self.pieces(write, (at, read), offset, is_carried)) {
+            let near = self.writes.iter().filter(|write| !self.facts.differ_in_a_number(write.access, read));
+            for piece in near.flat_map(|write| self.pieces(write, (at, read), offset, is_carried)) {
                 // Each piece takes a question, so later ones would never be looked at.
                 if pieces.len() > MAX_QUESTIONS {
                     break;

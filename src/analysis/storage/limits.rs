@@ -61,6 +61,7 @@ impl StorageFacts<'_> {
             return matches!(scope, ScopeKind::Guard { constraints, is_exact: true } if constraints.is_empty());
         };
         let span = self.values.runs[*run].index.as_ref().map(|index| index.width());
-        span.is_some_and(|span| self.values.symbols.range(&self.values.symbols.fold(&span, Trust::ThisBuild)).0 >= 0)
+        let start = self.values.visits[self.values.runs[*run].stmt].before.scope;
+        span.is_some_and(|span| self.values.proves(start, Trust::ThisBuild, &span))
     }
 }

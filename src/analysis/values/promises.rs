@@ -1,7 +1,7 @@
 //! What follows from the language's promise that a subscript stays within its row.
 
-use super::{Access, Promise, Run, Trust, ValueFacts};
-use crate::algebra::{Constraints, Poly, Sym};
+use super::{Access, Origin, Promise, Run, Trust, ValueFacts};
+use crate::algebra::{Constraint, Constraints, Poly, Sym};
 
 /// How many of each loop's first accesses may lend their promises to a later one.
 const MAX_ACCESSES: usize = 16;
@@ -27,11 +27,18 @@ impl ValueFacts<'_> {
         known
     }
 
+    pub fn add_earlier_promises(&self, access: &Access, trust: Trust, known: &mut Constraints) {
+        for (maker, promise) in self.earlier_promises(access) {
+            let kept = promise.margins().into_iter().filter(|margin| !self.breaks_its_row(maker, margin));
+            kept.for_each(|margin| known.at_least_zero(self.values.symbols.fold(&margin, trust)));
+        }
+    }
+
     /// A pointer to a plane says nothing of its rows. What the same iteration has done before may bound their counters.
     fn earlier_promises<'s>(&'s self, access: &'s Access) -> Vec<(&'s Access, &'s Promise)> {
         let values = &self.values;
         let is_open =
-            |sym: &Sym| access.offset.mentions(*sym) && !access.bounds.iter().any(|own| own.index.mentions(*sym));
+            |sym: &Sym| access.offset.mentions(*sym) && !access.bounds.iter().any(|own| self.bounds_alone(own, *sym));
         let open: Vec<Sym> = values.indices_around(access.scope).map(|index| index.sym).filter(is_open).collect();
         if open.len() < 2 || access.bounds.is_empty() {
             return Vec::new();
@@ -39,7 +46,7 @@ impl ValueFacts<'_> {
         let firsts = values
             .scopes
             .loops(access.scope)
-            .flat_map(|run| values.accesses_in(&values.runs[run]).iter().take(MAX_ACCESSES));
+            .flat_map(|run| values.accesses_in(&values.runs[run]).iter().filter(|own| !own.bounds.is_empty()).take(MAX_ACCESSES));
         let is_earlier = |other: &&Access| {
             std::ptr::from_ref(*other) < std::ptr::from_ref(access)
                 && values.scopes.dominates(other.scope, access.scope)
@@ -47,8 +54,14 @@ impl ValueFacts<'_> {
         let all = firsts.filter(is_earlier).flat_map(|other| other.bounds.iter().map(move |promise| (other, promise)));
         let all: Vec<(&Access, &Promise)> = all.collect();
         open.into_iter()
-            .filter_map(|sym| all.iter().copied().find(|(_, promise)| promise.index.mentions(sym)))
+            .filter_map(|sym| all.iter().copied().find(|(_, promise)| self.bounds_alone(promise, sym)))
             .collect()
+    }
+
+    /// Whether a subscript moves with one counter, and with no other.
+    fn bounds_alone(&self, promise: &Promise, counter: Sym) -> bool {
+        let is_other = |sym: Sym| sym != counter && matches!(self.values.symbols[sym].origin, Origin::Index(_));
+        promise.index.mentions(counter) && !promise.index.symbols().any(is_other)
     }
 
     /// What the subscripts that each iteration of a loop surely works out say is not negative.
@@ -67,6 +80,15 @@ impl ValueFacts<'_> {
     pub fn breaks_its_row(&self, access: &Access, margin: &Poly) -> bool {
         let values = &self.values;
         let mut least = values.symbols.fold(margin, Trust::ThisBuild);
+        // A test of the same subscript takes the place of the loops' bounds.
+        let is_fixed = |poly: &Poly| values.indices_around(access.scope).all(|index| !poly.mentions(index.sym));
+        if !is_fixed(&least) {
+            let tests = values.scopes.conditions(access.scope).filter(|test| matches!(test, Constraint::NonNegative(_)));
+            let mut rests = tests.map(|test| &least - values.symbols.fold(test.poly(), Trust::ThisBuild));
+            if rests.any(|rest| is_fixed(&rest) && values.symbols.range(&rest).1 >= 0) {
+                return false;
+            }
+        }
         for index in values.indices_around(access.scope) {
             if !least.mentions(index.sym) {
                 continue;

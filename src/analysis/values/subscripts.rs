@@ -16,7 +16,30 @@ pub struct Subscripts {
 }
 
 impl Subscripts {
-    fn has_shape_of(&self, other: &Self) -> bool {
+    /// Each counts from 0. The fastest comes first.
+    pub fn indices(&self) -> impl Iterator<Item = &Poly> {
+        self.levels.iter().map(|level| &level.index)
+    }
+
+    /// All that the elements of a small block have in common.
+    pub fn without_numbers(&self) -> Vec<Option<&Poly>> {
+        let levels = self.levels.iter().flat_map(|level| {
+            [Some(&level.index).filter(|index| index.as_const().is_none()), Some(&level.extent), Some(&level.stride)]
+        });
+        levels.chain([Some(&self.rest)]).collect()
+    }
+
+    /// The bytes of one element.
+    pub fn element(&self) -> &Poly {
+        &self.levels[0].stride
+    }
+
+    /// What the subscripts leave of the offset, and the bytes that they span together.
+    pub fn rest(&self) -> [&Poly; 2] {
+        [&self.rest, &self.unit]
+    }
+
+    pub fn has_shape_of(&self, other: &Self) -> bool {
         self.levels.len() == other.levels.len()
             && self.levels.iter().zip(&other.levels).all(|(a, b)| (&a.extent, &a.stride) == (&b.extent, &b.stride))
     }
@@ -25,6 +48,11 @@ impl Subscripts {
 impl ValueFacts<'_> {
     pub fn subscripts<'s>(&self, access: &'s Access) -> Option<&'s Subscripts> {
         access.subscripts.get_or_init(|| self.delinearized(access).map(Into::into)).as_deref()
+    }
+
+    /// Whether nothing shows that a subscript runs on past its own dimension.
+    pub fn keeps_to_its_rows(&self, access: &Access) -> bool {
+        access.bounds.iter().flat_map(Promise::margins).all(|margin| !self.breaks_its_row(access, &margin))
     }
 
     fn delinearized(&self, access: &Access) -> Option<Subscripts> {

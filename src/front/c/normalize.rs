@@ -123,11 +123,13 @@ impl Normalizer {
     }
 }
 
-/// `__typeof__(a[0].b)` as one word, and its length. The word is `TYPE_OF`, the name, and a `[` for each step from there,
+/// `__typeof__(a[0].b)` as one word, and its length. The word is `TYPE_OF`, any `+`, the name, and a `[` for each step from there,
 /// with the name of any member.
 fn type_of(source: &Tokens, at: u32) -> Option<(Vec<u8>, usize)> {
-    (source.text(at) == b"__typeof__" && source.text(at + 1) == b"(" && source.is_word(at + 2)).then_some(())?;
-    let (mut word, mut next) = ([TYPE_OF, source.text(at + 2)].concat(), at + 3);
+    (source.text(at) == b"__typeof__" && source.text(at + 1) == b"(").then_some(())?;
+    let sign: &[u8] = if source.text(at + 2) == b"+" { b"+" } else { b"" };
+    let name = Some(at + 2 + sign.len() as u32).filter(|&name| source.is_word(name))?;
+    let (mut word, mut next) = ([TYPE_OF, sign, source.text(name)].concat(), name + 1);
     loop {
         let (step, length) = match [0, 1, 2].map(|ahead| source.text(next + ahead)) {
             [b")", ..] => return Some((word, (next + 1 - at) as usize)),

@@ -11,9 +11,9 @@ use rustc_hash::FxHashSet;
 
 use crate::algebra::{Constraint, Constraints, Poly, Sym};
 use crate::analysis::sections::{Formula, Part, Section};
-use crate::analysis::values::{Origin, Run, Trust};
+use crate::analysis::values::{Operation, Origin, Run, Trust};
 use crate::analysis::{Code, Proof, Reason};
-use crate::ir::{ConstantId, Coverage, Point, ProcId, StmtId, StmtKind, Type};
+use crate::ir::{BinaryOp, ConstantId, Coverage, Point, ProcId, StmtId, StmtKind, Type};
 use crate::plan::comparison::test_for;
 use crate::plan::context::Context;
 use crate::plan::model::{Comparison, Kernel, Move, SpreadLoop, Test};
@@ -21,6 +21,7 @@ use crate::plan::rooms::room_at;
 
 /// Half of what a 32-bit counter holds, which leaves room for the terms of lower degree.
 const MAX_TRIPS: i64 = 1_000_000_000;
+const LEAST_TILE: i64 = 128;
 /// How far up the call graph a test may go.
 const MAX_CALLERS: usize = 6;
 
@@ -148,6 +149,10 @@ fn of_collapse(context: Context, spread: &SpreadLoop) -> Vec<Constraint> {
     if runs.iter().all(is_wide) {
         return needs;
     }
+    if let Some(room) = room_for_tiles(context, &runs) {
+        needs.push(room);
+        return needs;
+    }
     // Where the trips are set at run time, the elements that they write are as many.
     let written = values.accesses_in(runs[0]).iter().filter(|access| {
         access.is_write
@@ -165,6 +170,20 @@ fn of_collapse(context: Context, spread: &SpreadLoop) -> Vec<Constraint> {
     let margin = [product].into_iter().chain(elements).find_map(room);
     needs.extend(margin.filter(|margin| margin.degree() > 0).map(Constraint::NonNegative));
     needs
+}
+
+/// That a nest over tiles has few enough of them to count. More would cover a space that no memory holds.
+pub fn room_for_tiles(context: Context, nest: &[&Run]) -> Option<Constraint> {
+    let symbols = &context.facts.values.symbols;
+    let (mut count, mut cells) = (Poly::from(1), 1_i64);
+    for run in nest {
+        let last = run.index.as_ref()?.width();
+        let Origin::Derived(Operation::Binary(BinaryOp::Divide), _, width) = &symbols[last.as_sym()?].origin else {
+            return None;
+        };
+        (count, cells) = (count * last, cells.saturating_mul(width.as_const()?));
+    }
+    (nest.len() == 2 && cells >= LEAST_TILE).then(|| Constraint::NonNegative(-&count + (MAX_TRIPS - 1)))
 }
 
 /// The first of the main program's own statements that leads to a kernel.

@@ -1,15 +1,19 @@
-//! Single assignments as kernels. On the host, one whose elements no update can name would move whole arrays.
+//! Kernels for one thread: single assignments, and serial loops that gather a few elements, as a checksum does.
+//!
+//! On the host, one whose elements no update can name would move whole arrays.
 
 use rayon::prelude::*;
 
+use crate::algebra::Sym;
 use crate::analysis::pointers::Locations;
-use crate::analysis::values::Access;
-use crate::analysis::{Objections, Proof, Reason};
-use crate::ir::{Point, StmtId, StmtKind};
+use crate::analysis::values::{Access, Origin};
+use crate::analysis::{Code, Objections, Proof, Reason, Reordering};
+use crate::ir::{Point, Program, Stmt, StmtId, StmtKind, VarId};
 use crate::plan::context::Context;
 use crate::plan::kernel::candidates;
 use crate::plan::kernel::candidates::Candidate;
 use crate::plan::rooms::room_at;
+use crate::target::Spreading;
 
 /// How many assignments of a program are looked at.
 const MAX_CANDIDATES: usize = 64;
@@ -28,12 +32,7 @@ fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
     let names = loops.iter().flat_map(|candidate| &candidate.needs.data);
     let data: Locations = names.flat_map(|name| facts.values.symbols[name.root].targets.iter()).collect();
     let is_worth_it = |&id: &StmtId| {
-        let mut inside = program.subtree(id).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
-        let is_assignment = |kind: &StmtKind| matches!(kind, StmtKind::Assign(place, _) if place.as_scalar().is_none());
-        if program.stmts[id].site.before.is_none()
-            || !inside.next().is_some_and(|(_, stmt)| is_assignment(&stmt.kind))
-            || inside.next().is_some()
-        {
+        if program.stmts[id].site.before.is_none() || !is_assignment(program, id) && !is_gather(context, id) {
             return false;
         }
         let (accesses, around) = (
@@ -68,4 +67,40 @@ fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
         Candidate::new(context, id, &proof, needs).ok()
     };
     all.into_par_iter().filter_map(candidate).collect()
+}
+
+fn is_assignment(program: &Program, id: StmtId) -> bool {
+    let mut inside = program.subtree(id).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
+    inside.next().is_some_and(|(_, stmt)| matches!(&stmt.kind, StmtKind::Assign(place, _) if place.as_scalar().is_none()))
+        && inside.next().is_none()
+}
+
+/// Whether a serial loop only folds elements from irregular places into small variables, and leaves nothing in a scalar.
+fn is_gather(context: Context, id: StmtId) -> bool {
+    let (facts, program) = (context.facts, context.facts.program);
+    let is_serial = context.verdicts.get(&id).is_some_and(|verdict| {
+        verdict.as_ref().is_err_and(|reason| matches!(reason.code, Code::Dependence | Code::CarriedScalar))
+    });
+    let is_plain = |stmt: &Stmt| {
+        matches!(stmt.kind, StmtKind::Block | StmtKind::Assign(..) | StmtKind::Declare(_) | StmtKind::If(_))
+            && stmt.user_directive.is_none()
+    };
+    let is_straight = is_serial
+        && context.options.target.spreading == Spreading::Gangs
+        && program.stmts[id].counter().is_some()
+        && program.subtree(id.next()).all(|(_, stmt)| is_plain(stmt));
+    if !is_straight {
+        return false;
+    }
+    let accesses = facts.values.accesses_at(id, id);
+    let is_computed = |sym: Sym| !matches!(facts.values.symbols[sym].origin, Origin::Index(_));
+    let is_irregular = |access: &Access| {
+        let varies = |sym: Sym| facts.values.run_of(id).is_some_and(|run| facts.values.varies_in(sym, run));
+        access.offset.symbols().any(|sym| varies(sym) && is_computed(sym))
+    };
+    let is_own = |var: VarId| program.is_register(var) && !facts.is_read_after(var, id);
+    accesses.iter().all(|access| !access.is_write || facts.fits_registers(access.root))
+        && accesses.iter().any(is_irregular)
+        && facts.scalars_set_in(&[id]).into_iter().all(is_own)
+        && Reordering::new(facts, id, id).is_some()
 }

@@ -8,10 +8,11 @@ use crate::profile::FEW_TRIPS;
 use crate::target::Spreading;
 
 const REDUCTION_GANGS: [u32; 6] = [16, 32, 64, 128, 256, 512];
+const MANY_LAUNCHES: f64 = 1000.0;
 
 impl Scheduler<'_> {
     pub fn gang_options(&self, stmt: StmtId) -> Vec<Schedule> {
-        let (machine, chain) = (self.context.machine, self.collapsible(stmt));
+        let (machine, chain) = (self.context.machine, self.collapsible(stmt, stmt));
         let (wide, workers) =
             (machine.compiler.wide_vector as u32, (machine.compiler.threads_per_gang / machine.device.lanes) as u32);
         let reduces = |inner: &StmtId| self.spreadable(stmt, *inner).is_some_and(|proof| !proof.reductions.is_empty());
@@ -23,14 +24,16 @@ impl Scheduler<'_> {
         let mut options = Vec::new();
         for depth in (0..=chain.len()).rev() {
             let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
-            for inner in self.inner_choices(stmt, innermost) {
+            let choices = self.inner_choices(stmt, innermost);
+            let nested = choices.iter().filter(|inner| inner.iter().any(|&own| !self.inner_chain(stmt, own).is_empty()));
+            for (inner, collapses_inner) in choices.iter().map(|inner| (inner, false)).chain(nested.map(|inner| (inner, true))) {
                 let has = |level: Level| inner.iter().any(|(_, own)| *own == level);
                 let schedule = |levels: &[Level], gangs, workers, vector_length| {
                     let mut levels = levels.to_vec();
                     levels.retain(|&level| !has(level));
                     levels.extend(inner.is_empty().then_some(Level::Vector));
                     Schedule {
-                        loops: self.spread(stmt, levels, collapsed, &inner),
+                        loops: self.spread(stmt, levels, collapsed, inner, collapses_inner),
                         gangs,
                         workers,
                         vector_length,
@@ -72,18 +75,35 @@ impl Scheduler<'_> {
         options
     }
 
-    /// Spares a small kernel with wide vectors the start of many idle gangs. Those that it keeps still fill the device, in case
-    /// the loop is longer than was planned.
+    /// Spares a small kernel the start of many idle gangs. Those that it keeps still fill the device, in case the loop is
+    /// longer than was planned. With narrow vectors that saves little, unless it runs often or each gang copies a frame.
     pub fn with_fitting_gangs(&self, schedule: Schedule) -> Schedule {
-        let (device, outer) = (&self.context.machine.device, &schedule.loops[0]);
-        let Some(width) = schedule.vector_length.filter(|_| schedule.spreading == Spreading::Gangs) else {
+        let (context, device, outer) = (self.context, &self.context.machine.device, &schedule.loops[0]);
+        let mut scratch = context.proof(outer.stmt).into_iter().flat_map(|proof| &proof.scratch);
+        let is_worth_it = schedule.vector_length.is_some()
+            || self.timing.profile.executions[outer.stmt] >= MANY_LAUNCHES
+            || context.capabilities.copies_frames && scratch.any(|entry| !context.facts.fits_registers(entry.1));
+        if !is_worth_it || schedule.spreading != Spreading::Gangs {
             return schedule;
+        }
+        let (lanes, workers) = (schedule.vector_length.map_or(device.lanes, f64::from), f64::from(schedule.workers.unwrap_or(1)));
+        let width = |level: &Level| match level {
+            Level::Gang => 1.0,
+            Level::Worker => workers,
+            Level::Vector => lanes,
         };
-        let needed =
-            self.iterations(outer) / if outer.levels.contains(&Level::Vector) { f64::from(width) } else { 1.0 };
+        let needed = self.iterations(outer) / outer.levels.iter().map(width).product::<f64>();
         // A unit holds twice as many warps as gangs.
-        let filling = 2.0 * device.resident_gangs * device.lanes / f64::from(width);
+        let filling = (2.0 * device.resident_gangs * device.lanes / (lanes * workers)).min(device.resident_gangs);
         Schedule { gangs: schedule.gangs.or((needed <= filling).then_some(filling as u32)), ..schedule }
+    }
+
+    /// The loops that an inner loop's lanes can share with it.
+    fn inner_chain(&self, kernel: StmtId, (stmt, level): (StmtId, Level)) -> Vec<StmtId> {
+        let is_plain = level == Level::Vector
+            && self.context.options.target.spreading == Spreading::Gangs
+            && self.context.proof(stmt).is_some_and(|proof| proof.reductions.is_empty());
+        if is_plain { self.collapsible(kernel, stmt) } else { Vec::new() }
     }
 
     /// The ways to spread loops inside `outer`, the way without any first.
@@ -187,12 +207,14 @@ impl Scheduler<'_> {
         levels: Vec<Level>,
         collapsed: &[StmtId],
         inner: &[(StmtId, Level)],
+        collapses_inner: bool,
     ) -> Vec<SpreadLoop> {
         let program = self.context.facts.program;
         let mut loops = vec![SpreadLoop { stmt, levels, collapsed: collapsed.to_vec(), ..SpreadLoop::default() }];
-        loops.extend(inner.iter().map(|&(stmt, level)| SpreadLoop {
-            stmt,
-            levels: vec![level],
+        loops.extend(inner.iter().map(|&own| SpreadLoop {
+            stmt: own.0,
+            levels: vec![own.1],
+            collapsed: if collapses_inner { self.inner_chain(stmt, own) } else { Vec::new() },
             ..SpreadLoop::default()
         }));
         for spread in &mut loops {

@@ -5,12 +5,17 @@ use crate::cost::{KernelCost, KernelLoad};
 use crate::ir::StmtId;
 use crate::plan::model::{Level, Schedule, SpreadLoop};
 use crate::plan::schedule::scheduler::Scheduler;
-use crate::profile::{CACHE_LINE, Stream, hit_rate};
+use crate::profile::{Stream, hit_rate};
 
 /// The elements assumed for a histogram whose size is not known.
 const UNKNOWN_BINS: f64 = 256.0;
 /// A scattered load from a line that its thread has just stored to takes as long as this many scattered stores.
 const RELOAD_STORES: f64 = 25.0;
+/// Any such load waits for the store to reach the second cache, and then for the answer.
+const RELOAD_TRIPS: f64 = 2.0;
+/// The private arrays with which `private_launch_s` is measured, and the part of it that is left with few gangs.
+const MEASURED_FRAME_BYTES: f64 = 4096.0;
+const FEW_GANGS_SHARE: f64 = 0.4;
 const DEVICE_LINE: f64 = 128.0;
 const MAX_CALL_DEPTH: usize = 4;
 /// The registers that any kernel takes, those for each access of its largest statement, and the most that it gets.
@@ -111,11 +116,15 @@ impl<'a> Launch<'a> {
         let (context, facts) = (scheduler.context, scheduler.context.facts);
         let scratch =
             schedule.loops.last().and_then(|spread| context.proof(spread.stmt)).map_or(&[][..], |proof| &proof.scratch);
-        let private: Locations =
-            scratch.iter().flat_map(|entry| facts.values.symbols[entry.1].targets.iter()).collect();
-        let bytes = scratch.iter().filter_map(|entry| facts.private_bytes(entry.0)).sum::<i64>() as f64;
-        // A few elements live in registers.
-        let load = KernelLoad { has_private_arrays: bytes > 4.0 * CACHE_LINE, ..KernelLoad::default() };
+        let large = || scratch.iter().filter(|entry| !facts.fits_registers(entry.1));
+        let private: Locations = large().flat_map(|entry| facts.values.symbols[entry.1].targets.iter()).collect();
+        let bytes = large().filter_map(|entry| facts.private_bytes(entry.0)).sum::<i64>() as f64;
+        let private_launches = match scheduler.with_fitting_gangs(schedule.clone()).gangs {
+            _ if !context.capabilities.copies_frames => f64::from(bytes > 0.0),
+            Some(_) => FEW_GANGS_SHARE * bytes / MEASURED_FRAME_BYTES,
+            None => bytes / MEASURED_FRAME_BYTES,
+        };
+        let load = KernelLoad { private_launches, ..KernelLoad::default() };
         Self { scheduler, kernel: schedule.loops[0].stmt, load, private: (private, bytes) }
     }
 
@@ -170,6 +179,9 @@ impl<'a> Launch<'a> {
     fn add_stream(&mut self, id: StmtId, stream: &Stream, executions: f64, seat: Seat, is_in_callee: bool) -> f64 {
         let (context, timing) = (self.scheduler.context, self.scheduler.timing);
         let (device, profile) = (&context.machine.device, &timing.profile);
+        if context.facts.fits_registers(stream.root) {
+            return 0.0;
+        }
         let (size, step) = (profile.estimate(&stream.size).abs(), stream.step(profile).unwrap_or(f64::MAX));
         let accesses = executions * (1 + stream.neighbours.len()) as f64;
         self.load.bytes[0] += accesses * size;
@@ -178,8 +190,7 @@ impl<'a> Launch<'a> {
             let spilled = 1.0 - hit_rate(seat.threads * self.private.1, device.cache_bytes);
             self.load.bytes[1] += accesses * size;
             self.load.bytes[2] += accesses * size * spilled;
-            let waits = if self.load.has_private_arrays { stream.statements.0 } else { 0.0 };
-            return waits * context.machine.compiler.private_access_s;
+            return stream.statements.0 * context.machine.compiler.private_access_s;
         }
         let across = match seat.lane_loop {
             _ if is_in_callee && stream.callers_extents.is_some() => f64::MAX,
@@ -198,20 +209,20 @@ impl<'a> Launch<'a> {
         self.load.bytes[1] += passed;
         self.load.bytes[2] += from_memory;
         let scattered = if across > size { accesses * (across / device.sector_bytes).min(1.0) } else { 0.0 };
-        let around =
-            context.facts.program.enclosing_loop(id).filter(|_| context.facts.program.contains(self.kernel, id));
-        let stores = around.and_then(|around| context.stores.0.get(&(around, stream.root)));
-        let updates_row =
-            is_own_walk && step > 0.0 && step < DEVICE_LINE && context.facts.program.as_update(id).is_some();
-        let is_reloaded =
-            !stream.is_write && across >= DEVICE_LINE && stores.is_some_and(|&stores| stores > 1.0 || updates_row);
+        let updates_row = !stream.is_write
+            && is_own_walk
+            && step > 0.0
+            && step < DEVICE_LINE
+            && context.facts.program.contains(self.kernel, id)
+            && context.facts.values.accesses_at(id, id).iter().any(|own| own.is_write && own.root == stream.root)
+            && context.facts.program.as_update(id).is_some();
+        let reloads = if updates_row { stream.statements.0 } else { stream.reloads };
+        self.load.serial_seconds += executions * seat.divergence / seat.threads * reloads * RELOAD_TRIPS * device.cache_latency_s;
         let (count, rate, scattered) = match stream.is_write {
             true => (&mut self.load.scattered_stores, device.scattered_stores_per_s, scattered),
-            false if is_reloaded => (
-                &mut self.load.scattered_stores,
-                device.scattered_stores_per_s,
-                RELOAD_STORES * executions * stream.statements.0,
-            ),
+            false if reloads > 0.0 && across >= DEVICE_LINE => {
+                (&mut self.load.scattered_stores, device.scattered_stores_per_s, RELOAD_STORES * executions * reloads)
+            }
             false => (&mut self.load.scattered_loads, device.scattered_loads_per_s, scattered),
         };
         *count += scattered;

@@ -55,11 +55,11 @@ impl<'a> Scheduler<'a> {
         let alone = || Schedule {
             loops: vec![SpreadLoop { stmt, ..SpreadLoop::default() }],
             gangs: Some(1),
+            is_serial: true,
             ..Schedule::default()
         };
-        let is_loop = self.context.facts.program.stmts[stmt].as_loop().is_some();
         let options = match self.context.options.target.spreading {
-            _ if !is_loop => vec![alone()],
+            _ if self.context.proof(stmt).is_none() => vec![alone()],
             Spreading::Threads => self.thread_options(stmt),
             Spreading::Tiles => vec![self.tiled(stmt)],
             Spreading::Teams => self.gang_options(stmt).into_iter().map(|option| self.for_teams(option)).collect(),
@@ -88,10 +88,10 @@ impl<'a> Scheduler<'a> {
         .then_some(proof)
     }
 
-    /// The perfectly nested loops below a kernel's own whose iterations can be counted together with it.
-    pub fn collapsible(&self, stmt: StmtId) -> Vec<StmtId> {
+    /// The perfectly nested loops below one of a kernel's whose iterations can be counted together with it.
+    pub fn collapsible(&self, kernel: StmtId, stmt: StmtId) -> Vec<StmtId> {
         let (program, values) = (self.context.facts.program, &self.context.facts.values);
-        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(stmt, stmt)) else { return Vec::new() };
+        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(kernel, stmt)) else { return Vec::new() };
         // A compiler may multiply the trip counts unchecked, so none may be negative or unknown.
         let is_bounded = |stmt: StmtId| {
             values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {
@@ -102,15 +102,19 @@ impl<'a> Scheduler<'a> {
                 is_fixed && values.proves(values.visits[outer.stmt].before.scope, Trust::ThisBuild, &(span + 1))
             })
         };
-        let most_iterations = |nest: &[StmtId]| {
+        let is_countable = |nest: &[StmtId]| {
             let runs: Vec<&Run> = nest.iter().filter_map(|&stmt| values.run_of(stmt)).collect();
+            if let Some(room) = requirements::room_for_tiles(self.context, &runs) {
+                return requirements::can_test(self.context, kernel, &[room]);
+            }
             let is_fixed = |run: &&Run| {
                 run.index.as_ref().is_some_and(|index| self.context.inputs.certainty(&index.span()) == Certainty::Fixed)
             };
-            match runs.iter().all(is_fixed) {
+            let most = match runs.iter().all(is_fixed) {
                 true => nest.iter().map(|&stmt| self.timing.profile.trips[stmt]).product(),
                 false => self.context.facts.most_iterations(&runs).unwrap_or(f64::MAX),
-            }
+            };
+            most <= MAX_COLLAPSED_TRIPS
         };
         let (mut chain, mut current) = (Vec::new(), stmt);
         while is_bounded(current) {
@@ -128,9 +132,9 @@ impl<'a> Scheduler<'a> {
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
             if uses_changing
                 || program.stmts[inner].site.adjoins_pragma
-                || most_iterations(&[&[stmt], &chain[..], &[inner]].concat()) > MAX_COLLAPSED_TRIPS
+                || !is_countable(&[&[stmt], &chain[..], &[inner]].concat())
                 || self
-                    .spreadable(stmt, inner)
+                    .spreadable(kernel, inner)
                     .is_none_or(|own| own.scratch.iter().any(|entry| !proof.scratch.contains(entry)))
                 || !is_bounded(inner)
             {

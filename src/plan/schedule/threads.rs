@@ -28,7 +28,7 @@ impl Scheduler<'_> {
         let widths = program.subtree(stmt).filter(|_| proof.tests.is_empty());
         let widths: Vec<(StmtId, u32)> =
             widths.filter_map(|(id, _)| Some((id, self.vector_width(stmt, id)?))).collect();
-        let mut chain = if proof.last_values.is_empty() { self.collapsible(stmt) } else { Vec::new() };
+        let mut chain = if proof.last_values.is_empty() { self.collapsible(stmt, stmt) } else { Vec::new() };
         chain.retain(|inner| widths.iter().all(|(id, _)| id != inner));
         let option = |depth: usize| {
             let mut loops = vec![self.with_own_variables(stmt, vec![Level::Gang])];

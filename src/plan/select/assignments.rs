@@ -6,7 +6,7 @@ const MAX_MOVED: usize = 16;
 
 impl Search<'_> {
     pub fn is_statement(&self, index: usize) -> bool {
-        self.context.facts.program.stmts[self.candidates[index].stmt].as_loop().is_none()
+        self.context.proof(self.candidates[index].stmt).is_none()
     }
 
     /// Adds the assignments that save transfers. Several may have to move before any does.

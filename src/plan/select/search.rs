@@ -9,7 +9,7 @@ use tracing::debug;
 use crate::analysis::pointers::Locations;
 use crate::analysis::{Code, Reason};
 use crate::cost::{Cost, KernelCost, Spending};
-use crate::ir::StmtId;
+use crate::ir::{Arena, ProcId, StmtId};
 use crate::plan::context::Context;
 use crate::plan::data::index::DataIndex;
 use crate::plan::data::outcome::{DataPlan, Selection};
@@ -33,6 +33,8 @@ pub struct Search<'a> {
     /// Each candidate's schedule, and the cost of one launch.
     pub schedules: Vec<(Schedule, KernelCost)>,
     gains: Vec<f64>,
+    /// Whether each procedure leads to a candidate that gains.
+    gaining: Arena<ProcId, bool>,
     /// The candidates that no selection may hold, for want of a guard, each with what hangs on it.
     pub unguardable: BTreeMap<usize, &'static str>,
     index_of: FxHashMap<StmtId, usize>,
@@ -78,8 +80,10 @@ impl<'a> Search<'a> {
             let on_device = launch * timing.profile.executions[candidate.stmt];
             context.weigh(&timing.costs[candidate.stmt].into()) - context.weigh(&on_device)
         };
-        let gains = candidates.iter().zip(&schedules).map(gain).collect();
-        Self { context, data_index, candidates, timing, gains, schedules, unguardable: BTreeMap::new(), index_of }
+        let gains: Vec<f64> = candidates.iter().zip(&schedules).map(gain).collect();
+        let winners = candidates.iter().zip(&gains).filter(|(_, gain)| **gain > 0.0);
+        let gaining = context.facts.calls.callers_of(winners.map(|(own, _)| context.facts.program.stmts[own.stmt].proc));
+        Self { context, data_index, candidates, timing, gains, gaining, schedules, unguardable: BTreeMap::new(), index_of }
     }
 
     pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
@@ -126,7 +130,8 @@ impl<'a> Search<'a> {
         let (program, executions, stmt) =
             (self.context.facts.program, &self.timing.profile.executions, self.candidates[index].stmt);
         let may_gain = |id: StmtId| {
-            program.known_callee(id).is_some() || self.index_of(id).is_some_and(|other| self.gain(other) > 0.0)
+            program.known_callee(id).is_some_and(|callee| self.gaining[callee])
+                || self.index_of(id).is_some_and(|other| self.gain(other) > 0.0)
         };
         let loops = program.ancestors(stmt).filter(|&around| program.stmts[around].as_loop().is_some());
         let outermost = loops.take_while(|&around| !program.subtree(around).any(|(id, _)| may_gain(id))).last();

@@ -30,7 +30,8 @@ pub fn c(text: &[u8], first: u32) -> Vec<Token> {
         }
         line += text[end..range.start].iter().filter(|&&byte| byte == b'\n').count() as u32;
         let word = from_latin_1(&text[range.clone()]);
-        let mut token = Token { key: word.clone(), text: word, line, ..Token::default() };
+        let column = (range.start - text[..range.start].rfind_byte(b'\n').map_or(0, |at| at + 1)) as u32;
+        let mut token = Token { key: word.clone(), text: word, line, column, ..Token::default() };
         let lead = match (tokens.last_mut(), line_end.take()) {
             (None, _) => Some(0),
             (Some(last), Some(line_end)) => {
@@ -79,6 +80,7 @@ pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
             continue;
         };
         let mut tokens = fortran_line(&text[body.clone()], line)?;
+        tokens.iter_mut().for_each(|token| token.column += body.start as u32);
         let mut sequence = from_latin_1(&text[body.end..]);
         if let Some(last) = tokens.last_mut().filter(|_| !sequence.is_empty()) {
             match last.tail.contains('!') {
@@ -110,7 +112,7 @@ pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
 
 /// `None` if a string does not end on the line.
 pub fn fortran_line(mut text: &[u8], line: u32) -> Option<Vec<Token>> {
-    let mut tokens = Vec::<Token>::new();
+    let (mut tokens, length) = (Vec::<Token>::new(), text.len());
     loop {
         let code = text.trim_ascii_start();
         if code.is_empty() || code.starts_with(b"!") {
@@ -121,7 +123,8 @@ pub fn fortran_line(mut text: &[u8], line: u32) -> Option<Vec<Token>> {
         let word = from_latin_1(found.name("whole").or(found.get(0))?.as_bytes());
         let blanks = from_latin_1(&text[..text.len() - code.len()]);
         text = &code[word.chars().count()..];
-        tokens.push(Token { key: word.to_ascii_lowercase(), text: word, blanks, line, ..Token::default() });
+        let column = (length - code.len()) as u32;
+        tokens.push(Token { key: word.to_ascii_lowercase(), text: word, blanks, line, column, ..Token::default() });
     }
 }
 

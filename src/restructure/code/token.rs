@@ -16,6 +16,8 @@ pub struct Token {
     pub ends_line: bool,
     /// Its line in the text that was read; 0 if it is new.
     pub line: u32,
+    /// The bytes before it on that line.
+    pub column: u32,
 }
 
 /// What comes before the indentation of a line.

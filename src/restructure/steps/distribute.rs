@@ -18,8 +18,9 @@ use crate::restructure::code::{Kind, Node, is_declaration};
 use crate::restructure::repetition::is_repetition;
 use crate::restructure::scene::Scene;
 
-/// Each cut is tested against all statements before it.
-const MAX_PARTS: usize = 64;
+/// Each cut is tested against all statements before it. A longer body is only cut beside its long loops.
+const FEW_PARTS: usize = 64;
+const MAX_PARTS: usize = 1000;
 
 /// A nest's body, statement by statement.
 pub struct Parts<'a> {
@@ -73,13 +74,26 @@ impl<'a> Parts<'a> {
         self.stmts[range].concat()
     }
 
+    /// The statements before which a cut is worth trying.
+    pub fn boundaries(&self, scene: &Scene) -> Vec<usize> {
+        let count = self.stmts.len();
+        (1..count).filter(|&cut| count <= FEW_PARTS || self.is_beside_long_loop(scene, cut)).collect()
+    }
+
+    pub fn is_beside_long_loop(&self, scene: &Scene, cut: usize) -> bool {
+        scene.has_long_loop(&self.flat(cut - 1..cut + 1))
+    }
+
     /// The statements before which the nest can be split. `later` has the cases of a later iteration.
     fn cuts(&mut self, scene: &Scene, later: &[Vec<Constraint>], is_parallel: bool) -> Vec<usize> {
         let count = self.stmts.len();
-        let mut cuts: Vec<usize> =
-            (1..count).filter(|&cut| self.definitions[cut - 1].is_none() && self.has_free_cut(scene, cut)).collect();
+        let mut cuts = self.boundaries(scene);
+        cuts.retain(|&cut| self.definitions[cut - 1].is_none() && self.has_free_cut(scene, cut));
         if is_parallel {
             return cuts;
+        }
+        if count > FEW_PARTS {
+            return Vec::new();
         }
         let proved: Vec<usize> = cuts.iter().copied().filter(|&cut| self.only_shares_scratch(scene, cut)).collect();
         let accesses: Vec<_> = self.stmts.iter().map(|stmts| self.band.reordering.accesses(stmts)).collect();

@@ -5,10 +5,15 @@
 //!   row(i) = a(i,j)        do j = 1, m
 //!                            row_all(i,j) = a(i,j)
 //! ```
+//!
+//! Where the nest runs a recurrence through its scratch, neighbouring lanes take the iterations of the parallel loop next to
+//! that. Its subscript then becomes the fastest, so that they coalesce: `row_all(j,i)`.
 
 use super::distribute::Parts;
+use super::layout::{declared_extents, interleave, lane_dimension};
 use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Poly, Sym};
+use crate::analysis::REGISTER_BYTES;
 use crate::analysis::values::Trust;
 use crate::ir::{Point, Type, VarId};
 use crate::restructure::band::{Band, Level};
@@ -19,8 +24,6 @@ use crate::restructure::scene::Scene;
 /// The most memory that one expansion may take, on the host and on the device, and its largest share of the device's.
 const MAX_BYTES: f64 = 4.0 * (1_u64 << 30) as f64 + 1e6;
 const MAX_SHARE: f64 = 0.25;
-/// A private array of at most this size lives in registers, or nearly so.
-const FEW_BYTES: f64 = 256.0;
 /// One of more than this size is better shared by the lanes of a gang.
 const HEAVY_BYTES: i64 = 64 << 10;
 /// A counter that starts at most this far from the language's first subscript serves as a subscript itself.
@@ -44,8 +47,9 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let (mut nest, mut before, mut after) = (nodes[0].clone(), Vec::new(), Vec::new());
     for scratch in &all {
         let name = scene.fresh(&format!("{}_all", scene.name(scratch.var)));
+        let lanes = scratch.root.and_then(|(root, _)| lane_dimension(scene, (scratch.var, root), band));
         let allocation = if style.is_c() { allocate_in_c } else { allocate_in_fortran };
-        before.extend(allocation(scene, scratch, &name, &axes, band).or_skip()?);
+        before.extend(allocation(scene, scratch, &name, &axes, band, lanes).or_skip()?);
         after.push(release(scene, &name));
         if scene.facts.is_declared_in(scratch.var, band.levels[0].stmt) {
             let inner =
@@ -53,7 +57,10 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
             let (at, word) = declaration_of(scene, inner, scratch.var).or_skip()?;
             style.replace(inner.body_mut()[at].head_mut(), 0..word + 1, scene.name(scratch.var));
         }
-        redirect(scene, &mut nest, scratch.var, &name, &subscripts);
+        match lanes {
+            Some(lanes) => interleave(scene, &mut nest, (scratch.var, &name), &subscripts, lanes),
+            None => redirect(scene, &mut nest, scratch.var, &name, &subscripts),
+        }
     }
     let names = listed(all.iter().map(|scratch| scene.name(scratch.var)));
     let reason = format!("gave each {} its own {names}, which it fills before it reads", band.counter_names());
@@ -68,7 +75,7 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
 
 /// What holds a nest back, or keeps its body from being split, and can be expanded.
 pub fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
-    let (facts, band, count) = (scene.facts, &parts.band, parts.stmts.len());
+    let (facts, band) = (scene.facts, &parts.band);
     let (outer, inner, profile) = (&band.levels[0], band.inner(), &scene.reading.survey.profile);
     let is_renamable = |var: VarId| !facts.is_declared_in(var, outer.stmt) && scene.is_spelled_out(var, outer.node);
     let array = |root: Sym| {
@@ -79,16 +86,16 @@ pub fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
         let (var, trust) =
             (is_wanted && !facts.values.varies_in(root, outer.run)).then(|| facts.replaceable(inner.run, root))??;
         let bytes = profile.estimate(&size_of(scene, var, root, outer)?);
-        (is_renamable(var) && (bytes > FEW_BYTES || !facts.can_be_private(inner.run, root))).then_some(Scratch {
+        (is_renamable(var) && (bytes > REGISTER_BYTES as f64 || !facts.can_be_private(inner.run, root))).then_some(Scratch {
             var,
             bytes,
             root: Some((root, trust)),
         })
     };
     let mut all: Vec<Scratch> = facts.written_roots(inner.run).into_iter().filter_map(array).collect();
-    let is_long = |range| scene.has_long_loop(&parts.flat(range));
-    let cuts = (1..count).filter(|&cut| is_long(cut - 1..cut) || is_long(cut..cut + 1) || scene.is_serial(inner.stmt));
-    for var in cuts.flat_map(|cut| parts.crossing(scene, cut)) {
+    let mut cuts = parts.boundaries(scene);
+    cuts.retain(|&cut| parts.is_beside_long_loop(scene, cut) || scene.is_serial(inner.stmt));
+    for var in cuts.into_iter().flat_map(|cut| parts.crossing(scene, cut)) {
         let is_counter =
             scene.program.subtree(outer.stmt).any(|(_, stmt)| stmt.counter().is_some_and(|counter| counter.var == var));
         // An integer may be a subscript, which the proofs could no longer follow.
@@ -193,9 +200,25 @@ pub fn library(scene: &Scene, name: &str) -> String {
     format!("{}{name}", if has_header && !is_hidden { "" } else { "__builtin_" })
 }
 
-fn allocate_in_c(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
+fn allocate_in_c(
+    scene: &Scene,
+    scratch: &Scratch,
+    name: &str,
+    axes: &[Axis],
+    band: &Band,
+    lanes: Option<usize>,
+) -> Option<Vec<Node>> {
     let (facts, variable, outer) = (scene.facts, &scene.program.vars[scratch.var], &band.levels[0]);
     let mut extents: Vec<Sum> = axes.iter().map(|axis| axis.bounds[1].offset(1)).collect();
+    if let Some((ty, rank)) = variable.numbers.filter(|_| lanes.is_some()) {
+        let own = declared_extents(scene, scratch.var, outer.stmt)?;
+        let count = own.iter().map(Sum::operand).collect::<Vec<_>>().join("*");
+        let condition = format!("sizeof {0} == {count} * sizeof {0}{1}", variable.name, "[0]".repeat(rank));
+        scene.require(scene.proc, &condition, |place| facts.names_at(Point::Before(place)).can_name(scratch.var))?;
+        extents.extend(own);
+        extents[lanes?..].rotate_left(1);
+        return Some(c_allocation(scene, &scene.type_like(scratch.var, rank, ty)?, name, &extents));
+    }
     let is_pointer = variable.ty == Type::Pointer;
     if let Some((root, _)) = scratch.root.filter(|_| is_pointer) {
         let element = facts.element_size(scratch.var, &facts.names_at(Point::Before(outer.stmt)))?;
@@ -248,13 +271,23 @@ pub fn allocate_scalars(scene: &Scene, ty: &str, name: &str, band: &Band) -> Opt
     (iterations * 16.0 <= room(scene)).then_some((nodes, element))
 }
 
-fn allocate_in_fortran(scene: &Scene, scratch: &Scratch, name: &str, axes: &[Axis], band: &Band) -> Option<Vec<Node>> {
+fn allocate_in_fortran(
+    scene: &Scene,
+    scratch: &Scratch,
+    name: &str,
+    axes: &[Axis],
+    band: &Band,
+    lanes: Option<usize>,
+) -> Option<Vec<Node>> {
     let outer = band.levels[0].stmt;
     let range = |low: String, high: String| if low == "1" { high } else { format!("{low}:{high}") };
     let rank = scene.program.vars[scratch.var].bounds.as_ref().map_or(0, |bounds| bounds.lower.len());
     let own = (0..rank).map(|axis| scene.array_bounds(scratch.var, axis, outer).map(|[low, high]| range(low, high)));
     let added = axes.iter().rev().map(|axis| Some(range(axis.bounds[0].to_string(), axis.bounds[1].to_string())));
-    let ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
+    let mut ranges: Vec<String> = own.chain(added).collect::<Option<_>>()?;
+    if let Some(lanes) = lanes {
+        ranges[..rank + axes.len() - lanes].rotate_right(1);
+    }
     (ranges.len() <= 7).then_some(())?;
     let ty = scene.type_like(scratch.var, 0, scene.element_type(scratch.var, outer)?)?;
     Some(fortran_allocation(scene, &ty, name, &ranges))

@@ -19,6 +19,8 @@ mod inline;
 mod interchange;
 mod join;
 mod last_value;
+mod layout;
+mod localize;
 mod long_rows;
 mod members;
 mod relabel;
@@ -46,10 +48,11 @@ use self::fuse::fuse;
 use self::header::make_counted;
 use self::hoist::hoist_arrays;
 use self::induction::compute_from_counter;
-use self::inline::{inline, inline_array_function, inline_loops};
+use self::inline::{inline, inline_array_function, inline_loops, inline_scratch_users};
 use self::interchange::interchange;
 use self::join::join;
 use self::last_value::keep_last;
+use self::localize::{contract, localize, localize_recurrence};
 use self::long_rows::assume_long_rows;
 use self::members::by_members;
 pub use self::sections::is_builtin;
@@ -129,7 +132,7 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
 }
 
 /// Those that unblock a nest come before those that only make a kernel faster.
-pub const RECIPES: [Recipe; 21] = [
+pub const RECIPES: [Recipe; 24] = [
     recipe(
         &[
             write_as_loops,
@@ -172,23 +175,27 @@ pub const RECIPES: [Recipe; 21] = [
             keep_last,
             distribute,
             collapse,
+            localize_recurrence,
         ],
         2,
     ),
     Recipe {
         extent: Extent::WithRepetition,
-        ..recipe(&[version, inline_loops, fuse, join, wavefront, accumulate, collapse], 5)
+        ..recipe(&[version, inline_loops, fuse, contract, join, wavefront, accumulate, collapse], 3)
     },
+    Recipe { extent: Extent::WithRepetition, ..recipe(&[join, wavefront, accumulate, collapse], 2) },
     recipe(&[assume_long_rows, collapse, expand, distribute, collapse], 1),
     recipe(&[accumulate, split_array, keep_last, collapse], 2),
     recipe(&[unroll, accumulate, collapse], 1),
     recipe(&[substitute, fuse, collapse], 1),
     recipe(&[assume_apart, substitute, fuse, collapse], 1),
+    recipe(&[inline_scratch_users, expand, distribute, interchange, collapse, localize], 1),
     recipe(&[run_in_batches, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     recipe(&[collapse], 1),
     recipe(&[distribute, collapse], 1),
     Recipe { extent: Extent::WithRepetition, ..recipe(&[interchange, accumulate, collapse], 1) },
     recipe(&[distribute, interchange, accumulate, collapse], 1),
+    recipe(&[localize, collapse], 1),
     Recipe { extent: Extent::Run, ..recipe(&[fuse, collapse], 1) },
 ];
 

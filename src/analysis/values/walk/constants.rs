@@ -62,11 +62,18 @@ impl Walker<'_> {
             return self.named_argument(var, value);
         }
         match value.as_const() {
-            Some(number) if !variable.is_temporary() && (is_set_once || number > SMALL) => {
+            Some(number) if !variable.is_temporary() && (is_set_once || number > SMALL) && !self.picks_element(var) => {
                 self.literal(var, number, true)
             }
             _ => value,
         }
+    }
+
+    /// Whether the current statement, in a loop, gives a number to what is a counter elsewhere. That is a subscript, and no size.
+    fn picks_element(&self, var: VarId) -> bool {
+        let program = self.program;
+        let mut own = program.statements_of(program.stmts[self.stmt].proc);
+        program.enclosing_loop(self.stmt).is_some() && own.any(|(_, stmt)| stmt.counter().is_some_and(|counter| counter.var == var))
     }
 
     /// The same for an argument or an array's bound. No statement of the user's assigns it, and it may have no other name.

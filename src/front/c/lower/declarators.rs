@@ -83,7 +83,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn type_of(&self, node: Node<'a>) -> Lowered<CType> {
-        let mut parts = self.text(node.start())[TYPE_OF.len()..].split(|&byte| byte == b'[');
+        let operand = &self.text(node.start())[TYPE_OF.len()..];
+        let unsigned = operand.strip_prefix(b"+");
+        let mut parts = unsigned.unwrap_or(operand).split(|&byte| byte == b'[');
         let whole = match parts.next().and_then(|name| self.lookup(name)) {
             Some(Binding::Var(var, ty)) if !self.volatile_vars.contains(var) && !self.enum_vars.contains(var) => {
                 Some(ty)
@@ -99,6 +101,8 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         let found = whole.and_then(|whole| parts.try_fold(whole.clone(), step));
+        // A sign only takes the qualifiers from a floating-point number.
+        let found = found.filter(|ty| unsigned.is_none() || ty.ir().is_floating());
         found.map_or_else(|| unreadable(node, "this `__typeof__`"), Ok)
     }
 

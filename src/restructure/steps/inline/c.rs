@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Names, Site};
+use super::{Names, Site, rows};
 use crate::analysis::pointers::Location;
 use crate::front::is_c_keyword;
 use crate::ir::{ExprKind, Positions, ProcId, StmtKind, Type, VarId};
@@ -104,8 +104,10 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     (site.arguments.len() == parameters.len() && outside.iter().all(means_the_same) && !named.iter().any(is_ambiguous))
         .then_some(())?;
     let mut new = FxHashMap::default();
+    let asks_sizes = body.iter().flat_map(Node::tokens).any(|token| token.is_any(&["sizeof", "__typeof__", "typeof"]));
     let is_replaced = |&(at, &param): &(usize, &VarId)| {
         can_stand_for(scene, site, at, param) && has_type_of(scene, site, at, &parameters[at])
+            || !asks_sizes && rows::can_stand_for(scene, site, at, param)
     };
     for (at, &param) in proc.params.iter().enumerate().filter(is_replaced) {
         new.insert(scene.name(param).to_owned(), flat(site.arguments[at]));

@@ -9,6 +9,7 @@ mod arguments;
 mod c;
 mod constants;
 mod fortran;
+mod rows;
 mod sequence;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -68,13 +69,27 @@ pub struct Names {
 
 /// Inlines the callees that write static storage or hold timer calls.
 pub fn inline<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
-    inline_where(scene, &nodes[0], &|call| is_blocking(scene, call))
+    inline_on_host(scene, &nodes[0], &|call| is_blocking(scene, call))
 }
 
 /// Inlines those that hold loops too, so that these join the nest.
 pub fn inline_loops<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let is_direct = |call: StmtId| scene.program.enclosing_loop(call) == nodes[0].stmt;
-    inline_where(scene, &nodes[0], &|call| is_direct(call) && scene.has_long_loop(&[call]))
+    inline_on_host(scene, &nodes[0], &|call| is_direct(call) && scene.has_long_loop(&[call]))
+}
+
+/// Inlines those that work on a parallel loop's large scratch arrays, so that these can get another layout.
+pub fn inline_scratch_users<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
+    let (facts, proof) = (scene.facts, nodes[0].stmt.and_then(|stmt| scene.proof(stmt)).or_skip()?);
+    let is_large = |access: &Access| {
+        !facts.fits_registers(access.root) && proof.scratch.iter().any(|entry| entry.1 == access.root)
+    };
+    inline_where(scene, &nodes[0], &|call| facts.values.accesses_at(call, call).iter().any(is_large))
+}
+
+fn inline_on_host(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Outcome {
+    node.stmt.filter(|&stmt| !scene.reading.survey.is_kernel[stmt]).or_skip()?;
+    inline_where(scene, node, is_wanted)
 }
 
 /// Inlines a function with long loops that an array statement calls. A kernel can stand neither in a PURE one nor on its result.
@@ -112,8 +127,7 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     // A loop that does not use its counter only repeats the call.
     let is_used = |var: VarId| !program.is_register(var) || facts.is_named_in(var, &[stmt.next()]);
     let is_open = program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var))
-        && program.early_exit(stmt).is_none()
-        && !scene.reading.survey.is_kernel[stmt];
+        && program.early_exit(stmt).is_none();
     (is_open && (facts.has_only_switched_effects(stmt) || failures(scene, stmt).is_some() && has_replay(scene)))
         .or_skip()?;
     let mut sites = Vec::new();
