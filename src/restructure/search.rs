@@ -198,7 +198,9 @@ impl<'r> Attempt<'r> {
         };
         let seconds = scene.seconds();
         debug!(line = lines.start, steps = ?self.reasons, seconds, "priced");
-        let limit = self.best.as_ref().map_or(self.before_s / REQUIRED_GAIN, |best| best.seconds / FURTHER_GAIN);
+        // Only some of a run's nests may change.
+        let required = if recipe.extent == Extent::Run { FURTHER_GAIN } else { REQUIRED_GAIN };
+        let limit = self.best.as_ref().map_or(self.before_s / required, |best| best.seconds / FURTHER_GAIN);
         let has_kernel = || {
             scene.stmts.iter().flat_map(|&stmt| scene.program.subtree(stmt)).any(|(id, _)| reading.survey.is_kernel[id])
         };

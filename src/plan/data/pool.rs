@@ -20,6 +20,7 @@ use crate::plan::model::{Move, MoveKind, Test};
 const WORTHWHILE: f64 = 0.05;
 /// A small block must be alive around each kernel with this share of the launches.
 const BUSY_SHARE: f64 = 0.2;
+const MAX_CALLERS: usize = 6;
 /// How many scalars are compared.
 const MAX_TRIED: usize = 8;
 
@@ -92,12 +93,9 @@ impl Residency<'_> {
             let penalty = count * runtime.unpooled_launch_s;
             let is_worthwhile = penalty > WORTHWHILE * runtime.start_up_s;
             let busy = launches.iter().filter(|entry| is_worthwhile && entry.0 > BUSY_SHARE * count);
-            let leads: Vec<Vec<StmtId>> = busy.map(|entry| self.leading_to(entry.1)).collect();
             let spans_it = |offer: &&Offer| {
-                let holds = |leads: &Vec<StmtId>| {
-                    offer.regions.iter().any(|range| leads.iter().any(|stmt| range.contains(stmt)))
-                };
-                offer.regions.is_empty() || leads.iter().all(holds)
+                let holds = |entry: &(f64, StmtId)| self.share_within(entry.1, &offer.regions, MAX_CALLERS) > 1.0 - BUSY_SHARE;
+                offer.regions.is_empty() || busy.clone().all(holds)
             };
             let own = offers.iter().filter(|offer| offer.cluster == cluster).filter(spans_it);
             if own.clone().any(is_small) {
@@ -120,15 +118,19 @@ impl Residency<'_> {
         }
     }
 
-    /// A kernel, and the calls that may run it.
-    fn leading_to(&self, kernel: StmtId) -> Vec<StmtId> {
-        let (facts, mut found, mut at) = (self.context.facts, vec![kernel], 0);
-        let mut seen = FxHashSet::default();
-        while let Some(proc) = found.get(at).map(|&stmt| facts.program.stmts[stmt].proc) {
-            found.extend(seen.insert(proc).then(|| &facts.calls.nodes[proc].sites).into_iter().flatten());
-            at += 1;
+    /// The share of a statement's runs that happen within some regions.
+    fn share_within(&self, stmt: StmtId, regions: &[Range<StmtId>], depth: usize) -> f64 {
+        if regions.iter().any(|range| range.contains(&stmt)) {
+            return 1.0;
         }
-        found
+        let facts = self.context.facts;
+        let sites = facts.calls.nodes[facts.program.stmts[stmt].proc].sites.iter().filter(|_| depth > 0);
+        let calls: f64 = sites.clone().map(|&site| self.executions(site)).sum();
+        let busy = sites.filter(|&&site| self.executions(site) > BUSY_SHARE * BUSY_SHARE * calls);
+        let (within, all) = busy.fold((0.0, 0.0), |(within, all), &site| {
+            (within + self.executions(site) * self.share_within(site, regions, depth - 1), all + self.executions(site))
+        });
+        within / f64::max(all, f64::MIN_POSITIVE)
     }
 
     /// A local that is in scope at all edges, that no kernel names, and that the host uses least.

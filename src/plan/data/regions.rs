@@ -90,9 +90,27 @@ impl Mover<'_> {
 
     /// Keeps the group on the device over some children of one block.
     fn region(&self, parts: &[Part]) -> Option<Motion> {
+        let (first, last) = (parts.first()?.room.before?, parts.last()?.room.after?);
+        // The arrays of one construct share an allocation on the device.
+        let is_scoped = |motion: &Motion| motion.moves.iter().any(|(moved, _)| matches!(moved.kind, MoveKind::Scope(_)));
+        let around = self.block_of(first, last).and_then(|block| self.region_between(parts, block, block));
+        around.filter(is_scoped).or_else(|| self.region_between(parts, first, last))
+    }
+
+    /// The braces, or the BLOCK, that stand alone as a statement and hold just some others.
+    fn block_of(&self, first: StmtId, last: StmtId) -> Option<StmtId> {
+        let program = self.residency.context.facts.program;
+        let block = program.stmts[first].parent.filter(|&block| first != last && block.next() == first)?;
+        let (room, around) = (self.residency.data_index.rooms[block], program.stmts[block].parent?);
+        let is_written = matches!(program.stmts[around].kind, StmtKind::Block)
+            && program.stmts[block].span.line < program.stmts[first].span.line
+            && (room.before, room.after) == (Some(block), Some(block));
+        (is_written && program.stmts[block].end == program.stmts[last].end).then_some(block)
+    }
+
+    fn region_between(&self, parts: &[Part], first: StmtId, last: StmtId) -> Option<Motion> {
         let (residency, facts) = (self.residency, self.residency.context.facts);
         let program = facts.program;
-        let (first, last) = (parts.first()?.room.before?, parts.last()?.room.after?);
         let range = first.min(last)..program.stmts[first].end.max(program.stmts[last].end);
         let has_jumps = residency.data_index.has_jumps(range.start, range.end);
         if !residency.are_built_together(first, last) || has_jumps && program.is_jumped_into(range.start, range.end) {
@@ -124,7 +142,7 @@ impl Mover<'_> {
         let is_scoped = first == last
             && residency.context.options.target.memory == Memory::Tracked
             && jumps.is_empty()
-            && program.stmts[first].as_loop().is_some()
+            && (program.stmts[first].as_loop().is_some() || first < parts[0].stmt && parts.len() > 1)
             && !residency.has_own_guard(first)
             && self.group.sources.as_slice().len() == 1
             && !motion.has_pauses

@@ -22,6 +22,8 @@ use crate::plan::schedule::timing::Timing;
 const SEARCH_BUDGET: usize = 60_000;
 /// How much cheaper the whole program must get, start-up and transfers included, as the model is rough.
 const REQUIRED_GAIN: f64 = 1.25;
+/// A share of the hot kernels' time that a cold one can lose without doubt.
+const SMALL_LOSS: f64 = 0.02;
 /// The share of the offloaded part that one more kernel must save to be worth its lines in the diff.
 const WORTH_A_DIRECTIVE: f64 = 0.002;
 
@@ -150,18 +152,20 @@ impl<'a> Search<'a> {
         };
         let hot: Locations =
             (0..self.candidates.len()).filter(|&index| self.gain(index) > 0.0).flat_map(targets).collect();
-        let values: [&dyn Fn(usize) -> f64; 3] = [
+        // Cold loops on the hot ones' data too, where they cost less than moving that would, and lose no more than `limit`.
+        let with_cold = |index: usize, limit: f64| {
+            if !targets(index).any(|location| hot.contains(location)) || -self.gain(index) > limit {
+                return self.gain(index);
+            }
+            let saving = self.gain(index) + self.copy_seconds(index) / self.hoistable_repeats(index);
+            self.gain(index).max(saving.min(self.token_value(index)))
+        };
+        let winners = self.choose(&|index| self.gain(index), false);
+        let small_loss = SMALL_LOSS * winners.iter().map(|&index| self.context.weigh(&self.on_device(index))).sum::<f64>();
+        let values: [&dyn Fn(usize) -> f64; 4] = [
             &|index| self.gain(index),
-            // Cold loops on the hot ones' data too, where they cost less than moving that would.
-            &|index| {
-                if !targets(index).any(|location| hot.contains(location)) {
-                    return self.gain(index);
-                }
-                self.gain(index).max(
-                    (self.gain(index) + self.copy_seconds(index) / self.hoistable_repeats(index))
-                        .min(self.token_value(index)),
-                )
-            },
+            &|index| with_cold(index, f64::MAX),
+            &|index| with_cold(index, small_loss),
             &|index| self.gain(index) - self.copy_seconds(index),
         ];
         let score = |outcome: &Outcome| self.context.options.objective.score(outcome.cost);
@@ -173,6 +177,7 @@ impl<'a> Search<'a> {
             is_new
         };
         let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.feasible(value, false)).collect();
+        starts.iter().for_each(|start| debug!(kernels = start.selection.chosen.len(), seconds = start.cost.seconds, "a start"));
         let dropped: BTreeMap<usize, Reason> = starts.iter().flat_map(|start| start.dropped.clone()).collect();
         let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();
         starts.sort_by(|a, b| score(a).total_cmp(&score(b)));

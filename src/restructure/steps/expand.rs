@@ -64,6 +64,8 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     }
     let names = listed(all.iter().map(|scratch| scene.name(scratch.var)));
     let reason = format!("gave each {} its own {names}, which it fills before it reads", band.counter_names());
+    // One statement can stand under a `data` construct, whose arrays cost the device a single allocation.
+    let nest = if all.len() > 1 && parts.stmts.len() > 1 { style.scope(&[], vec![nest]) } else { nest };
     let nodes = band.guarded(scene, [before, vec![nest], after].concat());
     let accesses = scene.facts.values.accesses_in(band.inner().run);
     for (root, trust) in all.iter().filter_map(|scratch| scratch.root) {

@@ -195,10 +195,11 @@ fn element(scene: &Scene, name: &str, subscripts: Vec<String>) -> String {
     if subscripts.is_empty() { name.into() } else { scene.style.element(name, &subscripts) }
 }
 
-/// The statements that fill the locals, or that store what has changed in them. Blocks of one shape share their loops.
+/// The statements that fill the locals, or that store what has changed in them. Rows of one length share their loop.
+/// A compiler would not unroll a larger nest, and the locals would stay in memory.
 fn copies(scene: &Scene, locals: &[Local], counters: &[String], is_back: bool) -> Vec<Node> {
-    let mut shapes: BTreeMap<Vec<Span>, Vec<Node>> = BTreeMap::new();
-    for Local { block, name, .. } in locals.iter().filter(|local| !local.is_contracted) {
+    let mut shapes: BTreeMap<(usize, Vec<Span>), Vec<Node>> = BTreeMap::new();
+    for (at, Local { block, name, .. }) in locals.iter().enumerate().filter(|(_, local)| !local.is_contracted) {
         let Some(hull) = block.hull(|access| access.is_write || !is_back) else { continue };
         let value = |(&[low, high], counter): (&Span, &String)| if low == high { low.to_string() } else { counter.clone() };
         let inner: Vec<String> = hull.iter().zip(counters).map(value).collect();
@@ -208,9 +209,9 @@ fn copies(scene: &Scene, locals: &[Local], counters: &[String], is_back: bool) -
         let [own, shared] = [(name.as_str(), inner), (scene.name(first.var), outer)]
             .map(|(name, subscripts)| element(scene, name, subscripts.into_iter().rev().collect()));
         let copy = if is_back { scene.style.assignment(&shared, &own) } else { scene.style.assignment(&own, &shared) };
-        shapes.entry(hull).or_default().push(copy);
+        shapes.entry((if hull.len() > 1 { at + 1 } else { 0 }, hull)).or_default().push(copy);
     }
-    let nest = |(hull, body): (Vec<Span>, Vec<Node>)| {
+    let nest = |((_, hull), body): ((usize, Vec<Span>), Vec<Node>)| {
         let loops = hull.into_iter().zip(counters).filter(|([low, high], _)| low < high);
         loops.fold(body, |body, ([low, high], counter)| {
             vec![scene.style.counted(counter, [&low.to_string(), &high.to_string()], 1, body)]
