@@ -115,7 +115,8 @@ impl<'a> Job<'a> {
         let mut as_built = flags.clone();
         as_built.defines.push(self.dialect.family().macro_definition().into());
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
-        let read = |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
+        let read =
+            |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
         let program = read(&mut originals, &mut Parses::default())?;
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
         let plan = self.plan(&facts, machine, &options)?;

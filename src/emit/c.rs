@@ -42,6 +42,7 @@ impl Printer<'_> {
             },
             Test::Present(var) => format!("acc_is_present((void *){}, 1)", self.0.vars[*var].name),
             Test::Contiguous(_) | Test::Allocated(_) => "1".into(),
+            Test::NoneOfBuilds(_) => "1".into(),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
     }

@@ -62,6 +62,7 @@ impl Printer<'_> {
             Test::Allocated(var) | Test::Present(var) => {
                 format!("{}({})", keyword("allocated"), self.0.vars[*var].name)
             }
+            Test::NoneOfBuilds(_) => ".true.".into(),
             Test::Written(condition) => self.0.conditions[*condition].clone(),
         }
     }

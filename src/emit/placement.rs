@@ -91,12 +91,18 @@ impl<'a> Placer<'a> {
     /// All that a plan adds, in the order in which it must stand.
     pub fn place(&self, plan: &Plan) -> Vec<Placed> {
         let program = self.program;
-        let (calls, directives): (Vec<&Move>, Vec<&Move>) = plan
-            .moves
-            .iter()
-            .partition(|moved| self.syntax_at(moved.point.stmt()) == Syntax::C && runtime::is_needed(program, moved));
-        let mut pending = self.data_directives(directives.into_iter(), false);
-        pending.extend(self.calls(&calls));
+        let is_call =
+            |moved: &&Move| self.syntax_at(moved.point.stmt()) == Syntax::C && runtime::is_needed(program, moved);
+        let calls: Vec<&Move> = plan.moves.iter().filter(is_call).collect();
+        let constructs = |moves: Vec<&Move>| {
+            let (calls, directives): (Vec<&Move>, Vec<&Move>) = moves.into_iter().partition(is_call);
+            [self.data_directives(directives.into_iter(), false), self.calls(&calls)].concat()
+        };
+        let (in_some_builds, in_all): (Vec<&Move>, Vec<&Move>) =
+            plan.moves.iter().partition(|moved| moved.guard.iter().any(|test| test.builds().is_some()));
+        let mut pending = constructs(in_all);
+        pending
+            .extend(in_some_builds.into_iter().flat_map(|moved| self.in_builds(&moved.guard, constructs(vec![moved]))));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
@@ -138,10 +144,11 @@ impl<'a> Placer<'a> {
             let kernel = plan.kernels[..before].last()?.stmt();
             (program.contains(kernel, point.stmt()) && (is_macro || kernel != point.stmt())).then_some(kernel)
         };
-        let in_kernels = plan
-            .kernels
-            .iter()
-            .flat_map(|kernel| self.kernel(kernel, &plan.moves).into_iter().map(|own| (own, Some(kernel.stmt()))));
+        let in_kernels = plan.kernels.iter().flat_map(|kernel| {
+            self.in_builds(&kernel.guard, self.kernel(kernel, &plan.moves))
+                .into_iter()
+                .map(|own| (own, Some(kernel.stmt())))
+        });
         let mut pending: Vec<_> = pending
             .into_iter()
             .map(|own| {
@@ -272,7 +279,20 @@ impl<'a> Placer<'a> {
             text if (guard.len() > 1 || has_more) && matches!(test, Test::Written(_)) => format!("({text})"),
             text => text,
         };
-        guard.iter().map(term).collect()
+        guard.iter().filter(|test| test.builds().is_none()).map(term).collect()
+    }
+
+    /// Constructs under the `#if` that their guard has, if any.
+    fn in_builds(&self, guard: &[Test], constructs: Vec<Pending>) -> Vec<Pending> {
+        let Some((conditions, holds)) = guard.iter().find_map(Test::builds) else { return constructs };
+        let any = Vec::from_iter(conditions.iter().map(|&own| self.program.conditions[own].as_str())).join(" || ");
+        let is_written = |(_, _, construct): &Pending| !matches!(construct, Construct::Device { .. });
+        let opening = if holds { format!("#if {any}") } else { format!("#if !({any})") };
+        let enclosed = |(point, rank, construct): Pending| {
+            [Construct::Conditional(opening.clone()), construct, Construct::Conditional(C_CLOSING.into())]
+                .map(|own| (point, rank, own))
+        };
+        constructs.into_iter().filter(is_written).flat_map(enclosed).collect()
     }
 
     /// What stands on a routine's definition, and what names it before a unit first uses it.

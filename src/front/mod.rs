@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 
 pub use self::c::{Lexeme, lex as lex_c};
 pub use self::directives::{Clause, Directive, Family};
-pub use self::fortran::FixedFields;
+pub use self::fortran::{FixedFields, token_length as fortran_token_length};
 pub use self::lines::{Lexed, c_code_lines, fortran_code_lines, lex_c_file, preprocessor_word};
 pub use self::outline::{Outline, outline};
 pub use self::parses::Parses;

@@ -10,6 +10,7 @@ mod expr;
 mod flow;
 mod indirect_calls;
 mod library;
+mod outline;
 mod path;
 mod print;
 mod stmt;
@@ -30,6 +31,7 @@ pub use definitions::{Definition, Definitions};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
 pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Returns, Routine, SideEffect};
+pub use outline::{Construct, Piece, Role};
 pub use path::{Path, PathStep};
 pub use stmt::{Binding, Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
@@ -157,6 +159,7 @@ pub struct Proc {
     pub result: Option<Type>,
     /// Every variable that it declares, the parameters included.
     pub locals: Vec<VarId>,
+    pub outline: std::sync::Arc<[Piece]>,
     /// The paths that it mentions.
     pub paths: Vec<VarId>,
     pub is_main: bool,

@@ -74,6 +74,8 @@ pub struct Bounds {
     /// The first subscript of each dimension, the fastest first.
     pub lower: Vec<Expr>,
     pub element: Type,
+    /// Whether it is a component with the ALLOCATABLE attribute.
+    pub is_allocatable_component: bool,
     /// The number of subscripts in each, where it is stated.
     pub extents: Vec<Option<Expr>>,
     /// The bytes from one value of the fastest subscript to the next.

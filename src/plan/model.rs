@@ -121,8 +121,21 @@ pub enum Test {
     Present(VarId),
     /// The user's own condition.
     Written(ConditionId),
+    /// The preprocessor's test that none of its conditions holds. It decides whether a directive is there at all.
+    NoneOfBuilds(Vec<ConditionId>),
     /// Not all of these hold.
     Not(Vec<Test>),
+}
+
+impl Test {
+    /// For the preprocessor's test: its conditions, and whether one of them must hold.
+    pub fn builds(&self) -> Option<(&[ConditionId], bool)> {
+        match self {
+            Self::NoneOfBuilds(conditions) => Some((conditions, false)),
+            Self::Not(tests) => tests.iter().find_map(Self::builds).map(|(conditions, holds)| (conditions, !holds)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

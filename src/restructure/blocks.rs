@@ -75,7 +75,8 @@ pub fn of_array<'a>(scene: &Scene<'a>, level: &Level<'a>, root: Sym) -> Option<(
         return None;
     }
     let texts = texts(level.node);
-    let elements: Vec<Element> = own.iter().map(|access| element(scene, level, access, &texts)).collect::<Option<_>>()?;
+    let elements: Vec<Element> =
+        own.iter().map(|access| element(scene, level, access, &texts)).collect::<Option<_>>()?;
     let first = elements.first()?;
     let is_alike = |other: &Element| {
         let shapes = facts.subscripts(first.access).zip(facts.subscripts(other.access));
@@ -104,8 +105,9 @@ pub fn of_array<'a>(scene: &Scene<'a>, level: &Level<'a>, root: Sym) -> Option<(
     };
     let mut blocks: Vec<Block> = Vec::new();
     for element in elements {
-        let is_same =
-            |block: &&mut Block| distances(&block.elements[0], &element).is_some_and(|all| all.iter().all(Poly::is_zero));
+        let is_same = |block: &&mut Block| {
+            distances(&block.elements[0], &element).is_some_and(|all| all.iter().all(Poly::is_zero))
+        };
         match blocks.iter_mut().find(is_same) {
             Some(block) => block.elements.push(element),
             None => blocks.push(Block { elements: vec![element], short: short.clone() }),
@@ -176,7 +178,8 @@ fn element<'a>(
     let mut indices_around = Vec::new();
     for around in program.ancestors(access.stmt).take_while(|&around| around > level.stmt) {
         if !matches!(program.stmts[around].kind, StmtKind::Block) {
-            let index = facts.values.run_of(around)?.index.as_ref().filter(|index| index.stride.as_const() == Some(1))?;
+            let index =
+                facts.values.run_of(around)?.index.as_ref().filter(|index| index.stride.as_const() == Some(1))?;
             let [low, high] = index.bounds().map(|bound| facts.values.symbols.fold(bound, Trust::ThisBuild).as_const());
             indices_around.push((index.sym, Some([low?, high?]).filter(|span| span[0] <= span[1])?));
         }
@@ -193,7 +196,8 @@ fn element<'a>(
     let lower = lower_bounds(scene, level, var)?;
     let span = |(at, index): (usize, &Poly)| {
         let first = if is_c { 0 } else { lower.get(at)?.as_const()? };
-        let index = facts.values.symbols.fold(Some(index).filter(|index| !scene.has_assigned_size(index))?, Trust::ThisBuild);
+        let index =
+            facts.values.symbols.fold(Some(index).filter(|index| !scene.has_assigned_size(index))?, Trust::ThisBuild);
         let extreme = |is_high: bool| {
             let end = |sym: Sym| {
                 let (_, span) = indices_around.iter().find(|entry| entry.0 == sym)?;

@@ -30,9 +30,14 @@ const DECLARATIVE: [&str; 3] = ["data", "entry", "genacc"];
 pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
     let program = facts.program;
     let least = LEAST_SHARE * task.machine.compiler.start_up_s / plan.serial.seconds;
-    let shares = plan.loops.iter().filter_map(|found| Some((found.stmt?, found.share))).chain(plan.array_statements.iter().copied());
+    let shares = plan
+        .loops
+        .iter()
+        .filter_map(|found| Some((found.stmt?, found.share)))
+        .chain(plan.array_statements.iter().copied());
     let is_nest = |stmt: StmtId| !is_repetition(facts, stmt) || program.children(stmt.next()).count() == 1;
-    let hot: Vec<StmtId> = shares.filter(|&(stmt, share)| share > least && is_nest(stmt)).map(|entry| entry.0).collect();
+    let hot: Vec<StmtId> =
+        shares.filter(|&(stmt, share)| share > least && is_nest(stmt)).map(|entry| entry.0).collect();
     let inside: FxHashSet<StmtId> = hot.iter().flat_map(|&stmt| program.subtree(stmt)).map(|(id, _)| id).collect();
     let written: Locations = facts.effects_of(inside).writes.iter().map(|cell| cell.0).collect();
     let mut kept = facts.called_from(&hot);
@@ -40,7 +45,9 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
     let mut cold: Vec<(ProcId, Range<u32>)> = Vec::new();
     for proc in program.procs.ids().filter(|&proc| program.procs[proc].root().is_some()) {
         let touches_results = || facts.points_to.may_overlap(&facts.effects.procs[proc].touched().collect(), &written);
-        match body(task, facts, proc).filter(|_| !kept.contains(&proc) && is_summed_up(facts, proc) && !touches_results()) {
+        match body(task, facts, proc)
+            .filter(|_| !kept.contains(&proc) && is_summed_up(facts, proc) && !touches_results())
+        {
             Some(lines) => cold.push((proc, lines)),
             None => _ = kept.insert(proc),
         }
@@ -49,7 +56,8 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
     let mut callers = FxHashSet::default();
     while !new.is_empty() {
         followed.absorb(&new.iter().flat_map(|&proc| followed_reads(facts, proc)).collect());
-        callers.extend(new.iter().flat_map(|&proc| &facts.calls.nodes[proc].sites).map(|&site| program.stmts[site].proc));
+        callers
+            .extend(new.iter().flat_map(|&proc| &facts.calls.nodes[proc].sites).map(|&site| program.stmts[site].proc));
         let bears_on_them = |(proc, _): &mut (ProcId, Range<u32>)| {
             let writes: Locations = facts.effects.procs[*proc].writes.iter().map(|cell| cell.0).collect();
             callers.contains(proc) || facts.points_to.may_overlap(&writes, &followed)
@@ -64,7 +72,8 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
 /// The lines of a procedure's statements, if they hold nothing else.
 fn body(task: &Task, facts: &Facts, proc: ProcId) -> Option<Range<u32>> {
     let (program, file) = (facts.program, facts.program.procs[proc].span.file);
-    let mut written = program.children(program.procs[proc].root()?).filter(|&id| program.stmts[id].anchor.bytes().is_some());
+    let mut written =
+        program.children(program.procs[proc].root()?).filter(|&id| program.stmts[id].anchor.bytes().is_some());
     let first = written.next()?;
     let lines = program.stmts[first].site.before?..program.stmts[written.last().unwrap_or(first)].site.after?;
     let source = &task.sources[file];
@@ -75,7 +84,8 @@ fn body(task: &Task, facts: &Facts, proc: ProcId) -> Option<Range<u32>> {
     };
     // What comes before or after those lines must not need them.
     let is_whole = program.statements_of(proc).all(|(_, stmt)| {
-        stmt.span.file == file && (lines.contains(&stmt.span.line) || stmt.anchor.bytes().is_none() && stmt.as_loop().is_none())
+        stmt.span.file == file
+            && (lines.contains(&stmt.span.line) || stmt.anchor.bytes().is_none() && stmt.as_loop().is_none())
     });
     let is_open = (task.is_editable)(file) && program.build_order.contains(&file);
     (is_open && is_whole && lines.clone().all(|line| source.is_marked(line) || is_plain(line))).then_some(lines)

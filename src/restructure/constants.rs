@@ -49,8 +49,14 @@ impl Routine<'_> {
         let comment = self.style.comment(&format!("{RESTRUCTURED}: {reason}."), &indent);
         let comment = comment.into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let span = self.reading.draft.origin(Span { file, line: old.start });
-        let change =
-            Change { span, lines: span.line..span.line, reasons: vec![reason], seconds: None, reliances: Vec::new(), turns: 0 };
+        let change = Change {
+            span,
+            lines: span.line..span.line,
+            reasons: vec![reason],
+            seconds: None,
+            reliances: Vec::new(),
+            turns: 0,
+        };
         Some(Edit { file, old, new: comment.chain(new).collect(), changes: vec![change] })
     }
 

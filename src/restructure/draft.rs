@@ -65,7 +65,9 @@ pub struct Draft<'a> {
 impl Hunk {
     /// Whether it has replaced all the lines that another has.
     pub fn holds(&self, other: &Self) -> bool {
-        self.file == other.file && self.original.start <= other.original.start && other.original.end <= self.original.end
+        self.file == other.file
+            && self.original.start <= other.original.start
+            && other.original.end <= self.original.end
     }
 }
 
@@ -83,7 +85,8 @@ impl<'a> Draft<'a> {
     pub fn sources(&self) -> Sources {
         self.original.with_texts(|id, file| {
             let is_omitted = |row: &Row| self.omitted.contains(&Span { file: id, line: row.origin });
-            let rows = self.rows[&id].iter().map(|row| if is_omitted(row) { file.line_end(row.origin) } else { &row.text });
+            let rows =
+                self.rows[&id].iter().map(|row| if is_omitted(row) { file.line_end(row.origin) } else { &row.text });
             bstr::concat([file.preamble()].into_iter().chain(rows))
         })
     }

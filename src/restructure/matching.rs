@@ -1,52 +1,34 @@
-//! Finds what the statements of a text were lowered to.
+//! Ties written statements to those that they were lowered to, by the byte at which both start.
 
-use super::code::{Kind, Macros, Node};
+use rustc_hash::FxHashMap;
+
+use super::code::{Kind, Node};
 use crate::ir::{Program, StmtId, StmtKind};
+use crate::source::SourceFile;
 
-/// Gives each loop among `nodes` its counterpart below `stmts`. `None` if they do not pair up.
-pub fn match_loops(program: &Program, macros: &Macros, stmts: &[StmtId], nodes: &mut [Node]) -> Option<()> {
-    let all = stmts.iter().flat_map(|&stmt| program.subtree(stmt));
-    let mut loops = all.filter(|(_, stmt)| stmt.as_loop().is_some_and(|found| !found.is_implicit));
-    if let ([node], &[stmt]) = (&mut *nodes, stmts)
-        && node.kind == Kind::Branch
-    {
-        node.lowered = Some(stmt);
+/// `None` if a macro hides one of the loops below `stmts`.
+pub fn match_statements(program: &Program, file: &SourceFile, stmts: &[StmtId], nodes: &mut [Node]) -> Option<()> {
+    // The outermost statement that starts at each byte, and the loop.
+    let (mut outermost, mut loops) = (FxHashMap::default(), FxHashMap::default());
+    for (id, stmt) in stmts.iter().flat_map(|&stmt| program.subtree(stmt)) {
+        let start = stmt.anchor.bytes().map(|(_, bytes)| bytes.start as u32);
+        if stmt.as_loop().is_some_and(|found| !found.is_implicit) && loops.insert(start?, id).is_some() {
+            return None;
+        }
+        // A loop's or a branch's own block may have the bytes of any statement near it.
+        let is_body = stmt.parent.is_some_and(|parent| !matches!(program.stmts[parent].kind, StmtKind::Block));
+        if let Some(start) = start.filter(|_| !is_body && !matches!(stmt.kind, StmtKind::Label(_))) {
+            outermost.entry(start).or_insert(id);
+        }
     }
     let mut is_matched = true;
     for node in nodes {
         node.walk_mut(&mut |node| {
-            if node.kind == Kind::Loop || node.kind == Kind::Other && node.starts_with("do") {
-                node.stmt = loops.next().filter(|(_, stmt)| stmt.span.line == node.line()).map(|(id, _)| id);
-                is_matched &= node.stmt.is_some();
-            }
-            match_bodies(program, macros, node);
+            let start = node.head()[0].offset(file);
+            (node.stmt, node.lowered) = (loops.remove(&start), outermost.get(&start).copied());
+            is_matched &=
+                node.stmt.is_some() == (node.kind == Kind::Loop || node.kind == Kind::Other && node.starts_with("do"));
         });
     }
-    (is_matched && loops.next().is_none()).then_some(())
-}
-
-/// Pairs the statements in a loop or a branch by their order, which also tells apart those that share a line.
-fn match_bodies(program: &Program, macros: &Macros, node: &mut Node) {
-    let test = node.lowered.filter(|&id| matches!(program.stmts[id].kind, StmtKind::If(_)));
-    let has_plain_else = node.parts.last().is_some_and(|last| last.head.len() <= 2) && node.parts.len() == 2;
-    let (blocks, skipped) = match (node.kind, node.stmt, test) {
-        // A loop without a counter starts with its test.
-        (Kind::Loop, Some(id), _) => (vec![id.next()], usize::from(program.stmts[id].counter().is_none())),
-        (Kind::Branch, _, Some(id)) => (program.branches(id)[..=usize::from(has_plain_else)].to_vec(), 0),
-        _ => return,
-    };
-    for (part, block) in node.parts.iter_mut().zip(blocks) {
-        let is_written = |&id: &StmtId| !matches!(program.stmts[id].kind, StmtKind::Label(_));
-        let mut children: Vec<StmtId> = program.children(block).skip(skipped).filter(is_written).collect();
-        let is_empty = |id: &mut StmtId| program.subtree(*id).all(|(_, stmt)| matches!(stmt.kind, StmtKind::Block));
-        while children.len() > part.body.len() && children.pop_if(is_empty).is_some() {}
-        // A macro may stand for any number of statements.
-        let agrees = |(inner, &id): (&Node, &StmtId)| {
-            program.stmts[id].span.line == inner.line()
-                && (children.len() == 1 || !macros.defines(&inner.head()[0].text))
-        };
-        if children.len() == part.body.len() && part.body.iter().zip(&children).all(agrees) {
-            part.body.iter_mut().zip(children).for_each(|(inner, id)| inner.lowered = Some(id));
-        }
-    }
+    (is_matched && loops.is_empty()).then_some(())
 }

@@ -201,7 +201,8 @@ impl Task<'_> {
 
     fn read(&self, draft: &Draft) -> Result<Version> {
         let mut sources = draft.sources();
-        let mut program = Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.borrow_mut())? };
+        let mut program =
+            Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.borrow_mut())? };
         for id in program.assertions.ids() {
             let Assertion { file, line, .. } = &program.assertions[id];
             let own = sources.given().find(|(_, own)| own.path == Path::new(file));

@@ -53,7 +53,8 @@ impl Scene<'_> {
 
     /// Declares a variable at the top of the region.
     pub fn declare(&self, ty: &str, declarator: &str) {
-        let (text, mut all) = (format!("{ty} {}{declarator}", self.style.either("", ":: ")), self.declarations.borrow_mut());
+        let (text, mut all) =
+            (format!("{ty} {}{declarator}", self.style.either("", ":: ")), self.declarations.borrow_mut());
         if !all.contains(&text) {
             all.push(text);
         }

@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::code::{Macros, Style};
+use super::code::{Macros, Node, Style};
 use super::draft::Draft;
 use super::{Task, Version};
 use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
 use crate::emit::Syntax;
-use crate::ir::{Arena, Expr, ObjectId, Stmt, StmtId, StmtKind, Type};
+use crate::ir::{Arena, Expr, ObjectId, ProcId, Stmt, StmtId, StmtKind, Type};
 use crate::plan::{Options, Survey};
 use crate::source::{FileId, Result, Sources};
 
@@ -145,6 +145,13 @@ impl<'a> Reading<'a> {
 
     pub fn style(&self, file: FileId) -> Option<&'a Style> {
         Some(&self.manners.get(&file)?.0)
+    }
+
+    /// The statements on some lines of a procedure, as they are written.
+    pub fn nodes_on(&self, proc: ProcId, lines: Range<u32>) -> Option<Vec<Node>> {
+        let proc = &self.facts.program.procs[proc];
+        let (file, style) = (&self.sources[proc.span.file], self.style(proc.span.file)?);
+        style.nest(file, &proc.outline, style.tokens_on(file, lines)?)
     }
 
     pub fn macros(&self, file: FileId) -> Option<&'a Macros> {

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Kind, Macros, Node, Style, Sum, Token};
-use super::matching::match_loops;
+use super::matching::match_statements;
 use super::reading::Reading;
 use super::reliance::Reliance;
 use crate::algebra::{Constraint, Poly};
@@ -57,9 +57,10 @@ impl<'a> Scene<'a> {
         let (style, macros) = (reading.style(file)?, reading.macros(file)?);
         let text = reading.sources[file].text(lines.clone());
         (!text.to_ascii_lowercase().contains_str("genacc:")).then_some(())?;
-        let (mut nodes, stmts) = (style.parse(&text, lines.start)?, reading.statements_on(file, &lines));
+        let stmts = reading.statements_on(file, &lines);
         let proc = program.stmts[*stmts.first()?].proc;
-        match_loops(program, macros, &stmts, &mut nodes)?;
+        let mut nodes = reading.nodes_on(proc, lines.clone()).filter(|_| program.procs[proc].span.file == file)?;
+        match_statements(program, &reading.sources[file], &stmts, &mut nodes)?;
         let tokens: Vec<&Token> = nodes.iter().flat_map(Node::tokens).filter(|token| token.is_word()).collect();
         let hidden = macros.hidden_in(tokens.iter().map(|token| token.text.as_str()))?;
         let definitions = &program.units[program.procs[proc].unit].definitions;

@@ -73,7 +73,8 @@ impl Search<'_> {
         let (mut tried, mut size) = (Tried::new(), None);
         loop {
             let advance = |reading: &Reading| {
-                let mut edits = if size.is_none() { constants::edits(reading, self.task.is_editable) } else { Vec::new() };
+                let mut edits =
+                    if size.is_none() { constants::edits(reading, self.task.is_editable) } else { Vec::new() };
                 if edits.is_empty() {
                     edits = self.advance(reading, &mut tried);
                 }
@@ -107,7 +108,9 @@ impl Search<'_> {
             for region in regions[recipe.extent as usize].iter().filter(|region| is_wanted(region)) {
                 let taken = hunks(region).flat_map(|hunk| &hunk.changes).map(|change| change.turns).max().unwrap_or(0);
                 let turn = (which..MAX_PASSES * RECIPES.len()).step_by(RECIPES.len()).find(|&turn| turn >= taken);
-                turns.extend(turn.filter(|&turn| !tried.contains(&key(reading, turn, region))).map(|turn| (turn, region)));
+                turns.extend(
+                    turn.filter(|&turn| !tried.contains(&key(reading, turn, region))).map(|turn| (turn, region)),
+                );
             }
         }
         turns.sort_by_key(|(turn, region)| (*turn, region.depth));
@@ -122,7 +125,8 @@ impl Search<'_> {
         let (mut open, mut won): (Vec<Attempt>, Vec<(&Region, Edit)>) = Default::default();
         let size = reading.facts.program.stmts.count();
         while self.budget.get() >= size {
-            let mut ahead: Vec<&Region> = open.iter().map(|own| own.region).chain(won.iter().map(|own| own.0)).collect();
+            let mut ahead: Vec<&Region> =
+                open.iter().map(|own| own.region).chain(won.iter().map(|own| own.0)).collect();
             waiting.retain(|&(turn, region)| {
                 let must_wait = ahead.iter().any(|other| other.bears_on(region));
                 if !must_wait {
@@ -156,14 +160,19 @@ impl Search<'_> {
     fn step_all<'r>(&self, base: &Reading, open: &mut Vec<Attempt<'r>>) -> Vec<Attempt<'r>> {
         let edit = |attempt: &Attempt| attempt.edit(attempt.text.clone().unwrap_or_default(), Vec::new());
         let (trial, ranges) = base.draft.with(&open.iter().map(edit).collect::<Vec<_>>());
-        let both = |(attempt, new): (&Attempt, &Range<u32>)| (attempt.region.file, [attempt.region.lines.clone(), new.clone()]);
+        let both = |(attempt, new): (&Attempt, &Range<u32>)| {
+            (attempt.region.file, [attempt.region.lines.clone(), new.clone()])
+        };
         let changes = Trial { base, changed: open.iter().zip(&ranges).map(both).collect() };
         let go_on = |trial: &Reading| {
             // A procedure that cannot be read would also spoil the prices of the others.
-            let is_lost = |(attempt, lines): (&Attempt, &Range<u32>)| trial.statements_on(attempt.region.file, lines).is_empty();
+            let is_lost =
+                |(attempt, lines): (&Attempt, &Range<u32>)| trial.statements_on(attempt.region.file, lines).is_empty();
             let lost: Vec<bool> = open.iter().zip(&ranges).map(is_lost).collect();
             let (is_sound, mut each) = (!lost.contains(&true), ranges.into_iter().zip(lost));
-            let goes_on = |attempt: &mut Attempt, (lines, is_lost): (Range<u32>, bool)| if is_sound { attempt.step(trial, lines) } else { !is_lost };
+            let goes_on = |attempt: &mut Attempt, (lines, is_lost): (Range<u32>, bool)| {
+                if is_sound { attempt.step(trial, lines) } else { !is_lost }
+            };
             open.extract_if(.., |attempt| !each.next().is_some_and(|own| goes_on(attempt, own))).collect()
         };
         let read = Reading::with(self.task, self.manners, &trial, Some(base.survey.size), Some(changes), go_on);
@@ -286,8 +295,14 @@ impl<'r> Attempt<'r> {
         let first = reading.facts.program.stmts[self.region.stmts[0]].span;
         let origins = || self.region.lines.clone().map(|line| draft.origin(Span { file, line }).line);
         let lines = origins().min()?..origins().max()? + 1;
-        let change =
-            Change { span: draft.origin(first), lines, reasons, seconds: Some([self.before_s, after_s]), reliances, turns: self.turn + 1 };
+        let change = Change {
+            span: draft.origin(first),
+            lines,
+            reasons,
+            seconds: Some([self.before_s, after_s]),
+            reliances,
+            turns: self.turn + 1,
+        };
         Some(self.edit(comment.chain(mentions).chain(text).collect(), vec![change]))
     }
 }

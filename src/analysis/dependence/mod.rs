@@ -19,6 +19,7 @@ mod speculation;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod wraps;
 
 pub use self::array_reductions::ArrayReduction;
 use self::overruns::Overruns;

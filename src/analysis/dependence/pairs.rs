@@ -26,6 +26,7 @@ pub(super) struct DependenceTest<'a> {
     run: &'a Run,
     index: &'a Index,
     accesses: Vec<&'a Access>,
+    given: &'a [Constraint],
     /// What is known at each access, by its position and whether macros' values are trusted.
     known: FxHashMap<(usize, bool), Constraints>,
     /// What is not negative because the first and the last iteration stay inside their arrays.
@@ -41,7 +42,13 @@ pub(super) struct DependenceTest<'a> {
 }
 
 impl<'a> DependenceTest<'a> {
-    pub fn new(facts: &'a DependenceFacts<'a>, run: &'a Run, index: &'a Index) -> Self {
+    /// `given` holds of values that the loop leaves alone.
+    pub fn new(
+        facts: &'a DependenceFacts<'a>,
+        (run, index): (&'a Run, &'a Index),
+        accesses: &'a [Access],
+        given: &'a [Constraint],
+    ) -> Self {
         let values = &facts.values;
         let is_per_iteration = |root: Sym| values.varies_in(root, run) && values.symbols.block(root).is_some();
         let is_inactive = |access: &Access| facts.program.stmts[access.stmt].is_inactive();
@@ -51,6 +58,7 @@ impl<'a> DependenceTest<'a> {
             run,
             index,
             accesses: Vec::new(),
+            given,
             known: FxHashMap::default(),
             margins: Vec::new(),
             apart_by_subscripts: FxHashMap::default(),
@@ -59,8 +67,7 @@ impl<'a> DependenceTest<'a> {
             tests: 0,
             assumed: Vec::new(),
         };
-        let shared =
-            values.accesses_in(run).iter().filter(|access| !is_per_iteration(access.root) && !is_inactive(access));
+        let shared = accesses.iter().filter(|access| !is_per_iteration(access.root) && !is_inactive(access));
         test.accesses = shared
             .filter(|access| {
                 seen.insert((
@@ -314,7 +321,9 @@ impl<'a> DependenceTest<'a> {
         self.apart_blocks.insert(blocks, is_apart);
         let differs = |[a, b]: &[Poly; 2]| a.as_const().zip(b.as_const()).is_some_and(|(a, b)| a != b);
         let pairs = || self.facts.paired_subscripts([first, second], &|sym| self.facts.values.varies_in(sym, self.run));
-        is_apart || self.facts.differ_in_a_number(first, second) || pairs().is_some_and(|pairs| pairs.iter().any(differs))
+        is_apart
+            || self.facts.differ_in_a_number(first, second)
+            || pairs().is_some_and(|pairs| pairs.iter().any(differs))
     }
 
     /// The same without the subscripts that are numbers, so that the elements of a small block share one question.
@@ -348,7 +357,8 @@ impl<'a> DependenceTest<'a> {
         };
         let mut both = known(0, *own_scope);
         known(1, *other_scope).iter().for_each(|known| both.add(known.map(|poly| self.in_other_iteration(poly))));
-        let mut differences: Vec<Poly> = pairs.iter().map(|[a, b]| fold(a) - self.in_other_iteration(&fold(b))).collect();
+        let mut differences: Vec<Poly> =
+            pairs.iter().map(|[a, b]| fold(a) - self.in_other_iteration(&fold(b))).collect();
         let in_rows = rows.map_or(0.into(), |at| differences.remove(at));
         differences.into_iter().for_each(|difference| both.add(Constraint::Zero(difference)));
         let distance = Poly::from(self.index.sym) - self.in_other_iteration(&self.index.sym.into());
@@ -407,6 +417,7 @@ impl<'a> DependenceTest<'a> {
         self.known_at(other, trust)
             .iter()
             .for_each(|known| both.add(known.map(|poly| rename(&facts.under(assumed, poly)))));
+        self.given.iter().for_each(|known| both.add(known.map(fold)));
         relation.into_iter().for_each(|relation| both.add(relation));
         if offset.degree() > 1 {
             self.margins.iter().for_each(|margin| both.at_least_zero(fold(margin)));

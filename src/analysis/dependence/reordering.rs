@@ -154,12 +154,7 @@ impl<'a> Reordering<'a> {
         false
     }
 
-    fn can_overlap(
-        &mut self,
-        [a, b]: [&Access; 2],
-        cases: &[Vec<Constraint>],
-        answers: &mut Answers,
-    ) -> bool {
+    fn can_overlap(&mut self, [a, b]: [&Access; 2], cases: &[Vec<Constraint>], answers: &mut Answers) -> bool {
         if self.facts.differ_in_a_number(a, b) {
             return false;
         }

@@ -6,11 +6,12 @@ use tracing::{debug, debug_span, trace};
 
 use super::DependenceFacts;
 use super::pairs::DependenceTest;
-use super::proof::{Condition, Proof, Rules, Verdict};
+use super::proof::{Condition, Proof, Rules, RunTimeTest, Verdict};
+use super::wraps::Unwrapped;
 use crate::algebra::Sym;
 use crate::analysis::privatization::Scratch;
 use crate::analysis::scalars::Reduction;
-use crate::analysis::values::{Irregularity, Origin, Run, Trust};
+use crate::analysis::values::{Index, Irregularity, Origin, Run, Trust};
 use crate::analysis::{Code, Objections, Reason};
 use crate::ir::{Body, Callee, ExprKind, Place, SideEffect, StmtId, Type, VarId};
 
@@ -69,7 +70,11 @@ impl DependenceFacts<'_> {
         objections.raise(self.check_overruns(id))?;
         let scalars = proof.clone();
         let test = |proof: &mut Proof, objections: &mut Objections| {
-            DependenceTest::new(self, run, index).prove_independent(proof, rules.strict_fp, objections)
+            DependenceTest::new(self, (run, index), self.values.accesses_in(run), &[]).prove_independent(
+                proof,
+                rules.strict_fp,
+                objections,
+            )
         };
         let outcome = test(&mut proof, &mut Objections::Fatal);
         // A loop that needs a test can be spread only where its kernel can make that test.
@@ -79,6 +84,13 @@ impl DependenceFacts<'_> {
         {
             debug!("its stages touch disjoint bytes for each call's sizes");
             proof = staged;
+        } else if let Some(tested) = outcome
+            .as_ref()
+            .err()
+            .and_then(|reason| self.prove_without_wraps((run, index), scalars.clone(), rules, reason))
+        {
+            debug!("its subscripts do not wrap around while its sizes are modest");
+            proof = tested;
         } else if let Err(reason) = outcome {
             trace!("the dependence test fails: {reason}");
             objections.raise(Err(reason))?;
@@ -100,6 +112,22 @@ impl DependenceFacts<'_> {
             proof.scratch.push((var, root));
         }
         proof.assumed.extend(self.pins(&self.constants_of_stages(run.stmt)));
+        Some(proof)
+    }
+
+    /// Completes the proof of a loop that `reason` would keep serial, with tests that no subscript wraps around.
+    fn prove_without_wraps(
+        &self,
+        subject: (&Run, &Index),
+        mut proof: Proof,
+        rules: Rules,
+        reason: &Reason,
+    ) -> Option<Proof> {
+        let Unwrapped { accesses, tests, known } = self.unwrapped(subject.0)?;
+        let test = DependenceTest::new(self, subject, &accesses, &known);
+        test.prove_independent(&mut proof, rules.strict_fp, &mut Objections::Fatal).ok()?;
+        let tested = |constraint| RunTimeTest { condition: Condition::Holds(constraint), reason: reason.clone() };
+        proof.tests.extend(tests.into_iter().map(tested));
         Some(proof)
     }
 

@@ -18,7 +18,7 @@ mod tests;
 pub use self::claims::UserClaims;
 use self::environment::Environment;
 pub use self::indirect::Indirection;
-pub use self::needs::Needs;
+pub use self::needs::{INACTIVE, Needs};
 use crate::analysis::dependence::DependenceFacts;
 use crate::analysis::layer::builds_on;
 

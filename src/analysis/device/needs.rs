@@ -10,12 +10,14 @@ use crate::analysis::dependence::Proof;
 use crate::analysis::pointers::Locations;
 use crate::analysis::sections::DataName;
 use crate::analysis::{Code, Objections, Reason};
-use crate::ir::{Callee, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
+use crate::ir::{Callee, ConditionId, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
 
 /// Each of a device's many threads gets its own copy of a local array.
 const MAX_LOCAL_BYTES: i64 = 16 << 10;
 /// Above this, gfortran makes a local array static, and threads would share it.
 const MAX_STACK_BYTES: i64 = 64 << 10;
+
+pub const INACTIVE: &str = "another build compiles this code, which the proof does not cover";
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
@@ -25,6 +27,8 @@ pub struct Needs {
     pub indirection: Indirection,
     /// The static variables that its routines read, each with such a routine.
     pub globals: Vec<(VarId, ProcId)>,
+    /// The conditions under which another build compiles more code in it, each with that code. There it is no kernel.
+    pub other_builds: Vec<(ConditionId, StmtId)>,
 }
 
 impl DeviceFacts<'_> {
@@ -75,7 +79,8 @@ impl DeviceFacts<'_> {
             return None;
         }
 
-        Some((self.device_needs(id, &Proof::default(), claims, &mut Objections::Fatal).ok()?, set))
+        let needs = self.device_needs(id, &Proof::default(), claims, &mut Objections::Fatal).ok()?;
+        needs.other_builds.is_empty().then_some((needs, set))
     }
 
     /// What a parallel loop needs in order to run on threads that share the host's memory: no data.
@@ -190,7 +195,14 @@ impl DeviceFacts<'_> {
         let (mut pending, mut seen) = (vec![kernel], FxHashSet::default());
         while let Some(root) = pending.pop() {
             for (id, stmt) in program.subtree(root) {
-                objections.raise(self.check_statement(stmt))?;
+                let is_own_branch = root == kernel
+                    && stmt.span.file == program.stmts[kernel].span.file
+                    && stmt.site.other_build.is_none()
+                    && matches!(&stmt.kind, StmtKind::Inactive { procs, .. } if procs.is_empty());
+                match stmt.site.branch.filter(|_| is_own_branch) {
+                    Some(condition) => needs.other_builds.push((condition, id)),
+                    None => objections.raise(self.check_statement(stmt))?,
+                }
                 objections.raise(self.check_statics(kernel, stmt, needs))?;
                 let Some(callee) = program.known_callee(id) else { continue };
                 if let Some(problem) = self.obstacle_to_routine(callee, stmt) {
@@ -269,7 +281,7 @@ impl DeviceFacts<'_> {
         match (&stmt.kind, stmt.host_only) {
             (_, Some(what)) => Some((Code::NotOnDevice, format!("the compiler cannot run {what} on the device"))),
             (StmtKind::Inactive { .. }, _) if stmt.site.other_build.is_none() => {
-                Some((Code::Inactive, "another build compiles this code, which the proof does not cover".into()))
+                Some((Code::Inactive, INACTIVE.into()))
             }
             (StmtKind::Declare(var), _)
                 if self.object_bytes(self.program.vars[*var].object).is_none_or(|bytes| bytes > local_bytes) =>

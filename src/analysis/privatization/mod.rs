@@ -12,8 +12,8 @@ mod live_out;
 mod tests;
 mod upward_exposed;
 
-pub use self::arrays::Scratch;
 pub use self::arrays::REGISTER_BYTES;
+pub use self::arrays::Scratch;
 use crate::algebra::Sym;
 use crate::analysis::layer::builds_on;
 use crate::analysis::memo::Memo;

@@ -413,7 +413,20 @@ impl NamesInScope<'_> {
             }
         }
         let literal = symbols[sym].known.filter(|known| !known.configurable);
-        literal.map(|known| (None, replaced(&known.value.into()))).or_else(|| {
+        // An `int` that was passed as `unsigned` comes back by a cast.
+        let converted = || {
+            let is_it = |held: &Poly| {
+                held.as_sym().is_some_and(|own| {
+                    matches!(&symbols[own].origin, Origin::Derived(Operation::Wrap(ty), from, _)
+                        if from.as_sym() == Some(sym) && ty.size() == symbols[sym].ty.size())
+                })
+            };
+            let mut registers = self.state.registers.iter().filter(|_| self.has_variables);
+            let (var, _) = registers.find(|(var, held)| is_it(held) && self.can_name(*var))?;
+            let [own, none] = [vec![(1, vec![Atom::Var(*var)])], Vec::new()].map(Formula);
+            Some((Some(Atom::Operation(Operation::Wrap(symbols[sym].ty), own, none)), replaced(stand_in)))
+        };
+        literal.map(|known| (None, replaced(&known.value.into()))).or_else(converted).or_else(|| {
             // After `n = 100*n`, the size that was read is `n/100`.
             let (var, factor, _) = self.multiple_of(sym, Trust::AnyBuild)?;
             let [scaled, factor] = [(1, vec![Atom::Var(var)]), (factor, Vec::new())].map(|term| Formula(vec![term]));

@@ -104,6 +104,12 @@ impl Access {
         Self { scope, subscripts: OnceLock::new(), ..self.clone() }
     }
 
+    /// The same access with another form of its offset, of whose subscripts nothing is promised.
+    pub fn moved_to(&self, offset: Poly) -> Self {
+        let bounds = if offset == self.offset { self.bounds.clone() } else { Vec::new() };
+        Self { offset, bounds, subscripts: OnceLock::new(), ..self.clone() }
+    }
+
     /// Its first bytes.
     pub fn narrowed(&self, size: i64) -> Self {
         Self { size: Some(size.into()), ..self.clone() }

@@ -43,10 +43,9 @@ impl ValueFacts<'_> {
         if open.len() < 2 || access.bounds.is_empty() {
             return Vec::new();
         }
-        let firsts = values
-            .scopes
-            .loops(access.scope)
-            .flat_map(|run| values.accesses_in(&values.runs[run]).iter().filter(|own| !own.bounds.is_empty()).take(MAX_ACCESSES));
+        let firsts = values.scopes.loops(access.scope).flat_map(|run| {
+            values.accesses_in(&values.runs[run]).iter().filter(|own| !own.bounds.is_empty()).take(MAX_ACCESSES)
+        });
         let is_earlier = |other: &&Access| {
             std::ptr::from_ref(*other) < std::ptr::from_ref(access)
                 && values.scopes.dominates(other.scope, access.scope)
@@ -83,7 +82,8 @@ impl ValueFacts<'_> {
         // A test of the same subscript takes the place of the loops' bounds.
         let is_fixed = |poly: &Poly| values.indices_around(access.scope).all(|index| !poly.mentions(index.sym));
         if !is_fixed(&least) {
-            let tests = values.scopes.conditions(access.scope).filter(|test| matches!(test, Constraint::NonNegative(_)));
+            let tests =
+                values.scopes.conditions(access.scope).filter(|test| matches!(test, Constraint::NonNegative(_)));
             let mut rests = tests.map(|test| &least - values.symbols.fold(test.poly(), Trust::ThisBuild));
             if rests.any(|rest| is_fixed(&rest) && values.symbols.range(&rest).1 >= 0) {
                 return false;

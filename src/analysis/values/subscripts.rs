@@ -72,7 +72,8 @@ impl ValueFacts<'_> {
         let levels = chains.max_by_key(Vec::len)?;
         let rest = levels.iter().fold(access.offset.clone(), |rest, level| rest - &level.index * &level.stride);
         let unit = &levels.last()?.stride * &levels.last()?.extent;
-        let is_whole_rows = symbols.fold(&unit, Trust::ThisBuild).as_const().is_some() && self.in_units(&rest, &unit).is_some();
+        let is_whole_rows =
+            symbols.fold(&unit, Trust::ThisBuild).as_const().is_some() && self.in_units(&rest, &unit).is_some();
         Some(Subscripts { levels, unit, rest, is_whole_rows })
     }
 
@@ -90,7 +91,8 @@ impl ValueFacts<'_> {
     /// Whether two accesses to blocks that start alike have different numbers for one subscript.
     pub fn differ_in_a_number(&self, first: &Access, second: &Access) -> bool {
         let Some((a, b)) = self.subscripts(first).zip(self.subscripts(second)) else { return false };
-        let differs = |(a, b): (&Promise, &Promise)| a.index.as_const().zip(b.index.as_const()).is_some_and(|(a, b)| a != b);
+        let differs =
+            |(a, b): (&Promise, &Promise)| a.index.as_const().zip(b.index.as_const()).is_some_and(|(a, b)| a != b);
         let fills_element = |access: &Access| access.size.as_ref() == Some(&a.levels[0].stride);
         a.levels.iter().zip(&b.levels).any(differs)
             && a.has_shape_of(b)
@@ -101,7 +103,11 @@ impl ValueFacts<'_> {
     }
 
     /// The subscripts of two accesses side by side, if the two can only meet where all are equal.
-    pub fn paired_subscripts(&self, [first, second]: [&Access; 2], varies: &dyn Fn(Sym) -> bool) -> Option<Vec<[Poly; 2]>> {
+    pub fn paired_subscripts(
+        &self,
+        [first, second]: [&Access; 2],
+        varies: &dyn Fn(Sym) -> bool,
+    ) -> Option<Vec<[Poly; 2]>> {
         let (symbols, a, b) = (&self.values.symbols, self.subscripts(first)?, self.subscripts(second)?);
         let fold = |poly: &Poly| symbols.fold(poly, Trust::AnyBuild);
         if !a.has_shape_of(b) || a.unit.symbols().any(varies) {

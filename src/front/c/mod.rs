@@ -41,7 +41,8 @@ pub(super) fn read(sources: &mut Sources, compiler: &Compiler, shelf: &mut Shelf
     let new: Vec<FileId> = files.iter().zip(&known).filter(|(_, unit)| unit.is_none()).map(|(&file, _)| file).collect();
     let batch_size = (new.len() / (2 * rayon::current_num_threads())).clamp(1, MAX_BATCH);
     let mut new = new.par_chunks(batch_size).flat_map_iter(parse).collect::<Vec<_>>().into_iter();
-    let parsed: Vec<Result<ParsedUnit>> = known.into_iter().filter_map(|unit| unit.map(Ok).or_else(|| new.next())).collect();
+    let parsed: Vec<Result<ParsedUnit>> =
+        known.into_iter().filter_map(|unit| unit.map(Ok).or_else(|| new.next())).collect();
     // A `.c` file that another one includes is part of that unit, and need not compile alone.
     let included: Vec<FileId> = parsed.iter().flatten().flat_map(|unit| unit.included_given_files()).collect();
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));

@@ -7,7 +7,7 @@
 //!
 //! A run of tokens has bytes if it starts and ends in pieces or at the edges of expansions, unless one macro wrote all of
 //! it. So `a[N]` and `i + N` have bytes, and the value of `N` has none. Neither have the tokens of an included file, nor
-//! those on a line that cannot be matched, such as the second line of a macro's arguments.
+//! those on a line that cannot be matched. The lines of one macro's arguments count as one.
 
 use std::ops::Range;
 
@@ -42,14 +42,18 @@ impl SourceMap {
     pub fn new(tokens: &Tokens, file: &SourceFile, macros: &FxHashSet<Vec<u8>>) -> Self {
         let mut map = Self(vec![Edges::default(); tokens.count() as usize]);
         let written = written_tokens(file);
-        let on_line = |line: u32| {
-            let index = |line| written.partition_point(|token| (token.bytes.start as usize) < file.start_of(line));
-            written.get(index(line)..index(line.saturating_add(1))).unwrap_or_default()
+        let joined = joined_lines(&written, file, macros);
+        let lines_of = |line: u32| {
+            let around = joined.get(joined.partition_point(|lines| lines.end <= line));
+            around.filter(|lines| lines.contains(&line)).cloned().unwrap_or(line..line.saturating_add(1))
         };
+        let index = |line: u32| written.partition_point(|token| (token.bytes.start as usize) < file.start_of(line));
         let own: Vec<u32> = (0..tokens.count()).filter(|&at| tokens[at].file == 0).collect();
-        for line in own.chunk_by(|&a, &b| a + 1 == b && tokens[a].line == tokens[b].line) {
-            let expanded: Vec<&[u8]> = line.iter().map(|&at| tokens.text(at)).collect();
-            map.add_line(line[0] as usize, &expanded, on_line(tokens[line[0]].line), macros);
+        for line in own.chunk_by(|&a, &b| a + 1 == b && lines_of(tokens[a].line).contains(&tokens[b].line)) {
+            let (expanded, lines) =
+                (Vec::from_iter(line.iter().map(|&at| tokens.text(at))), lines_of(tokens[line[0]].line));
+            let on_lines = written.get(index(lines.start)..index(lines.end)).unwrap_or_default();
+            map.add_line(line[0] as usize, &expanded, on_lines, macros);
         }
         map
     }
@@ -61,6 +65,11 @@ impl SourceMap {
             return None;
         }
         Some(first.start?..last.end?)
+    }
+
+    /// Where a run ends that ends with the token of some origin.
+    pub fn end(&self, last: u32) -> Option<u32> {
+        self.0.get(last as usize)?.end
     }
 
     /// Maps the tokens of one line, which start at the origin `first`.
@@ -104,6 +113,28 @@ fn written_tokens(file: &SourceFile) -> Vec<Written<'_>> {
         }
     }
     written
+}
+
+/// The runs of lines that the arguments of macros tie together, in order.
+fn joined_lines(written: &[Written], file: &SourceFile, macros: &FxHashSet<Vec<u8>>) -> Vec<Range<u32>> {
+    let (mut all, mut line, mut open) = (Vec::<Range<u32>>::new(), 1, None::<(u32, i32)>);
+    for (at, token) in written.iter().enumerate() {
+        while line < file.line_count() && file.start_of(line + 1) <= token.bytes.start as usize {
+            line += 1;
+        }
+        let starts_arguments = token.text == b"(" && at > 0 && macros.contains(written[at - 1].text);
+        open = match open {
+            // A directive's own parentheses need not match.
+            _ if token.text == b"#" => None,
+            Some((first, depth)) => Some((first, depth + parenthesis(token.text))),
+            None => starts_arguments.then_some((line, 1)),
+        };
+        if let Some((first, _)) = open.take_if(|open| open.1 == 0).filter(|open| open.0 < line) {
+            let first = all.pop_if(|last| last.contains(&first)).map_or(first, |last| last.start);
+            all.push(first..line + 1);
+        }
+    }
+    all
 }
 
 fn parenthesis(text: &[u8]) -> i32 {

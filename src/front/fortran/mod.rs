@@ -13,14 +13,15 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use self::parse::token_length;
 use self::parse::{OtherBodies, Parsed, Spellings};
 use self::symbols::Symbols;
 pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, written_directives};
 use self::text::{Location, Macros, Text};
 use self::usage::Usage;
-use super::{Outline, Parses};
 use super::assertions::Declared;
 use super::cpp::end_of;
+use super::{Outline, Parses};
 use crate::ir::{Body, Program, Unit};
 use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
 

@@ -1,7 +1,7 @@
 //! The syntax tree. Names are in lower case.
 
 use super::text::{Bytes, InactiveSource, Location};
-use crate::ir::{Site, UserDirective};
+use crate::ir::{Piece, Site, UserDirective};
 
 /// A construct that genacc does not read.
 #[derive(Clone, Debug)]
@@ -306,6 +306,7 @@ pub struct Unit {
     /// Its own statements without blanks, and its loops. They are all that is known of it if it proves unreadable.
     pub text: Vec<u8>,
     pub loops: Vec<Location>,
+    pub outline: Vec<Piece>,
 }
 
 /// Whether a generic interface's name is that of an operator, or of assignment.

@@ -94,7 +94,8 @@ impl Residency<'_> {
             let is_worthwhile = penalty > WORTHWHILE * runtime.start_up_s;
             let busy = launches.iter().filter(|entry| is_worthwhile && entry.0 > BUSY_SHARE * count);
             let spans_it = |offer: &&Offer| {
-                let holds = |entry: &(f64, StmtId)| self.share_within(entry.1, &offer.regions, MAX_CALLERS) > 1.0 - BUSY_SHARE;
+                let holds =
+                    |entry: &(f64, StmtId)| self.share_within(entry.1, &offer.regions, MAX_CALLERS) > 1.0 - BUSY_SHARE;
                 offer.regions.is_empty() || busy.clone().all(holds)
             };
             let own = offers.iter().filter(|offer| offer.cluster == cluster).filter(spans_it);

@@ -92,7 +92,8 @@ impl Mover<'_> {
     fn region(&self, parts: &[Part]) -> Option<Motion> {
         let (first, last) = (parts.first()?.room.before?, parts.last()?.room.after?);
         // The arrays of one construct share an allocation on the device.
-        let is_scoped = |motion: &Motion| motion.moves.iter().any(|(moved, _)| matches!(moved.kind, MoveKind::Scope(_)));
+        let is_scoped =
+            |motion: &Motion| motion.moves.iter().any(|(moved, _)| matches!(moved.kind, MoveKind::Scope(_)));
         let around = self.block_of(first, last).and_then(|block| self.region_between(parts, block, block));
         around.filter(is_scoped).or_else(|| self.region_between(parts, first, last))
     }

@@ -291,9 +291,10 @@ impl Search<'_> {
             Some(cycles) => {
                 (Code::Pipelined, format!("the FPGA starts an iteration every {cycles} cycles; predicted {times}"))
             }
-            None if kernel.schedule.is_serial => {
-                (Code::KeepsDataOnDevice, format!("one thread runs it; predicted {times}, but on the host it would need transfers"))
-            }
+            None if kernel.schedule.is_serial => (
+                Code::KeepsDataOnDevice,
+                format!("one thread runs it; predicted {times}, but on the host it would need transfers"),
+            ),
             None if self.gain(index) > 0.0 || self.context.options.all_safe || candidate.is_forced => {
                 (Code::Offloaded, format!("its iterations are independent; predicted {times}"))
             }

@@ -21,8 +21,10 @@ pub fn find(context: Context, clauses: &Clauses, proof: &Proof, [tests, fallback
         }
         let later_fallback =
             if uses_fallback { joined(clauses.choose(after)).map(|(_, tests)| tests) } else { Some(Vec::new()) };
-        let later =
-            later_fallback.zip(clauses.overlap_tests(proof, after).ok()).map(|(own, tests)| [own, tests].concat());
+        let builds: Vec<Test> = tests.iter().filter(|test| test.builds().is_some()).cloned().collect();
+        let later = later_fallback
+            .zip(clauses.overlap_tests(proof, after).ok())
+            .map(|(own, tests)| [own, tests, builds].concat());
         (0..clauses.names.len()).map(|name| bracket(context, clauses, name, &guard, later.as_deref())).collect()
     })
 }

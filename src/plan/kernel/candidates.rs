@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::algebra::Sym;
-use crate::analysis::device::Needs;
+use crate::analysis::device::{INACTIVE, Needs};
 use crate::analysis::pointers::Locations;
 use crate::analysis::sections::Section;
 use crate::analysis::{Code, Objections, Proof, Reason};
@@ -97,6 +97,15 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof, objections: &mut 
         context.check_for_teams(stmt, &needs)?;
     }
     let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();
+    if let Some(&(_, code)) = needs.other_builds.first() {
+        let can_stand_aside = (target.spreading, target.memory) == (Spreading::Gangs, Memory::Tracked)
+            && proof.tests.is_empty()
+            && !follows_pointers
+            && needs.indirection.links.is_empty();
+        if !can_stand_aside {
+            objections.raise(Err(Reason::new(Code::Inactive, facts.program.stmts[code].span, INACTIVE)))?;
+        }
+    }
     let message = "it follows pointers that are stored in its data, which this dialect copies only bit by bit";
     match target.memory == Memory::Stated && follows_pointers
         || !context.capabilities.follows_addresses && !needs.indirection.links.is_empty()
@@ -146,6 +155,8 @@ impl Candidate {
         };
         let mut tests = premises.clone();
         tests.retain(|test| !enclosing::has_passed(facts, stmt, test));
+        let builds: BTreeSet<_> = needs.other_builds.iter().map(|entry| entry.0).collect();
+        tests.extend((!builds.is_empty()).then(|| Test::NoneOfBuilds(builds.into_iter().collect())));
         let chosen = clauses.choose(Point::Before(stmt));
         let unconditional = |clause: &Option<Clause>| clause.clone().filter(|(_, tests)| tests.is_empty());
         let sections: Vec<Option<Section>> = chosen.iter().map(|clause| Some(unconditional(clause)?.0)).collect();
@@ -165,7 +176,8 @@ impl Candidate {
                 "no directive can go on the line below it",
             ));
         }
-        let fallback = joined(chosen).filter(|(_, tests)| !tests.is_empty() && !has_rows);
+        let fallback =
+            joined(chosen).filter(|(_, tests)| !tests.is_empty() && !has_rows && needs.other_builds.is_empty());
         let implied = context.implied_blocks(stmt, proof);
         let is_forced = program.find_assertion(|claim| *claim == Claim::Force(stmt)).is_some();
         let brackets =

@@ -71,7 +71,9 @@ fn assignments(context: Context, loops: &[Candidate]) -> Vec<Candidate> {
 
 fn is_assignment(program: &Program, id: StmtId) -> bool {
     let mut inside = program.subtree(id).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
-    inside.next().is_some_and(|(_, stmt)| matches!(&stmt.kind, StmtKind::Assign(place, _) if place.as_scalar().is_none()))
+    inside
+        .next()
+        .is_some_and(|(_, stmt)| matches!(&stmt.kind, StmtKind::Assign(place, _) if place.as_scalar().is_none()))
         && inside.next().is_none()
 }
 

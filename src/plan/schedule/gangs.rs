@@ -25,8 +25,11 @@ impl Scheduler<'_> {
         for depth in (0..=chain.len()).rev() {
             let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
             let choices = self.inner_choices(stmt, innermost);
-            let nested = choices.iter().filter(|inner| inner.iter().any(|&own| !self.inner_chain(stmt, own).is_empty()));
-            for (inner, collapses_inner) in choices.iter().map(|inner| (inner, false)).chain(nested.map(|inner| (inner, true))) {
+            let nested =
+                choices.iter().filter(|inner| inner.iter().any(|&own| !self.inner_chain(stmt, own).is_empty()));
+            for (inner, collapses_inner) in
+                choices.iter().map(|inner| (inner, false)).chain(nested.map(|inner| (inner, true)))
+            {
                 let has = |level: Level| inner.iter().any(|(_, own)| *own == level);
                 let schedule = |levels: &[Level], gangs, workers, vector_length| {
                     let mut levels = levels.to_vec();
@@ -86,7 +89,8 @@ impl Scheduler<'_> {
         if !is_worth_it || schedule.spreading != Spreading::Gangs {
             return schedule;
         }
-        let (lanes, workers) = (schedule.vector_length.map_or(device.lanes, f64::from), f64::from(schedule.workers.unwrap_or(1)));
+        let (lanes, workers) =
+            (schedule.vector_length.map_or(device.lanes, f64::from), f64::from(schedule.workers.unwrap_or(1)));
         let width = |level: &Level| match level {
             Level::Gang => 1.0,
             Level::Worker => workers,

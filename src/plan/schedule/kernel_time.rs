@@ -1,15 +1,17 @@
 //! The work of one launch on a GPU under a schedule.
 
+use crate::algebra::Sym;
 use crate::analysis::pointers::Locations;
+use crate::analysis::set::Set;
 use crate::cost::{KernelCost, KernelLoad};
-use crate::ir::StmtId;
+use crate::ir::{StmtId, VarId};
 use crate::plan::model::{Level, Schedule, SpreadLoop};
 use crate::plan::schedule::scheduler::Scheduler;
 use crate::profile::{Stream, hit_rate};
 
 /// The elements assumed for a histogram whose size is not known.
 const UNKNOWN_BINS: f64 = 256.0;
-/// A scattered load from a line that its thread has just stored to takes as long as this many scattered stores.
+/// A load from a line that its thread has just stored to, and that no other lane shares, takes as long as this many scattered stores.
 const RELOAD_STORES: f64 = 25.0;
 /// Any such load waits for the store to reach the second cache, and then for the answer.
 const RELOAD_TRIPS: f64 = 2.0;
@@ -114,8 +116,8 @@ struct Launch<'a> {
 impl<'a> Launch<'a> {
     fn new(scheduler: &'a Scheduler, schedule: &Schedule) -> Self {
         let (context, facts) = (scheduler.context, scheduler.context.facts);
-        let scratch =
-            schedule.loops.last().and_then(|spread| context.proof(spread.stmt)).map_or(&[][..], |proof| &proof.scratch);
+        let proofs = schedule.loops.iter().filter_map(|spread| context.proof(spread.stmt));
+        let scratch: Set<(VarId, Sym)> = proofs.flat_map(|proof| proof.scratch.iter().copied()).collect();
         let large = || scratch.iter().filter(|entry| !facts.fits_registers(entry.1));
         let private: Locations = large().flat_map(|entry| facts.values.symbols[entry.1].targets.iter()).collect();
         let bytes = large().filter_map(|entry| facts.private_bytes(entry.0)).sum::<i64>() as f64;
@@ -217,11 +219,13 @@ impl<'a> Launch<'a> {
             && context.facts.values.accesses_at(id, id).iter().any(|own| own.is_write && own.root == stream.root)
             && context.facts.program.as_update(id).is_some();
         let reloads = if updates_row { stream.statements.0 } else { stream.reloads };
-        self.load.serial_seconds += executions * seat.divergence / seat.threads * reloads * RELOAD_TRIPS * device.cache_latency_s;
+        self.load.serial_seconds +=
+            executions * seat.divergence / seat.threads * reloads * RELOAD_TRIPS * device.cache_latency_s;
         let (count, rate, scattered) = match stream.is_write {
             true => (&mut self.load.scattered_stores, device.scattered_stores_per_s, scattered),
-            false if reloads > 0.0 && across >= DEVICE_LINE => {
-                (&mut self.load.scattered_stores, device.scattered_stores_per_s, RELOAD_STORES * executions * reloads)
+            false if reloads > 0.0 && across > size => {
+                let stores = RELOAD_STORES * (across / DEVICE_LINE).min(1.0);
+                (&mut self.load.scattered_stores, device.scattered_stores_per_s, stores * executions * reloads)
             }
             false => (&mut self.load.scattered_loads, device.scattered_loads_per_s, scattered),
         };

@@ -91,7 +91,9 @@ impl<'a> Scheduler<'a> {
     /// The perfectly nested loops below one of a kernel's whose iterations can be counted together with it.
     pub fn collapsible(&self, kernel: StmtId, stmt: StmtId) -> Vec<StmtId> {
         let (program, values) = (self.context.facts.program, &self.context.facts.values);
-        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(kernel, stmt)) else { return Vec::new() };
+        let (Some(outer), Some(proof)) = (values.run_of(stmt), self.spreadable(kernel, stmt)) else {
+            return Vec::new();
+        };
         // A compiler may multiply the trip counts unchecked, so none may be negative or unknown.
         let is_bounded = |stmt: StmtId| {
             values.run_of(stmt).and_then(|run| run.index.as_ref()).is_some_and(|index| {

@@ -84,8 +84,19 @@ impl<'a> Search<'a> {
         };
         let gains: Vec<f64> = candidates.iter().zip(&schedules).map(gain).collect();
         let winners = candidates.iter().zip(&gains).filter(|(_, gain)| **gain > 0.0);
-        let gaining = context.facts.calls.callers_of(winners.map(|(own, _)| context.facts.program.stmts[own.stmt].proc));
-        Self { context, data_index, candidates, timing, gains, gaining, schedules, unguardable: BTreeMap::new(), index_of }
+        let gaining =
+            context.facts.calls.callers_of(winners.map(|(own, _)| context.facts.program.stmts[own.stmt].proc));
+        Self {
+            context,
+            data_index,
+            candidates,
+            timing,
+            gains,
+            gaining,
+            schedules,
+            unguardable: BTreeMap::new(),
+            index_of,
+        }
     }
 
     pub fn index_of(&self, stmt: StmtId) -> Option<usize> {
@@ -161,7 +172,8 @@ impl<'a> Search<'a> {
             self.gain(index).max(saving.min(self.token_value(index)))
         };
         let winners = self.choose(&|index| self.gain(index), false);
-        let small_loss = SMALL_LOSS * winners.iter().map(|&index| self.context.weigh(&self.on_device(index))).sum::<f64>();
+        let small_loss =
+            SMALL_LOSS * winners.iter().map(|&index| self.context.weigh(&self.on_device(index))).sum::<f64>();
         let values: [&dyn Fn(usize) -> f64; 4] = [
             &|index| self.gain(index),
             &|index| with_cold(index, f64::MAX),
@@ -177,7 +189,9 @@ impl<'a> Search<'a> {
             is_new
         };
         let starts: Vec<Outcome> = values.into_iter().filter(is_new).map(|value| self.feasible(value, false)).collect();
-        starts.iter().for_each(|start| debug!(kernels = start.selection.chosen.len(), seconds = start.cost.seconds, "a start"));
+        starts
+            .iter()
+            .for_each(|start| debug!(kernels = start.selection.chosen.len(), seconds = start.cost.seconds, "a start"));
         let dropped: BTreeMap<usize, Reason> = starts.iter().flat_map(|start| start.dropped.clone()).collect();
         let mut starts: Vec<Outcome> = starts.into_iter().filter(|start| !start.selection.chosen.is_empty()).collect();
         starts.sort_by(|a, b| score(a).total_cmp(&score(b)));

@@ -124,6 +124,7 @@ impl PlanDump<'_> {
             Test::Allocated(var) => format!("allocated({})", self.0.show_var(*var)),
             Test::Present(var) => format!("present({})", self.0.show_var(*var)),
             Test::Written(condition) => format!("`{}`", self.0.conditions[*condition]),
+            Test::NoneOfBuilds(all) => format!("none_of({})", list(all, |&own| self.0.conditions[own].clone())),
             Test::Not(tests) => format!("!({})", self.tests(tests)),
         }
     }

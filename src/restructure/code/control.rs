@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::parse_fortran::do_label;
+use super::labels::do_label;
 use super::token::{Token, closer_of, split};
 use super::tree::{Kind, Node};
 

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lex;
+use super::layout;
 use super::token::{Token, closer_of, from_latin_1};
 use crate::front::preprocessed;
 use crate::source::{Compiler, FortranFlags, Result, SourceFile};
@@ -41,13 +41,13 @@ impl Macros {
                 macros.switches.entry(from_latin_1(name.trim())).or_default().push((own_line, false));
             }
             let Some(definition) = text.strip_prefix(b"#define ") else {
-                for word in lex::c(&text, 1).into_iter().filter(Token::is_word) {
+                for word in layout::c(&text, 1).into_iter().filter(Token::is_word) {
                     macros.known_from.entry(word.text.clone()).or_insert(own_line);
                     macros.first_uses.entry(word.text).or_insert_with(|| (path.display().to_string(), line));
                 }
                 continue;
             };
-            let tokens = lex::c(definition, 1);
+            let tokens = layout::c(definition, 1);
             let takes_arguments = tokens.get(1).is_some_and(|next| next.is("(") && next.blanks.is_empty());
             let end = if takes_arguments { closer_of(&tokens, 1).unwrap_or(0) } else { 0 };
             let Some((name, (parameters, body))) = tokens.first().zip(tokens.split_at_checked(end + 1)) else {

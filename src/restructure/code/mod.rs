@@ -5,10 +5,10 @@
 mod comments;
 mod control;
 mod declarations;
-mod lex;
+mod labels;
+mod layout;
 mod macros;
-mod parse_c;
-mod parse_fortran;
+mod nest;
 mod print;
 mod style;
 mod sum;
@@ -17,10 +17,9 @@ mod tree;
 
 pub use self::control::{Control, clauses};
 pub use self::declarations::{Declared, declared, is_declaration, type_statement};
-pub use self::lex::c as c_tokens;
+pub use self::labels::{do_label, goto_label};
+pub use self::layout::c as c_tokens;
 pub use self::macros::Macros;
-pub use self::parse_c::parse as parse_c;
-pub use self::parse_fortran::{do_label, goto_label};
 pub use self::print::Line;
 pub use self::style::Style;
 pub use self::sum::Sum;

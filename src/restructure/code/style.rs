@@ -1,10 +1,12 @@
 //! New statements, written and indented as their file would have them.
 
-use super::parse_fortran::do_label;
+use std::ops::Range;
+
+use super::labels::do_label;
+use super::layout;
 use super::print::{FIXED_MARGIN, width};
 use super::token::{LineStart, Token, flat, from_latin_1, to_latin_1};
 use super::tree::{Kind, Node, Part};
-use super::{lex, parse_c, parse_fortran};
 use crate::emit::Syntax;
 use crate::source::{Form, SourceFile};
 
@@ -64,18 +66,20 @@ impl Style {
         matches!(self.syntax, Syntax::Fortran { form: Form::Fixed { .. }, .. })
     }
 
-    /// The statements in some lines, of which the first has the number `first`.
-    pub fn parse(&self, text: &[u8], first: u32) -> Option<Vec<Node>> {
-        match self.syntax {
-            Syntax::C => parse_c::parse(lex::c(text, first)),
-            Syntax::Fortran { form, .. } => parse_fortran::parse(lex::fortran(text, first, form)?, self),
+    /// Those of some lines of a file.
+    pub fn tokens_on(&self, file: &SourceFile, lines: Range<u32>) -> Option<Vec<Token>> {
+        let text = file.text(lines.clone());
+        if self.is_c() {
+            Some(layout::c(&text, lines.start))
+        } else {
+            Some(self.statements(&text, lines.start)?.concat())
         }
     }
 
-    /// The same for Fortran statements of any kind, without their nesting.
+    /// The tokens of some lines of Fortran, each line with those that continue it.
     pub fn statements(&self, text: &[u8], first: u32) -> Option<Vec<Vec<Token>>> {
         let Syntax::Fortran { form, .. } = self.syntax else { return None };
-        lex::fortran(text, first, form)
+        layout::fortran(text, first, form)
     }
 
     /// Whichever of two spellings the language has, in the file's letter case.
@@ -95,7 +99,8 @@ impl Style {
 
     pub fn tokens(&self, text: &str) -> Vec<Token> {
         let text = to_latin_1(text);
-        let mut tokens = if self.is_c() { lex::c(&text, 0) } else { lex::fortran_line(&text, 0).unwrap_or_default() };
+        let mut tokens =
+            if self.is_c() { layout::c(&text, 0) } else { layout::fortran_line(&text, 0).unwrap_or_default() };
         tokens.iter_mut().for_each(|token| (token.start, token.line) = (None, 0));
         tokens
     }
@@ -312,7 +317,7 @@ impl Style {
     }
 
     /// Puts text in the place of some tokens, and keeps their comments.
-    pub fn replace(&self, tokens: &mut Vec<Token>, range: std::ops::Range<usize>, text: &str) {
+    pub fn replace(&self, tokens: &mut Vec<Token>, range: Range<usize>, text: &str) {
         let mut new = self.tokens(text);
         let tail: String = tokens[range.clone()].iter().map(|token| token.tail.as_str()).collect();
         new.first_mut().into_iter().for_each(|first| first.lead_like(&tokens[range.start]));

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::source::SourceFile;
+
 #[derive(Clone, Debug, Default)]
 pub struct Token {
     pub text: String,
@@ -47,6 +49,11 @@ impl Token {
 
     pub fn is_any(&self, keys: &[&str]) -> bool {
         keys.contains(&self.key.as_str())
+    }
+
+    /// Where it starts in the file that it was read from.
+    pub fn offset(&self, file: &SourceFile) -> u32 {
+        file.start_of(self.line) as u32 + self.column
     }
 
     pub fn is_word(&self) -> bool {

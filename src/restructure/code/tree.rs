@@ -23,7 +23,7 @@ pub struct Node {
     pub parts: Vec<Part>,
     /// The loop that it was lowered to.
     pub stmt: Option<StmtId>,
-    /// All that it was lowered to, if it is in a loop and that is certain.
+    /// All that it was lowered to, if that is certain.
     pub lowered: Option<StmtId>,
 }
 

@@ -88,11 +88,8 @@ pub fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
         let (var, trust) =
             (is_wanted && !facts.values.varies_in(root, outer.run)).then(|| facts.replaceable(inner.run, root))??;
         let bytes = profile.estimate(&size_of(scene, var, root, outer)?);
-        (is_renamable(var) && (bytes > REGISTER_BYTES as f64 || !facts.can_be_private(inner.run, root))).then_some(Scratch {
-            var,
-            bytes,
-            root: Some((root, trust)),
-        })
+        (is_renamable(var) && (bytes > REGISTER_BYTES as f64 || !facts.can_be_private(inner.run, root)))
+            .then_some(Scratch { var, bytes, root: Some((root, trust)) })
     };
     let mut all: Vec<Scratch> = facts.written_roots(inner.run).into_iter().filter_map(array).collect();
     let mut cuts = parts.boundaries(scene);

@@ -30,15 +30,21 @@ pub fn lane_dimension(scene: &Scene, (var, root): (VarId, Sym), band: &Band) -> 
     let is_spread = |id: &StmtId| program.stmts[*id].as_loop().is_some() && scene.is_long(*id) && !scene.is_serial(*id);
     let mut votes = Vec::new();
     inner.node.walk(&mut |node| {
-        let Some(stmt) = node.stmt.filter(|&stmt| stmt != inner.stmt && scene.is_serial(stmt) && scene.is_long(stmt)) else {
+        let Some(stmt) = node.stmt.filter(|&stmt| stmt != inner.stmt && scene.is_serial(stmt) && scene.is_long(stmt))
+        else {
             return;
         };
         let Some(first) = elements(scene, node, var).into_iter().next() else { return };
         let inside = program.subtree(stmt).map(|(id, _)| id).find(is_spread);
         let lanes = inside.or(program.enclosing_loop(stmt));
         let counter = lanes.and_then(|lanes| program.stmts[lanes].counter());
-        let walked = counter.and_then(|own| first.iter().position(|tokens| scene.mentions(tokens, scene.name(own.var))));
-        votes.push(if lanes == Some(inner.stmt) { Some(band.levels.len() - 1) } else { walked.map(|at| band.levels.len() + at) });
+        let walked =
+            counter.and_then(|own| first.iter().position(|tokens| scene.mentions(tokens, scene.name(own.var))));
+        votes.push(if lanes == Some(inner.stmt) {
+            Some(band.levels.len() - 1)
+        } else {
+            walked.map(|at| band.levels.len() + at)
+        });
     });
     let choice = (*votes.first()?).filter(|&choice| choice + 1 < band.levels.len() + rank);
     choice.filter(|_| votes.iter().all(|&vote| vote == choice))
@@ -64,7 +70,8 @@ fn subscripts<'t>(scene: &Scene, list: &'t [Token], found: &Reference) -> Vec<&'
 
 /// Those of a C array, in the names of constants.
 pub fn declared_extents(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Vec<Sum>> {
-    let (at, mut ty, mut all) = (scene.facts.names_at(Point::Before(stmt)), scene.program.vars[var].c_type(), Vec::new());
+    let (at, mut ty, mut all) =
+        (scene.facts.names_at(Point::Before(stmt)), scene.program.vars[var].c_type(), Vec::new());
     while let DataType::Array(element, count) = ty {
         all.push(scene.sum_of(&scene.constant_formula(&scene.facts.size_value(count.as_ref()?, &at)?, stmt)?));
         ty = element;
@@ -76,7 +83,8 @@ pub fn declared_extents(scene: &Scene, var: VarId, stmt: StmtId) -> Option<Vec<S
 pub fn interleave(scene: &Scene, nest: &mut Node, (var, name): (VarId, &str), added: &[String], lanes: usize) {
     nest.lists_mut(&mut |list| {
         while let Some(found) = references(list, &scene.key_of(var), !scene.style.is_c()).pop() {
-            let mut all: Vec<String> = added.iter().cloned().chain(subscripts(scene, list, &found).into_iter().map(flat)).collect();
+            let mut all: Vec<String> =
+                added.iter().cloned().chain(subscripts(scene, list, &found).into_iter().map(flat)).collect();
             all[lanes..].rotate_left(1);
             scene.style.replace(list, found.range, &scene.style.element(name, &all));
         }

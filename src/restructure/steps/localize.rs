@@ -77,7 +77,8 @@ fn replace<'a>(scene: &Scene<'a>, nodes: &'a [Node], must_contract: bool) -> Out
     (!must_contract || contractions.iter().any(Option::is_some)).or_skip()?;
     let mut locals = Vec::new();
     for (root, contraction) in roots.into_iter().zip(contractions) {
-        let Some((mut all, relied)) = (waits || contraction.is_some()).then(|| blocks::of_array(scene, &level, root)).flatten()
+        let Some((mut all, relied)) =
+            (waits || contraction.is_some()).then(|| blocks::of_array(scene, &level, root)).flatten()
         else {
             continue;
         };
@@ -108,7 +109,8 @@ fn replace<'a>(scene: &Scene<'a>, nodes: &'a [Node], must_contract: bool) -> Out
     new.extend(copies(scene, &locals, &counters, true));
     let (contracted, copied): (Vec<&Local>, Vec<&Local>) = locals.iter().partition(|local| local.is_contracted);
     let names = listed(contracted.iter().map(|local| scene.name(local.block.elements[0].var)));
-    let mut reasons = Vec::from_iter((!contracted.is_empty()).then(|| format!("contracted {names} to what one iteration uses")));
+    let mut reasons =
+        Vec::from_iter((!contracted.is_empty()).then(|| format!("contracted {names} to what one iteration uses")));
     reasons.extend((!copied.is_empty()).then(|| "kept each iteration's elements in local variables".to_owned()));
     Ok(Rewrite::new(vec![style.refilled(level.node, new)], reasons.join("; ")))
 }
@@ -153,7 +155,9 @@ fn reads_after_writing(scene: &Scene, level: &Level, accesses: &[&Access]) -> bo
         let around = scene.program.ancestors(stmt).take_while(|&around| around > level.stmt);
         around.filter(|&around| scene.program.stmts[around].as_loop().is_some()).last()
     };
-    let Some(write) = accesses.iter().filter(|access| access.is_write).map(|access| access.stmt).min() else { return false };
+    let Some(write) = accesses.iter().filter(|access| access.is_write).map(|access| access.stmt).min() else {
+        return false;
+    };
     let is_later = |stmt: StmtId| stmt > write || outermost(stmt).is_some() && outermost(stmt) == outermost(write);
     accesses.iter().any(|access| !access.is_write && is_later(access.stmt))
 }
@@ -185,7 +189,8 @@ fn declare(scene: &Scene, local: &Local) -> Option<Option<Node>> {
         let rows: String = hull.iter().rev().map(|[_, high]| format!("[{}]", high + 1)).collect();
         return Some(Some(scene.style.statement(&format!("{ty} {}{rows}", local.name))));
     }
-    let ranges = hull.iter().rev().map(|&[low, high]| if low == 1 { high.to_string() } else { format!("{low}:{high}") });
+    let ranges =
+        hull.iter().rev().map(|&[low, high]| if low == 1 { high.to_string() } else { format!("{low}:{high}") });
     scene.declare(&scene.type_like(first.var, 0, first.ty)?, &element(scene, &local.name, ranges.collect()));
     Some(None)
 }
@@ -201,7 +206,8 @@ fn copies(scene: &Scene, locals: &[Local], counters: &[String], is_back: bool) -
     let mut shapes: BTreeMap<(usize, Vec<Span>), Vec<Node>> = BTreeMap::new();
     for (at, Local { block, name, .. }) in locals.iter().enumerate().filter(|(_, local)| !local.is_contracted) {
         let Some(hull) = block.hull(|access| access.is_write || !is_back) else { continue };
-        let value = |(&[low, high], counter): (&Span, &String)| if low == high { low.to_string() } else { counter.clone() };
+        let value =
+            |(&[low, high], counter): (&Span, &String)| if low == high { low.to_string() } else { counter.clone() };
         let inner: Vec<String> = hull.iter().zip(counters).map(value).collect();
         let first = &block.elements[0];
         let mut outer: Vec<String> = first.subscripts.iter().map(|tokens| flat(tokens)).collect();

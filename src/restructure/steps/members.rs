@@ -99,9 +99,8 @@ fn statements(scene: &Scene, callee: ProcId) -> Option<(String, Vec<Node>)> {
         },
         _ => None,
     })?;
-    let (file, style) = (&reading.sources[proc.span.file], reading.style(proc.span.file)?);
     let (_, lines) = scene.body_of(callee)?;
-    let nodes = style.parse(&file.text(lines.clone()), lines.start)?;
+    let nodes = reading.nodes_on(callee, lines.clone())?;
     let (macros, is_written) =
         (reading.macros(proc.span.file)?, |id: StmtId| lines.contains(&program.stmts[id].span.line));
     let is_plain = |token: &Token| !macros.defines(&token.text) && !scene.macros.defines(&token.text);

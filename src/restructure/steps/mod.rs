@@ -5,6 +5,7 @@ mod alternate;
 mod apart;
 mod array_syntax;
 mod batch;
+mod borrow;
 mod checks;
 mod collapse;
 mod concurrent;
@@ -38,6 +39,7 @@ use self::alternate::alternate;
 use self::apart::assume_apart;
 use self::array_syntax::{spell_out, spell_out_with_copy};
 use self::batch::run_in_batches;
+use self::borrow::borrow_components;
 use self::checks::{add_replay, note_failures};
 use self::collapse::collapse;
 use self::concurrent::write_as_loops;
@@ -132,7 +134,7 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
 }
 
 /// Those that unblock a nest come before those that only make a kernel faster.
-pub const RECIPES: [Recipe; 24] = [
+pub const RECIPES: [Recipe; 25] = [
     recipe(
         &[
             write_as_loops,
@@ -157,6 +159,7 @@ pub const RECIPES: [Recipe; 24] = [
     recipe(&[add_replay, inline, inline, inline, inline, note_failures, test_strings_above, accumulate, collapse], 1),
     recipe(&[test_strings_above, collapse], 1),
     recipe(&[inline_array_function, inline_array_function, inline_array_function, spell_out], 1),
+    Recipe { extent: Extent::WithRepetition, ..recipe(&[borrow_components, collapse], 1) },
     recipe(&[find_place, collapse], 1),
     recipe(&[read_from_copy, spell_out, distribute, collapse], 1),
     recipe(

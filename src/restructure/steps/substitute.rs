@@ -133,7 +133,8 @@ impl<'a> Producer<'a> {
             self.scalars.insert(scene.key_of(var), enclosed(&value));
             return is_own.then_some(());
         }
-        let (var, write) = (place.named_var()?, facts.values.accesses_at(id, id).iter().find(|access| access.is_write)?);
+        let (var, write) =
+            (place.named_var()?, facts.values.accesses_at(id, id).iter().find(|access| access.is_write)?);
         let found = references(target, &scene.key_of(var), !scene.style.is_c()).into_iter().next()?;
         let subscripts: Vec<Sum> = found.subscripts.iter().map(|range| scene.sum(&target[range.clone()])).collect();
         let mut moving = subscripts.iter().filter(|subscript| subscript.as_constant().is_none());
@@ -206,7 +207,9 @@ impl<'a> Producer<'a> {
                     let agrees = |(number, text): (&Option<i64>, &&[Token])| {
                         number.is_none() || scene.sum(text).as_constant() == *number
                     };
-                    row.var == var && row.numbers.len() == subscripts.len() && row.numbers.iter().zip(&subscripts).all(agrees)
+                    row.var == var
+                        && row.numbers.len() == subscripts.len()
+                        && row.numbers.iter().zip(&subscripts).all(agrees)
                 };
                 let row = self.rows.iter().find(is_read)?;
                 let subscript = subscripts[row.numbers.iter().position(Option::is_none)?];

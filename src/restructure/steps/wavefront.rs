@@ -117,7 +117,8 @@ fn in_tiles(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {
     let tiles: Vec<String> = outer.iter().map(|level| fresh(&format!("{}_tile", level.counter))).collect();
     let span = |level: &Level| level.bounds()[1].plus(level.bounds()[0], -1);
     let last_tile = |span: Sum, width: i64| Sum::name(&format!("{}/{width}", span.operand()));
-    let diagonals = band.levels.iter().zip(slopes).fold(Sum::default(), |sum, (level, &slope)| sum.plus(&span(level), slope));
+    let diagonals =
+        band.levels.iter().zip(slopes).fold(Sum::default(), |sum, (level, &slope)| sum.plus(&span(level), slope));
     let (mut last_front, mut slab, mut rest) = (last_tile(diagonals, depth), Sum::name(&front), Sum::name(&wave));
     let mut tests = Vec::new();
     for (at, level) in outer.iter().enumerate() {
@@ -133,7 +134,8 @@ fn in_tiles(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {
         style.branch(&style.all_of(&tests), band.body(), Vec::new()),
     ];
     for ((tile, &width), level) in tiles.iter().zip(widths).zip(outer).rev() {
-        let (first, mut node) = (level.first.plus(&Sum::name(tile), width * level.step), style.refilled(level.node, body));
+        let (first, mut node) =
+            (level.first.plus(&Sum::name(tile), width * level.step), style.refilled(level.node, body));
         let is_open = level.control.test.is_some_and(|test| node.head()[test].key.len() == 1);
         let limit = first.offset((width - i64::from(!is_open)) * level.step);
         style.replace(node.head_mut(), level.control.limit.clone(), &limit.to_string());
@@ -148,7 +150,10 @@ fn in_tiles(scene: &Scene, band: &Band, slopes: &[i64]) -> Option<Rewrite> {
     for ((tile, &width), level) in tiles.iter().zip(widths).zip(outer).rev() {
         body = count(tile, &0.into(), &last_tile(span(level), width), body);
     }
-    let reason = format!("ran the nest over {} in wavefronts of tiles, each of which only needs earlier ones", band.counter_names());
+    let reason = format!(
+        "ran the nest over {} in wavefronts of tiles, each of which only needs earlier ones",
+        band.counter_names()
+    );
     Some(Rewrite::new(band.guarded(scene, count(&front, &0.into(), &last_front, body)), reason))
 }
 

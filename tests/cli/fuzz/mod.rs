@@ -8,6 +8,7 @@ mod builds;
 mod c;
 mod fortran;
 mod generate;
+mod idioms;
 mod names;
 mod program;
 mod ranges;
@@ -26,6 +27,7 @@ use crate::support::{MEMORY, ORDER, Project, Run, eager_machine};
 
 const SEEDS_IN_CI: Range<u64> = 0..60;
 const RESTRUCTURED_IN_CI: Range<u64> = 0..40;
+const IDIOMS_IN_CI: Range<u64> = 0..48;
 const DIALECTS_IN_CI: Range<u64> = 0..48;
 const SHORT_SIZES: Range<i64> = 5..10;
 /// Most transformations leave shorter loops alone.
@@ -150,7 +152,10 @@ impl Tally {
             let outcome = check(seed, &program, Language::of(seed).project(&program));
             outcome.inspect_err(|fault| println!("{}: {fault}", keep(seed, &program))).map_err(|_| seed)
         };
-        let outcomes: Vec<_> = seeds(default_seeds).into_par_iter().map(run).collect();
+        Self::new(seeds(default_seeds).into_par_iter().map(run).collect())
+    }
+
+    fn new(outcomes: Vec<Result<Passed, u64>>) -> Self {
         Self {
             passed: outcomes.iter().filter_map(|outcome| outcome.ok()).collect(),
             failures: outcomes.iter().filter_map(|outcome| outcome.err()).collect(),
@@ -205,6 +210,31 @@ fn restructured_programs_give_the_serial_results() {
         }
     };
     Tally::of(RESTRUCTURED_IN_CI, LONG_SIZES, check).check("were restructured", 5);
+}
+
+/// Half of those with an `#if` are built with its other branch.
+#[test]
+fn restructured_idioms_give_the_serial_results() {
+    let check = |seed: u64| {
+        let (name, source) = idioms::program(seed);
+        let project = Project::of(name, &source).with("eager.json", eager_machine());
+        let compiler = if seed.is_multiple_of(2) { "gcc" } else { "gfortran -ffree-line-length-none" };
+        let build = format!("{compiler} -w {} {name} -lm", if seed % 8 < 4 { "" } else { "-DOTHER" });
+        let options = format!(". --restructure --machine eager.json {}", if seed % 3 == 0 { "" } else { "--all-safe" });
+        let result = project.verify(&format!("{options} --timeout 60 --build '{build}'"));
+        if result.run.code == Some(0) || result.checked_nothing() {
+            return Ok(Passed { is_telling: result.json["restructured"].is_object(), is_stopped: false });
+        }
+        project.write("library", "");
+        if is_stopped(&project, &options, &build) {
+            return Ok(Passed { is_telling: false, is_stopped: true });
+        }
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace("main", &format!("idioms-{seed}")));
+        std::fs::write(&path, source).unwrap();
+        println!("{}: `{options}`, `{build}`: {}{}", path.display(), result.json["checks"], result.run.stderr);
+        Err(seed)
+    };
+    Tally::new(seeds(IDIOMS_IN_CI).into_par_iter().map(check).collect()).check("were restructured", 3);
 }
 
 /// Each pair of seeds, one for each language, takes the next way to another dialect.

@@ -73,7 +73,8 @@ impl Walker<'_> {
     fn picks_element(&self, var: VarId) -> bool {
         let program = self.program;
         let mut own = program.statements_of(program.stmts[self.stmt].proc);
-        program.enclosing_loop(self.stmt).is_some() && own.any(|(_, stmt)| stmt.counter().is_some_and(|counter| counter.var == var))
+        program.enclosing_loop(self.stmt).is_some()
+            && own.any(|(_, stmt)| stmt.counter().is_some_and(|counter| counter.var == var))
     }
 
     /// The same for an argument or an array's bound. No statement of the user's assigns it, and it may have no other name.

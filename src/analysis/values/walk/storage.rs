@@ -60,7 +60,15 @@ impl Walker<'_> {
         if let Some(access) = self.access(&address, place.name_of_base()) {
             let is_update =
                 self.program.as_update(self.stmt).is_some_and(|update| is_write || std::ptr::eq(update.read, place));
-            self.values.accesses.push(Access { is_write, is_scalar, is_update, size, bounds, anchor: place.anchor, ..access });
+            self.values.accesses.push(Access {
+                is_write,
+                is_scalar,
+                is_update,
+                size,
+                bounds,
+                anchor: place.anchor,
+                ..access
+            });
         }
         address
     }

@@ -48,9 +48,9 @@ impl<'a> Lowerer<'a> {
             return Err(Unreadable { token, cause: "a jump into the middle of a loop".into() });
         }
         let (directive_line, is_user_routine) = (self.line_above_item(node.start()), self.has_routine_pragma(node));
-        let line_below = self.line_below_item(node);
+        let (line_below, outline) = (self.line_below_item(node), self.outline(body));
         let proc = &mut self.linker.program.procs[proc];
-        proc.line_below = line_below;
+        (proc.line_below, proc.outline) = (line_below, outline.into());
         proc.directive_line = directive_line;
         (proc.body, proc.params, proc.locals) = (Body::Statements(root), params, locals);
         proc.result = (*result != CType::Void).then(|| result.ir());

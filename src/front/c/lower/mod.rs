@@ -12,6 +12,7 @@ mod loops;
 mod macros;
 mod operators;
 mod other_builds;
+mod outline;
 mod paths;
 mod sites;
 mod statements;

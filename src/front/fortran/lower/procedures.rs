@@ -69,6 +69,7 @@ impl<'a> Lowerer<'a, '_> {
             is_elemental: routine.header.attributes.has(Attributes::ELEMENTAL),
             exported: routine.entries.iter().any(|&entry| self.symbols.routines[entry].is_exported),
             is_external: self.symbols.scopes[routine.scope].host.is_none(),
+            outline: routine.unit.outline.as_slice().into(),
             directive_line: routine.unit.directive_line.filter(|_| takes_directive),
             is_user_routine: routine.unit.is_user_routine,
             ..Proc::default()

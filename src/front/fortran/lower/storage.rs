@@ -269,7 +269,16 @@ impl<'a> Lowerer<'a, '_> {
             if let (Some(slowest), true) = (extents.last_mut(), is_open_ended) {
                 *slowest = None;
             }
-            variable.bounds = Some(Bounds { lower, element: kind.ir(), extents, step, size, coverage, is_rebound });
+            variable.bounds = Some(Bounds {
+                lower,
+                element: kind.ir(),
+                extents,
+                step,
+                size,
+                coverage,
+                is_rebound,
+                is_allocatable_component: false,
+            });
         }
         Ok(())
     }

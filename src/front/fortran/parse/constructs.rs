@@ -5,6 +5,7 @@ use super::normalize::Shape;
 use super::read::Executable;
 use crate::front::MAX_DEPTH;
 use crate::front::fortran::syntax::{Action, Declaration, Problem, Statement};
+use crate::ir::{Construct, Piece, Role};
 
 /// How much of `MAX_DEPTH` one level of constructs uses up.
 const CONSTRUCT_DEPTH: usize = 3;
@@ -20,12 +21,18 @@ impl Parser<'_> {
         let directive = self.next_directive.take().or(self.open_directives.last().copied());
         let statement = match parsed {
             Executable::Whole(whole) => {
+                self.mark_whole(&whole);
                 Statement { operands: super::extrema::operands(&self.card, self.macros), ..whole }
             }
             Executable::Opening { name, mut action, end, terminal } => {
                 if end == "do" {
                     self.unit.loops.push(at);
                 }
+                self.mark(Role::Opening(match end {
+                    "do" => Construct::Loop,
+                    "if" => Construct::Branch,
+                    _ => Construct::Other,
+                }));
                 let first = self.card.bytes();
                 let end_label = self.construct(&mut action, end, terminal, declarations);
                 let bytes = first.zip(self.card.bytes()).map(|(first, last)| first.start..last.end);
@@ -37,6 +44,23 @@ impl Parser<'_> {
         site.after =
             self.card.site.after.filter(|_| !ends_outer_loop && at.file == 0 && self.card.site.group == site.group);
         Some(Statement { site, label, directive, ..statement })
+    }
+
+    /// A one-line IF is a construct around its action.
+    fn mark_whole(&mut self, whole: &Statement) {
+        let action = match &whole.action {
+            Action::If(arms, _) => arms.first().and_then(|arm| arm.body.first()),
+            _ => None,
+        };
+        let own = action.unwrap_or(whole);
+        if !own.jumps.is_empty() && !matches!(own.action, Action::Goto(_)) || own.bytes.is_none() {
+            return self.mark(Role::Fixture);
+        }
+        if let Some(bytes) = action.and_then(|action| action.bytes.as_ref()) {
+            let opening = Piece { role: Role::Opening(Construct::Branch), end: Some(bytes.start) };
+            self.unit.outline.insert(self.unit.outline.len().saturating_sub(1), opening);
+            self.close();
+        }
     }
 
     /// Fills a construct's bodies, up to its END or its terminal statement. Returns the END's label.
@@ -64,6 +88,7 @@ impl Parser<'_> {
                 break true;
             }
             if self.accept_end(end) {
+                self.mark(Role::Closing);
                 break true;
             }
             if self.is_at_end_of(&CONSTRUCT_KEYWORDS) || self.is_at_unit_end() {
@@ -77,12 +102,14 @@ impl Parser<'_> {
                         continue;
                     };
                     arms.push(arm);
+                    self.mark(if end == "if" { Role::Else } else { Role::Statement });
                     self.depth += 1;
                 }
                 Action::Block(declarations, body) => self.item(declarations, body),
                 Action::Do(_, body) => {
                     self.item(outer, body);
                     if terminal.is_some() && self.card.label == terminal {
+                        self.close();
                         self.terminals.pop();
                         self.depth = depth;
                         return None;

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
+pub use self::normalize::token_length;
 use self::normalize::{Shape, starts_with_keyword};
 pub use self::read::Spellings;
 use self::read::{Executable, Read};
@@ -31,7 +32,7 @@ use super::syntax::{
 };
 use super::text::{Card, Item, Location, Macro};
 use crate::front::MAX_DEPTH;
-use crate::ir::UserDirective;
+use crate::ir::{Piece, Role, UserDirective};
 
 const UNIT_KEYWORDS: [&str; 7] = ["program", "subroutine", "function", "module", "submodule", "blockdata", "procedure"];
 
@@ -159,8 +160,22 @@ impl<'a> Parser<'a> {
     fn advance(&mut self) {
         if let Some(Item::Statement(card)) = self.items.pop_front() {
             self.unit.text.extend(card.text.iter().chain(b"\n"));
+            let end = card.bytes().map(|bytes| bytes.end);
+            self.unit.outline.push(Piece { role: if end.is_some() { Role::Statement } else { Role::Fixture }, end });
             self.card = card;
         }
+    }
+
+    /// Tells what the statement that was read last is in the outline.
+    fn mark(&mut self, role: Role) {
+        if let Some(last) = self.unit.outline.last_mut().filter(|last| last.role == Role::Statement) {
+            last.role = role;
+        }
+    }
+
+    /// Ends a construct with the statement that was read last.
+    fn close(&mut self) {
+        self.unit.outline.push(Piece { role: Role::Closing, end: self.card.bytes().map(|bytes| bytes.end) });
     }
 
     /// Takes the next statement if it has a shape, and is readable.

@@ -7,7 +7,7 @@ use crate::analysis::pointers::Location;
 use crate::front::is_c_keyword;
 use crate::ir::{ExprKind, Positions, ProcId, StmtKind, Type, VarId};
 use crate::restructure::code::{
-    Declared, Kind, Macros, Node, Token, c_tokens, closer_of, declared, flat, is_declaration, parse_c, split,
+    Declared, Kind, Macros, Node, Token, c_tokens, closer_of, declared, flat, is_declaration, split,
 };
 use crate::restructure::scene::{Scene, UNMOVABLE};
 use crate::restructure::steps::checks::has_replay;
@@ -72,7 +72,8 @@ impl<'a> Function<'a> {
         written.chain(&hidden).all(expands_alike).then_some(())?;
         let outside = words.into_iter().chain(hidden).filter(|word| !is_c_keyword(word) && !is_own(word)).collect();
         let named_result = is_named.then(|| flat(&result));
-        Some(Self { named_result, parameters, body: parse_c(tokens[close + 2..end].to_vec())?, outside, macros })
+        let body = reading.style(proc.span.file)?.nest(file, &proc.outline, tokens[close + 2..end].to_vec())?;
+        Some(Self { named_result, parameters, body, outside, macros })
     }
 }
 

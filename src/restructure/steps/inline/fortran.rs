@@ -120,7 +120,7 @@ fn read(scene: &Scene, id: ProcId) -> Option<(StmtId, Vec<Node>)> {
     let (program, reading, file) = (scene.program, scene.reading, callee.span.file);
     let (start, lines) = scene.body_of(id)?;
     let text = reading.sources[file].text(lines.clone());
-    let (mut nodes, found) = (reading.style(file)?.parse(&text, lines.start)?, reading.statements_on(file, &lines));
+    let (mut nodes, found) = (reading.nodes_on(id, lines.clone())?, reading.statements_on(file, &lines));
     // Anything else is done on entry or on return: only bounds may be kept then.
     let is_covered = |&id: &StmtId| {
         let is_bound = |var: VarId| scene.name(var).ends_with(')');

@@ -126,8 +126,8 @@ fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) 
     let (facts, program, stmt) = (scene.facts, scene.program, node.stmt.or_skip()?);
     // A loop that does not use its counter only repeats the call.
     let is_used = |var: VarId| !program.is_register(var) || facts.is_named_in(var, &[stmt.next()]);
-    let is_open = program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var))
-        && program.early_exit(stmt).is_none();
+    let is_open =
+        program.stmts[stmt].counter().is_some_and(|counter| is_used(counter.var)) && program.early_exit(stmt).is_none();
     (is_open && (facts.has_only_switched_effects(stmt) || failures(scene, stmt).is_some() && has_replay(scene)))
         .or_skip()?;
     let mut sites = Vec::new();

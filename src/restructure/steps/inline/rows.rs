@@ -28,15 +28,24 @@ fn stays_within(scene: &Scene, site: &Site, param: VarId, count: &Expr) -> bool 
     for (id, stmt) in program.statements_of(site.callee) {
         let is_inside = |expr: &Expr| program.constant_value(expr).is_some_and(|value| (0..=count).contains(&value));
         let is_bounded = |index: &Expr| {
-            let counters = program.ancestors(id).filter_map(|around| scene.facts.values.run_of(around)?.index.as_ref().zip(program.stmts[around].counter()));
-            counters.filter(|(_, counter)| index.unconverted().as_scalar() == Some(counter.var)).any(|(own, counter)| {
-                let last = own.bounds().map(|bound| scene.facts.values.symbols.fold(bound, Trust::ThisBuild).as_const());
-                is_inside(&counter.start) && is_inside(&counter.limit) && last[0] >= Some(0) && last[1].is_some_and(|last| last < count)
-            })
+            let counters = program.ancestors(id).filter_map(|around| {
+                scene.facts.values.run_of(around)?.index.as_ref().zip(program.stmts[around].counter())
+            });
+            counters.filter(|(_, counter)| index.unconverted().as_scalar() == Some(counter.var)).any(
+                |(own, counter)| {
+                    let last =
+                        own.bounds().map(|bound| scene.facts.values.symbols.fold(bound, Trust::ThisBuild).as_const());
+                    is_inside(&counter.start)
+                        && is_inside(&counter.limit)
+                        && last[0] >= Some(0)
+                        && last[1].is_some_and(|last| last < count)
+                },
+            )
         };
         let mut note = |place: &Place| {
             let index = place.subscripts.first().map(|subscript| &subscript.index);
-            let is_fixed = |index: &Expr| program.constant_value(index).is_some_and(|value| (0..count).contains(&value));
+            let is_fixed =
+                |index: &Expr| program.constant_value(index).is_some_and(|value| (0..count).contains(&value));
             let is_direct = matches!(&place.base, Base::Pointer(pointer) if pointer.as_scalar() == Some(param));
             elements += usize::from(is_direct && index.is_some_and(|index| is_fixed(index) || is_bounded(index)));
         };
@@ -55,7 +64,8 @@ fn stays_within(scene: &Scene, site: &Site, param: VarId, count: &Expr) -> bool 
 /// how many of those the part has.
 fn rows_of<'a>(scene: &Scene<'a>, site: &Site, argument: &[Token]) -> Option<(&'a DataType, Option<&'a Expr>)> {
     let (program, name) = (scene.program, argument.first().filter(|name| !scene.macros.defines(&name.text))?);
-    let found = references(argument, &name.key, false).into_iter().next().filter(|found| found.range == (0..argument.len()))?;
+    let found =
+        references(argument, &name.key, false).into_iter().next().filter(|found| found.range == (0..argument.len()))?;
     let is_steady = |word: &str| scene.visible(word, site.call).is_none_or(|var| program.is_register(var));
     let is_plain = |token: &Token| {
         let hidden = scene.macros.hidden_in([token.text.as_str()].into_iter());
@@ -94,7 +104,8 @@ fn are_alike(scene: &Scene, site: &Site, own: &DataType, given: &DataType) -> bo
         (DataType::Number(own), DataType::Number(given)) => own == given,
         (DataType::Array(own, Some(count)), DataType::Array(given, Some(other))) => {
             let counts = in_callee(count).zip(facts.size_value(other, &facts.names_at(Point::Before(site.call))));
-            are_alike(scene, site, own, given) && counts.is_some_and(|(count, other)| scene.rely_on_equal(&count, &other))
+            are_alike(scene, site, own, given)
+                && counts.is_some_and(|(count, other)| scene.rely_on_equal(&count, &other))
         }
         _ => false,
     }

@@ -157,6 +157,21 @@ impl Normalizer<'_> {
     }
 }
 
+/// The length of the token that some text in lower case starts with. `None` for a string that does not end.
+pub fn token_length(text: &[u8]) -> Option<usize> {
+    Some(match *text.first()? {
+        b'a'..=b'z' => name_length(text),
+        b'\'' | b'"' => string_length(text)?,
+        b'.' if dotted_length(text) > 0 => dotted_length(text),
+        b'0'..=b'9' | b'.' => number_length(text).unwrap_or(1),
+        _ => ["=>", "::"]
+            .iter()
+            .chain(&OPERATORS)
+            .find(|own| text.starts_with(own.as_bytes()))
+            .map_or(1, |own| own.len()),
+    })
+}
+
 /// The name of the operator that some text is. Two spellings of one have the same.
 pub fn operator_name(spelling: &str) -> Option<&str> {
     Some(match spelling {
@@ -184,10 +199,10 @@ fn dotted_length(text: &[u8]) -> usize {
 }
 
 fn string_length(text: &[u8]) -> Option<usize> {
-    let mut length = 0;
+    let (mut length, quote) = (0, *text.first()?);
     // A doubled quote reads as two strings side by side.
-    while text.get(length) == Some(&b'\'') {
-        length += text[length + 1..].find_byte(b'\'')? + 2;
+    while text.get(length) == Some(&quote) {
+        length += text[length + 1..].find_byte(quote)? + 2;
     }
     Some(length)
 }

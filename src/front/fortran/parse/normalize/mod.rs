@@ -28,7 +28,7 @@ use std::ops::Range;
 
 pub use self::actions::INPUT_OUTPUT;
 pub use self::declarations::TYPES;
-pub use self::lexer::{DEFINED, operator_name};
+pub use self::lexer::{DEFINED, operator_name, token_length};
 use crate::front::fortran::text::is_name_byte;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

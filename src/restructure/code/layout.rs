@@ -1,20 +1,10 @@
-//! Lines to tokens. Whatever an edit could not keep right, such as a preprocessor line, gives `None`.
-
-use std::sync::LazyLock;
+//! The front end's tokens with the layout around them. Whatever an edit could not keep right, such as a directive, gives `None`.
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
 use super::token::{LineStart, Token, from_latin_1};
-use crate::front::{FixedFields, Lexeme, lex_c};
+use crate::front::{FixedFields, Lexeme, fortran_token_length, lex_c};
 use crate::source::Form;
-
-/// A number ends before an operator such as `.eq.`.
-static FORTRAN_TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let number = r"(\d+\.\d+|\.\d+|\d+\.?)([edq][+-]?\d+)?(_\w+)?";
-    let rest = r#"[a-z_][\w$]*|'([^']|'')*'|"([^"]|"")*"|\*\*|//|==|/=|<=|>=|=>|::|[^'"]"#;
-    Regex::new(&format!(r"(?i-u)^(?:(?<whole>\d+)\.[a-z][a-z]+\.|\.[a-z]+\.|{number}|{rest})")).ok()
-});
 
 /// All tokens of some lines of C, the first of which has the number `first`.
 pub fn c(text: &[u8], first: u32) -> Vec<Token> {
@@ -54,7 +44,7 @@ pub fn c(text: &[u8], first: u32) -> Vec<Token> {
     tokens
 }
 
-/// The statements in some lines of Fortran.
+/// The tokens of some lines of Fortran, each line with those that continue it.
 pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
     let (mut statements, mut above, mut joint) = (Vec::<Vec<Token>>::new(), Vec::new(), None);
     for (line, text) in (first..).zip(text.split_str("\n")) {
@@ -112,15 +102,14 @@ pub fn fortran(text: &[u8], first: u32, form: Form) -> Option<Vec<Vec<Token>>> {
 
 /// `None` if a string does not end on the line.
 pub fn fortran_line(mut text: &[u8], line: u32) -> Option<Vec<Token>> {
-    let (mut tokens, length) = (Vec::<Token>::new(), text.len());
+    let (mut tokens, length, lower) = (Vec::<Token>::new(), text.len(), text.to_ascii_lowercase());
     loop {
         let code = text.trim_ascii_start();
         if code.is_empty() || code.starts_with(b"!") {
             tokens.last_mut().into_iter().for_each(|last| (last.tail, last.ends_line) = (from_latin_1(text), true));
             return Some(tokens);
         }
-        let found = FORTRAN_TOKEN.as_ref()?.captures(code)?;
-        let word = from_latin_1(found.name("whole").or(found.get(0))?.as_bytes());
+        let word = from_latin_1(&code[..fortran_token_length(&lower[length - code.len()..])?]);
         let blanks = from_latin_1(&text[..text.len() - code.len()]);
         text = &code[word.chars().count()..];
         let column = (length - code.len()) as u32;
