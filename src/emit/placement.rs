@@ -11,7 +11,7 @@ use super::syntax::Syntax;
 use super::{Dialect, runtime};
 use crate::analysis::sections::Section;
 use crate::cost::Toolchain;
-use crate::ir::{Point, ProcId, Program, Slot, StmtId};
+use crate::ir::{ConditionId, Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Move, Plan, Test};
 use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
 use crate::target::Target;
@@ -98,11 +98,12 @@ impl<'a> Placer<'a> {
             let (calls, directives): (Vec<&Move>, Vec<&Move>) = moves.into_iter().partition(is_call);
             [self.data_directives(directives.into_iter(), false), self.calls(&calls)].concat()
         };
-        let (in_some_builds, in_all): (Vec<&Move>, Vec<&Move>) =
-            plan.moves.iter().partition(|moved| moved.guard.iter().any(|test| test.builds().is_some()));
-        let mut pending = constructs(in_all);
-        pending
-            .extend(in_some_builds.into_iter().flat_map(|moved| self.in_builds(&moved.guard, constructs(vec![moved]))));
+        let mut by_builds = BTreeMap::<_, Vec<&Move>>::new();
+        for moved in &plan.moves {
+            by_builds.entry(moved.guard.iter().find_map(Test::builds)).or_default().push(moved);
+        }
+        let mut pending: Vec<Pending> =
+            by_builds.into_iter().flat_map(|(builds, moves)| self.in_builds(builds, constructs(moves))).collect();
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
@@ -145,7 +146,7 @@ impl<'a> Placer<'a> {
             (program.contains(kernel, point.stmt()) && (is_macro || kernel != point.stmt())).then_some(kernel)
         };
         let in_kernels = plan.kernels.iter().flat_map(|kernel| {
-            self.in_builds(&kernel.guard, self.kernel(kernel, &plan.moves))
+            self.in_builds(kernel.guard.iter().find_map(Test::builds), self.kernel(kernel, &plan.moves))
                 .into_iter()
                 .map(|own| (own, Some(kernel.stmt())))
         });
@@ -282,9 +283,9 @@ impl<'a> Placer<'a> {
         guard.iter().filter(|test| test.builds().is_none()).map(term).collect()
     }
 
-    /// Constructs under the `#if` that their guard has, if any.
-    fn in_builds(&self, guard: &[Test], constructs: Vec<Pending>) -> Vec<Pending> {
-        let Some((conditions, holds)) = guard.iter().find_map(Test::builds) else { return constructs };
+    /// Constructs for the builds in which one of some conditions holds, or none.
+    fn in_builds(&self, builds: Option<(&[ConditionId], bool)>, constructs: Vec<Pending>) -> Vec<Pending> {
+        let Some((conditions, holds)) = builds else { return constructs };
         let any = Vec::from_iter(conditions.iter().map(|&own| self.program.conditions[own].as_str())).join(" || ");
         let is_written = |(_, _, construct): &Pending| !matches!(construct, Construct::Device { .. });
         let opening = if holds { format!("#if {any}") } else { format!("#if !({any})") };

@@ -223,7 +223,9 @@ fn restructured_idioms_give_the_serial_results() {
         let options = format!(". --restructure --machine eager.json {}", if seed % 3 == 0 { "" } else { "--all-safe" });
         let result = project.verify(&format!("{options} --timeout 60 --build '{build}'"));
         if result.run.code == Some(0) || result.checked_nothing() {
-            return Ok(Passed { is_telling: result.json["restructured"].is_object(), is_stopped: false });
+            let is_telling = result.run.code == Some(0)
+                && project.genacc(&format!("annotate --diff {options}")).stdout.contains_str("Restructured by genacc");
+            return Ok(Passed { is_telling, is_stopped: false });
         }
         project.write("library", "");
         if is_stopped(&project, &options, &build) {
