@@ -2,7 +2,8 @@
 //!
 //! Most generated programs have one connected call graph, 20 calls deep, whose functions share arrays. The others repeat
 //! one thing, as generated code does.
-//! `cargo bench --bench scale -- FOLDER...` times those folders instead, each as one program.
+//! `cargo bench --bench scale -- FOLDER...` times those folders instead, each as one program, and with any
+//! options of `annotate` among them. `-- cold` only times what cold code adds to `--restructure`.
 //! GNU `time` measures the peak memory.
 
 use std::error::Error;
@@ -300,9 +301,9 @@ fn generate_repetition(shape: &Repetition, lines: usize, folder: &Path) -> Resul
 }
 
 /// The seconds and the peak MiB of `genacc annotate --diff` on two threads.
-fn measure(folder: &Path) -> Result<(f64, f64)> {
+fn measure(folder: &Path, options: &[&str]) -> Result<(f64, f64)> {
     let mut command = Command::new("time");
-    command.args(["-f", "%e %M", env!("CARGO_BIN_EXE_genacc"), "annotate", "--diff", "--jobs", "2"]).arg(folder);
+    command.args(["-f", "%e %M", env!("CARGO_BIN_EXE_genacc"), "annotate", "--diff", "--jobs", "2"]).args(options).arg(folder);
     let output = command.stdout(Stdio::null()).output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     match messages.lines().last().and_then(|line| line.split_once(' ')) {
@@ -314,8 +315,8 @@ fn measure(folder: &Path) -> Result<(f64, f64)> {
 }
 
 /// The run of median time.
-fn measure_median(folder: &Path) -> Result<(f64, f64)> {
-    let mut runs = (0..RUNS).map(|_| measure(folder)).collect::<Result<Vec<_>>>()?;
+fn measure_median(folder: &Path, options: &[&str]) -> Result<(f64, f64)> {
+    let mut runs = (0..RUNS).map(|_| measure(folder, options)).collect::<Result<Vec<_>>>()?;
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok(runs[RUNS / 2])
 }
@@ -327,7 +328,7 @@ fn time_shape(name: &str, stem: &Path, generate: impl Fn(usize, &Path) -> Result
         let folder = PathBuf::from(format!("{}-{lines}", stem.display()));
         std::fs::create_dir_all(&folder)?;
         generate(lines, &folder)?;
-        results.push(measure_median(&folder)?);
+        results.push(measure_median(&folder, &[])?);
     }
     let cells: Vec<String> =
         results.iter().map(|(seconds, memory)| format!("{seconds:.2} s, {memory:.0} MiB")).collect();
@@ -352,6 +353,33 @@ fn time_generated_programs() -> Result<()> {
     Ok(())
 }
 
+/// A nest that shares a scratch row, in a program whose other functions each run once.
+const HOT_AND_COLD: Repetition = Repetition {
+    name: "A hot nest beside cold functions",
+    file: "p.c",
+    texts: &[
+        "int printf(const char *, ...);\n#define N 2000\nstatic double u[N][N], row[N], table[64];\n",
+        "static void set$I(void) {\n  double scale = 1.0 / $I;\n  for (int i = 1; i < 64; i++)\n    \
+         table[i] += scale * table[i - 1];\n  if (table[9] > $I)\n    table[0] = scale;\n}\n",
+        "static void set(void) {\n",
+        "  set$I();\n",
+        "}\nint main(void) {\n  set();\n  for (int t = 0; t < 1000; t++)\n    for (int j = 0; j < N; j++) {\n      \
+         for (int i = 0; i < N; i++)\n        row[i] = u[j][i] + table[i % 64];\n      for (int i = 1; i < N; i++)\n        \
+         u[j][i] = 0.5 * (row[i] + row[i - 1]);\n    }\n  printf(\"%f\\n\", u[1][1]);\n}\n",
+    ],
+};
+
+fn time_cold_code() -> Result<()> {
+    println!("\n| {} | `--no-hints` | `--restructure` |\n|---|---|---|", HOT_AND_COLD.name);
+    for lines in [8, 24_000] {
+        let folder = tempfile::tempdir()?;
+        generate_repetition(&HOT_AND_COLD, lines, folder.path())?;
+        let [plain, changed] = ["--no-hints", "--restructure"].map(|option| measure_median(folder.path(), &[option]));
+        println!("| {lines} cold lines | {:.2} s | {:.2} s |", plain?.0, changed?.0);
+    }
+    Ok(())
+}
+
 /// All lines of a folder's sources, comments included.
 fn count_lines(folder: &Path) -> Result<usize> {
     let mut lines = 0;
@@ -365,18 +393,23 @@ fn count_lines(folder: &Path) -> Result<usize> {
     Ok(lines)
 }
 
-fn time_folders(folders: &[PathBuf]) -> Result<()> {
+fn time_folders(folders: &[&str], options: &[&str]) -> Result<()> {
     println!("| Folder | Lines | Time | Peak memory | For each 1,000 lines |\n|---|---|---|---|---|");
     for folder in folders {
-        let (lines, (seconds, memory)) = (count_lines(folder)?, measure_median(folder)?);
+        let (lines, (seconds, memory)) = (count_lines(Path::new(folder))?, measure_median(Path::new(folder), options)?);
         let rate = seconds * 1000.0 / lines as f64;
-        println!("| {} | {lines} | {seconds:.2} s | {memory:.0} MiB | {rate:.4} s |", folder.display());
+        println!("| {folder} | {lines} | {seconds:.2} s | {memory:.0} MiB | {rate:.4} s |");
     }
     Ok(())
 }
 
 fn main() -> Result<()> {
     // Cargo adds `--bench` to the user's arguments.
-    let folders: Vec<PathBuf> = std::env::args_os().skip(1).filter(|arg| arg != "--bench").map(Into::into).collect();
-    if folders.is_empty() { time_generated_programs() } else { time_folders(&folders) }
+    let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let (options, folders): (Vec<&str>, Vec<&str>) = args.iter().map(String::as_str).partition(|arg| arg.starts_with('-'));
+    match folders[..] {
+        [] => time_generated_programs().and_then(|()| time_cold_code()),
+        ["cold"] => time_cold_code(),
+        _ => time_folders(&folders, &options),
+    }
 }

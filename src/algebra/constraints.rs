@@ -1,5 +1,7 @@
 //! Conjunctions of polynomial constraints, and what follows from them.
 
+use std::cell::RefCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::solver::{Answer, Row, System};
@@ -7,6 +9,8 @@ use super::{Monomial, Poly, Sym};
 
 /// Each `!=` doubles the work, so later ones are ignored.
 const MAX_CASE_SPLITS: usize = 3;
+/// The entries of the questions that a thread remembers: 8 MiB.
+const MAX_REMEMBERED: usize = 1 << 19;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constraint {
@@ -145,28 +149,67 @@ impl Constraints {
     }
 }
 
+/// Constraints with their monomials numbered by first appearance, so that the same question about other symbols is equal.
+#[derive(PartialEq, Eq, Hash)]
+struct Question(Vec<Entry>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Entry {
+    Term { column: u32, coefficient: i64 },
+    /// These end a constraint.
+    NonNegative,
+    Zero,
+    NonZero,
+}
+
+thread_local! {
+    /// Recent answers, and the entries of their questions. Alike accesses ask the same, and so does each trial of `restructure`.
+    static ANSWERS: RefCell<(FxHashMap<Question, Answer>, usize)> = RefCell::default();
+}
+
 fn solve(constraints: &[&Constraint]) -> Answer {
-    let mut columns: FxHashMap<&Monomial, usize> = FxHashMap::default();
-    for (monomial, _) in
-        constraints.iter().flat_map(|constraint| constraint.poly().terms()).filter(|term| !term.0.is_empty())
-    {
-        let next = columns.len() + 1;
-        columns.entry(monomial).or_insert(next);
-    }
-    let (mut system, mut non_zero) = (System::default(), Vec::new());
+    let (mut columns, mut entries) = (FxHashMap::<&Monomial, u32>::default(), Vec::new());
     for constraint in constraints {
-        let mut row = vec![0; columns.len() + 1];
         for (monomial, coefficient) in constraint.poly().terms() {
-            row[columns.get(monomial).copied().unwrap_or(0)] = i128::from(*coefficient);
+            let next = columns.len() as u32 + 1;
+            let column = if monomial.is_empty() { 0 } else { *columns.entry(monomial).or_insert(next) };
+            entries.push(Entry::Term { column, coefficient: *coefficient });
         }
-        match constraint {
-            Constraint::NonNegative(_) => system.non_negative.push(row),
-            Constraint::Zero(_) => system.zero.push(row),
-            Constraint::NonZero(_) => non_zero.push(row),
-        }
+        entries.push(match constraint {
+            Constraint::NonNegative(_) => Entry::NonNegative,
+            Constraint::Zero(_) => Entry::Zero,
+            Constraint::NonZero(_) => Entry::NonZero,
+        });
     }
-    non_zero.truncate(MAX_CASE_SPLITS);
-    solve_cases(system, &non_zero)
+    ANSWERS.with_borrow_mut(|(answers, size)| {
+        if *size > MAX_REMEMBERED {
+            (*answers, *size) = Default::default();
+        }
+        *answers.entry(Question(entries)).or_insert_with_key(|question| {
+            *size += question.0.len();
+            question.answer(columns.len())
+        })
+    })
+}
+
+impl Question {
+    fn answer(&self, columns: usize) -> Answer {
+        let (mut system, mut non_zero, mut row) = (System::default(), Vec::new(), vec![0; columns + 1]);
+        for &entry in &self.0 {
+            let rows = match entry {
+                Entry::Term { column, coefficient } => {
+                    row[column as usize] = coefficient.into();
+                    continue;
+                }
+                Entry::NonNegative => &mut system.non_negative,
+                Entry::Zero => &mut system.zero,
+                Entry::NonZero => &mut non_zero,
+            };
+            rows.push(std::mem::replace(&mut row, vec![0; columns + 1]));
+        }
+        non_zero.truncate(MAX_CASE_SPLITS);
+        solve_cases(system, &non_zero)
+    }
 }
 
 fn solve_cases(system: System, non_zero: &[Row]) -> Answer {

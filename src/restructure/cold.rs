@@ -7,7 +7,7 @@
 //! - sets an integer or a pointer that kept code reads, or hands one back, which would otherwise seem to have another value;
 //! - does anything that mod/ref does not sum up.
 //!
-//! The bodies of the others are read as empty lines. The chosen changes are then planned in the whole program.
+//! The bodies of the others are read as empty lines, and so is all of a C function that only those call. The chosen changes are then planned in the whole program.
 
 use std::ops::Range;
 
@@ -19,9 +19,9 @@ use super::repetition::is_repetition;
 use crate::analysis::Facts;
 use crate::analysis::pointers::{Location, Locations};
 use crate::front::preprocessor_word;
-use crate::ir::{ExprKind, ProcId, StmtId, VarId};
+use crate::ir::{ExprKind, Proc, ProcId, StmtId, VarId};
 use crate::plan::Plan;
-use crate::source::Span;
+use crate::source::{Language, Span};
 
 /// Words of statements that say something even if they never run.
 const DECLARATIVE: [&str; 3] = ["data", "entry", "genacc"];
@@ -65,7 +65,12 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
         new = cold.extract_if(.., bears_on_them).map(|entry| entry.0).collect();
     }
     tracing::debug!(procedures = cold.len(), "left out of the trials");
-    let spans = |(proc, lines): (ProcId, Range<u32>)| lines.map(move |line| Span { line, ..program.procs[proc].span });
+    let is_cold: FxHashSet<ProcId> = cold.iter().map(|entry| entry.0).collect();
+    let spans = |(proc, body): (ProcId, Range<u32>)| {
+        let is_needed = facts.calls.nodes[proc].sites.iter().any(|&site| !is_cold.contains(&program.stmts[site].proc));
+        let lines = if is_needed { body } else { definition(task, &program.procs[proc], body) };
+        lines.map(move |line| Span { line, ..program.procs[proc].span })
+    };
     cold.into_iter().flat_map(spans).collect()
 }
 
@@ -83,12 +88,23 @@ fn body(task: &Task, facts: &Facts, proc: ProcId) -> Option<Range<u32>> {
             && !words.any(|word| DECLARATIVE.iter().any(|own| word.eq_ignore_ascii_case(own.as_bytes())))
     };
     // What comes before or after those lines must not need them.
-    let is_whole = program.statements_of(proc).all(|(_, stmt)| {
+    let is_whole = program.statements_of(proc).filter(|(_, stmt)| stmt.parent.is_some()).all(|(_, stmt)| {
         stmt.span.file == file
             && (lines.contains(&stmt.span.line) || stmt.anchor.bytes().is_none() && stmt.as_loop().is_none())
     });
     let is_open = (task.is_editable)(file) && program.build_order.contains(&file);
     (is_open && is_whole && lines.clone().all(|line| source.is_marked(line) || is_plain(line))).then_some(lines)
+}
+
+/// The lines of a C function with this body, if it has them to itself, or else those of the body.
+fn definition(task: &Task, proc: &Proc, body: Range<u32>) -> Range<u32> {
+    let source = &task.sources[proc.span.file];
+    let Some(first) = proc.directive_line else { return body };
+    let stands_alone = source.language() == Some(Language::C)
+        && !proc.address_taken
+        && source.line(body.end).trim_ascii() == b"}"
+        && (first..body.start).all(|line| preprocessor_word(source, line).is_none());
+    if stands_alone { first..body.end + 1 } else { body }
 }
 
 /// Whether its mod/ref summary tells all that a caller can notice of its integers and pointers.

@@ -153,11 +153,9 @@ impl Task<'_> {
         let mut draft = Draft::new(self.sources);
         draft.omitted = cold::lines(self, facts, plan).into();
         Search { task: self, manners: &manners, budget: budget.into(), only }.run(&mut draft)?;
+        while is_applied && strict::drop_refused(self, &mut draft) {}
         draft.omitted = Default::default();
         while !draft.hunks.is_empty() {
-            if is_applied && strict::drop_refused(self, &mut draft) {
-                continue;
-            }
             let (tested, _) = draft.with(&if is_applied { reliance::tests(&draft, &manners) } else { Vec::new() });
             let version = self.read(&tested)?;
             let options = match is_applied {

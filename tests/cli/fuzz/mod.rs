@@ -221,19 +221,20 @@ fn restructured_idioms_give_the_serial_results() {
         let compiler = if seed.is_multiple_of(2) { "gcc" } else { "gfortran -ffree-line-length-none" };
         let build = format!("{compiler} -w {} {name} -lm", if seed % 8 < 4 { "" } else { "-DOTHER" });
         let options = format!(". --restructure --machine eager.json {}", if seed % 3 == 0 { "" } else { "--all-safe" });
-        let result = project.verify(&format!("{options} --timeout 60 --build '{build}'"));
-        if result.run.code == Some(0) || result.checked_nothing() {
-            let is_telling = result.run.code == Some(0)
-                && project.genacc(&format!("annotate --diff {options}")).stdout.contains_str("Restructured by genacc");
-            return Ok(Passed { is_telling, is_stopped: false });
+        let annotated = project.genacc(&format!("annotate {options}"));
+        let result = project.verify(&format!(". --machine eager.json --timeout 60 --build '{build}'"));
+        if annotated.code == Some(0) && (result.run.code == Some(0) || result.checked_nothing()) {
+            let is_restructured = result.json["restructured"].as_array().is_some_and(|notes| !notes.is_empty());
+            return Ok(Passed { is_telling: is_restructured && result.run.code == Some(0), is_stopped: false });
         }
         project.write("library", "");
-        if is_stopped(&project, &options, &build) {
+        if annotated.code == Some(0) && is_stopped(&project, ". --machine eager.json", &build) {
             return Ok(Passed { is_telling: false, is_stopped: true });
         }
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace("main", &format!("idioms-{seed}")));
         std::fs::write(&path, source).unwrap();
-        println!("{}: `{options}`, `{build}`: {}{}", path.display(), result.json["checks"], result.run.stderr);
+        let said = [&result.json["checks"].to_string(), &result.run.stderr, &annotated.stderr];
+        println!("{}: `{options}`, `{build}`: {said:?}", path.display());
         Err(seed)
     };
     Tally::new(seeds(IDIOMS_IN_CI).into_par_iter().map(check).collect()).check("were restructured", 3);
