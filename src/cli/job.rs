@@ -135,7 +135,7 @@ impl<'a> Job<'a> {
             parses: Default::default(),
         };
         let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
-        let refusals = task.refusals.take();
+        let refusals = task.refusals.lock().map(|own| own.clone()).unwrap_or_default();
         let report = Report {
             sources: &originals,
             originals: &originals,

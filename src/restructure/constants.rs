@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::code::{Kind, Line, Node, Style, Token, c_tokens, closer_of, flat, split};
-use super::draft::{Change, Edit};
+use super::draft::Edit;
 use super::listed;
 use super::reading::Reading;
 use super::regions::is_claimed;
 use crate::ir::{Proc, ProcId, StmtId, Type, VarId};
-use crate::source::RESTRUCTURED;
-use crate::source::{FileId, Span};
+use crate::source::FileId;
 
 /// A larger table would be built again by each call.
 const MAX_BYTES: i64 = 256;
@@ -45,19 +44,7 @@ impl Routine<'_> {
         let names = listed(statics.iter().map(|&var| self.name(var)));
         let reason =
             format!("took {names} out of static storage, which nothing changes and a device routine cannot have");
-        let indent = String::from_utf8_lossy(self.reading.sources[file].indentation(old.start));
-        let comment = self.style.comment(&format!("{RESTRUCTURED}: {reason}."), &indent);
-        let comment = comment.into_iter().map(|text| Line { text: text.into_bytes(), origin: 0 });
-        let span = self.reading.draft.origin(Span { file, line: old.start });
-        let change = Change {
-            span,
-            lines: span.line..span.line,
-            reasons: vec![reason],
-            seconds: None,
-            reliances: Vec::new(),
-            turns: 0,
-        };
-        Some(Edit { file, old, new: comment.chain(new).collect(), changes: vec![change] })
+        Some(self.reading.preparation(file, old, new, reason))
     }
 
     fn name(&self, var: VarId) -> &str {

@@ -19,7 +19,7 @@ pub struct Change {
     /// All its lines there.
     pub lines: Range<u32>,
     pub reasons: Vec<String>,
-    /// The predicted time of its statements, before and after. A change to declarations has none.
+    /// The predicted time of its statements, before and after. One that only prepares for others has none.
     pub seconds: Option<[f64; 2]>,
     pub(super) reliances: Vec<Reliance>,
     /// How many turns of the search its lines have been through.

@@ -9,6 +9,7 @@ mod cold;
 mod constants;
 mod designators;
 mod draft;
+mod entry_labels;
 mod locate;
 mod matching;
 mod new_names;
@@ -27,9 +28,9 @@ mod strict;
 mod types;
 mod undeclared;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use tracing::{debug, trace};
 
@@ -59,15 +60,15 @@ const REQUIRED_GAIN: f64 = 1.05;
 pub struct Task<'a> {
     /// The user's files.
     pub sources: &'a Sources,
-    pub read: &'a dyn Fn(&mut Sources, &mut Parses) -> Result<Program>,
-    pub is_editable: &'a dyn Fn(FileId) -> bool,
+    pub read: &'a (dyn Fn(&mut Sources, &mut Parses) -> Result<Program> + Sync),
+    pub is_editable: &'a (dyn Fn(FileId) -> bool + Sync),
     pub compiler: &'a Compiler,
     pub flags: &'a FortranFlags,
     pub machine: &'a Machine,
     pub options: &'a Options,
     /// Why a step has left a statement of the user's alone, by its line.
-    pub refusals: RefCell<BTreeMap<Span, &'static str>>,
-    pub parses: RefCell<Parses>,
+    pub refusals: Mutex<BTreeMap<Span, &'static str>>,
+    pub parses: Mutex<Parses>,
 }
 
 /// The changes that pay.
@@ -200,7 +201,7 @@ impl Task<'_> {
     fn read(&self, draft: &Draft) -> Result<Version> {
         let mut sources = draft.sources();
         let mut program =
-            Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.borrow_mut())? };
+            Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.lock().unwrap_or_else(PoisonError::into_inner))? };
         for id in program.assertions.ids() {
             let Assertion { file, line, .. } = &program.assertions[id];
             let own = sources.given().find(|(_, own)| own.path == Path::new(file));

@@ -6,15 +6,15 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::code::{Macros, Node, Style};
-use super::draft::Draft;
+use super::code::{Line, Macros, Node, Style};
+use super::draft::{Change, Draft, Edit};
 use super::{Task, Version};
 use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
 use crate::emit::Syntax;
 use crate::ir::{Arena, Expr, ObjectId, ProcId, Stmt, StmtId, StmtKind, Type};
 use crate::plan::{Options, Survey};
-use crate::source::{FileId, Result, Sources};
+use crate::source::{FileId, RESTRUCTURED, Result, Sources, Span};
 
 /// The part of the whole run that a change must save.
 pub const LEAST_SHARE: f64 = 0.002;
@@ -176,6 +176,17 @@ impl<'a> Reading<'a> {
         }
         found.sort();
         found
+    }
+
+    /// An edit that gains nothing by itself, under a comment that gives its reason.
+    pub fn preparation(&self, file: FileId, old: Range<u32>, new: Vec<Line>, reason: String) -> Edit {
+        let indent = String::from_utf8_lossy(self.sources[file].indentation(old.start));
+        let comment = self.style(file).map(|style| style.comment(&format!("{RESTRUCTURED}: {reason}."), &indent));
+        let comment = comment.into_iter().flatten().map(|text| Line { text: text.into_bytes(), origin: 0 });
+        let span = self.draft.origin(Span { file, line: old.start });
+        let (lines, reasons) = (span.line..span.line, vec![reason]);
+        let change = Change { span, lines, reasons, seconds: None, reliances: Vec::new(), turns: 0 };
+        Edit { file, old, new: comment.chain(new).collect(), changes: vec![change] }
     }
 
     /// Whether a statement takes enough of the time to be worth a change.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::PoisonError;
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -123,7 +124,7 @@ impl<'a> Scene<'a> {
     pub fn note_refusal(&self, line: u32, cause: &'static str) {
         let span = self.reading.draft.origin(Span { file: self.file, line });
         tracing::debug!(line = span.line, "not restructured, because {cause}");
-        self.reading.task.refusals.borrow_mut().entry(span).or_insert(cause);
+        self.reading.task.refusals.lock().unwrap_or_else(PoisonError::into_inner).entry(span).or_insert(cause);
     }
 
     pub fn is_serial(&self, stmt: StmtId) -> bool {

@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use rayon::prelude::*;
 use tracing::{debug, trace};
 
 use super::Task;
@@ -18,8 +19,8 @@ use super::reading::{Manners, Reading, Trial};
 use super::regions::{self, Extent, Region};
 use super::reliance::Reliance;
 use super::scene::Scene;
-use super::steps::{self, Check, RECIPES, Step};
-use super::{constants, undeclared};
+use super::steps::{self, Check, RECIPES, Step, UNBLOCKING};
+use super::{constants, entry_labels, undeclared};
 use crate::plan::duration;
 use crate::source::RESTRUCTURED;
 use crate::source::{Result, Span};
@@ -73,8 +74,11 @@ impl Search<'_> {
         let (mut tried, mut size) = (Tried::new(), None);
         loop {
             let advance = |reading: &Reading| {
-                let mut edits =
-                    if size.is_none() { constants::edits(reading, self.task.is_editable) } else { Vec::new() };
+                let mut edits = Vec::new();
+                if size.is_none() {
+                    edits = [constants::edits(reading, self.task.is_editable), entry_labels::edits(reading)].concat();
+                    edits.sort_by_key(|edit| (edit.file, edit.old.start));
+                }
                 if edits.is_empty() {
                     edits = self.advance(reading, &mut tried);
                 }
@@ -108,9 +112,10 @@ impl Search<'_> {
             for region in regions[recipe.extent as usize].iter().filter(|region| is_wanted(region)) {
                 let taken = hunks(region).flat_map(|hunk| &hunk.changes).map(|change| change.turns).max().unwrap_or(0);
                 let turn = (which..MAX_PASSES * RECIPES.len()).step_by(RECIPES.len()).find(|&turn| turn >= taken);
-                turns.extend(
-                    turn.filter(|&turn| !tried.contains(&key(reading, turn, region))).map(|turn| (turn, region)),
-                );
+                // A kernel that has been tuned is only tuned again after a change in the new pass.
+                let is_due = |&turn: &usize| which < UNBLOCKING || turn == which || taken > turn - which;
+                let is_new = |&turn: &usize| !tried.contains(&key(reading, turn, region));
+                turns.extend(turn.filter(is_due).filter(is_new).map(|turn| (turn, region)));
             }
         }
         turns.sort_by_key(|(turn, region)| (*turn, region.depth));
@@ -169,11 +174,12 @@ impl Search<'_> {
             let is_lost =
                 |(attempt, lines): (&Attempt, &Range<u32>)| trial.statements_on(attempt.region.file, lines).is_empty();
             let lost: Vec<bool> = open.iter().zip(&ranges).map(is_lost).collect();
-            let (is_sound, mut each) = (!lost.contains(&true), ranges.into_iter().zip(lost));
-            let goes_on = |attempt: &mut Attempt, (lines, is_lost): (Range<u32>, bool)| {
+            let is_sound = !lost.contains(&true);
+            let goes_on = |((attempt, lines), is_lost): ((&mut Attempt, Range<u32>), bool)| {
                 if is_sound { attempt.step(trial, lines) } else { !is_lost }
             };
-            open.extract_if(.., |attempt| !each.next().is_some_and(|own| goes_on(attempt, own))).collect()
+            let mut going_on = open.par_iter_mut().zip(ranges).zip(lost).map(goes_on).collect::<Vec<_>>().into_iter();
+            open.extract_if(.., |_| going_on.next() != Some(true)).collect()
         };
         let read = Reading::with(self.task, self.manners, &trial, Some(base.survey.size), Some(changes), go_on);
         // Text that cannot be read is never priced, and so never kept.

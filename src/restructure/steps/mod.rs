@@ -26,6 +26,7 @@ mod long_rows;
 mod members;
 mod relabel;
 mod sections;
+mod selectors;
 mod small_array;
 mod snapshot;
 mod strings;
@@ -58,6 +59,7 @@ use self::localize::{contract, localize, localize_recurrence};
 use self::long_rows::assume_long_rows;
 use self::members::by_members;
 pub use self::sections::is_builtin;
+use self::selectors::write_selectors;
 use self::small_array::split_array;
 use self::snapshot::read_from_copy;
 use self::strings::test_strings_above;
@@ -73,7 +75,7 @@ use super::scene::Scene;
 const LEAST_SHARE: f64 = 0.003;
 
 /// What must hold of the new text once it has been read again.
-pub type Check = Box<dyn Fn(&Scene) -> bool>;
+pub type Check = Box<dyn Fn(&Scene) -> bool + Send>;
 
 /// Gets a statement and those after it.
 pub type Step = for<'a> fn(&Scene<'a>, &'a [Node]) -> Outcome;
@@ -133,8 +135,11 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
     Recipe { steps, openers, extent: Extent::Nest }
 }
 
-/// Those that unblock a nest come before those that only make a kernel faster.
-pub const RECIPES: [Recipe; 25] = [
+/// How many of the recipes may unblock a nest. The others only make a kernel faster.
+pub const UNBLOCKING: usize = 19;
+
+pub const RECIPES: [Recipe; 26] = [
+    recipe(&[write_selectors, spell_out, accumulate, collapse], 1),
     recipe(
         &[
             write_as_loops,

@@ -49,7 +49,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn path_text(&self, parts: &[Part], is_whole: bool) -> Option<String> {
-        (self.body.bindings.is_empty() && self.symbols.scopes[self.scope].routine == Some(self.body.routine))
+        (self.binding(&parts.first()?.name).is_none() && self.symbols.scopes[self.scope].routine == Some(self.body.routine))
             .then_some(())?;
         let part = |(at, part): (usize, &Part)| {
             let name = self.spelled(&part.name);
@@ -70,7 +70,7 @@ impl<'a> Lowerer<'a, '_> {
     fn subscript_text(&self, term: &Term) -> Option<String> {
         match term {
             Term::Int(value, None) => Some(value.to_string()),
-            Term::Path(parts) if matches!(&parts[..], [part] if part.lists.is_empty()) => {
+            Term::Path(parts) if matches!(&parts[..], [part] if part.lists.is_empty() && self.binding(&part.name).is_none()) => {
                 Some(self.spelled(&parts[0].name))
             }
             Term::Operation(operator, sides, _)
