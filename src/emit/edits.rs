@@ -31,7 +31,7 @@ pub fn rewrite(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> 
     merge(file, kept.map(|line| (line, file.raw_line(line))), insertions)
 }
 
-/// The same, but with the lines of genacc's that take part in the computation: its braces, its guards' macros, those for a NaN,
+/// The same, but with the lines of genacc's that take part in the computation: its braces, its macros, those for a NaN,
 /// and the tests that keep a directive out of other builds.
 pub fn rewrite_directives(file: &SourceFile, insertions: &[Insertion], dropped: &[u32]) -> Vec<u8> {
     let (mut kept, mut phrase, mut depth) = (Vec::new(), Vec::new(), 0);
@@ -50,7 +50,7 @@ pub fn rewrite_directives(file: &SourceFile, insertions: &[Insertion], dropped: 
         let all = file.text(phrase[0]..line + 1).to_ascii_lowercase();
         let computes = matches!(all.trim_ascii_start(), [b'{' | b'}', ..])
             || all.contains_str(NAN_STAND_IN)
-            || all.contains_str("undef for")
+            || ["define for", "undef for"].iter().any(|words| all.contains_str(words))
             || all.trim_ascii_start().starts_with(b"#if !(") && all.contains_str("pragma acc")
             || all.contains_str(format!("define {GUARD_MACRO}").to_ascii_lowercase());
         kept.extend(phrase.drain(..).filter(|_| computes));

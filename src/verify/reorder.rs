@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::tree::Texts;
 use crate::emit::{Dialect, Insertion, Syntax, rewrite_directives};
 use crate::front::{Directive, Family, directive_lines};
@@ -87,7 +89,8 @@ impl Reordering {
             };
             let path = original(&file.path);
             let insertions = reordering.add_file(program, (id, file), flags, &path, &next_loop);
-            reordering.texts.insert(path, rewrite_directives(file, &insertions, &directive_lines(file)));
+            let text = rewrite_directives(file, &insertions, &directive_lines(file));
+            reordering.texts.insert(path, text.replace("_Pragma(\"acc atomic", "_Pragma(\"omp atomic"));
         }
         reordering
     }

@@ -161,3 +161,20 @@ fn a_switch_that_the_file_sets_later_is_tested_at_its_start() {
     let main = "double *p = v;\n#ifdef DEBUG\np = u;\n#endif\n#define DEBUG 1\nfor (int i = 1; i < N; i++)\n u[i] = p[i - 1] + 1;";
     c_program("double u[N], v[N];", &format!("{main}\nprintf(\"%g\\n\", u[9]);")).stops(DEBUG);
 }
+
+#[test]
+fn a_kernel_with_inactive_code_stays_on_the_host_in_that_build() {
+    let recurrence = "for (int i = 1; i < N; i++) {\nu[i] += 1;\n#ifdef DEBUG\nu[i] += 0.5 * u[i - 1];\n#endif\n}";
+    let project = each_step("", &format!("{recurrence}\nSTEP(u)\nif (t == 2) printf(\"%g\\n\", u[N - 1]);"));
+    assert!(project.follows(DEBUG).contains("#if !(defined DEBUG)"));
+    project.verify(". --build 'gcc -DDEBUG main.c'").passes();
+    assert_eq!(project.run_on_device("", "").launches, project.run_on_device("-DDEBUG", "").launches + 3);
+}
+
+#[test]
+fn verify_knows_the_atomic_update_of_a_loop_on_one_line() {
+    let scatter = "for (int i = 0; i < N; i++) {\nfor (int m = 0; m < 3; m++) u[i * i % 7 + m] += i;\n}";
+    let project = c_program("double u[N];", &format!("{scatter}\nprintf(\"%g\\n\", u[2]);"));
+    assert!(project.annotate("--all-safe").contains("_Pragma(\"acc atomic"));
+    project.verify(".").passes();
+}

@@ -12,7 +12,7 @@ use std::fs;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::support::{Project, Run, eager_machine, repository, repository_text, slow_atomics};
+use crate::support::{Project, Run, eager_machine, repository, repository_text, slow_atomics, slow_launches};
 
 const EAGER: &str = "--machine eager.json";
 const RESTRUCTURE: &str = "--machine eager.json --restructure";
@@ -22,7 +22,11 @@ fn fixture(name: &str) -> String {
 }
 
 fn project(name: &str, source: impl AsRef<[u8]>) -> Project {
-    let machine = if name.starts_with("accumulate") { slow_atomics() } else { eager_machine() };
+    let machine = match name {
+        _ if name.starts_with("accumulate") => slow_atomics(),
+        "staggered.c" | "localize.f90" => slow_launches(),
+        _ => eager_machine(),
+    };
     Project::of(name, source).with("eager.json", machine)
 }
 
@@ -89,6 +93,7 @@ fixtures! {
     array_constructs: "f90";
     array_forms: "f90";
     array_syntax: "f90";
+    borrow: "f90";
     call_forms: "c" "f90";
     carried: "c";
     checks: "c";
@@ -97,6 +102,7 @@ fixtures! {
     constants: "c" "f90";
     counting: "c" "f90";
     distribute: "c" "f90";
+    entry_labels: "f";
     expand: "c" "f90";
     fuse: "c" "f90";
     header: "c" "f90";
@@ -104,11 +110,14 @@ fixtures! {
     inline: "c" "f90" "f";
     interchange: "c" "f90";
     last_value: "c" "f90" "f";
+    localize: "c" "f90";
     long_rows: "c" "f90";
     names: "c" "f90";
     objects: "f90";
     rows: "c" "f90";
+    selectors: "f90";
     small_array: "c" "f90";
+    staggered: "c";
     substitute: "c" "f90";
     types: "c";
     version: "c" "f90" "f";

@@ -1,5 +1,6 @@
 //! Which subscripts keep iterations apart.
 
+use crate::support::changes::{Change, c_program};
 use crate::support::check;
 
 #[test]
@@ -130,4 +131,21 @@ fn a_shift_that_wraps_differs_from_a_wider_one() {
             for (long i = 0; i < 100; i++) p[i + wide - narrow] = p[i] + 1; // serial: dependence
         }",
     );
+}
+
+#[test]
+fn unsigned_subscripts_are_plain_while_the_sizes_are_modest() {
+    let grid = |pitch: &str| {
+        let nest = "for (unsigned y = 0; y < n; y++)\nfor (unsigned x = 0; x < n; x++) {\nunsigned at = x + y * pitch;\n\
+                    a[at] = 0.5 * a[at] + x + 2 * y;\n}";
+        let main = format!(
+            "unsigned n = 19 + argc, pitch = {pitch};\ndouble *a = calloc(n * n, sizeof *a), sum = 0;\n{nest}\n\
+             for (int i = 0; i < 400; i++) sum += a[i] * i;\nprintf(\"%g\\n\", sum);"
+        );
+        let project = c_program("", &main);
+        let is_parallel = project.explain("--all-safe").loop_at("main.c", 11).parallel;
+        project.follows(Change::None);
+        is_parallel
+    };
+    assert_eq!(["n", "n - 1"].map(grid), [true, false]);
 }

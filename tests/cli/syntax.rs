@@ -108,7 +108,7 @@ fn code_that_another_build_compiles_is_not_covered_by_the_proof() {
         "double a[101];
         void f(void) {
             for (int i = 0; i < 100; i++) a[i] = i; // offload
-            for (int i = 0; i < 100; i++) { // host: inactive-code
+            for (int i = 0; i < 100; i++) { // offload
                 a[i] += i;
             #ifdef EXTRA
                 a[i + 1] = a[i];

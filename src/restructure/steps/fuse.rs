@@ -4,13 +4,24 @@
 //! do i = 1, n; A; end do        do i = 1, n; A; B; end do
 //! do i = 1, n; B; end do
 //! ```
+//!
+//! Parallel nests whose ranges differ by a few iterations, as on a staggered grid, share the widest range, and each tests its own.
+//!
+//! ```text
+//! do i = 2, n; A; end do        do i = 1, n; if (i >= 2) A; if (i <= n-1) B; end do
+//! do i = 1, n-1; B; end do
+//! ```
 
 use super::{Needed, Outcome, Rewrite};
 use crate::algebra::{Constraint, Poly};
+use crate::analysis::values::Trust;
 use crate::ir::{StmtId, StmtKind, VarId};
 use crate::restructure::band::{Band, Level, in_order};
 use crate::restructure::code::{Kind, Node, is_declaration};
 use crate::restructure::scene::Scene;
+
+/// By how many iterations the bounds of fused loops may differ.
+const MAX_SLACK: i64 = 3;
 
 /// Fuses the nests in a loop's body with definitions of scalars between them, or those that follow each other.
 pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
@@ -18,7 +29,8 @@ pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
         .or_else(|| {
             let loops = nodes.iter().take_while(|node| node.kind == Kind::Loop).count();
             (2..=loops).rev().find_map(|count| {
-                let (nest, reason) = fused(scene, &nodes[..count].iter().collect::<Vec<_>>())?;
+                let nests: Vec<&Node> = nodes[..count].iter().collect();
+                let (nest, reason) = fused(scene, &nests, MAX_SLACK).or_else(|| fused(scene, &nests, 0))?;
                 Some(Rewrite { replaced: count, ..Rewrite::new(vec![nest], reason) })
             })
         })
@@ -37,16 +49,16 @@ fn fuse_body<'a>(scene: &Scene<'a>, node: &'a Node) -> Option<Rewrite> {
             || band.is_definition(scene, inner, stmts) && !scene.facts.scalars_set_in(stmts).into_iter().any(is_passed)
     };
     node.body().iter().zip(&parts).enumerate().all(is_movable).then_some(())?;
-    let (nest, reason) = fused(scene, &loops)?;
+    let (nest, reason) = fused(scene, &loops, 0)?;
     band.finish(scene);
     Some(Rewrite::new(vec![scene.style.refilled(node, others.into_iter().cloned().chain([nest]).collect())], reason))
 }
 
-fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
+fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node], slack: i64) -> Option<(Node, String)> {
     let mut bands: Vec<Band> = nodes.iter().map(|node| Band::rectangular(scene, node)).collect::<Option<_>>()?;
     let agrees = |depth: &usize| {
         bands.iter().all(|band| {
-            band.levels.get(*depth).is_some_and(|level| has_same_range(scene, level, &bands[0].levels[*depth]))
+            band.levels.get(*depth).is_some_and(|level| is_near(scene, level, &bands[0].levels[*depth], slack))
         })
     };
     let depth = Some((0..bands[0].levels.len()).take_while(agrees).count()).filter(|&depth| depth > 0)?;
@@ -55,6 +67,10 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
     let is_free = |band: &Band| {
         band.levels.iter().all(|level| scene.plain_proof(level.stmt).is_some_and(|proof| proof.reductions.is_empty()))
     };
+    let is_padded = |band: &Band| band.levels.iter().zip(&bands[0].levels).any(|(a, b)| !is_near(scene, a, b, 0));
+    if slack > 0 && !(bands.iter().any(is_padded) && bands.iter().all(is_free)) {
+        return None;
+    }
     let model = bands.iter().find(|band| !is_free(band)).unwrap_or(&bands[0]);
     let is_aligned =
         |band: &Band| is_free(band) || band.levels.iter().zip(&model.levels).all(|(own, other)| own.step == other.step);
@@ -67,21 +83,53 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node]) -> Option<(Node, String)> {
             let behind = |((own, other), model): ((&Level, &Level), &Level)| {
                 (Poly::from(other.index.sym) - reordering.second(&own.index.sym.into())) * model.step
             };
-            let mut cases =
-                in_order(&band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect::<Vec<_>>());
-            let later = shared_promises(scene, &bands, band).into_iter().map(|margin| reordering.second(&margin));
-            let known: Vec<Constraint> =
-                shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative).collect();
+            let leads: Vec<Poly> = band.levels.iter().zip(&earlier.levels).zip(&model.levels).map(behind).collect();
+            let (mut cases, mut known) = (in_order(&leads), Vec::new());
+            if slack > 0 {
+                // Padding only saves a launch, so the nest must stay parallel.
+                cases.extend(in_order(&Vec::from_iter(leads.iter().map(|lead| -lead))));
+            } else {
+                let later = shared_promises(scene, &bands, band).into_iter().map(|margin| reordering.second(&margin));
+                known.extend(shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative));
+            }
             cases.iter_mut().for_each(|case| case.extend(known.iter().cloned()));
             let [these, those] = [earlier, band].map(|band| reordering.accesses(&[band.levels[0].stmt]));
             (!reordering.can_meet(&these, &those, &cases)).then_some(())?;
         }
     }
     let bodies: Vec<Vec<Node>> = bands.iter().map(|band| body_within(scene, band, model)).collect::<Option<_>>()?;
+    let mut nest = if slack > 0 { padded(scene, &bands, bodies)? } else { model.around(scene, bodies.concat()) };
     scene.assumed.borrow_mut().append(&mut reordering.assumed);
-    let mut nest = model.around(scene, bodies.concat());
     nest.take_comments();
     Some((nest, format!("fused {} nests over {}", bands.len(), model.counter_names())))
+}
+
+/// The first nest's loops over the widest ranges, around each body under a test of its own.
+fn padded(scene: &Scene, bands: &[Band], bodies: Vec<Vec<Node>>) -> Option<Node> {
+    let (style, mut tests, mut heads) = (scene.style, vec![Vec::new(); bands.len()], Vec::new());
+    for (depth, model) in bands[0].levels.iter().enumerate() {
+        let mut head = model.node.clone();
+        for (end, relation, range) in [(1, "<=", &model.control.limit), (0, ">=", &model.control.first)] {
+            let beyond = |band: &Band| Some(distance(scene, &band.levels[depth], model, end)? * (2 * end as i64 - 1));
+            let all: Vec<i64> = bands.iter().map(beyond).collect::<Option<_>>()?;
+            let widest = (0..all.len()).rev().max_by_key(|&at| all[at])?;
+            for at in (0..all.len()).filter(|&at| all[at] < all[widest]) {
+                tests[at].insert(0, format!("{} {relation} {}", model.counter, bands[at].levels[depth].bounds()[end]));
+            }
+            let is_open = end == 1 && model.control.test.is_some_and(|test| model.node.head()[test].is("<"));
+            let bound = bands[widest].levels[depth].bounds()[end].offset(is_open.into());
+            if widest > 0 {
+                style.replace(head.head_mut(), range.clone(), &bound.to_string());
+            }
+        }
+        heads.push(head);
+    }
+    let guarded = |(body, tests): (Vec<Node>, &Vec<String>)| match tests.is_empty() {
+        true => body,
+        false => vec![style.branch(&style.all_of(tests), body, Vec::new())],
+    };
+    let body = bodies.into_iter().zip(&tests).flat_map(guarded).collect();
+    heads.iter().rev().fold(body, |body, head| vec![style.refilled(head, body)]).pop()
 }
 
 /// A nest's statements in the counters of another.
@@ -126,13 +174,19 @@ fn in_own_scope(scene: &Scene, nodes: Vec<Node>) -> Vec<Node> {
     if scene.style.is_c() && nodes.iter().any(may_declare) { vec![scene.style.scope(&[], nodes)] } else { nodes }
 }
 
-fn has_same_range(scene: &Scene, a: &Level, b: &Level) -> bool {
+/// Whether two loops' bounds differ by no more than `slack`.
+fn is_near(scene: &Scene, a: &Level, b: &Level, slack: i64) -> bool {
     let vars = &scene.program.vars;
-    let is_same = |end: usize| {
-        Level::are_same(scene, (a.index.bounds()[end], a.bounds()[end]), (b.index.bounds()[end], b.bounds()[end]))
-    };
-    let are_equal = is_same(0) && is_same(1);
-    are_equal && a.step.abs() == 1 && b.step.abs() == 1 && vars[a.var].ty == vars[b.var].ty
+    let can_pad = [a, b].iter().all(|level| level.step == 1 && level.is_signed(scene));
+    let is_close = |end: usize| distance(scene, a, b, end).is_some_and(|gap| gap == 0 || can_pad && gap.abs() <= slack);
+    is_close(0) && is_close(1) && a.step.abs() == 1 && b.step.abs() == 1 && vars[a.var].ty == vars[b.var].ty
+}
+
+/// How far one loop's lower or upper bound is above another's, if that stays so when the user changes a number elsewhere.
+fn distance(scene: &Scene, a: &Level, b: &Level, end: usize) -> Option<i64> {
+    let [own, other] = [a, b].map(|level| (level.index.bounds()[end], level.bounds()[end]));
+    let gap = scene.facts.values.symbols.fold(&(own.0 - other.0), Trust::AnyBuild).as_const().unwrap_or(0);
+    Level::are_same(scene, own, (&(other.0 + gap), &other.1.offset(gap))).then_some(gap)
 }
 
 /// Whether no nest sees what another does to a scalar, and nothing jumps.

@@ -30,3 +30,10 @@ pub fn slow_atomics() -> String {
     }
     machine.to_string()
 }
+
+/// A machine on which fewer kernels pay even in a tiny program.
+pub fn slow_launches() -> String {
+    let mut machine: Value = serde_json::from_str(&eager_machine()).unwrap();
+    machine["compiler"]["launch_s"] = 0.05.into();
+    machine.to_string()
+}

@@ -11,7 +11,7 @@ mod verdicts;
 mod verification;
 
 pub use disguises::check_same_result;
-pub use machines::{eager_machine, slow_atomics};
+pub use machines::{eager_machine, slow_atomics, slow_launches};
 pub use project::{Project, Report, Run, repository, repository_text};
 pub use verdicts::{check, check_fixed, check_free, check_with};
 pub use verification::{MEMORY, ORDER};
