@@ -303,7 +303,10 @@ fn generate_repetition(shape: &Repetition, lines: usize, folder: &Path) -> Resul
 /// The seconds and the peak MiB of `genacc annotate --diff` on two threads.
 fn measure(folder: &Path, options: &[&str]) -> Result<(f64, f64)> {
     let mut command = Command::new("time");
-    command.args(["-f", "%e %M", env!("CARGO_BIN_EXE_genacc"), "annotate", "--diff", "--jobs", "2"]).args(options).arg(folder);
+    command
+        .args(["-f", "%e %M", env!("CARGO_BIN_EXE_genacc"), "annotate", "--diff", "--jobs", "2"])
+        .args(options)
+        .arg(folder);
     let output = command.stdout(Stdio::null()).output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     match messages.lines().last().and_then(|line| line.split_once(' ')) {
@@ -406,7 +409,8 @@ fn time_folders(folders: &[&str], options: &[&str]) -> Result<()> {
 fn main() -> Result<()> {
     // Cargo adds `--bench` to the user's arguments.
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    let (options, folders): (Vec<&str>, Vec<&str>) = args.iter().map(String::as_str).partition(|arg| arg.starts_with('-'));
+    let (options, folders): (Vec<&str>, Vec<&str>) =
+        args.iter().map(String::as_str).partition(|arg| arg.starts_with('-'));
     match folders[..] {
         [] => time_generated_programs().and_then(|()| time_cold_code()),
         ["cold"] => time_cold_code(),

@@ -155,7 +155,10 @@ struct Question(Vec<Entry>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Entry {
-    Term { column: u32, coefficient: i64 },
+    Term {
+        column: u32,
+        coefficient: i64,
+    },
     /// These end a constraint.
     NonNegative,
     Zero,

@@ -24,7 +24,8 @@ fn edit(reading: &Reading, id: StmtId) -> Option<Edit> {
     }
     let style = reading.style(file).filter(|style| !style.is_c())?;
     let first = style.tokens_on(source, line..stmt.site.after?)?.into_iter().next()?;
-    let label = first.label().filter(|_| stmt.anchor.bytes().is_some_and(|own| own.1.start as u32 == first.offset(source)))?;
+    let label =
+        first.label().filter(|_| stmt.anchor.bytes().is_some_and(|own| own.1.start as u32 == first.offset(source)))?;
     let (margin, rest) = source.line(line).split_at(source.line(line).iter().position(u8::is_ascii_alphabetic)?);
     let blanks: Vec<u8> = margin.iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }).collect();
     let new = [[margin, style.keyword("continue").as_bytes()].concat(), [&blanks, rest].concat()];

@@ -200,8 +200,10 @@ impl Task<'_> {
 
     fn read(&self, draft: &Draft) -> Result<Version> {
         let mut sources = draft.sources();
-        let mut program =
-            Program { origins: draft.origins(), ..(self.read)(&mut sources, &mut self.parses.lock().unwrap_or_else(PoisonError::into_inner))? };
+        let mut program = Program {
+            origins: draft.origins(),
+            ..(self.read)(&mut sources, &mut self.parses.lock().unwrap_or_else(PoisonError::into_inner))?
+        };
         for id in program.assertions.ids() {
             let Assertion { file, line, .. } = &program.assertions[id];
             let own = sources.given().find(|(_, own)| own.path == Path::new(file));

@@ -166,7 +166,7 @@ fn a_switch_that_the_file_sets_later_is_tested_at_its_start() {
 fn a_kernel_with_inactive_code_stays_on_the_host_in_that_build() {
     let recurrence = "for (int i = 1; i < N; i++) {\nu[i] += 1;\n#ifdef DEBUG\nu[i] += 0.5 * u[i - 1];\n#endif\n}";
     let project = each_step("", &format!("{recurrence}\nSTEP(u)\nif (t == 2) printf(\"%g\\n\", u[N - 1]);"));
-    assert!(project.follows(DEBUG).contains("#if !(defined DEBUG)"));
+    assert!(project.follows(DEBUG).contains("#if !(defined(DEBUG))"));
     project.verify(". --build 'gcc -DDEBUG main.c'").passes();
     assert_eq!(project.run_on_device("", "").launches, project.run_on_device("-DDEBUG", "").launches + 3);
 }

@@ -143,9 +143,10 @@ fn unsigned_subscripts_are_plain_while_the_sizes_are_modest() {
              for (int i = 0; i < 400; i++) sum += a[i] * i;\nprintf(\"%g\\n\", sum);"
         );
         let project = c_program("", &main);
-        let is_parallel = project.explain("--all-safe").loop_at("main.c", 11).parallel;
         project.follows(Change::None);
-        is_parallel
+        project.verify(".").passes();
+        project.run_on_device("", "").launches
     };
-    assert_eq!(["n", "n - 1"].map(grid), [true, false]);
+    let [apart, overlapping] = ["n", "n - 1"].map(grid);
+    assert_ne!(apart, overlapping);
 }

@@ -77,7 +77,7 @@ int main(int argc, char **argv) {
     double sums[6] = {0};
     drain();
     for (int round = 0; round < ROUNDS; round++) {
-        same_enumerator(n);
+        for (int again = 0; again < 10; again++) same_enumerator(n);
         sums[0] += drain();
         other_enumerator(n);
         sums[1] += drain();

@@ -6,14 +6,14 @@ enum { N = 40, ROUNDS = 200, CASES = 4 };
 static double a[N][N], b[N][N], x[N];
 
 static void longest_path(void) {
-    for (int i = 1; i < N; i++) // changed: one value of i + j
+    for (int i = 1; i < N; i++) // changed: wavefronts of tiles
         for (int j = 1; j < N; j++) a[i][j] = fmax(a[i - 1][j], a[i][j - 1]) + b[i][j];
 }
 
-/* The upper right neighbour is on the same plain diagonal, so the front is steeper. */
+/* The upper right neighbour is on the same plain diagonal, so the front is steeper. A triangle gets no tiles. */
 static void with_corner(void) {
     for (int i = 1; i < N; i++) // changed: one value of 2*i + j
-        for (int j = 1; j < N - 1; j++) a[i][j] = fmax(a[i - 1][j + 1], a[i][j - 1]) + b[i][j];
+        for (int j = 1; j < i; j++) a[i][j] = fmax(a[i - 1][j + 1], a[i][j - 1]) + b[i][j];
 }
 
 /* Each row needs the end of the row before. */

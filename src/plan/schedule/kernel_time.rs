@@ -181,7 +181,8 @@ impl<'a> Launch<'a> {
     fn add_stream(&mut self, id: StmtId, stream: &Stream, executions: f64, seat: Seat, is_in_callee: bool) -> f64 {
         let (context, timing) = (self.scheduler.context, self.scheduler.timing);
         let (device, profile) = (&context.machine.device, &timing.profile);
-        if context.facts.fits_registers(stream.root) {
+        let is_atomic = || context.proof(self.kernel).is_some_and(|proof| proof.atomics.contains(&id));
+        if context.facts.fits_registers(stream.root) && !is_atomic() {
             return 0.0;
         }
         let (size, step) = (profile.estimate(&stream.size).abs(), stream.step(profile).unwrap_or(f64::MAX));

@@ -6,7 +6,8 @@ const MAX_MOVED: usize = 16;
 
 impl Search<'_> {
     pub fn is_statement(&self, index: usize) -> bool {
-        self.context.proof(self.candidates[index].stmt).is_none()
+        let candidate = &self.candidates[index];
+        self.context.proof(candidate.stmt).is_none() && candidate.pipeline.is_none()
     }
 
     /// Adds the assignments that save transfers. Several may have to move before any does.

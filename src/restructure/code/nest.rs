@@ -42,6 +42,12 @@ impl Style {
         let (tokens, pieces) = (tokens.into(), outline[before..].iter().peekable());
         let mut nester = Nester { style: self, file, tokens, pieces, terminals: Vec::new(), targets };
         let mut nodes = Vec::new();
+        // The statements may be the braced body of a construct whose head is not among them.
+        if nester.tokens.front().is_some_and(|first| first.is("{")) {
+            let end = nester.pieces.next_if(|piece| piece.end == Some(start + 1))?.end;
+            let head = nester.take(end)?;
+            nodes.push(Node::of_parts(Kind::Block, vec![nester.part(head)?]));
+        }
         while !nester.tokens.is_empty() {
             nodes.push(nester.node()?);
         }

@@ -90,7 +90,9 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node], slack: i64) -> Option<(Node,
                 cases.extend(in_order(&Vec::from_iter(leads.iter().map(|lead| -lead))));
             } else {
                 let later = shared_promises(scene, &bands, band).into_iter().map(|margin| reordering.second(&margin));
-                known.extend(shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative));
+                known.extend(
+                    shared_promises(scene, &bands, earlier).into_iter().chain(later).map(Constraint::NonNegative),
+                );
             }
             cases.iter_mut().for_each(|case| case.extend(known.iter().cloned()));
             let [these, those] = [earlier, band].map(|band| reordering.accesses(&[band.levels[0].stmt]));

@@ -42,7 +42,8 @@ pub fn write_selectors<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let tokens = nodes[0].tokens();
     let is_used = |name: &str| (0..tokens.len()).any(|at| tokens[at].is(name) && (at == 0 || !tokens[at - 1].is("%")));
     bound.iter().any(|name| is_used(name)).or_skip()?;
-    let is_keyword = |name: &str| tokens.windows(3).any(|own| own[0].is_any(&["(", ","]) && own[1].is(name) && own[2].is("="));
+    let is_keyword =
+        |name: &str| tokens.windows(3).any(|own| own[0].is_any(&["(", ","]) && own[1].is(name) && own[2].is("="));
     selectors.retain(|name, text| {
         let selector = scene.style.tokens(text);
         is_used(name) && !is_keyword(name) && !variables(&selector).any(|word| bound.contains(&word.key))
@@ -68,7 +69,8 @@ fn associations(scene: &Scene, stmt: StmtId) -> Option<Vec<(String, Vec<Token>)>
     if !head.get(at)?.is("associate") || own.as_loop().is_some() || node.body().is_empty() {
         return None;
     }
-    let pair = |range: Range<usize>| Some((head[range.start].key.clone(), head.get(range.start + 2..range.end)?.to_vec()));
+    let pair =
+        |range: Range<usize>| Some((head[range.start].key.clone(), head.get(range.start + 2..range.end)?.to_vec()));
     split(head, at + 2..closer_of(head, at + 1)?, ",").into_iter().map(pair).collect()
 }
 
@@ -76,7 +78,8 @@ fn associations(scene: &Scene, stmt: StmtId) -> Option<Vec<(String, Vec<Token>)>
 fn is_steady(scene: &Scene, construct: StmtId) -> bool {
     let (facts, program) = (scene.facts, scene.program);
     let Some(body) = program.children(construct).last() else { return false };
-    let (set, writes) = (facts.scalars_set_in(&[body]), facts.effects_of(program.subtree(body).map(|(id, _)| id)).writes);
+    let (set, writes) =
+        (facts.scalars_set_in(&[body]), facts.effects_of(program.subtree(body).map(|(id, _)| id)).writes);
     let is_changed = |place: &Place| {
         let is_alike = |field: Option<u32>| field.zip(place.field).is_none_or(|(a, b)| a == b);
         let written: Locations = writes.iter().filter(|cell| is_alike(cell.1)).map(|cell| cell.0).collect();
@@ -94,11 +97,14 @@ fn is_steady(scene: &Scene, construct: StmtId) -> bool {
 fn is_whole(scene: &Scene, selector: &[Token], construct: StmtId) -> bool {
     let Some(found) = Designator::read(scene, selector, 0, construct) else { return false };
     let is_scalar = |subscript: &Range<usize>| match &selector[subscript.clone()] {
-        [only] => scene.visible(&only.key, construct).is_none_or(|var| scene.program.vars[var].declared.element().is_none()),
+        [only] => {
+            scene.visible(&only.key, construct).is_none_or(|var| scene.program.vars[var].declared.element().is_none())
+        }
         _ => false,
     };
     let is_plain = |(at, part): (usize, &Part)| {
-        part.subscripts.iter().all(is_scalar) && (!part.is_array(selector) || at + 1 == found.parts.len() && part.subscripts.is_empty())
+        part.subscripts.iter().all(is_scalar)
+            && (!part.is_array(selector) || at + 1 == found.parts.len() && part.subscripts.is_empty())
     };
     found.tokens.end == selector.len() && found.parts.iter().enumerate().all(is_plain)
 }

@@ -10,7 +10,7 @@ int main(int argc, char **argv) {
   double *a = malloc(N * sizeof *a);
   for (int i = 0; i < N; i++)
     a[i] = i;
-  for (int i = 1; i < N; i++) // @seq
+  for (int i = 1; i < N; i++) // @par
     a[i] = 0.5 * a[i]
 #ifdef UPWIND
       + 0.5 * a[i - 1]

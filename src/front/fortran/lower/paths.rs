@@ -49,8 +49,9 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn path_text(&self, parts: &[Part], is_whole: bool) -> Option<String> {
-        (self.binding(&parts.first()?.name).is_none() && self.symbols.scopes[self.scope].routine == Some(self.body.routine))
-            .then_some(())?;
+        (self.binding(&parts.first()?.name).is_none()
+            && self.symbols.scopes[self.scope].routine == Some(self.body.routine))
+        .then_some(())?;
         let part = |(at, part): (usize, &Part)| {
             let name = self.spelled(&part.name);
             match &part.lists[..] {
