@@ -248,7 +248,7 @@ impl<'n> Band<'n> {
     /// Whether no name changes its meaning when the definitions join the innermost body.
     pub fn can_sink(&self, scene: &Scene) -> bool {
         let own = scene.declared_in(self.levels[0].stmt);
-        let is_in_prelude = |&var: &VarId| !scene.facts.is_declared_in(var, self.inner().stmt.next());
+        let is_in_prelude = |&var: &VarId| !scene.facts.program.is_declared_in(var, self.inner().stmt.next());
         let is_unique = |var: VarId| {
             scene.name(var).is_empty()
                 || scene.vars_named(scene.name(var), self.levels[0].stmt).iter().all(|&other| other == var)

@@ -12,7 +12,7 @@ use super::{Task, Version};
 use crate::analysis::{Facts, Verdict};
 use crate::cost::Machine;
 use crate::emit::Syntax;
-use crate::ir::{Arena, Expr, ObjectId, ProcId, Stmt, StmtId, StmtKind, Type};
+use crate::ir::{Arena, ObjectId, ProcId, StmtId, StmtKind};
 use crate::plan::{Options, Survey};
 use crate::source::{FileId, RESTRUCTURED, Result, Sources, Span};
 
@@ -35,7 +35,8 @@ pub struct Reading<'a> {
     pub set_in_loops: FxHashSet<ObjectId>,
     /// The first and the last line of what each statement holds.
     lines: Arena<StmtId, Option<(u32, u32)>>,
-    has_wide_bounds: OnceLock<bool>,
+    /// Kept for the step that asks.
+    pub has_wide_bounds: OnceLock<bool>,
 }
 
 /// A draft that differs from one that has been read, in some lines of each.
@@ -66,36 +67,6 @@ pub fn manners(task: &Task) -> Manners {
 }
 
 impl<'a> Reading<'a> {
-    /// Whether some Fortran array gets its bounds from an integer that is wider than the default.
-    pub fn has_wide_bounds(&self) -> bool {
-        let program = self.facts.program;
-        let is_wide = |part: &Expr| {
-            matches!(part.ty, Type::Int { bytes: 8.., .. })
-                && match part.as_scalar().map(|var| &program.vars[var]) {
-                    Some(variable) => !variable.is_c && !variable.is_bound && !variable.name.is_empty(),
-                    None => program
-                        .constant_value(part)
-                        .is_some_and(|value| part.anchor.bytes().is_some() && !Type::INT.can_hold(value)),
-                }
-        };
-        *self.has_wide_bounds.get_or_init(|| {
-            let sets_bounds = |&(id, stmt): &(StmtId, &Stmt)| {
-                stmt.assigned_scalar().is_some_and(|var| program.vars[var].is_bound)
-                    || program.library_callee(id).is_some_and(|routine| routine.allocates())
-            };
-            let line = |stmt: &Stmt| (stmt.span.file, stmt.span.line);
-            let lines: FxHashSet<_> = program.stmts.iter().filter(sets_bounds).map(|(_, stmt)| line(stmt)).collect();
-            let declared = program.vars.values().iter().filter_map(|variable| variable.bounds.as_ref());
-            let mut found = declared
-                .flat_map(|bounds| bounds.lower.iter().chain(bounds.extents.iter().flatten()))
-                .any(|bound| bound.any(is_wide));
-            for stmt in program.stmts.values().iter().filter(|stmt| lines.contains(&line(stmt))) {
-                stmt.walk_exprs(&mut |part| found |= is_wide(part));
-            }
-            found
-        })
-    }
-
     /// `size` is that of an earlier survey. A trial only judges the loops that its changes can bear on.
     pub fn with<T>(
         task: &Task,

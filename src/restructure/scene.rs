@@ -314,7 +314,11 @@ impl<'a> Scene<'a> {
 
     /// The variables that are declared inside a statement of the region.
     pub fn declared_in(&self, stmt: StmtId) -> impl Iterator<Item = VarId> + Clone {
-        self.program.procs[self.proc].locals.iter().copied().filter(move |&var| self.facts.is_declared_in(var, stmt))
+        self.program.procs[self.proc]
+            .locals
+            .iter()
+            .copied()
+            .filter(move |&var| self.facts.program.is_declared_in(var, stmt))
     }
 
     /// The variables of some name that a statement mentions.

@@ -75,7 +75,7 @@ impl<'a> Region<'a> {
         let is_named = |var: &VarId| !program.vars[*var].name.is_empty() && !program.vars[*var].name.ends_with(')');
         let scratch: Vec<VarId> = kernel.schedule.loops.iter().flat_map(|spread| &spread.privates).copied().collect();
         let set = facts.scalars_set_in(&[id]);
-        for var in vars.into_iter().filter(|var| is_named(var) && !facts.is_declared_in(*var, id)) {
+        for var in vars.into_iter().filter(|var| is_named(var) && !facts.program.is_declared_in(*var, id)) {
             let is_dead =
                 || set.contains(&var) && !facts.reads_before_setting(var, &[id]) && !facts.is_read_after(var, id);
             let name = facts.quoted(Some(var));

@@ -31,7 +31,9 @@ impl<'a> Translator<'a> {
         for (_, stmt) in stmts.iter().flat_map(|&stmt| program.subtree(stmt)) {
             stmt.for_each_var(&mut |var| vars.extend((!vars.contains(&var)).then_some(var)));
         }
-        vars.retain(|&var| self.is_nameable(var) && !stmts.iter().any(|&stmt| self.facts.is_declared_in(var, stmt)));
+        vars.retain(|&var| {
+            self.is_nameable(var) && !stmts.iter().any(|&stmt| self.facts.program.is_declared_in(var, stmt))
+        });
         vars
     }
 
@@ -52,7 +54,9 @@ impl<'a> Translator<'a> {
         let mut counters = self.counters_in(&[stmt]);
         counters.truncate(depth);
         let mut set = self.facts.scalars_set_in(&[stmt]);
-        set.retain(|&var| self.is_nameable(var) && !self.facts.is_declared_in(var, stmt) && !counters.contains(&var));
+        set.retain(|&var| {
+            self.is_nameable(var) && !self.facts.program.is_declared_in(var, stmt) && !counters.contains(&var)
+        });
         set
     }
 
@@ -92,8 +96,9 @@ impl<'a> Translator<'a> {
         }
         // A directive that was left to the proof covers no more than its own loop.
         let counters = program.subtree(stmt).skip(1).filter_map(|(_, inner)| Some(inner.counter()?.var));
-        let uncovered: Vec<VarId> =
-            counters.filter(|&var| !is_asserted && self.is_nameable(var) && !facts.is_declared_in(var, stmt)).collect();
+        let uncovered: Vec<VarId> = counters
+            .filter(|&var| !is_asserted && self.is_nameable(var) && !facts.program.is_declared_in(var, stmt))
+            .collect();
         for var in set.iter().chain(&uncovered).copied() {
             let (name, is_shared) = (&program.vars[var].name, self.is_shared(region, var));
             let is_nested = program.ancestors(stmt).any(|around| region.found.governs(program, around))
@@ -125,7 +130,7 @@ impl<'a> Translator<'a> {
         {
             for item in clauses.privates.iter().filter(|item| !item.is_section() || !std::ptr::eq(found, region.found))
             {
-                let var = found.resolve(program, &item.name).filter(|&var| !facts.is_declared_in(var, stmt));
+                let var = found.resolve(program, &item.name).filter(|&var| !facts.program.is_declared_in(var, stmt));
                 let is_used_around = |var: VarId| {
                     program.subtree(stmt).any(|(id, _)| {
                         !program.contains(inner, id)

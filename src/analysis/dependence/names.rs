@@ -15,7 +15,7 @@ impl DependenceFacts<'_> {
         for (_, stmt) in self.program.subtree(id) {
             stmt.for_each_var(&mut |var| {
                 let is_new = self.program.vars[var].ty.may_hold_pointers() && seen.insert(var);
-                if is_new && !proof.is_private(var) && !self.is_declared_in(var, id) && !vars.contains(&var) {
+                if is_new && !proof.is_private(var) && !self.program.is_declared_in(var, id) && !vars.contains(&var) {
                     vars.push(var);
                 }
             });

@@ -238,8 +238,9 @@ impl DependenceFacts<'_> {
         let mut proof = Proof { counter_is_live: self.is_read_after(counter, id), ..Proof::default() };
         let mut seen = FxHashSet::from_iter([counter]);
         for (at, stmt) in program.subtree(id.next()) {
-            let Some(var) =
-                stmt.assigned_scalar().filter(|var| !seen.contains(var) && !self.is_declared_in(*var, id.next()))
+            let Some(var) = stmt
+                .assigned_scalar()
+                .filter(|var| !seen.contains(var) && !self.program.is_declared_in(*var, id.next()))
             else {
                 continue;
             };

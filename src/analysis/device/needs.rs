@@ -65,7 +65,7 @@ impl DeviceFacts<'_> {
         self.check_volatile(self.values.run_of(id)?).ok()?;
         self.check_overruns(id).ok()?;
         let mut set = self.scalars_set_in(&[id]);
-        set.retain(|&var| !self.is_declared_in(var, id));
+        set.retain(|&var| !self.program.is_declared_in(var, id));
         let is_plain = |&var: &VarId| {
             let (variable, object) = (&program.vars[var], program.object_of(var));
             let is_alone = !object.address_taken && !object.leaked && !variable.has_no_address;

@@ -56,7 +56,7 @@ impl<'a> PointerFacts<'a> {
                     || !is_fixed
                     || variable.may_be_absent
                     || variable.is_temporary()
-                    || self.is_declared_in(var, subject)
+                    || self.program.is_declared_in(var, subject)
                     || kept.iter().any(is_set)
                     || writes.iter().any(|cell| self.points_to.may_reach(cell.0, variable.object))
             }),

@@ -119,7 +119,7 @@ impl PrivatizationFacts<'_> {
         let mut names = Set::default();
         for (_, stmt) in program.subtree(run.stmt) {
             stmt.for_each_var(&mut |var| {
-                let is_pointer = program.vars[var].ty == Type::Pointer && !self.is_declared_in(var, run.stmt);
+                let is_pointer = program.vars[var].ty == Type::Pointer && !self.program.is_declared_in(var, run.stmt);
                 if targets.contains(Location::Object(program.vars[var].object))
                     || is_pointer && self.points_to.targets_of_var(var).intersects(targets)
                 {
@@ -172,7 +172,8 @@ impl PrivatizationFacts<'_> {
                 stmt.walk_exprs(&mut |expr| {
                     let is_fresh = |var: VarId| {
                         root == subject && Some(var) == pointer
-                            || program.is_register(var) && (root != subject || self.is_declared_in(var, subject))
+                            || program.is_register(var)
+                                && (root != subject || self.program.is_declared_in(var, subject))
                     };
                     let is_old_pointer =
                         matches!(expr.kind, ExprKind::Load(_)) && !expr.as_scalar().is_some_and(is_fresh);

@@ -6,12 +6,12 @@ use crate::ir::{StmtId, StmtKind, VarId};
 impl ScalarFacts<'_> {
     /// Whether the value that a loop leaves in a scalar may be read.
     pub fn is_read_after(&self, var: VarId, stmt: StmtId) -> bool {
-        !self.is_declared_in(var, stmt) && self.liveness.is_live_after(self.program.vars[var].object, stmt)
+        !self.program.is_declared_in(var, stmt) && self.liveness.is_live_after(self.program.vars[var].object, stmt)
     }
 
     /// Whether an iteration may read a value that a scalar had before it.
     pub fn is_carried(&self, var: VarId, stmt: StmtId) -> bool {
-        !self.is_declared_in(var, stmt.next())
+        !self.program.is_declared_in(var, stmt.next())
             && self.liveness.is_live_at_iteration_start(self.program.vars[var].object, stmt)
     }
 

@@ -29,11 +29,6 @@ impl<'a> ProgramFacts<'a> {
         self.program.loops().filter(|(_, found)| !found.is_implicit).map(|(id, _)| id)
     }
 
-    /// Whether a variable's whole life is within a statement.
-    pub fn is_declared_in(&self, var: VarId, stmt: StmtId) -> bool {
-        self.program.is_declared_in(var, stmt)
-    }
-
     /// The procedures that some statements call, directly or not.
     pub fn called_from(&self, stmts: &[StmtId]) -> FxHashSet<ProcId> {
         let program = self.program;

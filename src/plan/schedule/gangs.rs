@@ -173,8 +173,8 @@ impl Scheduler<'_> {
         let stores: Vec<StmtId> = self.stores_to(kernel, var).collect();
         // Each spread loop around a store must have its own.
         let is_apart = |&(stmt, level): &(StmtId, Level)| {
-            let is_own =
-                facts.is_declared_in(var, stmt) || self.context.proof(stmt).is_some_and(|proof| proof.is_private(var));
+            let is_own = facts.program.is_declared_in(var, stmt)
+                || self.context.proof(stmt).is_some_and(|proof| proof.is_private(var));
             !stores.iter().any(|&store| program.contains(stmt, store)) || level != Level::Vector && is_own
         };
         !inner.is_empty() && facts.is_like_scalars(var) && inner.iter().all(is_apart)

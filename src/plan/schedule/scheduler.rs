@@ -127,7 +127,7 @@ impl<'a> Scheduler<'a> {
             let changes = |var| {
                 var != counter.var
                     && (proof.is_private(var)
-                        || self.context.facts.is_declared_in(var, stmt)
+                        || self.context.facts.program.is_declared_in(var, stmt)
                         || program.stmts[stmt].assigned_scalar() == Some(var))
             };
             let mut uses_changing = false;

@@ -48,7 +48,7 @@ fn pivot_of(scene: &Scene, level: &Level, var: VarId) -> Option<i64> {
     let (id, setter) = setters.next().filter(|_| setters.next().is_none())?;
     let mut around = program.ancestors(id).take_while(|&above| above > level.stmt);
     if !program.is_register(var)
-        || scene.facts.is_declared_in(var, level.stmt)
+        || scene.facts.program.is_declared_in(var, level.stmt)
         || !around.all(|above| matches!(program.stmts[above].kind, StmtKind::Block))
     {
         return None;

@@ -11,10 +11,12 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::expand::{fortran_allocation, release};
 use super::sections::{Distance, Scalarizer, has_default_indices, is_builtin};
 use super::{Check, Needed, Outcome, Refusal, Rewrite};
-use crate::ir::{BinaryOp, ExprKind, Proc, ProcId, StmtId, StmtKind};
+use crate::ir::{BinaryOp, Expr, ExprKind, Proc, ProcId, Stmt, StmtId, StmtKind, Type};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::designators::Designator;
 use crate::restructure::scene::Scene;
@@ -86,7 +88,7 @@ fn array_statement(scene: &Scene, node: &Node) -> Outcome<StmtId> {
     actions.iter().any(|&id| program.stmts[id].is_implicit_loop()).or_skip()?;
     let may_allocate = node.kind == Kind::Simple && actions.iter().any(|id| program.reallocations.contains(id));
     (!may_allocate).or_refuse("the assignment may allocate its target anew; write the target with `(:)`")?;
-    (has_default_indices(scene, &stmts) && !scene.reading.has_wide_bounds())
+    (has_default_indices(scene, &stmts) && !has_wide_bounds(scene))
         .or_refuse("its subscripts may not fit a default integer")?;
     // A generic name or an operator may stand for another procedure once it gets elements.
     let takes_arrays = |proc: &Proc| proc.params.iter().any(|&param| program.vars[param].bounds.is_some());
@@ -205,5 +207,35 @@ fn means_the_same(counters: Vec<String>, totals: Vec<String>, called: Vec<String
         };
         let is_old = |callee: ProcId| called.contains(&program.procs[callee].name);
         !loops.is_empty() && loops.iter().all(is_independent) && callees(scene, &loops).into_iter().all(is_old)
+    })
+}
+
+/// Whether some Fortran array gets its bounds from an integer that is wider than the default.
+fn has_wide_bounds(scene: &Scene) -> bool {
+    let program = scene.program;
+    let is_wide = |part: &Expr| {
+        matches!(part.ty, Type::Int { bytes: 8.., .. })
+            && match part.as_scalar().map(|var| &program.vars[var]) {
+                Some(variable) => !variable.is_c && !variable.is_bound && !variable.name.is_empty(),
+                None => program
+                    .constant_value(part)
+                    .is_some_and(|value| part.anchor.bytes().is_some() && !Type::INT.can_hold(value)),
+            }
+    };
+    *scene.reading.has_wide_bounds.get_or_init(|| {
+        let sets_bounds = |&(id, stmt): &(StmtId, &Stmt)| {
+            stmt.assigned_scalar().is_some_and(|var| program.vars[var].is_bound)
+                || program.library_callee(id).is_some_and(|routine| routine.allocates())
+        };
+        let line = |stmt: &Stmt| (stmt.span.file, stmt.span.line);
+        let lines: FxHashSet<_> = program.stmts.iter().filter(sets_bounds).map(|(_, stmt)| line(stmt)).collect();
+        let declared = program.vars.values().iter().filter_map(|variable| variable.bounds.as_ref());
+        let mut found = declared
+            .flat_map(|bounds| bounds.lower.iter().chain(bounds.extents.iter().flatten()))
+            .any(|bound| bound.any(is_wide));
+        for stmt in program.stmts.values().iter().filter(|stmt| lines.contains(&line(stmt))) {
+            stmt.walk_exprs(&mut |part| found |= is_wide(part));
+        }
+        found
     })
 }

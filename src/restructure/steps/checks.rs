@@ -187,7 +187,7 @@ fn replayed(scene: &Scene, levels: &[Level], failed: &[StmtId]) -> Option<Range<
             && !facts.written_roots(inner.run).into_iter().any(is_set_before)
             && (range.start == 0
                 || !scene.declared_in(inner.stmt.next()).any(|var| {
-                    facts.is_named_in(var, &stmts) && !stmts.iter().any(|&id| facts.is_declared_in(var, id))
+                    facts.is_named_in(var, &stmts) && !stmts.iter().any(|&id| facts.program.is_declared_in(var, id))
                 }))
     };
     let whole = if scene.has_jumps(inner.stmt) { 0..parts.len() } else { 0..last + 1 };

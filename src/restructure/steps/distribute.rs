@@ -190,7 +190,7 @@ impl<'a> Parts<'a> {
         all.retain(|var| {
             let at = self.definitions.iter().position(|defined| *defined == Some(*var));
             at.is_none_or(|at| {
-                facts.is_declared_in(*var, inner) && !is_declaration(self.band.inner().node.body()[at].head())
+                facts.program.is_declared_in(*var, inner) && !is_declaration(self.band.inner().node.body()[at].head())
             })
         });
         all.sort();

@@ -51,7 +51,7 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
         let allocation = if style.is_c() { allocate_in_c } else { allocate_in_fortran };
         before.extend(allocation(scene, scratch, &name, &axes, band, lanes).or_skip()?);
         after.push(release(scene, &name));
-        if scene.facts.is_declared_in(scratch.var, band.levels[0].stmt) {
+        if scene.facts.program.is_declared_in(scratch.var, band.levels[0].stmt) {
             let inner =
                 (1..band.levels.len()).try_fold(&mut nest, |around, _| around.body_mut().last_mut()).or_skip()?;
             let (at, word) = declaration_of(scene, inner, scratch.var).or_skip()?;
@@ -79,7 +79,8 @@ pub fn expand<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
 pub fn scratch_of(scene: &Scene, parts: &Parts) -> Option<Vec<Scratch>> {
     let (facts, band) = (scene.facts, &parts.band);
     let (outer, inner, profile) = (&band.levels[0], band.inner(), &scene.reading.survey.profile);
-    let is_renamable = |var: VarId| !facts.is_declared_in(var, outer.stmt) && scene.is_spelled_out(var, outer.node);
+    let is_renamable =
+        |var: VarId| !facts.program.is_declared_in(var, outer.stmt) && scene.is_spelled_out(var, outer.node);
     let array = |root: Sym| {
         let is_named = |var: VarId| parts.stmts.iter().filter(|stmts| facts.is_named_in(var, stmts)).count() > 1;
         let private = scene.proof(inner.stmt).and_then(|proof| proof.scratch.iter().find(|entry| entry.1 == root));
@@ -224,7 +225,7 @@ fn allocate_in_c(
         let count = facts.in_units(&size_of(scene, scratch.var, root, outer)?, &element)?;
         extents.push(Sum::name(&scene.named_formula(&count, outer.stmt)?));
     }
-    let ty = match facts.is_declared_in(scratch.var, outer.stmt) {
+    let ty = match facts.program.is_declared_in(scratch.var, outer.stmt) {
         true => scene.written_c_type(scratch.var)?,
         false => format!("__typeof__({}{})", variable.name, if is_pointer { "[0]" } else { "" }),
     };

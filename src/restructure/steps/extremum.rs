@@ -89,7 +89,7 @@ pub fn find_place<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     new.push(style.branch(&is_found, replay, vec![style.assignment(best, &first)]));
     new.extend(freed);
     let names = listed(update.others.iter().map(|other| facts.program.vars[other.2].name.as_str()));
-    (!facts.is_declared_in(update.best, outer)).or_skip()?;
+    (!facts.program.is_declared_in(update.best, outer)).or_skip()?;
     Ok(Rewrite::new(band.guarded(scene, new), format!("found `{best}` first, and then {names} from its place")))
 }
 

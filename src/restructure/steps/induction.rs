@@ -91,7 +91,7 @@ fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
         || matches!(ty, Type::Int { bytes: 4 | 8, signed: true }) && ty.holds_all_of(program.vars[level.var].ty);
     let is_stepped = facts.is_carried(var, stmt)
         && facts.reduction(var, stmt).is_none()
-        && !facts.is_declared_in(var, stmt)
+        && !facts.program.is_declared_in(var, stmt)
         && at.can_name(var);
     (is_plain && is_stepped).then_some(())?;
     written_step(scene, level, var).or_else(|| {
@@ -116,7 +116,7 @@ fn written_step(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
     let (step, mut is_steady) = (increment(scene, node.head(), name)?, facts.is_harmless(setter.0));
     setter.1.walk_exprs(&mut |part| {
         let is_fixed = |other: VarId| {
-            program.is_register(other) && !set.contains(&other) && !facts.is_declared_in(other, level.stmt)
+            program.is_register(other) && !set.contains(&other) && !facts.program.is_declared_in(other, level.stmt)
         };
         is_steady &= !part.ty.is_unsigned()
             && !part.ty.is_floating()

@@ -21,7 +21,7 @@ pub fn join<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let mut reordering = scene.reordering(first.stmt, second.stmt).or_skip()?;
     let proves = |margin: Poly| scene.proves(first.stmt, Trust::AnyBuild, &margin);
     let middle = &second.index.first;
-    let are_own = [&first, &second].iter().all(|level| scene.facts.is_declared_in(level.var, level.stmt));
+    let are_own = [&first, &second].iter().all(|level| scene.facts.program.is_declared_in(level.var, level.stmt));
     let are_alike =
         first.counter == second.counter && scene.program.vars[first.var].ty == scene.program.vars[second.var].ty;
     let follow = (first.var == second.var || are_own && are_alike)

@@ -106,7 +106,7 @@ fn sole_name(scene: &Scene, node: &Node, root: Sym) -> Option<VarId> {
         && !scene.takes_address(stmt, |place| place.named_var() == Some(var))
         && !scene.words.contains("sizeof")
         && !facts.scalars_set_in(&[stmt]).contains(&var)
-        && !facts.is_declared_in(var, stmt);
+        && !facts.program.is_declared_in(var, stmt);
     is_alone.then_some(var)
 }
 

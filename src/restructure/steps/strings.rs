@@ -88,7 +88,7 @@ fn steady_string(scene: &Scene, tokens: &[Token], stmt: StmtId) -> Option<String
         let changed = written.iter().map(|cell| cell.0).collect();
         is_string
             && !may_be_missing
-            && !facts.is_declared_in(var, stmt)
+            && !facts.program.is_declared_in(var, stmt)
             && !facts.points_to.may_overlap(&storage, &changed)
     };
     let mut first = None;

@@ -188,7 +188,7 @@ impl<'a> Producer<'a> {
             scene.key_of(var) != scene.key_of(self.index)
                 && self.rows.iter().any(|row| scene.mentions(&row.value, scene.name(var)))
         };
-        let is_declared_later = |&var: &VarId| children.iter().any(|&child| facts.is_declared_in(var, child));
+        let is_declared_later = |&var: &VarId| children.iter().any(|&child| facts.program.is_declared_in(var, child));
         let declared = program.procs[scene.proc].locals.iter().copied().filter(is_declared_later);
         let is_changed = facts.scalars_set_in(&children).into_iter().chain(declared).any(is_input);
         (!is_changed && !reordering.can_meet(&inputs, &reordering.accesses(&children), &[Vec::new()])).then_some(())?;

@@ -220,7 +220,8 @@ fn restructured_idioms_give_the_serial_results() {
         let project = Project::of(name, &source).with("eager.json", eager_machine());
         let compiler = if seed.is_multiple_of(2) { "gcc" } else { "gfortran -ffree-line-length-none" };
         let build = format!("{compiler} -w {} {name} -lm", if seed % 8 < 4 { "" } else { "-DOTHER" });
-        let options = format!(". --restructure --machine eager.json {}", if seed % 3 == 0 { "" } else { "--all-safe" });
+        let options =
+            format!(". --restructure --machine eager.json {}", if seed.is_multiple_of(3) { "" } else { "--all-safe" });
         let annotated = project.genacc(&format!("annotate {options}"));
         let result = project.verify(&format!(". --machine eager.json --timeout 60 --build '{build}'"));
         if annotated.code == Some(0) && (result.run.code == Some(0) || result.checked_nothing()) {
