@@ -221,7 +221,7 @@ impl<'r> Attempt<'r> {
         };
         match &self.text {
             None => self.before_s = seconds,
-            Some(text) if seconds < limit && has_kernel() => {
+            Some(text) if seconds < limit && recipe.goal.is_none_or(|goal| self.done > goal) && has_kernel() => {
                 let (reasons, reliances) = (self.reasons.clone(), self.reliances.clone());
                 self.best = Some(Best { text: text.clone(), reasons, reliances, seconds })
             }
@@ -232,7 +232,7 @@ impl<'r> Attempt<'r> {
             if self.take(step, &scene, nodes.clone(), &lines) {
                 return true;
             }
-            if self.done == recipe.openers && self.text.is_none() {
+            if self.done == recipe.openers && self.text.is_none() || recipe.goal == Some(self.done - 1) {
                 break;
             }
         }

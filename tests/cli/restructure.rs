@@ -233,3 +233,14 @@ fn regions_with_the_same_text_are_each_tried() {
     let annotated = project("main.c", source).annotate(RESTRUCTURE);
     assert_eq!(annotated.matches("Restructured by genacc").count(), 2, "{annotated}");
 }
+
+/// Fusing its three nests gains a little, and must not stand in the way of expanding the scratch.
+#[test]
+fn a_line_solver_gets_scratch_in_which_lanes_coalesce() {
+    let project = Project::new(include_str!("restructure/line_solver.c"));
+    let new = project.annotate("--restructure");
+    for part in ["(*diag_all)[N][3][N]", "in local variables", "acc parallel num_gangs(1)"] {
+        assert!(new.contains(part), "no `{part}` in:\n{new}");
+    }
+    project.verify(". --build 'gcc -DN=12 main.c'").passes();
+}

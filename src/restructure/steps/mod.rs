@@ -128,17 +128,19 @@ pub struct Recipe {
     pub steps: &'static [Step],
     /// One of this many first steps must apply.
     pub openers: usize,
+    /// The step that all before it only prepare for. Without it they might win a little, and bar a later recipe that wins more.
+    pub goal: Option<usize>,
     pub extent: Extent,
 }
 
 const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
-    Recipe { steps, openers, extent: Extent::Nest }
+    Recipe { steps, openers, goal: None, extent: Extent::Nest }
 }
 
 /// How many of the recipes may unblock a nest. The others only make a kernel faster.
 pub const UNBLOCKING: usize = 19;
 
-pub const RECIPES: [Recipe; 26] = [
+pub const RECIPES: [Recipe; 27] = [
     recipe(&[write_selectors, spell_out, accumulate, collapse], 1),
     recipe(
         &[
@@ -189,6 +191,7 @@ pub const RECIPES: [Recipe; 26] = [
     ),
     Recipe {
         extent: Extent::WithRepetition,
+        goal: Some(5),
         ..recipe(&[version, inline_loops, fuse, contract, join, wavefront, accumulate, collapse], 3)
     },
     Recipe { extent: Extent::WithRepetition, ..recipe(&[join, wavefront, accumulate, collapse], 2) },
@@ -199,6 +202,10 @@ pub const RECIPES: [Recipe; 26] = [
     recipe(&[assume_apart, substitute, fuse, collapse], 1),
     recipe(&[inline_scratch_users, expand, distribute, interchange, collapse, localize], 1),
     recipe(&[run_in_batches, expand, split_array, distribute, collapse, interchange, accumulate], 2),
+    Recipe {
+        extent: Extent::WithRepetition,
+        ..recipe(&[version, inline_loops, fuse, contract, accumulate, collapse], 3)
+    },
     recipe(&[collapse], 1),
     recipe(&[distribute, collapse], 1),
     Recipe { extent: Extent::WithRepetition, ..recipe(&[interchange, accumulate, collapse], 1) },
