@@ -204,7 +204,23 @@ pub const RECIPES: [Recipe; 27] = [
     recipe(&[run_in_batches, expand, split_array, distribute, collapse, interchange, accumulate], 2),
     Recipe {
         extent: Extent::WithRepetition,
-        ..recipe(&[version, inline_loops, fuse, contract, accumulate, collapse], 3)
+        ..recipe(
+            &[
+                version,
+                inline_loops,
+                fuse,
+                contract,
+                accumulate,
+                collapse,
+                distribute,
+                collapse,
+                expand,
+                distribute,
+                interchange,
+                collapse,
+            ],
+            3,
+        )
     },
     recipe(&[collapse], 1),
     recipe(&[distribute, collapse], 1),
