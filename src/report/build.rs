@@ -3,7 +3,10 @@
 use super::Report;
 use crate::cost::Toolchain;
 use crate::emit::Dialect;
-use crate::source::gcc::{self, FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, STATIC_ARRAYS};
+use crate::ir::{Stmt, Type};
+use crate::source::gcc::{
+    self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, STATIC_ARRAYS,
+};
 use crate::source::{Language, shell};
 
 /// A program with more files than this has a build system of its own.
@@ -19,7 +22,10 @@ impl Report<'_> {
         let flags = self.flags;
         let files: Vec<_> = self.facts.program.build_order.iter().map(|&id| &self.originals[id]).collect();
         let has_fortran = files.iter().any(|file| file.language() == Some(Language::Fortran));
-        let (compiler, offload) = compiler_and_flags(self.dialect, self.machine.toolchain, has_fortran);
+        let (compiler, mut offload) = compiler_and_flags(self.dialect, self.machine.toolchain, has_fortran);
+        if offload.contains(FOR_GPU) && self.languages_with_complex() == [Language::Fortran] {
+            offload = format!("{offload} {FORTRAN_COMPLEX}");
+        }
         if !is_in_place || self.facts.calls.gap.is_some() || !flags.by_file.is_empty() || files.len() > MAX_FILES {
             return Some(format!("build with your usual command, and: {offload}"));
         }
@@ -35,6 +41,19 @@ impl Report<'_> {
             }
         }
         Some(format!("build with: {compiler} {offload} {} -lm", shell::shown(words)))
+    }
+
+    fn languages_with_complex(&self) -> Vec<Language> {
+        let program = self.facts.program;
+        let has_complex = |language: &Language| {
+            let is_own = |stmt: &&Stmt| self.sources[program.procs[stmt.proc].span.file].language() == Some(*language);
+            let mut found = false;
+            for stmt in program.stmts.values().iter().filter(is_own) {
+                stmt.walk_exprs(&mut |expr| found |= matches!(expr.ty, Type::Complex { .. }));
+            }
+            found
+        };
+        [Language::C, Language::CHeader, Language::Fortran].into_iter().filter(has_complex).collect()
     }
 }
 

@@ -14,6 +14,8 @@ pub const NO_HARDENING: &str = "-fcf-protection=none -fno-stack-protector";
 pub const GPU_LINK: &str = "-foffload-options=-lm -foffload-options=-Wa,--no-verify -no-pie";
 pub const GPU_LINK_OPENMP: &str = "-foffload-options=-latomic";
 pub const GPU_LINK_FORTRAN: &str = "-foffload-options=-lgfortran";
+/// The offload compiler would multiply complex numbers by C's rules, which need a call.
+pub const FORTRAN_COMPLEX: &str = "-foffload-options=-fcx-fortran-rules";
 /// OpenACC and OpenMP would put large local arrays on the stack. This is gfortran's usual limit.
 pub const STATIC_ARRAYS: &str = "-fmax-stack-var-size=65536";
 

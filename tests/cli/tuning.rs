@@ -156,3 +156,15 @@ fn lanes_share_a_long_sparse_row_and_take_a_short_one_each() {
     assert!(long.contains("loop vector reduction(+:sum)"), "{long}");
     assert!(short.contains("parallel loop") && !short.contains("loop vector"), "{short}");
 }
+
+#[test]
+fn the_device_gets_fortrans_rules_for_complex_numbers_unless_c_has_some() {
+    let main = "complex :: z(99) = (1, 2)\ndo i = 1, 99\n  z(i) = z(i) * z(i)\nend do\nprint *, z(9)\nend\n";
+    let has_rules = |project: Project| {
+        project.genacc("annotate . --all-safe").succeeds().stderr.contains("-foffload-options=-fcx-fortran-rules")
+    };
+    assert!(has_rules(Project::of("main.f90", main)));
+    assert!(!has_rules(
+        Project::of("main.f90", main).with("square.c", "void square(float _Complex *z) { *z *= *z; }\n")
+    ));
+}

@@ -27,7 +27,10 @@ const MAX_SLACK: i64 = 3;
 pub fn fuse<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     fuse_body(scene, &nodes[0])
         .or_else(|| {
-            let loops = nodes.iter().take_while(|node| node.kind == Kind::Loop).count();
+            // A compiler unrolls short loops, unless they are fused into a large one.
+            let is_long =
+                |node: &&Node| node.kind == Kind::Loop && node.stmt.is_some_and(|stmt| scene.has_long_loop(&[stmt]));
+            let loops = nodes.iter().take_while(is_long).count();
             (2..=loops).rev().find_map(|count| {
                 let nests: Vec<&Node> = nodes[..count].iter().collect();
                 let (nest, reason) = fused(scene, &nests, MAX_SLACK).or_else(|| fused(scene, &nests, 0))?;
