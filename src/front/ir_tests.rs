@@ -53,7 +53,7 @@ fn what_a_c_macro_wrote_has_no_bytes() {
     assert_eq!(c_texts("AT(i + 1) = n;"), ["AT(i + 1) = n; | n"]);
     assert_eq!(c_texts("i = n * SUM;"), ["i = n * SUM; | i | n * SUM | n"]);
     assert_eq!(c_texts("CLEAR"), ["-"]);
-    assert_eq!(c_texts("n = AT(i\n); i = 1;"), ["- | n", "-"]);
+    assert_eq!(c_texts("n = AT(i\n); i = 1;"), ["n = AT(i\n); | n", "i = 1; | i | 1"]);
 }
 
 #[test]

@@ -107,6 +107,8 @@ pub struct Site {
     pub group: u32,
     /// Whether a pragma of any kind stands beside it, within the statement around it.
     pub adjoins_pragma: bool,
+    /// Whether a line in it defines or undefines a macro in some build, so that an `#if` may mean something else above and below.
+    pub changes_macros: bool,
     /// For an `If` with no room inside: its condition, if a directive above it can repeat that.
     pub condition: Option<ConditionId>,
     /// For inactive code that a macro or a call stands for: the preprocessor's condition under which it runs.

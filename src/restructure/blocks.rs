@@ -11,7 +11,7 @@ use super::code::{Node, Token, references};
 use super::scene::Scene;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::values::{Access, Trust};
-use crate::ir::{ExprKind, Place, Point, StmtKind, Type, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Place, Point, StmtKind, Type, VarId};
 
 const MAX_ELEMENTS: i64 = 32;
 
@@ -170,7 +170,9 @@ fn element<'a>(
         && program.vars[var].elements() == Some((place.ty, subscripts.len()))
         && subscripts.len() == place.subscripts.len()
         && access.bounds.len() == promised
-        && !subscripts.is_empty();
+        && !subscripts.is_empty()
+        && !is_conditional(scene, access)
+        && !place.subscripts.iter().any(|subscript| subscript.index.any(may_be_stored));
     if !is_plain {
         return None;
     }
@@ -209,6 +211,24 @@ fn element<'a>(
     };
     let spans = indices.iter().enumerate().map(span).collect();
     Some(Element { access, var, ty: place.ty, start, subscripts, indices, spans, rest })
+}
+
+/// Whether its statement may run without it. The element then need not exist.
+fn is_conditional(scene: &Scene, access: &Access) -> bool {
+    let is_it =
+        |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if place.anchor.bytes() == access.anchor.bytes());
+    let mut found = false;
+    scene.program.stmts[access.stmt].walk_exprs(&mut |expr| match &expr.kind {
+        ExprKind::Select(parts) => found |= parts[1..].iter().any(|arm| arm.any(is_it)),
+        ExprKind::Binary(BinaryOp::And | BinaryOp::Or, sides) => found |= sides[1].any(is_it),
+        _ => {}
+    });
+    found
+}
+
+/// Whether it loads what a store to a real number could change.
+fn may_be_stored(part: &Expr) -> bool {
+    matches!(&part.kind, ExprKind::Load(place) if place.ty.is_floating() || place.in_union || place.ty.size() == Some(1))
 }
 
 /// The place in a statement of the region that an access was made through.

@@ -19,7 +19,11 @@ pub fn edits(reading: &Reading) -> Vec<Edit> {
 fn edit(reading: &Reading, id: StmtId) -> Option<Edit> {
     let stmt = &reading.facts.program.stmts[id];
     let (Span { file, line }, source) = (stmt.span, &reading.sources[stmt.span.file]);
-    if stmt.site.before.is_some() || !reading.is_editable(file) || is_claimed(reading.facts, id) {
+    if stmt.site.before.is_some()
+        || stmt.site.adjoins_pragma
+        || !reading.is_editable(file)
+        || is_claimed(reading.facts, id)
+    {
         return None;
     }
     let style = reading.style(file).filter(|style| !style.is_c())?;

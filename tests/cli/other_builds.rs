@@ -178,3 +178,10 @@ fn verify_knows_the_atomic_update_of_a_loop_on_one_line() {
     assert!(project.annotate("--all-safe").contains("_Pragma(\"acc atomic"));
     project.verify(".").passes();
 }
+
+#[test]
+fn a_loop_that_defines_a_macro_is_no_kernel_for_one_build() {
+    let body = "u[i] += 1;\n#ifndef MODE\n#define MODE 1\n#endif\n#if MODE != 1\nu[i] += 2;\n#endif";
+    let steps = format!("for (int i = 0; i < N; i++) {{\n{body}\n}}\nSTEP(u)\nif (t == 2) printf(\"%g\\n\", u[9]);");
+    each_step("", &steps).follows(Change::None);
+}

@@ -150,3 +150,10 @@ fn unsigned_subscripts_are_plain_while_the_sizes_are_modest() {
     let [apart, overlapping] = ["n", "n - 1"].map(grid);
     assert_ne!(apart, overlapping);
 }
+
+#[test]
+fn a_negative_short_does_not_pass_for_a_modest_size() {
+    let main = "volatile short given = -32768;\nshort s = given;\nSTEP(z)\nfor (int i = 0; i < 100; i++)\n\
+                z[(unsigned short)s + i] = 0.5 * z[s + 65535 + i] + i;\nprintf(\"%g\\n\", z[32800] + z[9]);";
+    c_program("double z[70000];", main).verify(". --all-safe").passes();
+}

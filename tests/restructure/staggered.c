@@ -19,8 +19,18 @@ static void flux_and_height(void) {
         for (int i = 1; i < N - 1; i++) h[j][i] = (int)(u[j - 1][i] + v[j][i] + j) % 7;
 }
 
-int main(void) {
+/* Inside the first nest, its bound `i` would be the inner counter. */
+static void hidden_bound(int i) {
+    int k = i;
+    for (int j = 1; j < i - 1; j++) // kept: fused
+        for (int i = 1; i < N; i++) u[j][i] += h[j][i];
+    for (int j = 1; j < k; j++)
+        for (int i = 0; i < N; i++) v[j][i] += h[j][i];
+}
+
+int main(int argc, char **argv) {
     for (int round = 0; round < ROUNDS; round++) {
+        hidden_bound(N + 1 - argc);
         velocities();
         flux_and_height();
     }

@@ -45,6 +45,7 @@ impl DependenceFacts<'_> {
             let is_conversion = |&wrap: &Sym| {
                 operand(values, wrap).and_then(Poly::as_sym) == Some(size)
                     && values.symbols[wrap].ty.size() == values.symbols[size].ty.size()
+                    && most <= values.symbols[size].ty.range().1
             };
             let named = steady().find(is_conversion).unwrap_or(size);
             let least = if matches!(values.symbols[size].origin, Origin::Index(_)) { 0 } else { least };

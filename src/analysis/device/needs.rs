@@ -197,6 +197,8 @@ impl DeviceFacts<'_> {
             for (id, stmt) in program.subtree(root) {
                 let is_own_branch = root == kernel
                     && stmt.span.file == program.stmts[kernel].span.file
+                    && !program.stmts[kernel].site.changes_macros
+                    && program.stmts[kernel].site.after.is_some()
                     && stmt.site.other_build.is_none()
                     && matches!(&stmt.kind, StmtKind::Inactive { procs, .. } if procs.is_empty());
                 match stmt.site.branch.filter(|_| is_own_branch) {

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::lexer::{Lexeme, lex, words};
 use super::tokens::nesting;
 use crate::front::cpp::is_line_directive;
+use crate::front::preprocessor_word;
 use crate::source::{Language, SourceFile};
 
 #[derive(Debug, Default)]
@@ -21,6 +22,8 @@ pub struct Layout {
     /// The lines whose own text starts with `for`.
     for_lines: FxHashSet<u32>,
     pub inactive: Vec<Inactive>,
+    /// The lines that change a macro in some build, in order.
+    definitions: Vec<u32>,
 }
 
 /// One branch of an `#if` that this build leaves out.
@@ -96,7 +99,12 @@ fn own_counters(code: &[&[u8]]) -> Vec<Vec<u8>> {
 impl Layout {
     pub fn new(file: &SourceFile, active_lines: &FxHashSet<u32>) -> Self {
         let count = file.line_count() as usize + 2;
-        let mut layout = Self { open: vec![false; count], groups: vec![0; count], ..Self::default() };
+        let defines = |&line: &u32| {
+            let starts = [&b"define"[..], b"undef", b"include", b"import", b"pragma p"];
+            preprocessor_word(file, line).is_some_and(|text| starts.iter().any(|start| text.starts_with(start)))
+        };
+        let definitions = (1..=file.line_count()).filter(defines).collect();
+        let mut layout = Self { open: vec![false; count], groups: vec![0; count], definitions, ..Self::default() };
         // Only a compiled file has its `#line` directives taken out; a header's numbers would lie.
         if file.language() != Some(Language::C)
             && (1..=file.line_count()).any(|line| is_line_directive(file.line(line)))
@@ -157,6 +165,12 @@ impl Layout {
 
     pub fn is_open(&self, line: u32) -> bool {
         self.open.get(line as usize).copied().unwrap_or(false)
+    }
+
+    pub fn changes_macros(&self, lines: Range<u32>) -> bool {
+        self.definitions
+            .get(self.definitions.partition_point(|&line| line < lines.start))
+            .is_some_and(|line| lines.contains(line))
     }
 
     pub fn ends_at(&self, line: u32) -> bool {

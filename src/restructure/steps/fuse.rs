@@ -111,6 +111,11 @@ fn fused<'a>(scene: &Scene<'a>, nodes: &[&'a Node], slack: i64) -> Option<(Node,
 
 /// The first nest's loops over the widest ranges, around each body under a test of its own.
 fn padded(scene: &Scene, bands: &[Band], bodies: Vec<Vec<Node>>) -> Option<Node> {
+    // The bounds move inside the loops, where a counter could hide a name of theirs.
+    let is_hidden = |level: &Level| bands[0].levels.iter().any(|model| level.bounds_mention(scene, model.var));
+    if bands.iter().flat_map(|band| &band.levels).any(is_hidden) {
+        return None;
+    }
     let (style, mut tests, mut heads) = (scene.style, vec![Vec::new(); bands.len()], Vec::new());
     for (depth, model) in bands[0].levels.iter().enumerate() {
         let mut head = model.node.clone();

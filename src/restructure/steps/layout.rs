@@ -19,11 +19,17 @@ pub fn lane_dimension(scene: &Scene, (var, root): (VarId, Sym), band: &Band) -> 
     }
     let mut own = facts.values.accesses_in(inner.run).iter().filter(|access| access.root == root);
     let is_element = |subscripts: &Vec<&[Token]>| {
-        subscripts.len() == rank && !subscripts.iter().any(|tokens| tokens.iter().any(|token| token.is(":")))
+        subscripts.len() == rank
+            && !subscripts.iter().any(|tokens| tokens.iter().any(|token| token.is_any(&[":", "::"])))
     };
+    let is_in_array_statement = |stmt: StmtId| program.ancestors(stmt).any(|id| program.stmts[id].is_implicit_loop());
     if scene.takes_address(inner.stmt, |place| place.named_var() == Some(var))
         || !elements(scene, inner.node, var).iter().all(is_element)
-        || !own.all(|access| program.contains(inner.stmt, access.stmt) && facts.keeps_to_its_rows(access))
+        || !own.all(|access| {
+            program.contains(inner.stmt, access.stmt)
+                && !is_in_array_statement(access.stmt)
+                && facts.keeps_to_its_rows(access)
+        })
     {
         return None;
     }

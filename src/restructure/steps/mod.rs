@@ -262,7 +262,11 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
             && !nodes[at].stmt.is_some_and(has_inactive);
         let (declared, assumed) = (scene.declarations.borrow().len(), scene.assumed.borrow().len());
         let relied = scene.reliances.borrow().len();
-        let outcome = is_plain.or_skip().and_then(|()| step(scene, &nodes[at..]));
+        let outcome = is_plain.or_skip().and_then(|()| step(scene, &nodes[at..])).and_then(|rewrite| {
+            (style.is_c() || !nodes[at..at + rewrite.replaced].iter().any(binds_names))
+                .or_refuse("an ASSOCIATE, SELECT or BLOCK in it gives names another meaning")
+                .map(|()| rewrite)
+        });
         if let Err(Refusal::Because(cause)) = outcome {
             scene.note_refusal(nodes[at].line(), cause);
         }
@@ -286,6 +290,17 @@ fn apply_in(step: Step, scene: &Scene, nodes: &mut Vec<Node>, done: &mut Vec<(St
         (at, is_changed) = (at + count, true);
     }
     is_changed
+}
+
+/// Whether some Fortran brings in a name that is no variable. No step sees that, so text must not move into or out of it.
+fn binds_names(node: &Node) -> bool {
+    const BINDERS: [&str; 9] =
+        ["associate", "selecttype", "selectrank", "parameter", "use", "enum", "external", "intrinsic", "interface"];
+    node.tokens().windows(2).any(|pair| {
+        pair[0].is_any(&BINDERS)
+            || pair[0].is("select") && pair[1].is_any(&["type", "rank"])
+            || pair[0].is("type") && !pair[1].is("(")
+    })
 }
 
 /// Whether a Fortran construct may have array syntax in its own lines.

@@ -20,15 +20,24 @@ use crate::restructure::designators::{Designator, Part};
 use crate::restructure::listed;
 use crate::restructure::scene::Scene;
 
-/// Words of constructs that may bring in names of their own.
-const BINDERS: [&str; 6] = ["associate", "type", "class", "block", "forall", "concurrent"];
+/// Words of constructs that may declare variables of their own.
+const BINDERS: [&str; 3] = ["block", "forall", "concurrent"];
 
 pub fn write_selectors<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     let stmt = nodes[0].lowered.or(nodes[0].stmt).filter(|_| !scene.style.is_c()).or_skip()?;
     let mut around: Vec<StmtId> = scene.program.ancestors(stmt).filter(|&outer| outer != stmt).collect();
     around.reverse();
     let (mut selectors, mut bound) = (FxHashMap::<String, String>::default(), FxHashSet::<String>::default());
-    for (outer, associations) in around.into_iter().filter_map(|outer| Some((outer, associations(scene, outer)?))) {
+    let constructs: Vec<(StmtId, Node)> =
+        around.into_iter().filter_map(|id| Some((id, construct(scene, id)?))).collect();
+    // One that shares a line with another statement is only found inside the outermost.
+    let (start, mut open) = (nodes[0].head().first().map(|first| (first.line, first.column)), 0);
+    constructs.first().or_skip()?.1.walk(&mut |node| {
+        let holds_nest = || node.tokens().iter().any(|token| Some((token.line, token.column)) == start);
+        open += usize::from(associations(node).is_some() && holds_nest());
+    });
+    (open == constructs.len()).or_refuse("an ASSOCIATE around it shares a line with another statement")?;
+    for (outer, associations) in constructs.iter().filter_map(|(id, node)| Some((*id, associations(node)?))) {
         let (earlier, is_steady) = (selectors.clone(), is_steady(scene, outer));
         for (name, mut selector) in associations {
             scene.rename_all(&mut selector, &earlier);
@@ -57,16 +66,21 @@ pub fn write_selectors<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     Ok(Rewrite::new(vec![nest], format!("wrote {} in the place of ASSOCIATE names", listed(texts))))
 }
 
-/// The names and the selectors of a statement, if it is an ASSOCIATE construct.
-fn associations(scene: &Scene, stmt: StmtId) -> Option<Vec<(String, Vec<Token>)>> {
+/// A statement as it is written, if it is an ASSOCIATE construct on lines of its own.
+fn construct(scene: &Scene, stmt: StmtId) -> Option<Node> {
     let own = &scene.program.stmts[stmt];
     if !scene.reading.sources[scene.file].line(own.span.line).to_ascii_lowercase().contains_str("associate") {
         return None;
     }
     let node = scene.reading.nodes_on(scene.proc, own.site.before?..own.site.after?)?.into_iter().next()?;
+    (associations(&node).is_some() && own.as_loop().is_none()).then_some(node)
+}
+
+/// The names and the selectors of an ASSOCIATE construct.
+fn associations(node: &Node) -> Option<Vec<(String, Vec<Token>)>> {
     let head = node.head();
     let at = if head.get(1)?.is(":") { 2 } else { 0 };
-    if !head.get(at)?.is("associate") || own.as_loop().is_some() || node.body().is_empty() {
+    if !head.get(at)?.is("associate") || node.body().is_empty() {
         return None;
     }
     let pair =

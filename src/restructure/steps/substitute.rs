@@ -228,7 +228,8 @@ impl<'a> Producer<'a> {
         let (vars, around) = (&scene.program.vars, self.around.stmt?);
         let named: Vec<VarId> = subscript.iter().flat_map(|token| scene.vars_named(&token.key, around)).collect();
         let ty = vars[self.index].ty;
-        Some(named.iter().all(|&var| vars[var].ty == ty) && (!named.is_empty() || ty == Type::INT))
+        let has_macro = subscript.iter().any(|token| scene.macros.defines(&token.text));
+        Some(!has_macro && named.iter().all(|&var| vars[var].ty == ty) && (!named.is_empty() || ty == Type::INT))
     }
 }
 

@@ -82,14 +82,16 @@ impl<'a> Lowerer<'a> {
         };
         let group = layout.group(start.line);
         let is_balanced = start.file == end.file && group == layout.group(end.line);
+        let after = self.line_below(last).filter(|_| is_balanced);
         Site {
+            changes_macros: layout.changes_macros(start.line..after.unwrap_or(u32::MAX)),
             adjoins_pragma: self
                 .pragmas_before(first)
                 .chain(self.pragmas_before(last + 1).filter(|_| slot == Slot::Listed))
                 .next()
                 .is_some(),
             before: self.line_above(first),
-            after: self.line_below(last).filter(|_| is_balanced),
+            after,
             slot,
             group,
             takes_atomic: node.kind() == "expression_statement"

@@ -12,6 +12,10 @@ use crate::restructure::code::{
 use crate::restructure::scene::{Scene, UNMOVABLE};
 use crate::restructure::steps::checks::has_replay;
 
+/// The operators that tell an array from a pointer to its first element.
+const INQUIRIES: [&str; 9] =
+    ["sizeof", "typeof", "__typeof", "__typeof__", "alignof", "_Alignof", "__alignof", "__alignof__", "_Generic"];
+
 /// A parameter is right without these.
 const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
 const FUNCTION_SPECIFIERS: [&str; 5] = ["static", "extern", "inline", "__inline", "__inline__"];
@@ -105,7 +109,9 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     (site.arguments.len() == parameters.len() && outside.iter().all(means_the_same) && !named.iter().any(is_ambiguous))
         .then_some(())?;
     let mut new = FxHashMap::default();
-    let asks_sizes = body.iter().flat_map(Node::tokens).any(|token| token.is_any(&["sizeof", "__typeof__", "typeof"]));
+    let words = || body.iter().flat_map(Node::tokens).map(|token| token.text.as_str());
+    let asks_sizes =
+        macros.hidden_in(words()).is_none_or(|hidden| words().chain(hidden).any(|word| INQUIRIES.contains(&word)));
     let is_replaced = |&(at, &param): &(usize, &VarId)| {
         can_stand_for(scene, site, at, param) && has_type_of(scene, site, at, &parameters[at])
             || !asks_sizes && rows::can_stand_for(scene, site, at, param)
