@@ -184,7 +184,7 @@ codes! {
     Unmappable "unmappable" "copy it to an ordinary variable before the loop, or pass it to a procedure that holds the loop"
     ArraySyntax "array-syntax" "write the statement as DO loops, which can run on the device too"
     UnknownExtent "unknown-extent" "keep the array and its size in variables that are in scope around the loop or its callers"
-    Threads "threads" "run genacc on the serial version of the program, and let signal handlers only set a flag"
+    Threads "threads" "leave other threads out, let signal handlers only set a flag, and wait for each receive in its own procedure with no loop between"
     ErrorState "error-state" "test the values themselves, for example with `isnan`, and keep the default floating-point modes"
     Unreachable "unreachable" "pass the file that calls it, or leave out the one with the main program"
     DeviceMemory "device-memory" "choose a machine with more memory, or a smaller size"

@@ -33,10 +33,12 @@ pub fn run(
             "add --emit mhoat, or write elsewhere with --out",
         ));
     }
+    let project = count.project(job)?;
+    let job = Job { project: project.as_ref(), ..job };
     let counts = count.counts(job)?;
     let job = Job { counts: counts.as_ref(), ..job };
     // The answers are about the lines that were shown.
-    let reviewed = if is_interactive { Sources::read(&program.paths)? } else { Sources::default() };
+    let reviewed = if is_interactive { job.sources()? } else { Sources::default() };
     let Some(choices) = (if is_interactive { review(job)? } else { Some(Scope::default()) }) else {
         anstream::eprintln!("no file was changed");
         return Ok(ExitCode::SUCCESS);
@@ -53,16 +55,20 @@ pub fn run(
             }
             None => {
                 let edited = report.annotated_files()?.into_iter().map(|(id, text)| (&report.originals[id], text));
+                let edited: Vec<_> = edited.filter(|(file, _)| job.delivers(file)).collect();
+                let changed =
+                    edited.iter().filter(|(file, text)| file.bytes != *text).map(|(file, _)| file.path.clone());
+                notes.extend(job.project.and_then(|project| project.note_on_sharing(&changed.collect::<Vec<_>>())));
                 let records = records(report.originals, report.applied_restructuring())?;
                 notes.extend(undo_advice(report, &records, output));
-                output::deliver(edited.collect(), records, &program.paths, output)?
+                output::deliver(edited, records, &program.paths, output)?
             }
         };
         notes.iter().for_each(|note| anstream::eprintln!("note: {note}"));
         if !output.check {
             let is_in_place = output.out.is_none() && split_into.is_none();
             let is_ready = is_in_place && !output.diff && !report.plan.kernels.is_empty();
-            let verify = is_ready.then(|| verify_advice(program));
+            let verify = is_ready.then(|| verify_advice(program, count));
             let closing = [
                 report.moved(),
                 report.largest_blocker(),
@@ -107,11 +113,16 @@ fn undo_advice(report: Report, records: &[Replacement], output: &OutputArgs) -> 
     Some(format!("the replaced lines are kept in {place}, for `genacc strip` and `genacc verify`; commit them too"))
 }
 
-fn verify_advice(program: &ProgramArgs) -> String {
+fn verify_advice(program: &ProgramArgs, count: &CountArgs) -> String {
     let mut words: Vec<OsString> = program.paths.iter().map(|path| shell::operand(path).into()).collect();
     words.extend(program.plan.build.flags().shared_words(true));
     words.extend(program.plan.build.cpp.then(|| "--cpp".into()));
     words.extend(program.plan.build.ignored_flags.iter().map(|flag| format!("--ignore-flag={flag}").into()));
+    words.extend(program.plan.programs.iter().flat_map(|name| ["--program".into(), name.into()]));
+    if let Some(build) = &count.build {
+        words.extend(["--build".into(), build.clone()]);
+        words.extend(count.run.iter().flat_map(|run| ["--run".into(), run.clone()]));
+    }
     let dialect = program.plan.emit.and_then(|name| name.to_possible_value());
     words.extend(dialect.map(|name| format!("--emit={}", name.get_name()).into()));
     format!("check with: genacc verify {}", shell::shown(words))

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::ArgPredicate;
+use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use super::inspect::Dump;
 use super::values::{
@@ -14,6 +15,9 @@ use super::values::{
 use crate::analysis::Code;
 use crate::cost::DEFAULT_MACHINE;
 use crate::source::Databases;
+
+/// The group of the options with which a command needs no paths.
+const NO_PATHS: &str = "no_paths";
 
 /// Proves a serial program's loops parallel, and inserts OpenACC directives where a GPU pays.
 #[derive(Debug, Parser)]
@@ -56,7 +60,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
         format: ReportFormat,
         /// Only say what a reason code means, with an example and the remedy
-        #[arg(long, value_name = "CODE", conflicts_with_all = ["paths", "format"], value_parser = code_parser(), hide_possible_values = true)]
+        #[arg(long, value_name = "CODE", group = NO_PATHS, conflicts_with_all = ["paths", "format"], value_parser = code_parser(), hide_possible_values = true)]
         code: Option<Code>,
         /// How many of the hottest nests the text shows; JSON lists all
         #[arg(long, default_value_t = 15, value_name = "N")]
@@ -124,8 +128,8 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct ProgramArgs {
-    /// The files of one program, or folders of them
-    #[arg(required = true, value_name = "PATH")]
+    /// The files of one program, or folders of them [default with --build: the current folder]
+    #[arg(required_unless_present = NO_PATHS, default_value_if("build", ArgPredicate::IsPresent, "."), value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub plan: PlanArgs,
@@ -168,10 +172,10 @@ pub struct BuildArgs {
     /// Take each file's flags from here [default: the nearest compile_commands.json]
     #[arg(long, value_name = "FILE")]
     pub compile_commands: Option<PathBuf>,
-    /// Take no flags from a compile_commands.json
+    /// Take no flags from a compile_commands.json, or from --build
     #[arg(long, conflicts_with = "compile_commands")]
     pub no_compile_commands: bool,
-    /// Pass over a flag in compile_commands.json that genacc refuses, as the program's results do not depend on it
+    /// Pass over a flag of the build or in compile_commands.json that genacc refuses, as the program's results do not depend on it
     #[arg(long = "ignore-flag", value_name = "FLAG", allow_hyphen_values = true)]
     pub ignored_flags: Vec<String>,
     #[arg(skip)]
@@ -185,6 +189,9 @@ pub struct BuildArgs {
 pub struct PlanArgs {
     #[command(flatten)]
     pub build: BuildArgs,
+    /// Which of the programs that --build links is meant [default: the one that --run starts]
+    #[arg(long = "program", value_name = "NAME", requires = "build")]
+    pub programs: Vec<PathBuf>,
     /// Read assertions and parameters from here [default: the nearest genacc.toml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -227,18 +234,20 @@ pub struct PlanArgs {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Counting a real run")]
+#[command(next_help_heading = "Building and counting", group = ArgGroup::new("command").args(["build", "run"]).multiple(true))]
 pub struct CountArgs {
     /// Build the serial program in a scratch folder, run this shell command there, and plan with what it counts
     ///
     /// A short run will do: its sizes and step counts are taken as lower bounds, unless --param gives them.
     #[arg(long, value_name = "CMD", conflicts_with = "profiles")]
     pub run: Option<OsString>,
-    /// The shell command that builds the program for --run [default: GCC on the given files, into ./a.out]
-    #[arg(long, value_name = "CMD", requires = "run")]
+    /// Learn the program's files and flags from this shell command, which builds it in a scratch folder
+    ///
+    /// Without it, --run builds the given files with GCC, into ./a.out.
+    #[arg(long, value_name = "CMD", group = NO_PATHS)]
     pub build: Option<OsString>,
     /// The longest that the build or the run may take
-    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, requires = "run")]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, requires = "command")]
     pub timeout: Option<Duration>,
     /// The Fortran compiler
     #[arg(long, env = "FC", default_value = "gfortran", value_name = "PROGRAM")]
@@ -291,8 +300,9 @@ pub struct OutputArgs {
 pub struct RunArgs {
     /// The shell command that builds the serial program [default: GCC on the given files]
     ///
-    /// It runs in a copy of the current folder. verify adds each check's flags to its calls of GCC.
-    #[arg(long, value_name = "CMD")]
+    /// It runs in a copy of the current folder. genacc learns the program's files and flags from its calls of GCC, and
+    /// adds each check's flags to them.
+    #[arg(long, value_name = "CMD", group = NO_PATHS)]
     pub build: Option<OsString>,
     /// The shell command that runs the program [default: what the build links, or ./a.out]
     #[arg(long, value_name = "CMD")]
@@ -334,7 +344,7 @@ pub struct VerifyArgs {
     #[command(flatten)]
     pub run: RunArgs,
     /// Compare the results in a staged folder that has been run
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "stage", "build", "run", "checks", "arguments"])]
+    #[arg(long, value_name = "DIR", group = NO_PATHS, conflicts_with_all = ["paths", "stage", "build", "run", "checks", "arguments"])]
     pub read: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,

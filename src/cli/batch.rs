@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -12,15 +13,18 @@ use regex::bytes::{Captures, Regex};
 
 use super::args::BatchArgs;
 use super::job::{InSuite, Job};
+use super::project::{Project, choose};
 use super::values::TableFormat;
 use super::{output, print};
 use crate::plan::Traffic;
 use crate::report::suite::{self, Row};
 use crate::restructure::records;
 use crate::source::shell::quoted;
-use crate::source::{Language, Replacement, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt};
+use crate::source::{
+    Error, Flags, Language, Replacement, Result, SourceFile, Sources, check_unchanged, folder_of, interrupt,
+};
 use crate::suite::{Member, programs};
-use crate::verify::{Outcome, Subject, verify};
+use crate::verify::{Linked, Outcome, Recording, Subject, verify};
 
 struct Planned {
     row: Row,
@@ -37,6 +41,8 @@ struct Planned {
 struct Batch<'a> {
     args: &'a BatchArgs,
     members: Vec<Member>,
+    /// What `--build` tells of each member, by its main file.
+    projects: BTreeMap<PathBuf, Result<Project>>,
     /// The shared files whose programs do not agree on their directives.
     frozen: Vec<PathBuf>,
     /// The files that several programs have.
@@ -50,12 +56,13 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
         let paths = [path.to_owned()];
         Job::new(&args.plan, &paths).flags(&Sources::read(&paths)?)
     };
-    let members = programs(&args.folder, &args.plan.build.cc, &flags_of)?;
+    let mut members = programs(&args.folder, &args.plan.build.cc, &flags_of)?;
+    let projects = learn_builds(args, &mut members)?;
     let mut seen = BTreeSet::new();
     let files =
         members.iter().flat_map(|member| member.files.iter().chain(&member.possible_files).collect::<BTreeSet<_>>());
     let shared = files.filter(|&file| !seen.insert(file)).cloned().collect();
-    let mut batch = Batch { args, members, frozen: Vec::new(), shared };
+    let mut batch = Batch { args, members, projects, frozen: Vec::new(), shared };
     let plans = batch.plan_all();
     let mut rows = Vec::new();
     for (member, planned) in batch.members.iter().zip(&plans) {
@@ -81,15 +88,58 @@ pub fn run(args: &BatchArgs) -> Result<ExitCode> {
     Ok(if rows.iter().any(|row| row.error.is_some()) { ExitCode::from(2) } else { status })
 }
 
+/// Gives each member the files that its build compiles. A main file that a build of the whole suite leaves out is no program.
+fn learn_builds(args: &BatchArgs, members: &mut Vec<Member>) -> Result<BTreeMap<PathBuf, Result<Project>>> {
+    let (mut projects, mut recordings) = (BTreeMap::new(), BTreeMap::new());
+    let Some(template) = &args.run.build else { return Ok(projects) };
+    let roots = std::slice::from_ref(&args.folder);
+    let (listed, options) = (Sources::list(roots)?, args.run.options(Job::new(&args.plan, roots), Flags::default()));
+    for member in members.iter_mut() {
+        let (command, run) = (fill(template, member), args.run.run.as_ref().map(|template| fill(template, member)));
+        let recording =
+            recordings.entry(command.clone()).or_insert_with(|| Recording::of(&command, &options).map(Arc::new));
+        interrupt::check("no file was changed")?;
+        let main = member.main.canonicalize().ok();
+        let project = recording.clone().and_then(|recording| {
+            let has_main = |own: &&Linked| own.compilations.iter().any(|own| Some(&own.file) == main.as_ref());
+            let candidates: Vec<&Linked> = recording.programs.iter().filter(has_main).collect();
+            let named = if candidates.len() > 1 { &args.plan.programs[..] } else { &[] };
+            let is_own = |path: &&PathBuf| Language::of(path) != Some(Language::CHeader) || member.files.contains(path);
+            let files = listed.iter().filter(is_own).cloned().collect();
+            let program = choose(candidates, named, run.as_deref())?;
+            program.map(|program| Project::new(&recording, program, files, &args.plan.build)).transpose()
+        });
+        let unbuilt =
+            Error::new("the build does not compile this file", "check the command of --build").in_file(&member.main);
+        let project = match project {
+            Ok(None) if command == *template => continue,
+            Err(error) if command == *template && recording.is_err() => return Err(error),
+            project => project.and_then(|project| project.ok_or(unbuilt)),
+        };
+        if let Ok(project) = &project {
+            (member.files, member.possible_files, member.notes) = (project.files.clone(), Vec::new(), Vec::new());
+            member.files.retain(|file| !project.read_only.contains(file));
+        }
+        projects.insert(member.main.clone(), project);
+    }
+    members.retain(|member| projects.contains_key(&member.main));
+    if members.is_empty() {
+        return Err(Error::new("the build compiles no main program of this folder", "check the command of --build")
+            .in_file(&args.folder));
+    }
+    Ok(projects)
+}
+
 impl Batch<'_> {
-    fn job<'j>(&'j self, member: &'j Member) -> Job<'j> {
+    fn job<'j>(&'j self, member: &'j Member) -> Result<Job<'j>> {
         let in_suite = InSuite {
             main: &member.main,
             include_dirs: &member.include_dirs,
             frozen: &self.frozen,
             shared: &self.shared,
         };
-        Job { in_suite: Some(in_suite), ..Job::new(&self.args.plan, &member.files) }
+        let project = self.projects.get(&member.main).map(Result::as_ref).transpose().map_err(Error::clone)?;
+        Ok(Job { in_suite: Some(in_suite), project, ..Job::new(&self.args.plan, &member.files) })
     }
 
     /// A shared file keeps its directives only if all its programs want the same. Otherwise they plan again without it.
@@ -132,16 +182,19 @@ impl Batch<'_> {
     fn plan(&self, members: &[&Member]) -> Vec<Result<Planned>> {
         let done = AtomicUsize::new(0);
         let plan = |member: &&Member| {
-            let planned = Job { steps: 1, ..self.job(member) }.with_plan(|report| {
-                let texts = report.annotated_files()?.into_iter();
-                let texts = texts.map(|(id, text)| (report.sources[id].path.clone(), text));
-                Ok(Planned {
-                    row: report.row(),
-                    notes: report.reliances(),
-                    texts: texts.collect(),
-                    read: report.originals.given().map(|(_, file)| file.clone()).collect(),
-                    records: records(report.originals, report.restructuring)?,
-                    traffic: report.plan.traffic,
+            let planned = self.job(member).and_then(|job| {
+                Job { steps: 1, ..job }.with_plan(|report| {
+                    let texts =
+                        report.annotated_files()?.into_iter().filter(|(id, _)| job.delivers(&report.sources[*id]));
+                    let texts = texts.map(|(id, text)| (report.sources[id].path.clone(), text));
+                    Ok(Planned {
+                        row: report.row(),
+                        notes: report.reliances(),
+                        texts: texts.collect(),
+                        read: report.originals.given().map(|(_, file)| file.clone()).collect(),
+                        records: records(report.originals, report.restructuring)?,
+                        traffic: report.plan.traffic,
+                    })
                 })
             });
             anstream::eprintln!("[{}/{}] {}", done.fetch_add(1, Ordering::Relaxed) + 1, members.len(), member.name);
@@ -178,7 +231,8 @@ impl Batch<'_> {
     }
 
     fn verify(&self, member: &Member, planned: &Planned) -> Result<Outcome> {
-        let (sources, job) = (Sources::read(&member.files)?, self.job(member));
+        let job = self.job(member)?;
+        let sources = job.sources()?;
         let annotated =
             sources.given().filter_map(|(id, file)| Some((id, planned.texts.get(&file.path)?.clone()))).collect();
         let mut options = self.args.run.options(job, job.flags(&sources)?);

@@ -22,6 +22,8 @@ pub fn run(
 ) -> Result<ExitCode> {
     let hints = if hints { Hints::Thorough } else { Hints::None };
     let job = Job { explains: true, hints, steps: STEPS, ..Job::new(&program.plan, &program.paths) };
+    let project = count.project(job)?;
+    let job = Job { project: project.as_ref(), ..job };
     let counts = count.counts(job)?;
     let job = Job { counts: counts.as_ref(), ..job };
     let machines = job.machines()?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::args::PlanArgs;
 use super::inspect::Dump;
+use super::project::Project;
 use crate::analysis::{Facts, reallocation};
 use crate::cost::Machine;
 use crate::emit::Dialect;
@@ -12,12 +13,12 @@ use crate::front::{Parses, read_changed};
 use crate::ir::Program;
 use crate::plan::{Options, Plan, Scope, Selector};
 use crate::profile::Growth;
-use crate::report::Report;
 use crate::report::dump::{PlanDump, ValuesDump};
+use crate::report::{BuildSystem, Report};
 use crate::restructure::{Hints, Task};
 use crate::source::{
-    Compiler, Error, FileId, Flags, LineCounts, Result, SETTINGS_NAME, Settings, Sources, Statement, Subject, gcov,
-    nearest,
+    Compiler, Error, FileId, Flags, LineCounts, Result, SETTINGS_NAME, Settings, SourceFile, Sources, Statement,
+    Subject, gcov, nearest,
 };
 
 /// One program to plan.
@@ -26,6 +27,8 @@ pub struct Job<'a> {
     pub args: &'a PlanArgs,
     pub paths: &'a [PathBuf],
     pub dialect: Dialect,
+    /// Set if `--build` tells the files and their flags.
+    pub project: Option<&'a Project>,
     /// Set for a program of a suite.
     pub in_suite: Option<InSuite<'a>>,
     /// Whether to work out the predictions that only `explain` shows.
@@ -37,6 +40,8 @@ pub struct Job<'a> {
     pub choices: Option<&'a Scope>,
     /// Those of the short run that `--run` made.
     pub counts: Option<&'a LineCounts>,
+    /// Why the build keeps the user's OpenMP, once that is known.
+    pub kept_openmp: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,12 +61,14 @@ impl<'a> Job<'a> {
             args,
             paths,
             dialect: args.emit.map(Dialect::from).unwrap_or_default(),
+            project: None,
             in_suite: None,
             explains: false,
             hints: Hints::None,
             steps: 0,
             choices: None,
             counts: None,
+            kept_openmp: None,
         }
     }
 
@@ -90,8 +97,29 @@ impl<'a> Job<'a> {
         self.in_suite.map_or(self.paths, |suite| std::slice::from_ref(suite.main))
     }
 
+    pub fn sources(self) -> Result<Sources> {
+        Sources::read(self.project.map_or(self.paths, |project| &project.files))
+    }
+
     pub fn flags(self, sources: &Sources) -> Result<Flags> {
-        self.args.build.flags_for(self.roots(), self.in_suite.map_or(&[], |suite| suite.include_dirs), sources)
+        let args = &self.args.build;
+        let Some(project) = self.project.filter(|_| args.compile_commands.is_none()) else {
+            return args.flags_for(self.roots(), self.in_suite.map_or(&[], |suite| suite.include_dirs), sources);
+        };
+        let mut flags = args.flags();
+        project.add_flags(&mut flags, sources, args)?;
+        Ok(flags)
+    }
+
+    /// Whether a file of the program's is among those that the user gave.
+    pub fn delivers(self, file: &SourceFile) -> bool {
+        self.project.is_none_or(|project| !project.read_only.contains(&file.path))
+    }
+
+    /// The files in which nothing may be inserted.
+    fn frozen(self) -> impl Iterator<Item = &'a PathBuf> {
+        let in_build = self.project.into_iter().flat_map(|project| project.read_only.iter().chain(&project.repeated));
+        self.in_suite.into_iter().flat_map(|suite| suite.frozen).chain(in_build)
     }
 
     fn settings(self) -> Result<Settings> {
@@ -108,18 +136,31 @@ impl<'a> Job<'a> {
     /// Reads, restructures if asked to, and plans. `finish` gets the result, and the options that it was planned with.
     pub fn with_plan_for<T>(self, machine: &Machine, finish: impl FnOnce(Report, &Options) -> Result<T>) -> Result<T> {
         let args = self.args;
-        let mut originals = Sources::read(self.paths)?;
+        let mut originals = self.sources()?;
         let flags = self.flags(&originals)?;
         let Settings { params, statements } = self.settings()?;
         // The plan is for the build that follows its directives.
         let mut as_built = flags.clone();
         as_built.defines.push(self.dialect.family().macro_definition().into());
+        let has_openmp_flag = self.ignores_openmp() && as_built.drop_openmp();
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
         let read =
             |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
         let program = read(&mut originals, &mut Parses::default())?;
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
+        if has_openmp_flag && program.thread_regions.is_empty() {
+            return Job { kept_openmp: Some("it has no directives"), ..self }.with_plan_for(machine, finish);
+        }
+        if let Some(reason) = program.ignores_openmp.then(|| facts.reliance_on_openmp()).flatten() {
+            let (path, line) = (originals[reason.span.file].path.display(), reason.span.line);
+            let cause = format!("{path}:{line}: {}", reason.message);
+            return Job { kept_openmp: Some(&cause), ..self }.with_plan_for(machine, finish);
+        }
         let plan = self.plan(&facts, machine, &options)?;
+        if has_openmp_flag && !plan.kernels.is_empty() && !plan.excludes_openmp {
+            let cause = "none of them would move";
+            return Job { kept_openmp: Some(cause), ..self }.with_plan_for(machine, finish);
+        }
         // Restructured versions are compared with this plan, so they take its sizes.
         let options = Options { growth: plan.long_run.as_ref().map(|run| Growth::Doublings(run.doublings)), ..options };
         let fixed = self.fixed_files(&originals, &statements);
@@ -136,10 +177,20 @@ impl<'a> Job<'a> {
         };
         let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
         let refusals = task.refusals.lock().map(|own| own.clone()).unwrap_or_default();
+        let mut notes = self.project.map(|project| project.notes(&originals)).unwrap_or_default();
+        notes.extend(
+            self.kept_openmp
+                .filter(|_| !program.thread_regions.is_empty())
+                .map(|cause| format!("your OpenMP stays in the build, and its loops on the host: {cause}")),
+        );
+        let build =
+            self.project.map(|project| if project.recording.is_cmake { BuildSystem::CMake } else { BuildSystem::Make });
         let report = Report {
             sources: &originals,
             originals: &originals,
             flags: &flags,
+            build,
+            input_notes: &notes,
             restructuring: None,
             refusals: &refusals,
             dialect: self.dialect,
@@ -174,6 +225,12 @@ impl<'a> Job<'a> {
         result
     }
 
+    /// No compiler takes OpenACC's directives among OpenMP's. `-D_OPENMP` says that the build has OpenMP in any case.
+    fn ignores_openmp(self) -> bool {
+        let is_asked_for = self.args.build.defines.iter().any(|define| define.split('=').next() == Some("_OPENMP"));
+        self.dialect == Dialect::OpenAcc && self.kept_openmp.is_none() && !is_asked_for
+    }
+
     fn analyse(self, program: &Program) -> Facts<'_> {
         Dump::Ir.print_if_in(&self.args.dump, program);
         let facts = Facts::new(program);
@@ -197,7 +254,8 @@ impl<'a> Job<'a> {
     ) -> Result<Program> {
         let statements = [stated_in_settings, &sources.stated_in_comments(&flags.fortran)?].concat();
         let mut program = read_changed(sources, compiler, flags, &statements, parses)?;
-        program.freeze(&ids_of(sources, self.in_suite.iter().flat_map(|suite| suite.frozen)));
+        program.freeze(&ids_of(sources, self.frozen()));
+        program.ignores_openmp = self.ignores_openmp();
         reallocation::remove_impossible(&mut program);
         Ok(program)
     }
@@ -239,7 +297,7 @@ impl<'a> Job<'a> {
             Subject::UnmarkedLine(path, _) => Some(path),
             _ => None,
         });
-        ids_of(sources, self.in_suite.iter().flat_map(|suite| suite.shared).chain(counted))
+        ids_of(sources, self.in_suite.iter().flat_map(|suite| suite.shared).chain(self.frozen()).chain(counted))
     }
 }
 

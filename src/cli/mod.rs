@@ -10,6 +10,7 @@ mod flags;
 mod inspect;
 mod job;
 mod output;
+mod project;
 mod review;
 mod strip;
 mod translate;

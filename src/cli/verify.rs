@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use super::args::{ProgramArgs, RunArgs, VerifyArgs};
 use super::job::Job;
 use super::print;
+use super::project::Project;
 use super::values::{CheckName, Format};
 use crate::emit::Dialect;
 use crate::front::{Directive, Family};
-use crate::source::{Error, Flags, Result, SourceFile, Sources, runnable_anywhere};
+use crate::source::{Error, Flags, Result, SourceFile, runnable_anywhere};
 use crate::verify::{Check, LINE_DIFFERS, Options, Outcome, Status, Subject, read_stage, verify};
 
 pub fn run(program: &ProgramArgs, VerifyArgs { run: args, read, format }: VerifyArgs) -> Result<ExitCode> {
@@ -55,7 +56,10 @@ fn exit_code(outcome: &Outcome, args: &RunArgs) -> Result<ExitCode> {
 
 /// Checks the directives that the files have, or else those that genacc would write.
 fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
-    let sources = Sources::read(job.paths)?;
+    job.only_machine()?;
+    let project = Project::learn(job.args, &args.options(job, Flags::default()))?;
+    let job = Job { project: project.as_ref(), ..job };
+    let sources = job.sources()?;
     let flags = job.flags(&sources)?;
     // Each directive of a family, after whether genacc wrote it.
     let directives = |family: Family| {
@@ -113,6 +117,7 @@ impl RunArgs {
             cc: runnable_anywhere(&job.args.build.cc),
             fc: runnable_anywhere(&self.fc),
             build: self.build.clone(),
+            program: job.project.map(|project| project.name.clone()),
             run: self.run.clone(),
             arguments: self.arguments.clone(),
             outputs: self.outputs.clone(),

@@ -27,6 +27,8 @@ pub enum Construct {
     /// Fortran's SAVE statement.
     Save(Vec<String>),
     StartDevice,
+    /// Stops a build that follows both the directives and the user's OpenMP.
+    WithoutOpenMp,
     /// A macro for a term of some guards.
     Guard(String, String),
     /// The header of the runtime, and calls of it.

@@ -58,6 +58,7 @@ impl Dialect {
         match (self, construct) {
             (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
             (_, Construct::Require(requirement)) => requirements::spell(syntax, self.family(), requirement),
+            (_, Construct::WithoutOpenMp) => requirements::without_openmp(syntax),
             (_, Construct::Save(names)) => Words::starting(syntax, "save").list("", names).finish(),
             (_, Construct::Code(lines)) if syntax == Syntax::C => {
                 between(&format!("#ifdef {}", self.family().macro_name()), lines.clone(), C_CLOSING)

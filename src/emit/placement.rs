@@ -39,6 +39,7 @@ pub(super) enum Rank {
     KernelHolder,
     KernelScope,
     Loop,
+    InKernel,
     ClosingConditional,
     ClosingBrace,
 }
@@ -107,6 +108,8 @@ impl<'a> Placer<'a> {
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
+        let (exclusions, beside_kernels) = self.exclusions_of_openmp(plan);
+        pending.extend(beside_kernels);
         let start_up = plan.start_up.filter(|_| self.dialect == Dialect::OpenAcc);
         pending.extend(start_up.map(|stmt| (Point::Before(stmt), Rank::Requirement, Construct::StartDevice)));
         let mut conditional = Vec::new();
@@ -197,6 +200,7 @@ impl<'a> Placer<'a> {
             let definitions = self.name_guards(&mut all, |file| tops.get(&file).copied().unwrap_or(1));
             all.splice(0..0, definitions);
         }
+        all.splice(0..0, exclusions);
         all.extend(self.stops(plan));
         all.sort_by_key(|placed| (placed.at, placed.construct != Construct::EndRoutine));
         all

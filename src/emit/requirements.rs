@@ -14,8 +14,8 @@ use crate::analysis::sections::{Atom, Formula};
 use crate::analysis::values::Operation;
 use crate::front::Family;
 use crate::ir::{Point, Program, StmtId};
-use crate::plan::{Plan, Test};
-use crate::source::{C_CLOSING, Span};
+use crate::plan::{Kernel, Plan, Test};
+use crate::source::{C_CLOSING, Span, WITHOUT_OPENMP};
 
 const OTHER_SIZES: &str = "genacc: annotate again for these sizes";
 const OTHER_FLAGS: &str = "genacc: annotate again with these flags";
@@ -47,6 +47,22 @@ impl Placer<'_> {
             }
         }
         pending
+    }
+
+    /// In C, the preprocessor stops the build. In Fortran, a statement that only OpenMP sees parts a directive from its loop.
+    pub(super) fn exclusions_of_openmp(&self, plan: &Plan) -> (Vec<Placed>, Vec<Pending>) {
+        let kernels = plan.kernels.iter().filter(|kernel| plan.excludes_openmp && !kernel.schedule.is_serial);
+        let (in_c, mut in_fortran): (Vec<StmtId>, Vec<StmtId>) =
+            kernels.map(Kernel::stmt).partition(|&stmt| self.syntax_at(stmt) == Syntax::C);
+        in_fortran.dedup_by_key(|stmt| self.program.stmts[*stmt].span.file);
+        let tops = self.tops_of_files(in_c.into_iter()).into_iter();
+        (
+            tops.map(|(file, line)| above(Span { file, line }, Construct::WithoutOpenMp)).collect(),
+            in_fortran
+                .into_iter()
+                .map(|stmt| (Point::Before(stmt), Rank::InKernel, Construct::WithoutOpenMp))
+                .collect(),
+        )
     }
 
     /// The lines at the ends of files that refuse other builds.
@@ -130,4 +146,12 @@ pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requ
             words
         }
     }
+}
+
+pub fn without_openmp(syntax: Syntax) -> Vec<Line> {
+    if syntax != Syntax::C {
+        return vec![vec![format!("!$    continue ! {WITHOUT_OPENMP}")]];
+    }
+    let error = vec![format!("#error \"{WITHOUT_OPENMP}\"")];
+    between("#if defined(_OPENACC) && defined(_OPENMP)", vec![error], C_CLOSING)
 }

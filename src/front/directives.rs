@@ -1,6 +1,9 @@
 //! The OpenACC and OpenMP directives that stand in a file, whoever wrote them.
 
-use crate::source::{FortranFlags, Language, SourceFile};
+use regex::bytes::RegexSet;
+
+use crate::ir::{TeamQuery, ThreadRegion};
+use crate::source::{FortranFlags, Language, SourceFile, Sources, Span};
 
 /// Fortran may leave the blank out between these and the next word.
 const LEADING_WORDS: [&str; 4] = ["end", "parallel", "kernels", "serial"];
@@ -63,6 +66,50 @@ impl Family {
             })
         };
         all.into_iter().filter_map(read).collect()
+    }
+}
+
+/// The text tells them, since they often stand in code that only a build with OpenMP has.
+pub(super) fn team_queries(sources: &Sources) -> Vec<(Span, TeamQuery)> {
+    let patterns = [r"(?i)omp_get_thread_num\s*\(", r"(?i)[-=+*/%]\s*omp_get_num_threads\s*\("];
+    let (patterns, mut found) = (RegexSet::new(patterns).expect("the patterns are fixed"), Vec::new());
+    for (file, source) in sources.given() {
+        for line in 1..=source.line_count() {
+            let queries =
+                patterns.matches(source.line(line)).into_iter().map(|at| [TeamQuery::Number, TeamQuery::Size][at]);
+            found.extend(queries.map(|query| (Span { file, line }, query)));
+        }
+    }
+    found
+}
+
+/// Whether a directive for a device has an effect beyond the end of one compute construct.
+pub(super) fn is_lasting(text: &[u8]) -> bool {
+    let words = ["data", "declare", "update", "host_data", "present", "deviceptr", "async", "nowait"];
+    clauses(&String::from_utf8_lossy(text)).iter().any(|clause| words.contains(&clause.name.as_str()))
+}
+
+/// `text` is that of an OpenMP directive, and `first` and `last` are the lines that it governs.
+pub(super) fn thread_region(text: &[u8], first: Span, last: u32) -> ThreadRegion {
+    let clauses = clauses(&String::from_utf8_lossy(text));
+    let is_private = |name: &str| matches!(name, "private" | "firstprivate");
+    let named = |wanted: &dyn Fn(&str) -> bool| -> Vec<String> {
+        let own = clauses.iter().filter(|clause| wanted(&clause.name));
+        own.flat_map(Clause::items).map(|(_, item)| item.to_owned()).collect()
+    };
+    let (kept, mut privates) = (named(&|name| name == "lastprivate"), named(&is_private));
+    privates.retain(|name| !kept.contains(name));
+    let is_private_by_default = named(&|name| name == "default").iter().any(|kind| is_private(kind));
+    let depths = named(&|name| matches!(name, "collapse" | "ordered"));
+    ThreadRegion {
+        first,
+        last,
+        words: clauses.iter().map(|clause| clause.name.clone()).collect(),
+        unread_private: privates.iter().find(|name| name.starts_with('/')).cloned(),
+        reductions: named(&|name| name == "reduction"),
+        privates,
+        shared_only: is_private_by_default.then(|| named(&|name| !is_private(name))),
+        collapsed: depths.iter().map(|depth| depth.parse().unwrap_or(usize::MAX)).max().unwrap_or(1),
     }
 }
 

@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 
 pub use self::c::{Lexeme, lex as lex_c};
 pub use self::directives::{Clause, Directive, Family};
-pub use self::fortran::{FixedFields, token_length as fortran_token_length};
+pub use self::fortran::{FixedFields, conditional_lines as fortran_openmp_lines, token_length as fortran_token_length};
 pub use self::lines::{Lexed, c_code_lines, fortran_code_lines, lex_c_file, preprocessor_word};
 pub use self::outline::{Outline, outline};
 pub use self::parses::Parses;
@@ -58,6 +58,9 @@ pub fn read_changed(
     fortran::read(sources, compiler, flags, &declared, &mut program, parses)?;
     assertions::resolve(&mut program, sources, statements, &declared)?;
     program.has_foreign_files = has(sources, Language::Foreign);
+    if !program.thread_regions.is_empty() {
+        program.team_queries = directives::team_queries(sources);
+    }
     program.finish();
     debug_assert_eq!(program.validate(), Ok(()));
     Ok(program)

@@ -1,9 +1,9 @@
-//! What library routines do. Each language has a table in `grammars/`.
+//! What library routines do. Each language has a table in `grammars/`, and both share that of MPI.
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::{Expr, ExprKind};
+use super::{Callee, Expr, ExprKind, Program, StmtKind, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +20,12 @@ pub struct Routine {
     pub returns: Returns,
     /// The arguments whose product is the number of bytes allocated or accessed.
     pub size: Vec<usize>,
+    /// For each buffer of a message, the positions of its address, its count and its datatype.
+    pub buffers: Vec<[usize; 3]>,
+    pub request: Option<Request>,
+    /// For a routine of MPI: what stands for it where the table's word is not enough.
+    #[serde(skip)]
+    pub unmodelled: Option<Box<Routine>>,
     pub effect: SideEffect,
     pub meaning: Option<Meaning>,
     pub computes: Option<Function>,
@@ -92,6 +98,20 @@ pub enum SideEffect {
     Unknown,
 }
 
+/// What a routine does with the requests of nonblocking messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Request {
+    /// It stores one through the argument at this position, and holds its first argument until that is complete.
+    Posts(usize),
+    /// It completes its first argument.
+    Waits,
+    /// It completes as many of its second argument as its first says.
+    WaitsForAll,
+    /// It may complete some.
+    Polls,
+}
+
 /// What a routine has to do with `errno`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -115,6 +135,8 @@ pub enum Meaning {
     Copy,
     /// It takes the arguments of `mmap`.
     Map,
+    /// It stores the number of ranks.
+    RankCount,
 }
 
 /// The functions of numbers that genacc can work out, because programs compute sizes and subscripts with them.
@@ -160,6 +182,25 @@ impl Routine {
         if is_one_number { place.field } else { None }
     }
 
+    pub fn posts(&self) -> bool {
+        matches!(self.request, Some(Request::Posts(_)))
+    }
+
+    pub fn completes(&self) -> bool {
+        self.request.is_some() && !self.posts()
+    }
+
+    /// The position of a buffer's count, and the bytes of one item. A front end puts those in place of a datatype that it knows.
+    pub fn message_size(&self, buffer: usize, args: &[Expr]) -> Option<(usize, i64)> {
+        let &[_, count, datatype] = self.buffers.iter().find(|own| own[0] == buffer)?;
+        match args.get(datatype)? {
+            Expr { kind: ExprKind::Int(bytes @ 1..), ty: Type::LONG, .. } if args.get(count)?.ty.is_integer() => {
+                Some((count, *bytes))
+            }
+            _ => None,
+        }
+    }
+
     pub fn allocates(&self) -> bool {
         matches!(self.returns, Returns::Allocation | Returns::FilledAllocation)
     }
@@ -184,15 +225,17 @@ impl Routine {
 pub struct Library(FxHashMap<String, Routine>);
 
 impl Library {
-    pub fn parse(table: &str) -> serde_json::Result<Self> {
+    /// `spell` gives the language's name of a routine of MPI.
+    pub fn parse(table: &str, spell: fn(&str) -> String) -> serde_json::Result<Self> {
         let mut library = Self::default();
-        for mut entry in serde_json::from_str::<Vec<Routine>>(table)? {
-            for stem in std::mem::take(&mut entry.names).split_whitespace() {
-                for suffix in entry.suffixes.iter().map(String::as_str).chain([""]) {
-                    let name = format!("{stem}{suffix}");
-                    library.0.insert(name.clone(), Routine { name, ..entry.clone() });
-                }
-            }
+        library.0.extend(routines(table)?.into_iter().map(|routine| (routine.name.clone(), routine)));
+        for mut routine in routines(include_str!("../../grammars/mpi.json"))? {
+            routine.name = spell(&routine.name);
+            let effect = if routine.posts() { SideEffect::Background } else { SideEffect::Unknown };
+            let unmodelled =
+                Routine { name: routine.name.clone(), effect, meaning: routine.meaning, ..Routine::default() };
+            routine.unmodelled = (routine.effect != SideEffect::Exit).then(|| unmodelled.into());
+            library.0.insert(routine.name.clone(), routine);
         }
         Ok(library)
     }
@@ -200,5 +243,33 @@ impl Library {
     pub fn get(&self, name: &str) -> Option<&Routine> {
         // An entry such as `mpi_*` covers a whole library.
         self.0.get(name).or_else(|| self.0.get(&format!("{}_*", name.split_once('_')?.0)))
+    }
+}
+
+fn routines(table: &str) -> serde_json::Result<Vec<Routine>> {
+    let mut all = Vec::new();
+    for mut entry in serde_json::from_str::<Vec<Routine>>(table)? {
+        for stem in std::mem::take(&mut entry.names).split_whitespace() {
+            let names = entry.suffixes.iter().map(String::as_str).chain([""]).map(|suffix| format!("{stem}{suffix}"));
+            all.extend(names.map(|name| Routine { name, ..entry.clone() }));
+        }
+    }
+    Ok(all)
+}
+
+impl Program {
+    /// After a routine of MPI that the table lacks, any other may call back, or use an address that the library has kept.
+    pub fn distrust_mpi_if_unlisted(&mut self) {
+        let mut callees = self.stmts.values().iter().filter_map(|stmt| Some(&stmt.as_call()?.callee));
+        if !callees.any(|callee| matches!(callee, Callee::Library(routine) if routine.name.ends_with("MPI_*"))) {
+            return;
+        }
+        for id in self.stmts.ids() {
+            if let StmtKind::Call(call) = &mut self.stmts[id].kind
+                && let Callee::Library(Routine { unmodelled: Some(unmodelled), .. }) = call.callee
+            {
+                call.callee = Callee::Library(unmodelled);
+            }
+        }
     }
 }

@@ -15,6 +15,7 @@ mod path;
 mod print;
 mod stmt;
 mod storage;
+mod threads;
 mod types;
 mod update;
 mod validate;
@@ -30,11 +31,12 @@ pub use assertion::{Assertion, Claim};
 pub use definitions::{Definition, Definitions};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
-pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Returns, Routine, SideEffect};
+pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Request, Returns, Routine, SideEffect};
 pub use outline::{Construct, Piece, Role};
 pub use path::{Path, PathStep};
 pub use stmt::{Binding, Call, Callee, Counter, Draft, Loop, Site, Slot, Stmt, StmtKind, UserDirective};
 pub use storage::{Bounds, Coverage, Inquiry, Object, Shape, Var};
+pub use threads::{TeamQuery, ThreadRegion};
 pub use types::{DataType, Leaf, Member, Record};
 pub use update::Combination;
 
@@ -60,6 +62,12 @@ pub struct Program {
     pub labels: Arena<LabelId, StmtId>,
     /// Variables that the user's own directives name.
     pub user_managed: Vec<VarId>,
+    /// Whether some of those keep data on a device, or go on in the background.
+    pub has_lasting_directives: bool,
+    pub thread_regions: Vec<ThreadRegion>,
+    pub team_queries: Vec<(Span, TeamQuery)>,
+    /// Whether the planned build leaves the user's OpenMP out.
+    pub ignores_openmp: bool,
     /// Whether some of the given files are in a language that genacc cannot read.
     pub has_foreign_files: bool,
     /// The variables that a main program shares with its internal procedures, by the line above which SAVE can name them.

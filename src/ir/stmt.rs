@@ -132,8 +132,8 @@ pub enum Slot {
     Sole,
 }
 
-/// The user's own directive on a statement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The user's own directive on a statement. Of several, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UserDirective {
     Threads,
     Device,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::device::UserClaims;
 use crate::analysis::pointers::Location;
 use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
@@ -12,6 +13,7 @@ use crate::plan::guard::other_builds;
 use crate::plan::guard::other_builds::Planned;
 use crate::plan::kernel::requirements;
 use crate::plan::kernel::statements;
+use crate::plan::model::Kernel;
 use crate::plan::result::Plan;
 use crate::plan::schedule::scheduler::Scheduler;
 use crate::plan::schedule::timing::Timing;
@@ -71,6 +73,7 @@ pub fn plan(context: Context) -> Result<Plan> {
         parallel_share: search.parallel_share(),
         array_statements,
         start_up: start_up::place(context, &kernels, &moves),
+        excludes_openmp: meets_openmp(context, &planned),
         traffic,
         crossings,
         kernels,
@@ -91,6 +94,20 @@ pub fn plan(context: Context) -> Result<Plan> {
             .iter()
             .map(|&(stmt, guess)| (stmt, guess, timing.profile.trips[stmt]))
             .collect(),
+    })
+}
+
+fn meets_openmp(context: Context, planned: &Planned) -> bool {
+    let (facts, program) = (context.facts, context.facts.program);
+    if !program.ignores_openmp || program.thread_regions.is_empty() {
+        return false;
+    }
+    let claims = UserClaims::in_any_build(facts);
+    let routines = planned.routines.iter().filter_map(|&(callee, _)| program.procs[callee].root());
+    let moves = planned.moves.iter().map(|moved| moved.point.stmt());
+    let mut places = planned.kernels.iter().map(Kernel::stmt).chain(moves).chain(routines);
+    places.any(|id| {
+        claims.governing(facts, id).is_some() || program.subtree(id).any(|(_, stmt)| stmt.user_directive.is_some())
     })
 }
 

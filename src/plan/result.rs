@@ -16,6 +16,8 @@ use std::collections::BTreeMap;
 pub struct Plan {
     /// The statement above which the device starts, if not at its first use.
     pub start_up: Option<StmtId>,
+    /// Whether its directives mix with the user's OpenMP, so that no build may follow both.
+    pub excludes_openmp: bool,
     pub kernels: Vec<Kernel>,
     pub moves: Vec<Move>,
     /// What must hold of the constants and assigned sizes, each with the statement above which that is tested.

@@ -28,19 +28,30 @@ struct Probe {
     trips: Trips,
 }
 
-/// `counted` has the mean trips of loops that ran to their bounds.
-pub fn fit_inputs(facts: &Facts, inputs: &Inputs, counted: &[(StmtId, f64)]) -> BTreeMap<String, f64> {
+/// `counted` has the mean trips of loops that ran to their bounds. `known` has the inputs that need no search.
+pub fn fit_inputs(
+    facts: &Facts,
+    inputs: &Inputs,
+    counted: &[(StmtId, f64)],
+    mut known: BTreeMap<String, f64>,
+) -> BTreeMap<String, f64> {
     let trips_at = |known: &BTreeMap<String, f64>, name: &String, value: f64| {
         let mut given = known.clone();
         given.insert(name.clone(), value);
         Profile::new(facts, inputs, &Assumptions { given, ..Assumptions::default() }).trips
     };
-    let (base, mut known) = (Profile::new(facts, inputs, &Assumptions::default()), BTreeMap::new());
+    let base = Profile::new(facts, inputs, &Assumptions { given: known.clone(), ..Assumptions::default() });
     let probe = |(name, value): (String, f64)| {
         let other = another(value);
         Probe { trips: trips_at(&known, &name, other), name, value: other }
     };
-    let mut open: Vec<Probe> = base.assumed(facts, inputs).into_iter().take(MAX_INPUTS).map(probe).collect();
+    let mut open: Vec<Probe> = base
+        .assumed(facts, inputs)
+        .into_iter()
+        .filter(|(name, _)| !known.contains_key(name))
+        .take(MAX_INPUTS)
+        .map(probe)
+        .collect();
     loop {
         let mut witnesses: Vec<Vec<(StmtId, f64)>> = vec![Vec::new(); open.len()];
         for &(stmt, real) in counted {

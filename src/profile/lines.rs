@@ -78,7 +78,7 @@ impl<'a> Lines<'a> {
         let [yes, no] = program.branches(id);
         if is_one_line && program.stmts[no].end == no.next() {
             let test = self.counts.get(&stmt.span)?.test?;
-            return Some((tests, test.falls / (test.falls + test.jumps).max(1.0)));
+            return Some((tests, test.falls / (test.falls + test.jumps).max(f64::MIN_POSITIVE)));
         }
         let [yes, no] = [yes, no].map(|branch| Some(self.starts(self.first_in(branch)?)? / tests));
         let share = yes.or(no.map(|no| 1.0 - no))?;

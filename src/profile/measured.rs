@@ -11,8 +11,9 @@ use super::fit::fit_inputs;
 use super::lines::Lines;
 use super::{Assumptions, Certainty, Guess, Inputs, LongRun, Profile};
 use crate::analysis::Facts;
-use crate::ir::{ProcId, StmtId};
-use crate::source::LineCounts;
+use crate::ir::{ExprKind, Meaning, ProcId, StmtId};
+use crate::source::gcov::{LineCount, TestCount};
+use crate::source::{LineCounts, Span};
 
 /// In fewer tests than this, a branch that is taken once may as well be taken every other time.
 const SEVERAL_TESTS: f64 = 4.0;
@@ -47,14 +48,37 @@ pub(super) struct Counted {
     pub cap: Option<f64>,
 }
 
+/// The variables that get the number of ranks, each with that number, and the mean counts of one rank.
+fn per_rank(facts: &Facts, counts: &LineCounts) -> (BTreeMap<String, f64>, LineCounts) {
+    let program = facts.program;
+    let is_rank_count =
+        |id: &StmtId| program.library_callee(*id).is_some_and(|own| own.meaning == Some(Meaning::RankCount));
+    let calls: Vec<StmtId> = program.stmts.ids().filter(is_rank_count).collect();
+    let starts = facts.calls.main.and_then(|main| counts.get(&program.procs[main].span)).map(|count| count.runs);
+    let Some(ranks) = starts.filter(|&ranks| ranks >= 1.0 && !calls.is_empty()) else {
+        return (BTreeMap::new(), counts.clone());
+    };
+    let name = |&id: &StmtId| match &program.stmts[id].as_call()?.args.get(1)?.unconverted().kind {
+        ExprKind::Address(place) => Some((program.vars[place.as_scalar()?].name.clone(), ranks)),
+        _ => None,
+    };
+    let mean = |(&span, count): (&Span, &LineCount)| {
+        let test = count.test.map(|test| TestCount { falls: test.falls / ranks, jumps: test.jumps / ranks });
+        (span, LineCount { runs: count.runs / ranks, test })
+    };
+    (calls.iter().filter_map(name).collect(), counts.iter().map(mean).collect())
+}
+
 impl Measured {
     pub fn new(facts: &Facts, inputs: &Inputs, counts: &LineCounts) -> Self {
+        let (known, counts) = &per_rank(facts, counts);
         let (program, lines) = (facts.program, Lines::new(facts.program, counts));
         let trips: Vec<(StmtId, f64)> = program.loops().filter_map(|(id, _)| Some((id, lines.trips(id)?))).collect();
         let span = |stmt: StmtId| Some(facts.values.run_of(stmt)?.index.as_ref()?.span());
         let is_bounded = |&(stmt, real): &(StmtId, f64)| real > 0.0 && span(stmt).is_some() && lines.ran_to_end(stmt);
         let bounded: Vec<(StmtId, f64)> = trips.iter().copied().filter(is_bounded).collect();
-        let assumptions = Assumptions { given: fit_inputs(facts, inputs, &bounded), ..Assumptions::default() };
+        let assumptions =
+            Assumptions { given: fit_inputs(facts, inputs, &bounded, known.clone()), ..Assumptions::default() };
         let Profile { trips: estimated, guesses, .. } = Profile::new(facts, inputs, &assumptions);
         let is_open = |stmt: StmtId| {
             program.early_exit(stmt).is_some()

@@ -5,13 +5,21 @@ use crate::cost::Toolchain;
 use crate::emit::Dialect;
 use crate::ir::{Stmt, Type};
 use crate::source::gcc::{
-    self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, STATIC_ARRAYS,
+    self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, NO_OPENMP, STATIC_ARRAYS,
 };
 use crate::source::{Language, shell};
 
 /// A program with more files than this has a build system of its own.
 const MAX_FILES: usize = 24;
 const GCC: [&str; 2] = ["gcc", "gfortran"];
+
+/// What the command of `--build` uses.
+#[derive(Clone, Copy)]
+pub enum BuildSystem {
+    CMake,
+    /// Or a script.
+    Make,
+}
 
 impl Report<'_> {
     /// The whole command where the given files make a program, and otherwise the flags to add to the user's own.
@@ -25,6 +33,19 @@ impl Report<'_> {
         let (compiler, mut offload) = compiler_and_flags(self.dialect, self.machine.toolchain, has_fortran);
         if offload.contains(FOR_GPU) && self.languages_with_complex() == [Language::Fortran] {
             offload = format!("{offload} {FORTRAN_COMPLEX}");
+        }
+        if self.plan.excludes_openmp && self.machine.toolchain.is_gcc() {
+            offload = format!("{offload} {NO_OPENMP}");
+        }
+        if let Some(build) = self.build {
+            let has_c = files.iter().any(|file| file.language() == Some(Language::C));
+            let languages = [("C", "CFLAGS", has_c), ("Fortran", "FFLAGS", has_fortran)];
+            return Some(additions(
+                build,
+                &offload,
+                self.plan.excludes_openmp,
+                languages.into_iter().filter(|(.., is_used)| *is_used),
+            ));
         }
         if !is_in_place || self.facts.calls.gap.is_some() || !flags.by_file.is_empty() || files.len() > MAX_FILES {
             return Some(format!("build with your usual command, and: {offload}"));
@@ -54,6 +75,42 @@ impl Report<'_> {
             found
         };
         [Language::C, Language::CHeader, Language::Fortran].into_iter().filter(has_complex).collect()
+    }
+}
+
+/// The lines to add to a build. Each language comes with its names in CMake and in make.
+fn additions<'n>(
+    build: BuildSystem,
+    flags: &str,
+    excludes_openmp: bool,
+    languages: impl Iterator<Item = (&'n str, &'n str, bool)>,
+) -> String {
+    let mut lines = Vec::new();
+    for (language, variable, _) in languages {
+        let own = if language == "C" { flags.replace(&format!(" {STATIC_ARRAYS}"), "") } else { flags.to_owned() };
+        lines.push(match build {
+            BuildSystem::CMake => format!("string(APPEND CMAKE_{language}_FLAGS \" {own}\")"),
+            BuildSystem::Make => format!("{variable} += {own}"),
+        });
+        if excludes_openmp && matches!(build, BuildSystem::CMake) {
+            // That target's flag would come last.
+            let target = format!("OpenMP::OpenMP_{language}");
+            lines.extend([
+                format!("if(TARGET {target})"),
+                format!("  set_property(TARGET {target} PROPERTY INTERFACE_COMPILE_OPTIONS)"),
+                "endif()".into(),
+            ]);
+        }
+    }
+    let ending = if excludes_openmp { ", after any -fopenmp" } else { "" };
+    match build {
+        BuildSystem::CMake => {
+            format!("build with these lines at the end of CMakeLists.txt:\n    {}", lines.join("\n    "))
+        }
+        BuildSystem::Make => format!(
+            "build with these flags in every compile and in the link{ending}; in a Makefile with the usual names:\n    {}\n    LDFLAGS += {flags}",
+            lines.join("\n    ")
+        ),
     }
 }
 

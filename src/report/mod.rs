@@ -25,6 +25,7 @@ pub use code::explanation;
 pub use diff::{coloured, patch};
 pub use machines::Standing;
 
+pub use self::build::BuildSystem;
 use crate::analysis::{Facts, Reason};
 use crate::cost::Machine;
 use crate::emit::Dialect;
@@ -42,6 +43,9 @@ pub struct Report<'a> {
     /// The given files as the user has them. Reports show their lines.
     pub originals: &'a Sources,
     pub flags: &'a Flags,
+    pub build: Option<BuildSystem>,
+    /// What reading the program has to say.
+    pub input_notes: &'a [String],
     pub restructuring: Option<&'a Restructuring>,
     /// Why `--restructure` has left some lines of the user's alone.
     pub refusals: &'a std::collections::BTreeMap<Span, &'static str>,

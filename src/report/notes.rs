@@ -3,9 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Report;
+use crate::analysis::device::UserClaims;
 use crate::analysis::structure::Gap;
+use crate::emit::Dialect;
 use crate::front::Family;
 use crate::ir::Body;
+use crate::ir::Meaning;
+use crate::plan::{Decision, LoopReport, Role};
 use crate::profile::Guess;
 use crate::source::Span;
 use crate::source::gcc::STATIC_ARRAYS;
@@ -14,6 +18,10 @@ use crate::source::gcc::STATIC_ARRAYS;
 const MAX_GUESSES: usize = 5;
 /// What takes less of the serial time gets no note.
 const NOTABLE_SHARE: f64 = 0.05;
+
+/// Picks a GPU by the rank's number on its node, as MPICH, Open MPI and Slurm give it.
+const RANK_WRAPPER: &str = "sh -c 'ACC_DEVICE_NUM=$((${MPI_LOCALRANKID:-${OMPI_COMM_WORLD_LOCAL_RANK:-$SLURM_LOCALID}} % \
+                            $(nvidia-smi -L | wc -l))) exec \"$@\"' -";
 
 impl Report<'_> {
     /// What the proofs could not see, and what they took on trust.
@@ -73,6 +81,14 @@ impl Report<'_> {
                 format!("the settings give `{name}`, but no size or switch of that name is set at run time")
             }),
         );
+        notes.extend(
+            self.input_notes
+                .iter()
+                .cloned()
+                .chain(self.openmp_note())
+                .chain(self.ranks_note())
+                .chain(self.nvidia_note()),
+        );
         notes.extend(self.restructuring_notes());
         let assumed =
             plan.assumed.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
@@ -84,6 +100,48 @@ impl Report<'_> {
         self.add_array_statements(&mut notes);
         self.add_odd_transfers(&mut notes);
         notes
+    }
+
+    fn openmp_note(&self) -> Option<String> {
+        if !self.plan.excludes_openmp {
+            return None;
+        }
+        let (program, claims) = (self.facts.program, UserClaims::in_any_build(self.facts));
+        let is_left = |found: &&LoopReport| {
+            found.decision == Decision::Host
+                && found.role == Role::Head
+                && !found.launches_kernels
+                && found.stmt.is_some_and(|id| {
+                    claims.governing(self.facts, id).is_some()
+                        || program.subtree(id).any(|(_, stmt)| stmt.user_directive.is_some())
+                })
+        };
+        let share: f64 = self.plan.loops.iter().filter(is_left).map(|found| found.share).sum();
+        let mut note = String::from("build with OpenACC or with your OpenMP, but not with both");
+        if share >= NOTABLE_SHARE {
+            let percent = 100.0 * share.min(1.0);
+            note +=
+                &format!("; {percent:.0}% of the serial time is in OpenMP loops that OpenACC's build runs on one core");
+        }
+        Some(note)
+    }
+
+    fn nvidia_note(&self) -> Option<String> {
+        let procs = &self.facts.program.procs;
+        let &(callee, _) = self.plan.routines.iter().find(|(callee, _)| procs[*callee].is_external)?;
+        (self.dialect == Dialect::OpenAcc && self.machine.toolchain.is_gcc()).then(|| {
+            let name = &procs[callee].name;
+            format!("nvfortran wants `{name}` named in its caller, which gfortran refuses; for NVIDIA's, pass --machine h100-nvhpc")
+        })
+    }
+
+    fn ranks_note(&self) -> Option<String> {
+        let program = self.facts.program;
+        let mut routines = program.stmts.ids().filter_map(|id| program.library_callee(id));
+        let has_ranks = routines.any(|routine| routine.meaning == Some(Meaning::RankCount));
+        (has_ranks && !self.plan.kernels.is_empty() && self.dialect == Dialect::OpenAcc).then(|| {
+            format!("the estimate is for one rank with a GPU of its own; on a node with several, start: mpiexec -n N {RANK_WRAPPER} PROGRAM")
+        })
     }
 
     /// The hot loops whose trip counts are guesses.

@@ -47,7 +47,7 @@ pub enum Extent {
 
 pub fn find(reading: &Reading, is_editable: &dyn Fn(FileId) -> bool, extent: Extent) -> Vec<Region> {
     let (facts, program) = (reading.facts, reading.facts.program);
-    let (claims, mut regions, mut end) = (UserClaims::new(facts), Vec::<Region>::new(), StmtId::default());
+    let (claims, mut regions, mut end) = (UserClaims::in_any_build(facts), Vec::<Region>::new(), StmtId::default());
     for (id, stmt) in program.stmts.iter() {
         if !reading.is_hot(id) {
             // The loops in a fast kernel are priced as if they were on their own.

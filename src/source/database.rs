@@ -1,4 +1,4 @@
-//! Each file's flags, from `compile_commands.json`.
+//! Each file's flags, from `compile_commands.json` or from the compiler's calls in a build.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use super::{Error, Flags, FortranFlags, Language, Result, Sources, folder_of, re
 
 pub const DATABASE_NAMES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 const MAX_BYTES: u64 = 256 << 20;
+const GENERATE: &str = "generate it again, or pass --no-compile-commands and the flags themselves";
 
 /// The databases that have been read. A suite asks about each of its files in turn.
 #[derive(Debug, Default)]
@@ -19,9 +20,19 @@ pub struct Databases(Mutex<FxHashMap<PathBuf, Result<Arc<Database>>>>);
 
 #[derive(Debug)]
 pub struct Database {
-    path: PathBuf,
+    /// `None` if the entries are a build's calls.
+    path: Option<PathBuf>,
     /// Each file's first entry and its position, by the file's real path.
     entries: FxHashMap<PathBuf, (usize, Entry)>,
+}
+
+/// One file, as one call of the compiler compiles it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Compilation {
+    /// Its real path.
+    pub file: PathBuf,
+    pub directory: PathBuf,
+    pub arguments: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -41,15 +52,35 @@ impl Databases {
 
 impl Database {
     fn read(path: &Path) -> Result<Self> {
-        let listed: Vec<Entry> =
-            serde_json::from_str(&read_text(path, MAX_BYTES)?).map_err(|error| refusal(path, error))?;
+        let listed: Vec<Entry> = serde_json::from_str(&read_text(path, MAX_BYTES)?)
+            .map_err(|error| Error::new(error, GENERATE).in_file(path))?;
         let mut entries = FxHashMap::default();
-        for (position, entry) in listed.into_iter().enumerate() {
-            if let Ok(real) = folder_of(path).join(&entry.directory).join(&entry.file).canonicalize() {
+        for (position, mut entry) in listed.into_iter().enumerate() {
+            entry.directory = folder_of(path).join(&entry.directory);
+            if let Ok(real) = entry.directory.join(&entry.file).canonicalize() {
                 entries.entry(real).or_insert((position, entry));
             }
         }
-        Ok(Self { path: path.to_owned(), entries })
+        Ok(Self { path: Some(path.to_owned()), entries })
+    }
+
+    pub fn of_build(compilations: &[Compilation]) -> Self {
+        let mut entries = FxHashMap::default();
+        for (position, Compilation { file, directory, arguments }) in compilations.iter().cloned().enumerate() {
+            let entry = Entry { directory, file: file.clone(), arguments: Some(arguments), command: None };
+            entries.entry(file).or_insert((position, entry));
+        }
+        Self { path: None, entries }
+    }
+
+    fn refusal(&self, title: String) -> Error {
+        match &self.path {
+            Some(path) => Error::new(title, GENERATE).in_file(path),
+            None => Error::new(
+                format!("cannot follow the build: {title}"),
+                "pass --no-compile-commands and the flags themselves",
+            ),
+        }
     }
 
     /// Adds what it says of some files, but for the `ignored` options. The flags that are there already win.
@@ -66,16 +97,16 @@ impl Database {
             };
             let Some(words) = entry.arguments.clone().or_else(|| shlex::split(entry.command.as_ref()?)) else {
                 let title = format!("the entry for {} has no command that a shell could read", entry.file.display());
-                return Err(refusal(&self.path, title));
+                return Err(self.refusal(title));
             };
-            let folder = folder_of(&self.path).join(&entry.directory);
-            let folder = std::path::absolute(&folder).unwrap_or(folder);
+            let folder = std::path::absolute(&entry.directory).unwrap_or(entry.directory.clone());
             let own = Reader { folder: &folder, is_fortran, is_mixed, ignored }.read(&words)?;
             if !own.refusals.is_empty() {
-                let title = format!("in the entry for {}, {}", entry.file.display(), own.refusals.join("; "));
+                let place = if self.path.is_some() { "the entry for" } else { "the build of" };
+                let title = format!("in {place} {}, {}", entry.file.display(), own.refusals.join("; "));
                 let next_step =
                     "build without it; or pass --ignore-flag=FLAG, if the program's results do not depend on it";
-                return Err(Error::new(title, next_step).in_file(&self.path));
+                return Err(Error { path: self.path.clone(), ..Error::new(title, next_step) });
             }
             flags.by_file.insert(file.clone(), own.preprocessor);
             flags.built_with.insert(file.clone(), own.built);
@@ -87,15 +118,11 @@ impl Database {
         }
         if !in_fortran.is_empty() {
             flags.fortran = shared_flags(in_fortran).map_err(|flag| {
-                refusal(&self.path, format!("its Fortran files differ in `-f{flag}`, and genacc reads them all alike"))
+                self.refusal(format!("its Fortran files differ in `-f{flag}`, and genacc reads them all alike"))
             })?;
         }
         Ok(())
     }
-}
-
-fn refusal(path: &Path, title: impl std::fmt::Display) -> Error {
-    Error::new(title, "generate it again, or pass --no-compile-commands and the flags themselves").in_file(path)
 }
 
 /// The flags that all files have, which a file without an entry gets too; or else one on which they must not differ.

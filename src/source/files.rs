@@ -19,6 +19,16 @@ impl Sources {
     /// Reads the named files, and every source file in the named folders.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut sources = Self::default();
+        Self::list(paths)?.iter().try_for_each(|path| sources.add_given(path))?;
+        if sources.files.is_empty() {
+            return Err(Error::new("no source files found", "name C or Fortran files, or a folder that holds some"));
+        }
+        Ok(sources)
+    }
+
+    /// The paths of those files.
+    pub fn list(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
         for root in paths {
             let is_folder = root.metadata().map_err(|error| unreadable(root, error))?.is_dir();
             if !is_folder && Language::of(root).is_none() {
@@ -32,14 +42,11 @@ impl Sources {
             for entry in walk {
                 let path = entry.map_err(|error| unreadable(root, error))?.into_path();
                 if Language::of(&path).is_some() && !path.is_dir() {
-                    sources.add_given(path.strip_prefix(".").unwrap_or(&path))?;
+                    found.push(path.strip_prefix(".").unwrap_or(&path).to_owned());
                 }
             }
         }
-        if sources.files.is_empty() {
-            return Err(Error::new("no source files found", "name C or Fortran files, or a folder that holds some"));
-        }
-        Ok(sources)
+        Ok(found)
     }
 
     fn add_given(&mut self, path: &Path) -> Result<()> {

@@ -37,6 +37,14 @@ impl Flags {
         own.chain(self.defines.iter().map(String::as_str)).any(|define| define.split('=').next() == Some(name))
     }
 
+    /// Takes `-fopenmp` out. Returns whether some file had it.
+    pub fn drop_openmp(&mut self) -> bool {
+        let is_openmp = |(option, _): &FileOption| option == "-fopenmp";
+        let had_it = self.by_file.values().flatten().any(is_openmp);
+        self.by_file.values_mut().for_each(|options| options.retain(|option| !is_openmp(option)));
+        had_it
+    }
+
     /// The words that only this file gets in a build.
     pub fn build_words_of(&self, file: &Path) -> impl Iterator<Item = OsString> {
         let c = file.canonicalize().ok().and_then(|real| self.built_with.get(&real)).into_iter().flatten().cloned();

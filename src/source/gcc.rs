@@ -19,6 +19,8 @@ pub const FORTRAN_COMPLEX: &str = "-foffload-options=-fcx-fortran-rules";
 /// OpenACC and OpenMP would put large local arrays on the stack. This is gfortran's usual limit.
 pub const STATIC_ARRAYS: &str = "-fmax-stack-var-size=65536";
 
+pub const NO_OPENMP: &str = "-fno-openmp -fno-openmp-simd";
+
 const OFFLOAD_COMPILER: &str = "accel/nvptx-none/mkoffload";
 const GPU_LIBRARIES: [&str; 2] = ["libgomp.so.1", "libgomp-plugin-nvptx.so.1"];
 const FORTRAN_LIBRARIES: [&str; 2] = ["libgfortran.so.5", "libquadmath.so.0"];

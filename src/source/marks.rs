@@ -26,6 +26,9 @@ pub const FORTRAN_MARK: &str = "! genacc";
 pub const C_OPENINGS: [&str; 2] = ["#ifdef _OPENACC", "#ifdef _OPENMP"];
 pub const C_CLOSING: &str = "#endif";
 
+/// Stands in the lines that stop a build with both OpenACC and the user's OpenMP.
+pub const WITHOUT_OPENMP: &str = "genacc: build without OpenMP";
+
 /// Starts the names of the macros for guards.
 pub const GUARD_MACRO: &str = "GENACC_GUARD";
 
@@ -234,6 +237,10 @@ pub fn inserted_in_fortran(lines: &[&[u8]]) -> Vec<bool> {
             continue;
         }
         if !line.rfind_byte(b'!').is_some_and(|at| is_mark(&line[at..])) {
+            continue;
+        }
+        if line.trim_ascii_start().starts_with(b"!$") && line.contains_str(WITHOUT_OPENMP) {
+            marked[last] = true;
             continue;
         }
         if after_sentinel(line).is_some() {

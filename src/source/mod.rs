@@ -20,7 +20,7 @@ mod stated;
 mod write;
 
 pub use compiler::Compiler;
-pub use database::{DATABASE_NAMES, Databases};
+pub use database::{Compilation, DATABASE_NAMES, Database, Databases};
 pub use error::{Error, Result};
 pub use file::{FileId, Language, SourceFile, Span};
 pub use files::{Sources, read_text};
@@ -28,10 +28,11 @@ pub use flags::Flags;
 pub use fortran::{Form, FortranFlags};
 pub use gcov::LineCounts;
 pub use marks::{
-    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, fortran_code, is_mark,
+    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, WITHOUT_OPENMP, fortran_code,
+    is_mark,
 };
 pub use options::fortran_flags;
-pub use paths::{common_folder, folder_of, nearest, repository_of, resolved, runnable_anywhere};
+pub use paths::{common_folder, folder_of, from_here, nearest, repository_of, resolved, runnable_anywhere};
 pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};
 pub use stated::{Kind, Statement, Subject};
 pub use write::{Replacement, check_unchanged, check_untouched, note_start, write_all};

@@ -43,6 +43,11 @@ pub fn nearest(roots: &[PathBuf], names: &[&str]) -> Result<Option<PathBuf>> {
     let top = repository_of(&start);
     let folders = start.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
     let found = folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file());
-    let here = resolved(Path::new("."))?;
-    Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))
+    Ok(found.map(|path| from_here(&path)))
+}
+
+/// A resolved path as the user would write it.
+pub fn from_here(path: &Path) -> PathBuf {
+    let here = resolved(Path::new(".")).unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).to_owned()
 }

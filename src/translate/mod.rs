@@ -11,6 +11,7 @@ mod runtime;
 mod sharing;
 mod text;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use self::clauses::Clauses;
@@ -20,7 +21,7 @@ use self::text::Edits;
 use crate::analysis::Facts;
 use crate::emit::{Construct, Data, Dialect, Syntax};
 use crate::ir::{Proc, Slot, StmtId};
-use crate::source::{FileId, FortranFlags, Result, Sources};
+use crate::source::{Error, FileId, FortranFlags, Result, Sources, WITHOUT_OPENMP};
 
 pub struct Translation {
     /// Every given file.
@@ -45,6 +46,10 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
     // A data construct needs no knowledge of its statement, unless that must get an end.
     let waits = |found: &Found| found.is_inactive && (!found.directive.has("data") || dialect == Dialect::IntelOffload);
     for (id, file) in sources.given() {
+        if let Some(line) = (1..=file.line_count()).find(|&line| file.saved_line(line).contains_str(WITHOUT_OPENMP)) {
+            let next_step = "run `genacc strip --user-directives`, and then `genacc annotate` with this --emit";
+            return Err(Error::new("these directives would mix with your own OpenMP", next_step).at(&file.path, line));
+        }
         let (inactive, found): (Vec<Found>, _) =
             found::in_file(facts.program, (id, file), flags)?.into_iter().partition(waits);
         notes.extend(inactive.iter().map(|found| {

@@ -172,7 +172,7 @@ mod tests {
     }
 
     fn serial() -> Contents {
-        Contents { own: file(0), rounded: vec![file(5), file(-7)] }
+        Contents { retimed: None, own: file(0), rounded: vec![file(5), file(-7)] }
     }
 
     #[test]
@@ -181,7 +181,10 @@ mod tests {
         assert_eq!(first_difference(&serial(), &file(1), 1e-8), None);
         assert_eq!(first_difference(&serial(), &file(1), 0.0), Some(9));
         assert_eq!(first_difference(&serial(), &file(500), 1e-4), Some(9));
-        assert_eq!(first_difference(&Contents { own: file(0), rounded: Vec::new() }, &file(1), 1e-4), Some(9));
+        assert_eq!(
+            first_difference(&Contents { retimed: None, own: file(0), rounded: Vec::new() }, &file(1), 1e-4),
+            Some(9)
+        );
         assert_eq!(first_difference(&serial(), &file(0)[..100], 1e-4), Some(100));
     }
 
@@ -189,7 +192,7 @@ mod tests {
     fn a_residual_is_noise_and_tiny_data_is_not() {
         let differs = |[serial, up, down, annotated]: [f64; 4]| {
             let bytes = |value: f64| value.to_ne_bytes().to_vec();
-            let serial = Contents { own: bytes(serial), rounded: vec![bytes(up), bytes(down)] };
+            let serial = Contents { retimed: None, own: bytes(serial), rounded: vec![bytes(up), bytes(down)] };
             first_difference(&serial, &bytes(annotated), 1e-8).is_some()
         };
         assert!(!differs([f64::EPSILON, 9.0 * f64::EPSILON, -7.0 * f64::EPSILON, 0.0]));

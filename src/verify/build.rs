@@ -15,7 +15,7 @@ use super::originals::Originals;
 use super::process::{End, Run, shell};
 use super::tree::Texts;
 use super::{Options, Workshop, unwritable, write_script};
-use crate::source::gcc::{Gcc, STATIC_ARRAYS};
+use crate::source::gcc::{Gcc, NO_OPENMP, STATIC_ARRAYS};
 use crate::source::shell::quoted;
 use crate::source::{Error, Result};
 
@@ -81,6 +81,37 @@ pub fn install(tools: &Path, options: &Options) -> io::Result<()> {
         write_script(&tools.join("bin").join(name), script)?;
     }
     Ok(())
+}
+
+/// Runs a build command in `folder/files`, with the wrappers that are installed in `tools`.
+pub fn run_build(
+    command: &mut Command,
+    tools: &Path,
+    folder: &Path,
+    additions: &Additions,
+    options: &Options,
+) -> Result<Compiled<Run>> {
+    let script = include_bytes!("runtime/compile.sh")
+        .replace("COMPILE_FLAGS", quoted(&additions.compile))
+        .replace("SHARED_FLAGS", quoted(&additions.shared))
+        .replace("LINK_FLAGS", quoted(&additions.link));
+    fs::write(tools.join("compile"), script).map_err(|error| unwritable(tools, error))?;
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let mut path = tools.join("bin").into_os_string();
+    path.extend([":".as_ref(), inherited.as_os_str()]);
+    command.env("PATH", path).env("CC", "genacc-cc").env("FC", "genacc-fc").env("F77", "genacc-fc");
+    // A cache would hand out objects that were made without the added flags.
+    command.env("CCACHE_DISABLE", "1");
+    let run = Run::execute(command, folder, &|time| time > options.patience())?;
+    if run.end != End::Status(0) {
+        return Ok(Err(run.failure("the build")));
+    }
+    if run.reported("compiled").is_empty() {
+        let next_step =
+            "give a command that compiles the sources, and calls gcc or gfortran by a bare name, or as $CC or $FC";
+        return Err(Error::new("the build command did not run GCC in a way that genacc can see", next_step));
+    }
+    Ok(Ok(run))
 }
 
 /// Whether a compiler is for Fortran. `None` unless the name is one of GCC's, such as `x86_64-linux-gnu-gfortran-12`.
@@ -163,25 +194,14 @@ impl Workshop<'_> {
 
     /// Builds the copy in `folder/files`.
     fn build(&self, folder: &Path, additions: &Additions) -> Result<Compiled<Build>> {
-        let tools = self.tools();
-        let script = include_bytes!("runtime/compile.sh")
-            .replace("COMPILE_FLAGS", quoted(&additions.compile))
-            .replace("SHARED_FLAGS", quoted(&additions.shared))
-            .replace("LINK_FLAGS", quoted(&additions.link));
-        fs::write(tools.join("compile"), script).map_err(|error| unwritable(&tools, error))?;
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let mut path = tools.join("bin").into_os_string();
-        path.extend([":".as_ref(), inherited.as_os_str()]);
-        let mut command = shell(&self.build_command);
-        command.env("PATH", path).env("CC", "genacc-cc").env("FC", "genacc-fc").env("F77", "genacc-fc");
-        let run = Run::execute(&mut command, folder, &|time| time > self.options.patience())?;
-        if run.end != End::Status(0) {
-            return Ok(Err(run.failure("the build")));
+        let mut additions = additions.clone();
+        if self.subject.excludes_openmp() {
+            additions.compile.splice(0..0, words(NO_OPENMP));
         }
-        if run.reported("compiled").is_empty() {
-            let next_step = "call gcc or gfortran by a bare name, or as $CC or $FC, so that genacc can add its flags";
-            return Err(Error::new("the build command did not run GCC in a way that genacc can see", next_step));
-        }
+        let run = match run_build(&mut shell(&self.build_command), &self.tools(), folder, &additions, self.options)? {
+            Ok(run) => run,
+            Err(messages) => return Ok(Err(messages)),
+        };
         Ok(Ok(Build { folder: folder.to_owned(), command: self.run_command(&run)? }))
     }
 
@@ -194,6 +214,9 @@ impl Workshop<'_> {
         let mut programs: Vec<PathBuf> =
             linked.filter_map(|path| Some(Path::new(".").join(path.strip_prefix(&files).ok()?))).collect();
         programs.dedup();
+        if programs.len() > 1 {
+            programs.retain(|path| self.options.program.as_ref().is_none_or(|chosen| path.ends_with(chosen)));
+        }
         let start = match (&self.options.run, &programs[..]) {
             (Some(command), _) => command.clone().into_vec(),
             (None, [program]) => quoted([program]),

@@ -4,6 +4,8 @@
 //! would fail a residual, which is all rounding error. So where a small number differs, the programs run again rounding
 //! up and down. That moves a residual by as much as it is, and leaves a charge of 1e-18 alone. `text` and `binary` then
 //! allow a few times the noise that was measured.
+//!
+//! Timings are found likewise: the serial program runs again with a clock that jumps, and the numbers that this changes are left out.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -46,6 +48,8 @@ pub struct Rules {
 pub struct Side<'a> {
     pub run: &'a Run,
     pub rounded: &'a [Run],
+    /// The serial program's run with a clock that jumps.
+    pub retimed: Option<&'a Run>,
 }
 
 /// The same for the bytes of one output.
@@ -53,6 +57,7 @@ pub struct Side<'a> {
 pub struct Contents {
     pub own: Vec<u8>,
     pub rounded: Vec<Vec<u8>>,
+    pub retimed: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +66,8 @@ pub struct Difference {
     pub details: Vec<String>,
     /// Whether runs in other roundings could show that it is noise.
     pub may_be_rounding: bool,
+    /// Whether it is one of two numbers in a text.
+    pub may_be_timing: bool,
 }
 
 /// One output of the serial run.
@@ -80,19 +87,21 @@ enum Output {
 
 impl<'a> Side<'a> {
     pub fn plain(run: &'a Run) -> Self {
-        Self { run, rounded: &[] }
+        Self { run, rounded: &[], retimed: None }
     }
 
     fn contents(self, output: &Output) -> io::Result<Contents> {
         let finished = self.rounded.iter().filter(|run| run.end == End::Status(0));
         let rounded = finished.filter_map(|run| read_output(&output.path(run)).ok()).collect();
-        Ok(Contents { own: read_output(&output.path(self.run))?, rounded })
+        let retimed =
+            self.retimed.filter(|run| run.end == End::Status(0)).and_then(|run| read_output(&output.path(run)).ok());
+        Ok(Contents { own: read_output(&output.path(self.run))?, rounded, retimed })
     }
 }
 
 impl Difference {
     pub fn of(line: String) -> Self {
-        Self { details: vec![line], may_be_rounding: false }
+        Self { details: vec![line], ..Self::default() }
     }
 }
 
@@ -128,7 +137,7 @@ impl Rules {
             details.push(format!("the serial program {}, and the annotated one {end}", serial.run.end));
             details.extend(annotated.run.complaint().iter().map(|line| format!("  {line}")));
             if !matches!(end, End::Status(0..SIGNAL_STATUS)) {
-                return Ok(Difference { details, may_be_rounding: false });
+                return Ok(Difference { details, ..Difference::default() });
             }
         }
         for output in &outputs {
@@ -136,8 +145,10 @@ impl Rules {
                 Difference::of(format!("{} is not the same, and cannot be read: {error}", output.name()))
             });
             if !found.details.is_empty() {
-                let may_be_rounding = found.may_be_rounding && details.is_empty();
-                return Ok(Difference { details: [details, found.details].concat(), may_be_rounding });
+                if details.is_empty() {
+                    return Ok(found);
+                }
+                return Ok(Difference { details: [details, found.details].concat(), ..Difference::default() });
             }
         }
         let ignored = self.ignored_files()?;
@@ -146,7 +157,7 @@ impl Rules {
             let side = if serial.run.rearranged.contains(name) { "serial" } else { "annotated" };
             details.push(format!("only the {side} program makes or removes {}", Output::File(name.clone()).name()));
         }
-        Ok(Difference { details, may_be_rounding: false })
+        Ok(Difference { details, ..Difference::default() })
     }
 
     /// All that another run is compared with.

@@ -17,7 +17,7 @@ use crate::emit::{Dialect, rewrite};
 use crate::source::{Error, LineCounts, Result, Sources, gcov, interrupt, resolved};
 
 /// Only unoptimized code counts each line as it is written.
-const COUNTING: &str = "-O0 --coverage -fprofile-abs-path";
+const COUNTING: &str = "-O0 --coverage -fprofile-abs-path -fno-openmp";
 /// The counters are not atomic, and the user's own settings for gcov would move them out of the scratch folder.
 const COUNTED: Environment =
     &[("ACC_DEVICE_TYPE", "host"), ("OMP_NUM_THREADS", "1"), ("GCOV_PREFIX", ""), ("GCOV_PREFIX_STRIP", "0")];

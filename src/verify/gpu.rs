@@ -142,7 +142,8 @@ pub fn read_stage(folder: &Path, adjust: impl FnOnce(&mut Rules)) -> Result<Outc
     adjust(&mut manifest.rules);
     let (serial, gpu) = (usable_baseline(staged_run(folder, "serial", "")?)?, staged_run(folder, "gpu", "")?);
     let [serial_rounded, gpu_rounded] = ["serial", "gpu"].map(|build| rounded_runs(folder, build));
-    let sides = [Side { run: &serial, rounded: &serial_rounded }, Side { run: &gpu, rounded: &gpu_rounded }];
+    let sides =
+        [(&serial, &serial_rounded), (&gpu, &gpu_rounded)].map(|(run, rounded)| Side { rounded, ..Side::plain(run) });
     let mut found = manifest.rules.first_difference(sides[0], sides[1])?;
     if found.may_be_rounding && serial_rounded.is_empty() && manifest.measures_rounding {
         let script = shell::shown([folder.join("run.sh")]);

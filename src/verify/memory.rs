@@ -83,7 +83,11 @@ impl Workshop<'_> {
             // A silent program must test its own results. Crashing on wrong data is no such test.
             let shows_fault = match is_silent {
                 true => matches!(run.end, End::Status(1..SIGNAL_STATUS | ABORT_STATUS)),
-                false => !self.rules.first_difference(Side::plain(&trial.run), Side::plain(&run))?.details.is_empty(),
+                false => !self
+                    .rules
+                    .first_difference(self.without_timings(&trial.run), Side::plain(&run))?
+                    .details
+                    .is_empty(),
             };
             if shows_fault {
                 return Ok(Some(true));
@@ -126,12 +130,17 @@ impl Workshop<'_> {
     }
 }
 
-fn on_device(version: &str) -> [(&str, &str); 5] {
+fn on_device(version: &str) -> [(&str, &str); 9] {
     [
         ("ACC_DEVICE_TYPE", "nvidia"),
         ("ACC_DEVICE_NUM", "0"),
         ("OMP_DEFAULT_DEVICE", "0"),
         ("OMP_NUM_THREADS", "1"),
+        // Another rank must not read this one's heap, which is closed while a kernel runs.
+        ("OMPI_MCA_btl_vader_single_copy_mechanism", "none"),
+        ("OMPI_MCA_smsc", "^cma"),
+        ("MPIR_CVAR_CH4_CMA_ENABLE", "0"),
+        ("UCX_TLS", "^cma"),
         ("GENACC_PLUGIN_VERSION", version),
     ]
 }

@@ -13,6 +13,7 @@ mod order;
 mod originals;
 mod outcome;
 mod process;
+mod recording;
 mod reorder;
 mod runs;
 mod scratch;
@@ -27,6 +28,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bstr::ByteSlice;
+
 use self::build::Build;
 use self::compare::Rules;
 pub use self::counts::count_lines;
@@ -35,6 +38,7 @@ use self::originals::Originals;
 use self::outcome::{Baseline, Finding};
 pub use self::outcome::{Check, Outcome, Status};
 pub use self::process::{End, Run};
+pub use self::recording::{Linked, Recording};
 use self::reorder::Reordering;
 use self::runs::Trial;
 pub use self::scratch::{check_stage_folder, scratch_folder, unwritable, write_script};
@@ -43,7 +47,7 @@ use self::tree::{Texts, Tree};
 use crate::emit::Dialect;
 use crate::front::Family;
 use crate::plan::Traffic;
-use crate::source::{FileId, Flags, Language, Result, Sources, resolved};
+use crate::source::{FileId, Flags, Language, Result, Sources, WITHOUT_OPENMP, resolved};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const NOTHING_OFFLOADED: &str = "genacc offloads nothing here; --all-safe checks every loop that it could";
@@ -55,6 +59,8 @@ pub struct Options {
     pub cc: PathBuf,
     pub fc: PathBuf,
     pub build: Option<OsString>,
+    /// The one of the programs that the build links.
+    pub program: Option<PathBuf>,
     pub run: Option<OsString>,
     pub arguments: Vec<OsString>,
     pub outputs: Vec<PathBuf>,
@@ -91,6 +97,7 @@ struct Workshop<'a> {
     rules: Rules,
     serial: OnceCell<Trial<'static>>,
     serial_rounded: OnceCell<Vec<Run>>,
+    serial_retimed: OnceCell<Run>,
     metered_serial: OnceCell<Build>,
     /// Whether an annotated build counts its work.
     is_metered: Cell<bool>,
@@ -127,7 +134,8 @@ pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
     }
     let serial = workshop.serial.get().map(|trial| Baseline::of(&trial.run, &workshop.rules)).transpose()?;
     let restructured = Originals::of(subject.sources)?.notes;
-    let serial = serial.map(|serial| serial.with_restructured(restructured));
+    let serial = serial
+        .map(|serial| serial.with_restructured(restructured).with_timings(workshop.serial_retimed.get().is_some()));
     let outcome = Outcome {
         findings,
         serial,
@@ -145,6 +153,10 @@ impl Options {
 }
 
 impl Subject<'_> {
+    fn excludes_openmp(&self) -> bool {
+        self.annotated.iter().any(|(_, text)| text.contains_str(WITHOUT_OPENMP))
+    }
+
     fn has_directives(&self) -> bool {
         self.is_as_given || self.annotated.iter().any(|(id, text)| self.sources[*id].bytes != *text)
     }

@@ -55,6 +55,7 @@ pub struct Baseline {
     compared: Vec<Compared>,
     /// What its program has in the place of each restructured file.
     restructured: Vec<String>,
+    has_timings: bool,
 }
 
 #[derive(Debug)]
@@ -118,7 +119,12 @@ impl Baseline {
             input_bytes: run.input_bytes,
             compared: rules.compared(run)?,
             restructured: Vec::new(),
+            has_timings: false,
         })
+    }
+
+    pub fn with_timings(self, has_timings: bool) -> Self {
+        Self { has_timings, ..self }
     }
 
     pub fn with_restructured(self, restructured: Vec<String>) -> Self {
@@ -242,6 +248,9 @@ impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let input = if self.input_bytes == 0 { "no".into() } else { format!("{} of", size(self.input_bytes as f64)) };
         self.restructured.iter().try_for_each(|sentence| writeln!(f, "{sentence}"))?;
+        if self.has_timings {
+            writeln!(f, "Timings are left out: the numbers that change when its clock jumps.")?;
+        }
         writeln!(f, "The serial program exits with 0 after {:.2} s, on {input} standard input.", self.seconds)?;
         write!(f, "Compared: the exit status")?;
         for output in self.compared.iter().take(SHOWN_OUTPUTS) {

@@ -7,9 +7,9 @@ use bstr::ByteSlice;
 
 use super::tree::Texts;
 use crate::emit::{Dialect, Insertion, Syntax, rewrite_directives};
-use crate::front::{Directive, Family, directive_lines};
+use crate::front::{Directive, Family, directive_lines, fortran_openmp_lines};
 use crate::ir::{Body, ExprKind, Place, Program, Shape, StmtId, Type};
-use crate::source::{FileId, FortranFlags, SourceFile, Sources, Span};
+use crate::source::{FileId, FortranFlags, Language, SourceFile, Sources, Span, WITHOUT_OPENMP};
 
 /// The least `num_threads` that numbers a loop, since 1 means that its `if` clause failed.
 const FIRST_CODE: usize = 2;
@@ -79,6 +79,7 @@ impl Reordering {
                 loops.extend(spans.iter().map(|&span| (span, None)));
             }
         }
+        let excludes_openmp = sources.given().any(|(_, file)| file.bytes.contains_str(WITHOUT_OPENMP));
         let mut reordering = Self { dialect, ..Self::default() };
         for (id, file) in sources.given() {
             let next_loop = |line: u32| {
@@ -89,7 +90,12 @@ impl Reordering {
             };
             let path = original(&file.path);
             let insertions = reordering.add_file(program, (id, file), flags, &path, &next_loop);
-            let text = rewrite_directives(file, &insertions, &directive_lines(file));
+            let mut dropped = directive_lines(file);
+            if excludes_openmp && file.language() == Some(Language::Fortran) {
+                dropped.extend(fortran_openmp_lines(file, flags.form_of(&file.path)));
+                dropped.sort_unstable();
+            }
+            let text = rewrite_directives(file, &insertions, &dropped);
             reordering.texts.insert(path, text.replace("_Pragma(\"acc atomic", "_Pragma(\"omp atomic"));
         }
         reordering

@@ -1,5 +1,6 @@
 //! Running the builds, each time from the same files and with the same input, and comparing a run with the serial one.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::fs;
 use std::os::fd::AsRawFd;
@@ -18,6 +19,9 @@ use crate::source::{Error, Result};
 const SLOWDOWN: f64 = 50.0;
 /// The meter slows a run down. One that still ends within this time stands for the serial program, which saves a build.
 const BRIEF: Duration = Duration::from_millis(100);
+/// A shell's statuses for a command that it cannot start.
+const NOT_RUNNABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
 pub const ROUNDINGS: [&str; 2] = ["up", "down"];
 const ON_HOST: Environment = &[("ACC_DEVICE_TYPE", "host")];
 /// The meter's count is not atomic.
@@ -135,16 +139,31 @@ impl Workshop<'_> {
     /// `rounded` repeats the run in each of the other roundings.
     pub(super) fn difference_of(&self, run: &Run, rounded: impl Fn() -> Result<Vec<Run>>) -> Result<Vec<String>> {
         let serial = self.serial()?;
-        let found = self.rules.first_difference(Side::plain(&serial.run), Side::plain(run))?;
-        if !found.may_be_rounding {
-            return Ok(found.details);
+        let mut sides = [self.without_timings(&serial.run), Side::plain(run)];
+        let own_rounded = OnceCell::new();
+        loop {
+            let found = self.rules.first_difference(sides[0], sides[1])?;
+            if found.may_be_timing && sides[0].retimed.is_none() && self.reads_clock() {
+                let retimed = self.repeat(serial, ("GENACC_CLOCK", "jumping"))?;
+                sides[0].retimed = Some(self.serial_retimed.get_or_init(|| retimed));
+            } else if found.may_be_rounding && own_rounded.get().is_none() {
+                sides[0].rounded = match self.serial_rounded.get() {
+                    Some(runs) => runs,
+                    None => self.rounded(serial).map(|runs| self.serial_rounded.get_or_init(|| runs))?,
+                };
+                sides[1].rounded = rounded().map(|runs| own_rounded.get_or_init(|| runs))?;
+            } else {
+                return Ok(found.details);
+            }
         }
-        let serial_rounded = match self.serial_rounded.get() {
-            Some(runs) => runs,
-            None => self.rounded(serial).map(|runs| self.serial_rounded.get_or_init(|| runs))?,
-        };
-        let serial = Side { run: &serial.run, rounded: serial_rounded };
-        Ok(self.rules.first_difference(serial, Side { run, rounded: &rounded()? })?.details)
+    }
+
+    pub(super) fn without_timings<'r>(&'r self, run: &'r Run) -> Side<'r> {
+        Side { retimed: self.serial_retimed.get(), ..Side::plain(run) }
+    }
+
+    fn reads_clock(&self) -> bool {
+        self.serial.get().is_some_and(|serial| serial.run.count("clock") > 0)
     }
 
     fn rounded(&self, trial: &Trial) -> Result<Vec<Run>> {
@@ -159,8 +178,11 @@ pub fn usable_baseline(run: Run) -> Result<Run> {
         End::Status(status) if status == SIGNAL_STATUS + signal_hook::consts::SIGSEGV => {
             "check its arguments and its input; if it has large local arrays, run `ulimit -s unlimited` first"
         }
-        End::Status(1..126) => {
+        End::Status(1..NOT_RUNNABLE) => {
             "check its arguments and its input; if that status is no failure, use --run './a.out; echo $?'"
+        }
+        End::Status(NOT_RUNNABLE | NOT_FOUND) => {
+            "install the launcher or the program that --run names, or put it on the PATH"
         }
         End::Status(_) => "check the command, its arguments and its input; --run sets them",
         End::TimedOut => "raise --timeout, or use a smaller input",

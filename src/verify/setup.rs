@@ -61,6 +61,7 @@ impl<'a> Workshop<'a> {
             rules,
             serial: OnceCell::new(),
             serial_rounded: OnceCell::new(),
+            serial_retimed: OnceCell::new(),
             metered_serial: OnceCell::new(),
             is_metered: Cell::new(false),
             shows_kernels: Cell::new(None),
@@ -99,12 +100,10 @@ fn rules(options: &Options, is_single_precision: bool) -> Rules {
 
 impl<'a> AnnotatedCopy<'a> {
     fn open(tree: &'a Tree, folder: PathBuf, subject: &Subject, build_flags: &Flags) -> Result<Self> {
-        let given = subject.sources.given().map(|(_, file)| folder.join(tree.relative(&file.path).unwrap_or_default()));
+        let copied = |path: &Path| tree.relative(path).map(|name| folder.join(name)).filter(|copied| copied.exists());
+        let given = subject.sources.given().map(|(_, file)| copied(&file.path).unwrap_or(file.path.clone()));
         let sources = Sources::read(&given.collect::<Vec<_>>())?;
-        let mut flags = build_flags.moved(|path| {
-            let copied = tree.relative(path).map(|name| folder.join(name)).filter(|copied| copied.exists());
-            copied.map_or(path.to_owned(), |copied| real(&copied))
-        });
+        let mut flags = build_flags.moved(|path| copied(path).map_or(path.to_owned(), |copied| real(&copied)));
         flags.include_dirs = build_flags.include_dirs.iter().map(|wanted| folder.join(wanted)).collect();
         flags.defines.push(subject.dialect.family().macro_definition().into());
         Ok(Self { tree, folder, sources, flags })

@@ -47,6 +47,7 @@ type Noise = FxHashMap<Series, f64>;
 struct Mismatch {
     token: usize,
     columns: [usize; 2],
+    are_numbers: bool,
     /// If they are reals.
     numbers: Option<[Number; 2]>,
 }
@@ -80,16 +81,22 @@ impl TextRules<'_> {
             is_small([a, b]) && (is_within(&serial_noise) || a.value == 0.0 && is_within(&own_noise))
         };
         let (mut ours, mut theirs) = (self.lines(&expected.own), self.lines(&actual.own));
+        let mut retimed = self.lines(expected.retimed.as_deref().unwrap_or_default());
         loop {
-            let lines = [ours.next(), theirs.next()];
+            let (lines, other_time) = ([ours.next(), theirs.next()], retimed.next());
+            let is_timing = |line: &[u8], mismatch: &Mismatch| {
+                other_time.is_some_and(|(_, other)| self.follows_clock(line, other, mismatch))
+            };
             let mismatch = match lines {
                 [None, None] if is_cut(&expected.own) == is_cut(&actual.own) => return Difference::default(),
                 [None, None] => return Difference::of(format!("{name} ends with a line break in only one run")),
-                [Some((_, a)), Some((_, b))] => match mismatches(a, b).into_iter().find(|one| !is_allowed(a, one)) {
-                    Some(mismatch) => mismatch,
-                    None => continue,
-                },
-                _ => Mismatch { token: 0, columns: [0, 0], numbers: None },
+                [Some((_, a)), Some((_, b))] => {
+                    match mismatches(a, b).into_iter().find(|one| !is_allowed(a, one) && !is_timing(a, one)) {
+                        Some(mismatch) => mismatch,
+                        None => continue,
+                    }
+                }
+                _ => Mismatch { token: 0, columns: [0, 0], are_numbers: false, numbers: None },
             };
             let [a, b] = [0, 1].map(|side| {
                 lines[side].map_or("(no more lines)".into(), |(_, line)| excerpt(line, mismatch.columns[side]))
@@ -104,13 +111,27 @@ impl TextRules<'_> {
                 format!("  serial:    {a}"),
                 format!("  annotated: {b}"),
             ];
-            return Difference { details, may_be_rounding: mismatch.numbers.is_some_and(is_small) };
+            return Difference {
+                details,
+                may_be_rounding: mismatch.numbers.is_some_and(is_small),
+                may_be_timing: mismatch.are_numbers,
+            };
         }
     }
 
     /// The lines that are compared, each after its number.
     fn lines<'t>(&self, text: &'t [u8]) -> impl Iterator<Item = (usize, &'t [u8])> {
         (1..).zip(text.lines()).filter(|(_, line)| !self.ignored.is_match(line))
+    }
+
+    /// Whether a number of a line is another in `retimed`. Where one has outgrown its field there, the later ones are lost.
+    fn follows_clock(&self, line: &[u8], retimed: &[u8], mismatch: &Mismatch) -> bool {
+        let changed = mismatches(line, retimed);
+        let overflow = changed.iter().find(|own| retimed.get(own.columns[1]) == Some(&b'*'));
+        let has_moved = |own: &Mismatch| own.are_numbers && own.numbers.is_none_or(|[a, b]| !self.are_close(a, b));
+        mismatch.are_numbers
+            && (overflow.is_some_and(|own| own.token <= mismatch.token)
+                || changed.iter().any(|own| own.token == mismatch.token && has_moved(own)))
     }
 
     fn are_close(&self, a: Number, b: Number) -> bool {
@@ -186,12 +207,18 @@ fn mismatches(expected: &[u8], actual: &[u8]) -> Vec<Mismatch> {
         }
         // Integers get no tolerance. `%g` prints some fractions like them.
         let numbers = Number::read(a).zip(Number::read(b)).map(<[Number; 2]>::from);
+        let are_numbers = numbers.is_some();
         let numbers = numbers.filter(|&[x, y]| x.is_fraction || y.is_fraction || x.size(y) == 0.0);
-        found.push(Mismatch { token, columns: [a.start(), b.start()], numbers });
+        found.push(Mismatch { token, columns: [a.start(), b.start()], are_numbers, numbers });
     }
     // Blanks follow the width of a number. Where no number changed, they are results themselves, as in a picture.
     if ours.len() != theirs.len() || !is_respelled {
-        found.push(Mismatch { token: ours.len(), columns: [expected.len(), actual.len()], numbers: None });
+        found.push(Mismatch {
+            token: ours.len(),
+            columns: [expected.len(), actual.len()],
+            are_numbers: false,
+            numbers: None,
+        });
     }
     found
 }
@@ -242,6 +269,7 @@ mod tests {
     /// Each side is a program's text, and then its texts in other roundings.
     fn agree_in(tolerance: f64, serial: &[&str], annotated: &[&str]) -> bool {
         let contents = |texts: &[&str]| Contents {
+            retimed: None,
             own: texts[0].into(),
             rounded: texts[1..].iter().map(|&text| text.into()).collect(),
         };

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::unwritable;
-use crate::source::{Error, Result, common_folder, interrupt, resolved};
+use crate::source::{Error, Language, Result, common_folder, interrupt, resolved};
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 2 << 30;
 /// The largest file that is copied only because it lies beside a given one.
 const MAX_NEIGHBOUR_BYTES: u64 = 16 << 20;
 const HISTORY_FOLDERS: [&str; 3] = [".git", ".hg", ".svn"];
+const CMAKE_CACHE: &str = "CMakeCache.txt";
+/// What CMake generates beside its cache. These name the original folders, so a build would write there.
+const CMAKE_FILES: [&str; 4] = [CMAKE_CACHE, "CMakeFiles", "Makefile", "build.ninja"];
 
 /// New contents for some files, by their real paths.
 pub type Texts = BTreeMap<PathBuf, Vec<u8>>;
@@ -36,7 +39,7 @@ impl Tree {
             let beside = path.parent().filter(|_| !path.is_dir());
             let mut walk = ignore::WalkBuilder::new(beside.unwrap_or(path));
             walk.standard_filters(false).follow_links(true).max_depth(beside.map(|_| 1));
-            walk.filter_entry(|entry| !HISTORY_FOLDERS.iter().any(|name| entry.file_name() == *name));
+            walk.filter_entry(|entry| !is_left_out(entry.path()));
             // What cannot be read, such as a dangling link, the build cannot use either.
             for (entry, metadata) in
                 walk.build().flatten().filter_map(|entry| Some((entry.clone(), entry.metadata().ok()?)))
@@ -66,6 +69,11 @@ impl Tree {
         Some(Path::new(".").join(name))
     }
 
+    /// Each file and folder, by its name in a copy and by its real path.
+    pub fn entries(&self) -> &BTreeMap<PathBuf, PathBuf> {
+        &self.entries
+    }
+
     pub fn copy_to(&self, folder: &Path, texts: &Texts) -> Result<()> {
         // The sources come out newest, so that `make` trusts nothing that was built from them before.
         let earlier = SystemTime::now() - Duration::from_secs(2);
@@ -77,6 +85,11 @@ impl Tree {
     }
 }
 
+fn is_left_out(path: &Path) -> bool {
+    let is_among = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
+    is_among(&HISTORY_FOLDERS) || is_among(&CMAKE_FILES) && path.with_file_name(CMAKE_CACHE).exists()
+}
+
 fn copy(real: &Path, target: &Path, text: Option<&Vec<u8>>, earlier: SystemTime) -> io::Result<()> {
     if real.is_dir() {
         return fs::create_dir_all(target);
@@ -84,6 +97,7 @@ fn copy(real: &Path, target: &Path, text: Option<&Vec<u8>>, earlier: SystemTime)
     fs::create_dir_all(target.parent().unwrap_or(target))?;
     match (text, File::open(real)) {
         (Some(text), _) => fs::write(target, text),
+        (None, Ok(_)) if Language::of(real).is_some() => fs::copy(real, target).map(drop),
         (None, Ok(original)) => {
             fs::copy(real, target)?;
             File::open(target)?.set_modified(original.metadata()?.modified()?.min(earlier))

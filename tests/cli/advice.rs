@@ -115,7 +115,7 @@ fn output_in_each_step_is_priced_by_its_transfers() {
 #[test]
 fn a_users_directive_is_blamed_and_not_the_cost() {
     let source = STEPS.replace("BODY", COPY);
-    let threaded = Project::new(source.replace("for (int i", "#pragma omp parallel for\nfor (int i"));
+    let threaded = Project::new(source.replace("for (int i", "#pragma acc kernels\nfor (int i"));
     assert_promise_holds(&threaded, &[("user-directive", 13)], &Project::new(source));
     let messages = closing(&threaded, "");
     assert!(

@@ -150,3 +150,17 @@ fn code_for_another_build_reads_a_counter_only_if_it_does_not_set_it_first() {
         assert_eq!(report.loop_at("main.c", 4).decision, "host", "{reader}");
     }
 }
+
+#[test]
+fn an_outer_loop_goes_on_from_what_an_inner_one_leaves_in_its_counter() {
+    check(
+        "double a[9][9];
+        void f(void) {
+            int j;
+            for (j = 0; j < 3; j++)
+                for (int i = 0; i < 9; i++) // serial: last-value
+                    for (j = 0; j < 9; j++) // host: last-value
+                        a[i][j] += 1;
+        }",
+    );
+}

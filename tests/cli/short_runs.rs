@@ -293,7 +293,6 @@ fn each_failure_is_named_and_changes_nothing() {
     ] {
         Run::of(&mut command(&project, &format!("annotate . {options}"), run)).refuses(message);
     }
-    project.genacc("annotate . --build make").refuses("--run");
     assert_eq!(project.text("main.c"), PLATE);
 }
 

@@ -71,7 +71,7 @@ fn the_users_directives_and_their_data_are_left_alone() {
             #pragma acc exit data copyout(theirs)
             for (int i = 0; i < 100; i++) theirs[i] += i; // host: user-directive
             #pragma omp parallel for
-            for (int i = 0; i < 100; i++) shared[i] = i; // host: user-directive
+            for (int i = 0; i < 100; i++) shared[i] = i; // offload
             for (int i = 0; i < 100; i++) ours[i] = i; // offload
             return theirs[1] + shared[1] + ours[1];
         }",

@@ -125,6 +125,25 @@ impl DeviceFacts<'_> {
             let message = "the program starts threads, which could use its data while a kernel has it";
             return Err(Reason::new(Code::Threads, program.stmts[call].span, message));
         }
+        if let Some(&receive) = self.messages.window_at(program, id).and_then(|window| window.receives.first()) {
+            let callee = self.callee_name(receive);
+            return refuse(
+                Code::Threads,
+                receive,
+                format!("it runs while {callee} fills an array that other loops compute"),
+            );
+        }
+        if !self.messages.held.is_empty() {
+            let written: Locations = self.effects_within(id).writes.iter().map(|cell| cell.0).collect();
+            if let Some(receive) = self.messages.holder_of(self, &written) {
+                let (callee, name) =
+                    (self.callee_name(receive), self.first_name_in(id, &written).unwrap_or("its data".into()));
+                let message = format!(
+                    "it writes {name}, which {callee} may be filling: no wait in the same procedure surely ends that"
+                );
+                return refuse(Code::Threads, receive, message);
+            }
+        }
         if !environment.sharers.is_empty() {
             let effects = self.effects_within(id);
             let touched: Locations = effects.touched().filter(|&location| location != Location::Text).collect();

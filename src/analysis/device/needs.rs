@@ -7,7 +7,7 @@ use super::DeviceFacts;
 use super::claims::UserClaims;
 use super::indirect::Indirection;
 use crate::analysis::dependence::Proof;
-use crate::analysis::pointers::Locations;
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::sections::DataName;
 use crate::analysis::{Code, Objections, Reason};
 use crate::ir::{Callee, ConditionId, Expr, ExprKind, Place, ProcId, Stmt, StmtId, StmtKind, Type, VarId};
@@ -90,7 +90,7 @@ impl DeviceFacts<'_> {
         self.check_names(id)?;
         self.binding_above(id).map_or(Ok(()), Err)?;
         let touched: Locations = self.effects_within(id).touched().collect();
-        if self.points_to.may_overlap(&touched, &claims.data) {
+        if self.points_to.may_overlap(&touched, &claims.data) || claims.is_copied(self, &touched) {
             let message = "your own directives manage some of its data";
             return Err(Reason::new(Code::UserDirective, program.stmts[id].span, message));
         }
@@ -158,6 +158,13 @@ impl DeviceFacts<'_> {
         self.check_declared_pointers(&bodies, &needs.globals)?;
         needs.indirection = self.indirection(&bodies)?;
         needs.data = self.data_names(id, proof, &mut needs.indirection, &needs.globals)?;
+        // A declared variable is on the device throughout.
+        let declared: Locations =
+            needs.globals.iter().map(|global| Location::Object(program.vars[global.0].object)).collect();
+        if claims.is_copied(self, &declared) {
+            let message = "your own directives use a static variable that its callees read";
+            objections.raise(Err(Reason::new(Code::UserDirective, span, message)))?;
+        }
         let is_claimed =
             |name: &&DataName| self.points_to.may_overlap(&self.values.symbols[name.root].targets, &claims.data);
         if let Some(name) = needs.data.iter().find(is_claimed) {
@@ -269,7 +276,7 @@ impl DeviceFacts<'_> {
             Some("is used before a line where a directive could declare it")
         } else if proc.directive_line.is_none() && !proc.is_user_routine {
             Some("has no room for a directive above it, in a given file")
-        } else if program.statements_of(callee).any(|(_, stmt)| stmt.user_directive.is_some()) {
+        } else if program.statements_of(callee).any(|(_, stmt)| program.followed_directive(stmt).is_some()) {
             Some("has directives of yours")
         } else if site.as_call().is_some_and(|call| call.args.len() != proc.params.len()) {
             Some("is called with the wrong number of arguments")

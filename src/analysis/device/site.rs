@@ -78,7 +78,7 @@ impl DeviceFacts<'_> {
         let (program, span) = (self.program, self.program.stmts[id].span);
         let proc = program.stmts[id].proc;
         let inner_directive =
-            || program.subtree(id).find(|(_, stmt)| stmt.user_directive.is_some()).map(|(inner, _)| inner);
+            || program.subtree(id).find(|(_, stmt)| program.followed_directive(stmt).is_some()).map(|(inner, _)| inner);
         if let Some(directive) = claims.governing(self, id).or_else(inner_directive) {
             return Err(Reason::new(
                 Code::UserDirective,

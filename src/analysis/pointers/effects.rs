@@ -109,6 +109,10 @@ impl Effects {
             all.writes.extend(in_memory.map(|&var| (Location::Object(program.vars[var].object), None)));
         }
         let Some(call) = stmt.as_call() else { return };
+        if program.may_complete_messages(id) {
+            all.reads.extend(points_to.sent.iter().chain([Location::Outside]));
+            all.writes.extend(points_to.received.iter().chain([Location::Outside]).map(|location| (location, None)));
+        }
         match (&call.callee, program.known_callee(id)) {
             (_, Some(callee)) => {
                 let summary = &self.procs[callee];

@@ -72,6 +72,9 @@ pub struct PointsTo<'a> {
     puns_types: bool,
     pub wrappers: FxHashSet<ProcId>,
     pub carvings: Vec<Carving<'a>>,
+    /// The buffers of all nonblocking sends, and of all nonblocking receives.
+    pub sent: Locations,
+    pub received: Locations,
 }
 
 impl<'a> PointsTo<'a> {
@@ -90,12 +93,18 @@ impl<'a> PointsTo<'a> {
             temporaries: 0,
             puns_types: false,
             wrappers,
+            sent: Locations::default(),
+            received: Locations::default(),
         };
         graph.add_outside_world(calls);
         for id in program.stmts.ids() {
             graph.add_statement(id, calls);
         }
         graph.solve();
+        for (routine, buffer) in program.stmts.ids().filter_map(|id| program.posted_buffer(id)) {
+            let targets = graph.targets(buffer);
+            if routine.use_of(0) == ArgumentUse::Read { &mut graph.sent } else { &mut graph.received }.absorb(&targets);
+        }
         graph
     }
 

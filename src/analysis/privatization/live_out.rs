@@ -77,7 +77,7 @@ impl PrivatizationFacts<'_> {
     }
 
     /// What it takes to prove that nothing reads what the loop `subject` leaves in a location.
-    pub(super) fn is_dead_after(&self, location: Location, root: Sym, subject: StmtId) -> Option<Trust> {
+    pub fn is_dead_after(&self, location: Location, root: Sym, subject: StmtId) -> Option<Trust> {
         let program = self.program;
         let object = if let Location::Object(object) = location { Some(object) } else { None };
         let owner = object.and_then(|object| program.objects[object].frame).or(self.calls.main)?;

@@ -16,7 +16,7 @@ use crate::ir::{Arena, Base, ExprKind, Id, ObjectId, Point, ProcId, Program, Stm
 pub struct Liveness {
     /// Static scalars have the low bits. Each procedure numbers its own after them.
     bits: FxHashMap<ObjectId, usize>,
-    /// For each loop: what is live as an iteration starts, and after the loop.
+    /// For each loop: what is live as an iteration starts, and after the loop. The user's directives count as loops.
     loops: FxHashMap<StmtId, [FixedBitSet; 2]>,
 }
 
@@ -78,6 +78,9 @@ impl Liveness {
                 } else if stmt.as_loop().is_some() {
                     solver.result.loops.insert(id, [live[slot(root, Point::Before(id.next()))].clone(), after.clone()]);
                 }
+                if stmt.user_directive.is_some() {
+                    solver.result.loops.entry(id).or_insert_with(|| [after.clone(), after.clone()]);
+                }
             }
         }
         solver.result
@@ -105,8 +108,10 @@ fn slot(root: StmtId, point: Point) -> usize {
 
 impl<'a> Solver<'a> {
     fn new(program: &'a Program, calls: &'a CallGraph, points_to: &'a PointsTo, effects: &'a Effects) -> Self {
+        let is_followed =
+            |id: StmtId| program.stmts[id].as_loop().is_some() || program.stmts[id].user_directive.is_some();
         let in_loops =
-            program.stmts.iter().filter(|(id, stmt)| stmt.as_loop().is_some() || program.enclosing_loop(*id).is_some());
+            program.stmts.iter().filter(|(id, _)| is_followed(*id) || program.ancestors(*id).any(is_followed));
         let mut objects: Vec<ObjectId> =
             in_loops.filter_map(|(_, stmt)| Some(program.vars[stmt.assigned_scalar()?].object)).collect();
         objects.extend(program.vars.values().iter().filter(|var| var.is_output).map(|var| var.object));
@@ -261,9 +266,13 @@ impl<'a> Solver<'a> {
                         }
                         Some(id)
                     }
-                    // A counted loop reads its header again after each iteration.
+                    // A counted loop reads its counter and its header again after each iteration.
                     Point::After(id) => {
-                        program.stmts[id].parent.filter(|&parent| program.stmts[parent].counter().is_some())
+                        let header =
+                            program.stmts[id].parent.filter(|&parent| program.stmts[parent].counter().is_some());
+                        let counter = header.and_then(|header| program.stmts[header].assigned_scalar());
+                        now.extend(counter.and_then(|var| self.bit(program.vars[var].object, proc)));
+                        header
                     }
                 };
                 if let Some(id) = reader {
@@ -299,7 +308,7 @@ fn stored_points(program: &Program, root: StmtId, points: &[Point]) -> Vec<bool>
         if stmt.as_loop().is_some() {
             store(Point::Before(id.next()));
         }
-        if stmt.as_loop().is_some() || program.known_callee(id).is_some() {
+        if stmt.as_loop().is_some() || program.known_callee(id).is_some() || stmt.user_directive.is_some() {
             store(Point::After(id));
         }
     }

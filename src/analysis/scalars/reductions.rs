@@ -144,7 +144,7 @@ impl Matcher<'_> {
                 let operation = match routine.meaning? {
                     Meaning::Min => Reduction::Min,
                     Meaning::Max => Reduction::Max,
-                    Meaning::Copy | Meaning::Map => return None,
+                    Meaning::Copy | Meaning::Map | Meaning::RankCount => return None,
                 };
                 let accumulates = |arg: &Expr| {
                     self.is_var(arg) || self.mentions(arg) && self.combination(self.widened(arg)) == Some(operation)

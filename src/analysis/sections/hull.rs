@@ -59,7 +59,8 @@ impl SectionFacts<'_> {
                 let conditions = if fit == Fit::Bounding { Vec::new() } else { reach[side].conditions.clone()? };
                 Some((reach[side].element.clone(), conditions))
             });
-            let start = (side == 0 && self.starts_inside(name)).then(|| (Poly::from(0), Vec::new()));
+            let is_message = accesses.iter().all(|access| self.program.is_message(access.stmt));
+            let start = (side == 0 && !is_message && self.starts_inside(name)).then(|| (Poly::from(0), Vec::new()));
             let mut ends: Vec<_> = start.into_iter().chain(touched).collect();
             // A pointer's section reads best from 0. Columns before the first that is touched would be much to copy.
             if self.program.vars[name.var].bounds.is_some() || fit == Fit::Bounding {

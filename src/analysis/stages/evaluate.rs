@@ -91,7 +91,7 @@ impl Walk<'_> {
                 match routine.meaning? {
                     Meaning::Min => least,
                     Meaning::Max => greatest,
-                    Meaning::Copy | Meaning::Map => return None,
+                    Meaning::Copy | Meaning::Map | Meaning::RankCount => return None,
                 }
             }
             _ => return None,

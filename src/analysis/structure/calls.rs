@@ -4,7 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Arena, Body, Callee, Id, Meaning, ProcId, Program, Routine, SideEffect, StmtId, StmtKind};
+use crate::ir::{Arena, Body, Callee, Expr, Id, Meaning, ProcId, Program, Routine, SideEffect, StmtId, StmtKind};
 
 /// How far `stops` follows calls, and into how long a procedure. One that reports an error is short.
 const MAX_STOP_DEPTH: usize = 3;
@@ -60,6 +60,22 @@ impl Program {
         let protection = || self.constant_value(self.stmts[stmt].as_call()?.args.get(2)?);
         self.library_callee(stmt).is_some_and(|routine| routine.meaning == Some(Meaning::Map))
             && protection().is_none_or(|protection| protection & PROT_WRITE == 0)
+    }
+
+    /// Whether a call may complete nonblocking messages, as any unknown code may.
+    pub fn may_complete_messages(&self, call: StmtId) -> bool {
+        self.known_callee(call).is_none()
+            && self.library_callee(call).is_none_or(|routine| routine.is_unpredictable() || routine.completes())
+    }
+
+    /// Whether a statement sends or receives a buffer of some count of items.
+    pub fn is_message(&self, stmt: StmtId) -> bool {
+        self.library_callee(stmt).is_some_and(|routine| !routine.buffers.is_empty())
+    }
+
+    /// The routine and the buffer of a nonblocking message.
+    pub fn posted_buffer(&self, stmt: StmtId) -> Option<(&'static Routine, &Expr)> {
+        Some((self.library_callee(stmt).filter(|routine| routine.posts())?, self.stmts[stmt].as_call()?.args.first()?))
     }
 
     /// The callee of a statement, if its body is readable.

@@ -21,6 +21,9 @@ pub struct Layout {
     groups: Vec<u32>,
     /// The lines whose own text starts with `for`.
     for_lines: FxHashSet<u32>,
+    /// Where each OpenMP pragma starts, and each line that is neither blank, a pragma nor a conditional, in order.
+    openmp_lines: Vec<u32>,
+    code_lines: Vec<u32>,
     pub inactive: Vec<Inactive>,
     /// The lines that change a macro in some build, in order.
     definitions: Vec<u32>,
@@ -120,6 +123,13 @@ impl Layout {
             layout.groups[line.lines.start as usize..line.lines.end as usize].fill(group);
             layout.for_lines.extend((line.tokens.first() == Some(&&b"for"[..])).then_some(line.lines.start));
             let directive = line.directive();
+            match directive {
+                Some(b"pragma") if line.tokens.get(2) == Some(&&b"omp"[..]) => {
+                    layout.openmp_lines.push(line.lines.start)
+                }
+                Some(b"pragma" | b"if" | b"ifdef" | b"ifndef" | b"elif" | b"else" | b"endif") => {}
+                _ => layout.code_lines.extend((!line.tokens.is_empty()).then_some(line.lines.start)),
+            }
             if directive.is_none() && is_active(line) {
                 parentheses +=
                     line.tokens.iter().map(|&token| i32::from(token == b"(") - i32::from(token == b")")).sum::<i32>();
@@ -165,6 +175,16 @@ impl Layout {
 
     pub fn is_open(&self, line: u32) -> bool {
         self.open.get(line as usize).copied().unwrap_or(false)
+    }
+
+    /// The line at which the OpenMP pragmas between two lines start, with the `#if` that holds just them.
+    pub fn above_openmp(&self, above: u32, below: u32) -> Option<u32> {
+        let first_from = |lines: &[u32], from: u32| lines.get(lines.partition_point(|&line| line < from)).copied();
+        let mut line = first_from(&self.openmp_lines, above + 1).filter(|&line| line < below)?;
+        while line > above && self.group(line) != self.group(below) {
+            line = self.group(line);
+        }
+        (line > above && first_from(&self.code_lines, line) == Some(below)).then_some(line)
     }
 
     pub fn changes_macros(&self, lines: Range<u32>) -> bool {

@@ -49,6 +49,7 @@ pub(super) fn read(sources: &mut Sources, compiler: &Compiler, shelf: &mut Shelf
     let build_order = files.iter().copied().filter(|file| !included.contains(file)).collect();
     let units: Vec<ParsedUnit> = standalone.map(|(_, unit)| unit).collect::<Result<_>>()?;
     let (mut program, doubtful) = lower::lower(&units, sources);
+    program.distrust_mpi_if_unlisted();
     // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
     let checks: Vec<Result<Vec<u8>>> = doubtful
         .par_iter()

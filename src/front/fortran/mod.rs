@@ -16,11 +16,12 @@ use rustc_hash::FxHashSet;
 pub use self::parse::token_length;
 use self::parse::{OtherBodies, Parsed, Spellings};
 use self::symbols::Symbols;
-pub use self::text::{AS_GFORTRAN, FixedFields, directive_lines, written_directives};
-use self::text::{Location, Macros, Text};
+pub use self::text::{AS_GFORTRAN, FixedFields, conditional_lines, directive_lines, written_directives};
+use self::text::{Item, Location, Macros, Text};
 use self::usage::Usage;
 use super::assertions::Declared;
 use super::cpp::end_of;
+use super::directives::thread_region;
 use super::{Outline, Parses};
 use crate::ir::{Body, Program, Unit};
 use crate::source::{Compiler, Error, FileId, Flags, Form, Language, Result, SourceFile, Sources, Span};
@@ -39,6 +40,8 @@ pub(super) struct File {
     macros: Macros,
     spellings: Spellings,
     other_bodies: OtherBodies,
+    thread_regions: Vec<(Vec<u8>, Location, u32)>,
+    has_lasting_directives: bool,
 }
 
 /// Adds the given Fortran files to a program that may already hold C.
@@ -82,6 +85,9 @@ fn add_files(
         );
     }
     for file in &files {
+        program.has_lasting_directives |= file.has_lasting_directives;
+        let regions = file.thread_regions.iter();
+        program.thread_regions.extend(regions.map(|(text, first, last)| thread_region(text, file.span(*first), *last)));
         let builds = &file.macros.unread_builds;
         if !builds.conditions.is_empty() {
             program.units.push(Unit {
@@ -140,6 +146,8 @@ pub fn outline(sources: &mut Sources, compiler: &Compiler, flags: &Flags) -> Res
 impl File {
     fn read(id: FileId, file: &SourceFile, compiler: &Compiler, flags: &Flags) -> Result<Self> {
         let Text { files: paths, items, macros } = Text::read(file, compiler, flags)?;
+        let thread_regions = text::thread_regions(&items);
+        let has_lasting_directives = items.iter().any(|item| matches!(item, Item::Directive(own) if own.is_lasting()));
         let Parsed { units, spellings, other_bodies } = parse::parse(items, &macros.integers).map_err(|at| {
             let next_step = match flags.fortran.form_of(&file.path) {
                 Form::Fixed { .. } => "add it, or pass the -ffree-form or -ffixed-line-length-N that your build uses",
@@ -147,7 +155,17 @@ impl File {
             };
             Error::new("the program unit that starts here has no END", next_step).at(&paths[at.file as usize], at.line)
         })?;
-        Ok(Self { paths, ids: vec![id], is_given: file.given, units, macros, spellings, other_bodies })
+        Ok(Self {
+            paths,
+            ids: vec![id],
+            is_given: file.given,
+            units,
+            macros,
+            spellings,
+            other_bodies,
+            thread_regions,
+            has_lasting_directives,
+        })
     }
 
     fn span(&self, at: Location) -> Span {

@@ -252,7 +252,7 @@ pub enum Declaration {
     },
     Enumeration(Vec<Entity>),
     /// Names may come from a header that is not there.
-    AbsentHeader,
+    AbsentHeader(AbsentNames),
     /// The names in one of the user's data directives.
     UserData(Vec<String>),
 }
@@ -493,4 +493,14 @@ impl Statement {
         visit(self);
         self.action.bodies().into_iter().flatten().for_each(|inner| inner.walk(visit));
     }
+}
+
+/// Which undeclared names may come from a module or a header that is not there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AbsentNames {
+    #[default]
+    None,
+    /// Those that start as a known library's do.
+    Prefixed,
+    Any,
 }

@@ -36,6 +36,7 @@ impl Mover<'_> {
             || self.are_named_directly(blocks) && self.are_private(blocks) && blocks.iter().all(is_allocated_beside);
         (self.is_straight_line(blocks, stmt) || is_new())
             && blocks.iter().all(is_blank)
+            && !facts.points_to.may_overlap(&self.group.targets, &facts.points_to.sent)
             && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
     }
 

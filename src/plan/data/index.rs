@@ -39,6 +39,7 @@ pub struct DataIndex {
     pub layers: Vec<Vec<ProcId>>,
     pub has_callbacks: bool,
     pub has_unwinding: bool,
+    pub has_messages: bool,
     /// The code that this build leaves out.
     pub inactive: Vec<StmtId>,
     by_location: OnceLock<FxHashMap<Location, Vec<AccessId>>>,
@@ -74,7 +75,7 @@ impl DataIndex {
             |call: &Call| matches!(call.callee, Callee::Library(routine) if routine.effect == SideEffect::Unwind);
         Self {
             accesses,
-            rooms: program.stmts.ids().map(|stmt| room_at(context, stmt)).collect(),
+            rooms: program.stmts.ids().map(|stmt| room_for_moves(context, stmt)).collect(),
             is_structured: program.procs.ids().map(is_structured).collect(),
             runs_forward: program
                 .procs
@@ -84,6 +85,7 @@ impl DataIndex {
             layers: layers(context),
             has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
             has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
+            has_messages: program.stmts.ids().any(|id| program.is_message(id)),
             inactive: program.stmts.ids().filter(|&id| program.stmts[id].is_inactive()).collect(),
             by_location: OnceLock::new(),
             by_site: OnceLock::new(),
@@ -130,6 +132,18 @@ impl Room {
     pub fn on_each_side(self, needs: [bool; 2], name: impl Fn(Point) -> Option<Sections>) -> Option<Sides> {
         let side = |side: usize| if needs[side] { name(self.points()[side]?) } else { Some(Arc::default()) };
         Some([side(0)?, side(1)?])
+    }
+}
+
+/// The statements between a receive and its wait share the room around all of them.
+fn room_for_moves(context: Context, stmt: StmtId) -> Room {
+    let program = context.facts.program;
+    match context.facts.messages.window_at(program, stmt) {
+        None => room_at(context, stmt),
+        Some(window) if program.stmts[stmt].parent == program.stmts[window.first].parent => {
+            Room { before: room_at(context, window.first).before, after: room_at(context, window.last).after }
+        }
+        Some(_) => Room::default(),
     }
 }
 

@@ -4,6 +4,8 @@
 //! a structure have none. They enter where they are allocated and leave where they are freed, and every host statement
 //! that touches one in between, anywhere in the program, gets updates.
 
+use tracing::trace;
+
 use crate::algebra::Sym;
 use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::set::Set;
@@ -30,7 +32,9 @@ impl Residency<'_> {
             let bytes = facts.extent(*self.data_index.blocks_from(facts, site).first()?)?;
             Some(self.executions(site) * machine.mapping_seconds(self.profile.estimate(&bytes), true, true))
         };
-        let least = class.locations.iter().map(round_trip).sum::<Option<f64>>()?;
+        let least = class.locations.iter().map(round_trip).sum::<Option<f64>>();
+        trace!(?least, "the least transfers for the life of {:?}", class.locations);
+        let least = least?;
         let now: Price =
             regional.costs.iter().filter(|cost| cost.0.intersects(&class.locations)).map(|cost| cost.1).sum();
         if !Price::seconds(least).is_below(REQUIRED_GAIN.recip(), now) {
@@ -119,7 +123,11 @@ impl Residency<'_> {
             (matches!(location, Location::Heap(_)) || class.tables.contains(location))
                 && !facts.points_to.has_escaped(location)
         };
-        let is_claimed = class.locations.intersects(&self.context.claims.data);
+        if let Some(receive) = facts.messages.holder_of(facts, &class.locations) {
+            return Err(Hindrance::At(receive, "this receive may fill them at any moment"));
+        }
+        let is_claimed = class.locations.intersects(&self.context.claims.data)
+            || self.context.claims.is_copied(facts, &class.locations);
         if !class.locations.iter().all(is_followed) || self.data_index.has_unwinding || is_claimed {
             return Err(Hindrance::At(kernel, "not all of them are allocations that only the given files use"));
         }

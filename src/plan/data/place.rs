@@ -5,7 +5,7 @@
 
 use crate::algebra::Sym;
 use crate::ir::{Arena, ProcId, StmtId};
-use crate::plan::data::allocations::Class;
+use crate::plan::data::allocations::{Class, Hindrance};
 use crate::plan::data::groups;
 use crate::plan::data::groups::Group;
 use crate::plan::data::motion::{Motion, Price};
@@ -48,7 +48,12 @@ impl Residency<'_> {
                     (for_life, has_changed) = (for_life.then(motion), true);
                     self.lifelong.absorb(&class.locations);
                 }
-                Err(hindrance) => blockers.extend(self.blockers(class, &hindrance)),
+                Err(hindrance) => {
+                    if let Hindrance::At(stmt, cause) = hindrance {
+                        trace!("{:?} cannot stay for life: s{}: {cause}", class.locations, stmt.0);
+                    }
+                    blockers.extend(self.blockers(class, &hindrance));
+                }
             }
         }
         let unseen_uses = self.unseen_uses(&self.lifelong).collect();

@@ -143,7 +143,7 @@ impl Residency<'_> {
         let mut in_kernels = FxHashSet::default();
         for (_, inner) in program
             .statements_of(proc)
-            .filter(|(id, _)| self.kernel_at.contains_key(id))
+            .filter(|(id, _)| self.kernel_at.contains_key(id) || self.context.claims.copied.contains_key(id))
             .flat_map(|(id, _)| program.subtree(id))
         {
             inner.for_each_var(&mut |var| _ = in_kernels.insert(var));

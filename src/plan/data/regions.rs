@@ -37,7 +37,9 @@ impl Mover<'_> {
         };
         let facts = self.residency.context.facts;
         let parts = if part.uses_device() { self.parts(part) } else { Vec::new() };
-        if !matches!(facts.program.stmts[part.stmt].kind, StmtKind::Block) || self.group.may_be_scalar(facts) {
+        let can_stay =
+            !self.group.may_be_scalar(facts) && facts.messages.holder_of(facts, &self.group.targets).is_none();
+        if !matches!(facts.program.stmts[part.stmt].kind, StmtKind::Block) || !can_stay {
             return parts.into_iter().fold(alone, |sofar, inner| sofar.then(self.place(inner)));
         }
         // A region ends at a statement that cannot be inside one, or that would cost more there.

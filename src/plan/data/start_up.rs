@@ -24,6 +24,8 @@ pub fn place(context: Context, kernels: &[Kernel], moves: &[Move]) -> Option<Stm
     let directive =
         first_with(kernels.iter().map(Kernel::stmt).chain(moves.iter().map(|moved| moved.point.stmt())).collect())?;
     let has_room = room_at(context, clock).before.is_some() && program.stmts[clock].site.group == 0;
-    (clock <= directive && has_room && program.stmts.values().iter().all(|stmt| stmt.user_directive.is_none()))
-        .then_some(clock)
+    (clock <= directive
+        && has_room
+        && program.stmts.values().iter().all(|stmt| program.followed_directive(stmt).is_none()))
+    .then_some(clock)
 }

@@ -56,6 +56,8 @@ impl Residency<'_> {
                 id = facts.program.stmts[id].end;
                 continue;
             }
+            let copied = self.context.claims.copied.get(&id).cloned();
+            fences.extend(copied.map(|locations| (id, Fence { locations, covers_all: false })));
             let fence = match &facts.program.stmts[id].kind {
                 StmtKind::Call(call) => {
                     let summary = |callee| if callee == proc { own } else { &summaries[callee] };
@@ -128,7 +130,9 @@ impl Residency<'_> {
             (None, Callee::Library(routine)) if routine.effect == SideEffect::Exit && self.data_index.has_callbacks => {
                 return outside(false);
             }
-            (None, Callee::Library(routine)) if !routine.is_unpredictable() => return Fence::default(),
+            (None, Callee::Library(routine)) if !routine.is_unpredictable() && !routine.completes() => {
+                return Fence::default();
+            }
             // Unreadable code may jump across calls if any code does.
             _ => return outside(self.data_index.has_unwinding),
         };

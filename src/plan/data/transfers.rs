@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use crate::algebra::Sym;
+use crate::algebra::{Constraint, Sym};
 use crate::analysis::pointers::Locations;
 use crate::analysis::sections::{Designator, Extent, Slots};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId};
 use crate::cost::Direction;
-use crate::ir::{Point, StmtId};
+use crate::ir::{Point, StmtId, VarId};
+use crate::plan::comparison::test_for;
 use crate::plan::data::index::Sides;
 use crate::plan::data::motion::Motion;
 use crate::plan::data::pieces::{hull, pieces};
 use crate::plan::data::updates::{Mover, Part};
 use crate::plan::data::usage::{Source, Touch};
-use crate::plan::model::{Move, MoveKind};
+use crate::plan::kernel::clauses::Clause;
+use crate::plan::model::{Move, MoveKind, Test};
 use crate::plan::rooms::Room;
 
 impl Mover<'_> {
@@ -66,6 +68,10 @@ impl Mover<'_> {
             let needs = [*stale && !is_constant, own.iter().any(|touch| touch.usage.host_writes)];
             let narrowed = self.pieces(root, &own, needs, room);
             let is_whole = narrowed.is_none();
+            if is_whole && let Some(messages) = self.messages(root, &own, needs, room, first.stmt) {
+                motion = motion.then(messages);
+                continue;
+            }
             let Some(sides) = narrowed.or_else(|| self.whole(root, needs, room)) else {
                 if let Some(hull) = self.hull(root, &own, needs, room, first.stmt) {
                     motion = motion.then(hull);
@@ -97,6 +103,10 @@ impl Mover<'_> {
     fn pause(&self, run: &[Part], stale: &mut bool) -> Option<Motion> {
         let (residency, program) = (self.residency, self.residency.context.facts.program);
         let (first, last) = (run.first()?.room.before?, run.last()?.room.after?);
+        let messages = &residency.context.facts.messages;
+        if [first, last].into_iter().any(|end| messages.window_at(program, end).is_some()) {
+            return None;
+        }
         let is_plain =
             run.iter().flat_map(|part| part.touches).all(|touch| !touch.usage.device && !self.is_blocked_by(touch));
         let has_jumps =
@@ -198,7 +208,8 @@ impl Mover<'_> {
     /// Just the elements that a run touches through one root, if they are a small part of its block.
     fn pieces(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room) -> Option<Sides> {
         let (facts, profile) = (self.residency.context.facts, self.residency.profile);
-        let accesses = touches.iter().map(|touch| touch.source.access());
+        let accesses =
+            touches.iter().map(|touch| touch.source.access().filter(|_| !facts.program.is_message(touch.stmt)));
         let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
         let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
         let sides = self.residency.data_index.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
@@ -215,42 +226,102 @@ impl Mover<'_> {
             .then_some(sides)
     }
 
-    /// All that a run touches through one root, where no name covers the whole block.
-    fn hull(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<Motion> {
-        let (facts, values) = (self.residency.context.facts, &self.residency.context.facts.values);
-        let stmts: Set<StmtId> = touches
+    /// The statements of some touches, unless one runs a kernel or has no accesses to go by.
+    fn host_statements(touches: &[&Touch]) -> Option<Set<StmtId>> {
+        touches
             .iter()
             .map(|touch| (touch.source != Source::Other && !touch.usage.device).then_some(touch.stmt))
-            .collect::<Option<_>>()?;
-        let compute = || {
-            let mut accesses: Vec<&Access> = Vec::new();
-            for stmt in stmts.iter() {
-                let is_call = facts.program.stmts[stmt].as_call().is_some();
-                let may_be_it = |access: &&Access| {
-                    (is_call || access.stmt == stmt)
-                        && facts.sources_since(access.root, values.visits[stmt].before.time + 1).contains(root)
-                };
-                let count = accesses.len();
-                accesses.extend(
-                    values
-                        .accesses_at(stmt, stmt)
-                        .iter()
-                        .filter(|access| access.root == root && (is_call || access.stmt == stmt) || may_be_it(access)),
-                );
-                (accesses.len() > count && (!is_call || values.unwalked_at(stmt, stmt).is_empty())).then_some(())?;
+            .collect()
+    }
+
+    /// All accesses of some statements and their callees that may be to a root's block, if each is through that root.
+    fn accesses_through(&self, root: Sym, stmts: &Set<StmtId>) -> Option<Vec<&Access>> {
+        let (facts, values) = (self.residency.context.facts, &self.residency.context.facts.values);
+        let mut accesses: Vec<&Access> = Vec::new();
+        for stmt in stmts.iter() {
+            let is_call = facts.program.stmts[stmt].as_call().is_some();
+            let may_be_it = |access: &&Access| {
+                (is_call || access.stmt == stmt)
+                    && (access.root == root
+                        || facts.sources_since(access.root, values.visits[stmt].before.time + 1).contains(root))
+            };
+            let count = accesses.len();
+            accesses.extend(values.accesses_at(stmt, stmt).iter().filter(may_be_it));
+            if accesses.len() == count || is_call && !values.unwalked_at(stmt, stmt).is_empty() {
+                return None;
             }
-            accesses.iter().all(|access| access.root == root).then(|| hull(facts, &accesses, needs, room))?
+        }
+        accesses.iter().all(|access| access.root == root).then_some(accesses)
+    }
+
+    /// All that a run touches through one root, where no name covers the whole block.
+    fn hull(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<Motion> {
+        let (facts, stmts) = (self.residency.context.facts, Self::host_statements(touches)?);
+        let compute = || {
+            let accesses = self.accesses_through(root, &stmts)?;
+            accesses
+                .iter()
+                .all(|access| !facts.program.is_message(access.stmt))
+                .then(|| hull(facts, &accesses, needs, room))?
         };
-        let sides = self.residency.data_index.hulls.get(
-            facts.program.stmts[first].proc,
-            (room, root, stmts.clone(), needs),
-            compute,
-        )?;
+        let key = (room, root, stmts.clone(), needs);
+        let sides = self.residency.data_index.hulls.get(facts.program.stmts[first].proc, key, compute)?;
+        Some(self.guarded_motion(room, &sides, first))
+    }
+
+    /// The buffer of each message, under the tests that lead to it, if a run touches nothing else through one root.
+    fn messages(&self, root: Sym, touches: &[&Touch], needs: [bool; 2], room: Room, first: StmtId) -> Option<Motion> {
+        let (facts, profile) = (self.residency.context.facts, self.residency.profile);
+        if !self.residency.data_index.has_messages {
+            return None;
+        }
+        let accesses = self.accesses_through(root, &Self::host_statements(touches)?)?;
+        if !accesses.iter().all(|access| facts.program.is_message(access.stmt) && access.size.is_some()) {
+            return None;
+        }
+        let (mut motion, block) = (Motion::default(), self.residency.largest_block(root));
+        // A receive is also a read.
+        for access in accesses.into_iter().filter(|access| needs[0] || access.is_write) {
+            let mut sides = hull(facts, &[access], [!access.is_write, access.is_write], room)?;
+            for ((section, _), block) in sides.iter_mut().flatten().zip(block.iter().cycle()) {
+                // A count that the estimate cannot follow is still no more than the buffer.
+                if profile.estimate(&section.bytes) > profile.estimate(block) {
+                    section.bytes = block.clone();
+                }
+            }
+            for (side, point) in sides.iter_mut().zip(room.points()) {
+                let Some((section, tests)) = side else { continue };
+                tests.extend(self.test_of_fit(access, section.var, point?)?);
+            }
+            motion = motion.then(self.guarded_motion(room, &sides, first));
+        }
+        Some(motion)
+    }
+
+    /// A message to or from `MPI_PROC_NULL` may name more than its array has. One that does needs no update.
+    fn test_of_fit(&self, message: &Access, name: VarId, point: Point) -> Option<Option<Test>> {
+        let facts = self.residency.context.facts;
+        let at = facts.names_at(point);
+        let declared = || {
+            Some(facts.declared_size(name, &at)? + at.names_of(message.root).into_iter().find(|own| own.0 == name)?.1)
+        };
+        [facts.extent(message.root), declared()].into_iter().flatten().find_map(|extent| {
+            let margin = extent - &message.offset - message.size.as_ref()?;
+            let margin = facts.element_size(name, &at).and_then(|unit| margin.divide_exactly(&unit)).unwrap_or(margin);
+            if facts.holds_at(message, &margin) {
+                Some(None)
+            } else {
+                test_for(&Constraint::NonNegative(margin), &at).map(Some)
+            }
+        })
+    }
+
+    fn guarded_motion(&self, room: Room, sides: &[Option<Clause>; 2], first: StmtId) -> Motion {
         let sections = sides.each_ref().map(|side| side.iter().map(|(section, _)| section.clone()).collect());
         let tests = |point| {
             sides[usize::from(matches!(point, Point::After(_)))].iter().flat_map(|(_, tests)| tests.clone()).collect()
         };
-        Some(self.motion(room, sections, first).under(1.0, tests))
+        self.motion(room, sections, first).under(1.0, tests)
     }
 
     fn motion(&self, room: Room, sections: Sides, first: StmtId) -> Motion {

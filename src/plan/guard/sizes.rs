@@ -118,7 +118,7 @@ impl Search<'_> {
         };
         let (everywhere, program) = (at(points), self.context.facts.program);
         if everywhere.iter().any(|factor| self.is_size(factor))
-            || program.stmts.values().iter().any(|stmt| stmt.user_directive.is_some())
+            || program.stmts.values().iter().any(|stmt| program.followed_directive(stmt).is_some())
         {
             return everywhere;
         }

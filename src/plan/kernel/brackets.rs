@@ -25,7 +25,12 @@ pub fn find(context: Context, clauses: &Clauses, proof: &Proof, [tests, fallback
         let later = later_fallback
             .zip(clauses.overlap_tests(proof, after).ok())
             .map(|(own, tests)| [own, tests, builds].concat());
-        (0..clauses.names.len()).map(|name| bracket(context, clauses, name, &guard, later.as_deref())).collect()
+        let chosen = (uses_fallback && tests.is_empty()).then(|| clauses.choose(Point::Before(clauses.stmt)));
+        let updates = |name: usize| match &chosen {
+            Some(chosen) if clauses.is_untouched_unless_tested(name, chosen) => Some(Vec::new()),
+            _ => bracket(context, clauses, name, &guard, later.as_deref()),
+        };
+        (0..clauses.names.len()).map(updates).collect()
     })
 }
 

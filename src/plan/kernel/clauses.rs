@@ -104,6 +104,17 @@ impl<'a> Clauses<'a> {
         self.hull(index, point, Fit::Exact)
     }
 
+    /// Whether the loop touches nothing of a name when the tests of its own clauses fail.
+    pub fn is_untouched_unless_tested(&self, index: usize, chosen: &[Option<Clause>]) -> bool {
+        let accesses: Vec<&Access> = self.accesses(&self.names[index]).collect();
+        let is_implied = |(section, tests): &Clause| {
+            tests.len() == section.given.len() && self.facts.hold_at_all(&section.given, &accesses)
+        };
+        !accesses.is_empty()
+            && self.facts.values.unwalked_at(self.stmt, self.stmt).is_empty()
+            && chosen.iter().all(|clause| clause.as_ref().is_some_and(is_implied))
+    }
+
     fn hull(&self, index: usize, point: Point, fit: Fit) -> Option<Clause> {
         self.hulls.borrow_mut().entry((index, point, fit)).or_insert_with(|| self.find_hull(index, point, fit)).clone()
     }
@@ -148,9 +159,19 @@ impl<'a> Clauses<'a> {
         let bare = whole.clone().filter(|section| section.part == Part::Whole);
         let sure = bare.or(trusted).or(whole).map(|section| (section, Vec::new()));
         let declared = declared.filter(|section| sure.is_none() && !facts.may_be_declared_short(name, section));
-        let (section, mut tests) = sure
-            .or_else(|| self.hull(index, point, Fit::Existing))
-            .or_else(|| declared.filter(|_| self.has_unknown_subscripts(name)).map(|section| (section, Vec::new())))?;
+        // Each launch copies such a buffer, and it is often far larger than its message.
+        let is_held = facts.messages.holder_of(facts, &facts.values.symbols[name.root].targets).is_some();
+        let is_flat = facts.program.vars[name.var].bounds.as_ref().is_none_or(|bounds| bounds.lower.len() == 1);
+        let is_less = |part: &Clause| sure.as_ref().is_none_or(|all| all.0.bytes != part.0.bytes);
+        let part = (is_held && is_flat).then(|| self.hull(index, point, Fit::Existing)).flatten().filter(is_less);
+        // The estimate knows the buffer's size better than the offsets within it.
+        let priced = |(part, tests): Clause| {
+            (Section { bytes: sure.as_ref().map_or(part.bytes, |all| all.0.bytes.clone()), ..part }, tests)
+        };
+        let (section, mut tests) =
+            part.map(priced).or(sure).or_else(|| self.hull(index, point, Fit::Existing)).or_else(|| {
+                declared.filter(|_| self.has_unknown_subscripts(name)).map(|section| (section, Vec::new()))
+            })?;
         if self.coverage(index) == Some(Coverage::MayHaveGaps) && !self.has_known_blocks(name) {
             tests.insert(0, self.at.can_call("is_contiguous").then_some(Test::Contiguous(name.var))?);
         }

@@ -85,7 +85,7 @@ fn is_gather(context: Context, id: StmtId) -> bool {
     });
     let is_plain = |stmt: &Stmt| {
         matches!(stmt.kind, StmtKind::Block | StmtKind::Assign(..) | StmtKind::Declare(_) | StmtKind::If(_))
-            && stmt.user_directive.is_none()
+            && program.followed_directive(stmt).is_none()
     };
     let is_straight = is_serial
         && context.options.target.spreading == Spreading::Gangs

@@ -118,6 +118,10 @@ impl<'a> Scheduler<'a> {
             };
             most <= MAX_COLLAPSED_TRIPS
         };
+        let is_ignored = |id: StmtId| {
+            let own = &program.stmts[id];
+            own.user_directive.is_some() && program.followed_directive(own).is_none() && own.site.before.is_some()
+        };
         let (mut chain, mut current) = (Vec::new(), stmt);
         while is_bounded(current) {
             let inner = current.next().next();
@@ -133,7 +137,7 @@ impl<'a> Scheduler<'a> {
             let mut uses_changing = false;
             program.stmts[inner].for_each_var(&mut |var| uses_changing |= changes(var));
             if uses_changing
-                || program.stmts[inner].site.adjoins_pragma
+                || program.stmts[inner].site.adjoins_pragma && !is_ignored(inner)
                 || !is_countable(&[&[stmt], &chain[..], &[inner]].concat())
                 || self
                     .spreadable(kernel, inner)

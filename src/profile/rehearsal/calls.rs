@@ -6,7 +6,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::Walk;
 use super::evaluate::name_of;
-use super::memory::{Cell, RESULT};
+use super::memory::{Cell, RESULT, Unknown};
+use super::value::Value;
 use crate::analysis::pointers::{Location, Locations};
 use crate::ir::{ArgumentUse, Body, Call, Callee, Expr, ExprKind, Meaning, ProcId, Routine, SideEffect, StmtId, Type};
 
@@ -17,6 +18,7 @@ const MAX_RECURSION: usize = 24;
 const MAX_STEPS: usize = 4000;
 /// The most procedures among which it shares out a call whose pointer it does not know.
 const MAX_CANDIDATES: usize = 8;
+const TYPICAL_RANKS: i64 = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Calls {
@@ -142,6 +144,16 @@ impl Walk<'_> {
         if let (Some(Meaning::Copy), [to, from, bytes]) = (routine.and_then(|routine| routine.meaning), args) {
             if let (Some(to), Some(from), bytes @ Some(_)) = (self.whole(to), self.whole(from), self.whole(bytes)) {
                 self.memory.write(to, bytes, &self.memory.read(from, bytes));
+            }
+            return true;
+        }
+        if let (Some(Meaning::RankCount), [_, count, ..]) = (routine.and_then(|routine| routine.meaning), args) {
+            self.fill(id, 1, count);
+            if let Some(address) = self.whole(count)
+                && let Some(Cell::Unknown(ranks)) = self.memory.get(address)
+            {
+                let default = Some(Value::whole(TYPICAL_RANKS).number);
+                self.memory.set(address, Some(Cell::Unknown(Unknown { default, is_sure: true, ..ranks })));
             }
             return true;
         }

@@ -1,10 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2086
 # The body of each compiler's wrapper. The wrapper sets `compiler` and `extra`, and genacc fills in the flags.
-links=true is_library=false output=a.out previous='' has_input=false
+links=true is_library=false output=a.out previous='' has_input=false is_probe=false
 for word; do
     case $word in
     -c | -S | -E | -M | -MM | -fsyntax-only) links=false ;;
     -shared) is_library=true ;;
+    conftest.*) is_probe=true ;;
     -o?*) output=${word#-o} ;;
     -*) ;;
     *) has_input=true ;;
@@ -12,11 +13,33 @@ for word; do
     [ "$previous" != -o ] || output=$word
     previous=$word
 done
-# A question such as --version gets no flags.
-$has_input || exec "$compiler" "$@"
-echo "compiled $compiler" >>"$GENACC_REPORT"
+case $PWD in */CMakeFiles/CMakeTmp* | */CMakeFiles/CMakeScratch/* | */CMakeFiles/*/CompilerId*) is_probe=true ;; esac
+# A question such as --version gets no flags, nor does a program that tries the compiler out.
+{ $has_input && ! $is_probe; } || exec "$compiler" "$@"
+case $output in /*) ;; *) output=$(pwd -P)/$output ;; esac
+call=''
+if [ -n "${GENACC_CALLS-}" ]; then
+    case $output in
+    "${GENACC_CALLS%/*}"/*) ;;
+    "$GENACC_TREE"/*)
+        echo "error: the build would write $output, which is in your own tree; give it relative paths" >&2
+        exit 1
+        ;;
+    esac
+    # The seed tags each object, so a linked file shows which calls made it.
+    call=$(mktemp "$GENACC_CALLS/XXXXXXXXXX") || exit
+    printf '%s\0' "$(pwd -P)" "$output" "$compiler" "$@" >"$call"
+    extra="-fno-lto -frecord-gcc-switches -frandom-seed=genacc-${call##*/}"
+fi
+echo "compiled ${call##*/}" >>"$GENACC_REPORT"
 $links || exec "$compiler" "$@" $extra COMPILE_FLAGS
-! $is_library || exec "$compiler" "$@" $extra COMPILE_FLAGS -x none SHARED_FLAGS
-case $output in /*) ;; *) output=$PWD/$output ;; esac
-printf 'linked %s\n' "$output" >>"$GENACC_REPORT"
-exec "$compiler" "$@" $extra COMPILE_FLAGS -x none SHARED_FLAGS LINK_FLAGS
+if $is_library; then
+    kind=library
+    "$compiler" "$@" $extra COMPILE_FLAGS -x none SHARED_FLAGS || exit
+else
+    kind=program
+    printf 'linked %s\n' "$output" >>"$GENACC_REPORT"
+    "$compiler" "$@" $extra COMPILE_FLAGS -x none SHARED_FLAGS LINK_FLAGS || exit
+fi
+# The build may go on to move or strip it.
+[ -z "$call" ] || LC_ALL=C readelf -W -s -d -p .GCC.command.line "$output" >"$call.$kind" 2>/dev/null || true

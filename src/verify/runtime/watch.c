@@ -1,9 +1,12 @@
 /* Preloaded into each run of the program, serial or annotated. It reports what the run's own folder cannot show: files
- * written elsewhere, threads, and the work done. On request, it also makes the run round up or down. */
+ * written elsewhere, threads, and the work done. On request, it also makes the run round up or down, or its clock jump. */
 #include "report.h"
 #include <errno.h>
 #include <fenv.h>
 #include <limits.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <time.h>
 
 #include "meter.h"
 
@@ -11,11 +14,35 @@
 
 /* The folder of the report, with its last slash. The program starts in `files` there. */
 static char folder[PATH_MAX];
+/* Whether this process is one that the build has made, and no shell or launcher. */
+static bool is_program;
+static bool has_jumping_clock;
+
+/* A launcher mixes the ranks' output in no fixed order. So each rank but the first prints to files of its own. */
+static void part_ranks(void) {
+    const char *rank = getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("PMIX_RANK");
+    if (!*folder || !rank || atoi(rank) <= 0 || getenv("GENACC_RANK"))
+        return;
+    setenv("GENACC_RANK", rank, 1);
+    for (int stream = 1; stream <= 2; stream++) {
+        char path[PATH_MAX + 64];
+        snprintf(path, sizeof path, "%sfiles/rank-%d.%s", folder, atoi(rank), stream == 1 ? "stdout" : "stderr");
+        int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0644);
+        if (file >= 0) {
+            dup2(file, stream);
+            close(file);
+        }
+    }
+}
 
 __attribute__((constructor)) static void start(void) {
     const char *path = getenv("GENACC_REPORT"), *rounding = getenv("GENACC_ROUNDING");
     if (path && strrchr(path, '/'))
         snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') + 1 - path), path);
+    part_ranks();
+    char program[PATH_MAX];
+    is_program = *folder && realpath("/proc/self/exe", program) && strncmp(program, folder, strlen(folder)) == 0;
+    has_jumping_clock = getenv("GENACC_CLOCK");
     if (rounding && *rounding)
         fesetround(strcmp(rounding, "up") == 0 ? FE_UPWARD : FE_DOWNWARD);
 }
@@ -81,3 +108,54 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     is_reported = true;
     return REAL(pthread_create)(thread, attributes, body, data);
 }
+
+/* ---- Clocks ---- */
+
+/* With GENACC_CLOCK, the time jumps whenever the program itself reads it, which shows the numbers that are timings. */
+static double jump(const void *caller) {
+    static double ahead;
+    static unsigned readings;
+    Dl_info library;
+    if (!is_program || (readings && !has_jumping_clock) || !dladdr(caller, &library))
+        return 0;
+    const char *name = library.dli_fname;
+    if (strstr(name, ".so") && !starts_with(name, folder) && !strstr(name, "libgfortran") && !strstr(name, "libgomp"))
+        return 0;
+    if (!readings++)
+        report("clock 1\n");
+    /* Uneven steps change the ratios of timings too. */
+    return has_jumping_clock ? ahead += 0.1 + 0.0137 * (readings % 11) : 0;
+}
+
+#define ADVANCE(time, part, units) \
+    do { \
+        long later = (time)->part + (long)(jump(__builtin_return_address(0)) * (units)); \
+        (time)->tv_sec += later / (units), (time)->part = later % (units); \
+    } while (0)
+#define CACHED(name) ({ static __typeof__(name) *real; real ? real : (real = REAL(name)); })
+
+int clock_gettime(clockid_t which, struct timespec *now) {
+    int result = CACHED(clock_gettime)(which, now);
+    if (result == 0)
+        ADVANCE(now, tv_nsec, 1000000000);
+    return result;
+}
+
+int gettimeofday(struct timeval *restrict now, void *restrict zone) {
+    int result = CACHED(gettimeofday)(now, zone);
+    struct timeval *volatile given = now;
+    if (result == 0 && given)
+        ADVANCE(now, tv_usec, 1000000);
+    return result;
+}
+
+int getrusage(__rusage_who_t who, struct rusage *usage) {
+    int result = CACHED(getrusage)(who, usage);
+    if (result == 0)
+        ADVANCE(&usage->ru_utime, tv_usec, 1000000);
+    return result;
+}
+
+clock_t clock(void) { return CACHED(clock)() + (clock_t)(jump(__builtin_return_address(0)) * CLOCKS_PER_SEC); }
+double MPI_Wtime(void) { return CACHED(MPI_Wtime)() + jump(__builtin_return_address(0)); }
+double mpi_wtime_(void) { return CACHED(mpi_wtime_)() + jump(__builtin_return_address(0)); }

@@ -123,8 +123,9 @@ fn the_users_loops_are_left_alone() {
     for (file, opening, closing) in USER_DIRECTIVES {
         let source = loop_between(opening, closing);
         let project = Project::of(file, &source);
-        assert!(project.explain("--all-safe").loops[0].has_reason("user-directive"), "{source}");
-        assert_eq!(project.annotate("--all-safe"), source);
+        assert!(project.explain("--all-safe -D_OPENMP").loops[0].has_reason("user-directive"), "{source}");
+        assert_eq!(project.annotate("--all-safe -D_OPENMP"), source);
+        assert_eq!(project.annotate("--all-safe") == source, opening.to_lowercase().contains("$acc"));
         assert_ne!(Project::of(file, loop_between("", "")).annotate("--all-safe"), loop_between("", ""));
     }
 }
@@ -156,6 +157,7 @@ end
 ";
     let project = Project::of("main.f90", source);
     assert!(!project.annotate("--all-safe").contains("routine(twice)"));
+    assert!(project.genacc("annotate . --all-safe").succeeds().stderr.contains("pass --machine h100-nvhpc"));
     let run = project.genacc("annotate . --all-safe --machine h100-nvhpc").succeeds();
     assert!(run.stderr.contains("build with: nvfortran -O3 -acc"), "{}", run.stderr);
     assert!(project.text("main.f90").contains("program p\n  !$acc routine(twice) seq"), "{}", project.text("main.f90"));

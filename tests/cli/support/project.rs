@@ -94,11 +94,20 @@ impl Project {
     pub fn genacc_command(&self, args: &str) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_genacc"), args);
         command.env("CC", "gcc").env("FC", "gfortran").env("NO_COLOR", "1");
+        // Open MPI refuses root, and more ranks than cores.
+        for name in ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"] {
+            command.env(name, "1");
+        }
         command
     }
 
     pub fn genacc(&self, args: &str) -> Run {
         Run::of(&mut self.genacc_command(args))
+    }
+
+    /// `args` is split as a shell does.
+    pub fn genacc_quoted(&self, args: &str) -> Run {
+        Run::of(self.genacc_command("").args(shlex::split(args).unwrap()))
     }
 
     #[track_caller]

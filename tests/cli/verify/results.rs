@@ -142,3 +142,26 @@ fn residuals_and_binary_reals_may_differ_by_their_noise() {
         .verify_by("order", ".")
         .fails(ORDER, "fort.10 is binary, and differs at byte 5");
 }
+
+#[test]
+fn timings_are_left_out_and_the_results_beside_them_are_not() {
+    let source = "#include <stdio.h>
+#include <time.h>
+static double a[100];
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+int main(void) {
+    double start = now();
+    #pragma acc parallel loop copy(a)
+    for (int i = 0; i < 100; i++)
+        a[i] = i;
+    printf(\"%.9f s for %f\\n\", now() - start, a[7]);
+}
+";
+    Project::new(source).verify(".").passes();
+    Project::new(source.replace("copy(", "copyin(")).verify(".").fails(MEMORY, "7.000000");
+    Project::new(source.replace("a[7])", "0.0)")).verify(".").finds_nothing_to_judge("nothing to compare");
+}

@@ -41,11 +41,12 @@ impl Walker<'_> {
         let result = match (&call.callee, self.program.known_callee(id)) {
             (_, Some(callee)) => self.call_procedure(id, callee, call, args, members),
             (Callee::Library(routine), _) if !routine.is_unpredictable() => self.call_library(id, routine, call, &args),
-            _ => {
-                self.clobber([(Location::Outside, None)].into_iter());
-                Poly::LOST
-            }
+            _ => Poly::LOST,
         };
+        if self.program.may_complete_messages(id) {
+            let points_to = self.points_to;
+            self.clobber(points_to.received.iter().chain([Location::Outside]).map(|location| (location, None)));
+        }
         self.stmt = id;
         self.passed_elements.truncate(outer_elements);
         if let Some(place) = &call.result {
@@ -272,7 +273,13 @@ impl Walker<'_> {
             if used == ArgumentUse::Ignore || used == ArgumentUse::Allocation {
                 continue;
             }
-            let accessed = if routine.allocates() { None } else { size.clone() };
+            let message = routine.message_size(index, &call.args).map(|(count, bytes)| &args[count] * bytes);
+            let message = message.filter(|size| !size.is_lost());
+            if message.is_some() && used == ArgumentUse::Write {
+                // A message may be shorter than its buffer, or never come.
+                self.record_library_access(arg, value, message.clone(), ArgumentUse::Read);
+            }
+            let accessed = if routine.allocates() { None } else { message.or(size.clone()) };
             self.record_library_access(arg, value, accessed, used);
             if used != ArgumentUse::Read {
                 let (targets, field) = (self.points_to.targets(arg), routine.field_written_through(arg));

@@ -11,14 +11,19 @@ use crate::ir::{BinaryOp, Counter, Expr, ExprKind, Loop, ObjectId, StmtId, Type,
 impl Walker<'_> {
     pub fn walk_loop(&mut self, id: StmtId, found: &Loop) {
         let first_access = self.values.accesses.count() as u32;
-        let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
         let (body_changes, jumps) = (self.changes_in(id.next()), self.jump_count);
         // A variable that only some paths have set gets its unknown value now, as it is the same in all iterations.
+        let symbols = self.values.symbols.count();
         for &var in
             body_changes.inputs.iter().filter(|&&var| found.counter.as_ref().is_none_or(|counter| counter.var != var))
         {
             self.variable(var);
         }
+        if self.frame.is_home && self.values.symbols.count() > symbols {
+            // So a directive above the loop can name that value.
+            self.values.visits[id].before = self.snapshot();
+        }
+        let first = found.counter.as_ref().map(|counter| self.value(&counter.start));
         let fixed = found.counter.as_ref().filter(|counter| self.has_fixed_ends(counter, &body_changes));
         let fixed = fixed.map(|counter| self.ends(counter));
         let row =

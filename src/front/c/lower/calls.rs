@@ -9,8 +9,7 @@ use super::types::CType;
 use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
 use crate::ir::{
-    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, SideEffect,
-    StmtKind, Type,
+    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, StmtKind, Type,
 };
 
 const PROT_READ: i64 = 1;
@@ -19,8 +18,9 @@ const MAP_KIND: i64 = 0x1f;
 const MAP_PRIVATE: i64 = 2;
 
 // A test checks that the table parses.
-static LIBRARY: LazyLock<Library> =
-    LazyLock::new(|| Library::parse(include_str!("../../../../grammars/c/library.json")).unwrap_or_default());
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    Library::parse(include_str!("../../../../grammars/c/library.json"), str::to_owned).unwrap_or_default()
+});
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: Node<'a>, value_is_used: bool) -> Lowered<Value> {
@@ -50,11 +50,38 @@ impl<'a> Lowerer<'a> {
                 };
                 callee = Callee::Procedure(proc);
             }
+            Callee::Library(routine) => {
+                for (at, arg) in required(node, "arguments")?.children().enumerate() {
+                    let is_datatype = routine.buffers.iter().any(|buffer| buffer[2] == at);
+                    if let Some(bytes) = is_datatype.then(|| self.datatype_bytes(arg)).flatten() {
+                        args[at] = Expr::new(ExprKind::Int(bytes), Type::LONG);
+                    }
+                }
+            }
             _ => {}
         }
         let result = (value_is_used && ty != CType::Void).then(|| self.temporary(&ty, node)).transpose()?;
         self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone(), lends_places: false })), node)?;
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
+    }
+
+    /// The size of a predefined datatype, which MPICH writes as a number that holds it, and Open MPI as an address.
+    fn datatype_bytes(&self, arg: Node) -> Option<i64> {
+        let is_cast = |word: &&[u8]| matches!(*word, b"(" | b")" | b"*" | b"&" | b"void" | b"MPI_Datatype");
+        let words: Vec<&[u8]> = arg.tokens().map(|at| self.text(at)).filter(|word| !is_cast(word)).collect();
+        let [word] = words[..] else { return None };
+        if let Some([high, low, _, _]) = word.strip_prefix(b"0x4c00") {
+            return i64::from_str_radix([*high, *low].to_str().ok()?, 16).ok();
+        }
+        match word.strip_prefix(b"ompi_mpi_")? {
+            b"byte" | b"char" | b"unsigned_char" | b"signed_char" => Some(1),
+            b"short" | b"unsigned_short" => Some(2),
+            b"int" | b"unsigned" | b"float" | b"int32_t" | b"uint32_t" => Some(4),
+            b"double" | b"long" | b"unsigned_long" | b"long_long_int" | b"int64_t" | b"uint64_t"
+            | b"c_float_complex" => Some(8),
+            b"c_double_complex" => Some(16),
+            _ => None,
+        }
     }
 
     /// Whether `mmap` gives new storage that nothing else changes.
@@ -100,7 +127,7 @@ impl<'a> Lowerer<'a> {
             .to_str()
             .ok()
             .and_then(|name| LIBRARY.get(name.trim_start_matches("__builtin_")))
-            .filter(|routine| !is_users && routine.effect != SideEffect::Unknown);
+            .filter(|_| !is_users);
         match (routine, declared) {
             (Some(routine), declared) => {
                 Ok((Callee::Library(routine), declared.map_or_else(|| built_in_result(routine), |(_, ty)| ty)))

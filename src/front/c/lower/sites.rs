@@ -4,6 +4,7 @@ use super::{Binding, Lowerer};
 use crate::front::c::items::Item;
 use crate::front::c::layout::{Inactive, Layout};
 use crate::front::c::pragmas::{Pragma, classify, named_in};
+use crate::front::directives::{is_lasting, thread_region};
 use crate::front::tree::Node;
 use crate::ir::{Site, Slot, UserDirective};
 use crate::source::{FileId, Span};
@@ -24,10 +25,19 @@ impl<'a> Lowerer<'a> {
     }
 
     fn line_above(&self, token: u32) -> Option<u32> {
-        let line = self.unit.tokens.get(token)?.line;
-        let is_free =
-            self.pragmas_before(token).all(|text| matches!(classify(text), Pragma::Other | Pragma::Standalone));
-        (self.layout(token)?.1.is_open(line) && self.previous_line(token) < line && is_free).then_some(line)
+        let (layout, previous) = (self.layout(token)?.1, self.previous_line(token));
+        let mut line = self.unit.tokens.get(token)?.line;
+        for pragma in self.pragmas_before(token).map(classify) {
+            match pragma {
+                Pragma::Other | Pragma::Standalone => {}
+                // An OpenMP directive must stay beside its statement.
+                Pragma::Construct(UserDirective::Threads) => {
+                    line = layout.above_openmp(previous, self.unit.tokens[token].line)?
+                }
+                _ => return None,
+            }
+        }
+        (layout.is_open(line) && previous < line).then_some(line)
     }
 
     fn line_below(&self, last: u32) -> Option<u32> {
@@ -42,9 +52,9 @@ impl<'a> Lowerer<'a> {
 
     /// Whether a statement starts its line, but the text there is a macro.
     pub(super) fn is_loop_from_macro(&self, node: Node) -> bool {
-        self.line_above(node.start())
-            .zip(self.layout(node.start()))
-            .is_some_and(|(line, (_, layout))| !layout.starts_with_for(line))
+        let first = node.start();
+        self.line_above(first).is_some()
+            && self.layout(first).is_some_and(|(_, layout)| !layout.starts_with_for(self.unit.tokens[first].line))
     }
 
     /// Each unit that includes a file plans for itself, and their plans need not agree.
@@ -128,7 +138,8 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn user_directive(&self, node: Node) -> Option<UserDirective> {
         self.pragmas_before(node.start())
-            .find_map(|text| if let Pragma::Construct(directive) = classify(text) { Some(directive) } else { None })
+            .filter_map(|text| if let Pragma::Construct(directive) = classify(text) { Some(directive) } else { None })
+            .max()
     }
 
     pub(super) fn has_routine_pragma(&self, node: Node) -> bool {
@@ -140,9 +151,17 @@ impl<'a> Lowerer<'a> {
     pub(super) fn note_pragmas_before(&mut self, token: u32) {
         for text in self.pragmas_before(token) {
             let pragma = classify(text);
+            if pragma == Pragma::Construct(UserDirective::Threads) {
+                let span = self.span(token);
+                let mut region = thread_region(text, span, span.line);
+                region.unread_private =
+                    region.privates.iter().find(|name| self.lookup(name.as_bytes()).is_none()).cloned();
+                self.linker.program.thread_regions.push(region);
+            }
             if !matches!(pragma, Pragma::Standalone | Pragma::Routine | Pragma::Construct(UserDirective::Device)) {
                 continue;
             }
+            self.linker.program.has_lasting_directives |= is_lasting(text);
             for name in named_in(text) {
                 match self.lookup(name) {
                     Some(&Binding::Var(var, _)) => self.linker.program.user_managed.push(var),

@@ -36,7 +36,7 @@ impl<'a> Lowerer<'a, '_> {
         let (specifics, record) =
             (self.symbols.specifics(self.scope, written), self.symbols.find_record(self.scope, written));
         let may_be_absent =
-            matches!(role, Some(Role::Absent)) || found.is_none() && self.symbols.may_be_absent(self.scope);
+            matches!(role, Some(Role::Absent)) || found.is_none() && self.symbols.may_be_absent(self.scope, written);
         if parts.len() > 1 || parts[0].lists.len() > 1 {
             return if may_be_absent {
                 self.undeclared_use(name, None, parts)
@@ -44,7 +44,8 @@ impl<'a> Lowerer<'a, '_> {
                 self.unreadable(format!("a part of the result of `{name}`"))
             };
         }
-        let actuals = self.actuals(parts[0].lists.first().map_or(&[], Vec::as_slice))?;
+        let list = parts[0].lists.first().map_or(&[][..], Vec::as_slice);
+        let mut actuals = self.actuals(list)?;
         if !specifics.is_empty()
             && let Some(result) = self.generic_call(&specifics, actuals.clone(), is_call)?
         {
@@ -68,6 +69,7 @@ impl<'a> Lowerer<'a, '_> {
             if let Some(id) = found.filter(|_| is_free) {
                 self.symbols.table[id].role = Role::Intrinsic;
             }
+            self.size_messages(name, list, &mut actuals);
             return self.intrinsic(name, actuals, is_call);
         }
         match found {

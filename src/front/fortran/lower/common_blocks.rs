@@ -44,7 +44,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The addresses of the later members, if an argument is the start of a block.
-    fn rest_of_block(&mut self, actual: &Operand) -> Vec<Expr> {
+    pub(super) fn rest_of_block(&mut self, actual: &Operand) -> Vec<Expr> {
         let (Operand::Stored(view), Some(first)) = (actual, self.cluster_of(actual)) else { return Vec::new() };
         let is_zero = |index: &Expr| self.program.constant_value(index) == Some(0);
         let is_at_start = first.start == 0 && view.first().subscripts.iter().all(|subscript| is_zero(&subscript.index));

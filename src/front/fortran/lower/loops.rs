@@ -67,7 +67,7 @@ impl<'a> Lowerer<'a, '_> {
         match self.symbols.find(self.scope, name) {
             _ if self.binding(name).is_some() => self.unreadable(format!("the counter `{name}`")),
             Some(id) if !matches!(self.symbols[id].role, Role::Data) => Ok(None),
-            None if self.symbols.may_be_absent(self.scope) => Ok(None),
+            None if self.symbols.may_be_absent(self.scope, name) => Ok(None),
             found => {
                 let id = found.unwrap_or_else(|| self.implicit_variable(name));
                 self.variable(id, name).map(Some)

@@ -33,8 +33,8 @@ impl Lowerer<'_, '_> {
         let lasts = |routine: &&Routine| {
             matches!(routine.effect, SideEffect::Background | SideEffect::Handler | SideEffect::FloatingEnvironment)
         };
-        let routines: Vec<&Routine> =
-            called.chain(is_asynchronous).filter_map(|name| tables::routine(&name)).filter(lasts).collect();
+        let named = called.chain(is_asynchronous).filter_map(|name| tables::routine(&name));
+        let routines: Vec<&Routine> = named.map(|own| own.unmodelled.as_deref().unwrap_or(own)).filter(lasts).collect();
         if routines.is_empty() {
             return;
         }

@@ -177,7 +177,7 @@ impl<'a> Lowerer<'a, '_> {
                     && matches!(self.symbols[id].role, Role::Data | Role::StatementFunction(..))
                     && !self.symbols[id].attributes.has(Attributes::DUMMY)
             }
-            None => !self.symbols.may_be_absent(self.scope),
+            None => !self.symbols.may_be_absent(self.scope, name),
         };
         let is_function = is_function && dummies.iter().all(|dummy| dummy.value.as_name().is_some());
         if is_function {

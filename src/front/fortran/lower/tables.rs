@@ -49,8 +49,10 @@ pub enum Gives {
 }
 
 // A test checks that the tables parse.
-static LIBRARY: LazyLock<Library> =
-    LazyLock::new(|| Library::parse(include_str!("../../../../grammars/fortran/library.json")).unwrap_or_default());
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    Library::parse(include_str!("../../../../grammars/fortran/library.json"), str::to_ascii_lowercase)
+        .unwrap_or_default()
+});
 static FUNCTIONS: LazyLock<FxHashMap<String, Function>> = LazyLock::new(|| {
     let all: Vec<Function> =
         serde_json::from_str(include_str!("../../../../grammars/fortran/functions.json")).unwrap_or_default();

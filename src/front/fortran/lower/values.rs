@@ -247,7 +247,7 @@ impl<'a> Lowerer<'a, '_> {
                 return self.procedure_pointer(id).map(Operand::Procedure);
             }
             _ if !lists.is_empty() => return self.reference(found, parts, false),
-            None if !self.symbols.may_be_absent(self.scope) => self.implicit_variable(name),
+            None if !self.symbols.may_be_absent(self.scope, name) => self.implicit_variable(name),
             _ => return self.undeclared_use(name, None, parts),
         };
         if self.symbols[id].attributes.has(Attributes::PARAMETER)

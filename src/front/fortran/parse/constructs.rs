@@ -18,7 +18,7 @@ impl Parser<'_> {
             return None;
         };
         let (at, label, mut site) = (self.card.at, self.card.label, self.card.site);
-        let directive = self.next_directive.take().or(self.open_directives.last().copied());
+        let directive = self.next_directive.take().max(self.open_directives.iter().max().copied());
         let statement = match parsed {
             Executable::Whole(whole) => {
                 self.mark_whole(&whole);

@@ -314,14 +314,14 @@ impl<'a> Parser<'a> {
                 }
                 body.extend(inactive::statements(block))
             }
-            Some(Item::AbsentHeader) => declarations.push(Declaration::AbsentHeader),
+            Some(Item::AbsentHeader(names)) => declarations.push(Declaration::AbsentHeader(names)),
             Some(Item::Directive(directive)) if directive.is_routine() => {
                 self.unit.is_user_routine |= directive.names().is_empty()
             }
             Some(Item::Directive(directive)) => {
                 declarations.extend(directive.is_for_device().then(|| Declaration::UserData(directive.names())));
                 self.next_directive =
-                    self.next_directive.or(directive.governs_next_statement().then(|| directive.kind()));
+                    self.next_directive.max(directive.governs_next_statement().then(|| directive.kind()));
                 match directive.nesting() {
                     1 => self.open_directives.push(directive.kind()),
                     -1 => drop(self.open_directives.pop()),

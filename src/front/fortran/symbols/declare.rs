@@ -3,12 +3,14 @@
 use bstr::ByteSlice;
 
 use super::{Kind, Record, Role, Scope, ScopeId, SymbolId, Symbols};
-use crate::front::fortran::syntax::{Attributes, Declaration, Entities, Entity, Term, TypeSpec, Unit, is_operator};
+use crate::front::fortran::syntax::{
+    AbsentNames, Attributes, Declaration, Entities, Entity, Term, TypeSpec, Unit, is_operator,
+};
 
 /// The initial value of a DATA item that cannot be matched with its own.
 const UNSTATED: &Term = &Term::Star;
 /// The modules of known libraries. They use none of the program's own.
-const LIBRARY_MODULES: [&str; 5] = ["mpi", "mpi_f08", "netcdf", "omp_lib_kinds", "openacc"];
+const LIBRARY_MODULES: [&str; 6] = ["mpi", "mpi_f08", "netcdf", "pnetcdf", "omp_lib_kinds", "openacc"];
 
 impl<'a> Symbols<'a> {
     pub(super) fn declare_all(&mut self, scope: ScopeId, declarations: &'a [Declaration]) {
@@ -58,7 +60,7 @@ impl<'a> Symbols<'a> {
                     for name in members {
                         let member = self
                             .find(scope, name)
-                            .or_else(|| (!self.may_be_absent(scope)).then(|| self.local(scope, name)));
+                            .or_else(|| (!self.may_be_absent(scope, name)).then(|| self.local(scope, name)));
                         if let Some(id) = member {
                             self.mark(id, Attributes::IN_NAMELIST);
                         }
@@ -119,7 +121,9 @@ impl<'a> Symbols<'a> {
                     next = value.map(|(value, _)| (value.saturating_add(1), false));
                 }
             }
-            Declaration::AbsentHeader => self.scopes[scope].has_absent_names = true,
+            Declaration::AbsentHeader(names) => {
+                self.scopes[scope].absent_names = self.scopes[scope].absent_names.max(*names)
+            }
             Declaration::UserData(names) => self.scopes[scope].user_data.extend(names.iter().map(String::as_str)),
             Declaration::Data(..) => {}
         }
@@ -130,14 +134,16 @@ impl<'a> Symbols<'a> {
         self.lacks_module |= source.is_none() && !LIBRARY_MODULES.contains(&module);
         let mut wanted: Vec<(&'a str, &'a str)> = names.iter().map(|(local, remote)| (&**local, &**remote)).collect();
         let mut user = std::mem::take(&mut self.scopes[scope]);
-        let empty = Scope { has_absent_names: true, ..Scope::default() };
+        let has_prefixes = matches!(module, "mpi" | "mpi_f08" | "netcdf" | "pnetcdf");
+        let absent_names = if has_prefixes { AbsentNames::Prefixed } else { AbsentNames::Any };
+        let empty = Scope { absent_names, ..Scope::default() };
         let source = source.map_or(&empty, |source| &self.scopes[source]);
         user.uses_ieee |= module.starts_with("ieee_") || source.uses_ieee && !is_only;
         if !is_only {
             let all = source.names.keys().chain(source.generics.keys()).chain(source.records.keys());
             let plain = all.filter(|name| source.exports(name) && names.iter().all(|(_, remote)| remote != **name));
             wanted.extend(plain.map(|&name| (name, name)));
-            user.has_absent_names |= source.has_absent_names;
+            user.absent_names = user.absent_names.max(source.absent_names);
         }
         let mut absent = Vec::new();
         for (local, remote) in wanted {
@@ -153,7 +159,7 @@ impl<'a> Symbols<'a> {
                 all.dedup();
             }
             // The intrinsic modules do not list their procedures.
-            let may_be_unlisted = source.has_absent_names || local != remote;
+            let may_be_unlisted = source.absent_names != AbsentNames::None || local != remote;
             if symbol.is_none() && specifics.is_none() && record.is_none() && may_be_unlisted && !is_operator(local) {
                 absent.push((local, remote));
             }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 pub use self::layout::{Cluster, ClusterId};
 pub use self::units::link_name;
 use super::File;
-use super::syntax::{Argument, Attributes, Header, Problem, Term, Unit};
+use super::syntax::{AbsentNames, Argument, Attributes, Header, Problem, Term, Unit};
 use crate::ir::{Arena, Type, ids};
 use crate::source::FortranFlags;
 
@@ -76,6 +76,9 @@ pub struct Symbol<'a> {
     pub offset: i64,
 }
 
+/// Every name of MPI and of NetCDF's modules has one of these.
+const LIBRARY_PREFIXES: [&str; 8] = ["mpi_", "mpix_", "pmpi_", "ompi_", "nf_", "nf90", "nfmpi_", "pnetcdf_"];
+
 #[derive(Debug, Default)]
 pub struct Scope<'a> {
     pub file: usize,
@@ -92,8 +95,7 @@ pub struct Scope<'a> {
     records: FxHashMap<&'a str, RecordId>,
     pub own: Vec<SymbolId>,
     implicit: [Option<Kind>; 26],
-    /// Whether any undeclared name may come from a module that is not there.
-    has_absent_names: bool,
+    absent_names: AbsentNames,
     /// Whether each name is public, and whether the others are private.
     access: FxHashMap<&'a str, bool>,
     is_private: bool,
@@ -219,8 +221,10 @@ impl<'a> Symbols<'a> {
     }
 
     /// Whether a name that a scope does not declare may come from a module that is not there.
-    pub fn may_be_absent(&self, scope: ScopeId) -> bool {
-        self.chain(scope).any(|scope| scope.has_absent_names)
+    pub fn may_be_absent(&self, scope: ScopeId, name: &str) -> bool {
+        let has_prefix = LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        self.chain(scope)
+            .any(|scope| scope.absent_names >= if has_prefix { AbsentNames::Prefixed } else { AbsentNames::Any })
     }
 
     /// Whether a scope sees a member of a COMMON block.

@@ -13,11 +13,12 @@ mod unread_builds;
 use std::path::PathBuf;
 
 pub use self::columns::FixedFields;
-pub use self::directives::{Directive, directive_lines, written_directives};
+pub use self::directives::{Directive, conditional_lines, directive_lines, thread_regions, written_directives};
 pub use self::inactive::{Inactive, InactiveSource};
 pub use self::preprocess::AS_GFORTRAN;
 use self::scanner::Scanner;
 pub use self::source_map::{Bytes, SourceMap};
+use super::syntax::AbsentNames;
 use crate::ir::Site;
 use crate::source::{Compiler, Flags, Result, SourceFile};
 
@@ -52,7 +53,7 @@ pub enum Item {
     Directive(Directive),
     Inactive(Inactive),
     /// An INCLUDE of a library's header that is not there.
-    AbsentHeader,
+    AbsentHeader(AbsentNames),
 }
 
 /// A macro that stands for an integer.

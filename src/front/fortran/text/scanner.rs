@@ -9,6 +9,7 @@ use super::conditionals::Conditionals;
 use super::directives::{self, Directive};
 use super::inactive::{Inactive, InactiveSource, openmp_sentinel};
 use super::{Card, Item, Line, Location, SourceMap};
+use crate::front::fortran::syntax::AbsentNames;
 use crate::ir::Site;
 use crate::source::{Error, Flags, Form, Result, SourceFile, folder_of};
 
@@ -128,7 +129,7 @@ impl<'a> Scanner<'a> {
         if let Some((directive, continues)) = directives::split(text, self.form) {
             match self.waiting.last_mut() {
                 Some(Item::Directive(open)) if continues || open.is_continued() => open.extend(directive),
-                _ => self.waiting.push(Item::Directive(Directive::new(directive))),
+                _ => self.waiting.push(Item::Directive(Directive::new(directive, line.at))),
             }
             return Ok(());
         }
@@ -292,7 +293,11 @@ impl<'a> Scanner<'a> {
             |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_INCLUDED_BYTES);
         let Some(path) = folders.map(|folder| folder.join(name.trim().to_path_lossy())).find(is_readable) else {
             if LIBRARY_HEADERS.iter().any(|header| header.as_bytes() == name) {
-                self.items.push(Item::AbsentHeader);
+                self.items.push(Item::AbsentHeader(if name == b"mpif.h" {
+                    AbsentNames::Prefixed
+                } else {
+                    AbsentNames::Any
+                }));
                 return Ok(());
             }
             return Err(error(
@@ -330,6 +335,7 @@ impl<'a> Scanner<'a> {
         self.end_optional_lines();
         self.waiting.extend(self.conditionals.take_up_to(u32::MAX).map(Item::Inactive));
         self.end_statement()?;
+        let neighbours = directives::Neighbours { file, form: self.form, conditionals: &self.conditionals };
         let mut previous: Option<&mut Card> = None;
         for item in &mut self.items {
             match item {
@@ -338,9 +344,11 @@ impl<'a> Scanner<'a> {
                         card.starts_midway || previous.as_ref().is_some_and(|previous| previous.last == card.at);
                     previous.filter(|_| shares_line).into_iter().for_each(|previous| previous.site.after = None);
                     card.site.group = self.conditionals.group(card.at.line);
-                    card.site.before = (!shares_line && !card.site.adjoins_pragma).then_some(card.at.line);
-                    card.site.after =
-                        (card.last.file == 0 && self.conditionals.can_follow(file, card)).then_some(card.last.line + 1);
+                    card.site.before =
+                        (!shares_line && !card.site.adjoins_pragma).then(|| neighbours.above(card.at.line)).flatten();
+                    card.site.after = (card.last.file == 0 && self.conditionals.can_follow(file, card))
+                        .then(|| neighbours.below(card.last.line))
+                        .flatten();
                     previous = Some(card);
                 }
                 // Another build may continue the statement there.

@@ -1,0 +1,145 @@
+//! MPI: only halos cross the link, and a buffer is left alone while a message is on its way.
+
+use crate::support::{MEMORY, Project, repository_text};
+
+const RANKS: u64 = 3;
+const SIZE: u64 = 48;
+
+/// Ports a program, checks it on several ranks, and returns the bytes that all of them move in a step.
+#[track_caller]
+fn bytes_a_step(name: &str, source: &str) -> u64 {
+    let project = Project::of(name, source);
+    let compiler = if name.ends_with(".c") { "mpicc" } else { "mpif90 -fallow-argument-mismatch" };
+    // For rows this short, one transfer of the whole field would be the faster plan.
+    let planned_size = if name.ends_with(".c") { "-DN=8192 -DSTEPS=2000" } else { "-DSTEPS=2000" };
+    let bytes = |steps: u64, checks: &str| {
+        let build = format!("{compiler} -DN={SIZE} -DSTEPS={steps} {name}");
+        let args =
+            format!("--all-safe {planned_size} --build '{build}' --run 'mpiexec -n {RANKS} ./a.out' --timeout 100");
+        let result = project.verify_by(checks, &args).passes_by(&Vec::from_iter(checks.split(',')));
+        assert!(result.json["compared"].to_string().contains("rank-2.stdout"));
+        result.json["checks"][MEMORY]["bytes"].as_u64().unwrap()
+    };
+    (bytes(4, "memory,order") - bytes(2, "memory")) / 2
+}
+
+/// What the ranks send and receive across some cuts.
+fn halo_bytes(cuts: u64) -> u64 {
+    cuts * 4 * SIZE * 8
+}
+
+#[track_caller]
+fn replaced(text: &str, from: &str, to: &str) -> String {
+    assert!(text.contains(from), "{from}");
+    text.replace(from, to)
+}
+
+fn plate_with(exchange: &str) -> String {
+    let text = repository_text("corpus/mpi/plate.c");
+    let (start, end) = (text.find("    MPI_Request requests").unwrap(), text.find("}\n\nint main").unwrap());
+    let neighbours =
+        "int up = rank > 0 ? rank - 1 : MPI_PROC_NULL, down = rank < ranks - 1 ? rank + 1 : MPI_PROC_NULL;";
+    format!("{}{neighbours}\n{exchange}\n{}", &text[..start], &text[end..])
+}
+
+#[test]
+fn rows_that_arrive_in_place_move_alone() {
+    assert!(bytes_a_step("main.c", &repository_text("corpus/mpi/plate.c")) <= 2 * halo_bytes(RANKS - 1));
+}
+
+#[test]
+fn a_blocking_exchange_moves_its_rows() {
+    let source = plate_with(
+        "MPI_Sendrecv(u + N, N, MPI_DOUBLE, up, 0, u + (rows + 1) * N, N, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(&u[rows * N], N * sizeof *u, MPI_BYTE, down, 1, u, N, MPI_DOUBLE, up, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);",
+    );
+    assert!(bytes_a_step("main.c", &source) <= 2 * halo_bytes(RANKS));
+}
+
+#[test]
+fn a_message_from_nobody_may_lie_past_its_array() {
+    bytes_a_step(
+        "main.c",
+        &plate_with(
+            "MPI_Sendrecv(u + N, N, MPI_DOUBLE, up, 0, u + (rows + 1 + (down < 0)) * N, N, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);",
+        ),
+    );
+}
+
+#[test]
+fn a_derived_datatype_may_touch_all_of_its_array() {
+    let source = plate_with(
+        "MPI_Datatype column;
+        MPI_Type_vector(rows, 1, N, MPI_DOUBLE, &column);
+        MPI_Type_commit(&column);
+        MPI_Sendrecv(u + N + 1, 1, column, up, 0, u + 2 * N - 1, 1, column, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Type_free(&column);",
+    );
+    assert!(bytes_a_step("main.c", &source) >= SIZE * SIZE * 8);
+}
+
+#[test]
+fn packed_halos_move_alone_in_each_binding() {
+    let source = repository_text("corpus/mpi/channel.F90");
+    let header = replaced(&source, "  use mpi\n  implicit none\n", "  implicit none\n  include 'mpif.h'\n");
+    let mut modern = replaced(&source, "use mpi\n", "use mpi_f08\n");
+    modern = replaced(&modern, ", requests(4)\n", "\n  type(MPI_Request) :: requests(4)\n");
+    modern = replaced(&modern, "  integer, parameter :: real_type", "  type(MPI_Datatype), parameter :: real_type");
+    for source in [source, header, modern.replace(", error)", ")")] {
+        assert!(bytes_a_step("main.F90", &source) <= 2 * halo_bytes(RANKS), "{source}");
+    }
+}
+
+#[test]
+fn a_receive_holds_its_buffer_unless_a_wait_surely_ends_it() {
+    let post = |slot: &str| format!("MPI_Irecv(u, N, MPI_DOUBLE, up, 0, MPI_COMM_WORLD, &r[{slot}]);\n");
+    let wait = |slot: &str| format!("MPI_Wait(&r[{slot}], MPI_STATUS_IGNORE);\n");
+    let wait_all = |count: &str| format!("MPI_Waitall({count}, r, MPI_STATUSES_IGNORE);\n");
+    let when = |test: &str, code: String| format!("if ({test})\n{code}");
+    for (exchange, is_ended) in [
+        (post("1") + &wait("1"), true),
+        (post("1") + &wait("0"), false),
+        (post("1") + &wait_all("2"), true),
+        (post("2") + &wait_all("2"), false),
+        (when("up >= 0", post("0")) + &when("up >= 0", wait("0")), true),
+        (when("up >= 0", post("0")) + &when("down >= 0", wait("0")), false),
+        (when("up >= 0", post("0")) + "up = down;\n" + &when("up >= 0", wait("0")), false),
+        (when("up >= 0", post("k++")) + &when("k > 0", wait_all("k")), true),
+        (when("up >= 0", post("k++")) + &when("down >= 0", "k--;\n".into()) + &wait_all("k"), false),
+        (post("0") + "r[1] = r[0];\n" + &post("0") + &wait("0") + &wait("1"), false),
+        (post("0") + "if (down < 0) return;\n" + &wait("0"), false),
+        (post("0") + "MPI_Test(&r[0], &k, MPI_STATUS_IGNORE);\n", false),
+        (post("0") + "MPI_Ibarrier(MPI_COMM_WORLD, &r[1]);\n" + &wait_all("2"), false),
+    ] {
+        let project = Project::new(plate_with(&format!("static MPI_Request r[4];\nint k = 0;\n{exchange}")));
+        let report = project.genacc_quoted("explain --all-safe --no-hints --format json --build 'mpicc main.c'").json();
+        let mut reasons = report["loops"].as_array().unwrap().iter().flat_map(|own| own["reasons"].as_array().unwrap());
+        assert_eq!(!reasons.any(|reason| reason["code"] == "threads"), is_ended, "{exchange}");
+    }
+}
+
+#[test]
+fn a_wrong_result_on_a_later_rank_is_found() {
+    let project = Project::new(repository_text("corpus/mpi/plate.c").replace("own, total);", "own, 0.0);"));
+    let build = format!("--build 'mpicc -DN={SIZE} -DSTEPS=3 main.c'");
+    project.genacc_quoted(&format!("annotate --all-safe -DN=8192 {build}")).succeeds();
+    let text = project.text("main.c");
+    project.write("main.c", replaced(&text, "update device(u[0:N])", "update device(u[0:1])"));
+    project.verify_by("memory", &format!("{build} --run 'mpiexec -n 2 ./a.out'")).fails(MEMORY, "differs on line");
+}
+
+#[test]
+fn a_procedure_in_c_is_found_from_a_scope_that_uses_mpi() {
+    let main = "program p\n  use mpi\n  real(8) :: a(9)\n  call fill(a)\n  print *, a\nend\n";
+    let project = Project::of("main.f90", main).with("fill.c", "void fill_(double *a) { a[0] = 1; }\n");
+    assert_eq!(project.explain_json("")["whole_program"], true);
+}
+
+#[test]
+fn implicit_variables_are_not_taken_for_the_librarys() {
+    for (opening, is_known) in [("use mpi", true), ("include 'mpif.h'", true), ("use other", false)] {
+        let source =
+            format!("program p\n{opening}\nreal a(9)\ndo i = 1, 9\na(i) = i\nend do\ncall mpi_finalize(ierr)\nend\n");
+        assert_eq!(Project::of("main.f90", source).explain("--all-safe").loops[0].parallel, is_known, "{opening}");
+    }
+}
