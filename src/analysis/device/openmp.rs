@@ -93,8 +93,7 @@ impl DeviceFacts<'_> {
         let program = self.program;
         let wanted: FxHashSet<ObjectId> = private_at.iter().map(|&(_, var)| program.vars[var].object).collect();
         let params = program.procs.values().iter().flat_map(|proc| &proc.params).map(|&var| program.vars[var].object);
-        let initialized =
-            wanted.iter().copied().filter(|&object| program.objects[object].initial.iter().next().is_some());
+        let initialized = wanted.iter().copied().filter(|&object| !program.objects[object].initial.is_empty());
         let mut found: FxHashSet<ObjectId> = params.chain(initialized).collect();
         for (id, stmt) in program.stmts.iter() {
             let is_private = |var| {
