@@ -7,7 +7,7 @@ use super::args::PlanArgs;
 use super::inspect::Dump;
 use super::project::Project;
 use crate::analysis::{Facts, reallocation};
-use crate::cost::Machine;
+use crate::cost::{Machine, Toolchain};
 use crate::emit::Dialect;
 use crate::front::{Parses, read_changed};
 use crate::ir::Program;
@@ -77,6 +77,9 @@ impl<'a> Job<'a> {
         let default = [PathBuf::from(self.dialect.default_machine())];
         let load = |name: &PathBuf| {
             let machine = Machine::load(name)?;
+            if machine.toolchain == Toolchain::Clang && self.dialect != Dialect::OpenMpTarget {
+                return Err(Error::new("Clang offloads only OpenMP", "add --emit openmp-target").in_file(name));
+            }
             let Some(group) = self.dialect.target().missing_group(&machine) else { return Ok(machine) };
             let next_step =
                 format!("leave --machine out, or start from `genacc machines {}`", self.dialect.default_machine());

@@ -14,7 +14,7 @@ pub const DEFAULT_MACHINE: &str = "h100-gcc";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 11] = [
+const BUILT_IN: [(&str, &str); 12] = [
     ("h100-gcc", include_str!("../../cost-models/h100-gcc.json")),
     ("h200-gcc", include_str!("../../cost-models/h200-gcc.json")),
     ("a100-gcc", include_str!("../../cost-models/a100-gcc.json")),
@@ -23,6 +23,7 @@ const BUILT_IN: [(&str, &str); 11] = [
     ("epyc9654", include_str!("../../cost-models/epyc9654.json")),
     ("xeon16-gcc", include_str!("../../cost-models/xeon16-gcc.json")),
     ("h100-gcc-openmp", include_str!("../../cost-models/h100-gcc-openmp.json")),
+    ("h100-clang", include_str!("../../cost-models/h100-clang.json")),
     ("phi7120p-icc", include_str!("../../cost-models/phi7120p-icc.json")),
     ("sw26010-swacc", include_str!("../../cost-models/sw26010-swacc.json")),
     ("h100-stratix10", include_str!("../../cost-models/h100-stratix10.json")),
@@ -52,7 +53,7 @@ pub struct Machine {
     pub sources: BTreeMap<String, Source>,
 }
 
-/// The compilers that build the OpenACC.
+/// The compilers that build the port.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Toolchain {
@@ -60,6 +61,8 @@ pub enum Toolchain {
     Gcc,
     /// NVIDIA's HPC SDK.
     Nvhpc,
+    /// LLVM's OpenMP offloading.
+    Clang,
 }
 
 impl Toolchain {

@@ -8,7 +8,7 @@ use super::placement::{Pending, Placer, Rank};
 use super::sunway;
 use super::syntax::Syntax;
 use crate::ir::{Point, Program, Type, VarId};
-use crate::plan::{Kernel, Mapping, Move, MoveKind, SpreadLoop};
+use crate::plan::{Kernel, Level, Mapping, Move, MoveKind, SpreadLoop};
 use crate::target::Spreading;
 
 impl Placer<'_> {
@@ -95,8 +95,9 @@ impl Placer<'_> {
             spread.collapsed.iter().any(|&inner| self.program.stmts[inner].assigned_scalar() == Some(*var))
         };
         let privates: Vec<VarId> = spread.privates.iter().copied().filter(|var| !is_counter(var)).collect();
+        let has_lanes = self.capabilities().has_simd_lanes;
         Spread {
-            levels: spread.levels.clone(),
+            levels: spread.levels.iter().copied().filter(|&level| level != Level::Vector || has_lanes).collect(),
             collapse: (!spread.collapsed.is_empty()).then(|| (spread.collapsed.len() + 1).to_string()),
             privates: self.names(&privates),
             first_values: self.names(&spread.first_values),

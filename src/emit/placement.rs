@@ -14,7 +14,7 @@ use crate::cost::Toolchain;
 use crate::ir::{ConditionId, Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Move, Plan, Test};
 use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
-use crate::target::Target;
+use crate::target::{Capabilities, Target};
 
 /// The order of the lines at one side of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,6 +83,10 @@ impl<'a> Placer<'a> {
             marked.extend((1..=file.line_count()).filter(|&line| file.is_marked(line)).map(|line| (id, line)));
         }
         Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, marked, is_restructured }
+    }
+
+    pub(super) fn capabilities(&self) -> Capabilities {
+        Target { toolchain: self.toolchain, ..self.dialect.target() }.capabilities()
     }
 
     pub fn for_toolchain(self, toolchain: Toolchain) -> Self {
@@ -306,9 +310,9 @@ impl<'a> Placer<'a> {
         let early_uses =
             [routine.unit, program.procs[caller].unit].map(|unit| *program.units[unit].early_uses.get(&callee)?);
         // The specification wants a caller to name an external Fortran routine, and gfortran refuses that.
-        let (user, target) = (&program.procs[caller], Target { toolchain: self.toolchain, ..self.dialect.target() });
+        let user = &program.procs[caller];
         let is_unseen =
-            routine.is_external && self.dialect == Dialect::OpenAcc && target.capabilities().names_routines_in_callers;
+            routine.is_external && self.dialect == Dialect::OpenAcc && self.capabilities().names_routines_in_callers;
         let in_caller = user.directive_line.filter(|_| is_unseen).map(|line| Span { line, ..user.span });
         let named = early_uses
             .into_iter()

@@ -34,8 +34,8 @@ impl Report<'_> {
         if offload.contains(FOR_GPU) && self.languages_with_complex() == [Language::Fortran] {
             offload = format!("{offload} {FORTRAN_COMPLEX}");
         }
-        if self.plan.excludes_openmp && self.machine.toolchain.is_gcc() {
-            offload = format!("{offload} {NO_OPENMP}");
+        if self.plan.excludes_openmp {
+            offload = format!("{offload} {}", if self.machine.toolchain.is_gcc() { NO_OPENMP } else { "-nomp" });
         }
         if let Some(build) = self.build {
             let has_c = files.iter().any(|file| file.language() == Some(Language::C));
@@ -117,7 +117,12 @@ fn additions<'n>(
 fn compiler_and_flags(dialect: Dialect, toolchain: Toolchain, has_fortran: bool) -> (&'static str, String) {
     const FORTRAN_ON_GPU: &[&str] = &[GPU_LINK_FORTRAN, STATIC_ARRAYS];
     let ([c, fortran], flags, for_fortran): (_, &[&str], &[&str]) = match dialect {
-        Dialect::OpenAcc if !toolchain.is_gcc() => (["nvc", "nvfortran"], &["-O3 -acc"], &[]),
+        Dialect::OpenAcc if toolchain == Toolchain::Nvhpc => {
+            (["nvc", "nvfortran"], &["-O3 -acc=gpu -Minfo=accel"], &[])
+        }
+        Dialect::OpenMpTarget if toolchain == Toolchain::Clang => {
+            (["clang"; 2], &["-O3 -fopenmp --offload-arch=native -foffload-lto"], &[])
+        }
         Dialect::OpenAcc | Dialect::Mhoat => (GCC, &["-O3 -fopenacc", FOR_GPU, GPU_LINK, NO_HARDENING], FORTRAN_ON_GPU),
         Dialect::OpenMpTarget => {
             (GCC, &["-O3 -fopenmp", FOR_GPU, GPU_LINK, GPU_LINK_OPENMP, NO_HARDENING], FORTRAN_ON_GPU)

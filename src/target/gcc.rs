@@ -16,6 +16,11 @@ pub const OPENACC: Capabilities = Capabilities {
     maps_common_by_member: true,
     names_routines_in_callers: false,
     copies_frames: true,
+    // It always fills the device, and each gang then updates a reduction in turn.
+    fits_gangs: false,
+    has_simd_lanes: true,
+    offloads_fortran: true,
+    has_variable_length_arrays: true,
     // Workers and wide vectors get a kernel's whole frame through 48 KiB of shared memory.
     shared_frame_bytes: 16 << 10,
     team_threads: 8,

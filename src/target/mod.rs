@@ -2,6 +2,7 @@
 //!
 //! The planner knows no compiler. It asks a [`Target`] before it plans, and each toolchain's file here says why it answers as it does.
 
+mod clang;
 mod gcc;
 mod nvhpc;
 
@@ -38,6 +39,13 @@ pub struct Capabilities {
     pub names_routines_in_callers: bool,
     /// Each gang starts by copying the kernel's whole stack frame to all its lanes.
     pub copies_frames: bool,
+    /// It starts as many gangs as suit a kernel, and combines their results cheaply.
+    pub fits_gangs: bool,
+    /// A GPU's threads share a `simd` loop. Otherwise only a `parallel for` reaches them.
+    pub has_simd_lanes: bool,
+    pub offloads_fortran: bool,
+    /// A kernel may use C's types whose size is known only at run time.
+    pub has_variable_length_arrays: bool,
     /// The most scratch that a kernel may have if it uses workers or wide vectors.
     pub shared_frame_bytes: i64,
     /// The threads in a team, and the stack of each that a kernel may use.
@@ -77,8 +85,9 @@ impl Target {
 
     pub fn capabilities(self) -> Capabilities {
         let own = match (self.spreading, self.toolchain) {
+            (Spreading::Teams, Toolchain::Clang) => clang::OPENMP,
             (Spreading::Teams, _) => gcc::OPENMP,
-            (_, Toolchain::Gcc) => gcc::OPENACC,
+            (_, Toolchain::Gcc | Toolchain::Clang) => gcc::OPENACC,
             (_, Toolchain::Nvhpc) => nvhpc::OPENACC,
         };
         Capabilities { follows_addresses: own.follows_addresses && self.memory == Memory::Tracked, ..own }

@@ -2,5 +2,11 @@
 
 use super::{Capabilities, gcc};
 
-pub const OPENACC: Capabilities =
-    Capabilities { has_steady_launches: true, names_routines_in_callers: true, copies_frames: false, ..gcc::OPENACC };
+pub const OPENACC: Capabilities = Capabilities {
+    has_steady_launches: true,
+    names_routines_in_callers: true,
+    copies_frames: false,
+    fits_gangs: true,
+    shared_frame_bytes: i64::MAX,
+    ..gcc::OPENACC
+};

@@ -179,12 +179,6 @@ end
         let annotated = |cc: &str| Project::of(name, source).annotate(&format!("--all-safe -DN=200 --cc {cc}"));
         let by_gcc = annotated("gcc");
         assert!(by_gcc.contains("M*N") || by_gcc.contains("N*M"), "{by_gcc}");
-        assert_eq!(annotated(clang()), by_gcc);
+        assert_eq!(annotated(crate::support::device::CLANG), by_gcc);
     }
-}
-
-/// `-fdirectives-only` came with Clang 15, and Debian 12's default is older.
-fn clang() -> &'static str {
-    let is_installed = std::process::Command::new("clang-16").arg("--version").output().is_ok();
-    if is_installed { "clang-16" } else { "clang" }
 }

@@ -8,6 +8,7 @@ pub mod candidates;
 pub mod clauses;
 mod enclosing;
 pub mod fortran;
+mod language;
 pub mod nan;
 pub mod requirements;
 pub mod scope;

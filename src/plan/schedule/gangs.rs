@@ -21,6 +21,8 @@ impl Scheduler<'_> {
         let is_heavy = scratch.iter().filter_map(|var| self.context.facts.private_bytes(var)).sum::<i64>()
             > self.context.capabilities.shared_frame_bytes;
         let calls = self.context.facts.program.subtree(stmt).any(|(_, inner)| inner.as_call().is_some());
+        let limits_gangs = !self.context.capabilities.fits_gangs;
+        let has_atomics = self.context.proof(stmt).is_some_and(|proof| !proof.atomics.is_empty());
         let mut options = Vec::new();
         for depth in (0..=chain.len()).rev() {
             let (collapsed, innermost) = (&chain[..depth], chain[..depth].last().copied().unwrap_or(stmt));
@@ -43,7 +45,7 @@ impl Scheduler<'_> {
                         ..Schedule::default()
                     }
                 };
-                if reduces(&stmt) {
+                if limits_gangs && reduces(&stmt) {
                     let (levels, workers) = if is_heavy && !has(Level::Worker) {
                         (&[Level::Gang][..], None)
                     } else {
@@ -69,7 +71,7 @@ impl Scheduler<'_> {
                     inside.loops[1..].iter_mut().for_each(|spread| spread.levels.insert(0, Level::Worker));
                     options.extend(calls.then_some(inside));
                 }
-                if self.context.proof(stmt).is_some_and(|proof| !proof.atomics.is_empty()) && !has(Level::Worker) {
+                if limits_gangs && has_atomics && !has(Level::Worker) {
                     options.extend(REDUCTION_GANGS.map(|gangs| schedule(&[Level::Gang], Some(gangs), None, None)));
                 }
             }
@@ -86,7 +88,7 @@ impl Scheduler<'_> {
         let is_worth_it = schedule.vector_length.is_some()
             || self.timing.profile.executions[outer.stmt] >= MANY_LAUNCHES
             || context.capabilities.copies_frames && scratch.any(|entry| !context.facts.fits_registers(entry.1));
-        if !is_worth_it || schedule.spreading != Spreading::Gangs {
+        if !is_worth_it || context.capabilities.fits_gangs || schedule.spreading != Spreading::Gangs {
             return schedule;
         }
         let (lanes, workers) =

@@ -17,9 +17,18 @@ impl Scheduler<'_> {
         if is_flat && !schedule.loops[0].levels.contains(&Level::Vector) {
             schedule.loops[0].levels.push(Level::Vector);
         }
+        let has_lanes = context.capabilities.has_simd_lanes;
         for spread in &mut schedule.loops {
-            let takes_lanes = context.suits_lanes(kernel, spread.stmt, !spread.collapsed.is_empty());
-            spread.levels.retain(|&level| level != Level::Vector || takes_lanes);
+            if has_lanes {
+                let takes_lanes = context.suits_lanes(kernel, spread.stmt, !spread.collapsed.is_empty());
+                spread.levels.retain(|&level| level != Level::Vector || takes_lanes);
+            } else {
+                // All of a team's threads go where its lanes would, so that they still read neighbouring elements.
+                spread.levels.retain(|&level| level != Level::Worker);
+                if spread.levels.last() == Some(&Level::Vector) {
+                    spread.levels.insert(spread.levels.len() - 1, Level::Worker);
+                }
+            }
             *spread = SpreadLoop {
                 collapsed: spread.collapsed.clone(),
                 ..self.with_own_variables(spread.stmt, spread.levels.clone())

@@ -1,5 +1,6 @@
 //! `--emit` and `translate`.
 
+mod clang;
 mod intel;
 mod mhoat;
 mod openmp;

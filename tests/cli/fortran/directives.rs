@@ -159,7 +159,7 @@ end
     assert!(!project.annotate("--all-safe").contains("routine(twice)"));
     assert!(project.genacc("annotate . --all-safe").succeeds().stderr.contains("pass --machine h100-nvhpc"));
     let run = project.genacc("annotate . --all-safe --machine h100-nvhpc").succeeds();
-    assert!(run.stderr.contains("build with: nvfortran -O3 -acc"), "{}", run.stderr);
+    assert!(run.stderr.contains("build with: nvfortran -O3 -acc=gpu"), "{}", run.stderr);
     assert!(project.text("main.f90").contains("program p\n  !$acc routine(twice) seq"), "{}", project.text("main.f90"));
     project.verify(". --all-safe --machine h100-nvhpc").passes();
 }
@@ -170,4 +170,13 @@ fn declare_stands_below_the_variables_of_its_module() {
     let annotated = Project::of("main.f90", source).annotate("--all-safe");
     let at = |text: &str| annotated.find(text).unwrap_or_else(|| panic!("no `{text}` in\n{annotated}"));
     assert!(at("real(8) :: table") < at("!$acc declare") && at("!$acc declare") < at("contains"), "{annotated}");
+}
+
+#[test]
+fn nvidias_compiler_chooses_its_own_gangs() {
+    let source = "subroutine f(a, s)\n  real :: a(9000000)\n  do i = 1, 9000000\n    s = s + a(i)\n  end do\nend\n";
+    let annotated = |options: &str| Project::of("main.f90", source).annotate(&format!("--all-safe {options}"));
+    assert!(annotated("").contains("num_gangs"));
+    let text = annotated("--machine h100-nvhpc");
+    assert!(text.contains("reduction(+:s)") && !text.contains("num_"), "{text}");
 }

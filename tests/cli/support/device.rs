@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::project::is_fortran;
 use super::{Project, Run, repository};
 
+pub const CLANG: &str = "clang-19";
 /// Reductions are reordered, so the last printed digits may differ.
 const RELATIVE_TOLERANCE: f64 = 1e-8;
 const ABSOLUTE_TOLERANCE: f64 = 1e-12;
@@ -67,6 +68,18 @@ impl Project {
         Run::of(&mut self.command(self.compile(flags), args)).succeeds()
     }
 
+    /// Offloads to the CPU. The runtime logs each launch to standard error.
+    #[track_caller]
+    pub fn run_under_clang(&self, flags: &str, args: &str) -> Run {
+        let sources = self.files().into_iter().map(|(name, _)| name).filter(|name| name.ends_with(".c"));
+        let target = format!("-fopenmp -fopenmp-targets={}-pc-linux-gnu", std::env::consts::ARCH);
+        let libraries = Run::of(&mut self.command(CLANG, "-print-resource-dir")).succeeds().stdout.to_string();
+        let mut compiler = self.command(CLANG, &format!("{flags} {target} -w -o build/offloaded"));
+        Run::of(compiler.args(sources).arg("-lm").arg(format!("-Wl,-rpath,{}/../..", libraries.trim()))).succeeds();
+        let mut command = self.command(self.path("build/offloaded"), args);
+        Run::of(command.env("OMP_TARGET_OFFLOAD", "MANDATORY").env("LIBOMPTARGET_INFO", "1"))
+    }
+
     #[track_caller]
     pub fn run_on_device(&self, flags: &str, args: &str) -> DeviceRun {
         let program = self.compile(&format!("{flags} -fopenacc -foffload=disable -Wl,-z,now"));
@@ -85,13 +98,16 @@ impl Project {
 
 impl DeviceRun {
     pub fn agrees_with(&self, serial: &Run) -> bool {
-        let words = |run: &Run| run.stdout.to_string().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-        let (expected, actual) = (words(serial), words(&self.run));
-        self.run.code == serial.code
-            && !self.has_strayed
-            && expected.len() == actual.len()
-            && expected.iter().zip(&actual).all(|(a, b)| a == b || are_close_fractions(a, b))
+        !self.has_strayed && agree(serial, &self.run)
     }
+}
+
+pub fn agree(serial: &Run, other: &Run) -> bool {
+    let words = |run: &Run| run.stdout.to_string().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let (expected, actual) = (words(serial), words(other));
+    other.code == serial.code
+        && expected.len() == actual.len()
+        && expected.iter().zip(&actual).all(|(a, b)| a == b || are_close_fractions(a, b))
 }
 
 /// Integers get no tolerance.
