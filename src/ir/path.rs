@@ -2,7 +2,7 @@
 //!
 //! A front end makes each a variable without storage, so that directives can use it like any other name.
 
-use super::{Base, Expr, ExprKind, Object, Place, ProcId, Program, Type, Var, VarId};
+use super::{Base, Expr, ExprKind, Inquiry, Object, Place, ProcId, Program, Type, Var, VarId};
 
 /// Finding a name tries a procedure's paths one by one.
 const MAX_PATHS: usize = 400;
@@ -98,6 +98,15 @@ impl Program {
         let var = self.vars.push(var);
         self.procs[proc].paths.push(var);
         Some(var)
+    }
+
+    /// Names a cell of a component's descriptor. Only the component lists it.
+    pub fn add_inquiry(&mut self, text: String, cell: &Place, inquiry: Inquiry) -> Option<VarId> {
+        let (array, frame) = (self.vars[inquiry.array].path.as_ref()?, self.object_of(inquiry.array).frame);
+        let path = Path { base: array.base, steps: Vec::new(), place: cell.clone(), holder: array.holder };
+        let object = self.objects.push(Object { frame, scalar: Some(cell.ty), ..Object::default() });
+        let var = Var { name: text, has_no_address: true, path: Some(path.into()), ..Var::new(object, cell.ty) };
+        Some(self.vars.push(Var { inquiry: Some(inquiry), ..var }))
     }
 
     /// Whether a path is a Fortran component, which the compiler maps together with its descriptor.

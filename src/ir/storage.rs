@@ -76,6 +76,8 @@ pub struct Bounds {
     pub element: Type,
     /// Whether it is a component with the ALLOCATABLE attribute.
     pub is_allocatable_component: bool,
+    /// For a component: the calls that give its extents, and then its lower bounds.
+    pub inquiries: Vec<VarId>,
     /// The number of subscripts in each, where it is stated.
     pub extents: Vec<Option<Expr>>,
     /// The bytes from one value of the fastest subscript to the next.

@@ -143,3 +143,58 @@ fn implicit_variables_are_not_taken_for_the_librarys() {
         assert_eq!(Project::of("main.f90", source).explain("--all-safe").loops[0].parallel, is_known, "{opening}");
     }
 }
+
+#[test]
+fn a_component_sends_its_message_alone_whatever_its_bounds() {
+    let source = "module halo
+  use mpi
+  implicit none
+  type link
+    real(8), allocatable :: outgoing(:), incoming(:)
+  end type
+  type(link) :: ring
+  integer :: rank, ranks, error
+contains
+  subroutine gather(u, buffer)
+    real(8) :: u(:, :), buffer(:)
+    integer :: i
+    do i = 1, size(u, 2)
+      buffer(i) = u(2, i)
+    end do
+  end
+  subroutine swap(outgoing, incoming, count)
+    real(8) :: outgoing(:), incoming(:)
+    integer :: count, request
+    call mpi_irecv(incoming, count, mpi_double_precision, mpi_any_source, 1, mpi_comm_world, request, error)
+    call mpi_send(outgoing, count, mpi_double_precision, mod(rank + 1, ranks), 1, mpi_comm_world, error)
+    call mpi_wait(request, mpi_status_ignore, error)
+  end
+end
+program main
+  use halo
+  implicit none
+  real(8), allocatable :: u(:, :)
+  integer :: i, j, step, width
+  call mpi_init(error)
+  call mpi_comm_rank(mpi_comm_world, rank, error)
+  call mpi_comm_size(mpi_comm_world, ranks, error)
+  width = N + command_argument_count()
+  allocate(u(width, width))
+  if (ranks > 1) allocate(ring%outgoing(-ranks:40 * width), ring%incoming(width))
+  u = rank
+  do step = 1, STEPS
+    call gather(u, ring%outgoing)
+    call swap(ring%outgoing, ring%incoming, width)
+    do j = 1, width
+      do i = 1, width
+        u(i, j) = sqrt(u(i, j) + ring%incoming(j) + j)
+      end do
+    end do
+  end do
+  print *, sum(u)
+  call mpi_finalize(error)
+end
+";
+    let source = format!("#ifndef N\n#define N 4000\n#endif\n{source}");
+    assert!(bytes_a_step("main.F90", &source) <= halo_bytes(RANKS));
+}

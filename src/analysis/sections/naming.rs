@@ -249,8 +249,16 @@ impl NamesInScope<'_> {
             Type::Pointer => &self.facts.program.procs[self.proc].paths[..],
             _ => values.path_holders.get(&sym).map_or(&[][..], Vec::as_slice),
         };
-        let found: Vec<(VarId, Poly)> =
+        let mut found: Vec<(VarId, Poly)> =
             in_registers.cloned().chain(in_memory).chain(self.holding_paths(paths, sym)).collect();
+        // Elsewhere than in its own subscripts, a component may not be allocated.
+        if let Some(bounds) = self.subject.and_then(|array| self.facts.program.vars[array].bounds.as_ref())
+            && found.is_empty()
+            && self.can_call("size")
+            && self.can_call("lbound")
+        {
+            found.extend(self.holding_paths(&bounds.inquiries, sym));
+        }
         // A member may hold it that this procedure never reads.
         if found.is_empty() && values.symbols[sym].ty != Type::Pointer && values.path_holders.contains_key(&sym) {
             let all = &self.facts.program.procs[self.proc].paths;

@@ -1,6 +1,7 @@
 //! Array sections: the whole block behind a pointer, or the part that some accesses touch.
 
 use super::SectionFacts;
+use super::naming::Atom;
 use super::naming::{Formula, NamesInScope};
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::values::{Access, ScopeId, ScopeKind, Trust};
@@ -122,10 +123,18 @@ impl SectionFacts<'_> {
     /// The elements `first..=last` of a name, counted from 0.
     pub fn section(&self, var: VarId, first: &Poly, last: &Poly, at: &NamesInScope) -> Option<Section> {
         let (count, at) = (last - first + 1, &at.within(var));
-        let part = match self.program.vars[var].bounds.as_ref().and_then(|bounds| bounds.lower.last()) {
-            Some(lower) => {
-                let lower = self.size_value(lower, at)?;
-                Part::Between(at.formula(&(first + &lower))?, at.formula(&(last + &lower))?)
+        let part = match self.program.vars[var].bounds.as_ref().and_then(|bounds| Some((bounds, bounds.lower.last()?)))
+        {
+            Some((bounds, lower)) => {
+                let subscript = |element: &Poly| match self.size_value(lower, at) {
+                    Some(lower) => at.formula(&(element + &lower)),
+                    // A bound that the procedure never reads has no value here.
+                    None => {
+                        let call = bounds.inquiries.last().filter(|_| at.can_call("lbound"))?;
+                        Some(Formula([vec![(1, vec![Atom::Var(*call)])], at.formula(element)?.0].concat()))
+                    }
+                };
+                Part::Between(subscript(first)?, subscript(last)?)
             }
             None => Part::Count(at.formula(first)?, at.formula(&count)?),
         };

@@ -311,7 +311,9 @@ impl Mover<'_> {
             if facts.holds_at(message, &margin) {
                 Some(None)
             } else {
-                test_for(&Constraint::NonNegative(margin), &at).map(Some)
+                // From a fixed start, it fails for an empty array whatever that reports as its bounds.
+                let is_fixed = message.offset.as_const().is_some_and(|offset| offset >= 0);
+                test_for(&Constraint::NonNegative(margin), &if is_fixed { at.within(name) } else { at }).map(Some)
             }
         })
     }

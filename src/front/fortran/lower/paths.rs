@@ -1,11 +1,12 @@
 //! The source's own text for components, and for elements that hold a size.
 
+use super::bounds::inquiry_name;
 use super::values::product;
 use super::views::{Descriptor, View};
 use super::{Lowered, Lowerer};
 use crate::front::fortran::symbols::{Kind, Role, SymbolId};
 use crate::front::fortran::syntax::{Argument, Attributes, Part, Term};
-use crate::ir::{Bounds, Coverage, PathStep, Place, Shape, Type, VarId};
+use crate::ir::{Bounds, Coverage, Inquiry, PathStep, Place, Shape, Type, VarId};
 
 /// How deep in records that a procedure does not mention its arrays get names.
 const MAX_DEPTH: usize = 3;
@@ -97,6 +98,12 @@ impl<'a> Lowerer<'a, '_> {
         let (Some(last), None) = (axes.last(), known) else { return };
         let is_rebound = self.known.rebound.contains(&id);
         let is_block = !is_rebound || self.symbols[id].attributes.has(Attributes::ALLOCATABLE);
+        let (rank, mut inquiries) = (descriptor.rank, Vec::new());
+        for (at, cell) in descriptor.cells[1..].iter().enumerate() {
+            let inquiry = Inquiry { array: var, axis: at % rank, is_lower: at >= rank };
+            let text = inquiry_name(if inquiry.is_lower { "lbound" } else { "size" }, &path.text, inquiry.axis, rank);
+            inquiries.extend(self.program.add_inquiry(text, cell, inquiry));
+        }
         let variable = &mut self.program.vars[var];
         (variable.shape, variable.element_size) = (Shape::Sized, Some(last.stride.clone()));
         variable.bounds = Some(Bounds {
@@ -108,6 +115,7 @@ impl<'a> Lowerer<'a, '_> {
             coverage: if is_block { Coverage::Block } else { Coverage::Exact },
             is_rebound,
             is_allocatable_component: self.symbols[id].attributes.has(Attributes::ALLOCATABLE),
+            inquiries,
         });
     }
 

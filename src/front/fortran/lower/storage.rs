@@ -278,6 +278,7 @@ impl<'a> Lowerer<'a, '_> {
                 coverage,
                 is_rebound,
                 is_allocatable_component: false,
+                inquiries: Vec::new(),
             });
         }
         Ok(())
