@@ -77,9 +77,6 @@ impl<'a> Job<'a> {
         let default = [PathBuf::from(self.dialect.default_machine())];
         let load = |name: &PathBuf| {
             let machine = Machine::load(name)?;
-            if machine.toolchain == Toolchain::Clang && self.dialect != Dialect::OpenMpTarget {
-                return Err(Error::new("Clang offloads only OpenMP", "add --emit openmp-target").in_file(name));
-            }
             let Some(group) = self.dialect.target().missing_group(&machine) else { return Ok(machine) };
             let next_step =
                 format!("leave --machine out, or start from `genacc machines {}`", self.dialect.default_machine());
@@ -92,7 +89,11 @@ impl<'a> Job<'a> {
     pub fn only_machine(self) -> Result<Machine> {
         let several =
             |_| Error::new("a port is planned for one machine", "give --machine once; `genacc explain` ranks several");
-        <[Machine; 1]>::try_from(self.machines()?).map(|[only]| only).map_err(several)
+        let [machine] = <[Machine; 1]>::try_from(self.machines()?).map_err(several)?;
+        if machine.toolchain == Toolchain::Clang && self.dialect != Dialect::OpenMpTarget {
+            return Err(Error::new("this machine's Clang offloads only OpenMP", "add --emit openmp-target"));
+        }
+        Ok(machine)
     }
 
     /// Where settings are looked for.
