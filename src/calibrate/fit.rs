@@ -2,7 +2,7 @@
 
 use super::Results;
 use super::results::Draw;
-use crate::cost::{Machine, Source, Toolchain};
+use crate::cost::{Machine, Source};
 
 /// A method that returns `Option<()>` stops at the first result that it lacks, and keeps what it has set.
 pub(super) struct Fit<'a> {
@@ -25,7 +25,7 @@ pub fn fit(results: &Results, base: &Machine, name: &str) -> Machine {
     Machine {
         name: name.into(),
         description: format!("{device} beside one core of {processor}. Calibrated."),
-        toolchain: Toolchain::Gcc,
+        toolchain: results.toolchain,
         ..fit.machine
     }
 }

@@ -12,11 +12,13 @@ use std::time::Duration;
 
 pub use self::fit::fit;
 pub use self::results::Results;
+use crate::source::clang::{AFTER_FAILURE, Clang};
 use crate::source::gcc::{FOR_GPU, GPU_LINK, Gcc, NO_HARDENING};
 use crate::source::{Error, Result, runnable_anywhere};
 use crate::verify::{End, Run, check_stage_folder, scratch_folder, unwritable, write_script};
 
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: [(&str, &str); 5] = [
+    ("runtime.h", include_str!("benchmarks/runtime.h")),
     ("meter.h", include_str!("benchmarks/meter.h")),
     ("host.c", include_str!("benchmarks/host.c")),
     ("device.c", include_str!("benchmarks/device.c")),
@@ -39,7 +41,7 @@ impl Gcc for Benchmarks {
 }
 
 impl Benchmarks {
-    pub fn build(cc: &Path, flags: &str) -> Result<Self> {
+    pub fn build(cc: &Path, flags: &str, architecture: &str) -> Result<Self> {
         let flags = shlex::split(flags)
             .ok_or_else(|| Error::new("--cflags has an open quote", "write the flags as for the shell"))?;
         let mut built = Self { scratch: scratch_folder()?, cc: runnable_anywhere(cc), has_device: false };
@@ -50,22 +52,27 @@ impl Benchmarks {
             write_script(&folder.join("run.sh"), include_str!("benchmarks/run.sh"))
         };
         write().map_err(|error| unwritable(&folder, error))?;
-        built.compile("host", &flags, "")?;
-        built.has_device = built.builds_for_gpu()?;
-        if built.has_device {
-            let offloading = format!("-fopenacc {FOR_GPU} {NO_HARDENING} {GPU_LINK}");
-            ["device", "start"].into_iter().try_for_each(|name| built.compile(name, &flags, &offloading))?;
-            for (name, path) in built.runtime_libraries(false)? {
-                fs::copy(path, folder.join("lib").join(name)).map_err(|error| unwritable(&folder, error))?;
+        built.compile("host", &flags, "", "check --cc and --cflags; the benchmarks need GCC or Clang")?;
+        let (offloading, libraries, next_step) = match Clang::at(cc) {
+            Some(clang) => (Clang::flags(architecture), clang.runtime_libraries()?, AFTER_FAILURE),
+            None if built.builds_for_gpu()? => {
+                let offloading = format!("-fopenacc {FOR_GPU} {NO_HARDENING} {GPU_LINK}");
+                (offloading, built.runtime_libraries(false)?, "check --cc and --cflags")
             }
+            None => return Ok(built),
+        };
+        ["device", "start"].into_iter().try_for_each(|name| built.compile(name, &flags, &offloading, next_step))?;
+        for (name, path) in libraries {
+            fs::copy(path, folder.join("lib").join(name)).map_err(|error| unwritable(&folder, error))?;
         }
+        built.has_device = true;
         Ok(built)
     }
 
-    fn compile(&self, name: &str, users_flags: &[String], own_flags: &str) -> Result<()> {
+    fn compile(&self, name: &str, users_flags: &[String], own_flags: &str, next_step: &str) -> Result<()> {
         let mut command = Command::new(&self.cc);
         command.args(users_flags).args(format!("{own_flags} -w {name}.c -lm -ldl -o {name}").split_whitespace());
-        self.run(&mut command, "the compiler", "check --cc and --cflags; the benchmarks need GCC").map(drop)
+        self.run(&mut command, "the compiler", next_step).map(drop)
     }
 
     fn folder(&self) -> PathBuf {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::cost::Toolchain;
 use crate::source::{Error, Result, read_text};
 
 pub const FILE_NAME: &str = "results.txt";
@@ -12,6 +13,7 @@ const MAX_BYTES: u64 = 1 << 20;
 pub struct Results {
     pub processor: Option<String>,
     pub card: Option<String>,
+    pub toolchain: Toolchain,
     lines: BTreeMap<String, Vec<f64>>,
 }
 
@@ -36,6 +38,7 @@ impl Results {
             match name {
                 "processor" => results.processor = Some(rest.trim().into()),
                 "card" => results.card = Some(rest.trim().into()),
+                "toolchain" if rest == "clang" => results.toolchain = Toolchain::Clang,
                 _ => {
                     let numbers = rest.split_whitespace().map(number).collect::<Option<_>>();
                     let refuse = || Error::new("this is no benchmark's result", next_step).at(&path, at as u32 + 1);

@@ -13,8 +13,8 @@ use super::values::{
     parse_fortran_flag, parse_output, parse_param, parse_timeout, parse_tolerance,
 };
 use crate::analysis::Code;
-use crate::cost::DEFAULT_MACHINE;
 use crate::source::Databases;
+use crate::source::clang::NATIVE;
 
 /// The group of the options with which a command needs no paths.
 const NO_PATHS: &str = "no_paths";
@@ -231,6 +231,9 @@ pub struct PlanArgs {
     /// Never reorder a floating-point sum or product
     #[arg(long)]
     pub strict_fp: bool,
+    /// Hand MPI the device's copy of each buffer, for an MPI library that is built for GPUs
+    #[arg(long)]
+    pub gpu_aware_mpi: bool,
 }
 
 #[derive(Debug, Args)]
@@ -271,10 +274,13 @@ pub struct CalibrateArgs {
     /// The machine's name in reports
     #[arg(long, default_value = "calibrated")]
     pub name: String,
-    /// The machine that gives the parameters which cannot be measured here
-    #[arg(long, default_value = DEFAULT_MACHINE, value_name = "NAME|FILE")]
-    pub base: PathBuf,
-    /// The GCC that builds your programs
+    /// The machine that gives the parameters which cannot be measured here [default: h100-gcc, or h100-clang]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub base: Option<PathBuf>,
+    /// The GPU that Clang builds for, such as sm_90
+    #[arg(long, default_value = NATIVE, value_name = "ARCH", conflicts_with = "read")]
+    pub offload_arch: String,
+    /// The GCC or Clang that builds your programs
     #[arg(long, env = "CC", default_value = "cc", value_name = "PROGRAM")]
     pub cc: PathBuf,
     /// The flags with which you optimize them
@@ -334,6 +340,9 @@ pub struct RunArgs {
     /// Write the GPU check as a folder to run on another node
     #[arg(long, value_name = "DIR")]
     pub stage: Option<PathBuf>,
+    /// The GPU that Clang builds for, such as sm_90
+    #[arg(long, default_value = NATIVE, value_name = "ARCH")]
+    pub offload_arch: String,
     /// The program's arguments
     #[arg(last = true, value_name = "ARG")]
     pub arguments: Vec<OsString>,

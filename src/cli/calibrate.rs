@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use super::args::CalibrateArgs;
 use super::print;
 use crate::calibrate::{Benchmarks, Results, fit};
-use crate::cost::{Machine, Source};
+use crate::cost::{CLANG_MACHINE, DEFAULT_MACHINE, Machine, Source, Toolchain};
 use crate::source::{Error, Result, check_untouched, shell};
 
 pub fn run(args: &CalibrateArgs) -> Result<ExitCode> {
-    let base = Machine::load(&args.base)?;
+    let base = args.base.as_deref().map(Machine::load).transpose()?;
     let results = match &args.read {
         Some(folder) => Results::read(folder)?,
         None => {
-            let benchmarks = Benchmarks::build(&args.cc, &args.cflags)?;
+            let benchmarks = Benchmarks::build(&args.cc, &args.cflags, &args.offload_arch)?;
             if !benchmarks.has_device {
                 anstream::eprintln!(
                     "note: `{}` cannot compile for NVIDIA GPUs, so only the host is measured",
@@ -31,6 +31,8 @@ pub fn run(args: &CalibrateArgs) -> Result<ExitCode> {
             benchmarks.measure()?
         }
     };
+    let usual = if results.toolchain == Toolchain::Clang { CLANG_MACHINE } else { DEFAULT_MACHINE };
+    let base = base.map_or_else(|| Machine::load(usual.as_ref()), Ok)?;
     let machine = fit(&results, &base, &args.name);
     for (path, lack) in [
         ("compiler.launch_s", "no GPU was measured"),

@@ -7,7 +7,7 @@ use super::args::PlanArgs;
 use super::inspect::Dump;
 use super::project::Project;
 use crate::analysis::{Facts, reallocation};
-use crate::cost::{Machine, Toolchain};
+use crate::cost::{CLANG_MACHINE, Machine, Toolchain};
 use crate::emit::Dialect;
 use crate::front::{Parses, read_changed};
 use crate::ir::Program;
@@ -16,6 +16,7 @@ use crate::profile::Growth;
 use crate::report::dump::{PlanDump, ValuesDump};
 use crate::report::{BuildSystem, Report};
 use crate::restructure::{Hints, Task};
+use crate::source::clang::Clang;
 use crate::source::{
     Compiler, Error, FileId, Flags, LineCounts, Result, SETTINGS_NAME, Settings, SourceFile, Sources, Statement,
     Subject, gcov, nearest,
@@ -72,9 +73,13 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Those that were named, or the dialect's own. There is at least one.
+    /// Those that were named, or the one for the dialect and the compiler. There is at least one.
     pub fn machines(self) -> Result<Vec<Machine>> {
-        let default = [PathBuf::from(self.dialect.default_machine())];
+        let is_for_clang = self.dialect == Dialect::OpenMpTarget && Clang::at(&self.args.build.cc).is_some();
+        if self.args.gpu_aware_mpi && self.dialect != Dialect::OpenAcc {
+            return Err(Error::new("--gpu-aware-mpi writes OpenACC's `host_data`", "leave it or --emit out"));
+        }
+        let default = [PathBuf::from(if is_for_clang { CLANG_MACHINE } else { self.dialect.default_machine() })];
         let load = |name: &PathBuf| {
             let machine = Machine::load(name)?;
             let Some(group) = self.dialect.target().missing_group(&machine) else { return Ok(machine) };
@@ -278,6 +283,7 @@ impl<'a> Job<'a> {
             growth: self.counts.map(|_| Growth::ToLargeRun),
             all_safe: args.all_safe,
             strict_fp: args.strict_fp,
+            gpu_aware_mpi: args.gpu_aware_mpi,
             params,
             required: args.params.iter().filter(|_| self.in_suite.is_none()).map(|(name, _)| name.clone()).collect(),
         })

@@ -10,6 +10,7 @@ use super::project::Project;
 use super::values::{CheckName, Format};
 use crate::emit::Dialect;
 use crate::front::{Directive, Family};
+use crate::source::clang::Clang;
 use crate::source::{Error, Flags, Result, SourceFile, runnable_anywhere};
 use crate::verify::{Check, LINE_DIFFERS, Options, Outcome, Status, Subject, read_stage, verify};
 
@@ -111,10 +112,13 @@ impl RunArgs {
 
     pub fn options(&self, job: Job, flags: Flags) -> Options {
         let checks = Check::ALL.into_iter().filter(|&check| self.checks.is_empty() || self.asks_for(check)).collect();
+        let clang = Clang::at(&job.args.build.cc);
         Options {
             paths: job.paths.to_vec(),
             flags,
-            cc: runnable_anywhere(&job.args.build.cc),
+            cc: if clang.is_some() { "gcc".into() } else { runnable_anywhere(&job.args.build.cc) },
+            clang,
+            offload_arch: self.offload_arch.clone(),
             fc: runnable_anywhere(&self.fc),
             build: self.build.clone(),
             program: job.project.map(|project| project.name.clone()),

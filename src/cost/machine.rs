@@ -11,10 +11,11 @@ use super::parameters::{Cores, Device, Fpga, Host, Link, RANGE, Runtime, Scratch
 use crate::source::{Error, Result};
 
 pub const DEFAULT_MACHINE: &str = "h100-gcc";
+pub const CLANG_MACHINE: &str = "h100-clang";
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 12] = [
+const BUILT_IN: [(&str, &str); 13] = [
     ("h100-gcc", include_str!("../../cost-models/h100-gcc.json")),
     ("h200-gcc", include_str!("../../cost-models/h200-gcc.json")),
     ("a100-gcc", include_str!("../../cost-models/a100-gcc.json")),
@@ -23,6 +24,7 @@ const BUILT_IN: [(&str, &str); 12] = [
     ("epyc9654", include_str!("../../cost-models/epyc9654.json")),
     ("xeon16-gcc", include_str!("../../cost-models/xeon16-gcc.json")),
     ("h100-gcc-openmp", include_str!("../../cost-models/h100-gcc-openmp.json")),
+    ("h200-clang", include_str!("../../cost-models/h200-clang.json")),
     ("h100-clang", include_str!("../../cost-models/h100-clang.json")),
     ("phi7120p-icc", include_str!("../../cost-models/phi7120p-icc.json")),
     ("sw26010-swacc", include_str!("../../cost-models/sw26010-swacc.json")),

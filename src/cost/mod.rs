@@ -14,7 +14,7 @@ pub use cores::CoresLoad;
 pub use device::{KernelCost, KernelLoad};
 pub use energy::{Components, Cost, Granularity, Objective, Spending};
 pub use host::{HostCost, HostLoad};
-pub use machine::{DEFAULT_MACHINE, Machine, Source, Toolchain};
+pub use machine::{CLANG_MACHINE, DEFAULT_MACHINE, Machine, Source, Toolchain};
 pub use parameters::{Cores, Fpga, Scratchpad};
 pub use pipeline::Stage;
 pub use roofline::{Bound, PlainLoad};

@@ -27,6 +27,8 @@ pub enum Construct {
     /// Fortran's SAVE statement.
     Save(Vec<String>),
     StartDevice,
+    /// Each rank takes a GPU of its own.
+    ChoiceOfDevice,
     /// Stops a build that follows both the directives and the user's OpenMP.
     WithoutOpenMp,
     /// A macro for a term of some guards.
@@ -91,6 +93,8 @@ pub struct Compute {
     pub condition: Vec<String>,
     /// Whether it must keep its order when they fail.
     pub is_tested: bool,
+    /// Whether it names C's rows of a variable length.
+    pub captures_variable_length: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

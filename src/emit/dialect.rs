@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::construct::Construct;
 use super::syntax::Syntax;
 use super::words::{Line, Words, between};
-use super::{fpga, openacc, openmp, openmp_target, phi, requirements, sunway};
+use super::{fpga, openacc, openmp, openmp_target, phi, ranks, requirements, sunway};
 use crate::cost::DEFAULT_MACHINE;
 use crate::front::{Family, lex_c};
 use crate::source::{C_CLOSING, Error, Result, Sources};
@@ -58,6 +58,9 @@ impl Dialect {
         match (self, construct) {
             (_, Construct::Brace(brace)) => vec![vec![(*brace).into()]],
             (_, Construct::Require(requirement)) => requirements::spell(syntax, self.family(), requirement),
+            (Self::OpenAcc | Self::Mhoat | Self::OpenMpTarget, Construct::ChoiceOfDevice) => {
+                ranks::choice_of_device(syntax, self.family())
+            }
             (_, Construct::WithoutOpenMp) => requirements::without_openmp(syntax),
             (_, Construct::Save(names)) => Words::starting(syntax, "save").list("", names).finish(),
             (_, Construct::Code(lines)) if syntax == Syntax::C => {

@@ -80,6 +80,7 @@ impl Placer<'_> {
                 .collect(),
             condition: self.condition(syntax, &kernel.guard, false),
             is_tested: kernel.is_tested,
+            captures_variable_length: program.captures_variable_length(&[kernel.stmt()]),
             ..Compute::default()
         }
     }

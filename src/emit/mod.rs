@@ -15,6 +15,7 @@ mod openmp;
 mod openmp_target;
 mod phi;
 mod placement;
+mod ranks;
 mod requirements;
 mod runtime;
 mod sunway;

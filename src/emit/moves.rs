@@ -9,7 +9,8 @@ use super::placement::{Pending, Placed, Placer, Rank, above};
 use super::runtime;
 use super::syntax::Syntax;
 use crate::cost::Direction;
-use crate::ir::Point;
+use crate::front::Family;
+use crate::ir::{Point, StmtId};
 use crate::plan::{Kernel, Mapping, Move, MoveKind, Test};
 use crate::source::{FileId, Span};
 
@@ -22,6 +23,7 @@ impl Placer<'_> {
         for moved in moves {
             let (stmt, syntax, (kind, if_present)) =
                 (moved.point.stmt(), self.syntax_at(moved.point.stmt()), kind_of(moved.kind));
+            let kind = if self.is_finalized(moved) { DataKind::Finalize } else { kind };
             let rank = match (moved.kind, is_kernels) {
                 (MoveKind::Enter { .. }, _) => Rank::Enter,
                 (MoveKind::Exit { .. }, _) => Rank::Exit,
@@ -45,7 +47,8 @@ impl Placer<'_> {
             let base = item.text.split(['[', '(', '%']).next().unwrap_or_default().to_owned();
             let namesakes = by_base.entry((stmt, base)).or_default();
             let key = |copy: usize| {
-                (stmt, moved.point == Point::After(stmt), rank, Reverse(if_present), condition.clone(), copy)
+                let keywords = (Reverse(if_present), kind == DataKind::Finalize);
+                (stmt, moved.point == Point::After(stmt), rank, keywords, condition.clone(), copy)
             };
             let is_taken = |copy: usize| {
                 namesakes.iter().any(|(own, other)| *own == key(copy) && *other != item.text && clashes(other))
@@ -68,6 +71,14 @@ impl Placer<'_> {
             pending.push((point, rank, Construct::Data(data)));
         }
         pending
+    }
+
+    /// gfortran 14's plain `delete` leaves the descriptor on the device, where the next allocation finds its old bounds.
+    /// No such array enters while a caller keeps it, so `finalize` undoes nothing else.
+    fn is_finalized(&self, moved: &Move) -> bool {
+        moved.kind == MoveKind::Exit { copies: false }
+            && self.dialect.family() == Family::OpenAcc
+            && self.program.vars[moved.section.var].bounds.as_ref().is_some_and(|bounds| bounds.has_descriptor)
     }
 
     pub(super) fn calls(&self, moves: &[&Move]) -> Vec<Pending> {
@@ -112,11 +123,18 @@ impl Placer<'_> {
     }
 
     /// The runtime's header, above the first function in each file that calls it.
-    pub(super) fn includes(&self, moves: &[&Move], kernels: &[Kernel]) -> impl Iterator<Item = Placed> {
+    pub(super) fn includes(
+        &self,
+        moves: &[&Move],
+        kernels: &[Kernel],
+        other: Option<StmtId>,
+    ) -> impl Iterator<Item = Placed> {
         let asking = kernels.iter().filter(|kernel| kernel.guard.iter().any(|test| matches!(test, Test::Present(_))));
         let (program, lines) = (
             self.program,
-            self.tops_of_files(moves.iter().map(|moved| moved.point.stmt()).chain(asking.map(Kernel::stmt))),
+            self.tops_of_files(
+                moves.iter().map(|moved| moved.point.stmt()).chain(asking.map(Kernel::stmt)).chain(other),
+            ),
         );
         let finding = moves.iter().filter(|moved| runtime::finds_block(moved));
         let finding: BTreeSet<FileId> = finding.map(|moved| program.stmts[moved.point.stmt()].span.file).collect();

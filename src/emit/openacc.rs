@@ -20,6 +20,9 @@ pub fn spell(syntax: Syntax, construct: &Construct) -> Vec<Line> {
         Construct::Atomic(words) => directive(&format!("atomic {words}")).finish(),
         Construct::EndAtomic => directive("end atomic").finish(),
         Construct::Data(data) => data_directive(syntax, data),
+        Construct::EndData(data) if matches!(data.items[..], [(DataKind::UseDevice, _), ..]) => {
+            directive("end host_data").finish()
+        }
         Construct::EndData(_) => directive("end data").finish(),
         Construct::Routine => directive("routine").keywords(["seq"]).finish(),
         Construct::NamedRoutine(name) => directive(&format!("routine({name})")).keywords(["seq"]).finish(),
@@ -86,6 +89,7 @@ fn data_directive(syntax: Syntax, data: &Data) -> Vec<Line> {
     let Some(&(kind, _)) = data.items.first() else { return Vec::new() };
     Words::new(syntax, "acc", names_of(kind).0)
         .lists(data.items.iter().map(|(kind, item)| (names_of(*kind).1, &item.text)))
+        .keywords((kind == DataKind::Finalize).then_some("finalize"))
         .keywords(data.if_present.then_some("if_present"))
         .condition(&data.condition)
         .finish()

@@ -38,7 +38,11 @@ fn loop_name(syntax: Syntax, spread: &Spread) -> Vec<&'static str> {
 fn kernel(syntax: Syntax, compute: &Compute) -> Vec<Line> {
     let spread = &compute.spread;
     let has_teams = compute.has_gangs || spread.has(Level::Gang);
-    let name = [vec!["target"], Vec::from_iter(has_teams.then_some("teams")), loop_name(syntax, spread)].concat();
+    // Clang 19 loses a pointer to such rows in a region that does not start with `parallel`, and drops the accesses.
+    let is_one_thread = compute.captures_variable_length && !has_teams && !spread.has(Level::Worker);
+    let start = [(true, "target"), (has_teams, "teams"), (is_one_thread, "parallel")];
+    let start = start.into_iter().filter(|(is_there, _)| *is_there).map(|(_, word)| word);
+    let name: Vec<&str> = start.chain(loop_name(syntax, spread)).collect();
     let (words, teams) = (Words::new(syntax, "omp", &name.join(" ")), compute.gangs.as_ref().filter(|_| has_teams));
     // The host may run teams side by side too.
     let words = match (teams, syntax) {
@@ -48,7 +52,7 @@ fn kernel(syntax: Syntax, compute: &Compute) -> Vec<Line> {
         (Some(teams), _) if compute.is_tested => {
             words.conjunction(&syntax.keyword(&format!("num_teams(merge({teams}, 1, ")), &compute.condition, "))")
         }
-        _ => words.clause("num_teams", teams),
+        _ => words.clause("num_teams", teams).clause("num_threads", is_one_thread.then_some(1)),
     };
     let results =
         spread.reductions.iter().map(|(_, name)| name).chain(&spread.last_values).chain(&compute.shared_scalars);

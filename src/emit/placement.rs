@@ -13,7 +13,7 @@ use crate::analysis::sections::Section;
 use crate::cost::Toolchain;
 use crate::ir::{ConditionId, Point, ProcId, Program, Slot, StmtId};
 use crate::plan::{Kernel, Move, Plan, Test};
-use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, Sources, Span};
+use crate::source::{C_CLOSING, C_OPENINGS, FileId, FortranFlags, RESTRUCTURED, SourceFile, Sources, Span};
 use crate::target::{Capabilities, Target};
 
 /// The order of the lines at one side of one statement.
@@ -69,6 +69,7 @@ pub struct Placer<'a> {
     pub(super) dialect: Dialect,
     toolchain: Toolchain,
     syntaxes: BTreeMap<FileId, Syntax>,
+    pub(super) preprocessed: BTreeSet<FileId>,
     /// The lines that an earlier run inserted, which are about to go.
     marked: BTreeSet<(FileId, u32)>,
     pub(super) is_restructured: bool,
@@ -82,7 +83,10 @@ impl<'a> Placer<'a> {
         for (id, file) in sources.given() {
             marked.extend((1..=file.line_count()).filter(|&line| file.is_marked(line)).map(|line| (id, line)));
         }
-        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, marked, is_restructured }
+        let is_preprocessed =
+            |file: &SourceFile| Syntax::of(file, flags) == Syntax::C || flags.is_preprocessed(&file.path);
+        let preprocessed = sources.given().filter(|(_, file)| is_preprocessed(file)).map(|(id, _)| id).collect();
+        Self { program, dialect, toolchain: Toolchain::Gcc, syntaxes, preprocessed, marked, is_restructured }
     }
 
     pub(super) fn capabilities(&self) -> Capabilities {
@@ -110,6 +114,9 @@ impl<'a> Placer<'a> {
         let mut pending: Vec<Pending> =
             by_builds.into_iter().flat_map(|(builds, moves)| self.in_builds(builds, constructs(moves))).collect();
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.links(kernel)));
+        let choice = self.choice_of_device(plan);
+        pending.extend(choice.map(|stmt| (Point::Before(stmt), Rank::Requirement, Construct::ChoiceOfDevice)));
+        pending.extend(self.direct_messages(plan));
         pending.extend(plan.requirements.iter().flat_map(|(stmt, tests)| self.requirements(*stmt, tests)));
         pending.extend(plan.kernels.iter().flat_map(|kernel| self.nan_lines(kernel)));
         let (exclusions, beside_kernels) = self.exclusions_of_openmp(plan);
@@ -191,6 +198,7 @@ impl<'a> Placer<'a> {
             .includes(
                 &Vec::from_iter(calls.iter().copied().chain(plan.kernels.iter().flat_map(|kernel| &kernel.links))),
                 &plan.kernels,
+                choice.filter(|&stmt| self.syntax_at(stmt) == Syntax::C),
             )
             .chain(self.saves(plan))
             .chain(declared)

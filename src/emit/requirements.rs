@@ -15,7 +15,7 @@ use crate::analysis::values::Operation;
 use crate::front::Family;
 use crate::ir::{Point, Program, StmtId};
 use crate::plan::{Kernel, Plan, Test};
-use crate::source::{C_CLOSING, Span, WITHOUT_OPENMP};
+use crate::source::{C_CLOSING, Span, WITHOUT_OPENMP, c_stop};
 
 const OTHER_SIZES: &str = "genacc: annotate again for these sizes";
 const OTHER_FLAGS: &str = "genacc: annotate again with these flags";
@@ -113,10 +113,6 @@ fn earliest(program: &Program, syntax: Syntax, formula: &Formula) -> Stage {
 
 pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requirement) -> Vec<Line> {
     let opening = format!("#ifdef {}", family.macro_name());
-    let statement = |start: &str, end: &str, rest: &[&str]| {
-        let words = conjunction(Syntax::C, start, terms, end).into_iter().chain(rest.iter().map(|&word| word.into()));
-        between(&opening, vec![words.collect()], C_CLOSING)
-    };
     match stage {
         Stage::Flags | Stage::FlagsOfAnyBuild | Stage::Preprocessing => {
             let opening = match stage {
@@ -130,10 +126,15 @@ pub fn spell(syntax: Syntax, family: Family, Requirement { stage, terms }: &Requ
             }
             vec![test, vec![format!("#error \"{OTHER_FLAGS}\"")], vec![C_CLOSING.into()]]
         }
-        Stage::Compilation => statement("_Static_assert(", ",", &[&format!("\"{OTHER_SIZES}\");")]),
-        // The file may include no header, and its own declarations may clash with one's.
+        Stage::Compilation => {
+            let mut words = conjunction(Syntax::C, "_Static_assert(", terms, ",");
+            words.push(format!("\"{OTHER_SIZES}\");"));
+            between(&opening, vec![words], C_CLOSING)
+        }
         Stage::Run if syntax == Syntax::C => {
-            statement("if (!(", "))", &[&format!("__builtin_printf(\"{OTHER_SIZES}\\n\"),"), "__builtin_exit(1);"])
+            let body = c_stop(OTHER_SIZES).map(|text| vec![format!("    {text};")]);
+            let lines = [conjunction(syntax, "if (!(", terms, ")) {")].into_iter().chain(body);
+            between(&opening, lines.chain([vec!["}".into()]]).collect(), C_CLOSING)
         }
         Stage::Run => {
             let mut words = Words::starting(syntax, "if")

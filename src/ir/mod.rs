@@ -120,6 +120,10 @@ pub struct Unit {
     pub other_layouts: Vec<ConditionId>,
     /// The user's names for arithmetic types, each with its size.
     pub number_types: Vec<(String, i64)>,
+    /// Where it spells an array type whose length is known only at run time.
+    pub variable_lengths: Vec<u32>,
+    /// Whether `max` or `min` is a macro when math.h is read.
+    pub has_macros_above_math: bool,
     /// The sizes of types that its expressions ask for, if those can change.
     pub type_sizes: Vec<ConstantId>,
 }
@@ -213,6 +217,10 @@ impl Proc {
 }
 
 impl Program {
+    pub fn has_macros_above_math(&self) -> bool {
+        self.units.values().iter().any(|unit| unit.has_macros_above_math)
+    }
+
     pub fn object_of(&self, var: VarId) -> &Object {
         &self.objects[self.vars[var].object]
     }

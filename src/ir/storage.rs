@@ -1,6 +1,6 @@
 //! Variables, and the storage behind them.
 
-use super::{DataType, Expr, ObjectId, Path, Positions, ProcId, Program, Type, UnitId, VarId};
+use super::{DataType, Expr, ObjectId, Path, Positions, ProcId, Program, StmtId, Type, UnitId, VarId};
 use crate::source::Span;
 
 /// One declaration of a name for storage.
@@ -88,6 +88,8 @@ pub struct Bounds {
     /// Whether it is pointed at other storage without an allocation.
     /// A mapping under this name would go on pointing at the old.
     pub is_rebound: bool,
+    /// Whether it is a variable with the ALLOCATABLE or POINTER attribute, whose descriptor goes to the device with it.
+    pub has_descriptor: bool,
 }
 
 /// How far an array's size can be trusted.
@@ -193,6 +195,27 @@ impl Object {
 }
 
 impl Program {
+    /// Whether some statements name a C variable from outside them whose type has a length that only the run knows.
+    pub fn captures_variable_length(&self, stmts: &[StmtId]) -> bool {
+        let mut found = false;
+        for (_, stmt) in stmts.iter().flat_map(|&stmt| self.subtree(stmt)) {
+            stmt.for_each_var(&mut |var| {
+                found |= self.vars[var].is_c
+                    && self.is_variably_modified(&self.vars[var].declared)
+                    && !stmts.iter().any(|&around| self.is_declared_in(var, around));
+            });
+        }
+        found
+    }
+
+    fn is_variably_modified(&self, ty: &DataType) -> bool {
+        match ty {
+            DataType::Array(_, Some(count)) if self.constant_value(count).is_none() => true,
+            DataType::Array(element, _) | DataType::Pointer(element) => self.is_variably_modified(element),
+            _ => false,
+        }
+    }
+
     /// Whether the compiler reaches a Fortran array through a pointer of its own: it is a dummy, a pointer or automatic.
     pub fn has_hidden_pointer(&self, var: VarId) -> bool {
         let (variable, object) = (&self.vars[var], self.object_of(var));

@@ -8,7 +8,7 @@ use crate::cost::Spending;
 use crate::ir::{Claim, Expr, Type};
 use crate::plan::context::Context;
 use crate::plan::data::index::DataIndex;
-use crate::plan::data::start_up;
+use crate::plan::data::{direct, ranks, start_up};
 use crate::plan::guard::other_builds;
 use crate::plan::guard::other_builds::Planned;
 use crate::plan::kernel::requirements;
@@ -42,6 +42,8 @@ pub fn plan(context: Context) -> Result<Plan> {
     let requirements = requirements::find(context, &kernels, &moves, needs);
     let needs = || outcome.selection.chosen.iter().map(|&index| &candidates[index].needs);
     let routines: BTreeSet<_> = needs().flat_map(|needs| needs.routines.iter().copied()).collect();
+    let chosen = outcome.selection.chosen.iter().map(|&index| &candidates[index]);
+    let direct = direct::used_by(context.facts, &data_index.direct, chosen);
     let has_lifelong_blocks = outcome.data.lifelong.is_some();
     let planned = Planned {
         kernels: &kernels,
@@ -73,6 +75,8 @@ pub fn plan(context: Context) -> Result<Plan> {
         parallel_share: search.parallel_share(),
         array_statements,
         start_up: start_up::place(context, &kernels, &moves),
+        choice_of_device: ranks::choice_of_device(context, &kernels, &moves),
+        direct_messages: direct.iter().map(|buffer| (buffer.written_in, buffer.var)).collect(),
         excludes_openmp: meets_openmp(context, &planned),
         traffic,
         crossings,

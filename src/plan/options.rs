@@ -25,6 +25,8 @@ pub struct Options {
     /// Offload every outermost parallel nest, whatever it costs.
     pub all_safe: bool,
     pub strict_fp: bool,
+    /// MPI can take addresses on the device.
+    pub gpu_aware_mpi: bool,
     /// Typical values of run-time sizes, by variable name.
     pub params: BTreeMap<String, f64>,
     /// Those of them that the program must have.

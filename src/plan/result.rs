@@ -16,6 +16,10 @@ use std::collections::BTreeMap;
 pub struct Plan {
     /// The statement above which the device starts, if not at its first use.
     pub start_up: Option<StmtId>,
+    /// The statement above which each rank of an MPI program takes a GPU of its own.
+    pub choice_of_device: Option<StmtId>,
+    /// The calls of MPI that get the device's addresses, each with one of its arrays.
+    pub direct_messages: Vec<(StmtId, VarId)>,
     /// Whether its directives mix with the user's OpenMP, so that no build may follow both.
     pub excludes_openmp: bool,
     pub kernels: Vec<Kernel>,

@@ -4,6 +4,7 @@ use super::Report;
 use crate::cost::Toolchain;
 use crate::emit::Dialect;
 use crate::ir::{Stmt, Type};
+use crate::source::clang::{Clang, MATH_FIRST, NATIVE};
 use crate::source::gcc::{
     self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, NO_OPENMP, STATIC_ARRAYS,
 };
@@ -33,6 +34,9 @@ impl Report<'_> {
         let (compiler, mut offload) = compiler_and_flags(self.dialect, self.machine.toolchain, has_fortran);
         if offload.contains(FOR_GPU) && self.languages_with_complex() == [Language::Fortran] {
             offload = format!("{offload} {FORTRAN_COMPLEX}");
+        }
+        if self.machine.toolchain == Toolchain::Clang && self.facts.program.has_macros_above_math() {
+            offload = format!("{offload} {MATH_FIRST}");
         }
         if self.plan.excludes_openmp {
             offload = format!("{offload} {}", if self.machine.toolchain.is_gcc() { NO_OPENMP } else { "-nomp" });
@@ -121,7 +125,7 @@ fn compiler_and_flags(dialect: Dialect, toolchain: Toolchain, has_fortran: bool)
             (["nvc", "nvfortran"], &["-O3 -acc=gpu -Minfo=accel"], &[])
         }
         Dialect::OpenMpTarget if toolchain == Toolchain::Clang => {
-            (["clang"; 2], &["-O3 -fopenmp --offload-arch=native -foffload-lto"], &[])
+            return ("clang", format!("-O3 {}", Clang::flags(NATIVE)));
         }
         Dialect::OpenAcc | Dialect::Mhoat => (GCC, &["-O3 -fopenacc", FOR_GPU, GPU_LINK, NO_HARDENING], FORTRAN_ON_GPU),
         Dialect::OpenMpTarget => {

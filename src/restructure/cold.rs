@@ -39,7 +39,7 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
     let hot: Vec<StmtId> =
         shares.filter(|&(stmt, share)| share > least && is_nest(stmt)).map(|entry| entry.0).collect();
     let inside: FxHashSet<StmtId> = hot.iter().flat_map(|&stmt| program.subtree(stmt)).map(|(id, _)| id).collect();
-    let written: Locations = facts.effects_of(inside).writes.iter().map(|cell| cell.0).collect();
+    let written = facts.effects_of(inside).written();
     let mut kept = facts.called_from(&hot);
     kept.extend(hot.iter().map(|&stmt| program.stmts[stmt].proc));
     let mut cold: Vec<(ProcId, Range<u32>)> = Vec::new();
@@ -59,7 +59,7 @@ pub fn lines(task: &Task, facts: &Facts, plan: &Plan) -> FxHashSet<Span> {
         callers
             .extend(new.iter().flat_map(|&proc| &facts.calls.nodes[proc].sites).map(|&site| program.stmts[site].proc));
         let bears_on_them = |(proc, _): &mut (ProcId, Range<u32>)| {
-            let writes: Locations = facts.effects.procs[*proc].writes.iter().map(|cell| cell.0).collect();
+            let writes = facts.effects.procs[*proc].written();
             callers.contains(proc) || facts.points_to.may_overlap(&writes, &followed)
         };
         new = cold.extract_if(.., bears_on_them).map(|entry| entry.0).collect();

@@ -25,8 +25,7 @@ use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::values::{Origin, Trust};
 use crate::ir::{Point, ProcId, Slot, StmtId};
 use crate::plan::test_for;
-use crate::source::RESTRUCTURED;
-use crate::source::Span;
+use crate::source::{RESTRUCTURED, Span, c_stop};
 
 const ADVICE: &str = "run genacc strip, and restructure again";
 /// How far up the call graph a test may go.
@@ -211,7 +210,6 @@ fn run_time_test(style: &Style, condition: &str) -> Node {
         let failed = format!("{} ({condition})", style.keyword(".not."));
         return style.short_branch(&failed, &format!("{} '{ADVICE}'", style.keyword("error stop")));
     }
-    // The file may include no header.
-    let body = [format!("__builtin_puts(\"{ADVICE}\")"), "__builtin_exit(1)".into()];
+    let body = c_stop(ADVICE);
     style.branch(&format!("!({condition})"), body.iter().map(|text| style.statement(text)).collect(), Vec::new())
 }

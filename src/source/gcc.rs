@@ -62,10 +62,10 @@ pub trait Gcc {
     }
 
     /// The name and the path of each library that a node with only the GPU's driver lacks.
-    fn runtime_libraries(&self, has_fortran: bool) -> Result<Vec<(&'static str, PathBuf)>> {
+    fn runtime_libraries(&self, has_fortran: bool) -> Result<Vec<(String, PathBuf)>> {
         let mut found = Vec::new();
         for name in GPU_LIBRARIES.into_iter().chain(FORTRAN_LIBRARIES.into_iter().filter(|_| has_fortran)) {
-            found.extend(self.library(name)?.map(|path| (name, path)));
+            found.extend(self.library(name)?.map(|path| (name.into(), path)));
         }
         Ok(found)
     }

@@ -38,6 +38,11 @@ pub const RESTRUCTURED: &str = "Restructured by genacc";
 /// The number that stands for a NaN during a reduction. Every floating type holds it exactly as the same literal.
 pub const NAN_STAND_IN: &str = "3.1415e38";
 
+/// The statements of a C block that ends the program. The file may include no header, and its own names may clash with one's.
+pub fn c_stop(message: &str) -> [String; 2] {
+    ["extern void exit(int)".into(), format!("__builtin_printf(\"{message}\\n\"), exit(1)")]
+}
+
 /// How the directives of all dialects start.
 const C_FAMILIES: [&[u8]; 5] = [b"acc", b"omp", b"offload", b"offload_transfer", b"accomn"];
 const FORTRAN_SENTINELS: [&str; 4] = ["!$acc", "!$omp", "!dir$", "!accomn"];

@@ -1,5 +1,6 @@
 //! Files as bytes, places in them, the settings beside them, and the compiler that preprocesses them.
 
+pub mod clang;
 mod compiler;
 mod database;
 mod error;
@@ -28,8 +29,8 @@ pub use flags::Flags;
 pub use fortran::{Form, FortranFlags};
 pub use gcov::LineCounts;
 pub use marks::{
-    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, WITHOUT_OPENMP, fortran_code,
-    is_mark,
+    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, WITHOUT_OPENMP, c_stop,
+    fortran_code, is_mark,
 };
 pub use options::fortran_flags;
 pub use paths::{common_folder, folder_of, from_here, nearest, repository_of, resolved, runnable_anywhere};

@@ -9,5 +9,6 @@ pub const OPENMP: Capabilities = Capabilities {
     offloads_fortran: false,
     // The GPU's code generator has no dynamic stack, and Clang refuses even a pointer to such a type.
     has_variable_length_arrays: false,
+    folds_wide_literals: false,
     ..gcc::OPENMP
 };

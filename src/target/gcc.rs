@@ -1,4 +1,4 @@
-//! GCC 12 with libgomp. Each limit was seen on a GPU or on a separate-memory device, or is a compile error.
+//! GCC 12 and 14 with libgomp. Each limit was seen on a GPU or on a separate-memory device, or is a compile error.
 
 use super::Capabilities;
 
@@ -21,6 +21,7 @@ pub const OPENACC: Capabilities = Capabilities {
     has_simd_lanes: true,
     offloads_fortran: true,
     has_variable_length_arrays: true,
+    folds_wide_literals: true,
     // Workers and wide vectors get a kernel's whole frame through 48 KiB of shared memory.
     shared_frame_bytes: 16 << 10,
     team_threads: 8,

@@ -46,6 +46,8 @@ pub struct Capabilities {
     pub offloads_fortran: bool,
     /// A kernel may use C's types whose size is known only at run time.
     pub has_variable_length_arrays: bool,
+    /// A `long double` literal may stand where it is converted at once.
+    pub folds_wide_literals: bool,
     /// The most scratch that a kernel may have if it uses workers or wide vectors.
     pub shared_frame_bytes: i64,
     /// The threads in a team, and the stack of each that a kernel may use.

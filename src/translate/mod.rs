@@ -39,6 +39,7 @@ struct Translator<'a> {
     loop_directives: FxHashMap<StmtId, &'a (Found<'a>, Clauses)>,
     residence: Residence<'a>,
     edits: Edits,
+    notes: Vec<String>,
 }
 
 pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect: Dialect) -> Result<Translation> {
@@ -69,7 +70,7 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
         }
     }
     let residence = Residence::new(facts, &all, dialect);
-    let mut translator = Translator { facts, dialect, all: &all, loop_directives, residence, edits };
+    let mut translator = Translator { facts, dialect, all: &all, loop_directives, residence, edits, notes };
     all.iter().for_each(|(found, _)| translator.edits.remove(found));
     all.iter().try_for_each(|(found, clauses)| translator.directive(found, clauses))?;
     let mut hints: Vec<&str> = all.iter().flat_map(|(_, clauses)| &clauses.hints).map(String::as_str).collect();
@@ -83,7 +84,7 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
     Ok(Translation {
         texts: texts.collect::<Result<_>>()?,
         count: all.len(),
-        notes: notes.into_iter().chain(note).chain(translator.pitfall()).collect(),
+        notes: translator.notes.iter().cloned().chain(note).chain(translator.pitfall()).collect(),
     })
 }
 

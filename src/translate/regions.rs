@@ -10,6 +10,9 @@ use crate::ir::{StmtId, StmtKind};
 use crate::plan::{Level, Mapping, can_run_on_lanes};
 use crate::source::Result;
 
+const ON_ONE_THREAD: &str = "this region runs on one thread, as Clang 19 would lose its rows of a variable length; give each \
+                             loop a `parallel loop` of its own";
+
 /// The widest level that the loops around a statement have left free.
 #[derive(Clone, Copy, PartialEq)]
 enum Free {
@@ -68,6 +71,13 @@ impl<'a> Translator<'a> {
                     )?;
                 }
                 parts.iter().try_for_each(|&stmt| self.combined(region, stmt, false))
+            }
+            _ if self.dialect == Dialect::OpenMpTarget && program.captures_variable_length(&parts) => {
+                if parts.iter().flat_map(|&stmt| program.subtree(stmt)).any(|(id, _)| self.is_asserted(region, id)) {
+                    let place = format!("{}:{}", found.source.path.display(), found.directive.line);
+                    self.notes.push(format!("{place}: {ON_ONE_THREAD}"));
+                }
+                self.block(region, &[], Free::Lanes)
             }
             _ => self.block(
                 region,
@@ -146,6 +156,7 @@ impl<'a> Translator<'a> {
             data: mapped.collect(),
             device_pointers: clauses.device_pointers.clone(),
             condition: clauses.condition.clone(),
+            captures_variable_length: self.facts.program.captures_variable_length(stmts),
             ..Compute::default()
         })
     }
@@ -217,8 +228,10 @@ impl<'a> Translator<'a> {
             .map_or(stmt, |(id, _)| id);
         let takes_gangs =
             free == Free::Gangs && (says(stmt, "gang") || !says(stmt, "worker") && !says(stmt, "vector") || !is_device);
-        let leaves_workers =
-            is_device && takes_gangs && program.subtree(innermost).skip(1).any(|(inner, _)| says(inner, "worker"));
+        let leaves_workers = is_device
+            && !program.captures_variable_length(&[stmt])
+            && takes_gangs
+            && program.subtree(innermost).skip(1).any(|(inner, _)| says(inner, "worker"));
         spread.levels.extend(takes_gangs.then_some(Level::Gang));
         spread.levels.extend((free != Free::Lanes && !leaves_workers).then_some(Level::Worker));
         let inner = inside(innermost, if leaves_workers { Free::Workers } else { Free::Lanes })?;

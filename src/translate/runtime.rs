@@ -54,6 +54,7 @@ pub fn translate_calls(
         let statements = statements(file, &lines);
         let construct = match statements.iter().map(|statement| call(&with_presence(statement, dialect))).collect() {
             Some(calls) if dialect != Dialect::IntelOffload => Construct::Calls(calls),
+            _ if statements.concat().contains("acc_set_device_num") => Construct::ChoiceOfDevice,
             _ if statements.concat().replace(' ', "") == "#include<openacc.h>" => Construct::Include,
             None if dialect == Dialect::OpenMp && statements.iter().any(|own| own.contains("acc_update")) => {
                 Construct::Calls(Vec::new())

@@ -295,7 +295,7 @@ impl<'a> Translator<'a> {
         let (facts, found, mut sections) = (self.facts, region.found, Vec::new());
         let stmts = found.statements.iter().flat_map(|&stmt| facts.program.subtree(stmt)).map(|(id, _)| id);
         let effects = facts.effects.of(facts.program, &facts.points_to, stmts);
-        let written: Locations = effects.writes.iter().map(|cell| cell.0).collect();
+        let written = effects.written();
         for (clause, items) in [("private", &region.clauses.privates), ("firstprivate", &region.clauses.first_values)] {
             for item in items.iter().filter(|item| item.is_section()) {
                 let own = found

@@ -1,6 +1,6 @@
 //! Building one program in several ways with one command.
 //!
-//! The command finds wrappers in place of GCC, on its PATH and in `CC` and `FC`. They add each way's flags after its own.
+//! The command finds wrappers in place of the compilers, on its PATH and in `CC` and `FC`. They add each way's flags after its own.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -15,6 +15,7 @@ use super::originals::Originals;
 use super::process::{End, Run, shell};
 use super::tree::Texts;
 use super::{Options, Workshop, unwritable, write_script};
+use crate::source::clang::AFTER_FAILURE;
 use crate::source::gcc::{Gcc, NO_OPENMP, STATIC_ARRAYS};
 use crate::source::shell::quoted;
 use crate::source::{Error, Result};
@@ -41,6 +42,8 @@ pub struct Additions {
     pub shared: Vec<OsString>,
     /// For the link of a program.
     pub link: Vec<OsString>,
+    /// The C compiler that takes the place of each that the build names.
+    pub cc: Option<PathBuf>,
 }
 
 /// A built copy of the tree, in `folder/files`.
@@ -69,12 +72,13 @@ pub fn install(tools: &Path, options: &Options) -> io::Result<()> {
     let named = installed.filter_map(|name| Some((name.clone(), PathBuf::from(&name), is_fortran_compiler(&name)?)));
     let chosen = [("genacc-cc".into(), options.cc.clone(), false), ("genacc-fc".into(), options.fc.clone(), true)];
     for (name, compiler, is_fortran) in named.chain(chosen) {
+        let is_clang = name.as_bytes().starts_with(b"clang");
         let script = [
             &b"#!/bin/sh\nPATH="[..],
             &quoted([&path]),
             b"\ncompiler=",
-            &quoted([compiler]),
-            format!("\nextra={}\n. ", if is_fortran { STATIC_ARRAYS } else { "" }).as_bytes(),
+            &quoted([if is_clang { &options.cc } else { &compiler }]),
+            format!("\nis_fortran={is_fortran} extra={}\n. ", if is_fortran { STATIC_ARRAYS } else { "" }).as_bytes(),
             &quoted([tools.join("compile")]),
         ]
         .concat();
@@ -93,6 +97,7 @@ pub fn run_build(
 ) -> Result<Compiled<Run>> {
     let script = include_bytes!("runtime/compile.sh")
         .replace("COMPILE_FLAGS", quoted(&additions.compile))
+        .replace("OTHER_CC", quoted([additions.cc.as_deref().unwrap_or("".as_ref())]))
         .replace("SHARED_FLAGS", quoted(&additions.shared))
         .replace("LINK_FLAGS", quoted(&additions.link));
     fs::write(tools.join("compile"), script).map_err(|error| unwritable(tools, error))?;
@@ -114,11 +119,11 @@ pub fn run_build(
     Ok(Ok(run))
 }
 
-/// Whether a compiler is for Fortran. `None` unless the name is one of GCC's, such as `x86_64-linux-gnu-gfortran-12`.
+/// Whether a compiler is for Fortran. `None` unless the name is Clang's or one of GCC's, such as `x86_64-linux-gnu-gfortran-12`.
 fn is_fortran_compiler(name: &OsStr) -> Option<bool> {
     let stem = name.to_str()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     match stem.strip_suffix('-').unwrap_or(name.to_str()?).rsplit('-').next()? {
-        "gcc" | "cc" | "g++" | "c++" => Some(false),
+        "gcc" | "cc" | "g++" | "c++" | "clang" => Some(false),
         "gfortran" | "f95" | "f77" => Some(true),
         _ => None,
     }
@@ -188,7 +193,8 @@ impl Workshop<'_> {
             self.build_serial("serial-again", Additions::default())?;
             let family = if self.is_openmp() { "OpenMP" } else { "OpenACC" };
             let title = format!("the program builds, but not with {family}: {}", messages.join("\n  "));
-            Err(Error::new(title, after_build_error(&messages, "correct the directive")))
+            let usual_step = if additions.cc.is_some() { AFTER_FAILURE } else { "correct the directive" };
+            Err(Error::new(title, after_build_error(&messages, usual_step)))
         })
     }
 

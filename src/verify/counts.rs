@@ -65,7 +65,8 @@ impl Workshop<'_> {
             }
             // Unoptimized, a C function that is just `inline` has no body. This gives it one in each file.
             let compile = words(&format!("{COUNTING} -fgnu89-inline"));
-            let additions = Additions { compile, shared: words("-Wl,--allow-multiple-definition"), link: Vec::new() };
+            let additions =
+                Additions { compile, shared: words("-Wl,--allow-multiple-definition"), ..Additions::default() };
             self.build_serial_from("counted-inline", &self.annotated, additions)
         })
     }

@@ -19,6 +19,7 @@ use super::text::excerpt;
 use super::tree::{Texts, Tree};
 use super::written::{files_in, have_same_bytes, plain, rearranged};
 use super::{Check, Finding, NOTHING_OFFLOADED, Outcome, Status, Workshop, unwritable, write_script};
+use crate::source::clang::{Clang, MATH_FIRST};
 use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, Gcc, NO_HARDENING};
 use crate::source::{Error, Result, shell};
 
@@ -26,8 +27,8 @@ pub(super) const MANIFEST: &str = "genacc-stage.json";
 const FORMAT: u32 = 1;
 /// Where NVIDIA's driver shows itself, on Linux and under WSL.
 const DRIVER_FILES: [&str; 2] = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
-/// What libgomp says when it finds no GPU.
-const NO_DEVICE_WORDS: [&str; 3] = ["no device found", "not supported", "MANDATORY"];
+/// What libgomp and libomptarget say when they find no GPU.
+const NO_DEVICE_WORDS: [&str; 4] = ["no device found", "not supported", "MANDATORY", "offloading is mandatory"];
 /// The status with which `timeout` says that it stopped a command.
 const TIMEOUT_STATUS: u64 = 124;
 /// What a job that measures no rounding holds if its user gave no `--absolute-tolerance`.
@@ -59,7 +60,7 @@ impl Workshop<'_> {
                 "there is no NVIDIA GPU here; --stage DIR builds for a node that has one",
             ));
         }
-        if !self.builds_for_gpu()? {
+        if self.clang().is_none() && !self.builds_for_gpu()? {
             let summary = format!(
                 "`{}` cannot compile for NVIDIA GPUs; install GCC's nvptx offload compiler",
                 self.options.cc.display()
@@ -90,18 +91,38 @@ impl Workshop<'_> {
         Ok(manifest.judge(&self.serial()?.run, &gpu, details))
     }
 
-    fn stage(&self, folder: &Path, manifest: &Manifest) -> Result<()> {
+    /// The user's Clang, if it offloads this program.
+    fn clang(&self) -> Option<&Clang> {
+        self.options.clang.as_ref().filter(|_| self.is_openmp() && !self.has_fortran())
+    }
+
+    /// How to build for the GPU, and the libraries that the program then needs.
+    fn offloading(&self) -> Result<(Additions, Vec<(String, PathBuf)>)> {
         let refused = |messages: Vec<String>| Error::new(messages.join("\n"), "use GCC 12 or later");
-        self.compile(&format!("-fPIC {} -foffload=disable -c witness.c", self.directives_flag()))?.map_err(refused)?;
+        self.compile(&format!("-fPIC {} -foffload=disable -c witness.c", self.witness_flag()))?.map_err(refused)?;
+        let mut link = vec![self.tools().join("files/witness.o").into(), "-ldl".into()];
+        if let Some(clang) = self.clang() {
+            let math = if self.has_macros_above_math { MATH_FIRST } else { "" };
+            let compile = words(&format!("{} {math}", Clang::flags(&self.options.offload_arch)));
+            let additions = Additions { compile, link, cc: Some(clang.program.clone()), ..Additions::default() };
+            return Ok((additions, clang.runtime_libraries()?));
+        }
         let for_fortran = if self.has_fortran() { GPU_LINK_FORTRAN } else { "" };
-        let mut link = words(&format!("{for_fortran} {GPU_LINK} {GPU_LINK_OPENMP} -ldl"));
-        link.push(self.tools().join("files/witness.o").into());
+        link.extend(words(&format!("{for_fortran} {GPU_LINK} {GPU_LINK_OPENMP}")));
         let compile = words(&format!("{} {FOR_GPU} {NO_HARDENING}", self.directives_flag()));
-        let gpu = self.build_annotated("gpu", &Additions { compile, link, shared: Vec::new() })?;
+        Ok((Additions { compile, link, ..Additions::default() }, self.runtime_libraries(self.has_fortran())?))
+    }
+
+    fn witness_flag(&self) -> &'static str {
+        if self.clang().is_some() { "-DFOR_CLANG" } else { self.directives_flag() }
+    }
+
+    fn stage(&self, folder: &Path, manifest: &Manifest) -> Result<()> {
+        let (additions, mut libraries) = self.offloading()?;
+        let gpu = self.build_annotated("gpu", &additions)?;
         let builds =
             [("serial", self.build_serial("staged-serial", Additions::default())?.folder), ("gpu", gpu.folder)];
-        let mut libraries = self.runtime_libraries(self.has_fortran())?;
-        libraries.push((WATCH, self.watch()?));
+        libraries.push((WATCH.into(), self.watch()?));
         // The manifest comes first: it marks even a half-written folder as one that may be replaced.
         let write = || {
             fs::create_dir_all(folder)?;

@@ -48,7 +48,7 @@ impl Workshop<'_> {
     pub(super) fn meter(&self) -> Result<Additions> {
         let mut shared = words(METER_LINK);
         shared.push(self.watch()?.into());
-        Ok(Additions { compile: words(METER_FLAGS), shared, link: Vec::new() })
+        Ok(Additions { compile: words(METER_FLAGS), shared, ..Additions::default() })
     }
 
     pub(super) fn measure(&self, trial: &Trial) -> Result<Measured> {

@@ -47,6 +47,7 @@ use self::tree::{Texts, Tree};
 use crate::emit::Dialect;
 use crate::front::Family;
 use crate::plan::Traffic;
+use crate::source::clang::Clang;
 use crate::source::{FileId, Flags, Language, Result, Sources, WITHOUT_OPENMP, resolved};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -56,7 +57,11 @@ const NOTHING_OFFLOADED: &str = "genacc offloads nothing here; --all-safe checks
 pub struct Options {
     pub paths: Vec<PathBuf>,
     pub flags: Flags,
+    /// A GCC, for which the checks' runtimes are written.
     pub cc: PathBuf,
+    /// The user's compiler if that is Clang, which then builds for the GPU.
+    pub clang: Option<Clang>,
+    pub offload_arch: String,
     pub fc: PathBuf,
     pub build: Option<OsString>,
     /// The one of the programs that the build links.
@@ -94,6 +99,7 @@ struct Workshop<'a> {
     /// An error if genacc cannot read the annotated program, which stops only the order check.
     reordering: Result<Reordering>,
     build_command: OsString,
+    has_macros_above_math: bool,
     rules: Rules,
     serial: OnceCell<Trial<'static>>,
     serial_rounded: OnceCell<Vec<Run>>,

@@ -50,7 +50,7 @@ impl Workshop<'_> {
                 self.subject.dialect.family().macro_definition()
             )),
             link: vec![runtime.join("order.o").into(), "-ldl".into()],
-            shared: Vec::new(),
+            ..Additions::default()
         };
         let mut traced = plain.clone();
         traced.compile.extend(words(TRACE_FLAGS).into_iter().chain(["--specs".into(), runtime.join("specs").into()]));

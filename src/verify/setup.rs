@@ -45,6 +45,7 @@ impl<'a> Workshop<'a> {
             Some(command) => command.clone(),
             None => copy.build_command(program.as_ref().map_err(Error::clone)?, &build_flags)?,
         };
+        let has_macros_above_math = program.as_ref().is_ok_and(Program::has_macros_above_math);
         let reordering = program.map(|program| {
             let original = |path: &Path| real(&copy.original(path));
             Reordering::new(&program, &copy.sources, subject.dialect, &copy.flags.fortran, &original)
@@ -58,6 +59,7 @@ impl<'a> Workshop<'a> {
             annotated,
             reordering,
             build_command,
+            has_macros_above_math,
             rules,
             serial: OnceCell::new(),
             serial_rounded: OnceCell::new(),

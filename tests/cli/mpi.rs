@@ -1,6 +1,6 @@
 //! MPI: only halos cross the link, and a buffer is left alone while a message is on its way.
 
-use crate::support::{MEMORY, Project, repository_text};
+use crate::support::{MEMORY, Project, Run, repository_text};
 
 const RANKS: u64 = 3;
 const SIZE: u64 = 48;
@@ -8,14 +8,20 @@ const SIZE: u64 = 48;
 /// Ports a program, checks it on several ranks, and returns the bytes that all of them move in a step.
 #[track_caller]
 fn bytes_a_step(name: &str, source: &str) -> u64 {
+    bytes_a_step_with("", name, source)
+}
+
+#[track_caller]
+fn bytes_a_step_with(options: &str, name: &str, source: &str) -> u64 {
     let project = Project::of(name, source);
     let compiler = if name.ends_with(".c") { "mpicc" } else { "mpif90 -fallow-argument-mismatch" };
     // For rows this short, one transfer of the whole field would be the faster plan.
     let planned_size = if name.ends_with(".c") { "-DN=8192 -DSTEPS=2000" } else { "-DSTEPS=2000" };
     let bytes = |steps: u64, checks: &str| {
         let build = format!("{compiler} -DN={SIZE} -DSTEPS={steps} {name}");
-        let args =
-            format!("--all-safe {planned_size} --build '{build}' --run 'mpiexec -n {RANKS} ./a.out' --timeout 100");
+        let args = format!(
+            "--all-safe {options} {planned_size} --build '{build}' --run 'mpiexec -n {RANKS} ./a.out' --timeout 100"
+        );
         let result = project.verify_by(checks, &args).passes_by(&Vec::from_iter(checks.split(',')));
         assert!(result.json["compared"].to_string().contains("rank-2.stdout"));
         result.json["checks"][MEMORY]["bytes"].as_u64().unwrap()
@@ -197,4 +203,64 @@ end
 ";
     let source = format!("#ifndef N\n#define N 4000\n#endif\n{source}");
     assert!(bytes_a_step("main.F90", &source) <= halo_bytes(RANKS));
+}
+
+#[test]
+fn a_library_for_gpus_gets_the_devices_rows() {
+    let blocking = "int error = 0;
+        error = MPI_Sendrecv(u + N, N, MPI_DOUBLE, up, 0, &u[(rows + 1) * N], N, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);";
+    for source in [repository_text("corpus/mpi/plate.c"), plate_with(blocking)] {
+        assert_eq!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source), 0, "{source}");
+    }
+    let mut source = repository_text("corpus/mpi/channel.F90");
+    source = source
+        .lines()
+        .filter(|line| !line.contains("call mpi_i") || line.contains("init"))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let exchange = |way: &str, back: &str| {
+        format!("call mpi_sendrecv(to_{way}, ny, real_type, {way}, 0, from_{back}(1), ny, real_type, {back}, 0, MPI_COMM_WORLD, &
+            MPI_STATUS_IGNORE, error)\n")
+    };
+    let both = exchange("west", "east") + &exchange("east", "west");
+    source = replaced(&source, "call mpi_waitall(4, requests, MPI_STATUSES_IGNORE, error)", &both);
+    assert_eq!(bytes_a_step_with("--gpu-aware-mpi", "main.F90", &source), 0);
+}
+
+#[test]
+fn messages_stay_with_the_host_where_it_touches_their_array() {
+    let receive = "MPI_Request r;\nMPI_Irecv(u, N, MPI_DOUBLE, up, 0, MPI_COMM_WORLD, &r);\n";
+    let send = |count: &str| format!("MPI_Send(u + rows * N, {count}, MPI_DOUBLE, down, 0, MPI_COMM_WORLD);\n");
+    let wait = "MPI_Wait(&r, MPI_STATUS_IGNORE);";
+    for between in [send("N") + "u[N + 1] += 1;\n", send("N - (u[N] < -1)")] {
+        let source = plate_with(&format!("{receive}{between}{wait}"));
+        assert!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source) > 0, "{source}");
+    }
+}
+
+#[test]
+fn each_rank_takes_a_device_by_its_number_on_the_node() {
+    let two_devices = "#include <stdio.h>
+        int __wrap_acc_get_num_devices(int type) { return 2; }
+        void __wrap_acc_set_device_num(int number, int type) { fprintf(stderr, \"device %d\\n\", number); }
+        int __wrap_acc_get_num_devices_h_(int *type) { return 2; }
+        void __wrap_acc_set_device_num_h_(int *number, int *type) { __wrap_acc_set_device_num(*number, *type); }";
+    let wraps = ["acc_get_num_devices", "acc_set_device_num"].map(|name| format!("-Wl,--wrap={name},--wrap={name}_h_"));
+    for (name, compiler) in [("plate.c", "mpicc"), ("channel.F90", "mpif90 -fallow-argument-mismatch")] {
+        let source = repository_text(&format!("corpus/mpi/{name}"));
+        let (project, build) = (Project::of(name, &source), format!("-w -DN={SIZE} -DSTEPS=2 {name}"));
+        project.genacc_quoted(&format!("annotate --all-safe --build '{compiler} {build}'")).succeeds();
+        project.write("devices.c", two_devices);
+        let script = format!(
+            "{compiler} {build} && {compiler} {build} -fopenacc -foffload=disable devices.c {}",
+            wraps.join(" ")
+        );
+        Run::of(project.command("sh", "-c").arg(script)).succeeds();
+        let launch = || project.command("mpiexec", "-n 3 ./a.out");
+        let messages = Run::of(launch().env_remove("ACC_DEVICE_NUM")).succeeds().stderr;
+        assert_eq!(["device 0", "device 1"].map(|line| messages.matches(line).count()), [2, 1], "{name}");
+        assert!(!Run::of(launch().env("ACC_DEVICE_NUM", "0")).succeeds().stderr.contains("device"));
+        project.genacc(&format!("strip {name}")).succeeds();
+        assert_eq!(project.text(name), source);
+    }
 }

@@ -134,7 +134,7 @@ impl DeviceFacts<'_> {
             );
         }
         if !self.messages.held.is_empty() {
-            let written: Locations = self.effects_within(id).writes.iter().map(|cell| cell.0).collect();
+            let written = self.effects_within(id).written();
             if let Some(receive) = self.messages.holder_of(self, &written) {
                 let (callee, name) =
                     (self.callee_name(receive), self.first_name_in(id, &written).unwrap_or("its data".into()));

@@ -86,6 +86,12 @@ impl Messages {
         (stmt < program.stmts[window.last].end).then_some(window)
     }
 
+    /// Whether a nonblocking call is surely complete at the end of the window that it lies in.
+    pub fn ends_in_window(&self, facts: &ValueFacts, call: StmtId) -> bool {
+        let around = self.window_at(facts.program, call).zip(Finder(facts).window_of(call));
+        around.is_some_and(|(around, own)| own.last < facts.program.stmts[around.last].end)
+    }
+
     /// A receive that may be writing some storage at any moment.
     pub fn holder_of(&self, facts: &ValueFacts, locations: &Locations) -> Option<StmtId> {
         self.held.iter().find(|(_, buffer)| facts.points_to.may_overlap(locations, buffer)).map(|&(receive, _)| receive)
@@ -173,7 +179,7 @@ impl Finder<'_> {
 
     fn is_invariant(&self, window: &Window, expr: &Expr) -> bool {
         let (facts, program) = (self.0, self.0.program);
-        let written: Locations = facts.effects_of(self.ids(window)).writes.iter().map(|cell| cell.0).collect();
+        let written = facts.effects_of(self.ids(window)).written();
         !expr.any(|part| match &part.kind {
             ExprKind::Load(place) => match place.base_var().filter(|&var| program.is_register(var)) {
                 Some(var) => self.assignments(window, Some(var)).next().is_some(),

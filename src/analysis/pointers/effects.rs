@@ -4,7 +4,7 @@
 //! A summary leaves out the procedure's own frame, unless it is recursive.
 
 use super::PointerFacts;
-use super::points_to::{Location, PointsTo};
+use super::points_to::{Location, Locations, PointsTo};
 use crate::analysis::set::Set;
 use crate::analysis::structure::CallGraph;
 use crate::ir::{Arena, ArgumentUse, Callee, ExprKind, Place, ProcId, Program, SideEffect, StmtId, StmtKind};
@@ -26,6 +26,10 @@ impl Summary {
     /// All that is read or written. A location may come more than once.
     pub fn touched(&self) -> impl Iterator<Item = Location> {
         self.reads.iter().chain(self.writes.iter().map(|cell| cell.0))
+    }
+
+    pub fn written(&self) -> Locations {
+        self.writes.iter().map(|cell| cell.0).collect()
     }
 }
 

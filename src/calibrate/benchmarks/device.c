@@ -1,16 +1,19 @@
-/* What the device, the link and the compiler's runtime sustain, under directives like those that genacc writes. */
+/* What the device, the link and the compiler's runtime sustain, under directives like those that genacc writes.
+   Each build follows the directives of one family. */
 #include <math.h>
-#include <openacc.h>
 #include <unistd.h>
 
 #include "meter.h"
+#include "runtime.h"
 
 #define LARGE (1 << 25)
 #define THREADS (1 << 20)
 #define STEPS 256
 #define ATOMIC_THREADS 65536
-#define WIDE _Pragma("acc parallel loop gang vector vector_length(128) present(x[0:LARGE], y[0:LARGE], z[0:LARGE])")
-#define ALONE _Pragma("acc parallel loop gang vector num_gangs(1) present(x[0:LARGE], y[0:LARGE])")
+#define WIDE _Pragma("acc parallel loop gang vector vector_length(128) present(x[0:LARGE], y[0:LARGE], z[0:LARGE])") \
+    _Pragma("omp target teams distribute parallel for")
+#define ALONE _Pragma("acc parallel loop gang vector num_gangs(1) present(x[0:LARGE], y[0:LARGE])") \
+    _Pragma("omp target teams distribute parallel for num_teams(1)")
 #define PARALLEL WIDE for (int i = 0; i < THREADS; i++)
 
 /* Not static, so that the compiler knows no value. */
@@ -27,28 +30,30 @@ static void fill(void) {
 static void launch(void) {
     double *x = first, value = total;
 #pragma acc parallel loop gang vector present(x[0:LARGE])
+#pragma omp target teams distribute parallel for
     for (int i = 0; i < 32; i++) x[i] = value;
 }
 
 static void reduction(void) {
     double *y = second, sum = 0;
 #pragma acc parallel loop gang worker vector num_gangs(gangs) num_workers(8) reduction(+:sum) present(y[0:LARGE])
+#pragma omp target teams distribute parallel for num_teams(gangs) reduction(+:sum)
     for (int i = 0; i < 1 << 17; i++) sum += y[i];
     total = sum;
 }
 
-static void mapping(void) { acc_create(spare, 1 << 24), acc_delete(spare, 1 << 24); }
-static void send(void) { acc_update_device(first, count); }
-static void fetch(void) { acc_update_self(first, count); }
+static void mapping(void) { allocate(spare, 1 << 24), release(spare, 1 << 24); }
+static void send(void) { to_device(first, count); }
+static void fetch(void) { to_host(first, count); }
 
 /* LogGP's overhead is what the host spends on a message, and its gap the time between messages in a stream. */
 static void measure_messages(const char *name, void (*copy)(void *, size_t, int)) {
     const int messages = 500;
-    copy(first, 8, 1), acc_wait(1);
+    copy(first, 8, 1), wait_for(1);
     double start = now();
     for (int at = 0; at < messages; at++) copy(first + at, 8, 1);
     double issued = now();
-    acc_wait(1);
+    wait_for(1);
     printf("%s.overhead %.6g\n%s.gap %.6g\n", name, (issued - start) / messages, name, (now() - start) / messages);
 }
 
@@ -106,6 +111,7 @@ static void private_array(void) {
     ARRAYS;
     double scratch[2 * STEPS];
 #pragma acc parallel loop gang vector private(scratch) present(x[0:LARGE], y[0:LARGE])
+#pragma omp target teams distribute parallel for private(scratch)
     for (int i = 0; i < 4096; i++) {
         double sum = y[i];
         for (int k = 0; k < length; k++) scratch[k] = sum + k;
@@ -135,8 +141,10 @@ static void load_chain(void) {
 static void vector_loop(void) {
     ARRAYS;
 #pragma acc parallel loop gang num_gangs(1) present(x[0:LARGE])
+#pragma omp target teams distribute num_teams(1)
     for (int k = 0; k < 16 * n; k++) {
 #pragma acc loop vector
+#pragma omp parallel for
         for (int i = 0; i < 32; i++) x[i] = k;
     }
 }
@@ -144,9 +152,11 @@ static void vector_loop(void) {
 static void vector_reduction(void) {
     ARRAYS;
 #pragma acc parallel loop gang num_gangs(1) present(x[0:LARGE])
+#pragma omp target teams distribute num_teams(1)
     for (int k = 0; k < 16 * n; k++) {
         double sum = 0;
 #pragma acc loop vector reduction(+:sum)
+#pragma omp parallel for reduction(+:sum)
         for (int i = 0; i < 32; i++) sum += i * k;
         x[0] = sum;
     }
@@ -156,8 +166,9 @@ static void vector_reduction(void) {
     type *x = (type *)first; \
     int length = count; \
     _Pragma("acc parallel loop gang vector num_gangs(ATOMIC_THREADS / 32) present(x[0:LARGE])") \
+    _Pragma("omp target teams distribute parallel for num_teams(ATOMIC_THREADS / 32) thread_limit(32)") \
     for (int i = 0; i < length; i++) { \
-        _Pragma("acc atomic update") \
+        _Pragma("acc atomic update") _Pragma("omp atomic update") \
         x[i % 64 * 32] += 1; \
     } \
 }
@@ -173,22 +184,24 @@ static void describe_card(void) {
     if (!cuda) return;
     int (*attribute)(int *, int, int) = (int (*)(int *, int, int))dlsym(cuda, "cuDeviceGetAttribute");
     int (*bus_of)(char *, int, int) = (int (*)(char *, int, int))dlsym(cuda, "cuDeviceGetPCIBusId");
-    int device = acc_get_device_num(acc_device_nvidia), lanes = 0, units = 0, threads = 0, blocks = 0, cache = 0;
-    char bus[64];
-    if (!attribute || !bus_of) return;
+    int (*name_of)(char *, int, int) = (int (*)(char *, int, int))dlsym(cuda, "cuDeviceGetName");
+    int (*size_of)(size_t *, int) = (int (*)(size_t *, int))dlsym(cuda, "cuDeviceTotalMem_v2");
+    int device = device_number(), lanes = 0, units = 0, threads = 0, blocks = 0, cache = 0;
+    char bus[64], name[256];
+    size_t size;
+    if (!attribute || !bus_of || !name_of || !size_of) return;
     attribute(&lanes, 10, device), attribute(&units, 16, device), attribute(&cache, 38, device);
     attribute(&threads, 39, device), attribute(&blocks, 106, device);
     fact("device.lanes", lanes), fact("device.units", units), fact("device.cache", cache);
     fact("device.threads", (double)units * threads), fact("device.gangs", (double)units * blocks);
-    fact("device.size", acc_get_property(device, acc_device_nvidia, acc_property_memory));
-    const char *name = acc_get_property_string(device, acc_device_nvidia, acc_property_name);
-    if (name) printf("card %s\n", name);
+    if (size_of(&size, device) == 0) fact("device.size", size);
+    if (name_of(name, sizeof name, device) == 0) printf("card %s\n", name);
     if (bus_of(bus, sizeof bus, device) == 0) open_card(bus);
 }
 
 static void measure_runtime(void) {
     timed("runtime.unpooled_launch", launch, 1);
-    acc_copyin(small, sizeof small);
+    allocate(small, sizeof small);
     metered("runtime.launch", launch, 1);
     timed("runtime.mapping", mapping, 1);
     gangs = 16, timed("runtime.reduction.16", reduction, 1);
@@ -229,17 +242,16 @@ static void measure_link(void) {
         sprintf(name, "link.fetch.%d", count);
         (count == 1 << 27 ? metered : timed)(name, fetch, 1);
     }
-    measure_messages("link.send", acc_update_device_async);
-    measure_messages("link.fetch", acc_update_self_async);
+    measure_messages("link.send", start_to_device);
+    measure_messages("link.fetch", start_to_host);
 }
 
 int main(void) {
-    if (acc_get_num_devices(acc_device_nvidia) == 0) return 3;
-    acc_set_device_type(acc_device_nvidia);
+    if (!open_device()) return 3;
     double **arrays[] = {&first, &second, &third, &spare};
     for (int at = 0; at < 4; at++)
         if (!(*arrays[at] = calloc(LARGE, sizeof(double)))) return 1;
-    for (int at = 0; at < 3; at++) acc_create(*arrays[at], LARGE * sizeof(double));
+    for (int at = 0; at < 3; at++) allocate(*arrays[at], LARGE * sizeof(double));
     for (int i = 0; i < LARGE; i++) first[i] = i;
     fill();
     describe_card();

@@ -143,6 +143,9 @@ static void measure_memory(void) {
 }
 
 int main(void) {
+#ifdef __clang__
+    puts("toolchain clang");
+#endif
     name_processor();
 #ifdef _SC_LEVEL1_DCACHE_SIZE
     fact("host.first_cache", sysconf(_SC_LEVEL1_DCACHE_SIZE));

@@ -2,7 +2,7 @@
 # Runs the benchmarks on an otherwise idle node. Then `genacc calibrate --read FOLDER` fits a machine file.
 set -eu
 cd "$(dirname "$0")"
-export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" ACC_DEVICE_TYPE=nvidia
+export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" ACC_DEVICE_TYPE=nvidia OMP_TARGET_OFFLOAD=mandatory
 
 rm -f results.txt
 ./host >partial.txt

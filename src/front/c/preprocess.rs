@@ -48,6 +48,8 @@ pub struct Preprocessed {
     pub is_c23: bool,
     /// A macro that the compiler would expand inside a directive.
     pub clashing_macro: Option<String>,
+    /// Whether `max` or `min` is a macro when math.h is read.
+    pub has_macros_above_math: bool,
 }
 
 /// Preprocesses some files. They share one run of the second pass, as starting a compiler takes as long as using it.
@@ -192,6 +194,10 @@ impl Preprocessed {
                 self.defined.extend(line.strip_prefix(b"#define ").and_then(|rest| words(rest).next()).map(Vec::from));
                 match object_macro(line) {
                     Some((b"NDEBUG", _)) => self.omits_assertions = true,
+                    Some((b"HUGE_VAL", _)) => {
+                        self.has_macros_above_math |=
+                            [b"max", b"min"].iter().any(|name| self.defined.contains(&name[..]))
+                    }
                     Some((b"__STDC_VERSION__", version)) => self.is_c23 = version > &b"201710L"[..],
                     _ => {}
                 }

@@ -35,6 +35,7 @@ pub struct ParsedUnit {
     pub unmarked: Vec<(String, Vec<u8>)>,
     pub variants: Variants,
     pub clashing_macro: Option<String>,
+    pub has_macros_above_math: bool,
 }
 
 #[derive(Debug)]
@@ -94,6 +95,7 @@ impl ParsedUnit {
             unmarked: unit.unmarked,
             variants,
             clashing_macro: unit.clashing_macro,
+            has_macros_above_math: unit.has_macros_above_math,
         })
     }
 

@@ -13,6 +13,7 @@ use crate::analysis::set::Set;
 use crate::analysis::values::AccessId;
 use crate::ir::{Arena, Call, Callee, Id, Point, ProcId, SideEffect, StmtId, StmtKind};
 use crate::plan::context::Context;
+use crate::plan::data::direct::{self, Exchange};
 use crate::plan::kernel::clauses::Clause;
 use crate::plan::rooms::{Room, room_at};
 
@@ -40,6 +41,7 @@ pub struct DataIndex {
     pub has_callbacks: bool,
     pub has_unwinding: bool,
     pub has_messages: bool,
+    pub direct: Vec<Exchange>,
     /// The code that this build leaves out.
     pub inactive: Vec<StmtId>,
     by_location: OnceLock<FxHashMap<Location, Vec<AccessId>>>,
@@ -86,6 +88,7 @@ impl DataIndex {
             has_callbacks: program.procs.values().iter().any(|proc| proc.address_taken),
             has_unwinding: program.stmts.values().iter().any(|stmt| stmt.as_call().is_some_and(unwinds)),
             has_messages: program.stmts.ids().any(|id| program.is_message(id)),
+            direct: direct::find(context),
             inactive: program.stmts.ids().filter(|&id| program.stmts[id].is_inactive()).collect(),
             by_location: OnceLock::new(),
             by_site: OnceLock::new(),

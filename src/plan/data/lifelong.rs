@@ -13,6 +13,7 @@ use crate::analysis::values::AccessId;
 use crate::analysis::{Code, Reason};
 use crate::ir::{StmtId, StmtKind};
 use crate::plan::data::allocations::{Class, Hindrance};
+use crate::plan::data::direct;
 use crate::plan::data::lifelong_updates::Touches;
 use crate::plan::data::lifetime::Lifetimes;
 use crate::plan::data::motion::{Motion, Price};
@@ -101,6 +102,7 @@ impl Residency<'_> {
                     lifetimes.attach(id).map(|()| Usage::on_device(false))?
                 }
                 (_, true) => continue,
+                _ if direct::serves(&self.direct, self.context.facts, access) => Usage::on_device(access.is_write),
                 _ => Usage {
                     host_reads: !access.is_write || access.size.is_none(),
                     host_writes: access.is_write,

@@ -12,6 +12,7 @@
 
 pub mod allocations;
 pub mod dead_data;
+pub mod direct;
 pub mod groups;
 pub mod index;
 pub mod lifelong;
@@ -22,6 +23,7 @@ pub mod outcome;
 pub mod pieces;
 pub mod place;
 pub mod pool;
+pub mod ranks;
 pub mod records;
 pub mod refresh;
 pub mod regions;

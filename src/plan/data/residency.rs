@@ -10,6 +10,7 @@ use crate::analysis::sections::Section;
 use crate::analysis::set::Set;
 use crate::ir::{Arena, Point, ProcId, StmtId, VarId};
 use crate::plan::context::Context;
+use crate::plan::data::direct::{self, DirectBuffer};
 use crate::plan::data::groups;
 use crate::plan::data::index::DataIndex;
 use crate::plan::data::outcome::Selection;
@@ -27,12 +28,13 @@ pub struct Residency<'a> {
     pub data_index: &'a DataIndex,
     pub kernel_at: FxHashMap<StmtId, usize>,
     pub reaches_kernel: Arena<ProcId, bool>,
-    /// Everything that some kernel uses, and that some kernel writes.
+    /// Everything that some kernel uses, and that some kernel or message writes there.
     pub used: Locations,
     pub written: Locations,
     /// The allocations that stay on the device for life, and so need no region.
     pub lifelong: Locations,
     pub records: Records,
+    pub direct: Vec<DirectBuffer>,
 }
 
 impl<'a> Residency<'a> {
@@ -56,6 +58,8 @@ impl<'a> Residency<'a> {
         }
         let roots = chosen().flat_map(|(candidate, _)| candidate.roots());
         let targets = |(root, _): (Sym, bool)| facts.values.symbols[root].targets.iter();
+        let direct = direct::used_by(facts, &data_index.direct, chosen().map(|(candidate, _)| candidate));
+        let received = direct.iter().filter(|buffer| buffer.is_received).flat_map(|buffer| buffer.targets.iter());
         Self {
             context,
             profile,
@@ -65,7 +69,8 @@ impl<'a> Residency<'a> {
             kernel_at: chosen().map(|(candidate, index)| (candidate.stmt, index)).collect(),
             reaches_kernel,
             used: roots.clone().flat_map(targets).collect(),
-            written: roots.filter(|root| root.1).flat_map(targets).collect(),
+            written: roots.filter(|root| root.1).flat_map(targets).chain(received).collect(),
+            direct,
             lifelong: Locations::default(),
             records: Records::new(facts, chosen().map(|(candidate, _)| candidate)),
         }

@@ -6,6 +6,7 @@ use crate::algebra::Sym;
 use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::values::{Origin, PhiKind};
 use crate::ir::{Arena, Callee, ProcId, SideEffect, StmtId, StmtKind, Type, VarId};
+use crate::plan::data::direct;
 use crate::plan::data::motion::Price;
 use crate::plan::data::residency::Residency;
 use crate::plan::data::usage::{Fence, Source, Summary, Touch, Usage};
@@ -47,6 +48,8 @@ impl Residency<'_> {
                     barrier: access.is_release || access.is_lent && self.launches_kernels(id),
                     ..Usage::default()
                 };
+                let is_direct = direct::serves(&self.direct, facts, access);
+                let usage = if is_direct { Usage::on_device(access.is_write) } else { usage };
                 touches.push(Touch { stmt: id, root: access.root, usage, source: Source::Access(access_id) });
             }
             if let Some(&index) = kernel {
@@ -204,7 +207,7 @@ impl Residency<'_> {
 
     fn arrays_of(&self, proc: ProcId) -> Arc<[(Sym, bool)]> {
         let (facts, touched) = (self.context.facts, self.all_effects_of(proc).locations);
-        let written: Locations = facts.effects.procs[proc].writes.iter().map(|cell| cell.0).collect();
+        let written = facts.effects.procs[proc].written();
         let is_array = |sym: Sym| {
             let block = facts.values.symbols.block(sym);
             block.is_some_and(|block| block.object.is_none_or(|object| facts.program.objects[object].scalar.is_none()))

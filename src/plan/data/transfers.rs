@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::algebra::{Constraint, Sym};
-use crate::analysis::pointers::Locations;
 use crate::analysis::sections::{Designator, Extent, Slots};
 use crate::analysis::set::Set;
 use crate::analysis::values::{Access, AccessId};
@@ -77,9 +76,11 @@ impl Mover<'_> {
                     motion = motion.then(hull);
                     continue;
                 }
-                // A callee that also runs kernels may have changed the rest of the group.
+                // A callee that also runs kernels, or a message to the device, may have changed the rest of the group.
                 let whole_group = self.whole_group(room, [*stale, writes], first.stmt);
-                if whole_group.is_some() && !all().any(|touch| touch.usage.device) {
+                let may_have_messages =
+                    !residency.direct.is_empty() && facts.messages.window_at(facts.program, first.stmt).is_some();
+                if whole_group.is_some() && !all().any(|touch| touch.usage.device) && !may_have_messages {
                     return whole_group;
                 }
                 let mut found = self.by_address(root, &own, needs, room, first.stmt..end)?;
@@ -160,8 +161,7 @@ impl Mover<'_> {
         let Designator { var, holders, .. } = facts.designate(root, &start, slots)?;
         let guard = residency.test_before_following(var, &holders)?;
         if !holders.is_empty() {
-            let writes = facts.effects_of((run.start.0..run.end.0).map(StmtId)).writes;
-            let written: Locations = writes.iter().map(|cell| cell.0).collect();
+            let written = facts.effects_of((run.start.0..run.end.0).map(StmtId)).written();
             if holders.iter().any(|&holder| facts.points_to.may_overlap(&symbols[holder].targets, &written)) {
                 return None;
             }

@@ -94,7 +94,7 @@ pub fn needs_of(context: Context, stmt: StmtId, proof: &Proof, objections: &mut 
     }
     let needs = facts.kernel_needs(stmt, proof, context.claims, objections)?;
     if target.spreading == Spreading::Teams {
-        context.check_language(stmt)?;
+        context.check_language(stmt, &needs)?;
         context.check_for_teams(stmt, &needs)?;
     }
     let follows_pointers = !needs.indirection.rows.is_empty() || !needs.indirection.paths.is_empty();

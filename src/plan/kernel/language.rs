@@ -1,27 +1,41 @@
 //! The languages and types that a toolchain cannot compile for its device.
 
+use crate::analysis::device::Needs;
 use crate::analysis::{Code, Reason};
-use crate::ir::{StmtId, StmtKind};
+use crate::ir::{Stmt, StmtId};
 use crate::plan::context::Context;
 
 impl Context<'_> {
-    pub fn check_language(self, kernel: StmtId) -> Result<(), Reason> {
+    pub fn check_language(self, kernel: StmtId, needs: &Needs) -> Result<(), Reason> {
         let (program, can) = (self.facts.program, self.capabilities);
-        let mut is_c = false;
+        let refusal = |stmt: StmtId, message| Err(Reason::new(Code::Dialect, program.stmts[stmt].span, message));
+        let mut is_c = can.offloads_fortran;
         program.subtree(kernel).for_each(|(_, stmt)| stmt.for_each_var(&mut |var| is_c |= program.vars[var].is_c));
-        if !can.offloads_fortran && !is_c {
-            let message = "this machine's compiler offloads only C";
-            return Err(Reason::new(Code::Dialect, program.stmts[kernel].span, message));
+        if !is_c {
+            return refusal(kernel, "this machine's compiler offloads only C");
         }
-        for (_, stmt) in program.subtree(kernel).filter(|_| !can.has_variable_length_arrays) {
-            let StmtKind::Declare(var) = stmt.kind else { continue };
-            if program.vars[var].element_size.as_ref().is_some_and(|size| program.constant_value(size).is_none()) {
-                let name = self.facts.quoted(Some(var));
-                let message =
-                    format!("{name} has rows of a variable length, which no kernel of this compiler may declare");
-                return Err(Reason::new(Code::Dialect, stmt.span, message));
+        let called = needs.routines.iter().flat_map(|&(callee, _)| program.statements_of(callee));
+        for (id, stmt) in program.subtree(kernel).chain(called).filter(|_| !can.folds_wide_literals) {
+            let mut is_wide = false;
+            stmt.walk_exprs(&mut |expr| is_wide |= expr.ty.is_extended());
+            if is_wide {
+                return refusal(
+                    id,
+                    "this compiler's device has no `long double`, even as a literal; leave its `L` off",
+                );
             }
         }
-        Ok(())
+        if can.has_variable_length_arrays {
+            return Ok(());
+        }
+        let lengths = &program.units[program.procs[program.stmts[kernel].proc].unit].variable_lengths;
+        let spells_one = |stmt: &Stmt| lengths.iter().any(|at| stmt.positions.contains(at));
+        match program.subtree(kernel).filter(|(_, stmt)| spells_one(stmt)).last() {
+            Some((stmt, _)) => refusal(
+                stmt,
+                "no kernel of this compiler may spell an array type of a variable length; declare a pointer of that type above the loop",
+            ),
+            None => Ok(()),
+        }
     }
 }

@@ -13,11 +13,17 @@ impl Scheduler<'_> {
         let own = self.with_own_variables(kernel, Vec::new());
         let mut listed = own.privates.iter().chain(own.reductions.iter().map(|(var, _)| var));
         let is_flat = is_tested || listed.any(|&var| context.facts.program.object_of(var).block.is_some());
+        // Only threads that start with the kernel get a pointer to rows of a variable length from Clang 19.
+        let has_rows = context.facts.program.captures_variable_length(&[kernel]);
+        let has_lanes = context.capabilities.has_simd_lanes;
+        let is_flat = is_flat || has_rows && !has_lanes;
+        for (at, spread) in schedule.loops.iter_mut().enumerate().filter(|_| has_rows) {
+            spread.levels.retain(|&level| level != Level::Worker || at == 0);
+        }
         schedule.loops.truncate(if is_flat { 1 } else { usize::MAX });
         if is_flat && !schedule.loops[0].levels.contains(&Level::Vector) {
             schedule.loops[0].levels.push(Level::Vector);
         }
-        let has_lanes = context.capabilities.has_simd_lanes;
         for spread in &mut schedule.loops {
             if has_lanes {
                 let takes_lanes = context.suits_lanes(kernel, spread.stmt, !spread.collapsed.is_empty());

@@ -8,7 +8,7 @@ use super::Walk;
 use super::evaluate::name_of;
 use super::memory::{Cell, RESULT, Unknown};
 use super::value::Value;
-use crate::analysis::pointers::{Location, Locations};
+use crate::analysis::pointers::Location;
 use crate::ir::{ArgumentUse, Body, Call, Callee, Expr, ExprKind, Meaning, ProcId, Routine, SideEffect, StmtId, Type};
 
 /// How often it walks one procedure, and how deep in itself.
@@ -91,7 +91,7 @@ impl Walk<'_> {
             }
             // Such code may read the settings. Inside a loop it is taken not to.
             if self.varying_since.is_none() && !matches!(proc.body, Body::System) {
-                let written: Locations = self.facts.effects_of([id]).writes.iter().map(|cell| cell.0).collect();
+                let written = self.facts.effects_of([id]).written();
                 self.set_options(id, &written);
                 if written.contains(Location::Outside) {
                     self.set_options(id, &self.script.escaped);

@@ -89,7 +89,7 @@ pub fn add_replay<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     replay.push(nest);
     replay.extend(match style.is_c() {
         true => vec![
-            style.statement(&format!("__builtin_puts(\"{UNREACHED}\")")),
+            style.statement(&format!("__builtin_printf(\"{UNREACHED}\\n\")")),
             style.statement(&format!("{}()", library(scene, "abort"))),
         ],
         false => vec![style.statement(&format!("{} '{UNREACHED}'", style.keyword("error stop")))],

@@ -1,5 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2086
-# The body of each compiler's wrapper. The wrapper sets `compiler` and `extra`, and genacc fills in the flags.
+# The body of each compiler's wrapper. The wrapper sets `compiler`, `is_fortran` and `extra`, and genacc fills in the rest.
+other=OTHER_CC
+$is_fortran || compiler=${other:-$compiler}
 links=true is_library=false output=a.out previous='' has_input=false is_probe=false
 for word; do
     case $word in

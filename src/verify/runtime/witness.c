@@ -5,7 +5,16 @@ static size_t launches;
 
 __attribute__((destructor)) static void finish(void) { report("launches %zu\n", launches); }
 
-#ifdef _OPENMP
+#ifdef FOR_CLANG
+/* It stands in front of the entry point through which every target region starts. Unless that gives 0, the host runs it. */
+int __tgt_target_kernel(void *place, long device, int teams, int threads, void *kernel, void *arguments) {
+    static __typeof__(__tgt_target_kernel) *real;
+    real = real ? real : dlsym(RTLD_NEXT, "__tgt_target_kernel");
+    int failure = real(place, device, teams, threads, kernel, arguments);
+    launches += !failure;
+    return failure;
+}
+#elif defined(_OPENMP)
 #include <omp.h>
 
 /* The device that GCC asks for where an `if` clause fails. */

@@ -1,6 +1,6 @@
 //! Which names share storage, and which keep their values between calls.
 
-use crate::support::{check_fixed, check_free};
+use crate::support::{Project, check_fixed, check_free};
 
 #[test]
 fn common_is_matched_by_position() {
@@ -242,4 +242,28 @@ fn a_first_allocation_with_a_status_needs_no_test() {
         end";
     let annotated = crate::support::Project::of("main.f90", source).annotate("--all-safe");
     assert!(annotated.contains("acc parallel") && !annotated.contains("allocated(u)"), "{annotated}");
+}
+
+/// Under gfortran 14, a plain `delete` would leave the first round's bounds on the device.
+#[test]
+fn a_descriptor_leaves_the_device_with_its_array() {
+    let source = "real(8), allocatable :: a(:)
+        real(8) :: total = 0
+        do k = 1, 3
+            allocate(a(900*k:2000*k))
+            do i = 900*k, 2000*k
+                a(i) = i
+            end do
+            do i = 900*k, 2000*k
+                total = total + a(i)
+            end do
+            deallocate(a)
+        end do
+        print *, total
+        end
+    ";
+    let project = Project::of("main.f90", source);
+    project.genacc("annotate . --all-safe").succeeds();
+    assert!(project.text("main.f90").contains("exit data delete(a) finalize"), "{}", project.text("main.f90"));
+    project.verify_by("memory", "").passes_by(&["memory"]);
 }

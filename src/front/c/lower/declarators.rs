@@ -139,7 +139,12 @@ impl<'a> Lowerer<'a> {
 
     fn array_extent(&mut self, size: Node<'a>) -> Lowered<Expr> {
         let extent = self.value(size)?.expr.converted(Type::LONG);
-        if self.linker.program.constant_value(&extent).is_some() { Ok(extent) } else { self.captured(extent, size) }
+        if self.linker.program.constant_value(&extent).is_some() {
+            return Ok(extent);
+        }
+        let position = self.position(size.start());
+        self.linker.program.units[self.unit_id].variable_lengths.push(position);
+        self.captured(extent, size)
     }
 
     /// The type in a cast or a `sizeof`.

@@ -132,6 +132,7 @@ pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileI
         let mut lowerer = Lowerer {
             unit_id: linker.program.units.push(Unit {
                 clashing_macro: unit.clashing_macro.clone(),
+                has_macros_above_math: unit.has_macros_above_math,
                 end: Some(Span { file: unit.main_file, line: end_of(&sources[unit.main_file]) }),
                 number_types: unit.variants.number_types.clone(),
                 lost_macro_names: unit.lost_macro_names.then_some(Span { file: unit.main_file, line: 1 }),

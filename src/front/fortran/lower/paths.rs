@@ -114,6 +114,7 @@ impl<'a> Lowerer<'a, '_> {
             size: Some(product(last.stride.clone(), last.extent())),
             coverage: if is_block { Coverage::Block } else { Coverage::Exact },
             is_rebound,
+            has_descriptor: false,
             is_allocatable_component: self.symbols[id].attributes.has(Attributes::ALLOCATABLE),
             inquiries,
         });

@@ -277,6 +277,7 @@ impl<'a> Lowerer<'a, '_> {
                 size,
                 coverage,
                 is_rebound,
+                has_descriptor: attributes.has(Attributes::ALLOCATABLE | Attributes::POINTER),
                 is_allocatable_component: false,
                 inquiries: Vec::new(),
             });
