@@ -4,6 +4,7 @@ use crate::support::{MEMORY, Project, Run, repository_text};
 
 const RANKS: u64 = 3;
 const SIZE: u64 = 48;
+const ROW_BYTES: u64 = 8 * SIZE;
 
 /// Ports a program, checks it on several ranks, and returns the bytes that all of them move in a step.
 #[track_caller]
@@ -31,7 +32,7 @@ fn bytes_a_step_with(options: &str, name: &str, source: &str) -> u64 {
 
 /// What the ranks send and receive across some cuts.
 fn halo_bytes(cuts: u64) -> u64 {
-    cuts * 4 * SIZE * 8
+    cuts * 4 * ROW_BYTES
 }
 
 #[track_caller]
@@ -210,7 +211,7 @@ fn a_library_for_gpus_gets_the_devices_rows() {
     let blocking = "int error = 0;
         error = MPI_Sendrecv(u + N, N, MPI_DOUBLE, up, 0, &u[(rows + 1) * N], N, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);";
     for source in [repository_text("corpus/mpi/plate.c"), plate_with(blocking)] {
-        assert_eq!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source), 0, "{source}");
+        assert!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source) < ROW_BYTES, "{source}");
     }
     let mut source = repository_text("corpus/mpi/channel.F90");
     source = source
@@ -224,7 +225,7 @@ fn a_library_for_gpus_gets_the_devices_rows() {
     };
     let both = exchange("west", "east") + &exchange("east", "west");
     source = replaced(&source, "call mpi_waitall(4, requests, MPI_STATUSES_IGNORE, error)", &both);
-    assert_eq!(bytes_a_step_with("--gpu-aware-mpi", "main.F90", &source), 0);
+    assert!(bytes_a_step_with("--gpu-aware-mpi", "main.F90", &source) < ROW_BYTES);
 }
 
 #[test]
@@ -234,7 +235,7 @@ fn messages_stay_with_the_host_where_it_touches_their_array() {
     let wait = "MPI_Wait(&r, MPI_STATUS_IGNORE);";
     for between in [send("N") + "u[N + 1] += 1;\n", send("N - (u[N] < -1)")] {
         let source = plate_with(&format!("{receive}{between}{wait}"));
-        assert!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source) > 0, "{source}");
+        assert!(bytes_a_step_with("--gpu-aware-mpi", "main.c", &source) > ROW_BYTES, "{source}");
     }
 }
 

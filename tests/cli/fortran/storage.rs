@@ -265,5 +265,5 @@ fn a_descriptor_leaves_the_device_with_its_array() {
     let project = Project::of("main.f90", source);
     project.genacc("annotate . --all-safe").succeeds();
     assert!(project.text("main.f90").contains("exit data delete(a) finalize"), "{}", project.text("main.f90"));
-    project.verify_by("memory", "").passes_by(&["memory"]);
+    project.verify_by("memory", ".").passes_by(&["memory"]);
 }
