@@ -29,9 +29,13 @@ pub struct FortranFlags {
     pub no_automatic: bool,
     /// Whether local variables get a value when their procedure starts.
     pub initializes_locals: bool,
+    /// Whether a module's names are private unless it says otherwise.
+    module_private: bool,
+    /// Whether `\` starts an escape in a string. That moves no string's end, and no proof uses a literal's length or contents.
+    backslash: bool,
     /// The flags in force, without their `-f`.
     pub written: Vec<String>,
-    /// The flags of single files, by their real paths. They differ from these only in how the text is read.
+    /// The flags of single files, by their real paths. They differ from these only in what stays within a file.
     pub(super) by_file: BTreeMap<PathBuf, FortranFlags>,
 }
 
@@ -47,6 +51,8 @@ impl FortranFlags {
             "default-double-8" => self.default_double_8 = is_on,
             "default-integer-8" => self.default_integer_8 = is_on,
             "automatic" => self.no_automatic = !is_on,
+            "module-private" => self.module_private = is_on,
+            "backslash" => self.backslash = is_on,
             _ if flag.starts_with("init-") => self.initializes_locals = true,
             _ if flag.starts_with("max-stack-var-size=") => {
                 let limit: u64 = flag.split_once('=')?.1.parse().ok()?;
@@ -77,13 +83,15 @@ impl FortranFlags {
     }
 
     /// The flags that all files must have alike, since they change what the files share.
-    pub(super) fn shared_meaning(&self) -> [(&'static str, bool); 5] {
+    pub(super) fn shared_meaning(&self) -> [(&'static str, bool); 6] {
         [
             ("default-real-8", self.default_real_8),
             ("default-double-8", self.default_double_8),
             ("default-integer-8", self.default_integer_8),
             ("no-automatic", self.no_automatic),
             ("d-lines-as-code", self.debug_lines_are_code),
+            // Inlining takes strings from one file to another.
+            ("backslash", self.backslash),
         ]
     }
 
@@ -102,6 +110,10 @@ impl FortranFlags {
             true => Form::Fixed { columns: own.fixed_columns.unwrap_or(72) },
             false => Form::Free,
         }
+    }
+
+    pub fn has_private_modules(&self, path: &Path) -> bool {
+        self.of(path).module_private
     }
 
     pub fn is_preprocessed(&self, path: &Path) -> bool {

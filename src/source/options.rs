@@ -262,6 +262,8 @@ mod tests {
             "cc -fdiagnostics-color=always -D_FILE_OFFSET_BITS=64 -Winvalid-pch -std=c11 -pthread -MQ a.o -fmine -c a.c",
             "gcc -flto=auto -fstack-protector-strong -fno-omit-frame-pointer -fpeel-loops -Wl,-z,now -lm -L /x a.c",
             "gfortran -Jmod -fcheck=all -fbacktrace -ffree-line-length-none -fimplicit-none -std=f2008 -fpreprocessed -c a.f90",
+            "gfortran -fmodule-private -fbackslash -fdump-core -fcommon -finit-real=snan -fconvert=swap -frecord-marker=4 a.f90",
+            "gfortran -fno-range-check -fdollar-ok -fdec-math -funconstrained-commons -cpp -traditional-cpp --std=f2003 a.f90",
             "ifx -xHost -fp-model precise -warn all -check bounds -assume byterecl,buffered_io -module m -traceback a.f90",
             "nvfortran -fast -Minfo=accel -acc=gpu -gpu=cc80 -tp zen3 -Kieee -module m a.f90",
         ] {
@@ -271,9 +273,11 @@ mod tests {
 
     #[test]
     fn what_changes_the_meaning_is_refused_by_name() {
-        let c = "-fwrapv|-fno-strict-overflow|-funsigned-char|-fshort-enums|-fpack-struct=2|-m32|-frounding-math|-x c++|-fnew";
+        let c = "-fwrapv|-fno-strict-overflow|-funsigned-char|-fshort-enums|-fpack-struct=2|-m32|-frounding-math|-x c++|-fnew\
+            |-traditional-cpp";
         let fortran = "-ffpe-trap=zero|-freal-4-real-8|-fno-align-commons|-fpack-derived|-fno-realloc-lhs|-fno-underscoring\
-            |-onetrip|-fpe0|-real-size 128|-ffixed-line-length-60|-assume norealloc_lhs|-nus|-Mnew|-fdec";
+            |-onetrip|-fpe0|-real-size 128|-ffixed-line-length-60|-assume norealloc_lhs|-nus|-Mnew|-fdec|-fdec-structure\
+            |-Mnobackslash|-ftrivial-auto-var-init=zero";
         for (is_fortran, options) in [(false, c), (true, fortran)] {
             for option in options.split('|') {
                 let refusals = read(is_fortran, &format!("cc {option} -r8 -O2")).refusals;

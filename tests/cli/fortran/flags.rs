@@ -108,3 +108,47 @@ fn cpp_preprocesses_any_extension() {
         project.check_verdicts(&format!("--all-safe --cpp -DSHIFT={shift}"));
     }
 }
+
+/// With the flag, `b` in `s` is that of its host, which overlaps `a`.
+#[test]
+fn private_modules() {
+    let source = "
+        module hidden
+            ACCESS
+            real :: b(100)
+        end module
+        module host
+            real :: a(100), b(100)
+            equivalence (a, b)
+        contains
+            subroutine s
+                use hidden
+                use iso_fortran_env
+                integer(int32) :: i
+                do i = 2, 100 ! VERDICT
+                    a(i) = b(i - 1)
+                end do
+            end subroutine
+        end module";
+    check_flag("main.f90", &source.replace("ACCESS", ""), "parallel", ("-fmodule-private", "serial: dependence"));
+    for access in ["public", "public :: b"] {
+        check_flag("main.f90", &source.replace("ACCESS", access), "parallel", ("-fmodule-private", "parallel"));
+    }
+}
+
+#[test]
+fn backslashes_end_no_string() {
+    let source = r"
+        real :: a(100)
+        print *, 'one\ntwo\'; a = 1
+        do i = 2, 100 ! offload
+            a(i) = a(i) + i
+        end do
+        print *, a(7)
+        end";
+    let project = Project::of("main.f90", source).with("other.f90", "subroutine other\nend\n");
+    project.check_and_compile("-fbackslash");
+    project
+        .genacc_quoted("annotate --build 'gfortran -c -fbackslash main.f90 && gfortran main.o other.f90'")
+        .refuses("differ in `-fbackslash`");
+}

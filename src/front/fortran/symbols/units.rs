@@ -111,6 +111,9 @@ impl<'a> Symbols<'a> {
         let scope =
             self.add_nested(&unit.declarations, Scope { file, module: Some(&unit.header.name), ..Scope::default() });
         self.scopes[scope].directive_line = unit.directive_line.filter(|_| unit.at.file == 0);
+        self.scopes[scope].is_private = unit.header.kind == UnitKind::Module
+            && self.files[file].is_given
+            && self.flags.has_private_modules(&self.files[file].paths[0]);
         self.depth += 1;
         if let UnitKind::Submodule(parent) = &unit.header.kind {
             self.scopes[scope].host = self.find_module(file, parent).filter(|&host| host != scope);
