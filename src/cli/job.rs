@@ -112,11 +112,14 @@ impl<'a> Job<'a> {
 
     pub fn flags(self, sources: &Sources) -> Result<Flags> {
         let args = &self.args.build;
-        let Some(project) = self.project.filter(|_| args.compile_commands.is_none()) else {
-            return args.flags_for(self.roots(), self.in_suite.map_or(&[], |suite| suite.include_dirs), sources);
-        };
         let mut flags = args.flags();
-        project.add_flags(&mut flags, sources, args)?;
+        match self.project.filter(|_| args.compile_commands.is_none()) {
+            Some(project) => project.add_flags(&mut flags, sources, args)?,
+            None => {
+                flags = args.flags_for(self.roots(), self.in_suite.map_or(&[], |suite| suite.include_dirs), sources)?
+            }
+        }
+        flags.preprocessed_apart = self.project.map(Project::preprocessed_apart).unwrap_or_default();
         Ok(flags)
     }
 

@@ -5,10 +5,14 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::args::{BuildArgs, PlanArgs};
 use crate::front::{outline, preprocessed};
-use crate::source::{Compilation, Compiler, Database, Error, Flags, Language, Result, Sources, from_here};
+use crate::source::{Compilation, Compiler, Database, Error, Flags, Language, Result, SourceFile, Sources, from_here};
 use crate::verify::{Linked, Options, Recording};
+
+const UNFOLLOWED: &str = "preprocesses this file, and compiles none with the resulting text";
 
 pub struct Project {
     pub name: PathBuf,
@@ -32,6 +36,10 @@ impl Project {
         let candidates =
             recording.programs.iter().filter(|own| own.compilations.iter().any(|own| real.contains(&own.file)));
         let Some(program) = choose(candidates.collect(), &args.programs, options.run.as_deref())? else {
+            if let Some(file) = recording.unfollowed.intersection(&real).next() {
+                let next_step = "genacc cannot follow a filter after the preprocessor; build without it, or annotate what it writes";
+                return Err(Error::new(format!("the build {UNFOLLOWED}"), next_step).in_file(&from_here(file)));
+            }
             let next_step = "give the command that builds this program, or name the files that it compiles";
             return Err(Error::new("the build compiles none of the given files", next_step));
         };
@@ -77,11 +85,19 @@ impl Project {
         };
         project.files = listed.into_iter().filter(is_wanted).chain(project.read_only.clone()).collect();
         project.check()?;
+        if !args.no_compile_commands {
+            let checks: Vec<_> = compilations.par_iter().map(|own| check_preprocessing(own, recording, args)).collect();
+            checks.into_iter().collect::<Result<()>>()?;
+        }
         Ok(project)
     }
 
     pub fn add_flags(&self, flags: &mut Flags, sources: &Sources, args: &BuildArgs) -> Result<()> {
         add_flags(&self.database, &self.recording, flags, sources, args)
+    }
+
+    pub fn preprocessed_apart(&self) -> BTreeSet<PathBuf> {
+        self.database.preprocessed_apart().cloned().collect()
     }
 
     /// The real paths of all that some C files include.
@@ -120,7 +136,15 @@ impl Project {
             .repeated
             .iter()
             .map(|file| format!("{} gets no directives, since the program has it twice", shown(file)));
-        stale.chain(repeated).collect()
+        let mut unfollowed = self.recording.unfollowed.iter().filter(|file| read.find(file).is_none());
+        let unfollowed = unfollowed.next().map(|first| {
+            let others = match unfollowed.count() {
+                0 => String::new(),
+                count => format!("; the same goes for {count} more"),
+            };
+            format!("{} gets no directives, since the build {UNFOLLOWED}{others}", shown(first))
+        });
+        stale.chain(repeated).chain(unfollowed).collect()
     }
 
     /// The other programs of the build that have some of these files, and other sources too.
@@ -194,6 +218,18 @@ fn add_modules(own: &mut Vec<Compilation>, recording: &Recording, args: &BuildAr
         own.push(compilation.clone());
         outlines.push(outline);
     }
+}
+
+/// Refuses a source that genacc would read otherwise than a step of the build has.
+fn check_preprocessing(compilation: &Compilation, recording: &Recording, args: &BuildArgs) -> Result<()> {
+    let Some(step) = &compilation.preprocessing else { return Ok(()) };
+    // The user's own flags ask for another build.
+    let (sources, mut flags) = (Sources::read(&[from_here(&compilation.file)])?, Flags::default());
+    add_flags(&Database::of_build(std::slice::from_ref(compilation)), recording, &mut flags, &sources, args)?;
+    let compiler = Compiler::new(&args.cc, &flags)?;
+    let check =
+        |file: &SourceFile| step.check_reading(&file.path, &preprocessed(file, &compiler, &flags.fortran)?, &flags);
+    sources.all().try_for_each(check)
 }
 
 fn add_flags(

@@ -13,8 +13,9 @@ impl<'a> Report<'a> {
     /// The lines to insert, in order. It is an error if one of the program's macros would change them.
     pub fn checked_insertions(&self) -> Result<Vec<Insertion>> {
         let placer = self.placer();
-        let all = placer.insertions(&placer.place(self.plan));
+        let mut all = placer.insertions(&placer.place(self.plan));
         self.dialect.check_macros(self.sources, all.iter().flat_map(|insertion| &insertion.words))?;
+        self.demand_macro(&mut all);
         Ok(all)
     }
 

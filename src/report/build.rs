@@ -44,12 +44,10 @@ impl Report<'_> {
         if let Some(build) = self.build {
             let has_c = files.iter().any(|file| file.language() == Some(Language::C));
             let languages = [("C", "CFLAGS", has_c), ("Fortran", "FFLAGS", has_fortran)];
-            return Some(additions(
-                build,
-                &offload,
-                self.plan.excludes_openmp,
-                languages.into_iter().filter(|(.., is_used)| *is_used),
-            ));
+            let used = languages.into_iter().filter(|(.., is_used)| *is_used);
+            // CMake gives its own steps the compiler's flags.
+            let for_steps = self.preprocessor_advice().filter(|_| matches!(build, BuildSystem::Make));
+            return Some(additions(build, &offload, self.plan.excludes_openmp, used) + &for_steps.unwrap_or_default());
         }
         if !is_in_place || self.facts.calls.gap.is_some() || !flags.by_file.is_empty() || files.len() > MAX_FILES {
             return Some(format!("build with your usual command, and: {offload}"));

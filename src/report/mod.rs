@@ -15,6 +15,7 @@ mod json;
 mod long_run;
 mod machines;
 mod notes;
+mod preprocessing;
 mod roofline;
 mod sarif;
 pub mod suite;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::options::Reader;
-use super::{Error, Flags, FortranFlags, Language, Result, Sources, folder_of, read_text};
+use super::{Error, Flags, FortranFlags, Language, Preprocessing, Result, Sources, folder_of, read_text};
 
 pub const DATABASE_NAMES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 const MAX_BYTES: u64 = 256 << 20;
@@ -33,6 +33,8 @@ pub struct Compilation {
     pub file: PathBuf,
     pub directory: PathBuf,
     pub arguments: Vec<String>,
+    /// Set if the call gets what an earlier step made of the file.
+    pub preprocessing: Option<Preprocessing>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -41,6 +43,8 @@ struct Entry {
     file: PathBuf,
     arguments: Option<Vec<String>>,
     command: Option<String>,
+    #[serde(skip)]
+    preprocessing: Option<Preprocessing>,
 }
 
 impl Databases {
@@ -66,11 +70,18 @@ impl Database {
 
     pub fn of_build(compilations: &[Compilation]) -> Self {
         let mut entries = FxHashMap::default();
-        for (position, Compilation { file, directory, arguments }) in compilations.iter().cloned().enumerate() {
-            let entry = Entry { directory, file: file.clone(), arguments: Some(arguments), command: None };
+        for (position, Compilation { file, directory, arguments, preprocessing }) in
+            compilations.iter().cloned().enumerate()
+        {
+            let entry =
+                Entry { directory, file: file.clone(), arguments: Some(arguments), command: None, preprocessing };
             entries.entry(file).or_insert((position, entry));
         }
         Self { path: None, entries }
+    }
+
+    pub fn preprocessed_apart(&self) -> impl Iterator<Item = &PathBuf> {
+        self.entries.iter().filter(|(_, (_, entry))| entry.preprocessing.is_some()).map(|(file, _)| file)
     }
 
     fn refusal(&self, title: String) -> Error {
@@ -100,13 +111,16 @@ impl Database {
                 return Err(self.refusal(title));
             };
             let folder = std::path::absolute(&entry.directory).unwrap_or(entry.directory.clone());
-            let own = Reader { folder: &folder, is_fortran, is_mixed, ignored }.read(&words)?;
+            let mut own = Reader { folder: &folder, is_fortran, is_mixed, ignored }.read(&words)?;
             if !own.refusals.is_empty() {
                 let place = if self.path.is_some() { "the entry for" } else { "the build of" };
                 let title = format!("in {place} {}, {}", entry.file.display(), own.refusals.join("; "));
                 let next_step =
                     "build without it; or pass --ignore-flag=FLAG, if the program's results do not depend on it";
                 return Err(Error { path: self.path.clone(), ..Error::new(title, next_step) });
+            }
+            if let Some(step) = &entry.preprocessing {
+                own = step.joined_with(own, file)?;
             }
             flags.by_file.insert(file.clone(), own.preprocessor);
             flags.built_with.insert(file.clone(), own.built);

@@ -1,6 +1,6 @@
 //! The build flags that decide what the source means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ pub struct Flags {
     pub by_file: BTreeMap<PathBuf, Vec<FileOption>>,
     /// What else single C files are built with.
     pub built_with: BTreeMap<PathBuf, Vec<String>>,
+    /// The real paths of the files that the build preprocesses in a step of its own.
+    pub preprocessed_apart: BTreeSet<PathBuf>,
 }
 
 /// An option, and the path that follows it.

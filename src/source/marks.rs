@@ -29,6 +29,9 @@ pub const C_CLOSING: &str = "#endif";
 /// Stands in the lines that stop a build with both OpenACC and the user's OpenMP.
 pub const WITHOUT_OPENMP: &str = "genacc: build without OpenMP";
 
+/// Stands in the line that stops a build whose own preprocessor step lacks the directives' macro.
+pub const WITH_MACRO: &str = "genacc: run cpp with -D";
+
 /// Starts the names of the macros for guards.
 pub const GUARD_MACRO: &str = "GENACC_GUARD";
 

@@ -15,6 +15,7 @@ pub mod lexer;
 mod marks;
 mod options;
 mod paths;
+mod preprocessing;
 mod settings;
 pub mod shell;
 mod stated;
@@ -29,11 +30,12 @@ pub use flags::Flags;
 pub use fortran::{Form, FortranFlags};
 pub use gcov::LineCounts;
 pub use marks::{
-    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, WITHOUT_OPENMP, c_stop,
-    fortran_code, is_mark,
+    C_CLOSING, C_MARK, C_OPENINGS, FORTRAN_MARK, GUARD_MACRO, NAN_STAND_IN, RESTRUCTURED, WITH_MACRO, WITHOUT_OPENMP,
+    c_stop, fortran_code, is_mark,
 };
 pub use options::fortran_flags;
 pub use paths::{common_folder, folder_of, from_here, nearest, repository_of, resolved, runnable_anywhere};
+pub use preprocessing::Preprocessing;
 pub use settings::{FILE_NAME as SETTINGS_NAME, Settings};
 pub use stated::{Kind, Statement, Subject};
 pub use write::{Replacement, check_unchanged, check_untouched, note_start, write_all};

@@ -21,7 +21,7 @@ use self::text::Edits;
 use crate::analysis::Facts;
 use crate::emit::{Construct, Data, Dialect, Syntax};
 use crate::ir::{Proc, Slot, StmtId};
-use crate::source::{Error, FileId, FortranFlags, Result, Sources, WITHOUT_OPENMP};
+use crate::source::{Error, FileId, FortranFlags, Result, Sources, WITH_MACRO, WITHOUT_OPENMP};
 
 pub struct Translation {
     /// Every given file.
@@ -50,6 +50,10 @@ pub fn translate(facts: &Facts, sources: &Sources, flags: &FortranFlags, dialect
         if let Some(line) = (1..=file.line_count()).find(|&line| file.saved_line(line).contains_str(WITHOUT_OPENMP)) {
             let next_step = "run `genacc strip --user-directives`, and then `genacc annotate` with this --emit";
             return Err(Error::new("these directives would mix with your own OpenMP", next_step).at(&file.path, line));
+        }
+        if let Some(line) = (1..=file.line_count()).find(|&line| file.saved_line(line).contains_str(WITH_MACRO)) {
+            let title = "these directives are for a build with a preprocessor step of its own";
+            return Err(Error::new(title, "run `genacc annotate --build` with this --emit").at(&file.path, line));
         }
         let (inactive, found): (Vec<Found>, _) =
             found::in_file(facts.program, (id, file), flags)?.into_iter().partition(waits);

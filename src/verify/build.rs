@@ -14,14 +14,14 @@ use bstr::ByteSlice;
 use super::originals::Originals;
 use super::process::{End, Run, shell};
 use super::tree::Texts;
-use super::{Options, Workshop, unwritable, write_script};
+use super::{Options, Workshop, steps, unwritable, write_script};
 use crate::source::clang::AFTER_FAILURE;
 use crate::source::gcc::{Gcc, NO_OPENMP, STATIC_ARRAYS};
 use crate::source::shell::quoted;
 use crate::source::{Error, Result};
 
 pub const WATCH: &str = "libgenacc-watch.so";
-const RUNTIME: [(&str, &str); 10] = [
+const RUNTIME: [(&str, &str); 11] = [
     ("watch.c", include_str!("runtime/watch.c")),
     ("meter.h", include_str!("runtime/meter.h")),
     ("sites.h", include_str!("runtime/sites.h")),
@@ -31,6 +31,7 @@ const RUNTIME: [(&str, &str); 10] = [
     ("probe.c", include_str!("runtime/probe.c")),
     ("order.c", include_str!("runtime/order.c")),
     ("trace.h", include_str!("runtime/trace.h")),
+    ("steps.c", include_str!("runtime/steps.c")),
     ("witness.c", include_str!("runtime/witness.c")),
 ];
 
@@ -93,6 +94,7 @@ pub fn run_build(
     tools: &Path,
     folder: &Path,
     additions: &Additions,
+    has_fortran: bool,
     options: &Options,
 ) -> Result<Compiled<Run>> {
     let script = include_bytes!("runtime/compile.sh")
@@ -107,6 +109,8 @@ pub fn run_build(
     command.env("PATH", path).env("CC", "genacc-cc").env("FC", "genacc-fc").env("F77", "genacc-fc");
     // A cache would hand out objects that were made without the added flags.
     command.env("CCACHE_DISABLE", "1");
+    let follow = || steps::follow(command, tools, &folder.join("files"), &additions.compile, options);
+    let _preloaded = (has_fortran && options.build.is_some()).then(follow).transpose()?;
     let run = Run::execute(command, folder, &|time| time > options.patience())?;
     if run.end != End::Status(0) {
         return Ok(Err(run.failure("the build")));
@@ -204,7 +208,8 @@ impl Workshop<'_> {
         if self.subject.excludes_openmp() {
             additions.compile.splice(0..0, words(NO_OPENMP));
         }
-        let run = match run_build(&mut shell(&self.build_command), &self.tools(), folder, &additions, self.options)? {
+        let mut command = shell(&self.build_command);
+        let run = match run_build(&mut command, &self.tools(), folder, &additions, self.has_fortran(), self.options)? {
             Ok(run) => run,
             Err(messages) => return Ok(Err(messages)),
         };

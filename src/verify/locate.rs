@@ -19,6 +19,9 @@ use crate::front::Directive;
 use crate::source::gcc::Gcc;
 use crate::source::{Result, SourceFile};
 
+/// With DWARF 5, addr2line names the compiled file in place of the one that a line marker names.
+pub const LINE_TABLES: &str = "-gdwarf-4 -g1";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Located {
     pub file: PathBuf,

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use super::build::{Compiled, words};
 use super::compare::{Compared, Side};
+use super::locate::LINE_TABLES;
 use super::outcome::describe;
 use super::process::{End, SIGNAL_STATUS};
 use super::runs::Trial;
@@ -29,7 +30,7 @@ impl Workshop<'_> {
         };
         let folder = self.tools().join("files");
         let mut additions = self.meter()?;
-        additions.compile.extend(words(&format!("-g1 {} -foffload=disable", self.directives_flag())));
+        additions.compile.extend(words(&format!("{LINE_TABLES} {} -foffload=disable", self.directives_flag())));
         additions.link = words("-Wl,-z,now -Wl,--no-as-needed -Xlinker -rpath -Xlinker");
         additions.link.extend([folder.clone().into(), folder.join(PLUGIN).into()]);
         let (build, environment) = (self.build_annotated("memory", &additions)?, on_device(version));

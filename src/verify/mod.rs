@@ -18,6 +18,7 @@ mod reorder;
 mod runs;
 mod scratch;
 mod setup;
+mod steps;
 mod text;
 mod threads;
 mod tree;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::build::{Additions, words};
+use super::locate::LINE_TABLES;
 use super::process::{End, number, reported};
 use super::reorder::Reordering;
 use super::runs::Trial;
@@ -14,7 +15,7 @@ use crate::source::Result;
 /// Given to the compiler proper, so that the link does not add the sanitizer's own library.
 const TRACE_SPECS: &str = "*cc1_options:\n+ -fsanitize=thread\n";
 /// The optimizer must not forward a store to the load that would race with it.
-const TRACE_FLAGS: &str = "-g1 -Og -fno-tree-fre -fno-lto";
+const TRACE_FLAGS: &str = "-Og -fno-tree-fre -fno-lto";
 /// Tracing is slow, so a long run is cut short: at this time, or later if some loops have not run yet.
 const TRACE_TIME: Duration = Duration::from_secs(5);
 
@@ -53,7 +54,11 @@ impl Workshop<'_> {
             ..Additions::default()
         };
         let mut traced = plain.clone();
-        traced.compile.extend(words(TRACE_FLAGS).into_iter().chain(["--specs".into(), runtime.join("specs").into()]));
+        traced.compile.extend(
+            words(&format!("{LINE_TABLES} {TRACE_FLAGS}"))
+                .into_iter()
+                .chain(["--specs".into(), runtime.join("specs").into()]),
+        );
 
         let build = match self.build_copy("trace", &reordering.texts, &traced)? {
             Ok(build) => build,

@@ -4,8 +4,8 @@
 //! with its own name. So the tags in a linked file tell its calls, whatever archives and renamings lie between; of a call with
 //! several sources, the linked file's symbols tell which. A program also has the files of the shared libraries that it needs.
 //!
-//! A compiled file stands for the user's file of which it is the copy, or from which the compiler's `-E` made it. Any other is
-//! generated, and stays in the scratch folder with the generated headers.
+//! A compiled file stands for the user's file of which it is the copy, or from which a [step](super::steps) made it. Any other
+//! is generated, and stays in the scratch folder with the generated headers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
@@ -17,6 +17,7 @@ use tempfile::TempDir;
 
 use super::build::{Additions, install, run_build, words};
 use super::process::shell;
+use super::steps::Step;
 use super::tree::{Texts, Tree};
 use super::{Options, scratch_folder, unwritable};
 use crate::emit::rewrite;
@@ -34,6 +35,8 @@ pub struct Recording {
     pub compilations: Vec<Compilation>,
     /// The user's files that the build writes anew, with other contents.
     pub rewritten: BTreeSet<PathBuf>,
+    /// The user's files that the build preprocesses, and then changes or does not compile.
+    pub unfollowed: BTreeSet<PathBuf>,
     pub is_cmake: bool,
     copy: Copy,
     _scratch: TempDir,
@@ -58,6 +61,8 @@ struct Call {
     output: PathBuf,
     arguments: Vec<String>,
     sources: Vec<PathBuf>,
+    /// The name of the step that made each of some of them.
+    made_by: BTreeMap<PathBuf, OsString>,
     /// What `readelf` says of the program or the shared library that it links.
     program: Option<Vec<u8>>,
     library: Option<Vec<u8>>,
@@ -80,6 +85,7 @@ impl Recording {
             &tools,
             &folder,
             &additions,
+            texts.keys().any(|file| Language::of(file) == Some(Language::Fortran)),
             options,
         )?;
         let run = run.map_err(|messages| {
@@ -88,8 +94,9 @@ impl Recording {
         })?;
         let calls: Vec<Call> =
             run.reported("compiled").into_iter().filter_map(|tag| Call::read(&records, tag)).collect();
+        let steps = Step::all(&tools);
         let compiled: Vec<Vec<(&Path, Compilation)>> =
-            calls.iter().map(|call| copy.compilations(call, &calls, &texts)).collect();
+            calls.iter().map(|call| copy.compilations(call, &steps, &texts)).collect();
         // A later link replaces an earlier one of the same name.
         let mut programs = BTreeMap::new();
         for (call, listing) in calls.iter().filter_map(|call| Some((call, call.program.as_deref()?))) {
@@ -104,10 +111,20 @@ impl Recording {
             let compilations = compilations.iter().filter(|own| is_users(own)).cloned().collect();
             programs.push(Linked { name: PathBuf::new(), compilations });
         }
+        let preprocessed = steps.iter().filter_map(|step| copy.users_file(&step.source, &texts));
+        let unfollowed = preprocessed.filter(|file| compilations.iter().all(|own| own.file != *file)).collect();
         let is_cmake = calls.iter().any(|call| call.output.iter().any(|part| part == "CMakeFiles"));
         interrupt::remove_on_signal(&top);
         interrupt::resume("your files were not touched")?;
-        Ok(Self { programs, compilations, rewritten: copy.rewritten(&texts), is_cmake, copy, _scratch: scratch })
+        Ok(Self {
+            programs,
+            compilations,
+            rewritten: copy.rewritten(&texts),
+            unfollowed,
+            is_cmake,
+            copy,
+            _scratch: scratch,
+        })
     }
 
     pub fn is_generated(&self, file: &Path) -> bool {
@@ -158,8 +175,10 @@ fn linked_into(listing: &[u8], calls: &[Call], compiled: &[Vec<(&Path, Compilati
             if tags.contains(&call.tag[..]) {
                 let is_named =
                     |source: &Path| source.file_name().is_some_and(|name| names.contains(name.as_encoded_bytes()));
-                let names_some = compiled[at].iter().any(|(source, _)| is_named(source));
-                let linked = compiled[at].iter().enumerate().filter(|(_, (source, _))| !names_some || is_named(source));
+                // Line markers give an object the name of the file that was preprocessed.
+                let is_linked = |(source, own): &(&Path, Compilation)| is_named(source) || is_named(&own.file);
+                let names_some = compiled[at].iter().any(is_linked);
+                let linked = compiled[at].iter().enumerate().filter(|(_, own)| !names_some || is_linked(own));
                 found.extend(linked.map(|(position, (_, own))| ((at, position), own.clone())));
             }
             let stem = library_stem(call.output.as_os_str().as_encoded_bytes());
@@ -191,12 +210,16 @@ impl Call {
         };
         let sources = operands.map(|pair| &pair[1]).filter(is_source).map(|word| directory.join(word)).collect();
         let output = directory.join(output);
+        let steps = fs::read(path.with_extension("steps")).unwrap_or_default();
+        let steps: Vec<OsString> = steps.split_str("\0").map(|word| word.to_os_str_lossy().into_owned()).collect();
+        let made_by = steps.chunks_exact(2).map(|pair| (directory.join(&pair[0]), pair[1].clone())).collect();
         Some(Self {
             tag,
             output: resolved(&output).unwrap_or(output),
             directory,
             arguments: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             sources,
+            made_by,
             program: fs::read(path.with_extension("program")).ok(),
             library: fs::read(path.with_extension("library")).ok(),
         })
@@ -213,20 +236,27 @@ impl Copy {
         self.tree.entries().get(path.canonicalize().ok()?.strip_prefix(&self.folder).ok()?).cloned()
     }
 
+    fn users_file(&self, source: &Path, texts: &Texts) -> Option<PathBuf> {
+        self.original(source).or_else(|| copied_from(source, texts))
+    }
+
     /// Each source of a call, with what compiling it amounts to.
-    fn compilations<'c>(&self, call: &'c Call, calls: &[Call], texts: &Texts) -> Vec<(&'c Path, Compilation)> {
+    fn compilations<'c>(&self, call: &'c Call, steps: &[Step], texts: &Texts) -> Vec<(&'c Path, Compilation)> {
         if call.has(&["-E", "-M", "-MM", "-fsyntax-only"]) {
             return Vec::new();
         }
         let compilation = |source: &Path| {
-            let real = resolved(source).ok()?;
-            let earlier = calls.iter().find(|earlier| earlier.output == real && earlier.has(&["-E"]));
-            let (call, source) = match earlier.map(|earlier| (earlier, &earlier.sources[..])) {
-                Some((earlier, [only])) => (earlier, only.as_path()),
-                _ => (call, source),
-            };
-            let file = self.original(source).or_else(|| copied_from(source, texts)).or(source.canonicalize().ok())?;
-            Some(Compilation { file, directory: call.directory.clone(), arguments: call.arguments.clone() })
+            let step = call.made_by.get(source).and_then(|name| steps.iter().find(|step| step.is_named(name)));
+            let read = step.map_or(source, |step| &step.source);
+            let real = read.canonicalize().ok()?;
+            // The tree's file of that name is left from an earlier build.
+            let is_generated = step.is_none() && steps.iter().any(|step| step.may_lead_to(&real));
+            Some(Compilation {
+                file: if is_generated { real } else { self.users_file(read, texts).unwrap_or(real) },
+                directory: call.directory.clone(),
+                arguments: call.arguments.clone(),
+                preprocessing: step.map(|step| step.leading_to(source)),
+            })
         };
         call.sources.iter().filter_map(|source| Some((source.as_path(), compilation(source)?))).collect()
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::unwritable;
-use crate::source::{Error, Language, Result, common_folder, interrupt, resolved};
+use crate::source::{Error, FortranFlags, Language, Result, common_folder, interrupt, resolved};
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 2 << 30;
@@ -96,14 +96,19 @@ fn copy(real: &Path, target: &Path, text: Option<&Vec<u8>>, earlier: SystemTime)
     }
     fs::create_dir_all(target.parent().unwrap_or(target))?;
     match (text, File::open(real)) {
-        (Some(text), _) => fs::write(target, text),
-        (None, Ok(_)) if Language::of(real).is_some() => fs::copy(real, target).map(drop),
+        (Some(text), _) => fs::write(target, text)?,
+        (None, Ok(_)) if Language::of(real).is_some() => _ = fs::copy(real, target)?,
         (None, Ok(original)) => {
             fs::copy(real, target)?;
-            File::open(target)?.set_modified(original.metadata()?.modified()?.min(earlier))
+            File::open(target)?.set_modified(original.metadata()?.modified()?.min(earlier))?
         }
-        (None, Err(_)) => Ok(()),
+        (None, Err(_)) => return Ok(()),
     }
+    // An earlier build may have left `a.f90`, which `make` must make from `a.F` again.
+    if Language::of(real) == Some(Language::Fortran) && !FortranFlags::default().is_preprocessed(real) {
+        File::open(target)?.set_modified(earlier + Duration::from_secs(1))?;
+    }
+    Ok(())
 }
 
 /// The key of a file in `Texts`.

@@ -32,6 +32,7 @@ mod loops;
 mod mpi;
 mod other_builds;
 mod own_openmp;
+mod preprocessing_steps;
 mod privatization;
 mod profile;
 mod records;

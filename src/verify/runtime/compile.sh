@@ -2,10 +2,11 @@
 # The body of each compiler's wrapper. The wrapper sets `compiler`, `is_fortran` and `extra`, and genacc fills in the rest.
 other=OTHER_CC
 $is_fortran || compiler=${other:-$compiler}
-links=true is_library=false output=a.out previous='' has_input=false is_probe=false
+links=true is_library=false output=a.out previous='' has_input=false is_probe=false preprocesses=false
 for word; do
     case $word in
-    -c | -S | -E | -M | -MM | -fsyntax-only) links=false ;;
+    -E) links=false preprocesses=true ;;
+    -c | -S | -M | -MM | -fsyntax-only) links=false ;;
     -shared) is_library=true ;;
     conftest.*) is_probe=true ;;
     -o?*) output=${word#-o} ;;
@@ -32,6 +33,14 @@ if [ -n "${GENACC_CALLS-}" ]; then
     call=$(mktemp "$GENACC_CALLS/XXXXXXXXXX") || exit
     printf '%s\0' "$(pwd -P)" "$output" "$compiler" "$@" >"$call"
     extra="-fno-lto -frecord-gcc-switches -frandom-seed=genacc-${call##*/}"
+fi
+# Which of its sources an earlier run of the preprocessor made.
+if [ -e "${GENACC_STEPS-}/any" ] && ! $preprocesses; then
+    for word; do
+        case $word in -*) continue ;; *.[fF]*) ;; *) continue ;; esac
+        step=$(sh "$GENACC_STEPS.sh" origin "$word") || continue
+        [ -z "$call" ] || printf '%s\0' "$word" "$step" >>"$call.steps"
+    done
 fi
 echo "compiled ${call##*/}" >>"$GENACC_REPORT"
 $links || exec "$compiler" "$@" $extra COMPILE_FLAGS
