@@ -22,6 +22,9 @@ use crate::source::{
     Subject, gcov, nearest,
 };
 
+const FOR_ONE_BUILD: &str = "the code of other `#if` branches would keep hot loops on the host, so the plan is for this build's; \
+                             another stops with `annotate again`";
+
 /// One program to plan.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -43,6 +46,8 @@ pub struct Job<'a> {
     pub counts: Option<&'a LineCounts>,
     /// Why the build keeps the user's OpenMP, once that is known.
     pub kept_openmp: Option<&'a str>,
+    /// Set once it is known that the code of other builds would keep the gain down.
+    pub stops_other_builds: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +75,7 @@ impl<'a> Job<'a> {
             choices: None,
             counts: None,
             kept_openmp: None,
+            stops_other_builds: false,
         }
     }
 
@@ -152,23 +158,32 @@ impl<'a> Job<'a> {
         let flags = self.flags(&originals)?;
         let Settings { params, statements } = self.settings()?;
         // The plan is for the build that follows its directives.
-        let mut as_built = flags.clone();
+        let mut as_built = Flags { stops_other_builds: self.stops_other_builds, ..flags.clone() };
         as_built.defines.push(self.dialect.family().macro_definition().into());
         let has_openmp_flag = self.ignores_openmp() && as_built.drop_openmp();
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
         let read =
             |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
-        let program = read(&mut originals, &mut Parses::default())?;
-        let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
+        let mut parses = Parses::default();
+        let program = read(&mut originals, &mut parses)?;
         if has_openmp_flag && program.thread_regions.is_empty() {
             return Job { kept_openmp: Some("it has no directives"), ..self }.with_plan_for(machine, finish);
         }
+        let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
         if let Some(reason) = program.ignores_openmp.then(|| facts.reliance_on_openmp()).flatten() {
             let (path, line) = (originals[reason.span.file].path.display(), reason.span.line);
             let cause = format!("{path}:{line}: {}", reason.message);
             return Job { kept_openmp: Some(&cause), ..self }.with_plan_for(machine, finish);
         }
         let plan = self.plan(&facts, machine, &options)?;
+        if !args.all_safe && plan.leaves_much() && program.stoppable_code().next().is_some() {
+            let alone = Flags { stops_other_builds: true, ..as_built.clone() };
+            let program = self.read(&mut originals, &compiler, &alone, &statements, &mut parses)?;
+            if Plan::new(&Facts::new(&program), machine, &options)?.is_far_ahead_of(&plan, args.restructure) {
+                return Job { stops_other_builds: true, ..self }.with_plan_for(machine, finish);
+            }
+        }
+        drop(parses);
         if has_openmp_flag && !plan.kernels.is_empty() && !plan.excludes_openmp {
             let cause = "none of them would move";
             return Job { kept_openmp: Some(cause), ..self }.with_plan_for(machine, finish);
@@ -195,6 +210,7 @@ impl<'a> Job<'a> {
                 .filter(|_| !program.thread_regions.is_empty())
                 .map(|cause| format!("your OpenMP stays in the build, and its loops on the host: {cause}")),
         );
+        notes.extend(self.stops_other_builds.then(|| FOR_ONE_BUILD.into()));
         let build =
             self.project.map(|project| if project.recording.is_cmake { BuildSystem::CMake } else { BuildSystem::Make });
         let report = Report {

@@ -52,7 +52,7 @@ pub fn read_changed(
             "name the program's .c, .f or .f90 files; genacc reads no other language",
         ));
     }
-    let mut program = c::read(sources, compiler, &mut parses.c)?;
+    let mut program = c::read(sources, compiler, flags, &mut parses.c)?;
     let declared = assertions::declared_routines(statements);
     assertions::redirect_calls(&mut program, &declared);
     fortran::read(sources, compiler, flags, &declared, &mut program, parses)?;

@@ -10,6 +10,7 @@ mod expr;
 mod flow;
 mod indirect_calls;
 mod library;
+mod one_build;
 mod outline;
 mod path;
 mod print;
@@ -31,6 +32,7 @@ pub use assertion::{Assertion, Claim};
 pub use definitions::{Definition, Definitions};
 pub use expr::{Base, BinaryOp, Expr, ExprKind, Place, Subscript, Type, UnaryOp};
 pub use flow::Point;
+pub use indirect_calls::Callees;
 pub use library::{ArgumentUse, Errno, Function, Library, Meaning, Request, Returns, Routine, SideEffect};
 pub use outline::{Construct, Piece, Role};
 pub use path::{Path, PathStep};
@@ -176,6 +178,8 @@ pub struct Proc {
     pub paths: Vec<VarId>,
     pub is_main: bool,
     pub is_elemental: bool,
+    /// Whether a C function takes more arguments than its parameters.
+    pub is_variadic: bool,
     pub exported: bool,
     /// Whether it is a Fortran procedure outside any module or host.
     pub is_external: bool,
@@ -281,6 +285,13 @@ impl Program {
 
     /// Derives what the front ends leave open: which storage and procedures have their address taken.
     pub fn finish(&mut self) {
+        let (objects, procs) = self.addresses_taken();
+        let is_resolved = self.resolve_indirect_calls();
+        objects.into_iter().for_each(|object| self.objects[object].address_taken = true);
+        procs.into_iter().filter(|_| !is_resolved).for_each(|proc| self.procs[proc].address_taken = true);
+    }
+
+    fn addresses_taken(&self) -> (Vec<ObjectId>, Vec<ProcId>) {
         let (mut objects, mut procs) = (Vec::new(), Vec::new());
         let mut note = |expr: &Expr| match &expr.kind {
             ExprKind::Address(place) => objects.extend(place.base_var().map(|var| self.vars[var].object)),
@@ -293,16 +304,8 @@ impl Program {
         for initial in self.objects.values().iter().flat_map(|object| &object.initial) {
             initial.walk(&mut note);
         }
-        for object in objects {
-            self.objects[object].address_taken = true;
-        }
         procs.sort();
         procs.dedup();
-        if self.resolve_indirect_calls(&procs) {
-            return;
-        }
-        for proc in procs {
-            self.procs[proc].address_taken = true;
-        }
+        (objects, procs)
     }
 }

@@ -12,6 +12,10 @@ use crate::profile::{Guess, LongRun};
 use crate::source::Span;
 use std::collections::BTreeMap;
 
+const AMPLE_GAIN: f64 = 20.0;
+const FAR_FASTER: f64 = 1.5;
+const FAR_LARGER_SHARE: f64 = 0.1;
+
 #[derive(Debug, Default)]
 pub struct Plan {
     /// The statement above which the device starts, if not at its first use.
@@ -60,4 +64,19 @@ pub struct Plan {
     pub long_run: Option<LongRun>,
     /// The sizes from which the plan pays, or from which one would if nothing does.
     pub break_even: Option<Sizes>,
+}
+
+impl Plan {
+    /// Whether another plan could be far ahead of it.
+    pub fn leaves_much(&self) -> bool {
+        self.offloaded.seconds > self.serial.seconds / AMPLE_GAIN
+    }
+
+    /// For a program that is yet to be restructured, parallel loops count before they pay.
+    pub fn is_far_ahead_of(&self, other: &Self, is_restructured: bool) -> bool {
+        // A nest counts once for each of its parallel levels.
+        let parallelism = |plan: &Self| plan.loops.iter().filter(|own| own.parallel).map(|own| own.share).sum::<f64>();
+        self.offloaded.seconds * FAR_FASTER < other.offloaded.seconds
+            || is_restructured && parallelism(self) > parallelism(other) + FAR_LARGER_SHARE
+    }
 }

@@ -17,6 +17,8 @@ pub struct Flags {
     pub built_with: BTreeMap<PathBuf, Vec<String>>,
     /// The real paths of the files that the build preprocesses in a step of its own.
     pub preprocessed_apart: BTreeSet<PathBuf>,
+    /// Whether C is read without the code of the builds that an `#error` can stop.
+    pub stops_other_builds: bool,
 }
 
 /// An option, and the path that follows it.
@@ -39,11 +41,11 @@ impl Flags {
         own.chain(self.defines.iter().map(String::as_str)).any(|define| define.split('=').next() == Some(name))
     }
 
-    /// Takes `-fopenmp` out. Returns whether some file had it.
+    /// Leaves of `-fopenmp` just the `-pthread` that OpenACC's flag implies too. Returns whether some file had it.
     pub fn drop_openmp(&mut self) -> bool {
         let is_openmp = |(option, _): &FileOption| option == "-fopenmp";
         let had_it = self.by_file.values().flatten().any(is_openmp);
-        self.by_file.values_mut().for_each(|options| options.retain(|option| !is_openmp(option)));
+        self.by_file.values_mut().flatten().filter(|own| is_openmp(own)).for_each(|own| own.0 = "-pthread".into());
         had_it
     }
 

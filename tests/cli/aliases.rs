@@ -1,5 +1,7 @@
 //! Which pointers are known to differ.
 
+use crate::support::changes::c_program;
+use crate::support::runs::check_program;
 use crate::support::{Project, check};
 
 #[test]
@@ -156,4 +158,38 @@ fn buffers_that_a_function_swaps_in_both_branches_stay_apart() {
     assert!(!apart.explain("--all-safe").loop_at("main.c", 6).has_reason("guarded"));
     let same = Project::new(source("", "either")).explain("--all-safe");
     assert!(!same.loop_at("main.c", 6).parallel || same.loop_at("main.c", 6).has_reason("guarded"));
+}
+
+/// Scratch that the first call allocates, behind a static pointer. `between` runs in later calls.
+fn with_static_scratch(between: &str, settings: &str) {
+    let items = format!(
+        "struct state {{ double u[N], v[N]; }};
+        void blend(struct state *to, const struct state *from) {{
+            for (int i = 0; i < N; i++)
+                to->u[i] = 0.5 * (to->v[i] + from->u[i]) + i;
+        }}
+        void step(struct state *own, int t) {{
+            static struct state *spare;
+            if (t == 0) {{
+                spare = calloc(1, sizeof *spare);
+            }}
+            {between}
+            blend(spare, own);
+            blend(own, spare);
+        }}"
+    );
+    let main = format!(
+        "struct state *own = calloc(1, sizeof *own);
+        for (int t = 0; t < 50; t++)
+            step(own, t);
+        printf(\"%g\\n\", own->u[N - 1]);
+        {settings}"
+    );
+    check_program(&c_program(&items, &main));
+}
+
+#[test]
+fn a_static_pointer_has_the_size_that_its_allocation_always_has() {
+    with_static_scratch("", "// test: max-kb=16\n// test: needs=spare[0:1]\n// test: build=-DN=300");
+    with_static_scratch("if (t == 9) {\nspare = calloc(3, sizeof *spare);\n}\nif (t == 11)\nspare += 2;", "");
 }

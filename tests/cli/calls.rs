@@ -1,5 +1,7 @@
 //! Calls inside loops, and the routines that they need.
 
+use crate::support::changes::c_program;
+use crate::support::runs::check_program;
 use crate::support::{Project, check};
 
 #[test]
@@ -101,4 +103,41 @@ fn a_program_with_threads_is_left_alone() {
     };
     check(&starting("work(0)", "offload"));
     check(&starting("pthread_create(&thread, 0, work, 0)", "host: threads"));
+}
+
+#[test]
+fn a_function_that_prints_its_further_arguments_only_reads_them() {
+    let items = "#include <stdarg.h>
+        double u[N];
+        char word[N];
+        void say(const char *format, ...) {
+            va_list list;
+            va_start(list, format);
+            vfprintf(stdout, format, list);
+            va_end(list);
+        }";
+    let main = r#"for (int t = 0; t < 40; t++) {
+            STEP(u)
+            for (int i = 0; i < N - 1; i++) // @par
+                word[i] = 'a' + (int)u[i] % 26;
+            say("%d %s\n", t, word);
+        }
+        // test: max-kb=24"#;
+    check_program(&c_program(items, main));
+}
+
+#[test]
+fn one_that_does_more_with_them_may_do_anything() {
+    for (helper, statement) in [
+        ("", "*va_arg(list, double *) = 7;"),
+        ("", r#"vsscanf("7", "%lf", list);"#),
+        ("void set(va_list own) { *va_arg(own, double *) = 7; }", "set(list);"),
+    ] {
+        let items = format!(
+            "#include <stdarg.h>\ndouble u[N];\n{helper}
+            void get(int count, ...) {{\nva_list list;\nva_start(list, count);\n{statement}\nva_end(list);\n}}"
+        );
+        let main = "for (int t = 0; t < 4; t++) {\nSTEP(u)\nget(1, &u[3]);\nSTEP(u)\n}\nprintf(\"%g\\n\", u[3]);";
+        check_program(&c_program(&items, main));
+    }
 }

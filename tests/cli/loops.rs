@@ -1,6 +1,8 @@
 //! The loop headers and bodies that a device can run.
 
+use crate::support::changes::c_program;
 use crate::support::check;
+use crate::support::runs::check_program;
 
 #[test]
 fn the_trip_count_must_be_known_at_the_start() {
@@ -95,4 +97,25 @@ fn a_limit_that_only_one_branch_sets_is_the_same_in_all_iterations() {
                 a[i] = i;
         }",
     );
+}
+
+#[test]
+fn a_macro_may_write_a_loops_header() {
+    let items = "#define ROWS(first) for (int j = (first); j < N; j++)
+        #define CELLS ROWS(1) for (int i = 1; i < N; i++)
+        #define OPEN {
+        #define CLEARED(a) a[0][0] = 0; ROWS(0)
+        double u[N][N], v[N][N];";
+    let main = r#"CELLS // @par
+            u[j][i] = i + j;
+        ROWS(1) // @seq
+            u[j][1] += u[j - 1][1];
+        CLEARED(v) // @seq
+            v[j][2] = u[j][1];
+        if (argc > 0) OPEN
+            v[1][1] = 3;
+        }
+        printf("%g %g\n", u[N - 1][1], v[N - 1][2]);
+        // test: needs=collapse(2)"#;
+    check_program(&c_program(items, main));
 }

@@ -223,6 +223,12 @@ fn a_library_for_gpus_gets_the_devices_rows() {
         format!("call mpi_sendrecv(to_{way}, ny, real_type, {way}, 0, from_{back}(1), ny, real_type, {back}, 0, MPI_COMM_WORLD, &
             MPI_STATUS_IGNORE, error)\n")
     };
+    source = replaced(
+        &source,
+        ", to_west(:), to_east(:), from_west(:), from_east(:)",
+        "\nreal(8), dimension(ny) :: to_west, to_east, from_west, from_east",
+    );
+    source = replaced(&source, ", to_west(ny), to_east(ny), from_west(ny), from_east(ny)", "");
     let both = exchange("west", "east") + &exchange("east", "west");
     source = replaced(&source, "call mpi_waitall(4, requests, MPI_STATUSES_IGNORE, error)", &both);
     assert!(bytes_a_step_with("--gpu-aware-mpi", "main.F90", &source) < ROW_BYTES);

@@ -1,7 +1,7 @@
 //! Code that another set of flags compiles sees current data, or does not compile for the device.
 
-use crate::support::Project;
 use crate::support::changes::{Change, c_program};
+use crate::support::{Project, Run};
 
 const DEBUG: Change = Change::Flags("-DDEBUG");
 
@@ -184,4 +184,32 @@ fn a_loop_that_defines_a_macro_is_no_kernel_for_one_build() {
     let body = "u[i] += 1;\n#ifndef MODE\n#define MODE 1\n#endif\n#if MODE != 1\nu[i] += 2;\n#endif";
     let steps = format!("for (int i = 0; i < N; i++) {{\n{body}\n}}\nSTEP(u)\nif (t == 2) printf(\"%g\\n\", u[9]);");
     each_step("", &steps).follows(Change::None);
+}
+
+#[test]
+fn a_loop_from_a_macro_with_another_body_stops_that_build() {
+    let each =
+        "#ifdef DEBUG\n#define EACH for (int i = 0; i < N; i++) u[i] = u[0] + 1; for (int i = 0; i < N; i++)\n#else
+        #define EACH for (int i = 0; i < N; i++)\n#endif\ndouble u[N];";
+    c_program(each, "EACH\n    u[i] += i;\nprintf(\"%g\\n\", u[9]);").stops(DEBUG);
+}
+
+#[test]
+fn other_builds_stop_where_their_code_would_keep_the_gain_down() {
+    let items = "double u[N], v[N];
+        void relax(double *to, const double *from) {
+            for (int i = 1; i < N - 1; i++)
+                to[i] = sin(from[i - 1] + from[i + 1] + i);
+        }
+        void (*method)(double *, const double *) = relax;";
+    let main = "for (int t = 0; t < STEPS; t++) {\nmethod(v, u);\n#ifdef DEBUG\nrelax(v, v);\n#endif\nmethod(u, v);\n}
+        printf(\"%g\\n\", u[9]);";
+    let (project, small) = (c_program(items, main), "-DSTEPS=3");
+    let serial = project.run_on_host(small, "");
+    let run = project.genacc("annotate . -DN=4000000 -DSTEPS=500").succeeds();
+    assert!(run.stderr.contains("the plan is for this build's"), "{}", run.stderr);
+    let device = project.run_on_device(small, "");
+    assert!(device.agrees_with(&serial) && device.launches == 6, "{device:?}");
+    let build = "gcc -fopenacc -foffload=disable -fsyntax-only -DSTEPS=3 -DDEBUG main.c";
+    assert!(Run::of(project.command("sh", "-c").arg(build)).stderr.contains("genacc: annotate again"));
 }

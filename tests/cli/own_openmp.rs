@@ -243,3 +243,17 @@ fn cmake_finds_openmp_and_the_printed_lines_turn_it_off() {
     project.write("CMakeLists.txt", format!("{lists}{}\n", lines.join("\n")));
     Run::of(project.command("sh", "-c").arg(build)).succeeds();
 }
+
+#[test]
+fn a_build_without_its_openmp_still_has_the_declarations_of_posix() {
+    let source = "#include <stdio.h>\n#include <time.h>\ndouble a[900];
+        int main(void) {
+            nanosleep(&(struct timespec){0, 1}, NULL);
+        #pragma omp parallel for
+            for (int i = 0; i < 900; i++)
+                a[i] = i;
+            printf(\"%g\\n\", a[9]);
+        }";
+    let options = "--all-safe --build 'gcc -std=c99 -fopenmp main.c'";
+    Project::new(source).verify_by("memory", options).passes_by(&["memory"]);
+}

@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::debug;
 
 use crate::analysis::set::Set;
 use crate::analysis::structure::CallGraph;
@@ -126,6 +127,9 @@ impl<'a> PointsTo<'a> {
         }
         for (id, proc) in program.procs.iter() {
             let node = &calls.nodes[id];
+            if node.has_unknown_callers {
+                debug!("unknown code may call `{}`", proc.name);
+            }
             if node.has_unknown_callers || !node.is_reachable || proc.is_main {
                 for &param in proc.params.iter().filter(|&&param| program.vars[param].ty.may_hold_pointers()) {
                     let node = self.variable_node(param);
@@ -151,12 +155,14 @@ impl<'a> PointsTo<'a> {
                 }
             });
         }
-        stmt.walk_exprs(&mut |expr| match &expr.kind {
-            ExprKind::Convert(inner) if inner.ty == Type::Pointer && expr.ty != Type::Bool => {
-                self.flow(inner, Node::Escaped)
+        stmt.walk_exprs(&mut |expr| {
+            let ExprKind::Convert(inner) = &expr.kind else { return };
+            if inner.ty == Type::Pointer && expr.ty != Type::Bool || expr.ty == Type::Pointer {
+                if inner.unconverted().kind != ExprKind::Int(0) {
+                    debug!("an address is a number on line {} of `{}`", stmt.span.line, program.procs[stmt.proc].name);
+                }
+                self.flow(inner, Node::Escaped);
             }
-            ExprKind::Convert(inner) if expr.ty == Type::Pointer => self.flow(inner, Node::Escaped),
-            _ => {}
         });
         match &stmt.kind {
             StmtKind::Assign(place, value) if self.may_carry_pointers(place) => {
@@ -212,6 +218,7 @@ impl<'a> PointsTo<'a> {
                 self.add_library_call(site, routine, &call.args, result)
             }
             _ => {
+                debug!("unknown code gets the arguments on line {}", self.program.stmts[site].span.line);
                 for arg in call.args.iter().filter(|arg| arg.ty.may_hold_pointers()) {
                     self.flow(arg, Node::Escaped);
                 }

@@ -80,6 +80,11 @@ impl StorageFacts<'_> {
         }
     }
 
+    /// Whether every pointer into the storage that a root may point into stands at its start.
+    pub(super) fn is_never_displaced(&self, root: Sym) -> bool {
+        self.values.symbols[root].targets.iter().all(|location| !self.displacements.0.contains_key(&location))
+    }
+
     /// How far a root lies from the start of its block, if that is the same on all paths.
     pub fn offset_in_block(&self, root: Sym) -> Option<Poly> {
         let symbols = &self.values.symbols;

@@ -27,6 +27,7 @@ pub struct StorageFacts<'a> {
     below: ValueFacts<'a>,
     tables: Tables,
     displacements: Displacements,
+    fixed_sizes: extents::FixedSizes,
     written_in_loops: FxHashSet<Cell>,
 }
 
@@ -37,6 +38,7 @@ impl<'a> StorageFacts<'a> {
         Self {
             tables: Tables::new(below.program, &below.points_to, &below.values),
             displacements: Displacements::new(&below.values),
+            fixed_sizes: extents::fixed_sizes(&below.values.symbols),
             written_in_loops: contents::written_in_loops(below.program, &below.effects, &below.points_to),
             below,
         }

@@ -19,8 +19,6 @@ pub struct Layout {
     open: Vec<bool>,
     /// For each line, the line of the `#if` or `#else` that governs it; 0 if none does.
     groups: Vec<u32>,
-    /// The lines whose own text starts with `for`.
-    for_lines: FxHashSet<u32>,
     /// Where each OpenMP pragma starts, and each line that is neither blank, a pragma nor a conditional, in order.
     openmp_lines: Vec<u32>,
     code_lines: Vec<u32>,
@@ -121,7 +119,6 @@ impl Layout {
             layout.open[line.lines.start as usize] = parentheses <= 0;
             let group = openers.last().map_or(0, |&opener| lines[opener].lines.start);
             layout.groups[line.lines.start as usize..line.lines.end as usize].fill(group);
-            layout.for_lines.extend((line.tokens.first() == Some(&&b"for"[..])).then_some(line.lines.start));
             let directive = line.directive();
             match directive {
                 Some(b"pragma") if line.tokens.get(2) == Some(&&b"omp"[..]) => {
@@ -195,10 +192,6 @@ impl Layout {
 
     pub fn ends_at(&self, line: u32) -> bool {
         line as usize + 2 >= self.open.len()
-    }
-
-    pub fn starts_with_for(&self, line: u32) -> bool {
-        self.for_lines.contains(&line)
     }
 
     pub fn group(&self, line: u32) -> u32 {

@@ -24,13 +24,18 @@ pub(super) use unit::ParsedUnit;
 
 use super::parses::Shelf;
 use super::stops::tested_at_start;
-use crate::ir::{Program, Unit};
-use crate::source::{Compiler, FileId, Language, Result, Sources, lexer};
+use crate::ir::{Callees, Program, Unit};
+use crate::source::{Compiler, FileId, Flags, Language, Result, Sources, lexer};
 
 /// How many files share one run of the compiler.
 const MAX_BATCH: usize = 8;
 
-pub(super) fn read(sources: &mut Sources, compiler: &Compiler, shelf: &mut Shelf<ParsedUnit>) -> Result<Program> {
+pub(super) fn read(
+    sources: &mut Sources,
+    compiler: &Compiler,
+    flags: &Flags,
+    shelf: &mut Shelf<ParsedUnit>,
+) -> Result<Program> {
     let files: Vec<FileId> =
         sources.given().filter(|(_, file)| file.language() == Some(Language::C)).map(|(id, _)| id).collect();
     let parse = |batch: &[FileId]| {
@@ -48,8 +53,17 @@ pub(super) fn read(sources: &mut Sources, compiler: &Compiler, shelf: &mut Shelf
     let standalone = files.iter().zip(parsed).filter(|(file, _)| !included.contains(file));
     let build_order = files.iter().copied().filter(|file| !included.contains(file)).collect();
     let units: Vec<ParsedUnit> = standalone.map(|(_, unit)| unit).collect::<Result<_>>()?;
-    let (mut program, doubtful) = lower::lower(&units, sources);
-    program.distrust_mpi_if_unlisted();
+    let mut lower_with = |callees: Callees| {
+        let (mut program, doubtful) = lower::lower(&units, sources, callees);
+        program.distrust_mpi_if_unlisted();
+        if flags.stops_other_builds {
+            program.stop_other_builds();
+        }
+        (program, doubtful)
+    };
+    let first = lower_with(Callees::default());
+    let callees = first.0.calls_with_several_callees();
+    let (mut program, doubtful) = if callees.is_empty() { first } else { lower_with(callees) };
     // What genacc cannot read is either the user's error or a limit of genacc. The compiler knows which.
     let checks: Vec<Result<Vec<u8>>> = doubtful
         .par_iter()

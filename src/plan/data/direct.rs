@@ -131,7 +131,10 @@ fn array_of(facts: &Facts, call: StmtId, position: usize, arg: &Expr) -> Option<
         variable.path.is_none()
             && variable.obstacle.is_none()
             && !variable.may_be_absent
-            && variable.bounds.as_ref().is_none_or(|bounds| bounds.coverage != Coverage::MayHaveGaps)
+            // gfortran refuses a descriptor and an assumed size in `use_device`.
+            && variable.bounds.as_ref().is_none_or(|bounds| {
+                bounds.coverage != Coverage::MayHaveGaps && !bounds.has_descriptor && bounds.size.is_some()
+            })
             && offset.is_zero()
     };
     let is_its_base = |&(var, _): &(VarId, Poly)| {

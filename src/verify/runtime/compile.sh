@@ -2,12 +2,14 @@
 # The body of each compiler's wrapper. The wrapper sets `compiler`, `is_fortran` and `extra`, and genacc fills in the rest.
 other=OTHER_CC
 $is_fortran || compiler=${other:-$compiler}
-links=true is_library=false output=a.out previous='' has_input=false is_probe=false preprocesses=false
+links=true is_library=false output=a.out previous='' has_input=false is_probe=false preprocesses=false threads=''
 for word; do
     case $word in
     -E) links=false preprocesses=true ;;
     -c | -S | -M | -MM | -fsyntax-only) links=false ;;
     -shared) is_library=true ;;
+    # It implies this, which declares POSIX's routines. A check may turn OpenMP off again.
+    -fopenmp) threads=-pthread ;;
     conftest.*) is_probe=true ;;
     -o?*) output=${word#-o} ;;
     -*) ;;
@@ -42,6 +44,7 @@ if [ -e "${GENACC_STEPS-}/any" ] && ! $preprocesses; then
         [ -z "$call" ] || printf '%s\0' "$word" "$step" >>"$call.steps"
     done
 fi
+extra="$extra $threads"
 echo "compiled ${call##*/}" >>"$GENACC_REPORT"
 $links || exec "$compiler" "$@" $extra COMPILE_FLAGS
 if $is_library; then

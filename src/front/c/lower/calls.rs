@@ -6,10 +6,12 @@ use bstr::ByteSlice;
 
 use super::expressions::Value;
 use super::types::CType;
+use super::variadic::LIST_ROUTINES;
 use super::{Binding, Lowered, Lowerer, required, unreadable};
 use crate::front::tree::Node;
 use crate::ir::{
-    ArgumentUse, Base, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine, StmtKind, Type,
+    ArgumentUse, Base, BinaryOp, Body, Call, Callee, Expr, ExprKind, Library, Meaning, Place, Returns, Routine,
+    StmtKind, Type,
 };
 
 const PROT_READ: i64 = 1;
@@ -18,23 +20,35 @@ const MAP_KIND: i64 = 0x1f;
 const MAP_PRIVATE: i64 = 2;
 
 // A test checks that the table parses.
-static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+pub(super) static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     Library::parse(include_str!("../../../../grammars/c/library.json"), str::to_owned).unwrap_or_default()
 });
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: Node<'a>, value_is_used: bool) -> Lowered<Value> {
         let function = required(node, "function")?;
+        if LIST_ROUTINES.contains(&self.text(function.start())) {
+            return Ok(Value::nothing());
+        }
         let (mut callee, ty) = self.callee(function)?;
-        let args = required(node, "arguments")?.children().map(|arg| Ok(self.value(arg)?.expr));
-        let mut args: Vec<Expr> = args.collect::<Lowered<_>>()?;
+        let values = required(node, "arguments")?.children().map(|arg| self.value(arg)).collect::<Lowered<Vec<_>>>()?;
+        let may_print = match callee {
+            Callee::Procedure(proc) => self.linker.program.procs[proc].is_variadic,
+            Callee::Indirect(_) => true,
+            _ => false,
+        };
+        if may_print {
+            self.read_strings(&values, node)?;
+        }
+        let is_printf = matches!(callee, Callee::Library(routine) if routine.name.ends_with("printf"));
+        if (may_print || is_printf) && self.has_hidden_access(node) {
+            return unreadable(node, "`%n`, which writes through an argument, or `%m`, which reads `errno`");
+        }
+        let mut args: Vec<Expr> = values.into_iter().map(|value| value.expr).collect();
         match callee {
             Callee::Procedure(proc) => self.note_use(proc),
             Callee::Library(routine) if routine.is_pure() => {
                 return Ok(Value { expr: Expr::new(ExprKind::Intrinsic(routine, args), ty.ir()), ty });
-            }
-            Callee::Library(routine) if routine.name.ends_with("printf") && self.has_hidden_access(node) => {
-                return unreadable(node, "`%n`, which writes through an argument, or `%m`, which reads `errno`");
             }
             Callee::Library(routine) if routine.name.ends_with("setjmp") || routine.name.ends_with("context") => {
                 return unreadable(node, "`setjmp`, which can return twice");
@@ -61,8 +75,30 @@ impl<'a> Lowerer<'a> {
             _ => {}
         }
         let result = (value_is_used && ty != CType::Void).then(|| self.temporary(&ty, node)).transpose()?;
-        self.emit(StmtKind::Call(Box::new(Call { callee, args, result: result.clone(), lends_places: false })), node)?;
+        self.emit_call(Call { callee, args, result: result.clone(), lends_places: false }, node)?;
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
+    }
+
+    /// A call through a pointer becomes one for each procedure that it may reach.
+    fn emit_call(&mut self, call: Call, node: Node<'a>) -> Lowered<()> {
+        let positions = self.draft(StmtKind::Block, node, Vec::new()).positions;
+        let callees = self.linker.callees.get(&(self.unit_id, positions.start, positions.end));
+        let (Callee::Indirect(pointer), Some((&last, others))) =
+            (&call.callee, callees.and_then(|all| all.split_last()))
+        else {
+            return self.emit(StmtKind::Call(Box::new(call)), node);
+        };
+        let address = |proc| Expr::new(ExprKind::Procedure(proc), Type::Pointer);
+        let call_of = |proc| {
+            let (callee, args, result) = (Callee::Indirect(address(proc)), call.args.clone(), call.result.clone());
+            self.draft(StmtKind::Call(Box::new(Call { callee, args, result, lends_places: false })), node, Vec::new())
+        };
+        let chain = others.iter().rev().fold(call_of(last), |rest, &proc| {
+            let branches = [call_of(proc), rest].map(|branch| self.draft(StmtKind::Block, node, vec![branch]));
+            let test = Expr::binary(BinaryOp::Equal, pointer.clone(), address(proc), Type::INT);
+            self.draft(StmtKind::If(test), node, branches.into())
+        });
+        self.push(self.draft(StmtKind::Block, node, vec![chain]), node)
     }
 
     /// The size of a predefined datatype, which MPICH writes as a number that holds it, and Open MPI as an address.

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::declarators::{Declared, Specifiers};
 use super::types::{CType, Qualifiers};
+use super::variadic::is_variadic;
 use super::{Binding, Lowered, Lowerer, unreadable};
 use crate::front::c::lexer::Lexeme;
 use crate::front::tree::Node;
@@ -24,7 +25,7 @@ impl<'a> Lowerer<'a> {
                 }
                 self.scope().names.insert(name, Binding::Typedef(declared.ty, declared.qualifiers));
             } else if matches!(declared.ty, CType::Function(_)) {
-                self.declare_function(token, declared.ty, specifiers.is_static);
+                self.declare_function(token, &declared, specifiers.is_static);
             } else {
                 self.declare_variable(token, declared, &specifiers, [node, declarator])?;
             }
@@ -32,10 +33,11 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    pub(super) fn declare_function(&mut self, token: u32, ty: CType, is_static: bool) {
+    pub(super) fn declare_function(&mut self, token: u32, declared: &Declared, is_static: bool) {
         let name = self.text(token);
         let proc = self.proc_named(name, is_static);
-        self.scope().names.insert(name, Binding::Function(proc, ty));
+        self.scope().names.insert(name, Binding::Function(proc, declared.ty.clone()));
+        self.linker.program.procs[proc].is_variadic |= declared.parameters.is_some_and(is_variadic);
         if self.scopes.len() == 1 {
             self.declared_at.entry(proc).or_insert(token);
         }

@@ -3,6 +3,7 @@
 use super::declarators::Declared;
 use super::statements::Function;
 use super::types::{CType, Qualifiers};
+use super::variadic::is_variadic;
 use super::{Binding, Lowered, Lowerer, Unreadable, required, unreadable};
 use crate::front::c::items::{Item, declared_names};
 use crate::front::c::lexer::words;
@@ -30,11 +31,14 @@ impl<'a> Lowerer<'a> {
             return unreadable(node, "a second definition of the function");
         }
         self.bind_definition(self.text(token), proc, declared.ty.clone());
-        self.declare_function(token, declared.ty.clone(), specifiers.is_static);
+        self.declare_function(token, &declared, specifiers.is_static);
         self.function = Some(Function::new(proc, result.ir()));
         let body = required(node, "body")?;
         let params = self.scoped(node, |this| {
             let (params, skipped) = this.parameters(parameters, body)?;
+            if is_variadic(parameters) {
+                this.check_only_prints(body)?;
+            }
             this.block_items(body, skipped)?;
             Ok(params)
         })?;
@@ -73,7 +77,7 @@ impl<'a> Lowerer<'a> {
         let mut params = Vec::new();
         for node in declarations {
             if node.kind() == "variadic_parameter" {
-                return unreadable(node, "a variable number of arguments");
+                continue;
             }
             let specifiers = self.specifiers(node)?;
             for declarator in node.fields("declarator") {

@@ -74,8 +74,6 @@ impl<'a> Lowerer<'a> {
             .any(|part| self.text(part.start()) == b"(" || self.text(part.start() + 1) == b"(");
         if counter.test == Some(BinaryOp::NotEqual) {
             Some("it tests its counter with `!=`, where the compiler needs `<` or `>`")
-        } else if self.is_loop_from_macro(node) {
-            Some("a macro writes its header")
         } else if self.enum_vars.contains(&counter.var) {
             Some("its counter is of an `enum` type")
         } else {

@@ -17,6 +17,7 @@ mod paths;
 mod sites;
 mod statements;
 mod types;
+mod variadic;
 
 use std::collections::BTreeSet;
 
@@ -31,7 +32,9 @@ use super::unit::ParsedUnit;
 use crate::front::MAX_DEPTH;
 use crate::front::cpp::end_of;
 use crate::front::tree::{Failure, Node, Tree};
-use crate::ir::{Anchor, Body, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId};
+use crate::ir::{
+    Anchor, Body, Callees, ConstantId, Expr, Object, ObjectId, Proc, ProcId, Program, Type, Unit, UnitId, VarId,
+};
 use crate::source::{FileId, Sources, Span};
 
 /// A construct that genacc does not read.
@@ -81,6 +84,8 @@ struct Linker {
     inclusions: FxHashMap<FileId, u32>,
     /// Names in unreadable code, which may reach whatever is linked under them.
     leaked_names: FxHashSet<Vec<u8>>,
+    /// What an earlier lowering of the same units found for their calls through pointers.
+    callees: Callees,
 }
 
 struct Lowerer<'a> {
@@ -111,8 +116,8 @@ struct Lowerer<'a> {
 }
 
 /// Returns the program, and the files in which something was unreadable.
-pub fn lower(units: &[ParsedUnit], sources: &mut Sources) -> (Program, Vec<FileId>) {
-    let mut linker = Linker::default();
+pub fn lower(units: &[ParsedUnit], sources: &mut Sources, callees: Callees) -> (Program, Vec<FileId>) {
+    let mut linker = Linker { callees, ..Linker::default() };
     for unit in units {
         for (item, _) in unit.items.iter().filter(|(item, _)| item.body.is_some() && !is_internal(unit, item)) {
             let name = declared_names(&unit.tokens, item).next().unwrap_or_default();

@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         let start = self.position(node.start());
         self.unit.source_map.bytes(start, start)?;
         let (construct, body) = match node.kind() {
-            "compound_statement" => (Construct::Block, node),
+            "compound_statement" if self.anchor(node).bytes().is_some() => (Construct::Block, node),
             "for_statement" | "while_statement" => (Construct::Loop, node.field("body")?),
             "if_statement" => (Construct::Branch, node.field("consequence")?),
             "do_statement" | "switch_statement" => (Construct::Other, node.field("body")?),

@@ -50,13 +50,6 @@ impl<'a> Lowerer<'a> {
         self.unit.tokens.get(token + 1).is_none_or(|next| next.file != self.unit.tokens[token].file)
     }
 
-    /// Whether a statement starts its line, but the text there is a macro.
-    pub(super) fn is_loop_from_macro(&self, node: Node) -> bool {
-        let first = node.start();
-        self.line_above(first).is_some()
-            && self.layout(first).is_some_and(|(_, layout)| !layout.starts_with_for(self.unit.tokens[first].line))
-    }
-
     /// Each unit that includes a file plans for itself, and their plans need not agree.
     pub(super) fn can_edit(&self, file: FileId) -> bool {
         self.unit.clashing_macro.is_none() && self.linker.inclusions.get(&file).is_none_or(|&units| units == 1)

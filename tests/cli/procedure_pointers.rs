@@ -1,0 +1,53 @@
+//! Calls through pointers to procedures, with the right results whichever they reach.
+
+use crate::support::changes::c_program;
+use crate::support::runs::check_program;
+
+/// A time loop that calls `advance`. `mark` is that of the loop in `damp`, which is parallel only for the arrays that it gets here.
+fn check(start: &str, mark: &str, settings: &str) {
+    let items = format!(
+        "#include <string.h>
+        double u[N], v[N];
+        void damp(double *to, const double *from, const int *shift) {{
+            for (int i = 0; i < N - 1; i++) // @{mark}
+                to[i + *shift] = 0.5 * from[i] + i;
+        }}
+        void show(double *to, const double *from, const int *shift) {{
+            to[1] += from[7];
+            printf(\"%g\\n\", to[9]);
+        }}
+        void (*advance)(double *, const double *, const int *), (*report)(double *, const double *, const int *) = show;"
+    );
+    let main = format!(
+        "int one = 1;
+        {start}
+        for (int t = 0; t < 6; t++) {{
+            STEP(v)
+            advance(u, v, &one);
+            if (t == 3)
+                report(v, v, &one);
+        }}
+        printf(\"%g %g\\n\", u[1], u[N - 1]);
+        {settings}"
+    );
+    check_program(&c_program(&items, &main));
+}
+
+#[test]
+fn a_call_may_reach_several() {
+    for settings in ["", "// test: arg=1"] {
+        check("if (argc > 1)\nadvance = show;\nelse\nadvance = damp;", "par", settings);
+    }
+}
+
+#[test]
+fn the_system_gets_no_pointer_that_stays_in_its_variable() {
+    check("char words[] = \"a b\";\nputs(strtok(words, \" \"));\nadvance = damp;", "par", "");
+}
+
+#[test]
+fn a_pointer_that_is_set_in_another_way_may_hold_any() {
+    for start in ["void (**slot)() = &report;\n*slot = damp;", "report = argc > 5 ? show : damp;"] {
+        check(&format!("advance = show;\n{start}"), "guard", "");
+    }
+}
