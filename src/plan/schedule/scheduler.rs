@@ -77,10 +77,15 @@ impl<'a> Scheduler<'a> {
 
     /// The proof of a loop inside a kernel that can take a directive.
     pub fn spreadable(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
+        self.context.facts.program.stmts[stmt].site.before?;
+        self.parallel_within(kernel, stmt)
+    }
+
+    /// The same for a loop that needs no line for one, as it is collapsed.
+    fn parallel_within(&self, kernel: StmtId, stmt: StmtId) -> Option<&'a Proof> {
         let (facts, proof) = (self.context.facts, self.context.proof(stmt)?);
         let is_provided_for = proof.holds_within(self.context.proof(kernel)?) && has_private_room(self.context, proof);
         (is_provided_for
-            && facts.program.stmts[stmt].site.before.is_some()
             && facts.binding_above(stmt).is_none()
             && facts.check_loop_form(stmt, proof).is_ok()
             && nan::watches(self.context, stmt, proof).is_ok()
@@ -140,7 +145,7 @@ impl<'a> Scheduler<'a> {
                 || program.stmts[inner].site.adjoins_pragma && !is_ignored(inner)
                 || !is_countable(&[&[stmt], &chain[..], &[inner]].concat())
                 || self
-                    .spreadable(kernel, inner)
+                    .parallel_within(kernel, inner)
                     .is_none_or(|own| own.scratch.iter().any(|entry| !proof.scratch.contains(entry)))
                 || !is_bounded(inner)
             {

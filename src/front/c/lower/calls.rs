@@ -81,12 +81,13 @@ impl<'a> Lowerer<'a> {
 
     /// A call through a pointer becomes one for each procedure that it may reach.
     fn emit_call(&mut self, call: Call, node: Node<'a>) -> Lowered<()> {
+        let Callee::Indirect(pointer) = &call.callee else { return self.emit(StmtKind::Call(Box::new(call)), node) };
         let positions = self.draft(StmtKind::Block, node, Vec::new()).positions;
         let callees = self.linker.callees.get(&(self.unit_id, positions.start, positions.end));
-        let (Callee::Indirect(pointer), Some((&last, others))) =
-            (&call.callee, callees.and_then(|all| all.split_last()))
-        else {
-            return self.emit(StmtKind::Call(Box::new(call)), node);
+        let Some((&last, others)) = callees.and_then(|all| all.split_last()) else {
+            // In a block, it keeps the positions by which a second lowering finds it.
+            let alone = self.draft(StmtKind::Call(Box::new(call)), node, Vec::new());
+            return self.push(self.draft(StmtKind::Block, node, vec![alone]), node);
         };
         let address = |proc| Expr::new(ExprKind::Procedure(proc), Type::Pointer);
         let call_of = |proc| {
