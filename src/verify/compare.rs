@@ -21,6 +21,7 @@ use super::binary;
 use super::process::{End, MAX_OUTPUT_BYTES, Run, SIGNAL_STATUS};
 use super::text::{TextRules, excerpt};
 use super::written::{have_same_bytes, plain};
+use crate::source::gcc::STATIC_ARRAYS;
 use crate::source::{Error, Result};
 
 /// What libgomp and libgfortran say of their own accord, and the blank lines around that.
@@ -208,7 +209,8 @@ impl Rules {
 
     fn ignored_lines(&self, output: &Output) -> Result<RegexSet> {
         let runtimes = RUNTIME_MESSAGES.into_iter().filter(|_| matches!(output, Output::Stderr));
-        RegexSet::new(self.ignore.iter().map(String::as_str).chain(runtimes))
+        // Each Fortran build has this flag, and COMPILER_OPTIONS prints it among those in which they differ.
+        RegexSet::new(self.ignore.iter().map(String::as_str).chain(runtimes).chain([STATIC_ARRAYS]))
             .map_err(|error| Error::new(error, "correct the --ignore pattern"))
     }
 

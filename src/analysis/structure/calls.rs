@@ -158,10 +158,11 @@ impl CallGraph {
     fn propagate(&mut self, program: &Program, shared: &FxHashSet<ProcId>) {
         for (id, proc) in program.procs.iter() {
             let node = &mut self.nodes[id];
-            node.has_unknown_callers = proc.address_taken
-                || shared.contains(&id)
-                || proc.exported && self.gap.is_some() && Some(id) != self.main;
-            node.runs_under_unknown_callers = node.has_unknown_callers;
+            let is_open = proc.address_taken || proc.exported && self.gap.is_some() && Some(id) != self.main;
+            node.has_unknown_callers = is_open || shared.contains(&id);
+            // Another build's call is no unknown code. It adds only what its arguments may point to.
+            let takes_pointers = proc.params.iter().any(|&param| program.vars[param].ty.may_hold_pointers());
+            node.runs_under_unknown_callers = is_open || shared.contains(&id) && takes_pointers;
             node.is_reachable = node.has_unknown_callers || proc.is_main;
         }
         for group in self.groups.iter().rev() {

@@ -368,3 +368,36 @@ fn a_build_that_gives_a_name_another_meaning_stops() {
     program("real(8) w(2)", "real(4) w(2)", "print *, u(size(w))").follows(flags);
     program("#define TRACE", "#define TRACE if (.false.)", "TRACE print *, u(9)").stops(flags);
 }
+
+#[test]
+fn a_branch_calls_a_procedure_that_takes_no_arguments() {
+    let source = "! test: build=-DDEBUG
+        module fields
+            real(8), allocatable :: u(:), v(:)
+            integer :: n
+        contains
+            subroutine report
+                total = 0
+                do i = 1, n
+                    total = total + real(u(i) + v(i))
+                end do
+                print *, nint(total)
+            end subroutine
+        end module
+        use fields
+        n = 300
+        allocate (u(n), v(n), source=1d0)
+        call report
+        do k = 1, 5
+            do i = 2, n ! @par
+                u(i) = u(i) + v(i - 1)
+            end do
+#ifdef DEBUG
+            call report
+#endif
+        end do
+        print *, u(9)
+        end
+    ";
+    check_program(&Project::of("main.F90", source));
+}

@@ -165,3 +165,10 @@ int main(void) {
     Project::new(source.replace("copy(", "copyin(")).verify(".").fails(MEMORY, "7.000000");
     Project::new(source.replace("a[7])", "0.0)")).verify(".").finds_nothing_to_judge("nothing to compare");
 }
+
+#[test]
+fn the_flags_of_a_fortran_build_are_no_result() {
+    let source = "use iso_fortran_env\nreal :: a(900)\ndo i = 1, 900\na(i) = i\nend do
+        print *, compiler_options()\nprint *, a(9)\nend\n";
+    Project::of("main.f90", source).verify_by("memory", ". --all-safe").passes_by(&["memory"]);
+}
