@@ -193,3 +193,35 @@ fn a_static_pointer_has_the_size_that_its_allocation_always_has() {
     with_static_scratch("", "// test: max-kb=16\n// test: needs=spare[0:1]\n// test: build=-DN=300");
     with_static_scratch("if (t == 9) {\nspare = calloc(3, sizeof *spare);\n}\nif (t == 11)\nspare += 2;", "");
 }
+
+#[test]
+fn time_levels_of_one_array_are_tested_to_differ() {
+    // With an argument, they are equal in every other step, which then stays on the host.
+    for settings in ["// test: max-kb=8", "// test: arg=1\n// test: max-launches=4"] {
+        let main = format!(
+            "int old = 0, new = 1;
+            for (int t = 0; t < 8; t++) {{
+                for (int i = 1; i < N - 1; i++) // @par
+                    u[new][i] = 0.3 * (u[old][i - 1] + u[old][i + 1]) + i;
+                old = 1 - old;
+                new = argc > 1 ? new : 1 - new;
+            }}
+            printf(\"%g %g\\n\", u[0][9], u[1][9]);
+            {settings}"
+        );
+        check_program(&c_program("double u[2][N];", &main));
+    }
+}
+
+#[test]
+fn rows_that_counters_choose_are_no_time_levels() {
+    check(
+        "double u[99][99];
+        void f(void) {
+            for (int j = 0; j < 99; j++)
+                for (int k = 0; k < 99; k++)
+                    for (int i = 1; i < 99; i++) // host: dependence
+                        u[j][i] = u[k][i - 1];
+        }",
+    );
+}

@@ -164,7 +164,11 @@ impl<'a> DependenceTest<'a> {
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
                             if let Err(reason) = resolved {
-                                let condition = if are_aligned { self.slice_condition([write, other]) } else { None };
+                                let pair = [write, other];
+                                let condition = match are_aligned {
+                                    true => self.level_condition(pair).or_else(|| self.slice_condition(pair)),
+                                    false => None,
+                                };
                                 let Some(condition) = condition else {
                                     objections.raise(Err(reason))?;
                                     continue 'roots;
@@ -243,6 +247,25 @@ impl<'a> DependenceTest<'a> {
 
     fn in_other_iteration(&self, poly: &Poly) -> Poly {
         poly.substitute(|sym| self.facts.values.varies_in(sym, self.run).then(|| Sym(sym.0 + OTHER_ITERATION).into()))
+    }
+
+    /// A test under which two accesses lie in different time levels of one array, as `new /= old` is for `u(i,new)` and `u(j,old)`.
+    /// Counters are no such levels, since an outer loop would bring them together in turn.
+    fn level_condition(&self, pair: [usize; 2]) -> Option<Constraint> {
+        let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
+        let varies = |sym: Sym| values.varies_in(sym, self.run);
+        let is_level = |index: &Poly| {
+            !index.is_lost()
+                && index.symbols().any(|sym| values.symbols[sym].known.is_none())
+                && index.symbols().all(|sym| !varies(sym) && !matches!(values.symbols[sym].origin, Origin::Index(_)))
+        };
+        let subscripts =
+            self.facts.paired_subscripts(accesses, &varies).filter(|_| accesses[0].root == accesses[1].root)?;
+        let differences = subscripts.into_iter().filter(|both| both.iter().all(is_level)).map(|[a, b]| a - b);
+        let difference = differences.into_iter().find(|own| own.as_const().is_none())?;
+        // One test serves a pair in either order.
+        let is_negative = difference.terms().first().is_some_and(|term| term.1 < 0);
+        Some(Constraint::NonZero(if is_negative { difference * -1 } else { difference }))
     }
 
     /// A test of run-time sizes under which two accesses stay in the slices of their own iterations, as `used <= pitch` is.

@@ -78,9 +78,9 @@ impl DependenceFacts<'_> {
         };
         let outcome = test(&mut proof, &mut Objections::Fatal);
         // A loop that needs a test can be spread only where its kernel can make that test.
-        let tests_pitch = proof.tests.iter().any(|test| matches!(test.condition, Condition::Holds(_)));
+        let tests_values = proof.tests.iter().any(|test| matches!(test.condition, Condition::Holds(_)));
         if let Some(staged) =
-            (outcome.is_err() || tests_pitch).then(|| self.prove_by_stages(run, scalars.clone())).flatten()
+            (outcome.is_err() || tests_values).then(|| self.prove_by_stages(run, scalars.clone())).flatten()
         {
             debug!("its stages touch disjoint bytes for each call's sizes");
             proof = staged;

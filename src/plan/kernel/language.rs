@@ -30,7 +30,7 @@ impl Context<'_> {
         }
         let lengths = &program.units[program.procs[program.stmts[kernel].proc].unit].variable_lengths;
         let spells_one = |stmt: &Stmt| lengths.iter().any(|at| stmt.positions.contains(at));
-        match program.subtree(kernel).filter(|(_, stmt)| spells_one(stmt)).last() {
+        match program.subtree(kernel).rfind(|(_, stmt)| spells_one(stmt)) {
             Some((stmt, _)) => refusal(
                 stmt,
                 "no kernel of this compiler may spell an array type of a variable length; declare a pointer of that type above the loop",
