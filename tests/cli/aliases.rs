@@ -220,7 +220,7 @@ fn rows_that_counters_choose_are_no_time_levels() {
         void f(void) {
             for (int j = 0; j < 99; j++)
                 for (int k = 0; k < 99; k++)
-                    for (int i = 1; i < 99; i++) // host: dependence
+                    for (int i = 1; i < 99; i++) // serial: dependence
                         u[j][i] = u[k][i - 1];
         }",
     );
