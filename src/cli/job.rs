@@ -164,8 +164,7 @@ impl<'a> Job<'a> {
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
         let read =
             |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
-        let mut parses = Parses::default();
-        let program = read(&mut originals, &mut parses)?;
+        let program = read(&mut originals, &mut Parses::default())?;
         if has_openmp_flag && program.thread_regions.is_empty() {
             return Job { kept_openmp: Some("it has no directives"), ..self }.with_plan_for(machine, finish);
         }
@@ -176,14 +175,6 @@ impl<'a> Job<'a> {
             return Job { kept_openmp: Some(&cause), ..self }.with_plan_for(machine, finish);
         }
         let plan = self.plan(&facts, machine, &options)?;
-        if !args.all_safe && plan.leaves_much() && program.stoppable_code().next().is_some() {
-            let alone = Flags { stops_other_builds: true, ..as_built.clone() };
-            let program = self.read(&mut originals, &compiler, &alone, &statements, &mut parses)?;
-            if Plan::new(&Facts::new(&program), machine, &options)?.is_far_ahead_of(&plan, args.restructure) {
-                return Job { stops_other_builds: true, ..self }.with_plan_for(machine, finish);
-            }
-        }
-        drop(parses);
         if has_openmp_flag && !plan.kernels.is_empty() && !plan.excludes_openmp {
             let cause = "none of them would move";
             return Job { kept_openmp: Some(cause), ..self }.with_plan_for(machine, finish);
@@ -202,7 +193,18 @@ impl<'a> Job<'a> {
             refusals: Default::default(),
             parses: Default::default(),
         };
-        let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
+        // Changed code would outlive the lines that stop the other builds.
+        let may_change = !self.stops_other_builds;
+        let restructured =
+            (args.restructure && may_change).then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
+        let best = restructured.as_ref().map_or(&plan, |(.., new)| new);
+        if !args.all_safe && best.leaves_much() && program.stoppable_code().next().is_some() {
+            let alone = Flags { stops_other_builds: true, ..as_built.clone() };
+            let program = self.read(&mut self.sources()?, &compiler, &alone, &statements, &mut Parses::default())?;
+            if Plan::new(&Facts::new(&program), machine, &options)?.is_far_ahead_of(best) {
+                return Job { stops_other_builds: true, ..self }.with_plan_for(machine, finish);
+            }
+        }
         let refusals = task.refusals.lock().map(|own| own.clone()).unwrap_or_default();
         let mut notes = self.project.map(|project| project.notes(&originals)).unwrap_or_default();
         notes.extend(
@@ -241,7 +243,7 @@ impl<'a> Job<'a> {
                 finish(report, &version.options)
             }
             None => {
-                let hints = if args.restructure { None } else { task.hints(&facts, &plan, self.hints)? };
+                let hints = if args.restructure || !may_change { None } else { task.hints(&facts, &plan, self.hints)? };
                 finish(Report { restructuring: hints.as_ref(), ..report }, &options)
             }
         };

@@ -14,7 +14,6 @@ use std::collections::BTreeMap;
 
 const AMPLE_GAIN: f64 = 20.0;
 const FAR_FASTER: f64 = 1.5;
-const FAR_LARGER_SHARE: f64 = 0.1;
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -72,11 +71,7 @@ impl Plan {
         self.offloaded.seconds > self.serial.seconds / AMPLE_GAIN
     }
 
-    /// For a program that is yet to be restructured, parallel loops count before they pay.
-    pub fn is_far_ahead_of(&self, other: &Self, is_restructured: bool) -> bool {
-        // A nest counts once for each of its parallel levels.
-        let parallelism = |plan: &Self| plan.loops.iter().filter(|own| own.parallel).map(|own| own.share).sum::<f64>();
-        self.offloaded.seconds * FAR_FASTER < other.offloaded.seconds
-            || is_restructured && parallelism(self) > parallelism(other) + FAR_LARGER_SHARE
+    pub fn is_far_ahead_of(&self, other: &Self) -> bool {
+        !self.kernels.is_empty() && self.offloaded.seconds * FAR_FASTER < other.offloaded.seconds
     }
 }

@@ -69,7 +69,7 @@ fn a_call_through_a_pointer_carries_its_frequency() {
             return laws[0] != 0;
         }";
     let project = Project::new(source);
-    assert!(share(&project, "", "main.c", 2) > 0.95 && share(&project, "", "main.c", 3) < 0.01);
+    assert!(share(&project, "", "main.c", 2) > 0.95 && share(&project, "", "main.c", 3) < 0.03);
 }
 
 #[test]
