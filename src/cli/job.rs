@@ -81,7 +81,9 @@ impl<'a> Job<'a> {
 
     /// Those that were named, or the one for the dialect and the compiler. There is at least one.
     pub fn machines(self) -> Result<Vec<Machine>> {
-        let is_for_clang = self.dialect == Dialect::OpenMpTarget && Clang::at(&self.args.build.cc).is_some();
+        let is_for_clang = self.dialect == Dialect::OpenMpTarget
+            && self.args.machines.is_empty()
+            && Clang::at(&self.args.build.cc).is_some();
         if self.args.gpu_aware_mpi && self.dialect != Dialect::OpenAcc {
             return Err(Error::new("--gpu-aware-mpi writes OpenACC's `host_data`", "leave it or --emit out"));
         }

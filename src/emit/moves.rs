@@ -74,7 +74,7 @@ impl Placer<'_> {
     }
 
     /// gfortran 14's plain `delete` leaves the descriptor on the device, where the next allocation finds its old bounds.
-    /// No such array enters while a caller keeps it, so `finalize` undoes nothing else.
+    /// No such array enters while a caller may keep it, so `finalize` undoes nothing else.
     fn is_finalized(&self, moved: &Move) -> bool {
         moved.kind == MoveKind::Exit { copies: false }
             && self.dialect.family() == Family::OpenAcc

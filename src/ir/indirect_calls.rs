@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Body, Call, Callee, Expr, ExprKind, ObjectId, ProcId, Program, Stmt, StmtId, StmtKind, UnitId};
+use super::{Body, Call, Callee, Expr, ExprKind, ObjectId, ProcId, Program, Stmt, StmtId, StmtKind, Taken, UnitId};
 
 const MAX_CALLEES: usize = 16;
 
@@ -20,7 +20,12 @@ type Held = FxHashMap<ObjectId, Option<Vec<ProcId>>>;
 impl Program {
     /// The calls that need a chain of tests. There are none unless that would make all calls direct.
     pub fn calls_with_several_callees(&self) -> Callees {
-        let several = self.callees_of_pointers().unwrap_or_default().into_iter().filter(|(_, own)| own.len() > 1);
+        let is_indirect = |stmt: &Stmt| matches!(stmt.as_call(), Some(Call { callee: Callee::Indirect(_), .. }));
+        if !self.stmts.values().iter().any(is_indirect) {
+            return Callees::default();
+        }
+        let all = self.callees_of_pointers(&self.addresses_taken()).unwrap_or_default();
+        let several = all.into_iter().filter(|(_, own)| own.len() > 1);
         let place = |id: StmtId| {
             let stmt = &self.stmts[id];
             (self.procs[stmt.proc].unit, stmt.positions.start, stmt.positions.end)
@@ -29,8 +34,8 @@ impl Program {
     }
 
     /// Makes all indirect calls direct, or none.
-    pub(super) fn resolve_indirect_calls(&mut self) -> bool {
-        let Some(all) = self.callees_of_pointers().filter(|all| all.iter().all(|(_, own)| own.len() == 1)) else {
+    pub(super) fn resolve_indirect_calls(&mut self, taken: &Taken) -> bool {
+        let Some(all) = self.callees_of_pointers(taken).filter(|all| all.iter().all(|(_, own)| own.len() == 1)) else {
             return false;
         };
         for (id, callees) in all {
@@ -41,8 +46,7 @@ impl Program {
         true
     }
 
-    fn callees_of_pointers(&self) -> Option<Vec<(StmtId, Vec<ProcId>)>> {
-        let (objects, taken) = self.addresses_taken();
+    fn callees_of_pointers(&self, Taken { objects, procs: taken }: &Taken) -> Option<Vec<(StmtId, Vec<ProcId>)>> {
         if taken.is_empty() || taken.iter().any(|&proc| self.procs[proc].root().is_none()) {
             return None;
         }

@@ -285,13 +285,14 @@ impl Program {
 
     /// Derives what the front ends leave open: which storage and procedures have their address taken.
     pub fn finish(&mut self) {
-        let (objects, procs) = self.addresses_taken();
-        let is_resolved = self.resolve_indirect_calls();
+        let taken = self.addresses_taken();
+        let is_resolved = self.resolve_indirect_calls(&taken);
+        let Taken { objects, procs } = taken;
         objects.into_iter().for_each(|object| self.objects[object].address_taken = true);
         procs.into_iter().filter(|_| !is_resolved).for_each(|proc| self.procs[proc].address_taken = true);
     }
 
-    fn addresses_taken(&self) -> (Vec<ObjectId>, Vec<ProcId>) {
+    fn addresses_taken(&self) -> Taken {
         let (mut objects, mut procs) = (Vec::new(), Vec::new());
         let mut note = |expr: &Expr| match &expr.kind {
             ExprKind::Address(place) => objects.extend(place.base_var().map(|var| self.vars[var].object)),
@@ -306,6 +307,12 @@ impl Program {
         }
         procs.sort();
         procs.dedup();
-        (objects, procs)
+        Taken { objects, procs }
     }
+}
+
+/// What has its address taken.
+struct Taken {
+    objects: Vec<ObjectId>,
+    procs: Vec<ProcId>,
 }

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Report;
 use crate::analysis::device::UserClaims;
 use crate::analysis::structure::Gap;
-use crate::emit::{Dialect, Placer};
+use crate::emit::Dialect;
 use crate::front::Family;
 use crate::ir::Body;
-use crate::ir::Meaning;
 use crate::plan::{Decision, LoopReport, Role};
 use crate::profile::Guess;
 use crate::source::Span;
@@ -136,14 +135,11 @@ impl Report<'_> {
     }
 
     fn ranks_note(&self) -> Option<String> {
-        let program = self.facts.program;
-        let mut routines = program.stmts.ids().filter_map(|id| program.library_callee(id));
-        let has_ranks = routines.any(|routine| routine.meaning == Some(Meaning::RankCount));
-        if !has_ranks || self.plan.kernels.is_empty() || self.dialect != Dialect::OpenAcc {
+        if !self.facts.program.has_ranks() || self.plan.kernels.is_empty() || self.dialect != Dialect::OpenAcc {
             return None;
         }
         let note = "the estimate is for one rank with a GPU of its own";
-        Some(match Placer::new(program, self.dialect, self.sources, &self.flags.fortran).choice_of_device(self.plan) {
+        Some(match self.placer().choice_of_device(self.plan) {
             Some(_) => format!("{note}, which each takes by its number on the node"),
             None => format!("{note}; on a node with several, start: mpiexec -n N {RANK_WRAPPER} PROGRAM"),
         })

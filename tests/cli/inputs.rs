@@ -68,8 +68,11 @@ fn a_call_through_a_pointer_carries_its_frequency() {
             for (int t = 0; t < 1000; t++) each();
             return laws[0] != 0;
         }";
-    let project = Project::new(source);
-    assert!(share(&project, "", "main.c", 2) > 0.95 && share(&project, "", "main.c", 3) < 0.03);
+    // The unknown function leaves the calls unresolved.
+    for source in [source.into(), format!("void other(void);{}", source.replace("return", "other(); return"))] {
+        let project = Project::new(source);
+        assert!(share(&project, "", "main.c", 2) > 0.95 && share(&project, "", "main.c", 3) < 0.03);
+    }
 }
 
 #[test]

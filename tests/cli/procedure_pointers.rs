@@ -51,3 +51,16 @@ fn a_pointer_that_is_set_in_another_way_may_hold_any() {
         check(&format!("advance = show;\n{start}"), "guard", "");
     }
 }
+
+#[test]
+fn a_kernel_may_pass_an_untyped_pointer() {
+    let items = "double u[N], factors[2] = {1, 2};
+        static double scaled(double x, void *state) { return x * ((double *)state)[1]; }
+        double (*law)(double, void *) = scaled;";
+    let main = "for (int i = 0; i < N; i++)
+            u[i] = law(i, (void *)factors);
+        printf(\"%g\\n\", u[9]);";
+    let project = c_program(items, main);
+    assert!(project.explain("--all-safe").loops.iter().all(|found| found.decision == "offload"));
+    check_program(&project);
+}

@@ -82,7 +82,9 @@ impl StorageFacts<'_> {
 
     /// Whether every pointer into the storage that a root may point into stands at its start.
     pub(super) fn is_never_displaced(&self, root: Sym) -> bool {
-        self.values.symbols[root].targets.iter().all(|location| !self.displacements.0.contains_key(&location))
+        let targets = &self.values.symbols[root].targets;
+        let is_unmoved = |location| location != Location::Outside && !self.displacements.0.contains_key(&location);
+        !targets.is_empty() && targets.iter().all(is_unmoved)
     }
 
     /// How far a root lies from the start of its block, if that is the same on all paths.
@@ -97,7 +99,6 @@ impl StorageFacts<'_> {
             if !visited.insert(next) {
                 return None;
             }
-            let is_unmoved = |location| location != Location::Outside && !self.displacements.0.contains_key(&location);
             match &symbols[next].origin {
                 Origin::Phi(_, incoming) => {
                     pending.extend(
@@ -107,10 +108,7 @@ impl StorageFacts<'_> {
                             .map(|(root, more)| (root, more + &offset)),
                     );
                 }
-                origin
-                    if matches!(origin, Origin::Block(_))
-                        || !symbols[next].targets.is_empty() && symbols[next].targets.iter().all(is_unmoved) =>
-                {
+                origin if matches!(origin, Origin::Block(_)) || self.is_never_displaced(next) => {
                     if *found.get_or_insert(offset.clone()) != offset {
                         return None;
                     }

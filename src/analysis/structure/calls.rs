@@ -54,6 +54,12 @@ impl Program {
         if let Callee::Library(routine) = self.stmts[stmt].as_call()?.callee { Some(routine) } else { None }
     }
 
+    /// Whether the program asks MPI how many ranks it has.
+    pub fn has_ranks(&self) -> bool {
+        let mut routines = self.stmts.ids().filter_map(|id| self.library_callee(id));
+        routines.any(|routine| routine.meaning == Some(Meaning::RankCount))
+    }
+
     /// Whether a statement maps storage that may not be written.
     pub fn maps_read_only(&self, stmt: StmtId) -> bool {
         const PROT_WRITE: i64 = 2;

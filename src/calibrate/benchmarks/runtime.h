@@ -13,7 +13,7 @@ MOVE(release, "omp target exit data map(release:p[0:size])")
 MOVE(to_device, "omp target update to(p[0:size])")
 MOVE(to_host, "omp target update from(p[0:size])")
 
-/* A `nowait` update is a task of another thread, which costs more than it saves. */
+/* genacc writes no `nowait`, so these wait too. */
 static void start_to_device(void *address, size_t size, int queue) { to_device(address, size); }
 static void start_to_host(void *address, size_t size, int queue) { to_host(address, size); }
 static void wait_for(int queue) {}

@@ -1,6 +1,6 @@
 //! Where each rank of an MPI program picks its GPU: at the top of the main program, before anything starts a device.
 
-use crate::ir::{Meaning, StmtId};
+use crate::ir::StmtId;
 use crate::plan::context::Context;
 use crate::plan::model::{Kernel, Move};
 use crate::plan::rooms::room_at;
@@ -8,9 +8,8 @@ use crate::plan::rooms::room_at;
 /// `None` if the program has no ranks, has directives of its own, or uses the device before any line has room.
 pub fn choice_of_device(context: Context, kernels: &[Kernel], moves: &[Move]) -> Option<StmtId> {
     let program = context.facts.program;
-    let mut routines = program.stmts.ids().filter_map(|id| program.library_callee(id));
     if kernels.is_empty()
-        || !routines.any(|routine| routine.meaning == Some(Meaning::RankCount))
+        || !program.has_ranks()
         || program.stmts.values().iter().any(|stmt| program.followed_directive(stmt).is_some())
     {
         return None;

@@ -151,7 +151,13 @@ impl Mover<'_> {
             && !motion.has_pauses
             // In C, a directive cannot map a member without its record.
             && sections.iter().all(|section| program.vars[section.var].path.is_none() || program.is_component(section.var));
-        sections.iter().all(|section| residency.context.can_keep(section.var, is_scoped)).then_some(())?;
+        let can_keep = |section: &Section| {
+            residency.context.can_keep(section.var, is_scoped)
+                && (is_scoped || !residency.context.may_be_entered_by_caller(section.var, first))
+        };
+        if !sections.iter().all(can_keep) {
+            return None;
+        }
         if motion.has_pauses
             && !(wanted == self.group.sources && jumps.is_empty() && self.outlive_calls(&sections, range.end))
         {

@@ -19,6 +19,16 @@ impl Context<'_> {
             && (is_scoped || !self.facts.program.has_hidden_pointer(var))
     }
 
+    /// Whether an unseen caller may have put an array with a descriptor on the device. `finalize` would undo that.
+    pub fn may_be_entered_by_caller(self, var: VarId, at: StmtId) -> bool {
+        let program = self.facts.program;
+        let (proc, object) = (program.stmts[at].proc, program.object_of(var));
+        let is_own = object.frame == Some(proc) && object.owns_its_target && !program.procs[proc].params.contains(&var);
+        self.facts.calls.nodes[proc].runs_under_unknown_callers
+            && program.vars[var].bounds.as_ref().is_some_and(|bounds| bounds.has_descriptor)
+            && !is_own
+    }
+
     /// Whether OpenMP can declare a kernel's routines, and gfortran map its names.
     pub fn check_for_teams(self, kernel: StmtId, needs: &Needs) -> Result<(), Reason> {
         let (facts, program) = (self.facts, self.facts.program);

@@ -267,3 +267,41 @@ fn a_descriptor_leaves_the_device_with_its_array() {
     assert!(project.text("main.f90").contains("exit data delete(a) finalize"), "{}", project.text("main.f90"));
     project.verify_by("memory", ".").passes_by(&["memory"]);
 }
+
+#[test]
+fn a_callers_own_device_copy_outlives_the_call() {
+    let library = "module fields
+        real(8), allocatable :: a(:)
+        contains
+        subroutine measure(n, total)
+            real(8) total
+            do i = 1, n
+                total = total + a(i)
+            end do
+            do i = 1, n
+                total = total + a(i)**2
+            end do
+        end subroutine
+        end module
+    ";
+    let caller = "use fields
+        real(8) :: total = 0
+        allocate(a(1000))
+        a = 1
+        !$acc enter data copyin(a)
+        call measure(1000, total)
+        !$acc parallel loop present(a)
+        do i = 1, 1000
+            a(i) = 5
+        end do
+        !$acc exit data copyout(a)
+        print *, nint(total), nint(sum(a))
+        end
+    ";
+    let project = Project::of("fields.f90", library);
+    project.genacc("annotate . --all-safe").succeeds();
+    assert_eq!(project.text("fields.f90").matches("parallel loop").count(), 2);
+    project.write("main.f90", caller);
+    let printed = project.run_on_device("", "").run.stdout;
+    assert_eq!(printed.to_string().split_whitespace().collect::<Vec<_>>(), ["2000", "5000"]);
+}

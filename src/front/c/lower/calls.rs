@@ -32,11 +32,7 @@ impl<'a> Lowerer<'a> {
         }
         let (mut callee, ty) = self.callee(function)?;
         let values = required(node, "arguments")?.children().map(|arg| self.value(arg)).collect::<Lowered<Vec<_>>>()?;
-        let may_print = match callee {
-            Callee::Procedure(proc) => self.linker.program.procs[proc].is_variadic,
-            Callee::Indirect(_) => true,
-            _ => false,
-        };
+        let may_print = matches!(callee, Callee::Procedure(proc) if self.linker.program.procs[proc].is_variadic);
         if may_print {
             self.read_strings(&values, node)?;
         }
