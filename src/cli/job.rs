@@ -23,7 +23,7 @@ use crate::source::{
 };
 
 const FOR_ONE_BUILD: &str = "the code of other `#if` branches would keep hot loops on the host, so the plan is for this build's; \
-                             another stops with `annotate again`";
+                             another stops with an `#error`";
 
 /// One program to plan.
 #[derive(Clone, Copy)]
@@ -46,8 +46,8 @@ pub struct Job<'a> {
     pub counts: Option<&'a LineCounts>,
     /// Why the build keeps the user's OpenMP, once that is known.
     pub kept_openmp: Option<&'a str>,
-    /// Set once it is known that the code of other builds would keep the gain down.
-    pub stops_other_builds: bool,
+    /// Set for the plan for one build alone: the plan for all builds, which it must be better than.
+    pub for_all_builds: Option<&'a Plan>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl<'a> Job<'a> {
             choices: None,
             counts: None,
             kept_openmp: None,
-            stops_other_builds: false,
+            for_all_builds: None,
         }
     }
 
@@ -155,12 +155,25 @@ impl<'a> Job<'a> {
 
     /// Reads, restructures if asked to, and plans. `finish` gets the result, and the options that it was planned with.
     pub fn with_plan_for<T>(self, machine: &Machine, finish: impl FnOnce(Report, &Options) -> Result<T>) -> Result<T> {
-        let args = self.args;
+        let mut finish = Some(finish);
+        let result = self.try_plan(machine, &mut |report, options| {
+            finish.take().map(|finish| finish(report, options)).transpose()
+        })?;
+        result.ok_or_else(|| Error::new("no plan was made", "report this"))
+    }
+
+    /// `None` if the plan is for one build alone, and gains too little by that.
+    fn try_plan<T>(
+        self,
+        machine: &Machine,
+        finish: &mut dyn FnMut(Report, &Options) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let (args, is_for_one_build) = (self.args, self.for_all_builds.is_some());
         let mut originals = self.sources()?;
         let flags = self.flags(&originals)?;
         let Settings { params, statements } = self.settings()?;
         // The plan is for the build that follows its directives.
-        let mut as_built = Flags { stops_other_builds: self.stops_other_builds, ..flags.clone() };
+        let mut as_built = Flags { stops_other_builds: is_for_one_build, ..flags.clone() };
         as_built.defines.push(self.dialect.family().macro_definition().into());
         let has_openmp_flag = self.ignores_openmp() && as_built.drop_openmp();
         let compiler = Compiler::new(&args.build.cc, &as_built)?;
@@ -168,18 +181,18 @@ impl<'a> Job<'a> {
             |sources: &mut Sources, parses: &mut Parses| self.read(sources, &compiler, &as_built, &statements, parses);
         let program = read(&mut originals, &mut Parses::default())?;
         if has_openmp_flag && program.thread_regions.is_empty() {
-            return Job { kept_openmp: Some("it has no directives"), ..self }.with_plan_for(machine, finish);
+            return Job { kept_openmp: Some("it has no directives"), ..self }.try_plan(machine, finish);
         }
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
         if let Some(reason) = program.ignores_openmp.then(|| facts.reliance_on_openmp()).flatten() {
             let (path, line) = (originals[reason.span.file].path.display(), reason.span.line);
             let cause = format!("{path}:{line}: {}", reason.message);
-            return Job { kept_openmp: Some(&cause), ..self }.with_plan_for(machine, finish);
+            return Job { kept_openmp: Some(&cause), ..self }.try_plan(machine, finish);
         }
         let plan = self.plan(&facts, machine, &options)?;
         if has_openmp_flag && !plan.kernels.is_empty() && !plan.excludes_openmp {
             let cause = "none of them would move";
-            return Job { kept_openmp: Some(cause), ..self }.with_plan_for(machine, finish);
+            return Job { kept_openmp: Some(cause), ..self }.try_plan(machine, finish);
         }
         // Restructured versions are compared with this plan, so they take its sizes.
         let options = Options { growth: plan.long_run.as_ref().map(|run| Growth::Doublings(run.doublings)), ..options };
@@ -192,20 +205,24 @@ impl<'a> Job<'a> {
             flags: &flags.fortran,
             machine,
             options: &options,
+            is_for_one_build,
             refusals: Default::default(),
             parses: Default::default(),
         };
-        // Changed code would outlive the lines that stop the other builds.
-        let may_change = !self.stops_other_builds;
-        let restructured =
-            (args.restructure && may_change).then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
+        let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
         let best = restructured.as_ref().map_or(&plan, |(.., new)| new);
-        if !args.all_safe && best.leaves_much() && program.stoppable_code().next().is_some() {
-            let alone = Flags { stops_other_builds: true, ..as_built.clone() };
-            let program = self.read(&mut self.sources()?, &compiler, &alone, &statements, &mut Parses::default())?;
-            if Plan::new(&Facts::new(&program), machine, &options)?.is_far_ahead_of(best) {
-                return Job { stops_other_builds: true, ..self }.with_plan_for(machine, finish);
+        match self.for_all_builds {
+            // If neither moves anything, this one has the true reasons.
+            Some(other) if !best.is_far_ahead_of(other) && best.kernels.len() + other.kernels.len() > 0 => {
+                return Ok(None);
             }
+            None if !args.all_safe && best.leaves_much() && program.stoppable_code().next().is_some() => {
+                let alone = Job { for_all_builds: Some(best), ..self };
+                if let Some(result) = alone.try_plan(machine, finish)? {
+                    return Ok(Some(result));
+                }
+            }
+            _ => {}
         }
         let refusals = task.refusals.lock().map(|own| own.clone()).unwrap_or_default();
         let mut notes = self.project.map(|project| project.notes(&originals)).unwrap_or_default();
@@ -214,7 +231,7 @@ impl<'a> Job<'a> {
                 .filter(|_| !program.thread_regions.is_empty())
                 .map(|cause| format!("your OpenMP stays in the build, and its loops on the host: {cause}")),
         );
-        notes.extend(self.stops_other_builds.then(|| FOR_ONE_BUILD.into()));
+        notes.extend((is_for_one_build && !best.kernels.is_empty()).then(|| FOR_ONE_BUILD.into()));
         let build =
             self.project.map(|project| if project.recording.is_cmake { BuildSystem::CMake } else { BuildSystem::Make });
         let report = Report {
@@ -245,7 +262,7 @@ impl<'a> Job<'a> {
                 finish(report, &version.options)
             }
             None => {
-                let hints = if args.restructure || !may_change { None } else { task.hints(&facts, &plan, self.hints)? };
+                let hints = if args.restructure { None } else { task.hints(&facts, &plan, self.hints)? };
                 finish(Report { restructuring: hints.as_ref(), ..report }, &options)
             }
         };

@@ -269,6 +269,10 @@ impl Place {
 }
 
 impl Expr {
+    pub fn as_procedure(&self) -> Option<ProcId> {
+        if let ExprKind::Procedure(proc) = self.unconverted().kind { Some(proc) } else { None }
+    }
+
     pub fn new(kind: ExprKind, ty: Type) -> Self {
         Self { kind, ty, anchor: Anchor::NONE }
     }

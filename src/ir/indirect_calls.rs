@@ -2,12 +2,17 @@
 //!
 //! In a whole program, a pointer to a procedure holds one of those whose address the source takes, and a variable that is only
 //! ever given procedures' names holds one of those. The callees of a call are those among them that take its arguments. The C
-//! front end writes a call with several as a chain of tests, so that each call has one, and each then becomes a direct call.
-//! That is of use only if it settles every call, and no pointer reaches code that could call it unseen.
+//! front end writes a call with several as a chain of tests, and one with none as the crash that it is. Each call then has one
+//! callee, and becomes direct. That is of use only if it settles every call, and no pointer reaches code that could call it unseen.
+//! A procedure that the system gets by name, as `qsort` does, keeps its unknown callers.
 
 use rustc_hash::FxHashMap;
+use tracing::debug;
 
-use super::{Body, Call, Callee, Expr, ExprKind, ObjectId, ProcId, Program, Stmt, StmtId, StmtKind, Taken, UnitId};
+use super::{
+    Body, Call, Callee, Expr, ExprKind, ObjectId, Proc, ProcId, Program, Stmt, StmtId, StmtKind, Taken, Type, UnitId,
+    VarId,
+};
 
 const MAX_CALLEES: usize = 16;
 
@@ -18,14 +23,14 @@ pub type Callees = FxHashMap<(UnitId, u32, u32), Vec<ProcId>>;
 type Held = FxHashMap<ObjectId, Option<Vec<ProcId>>>;
 
 impl Program {
-    /// The calls that need a chain of tests. There are none unless that would make all calls direct.
+    /// The calls that do not have just one callee. There are none unless that would make all calls direct.
     pub fn calls_with_several_callees(&self) -> Callees {
         let is_indirect = |stmt: &Stmt| matches!(stmt.as_call(), Some(Call { callee: Callee::Indirect(_), .. }));
         if !self.stmts.values().iter().any(is_indirect) {
             return Callees::default();
         }
         let all = self.callees_of_pointers(&self.addresses_taken()).unwrap_or_default();
-        let several = all.into_iter().filter(|(_, own)| own.len() > 1);
+        let several = all.into_iter().filter(|(_, own)| own.len() != 1);
         let place = |id: StmtId| {
             let stmt = &self.stmts[id];
             (self.procs[stmt.proc].unit, stmt.positions.start, stmt.positions.end)
@@ -46,15 +51,16 @@ impl Program {
         true
     }
 
-    fn callees_of_pointers(&self, Taken { objects, procs: taken }: &Taken) -> Option<Vec<(StmtId, Vec<ProcId>)>> {
-        if taken.is_empty() || taken.iter().any(|&proc| self.procs[proc].root().is_none()) {
+    fn callees_of_pointers(
+        &self,
+        Taken { objects, procs: taken, callbacks }: &Taken,
+    ) -> Option<Vec<(StmtId, Vec<ProcId>)>> {
+        if let Some(cause) = self.opening(taken, callbacks) {
+            debug!("calls through pointers stay unknown: {cause}");
             return None;
         }
         let mut held = self.procedures_in_variables();
         objects.iter().for_each(|object| _ = held.remove(object));
-        if !self.is_closed(self.keeps_procedures_in(&held)) {
-            return None;
-        }
         let mut all = Vec::new();
         for (id, stmt) in self.stmts.iter() {
             let Some(Call { callee: Callee::Indirect(pointer), args, .. }) = stmt.as_call() else { continue };
@@ -67,14 +73,16 @@ impl Program {
                 let params = self.procs[proc].params.iter().map(|&param| self.vars[param].ty);
                 params.map(|ty| ty.may_hold_pointers()).eq(args.iter().map(|arg| arg.ty.may_hold_pointers()))
             });
-            if !(1..=MAX_CALLEES).contains(&callees.len()) {
+            if callees.len() > MAX_CALLEES || callees.iter().any(|&proc| self.procs[proc].root().is_none()) {
                 return None;
             }
             all.push((id, callees));
         }
-        let is_called = |proc: &ProcId| all.iter().any(|(_, callees)| callees.contains(proc));
-        // One that takes more arguments than it names fits no call above, though a call may reach it.
-        taken.iter().all(|proc| is_called(proc) && !self.procs[*proc].is_variadic).then_some(all)
+        let is_called =
+            |proc: &ProcId| callbacks.contains(proc) || all.iter().any(|(_, callees)| callees.contains(proc));
+        // One that takes other arguments than it names fits no call above, though a call may reach it.
+        let fits = |proc: &ProcId| is_called(proc) && !self.procs[*proc].is_variadic;
+        taken.iter().all(fits).then_some(all)
     }
 
     fn procedures_in_variables(&self) -> Held {
@@ -102,48 +110,48 @@ impl Program {
         held
     }
 
-    /// Whether pointers to procedures are only ever given to such variables, tested and called.
-    fn keeps_procedures_in(&self, held: &Held) -> bool {
-        let is_holder = |object: ObjectId| {
-            self.objects[object].scalar.is_some()
-                && held.get(&object).is_some_and(|own| own.as_ref().is_some_and(|procs| !procs.is_empty()))
-        };
-        let has_one = |expr: &Expr| {
-            expr.any(|part| {
-                matches!(part.kind, ExprKind::Procedure(_))
-                    || part.as_scalar().is_some_and(|var| is_holder(self.vars[var].object))
-            })
-        };
-        let hands_on = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Assign(place, value) => {
-                has_one(value) && !place.as_scalar().is_some_and(|var| is_holder(self.vars[var].object))
-            }
-            StmtKind::Call(call) => call.args.iter().any(has_one),
-            StmtKind::Return(value) => value.iter().any(has_one),
-            _ => false,
-        };
-        !self.stmts.values().iter().any(hands_on)
-            && self.objects.iter().all(|(id, object)| is_holder(id) || !object.initial.iter().any(has_one))
+    /// Whether a call goes to the system's libraries.
+    pub fn leaves_program(&self, call: &Call) -> bool {
+        match call.callee {
+            Callee::Procedure(proc) => matches!(self.procs[proc].body, Body::System),
+            Callee::Library(_) => true,
+            Callee::Indirect(_) => false,
+        }
     }
 
-    /// Whether all code that can get or give a pointer to a procedure is readable C in this build.
-    fn is_closed(&self, is_kept_from_system: bool) -> bool {
-        let is_followed = |callee: &Callee| match callee {
-            Callee::Procedure(proc) => {
-                self.procs[*proc].root().is_some()
-                    || is_kept_from_system && matches!(self.procs[*proc].body, Body::System)
+    /// How code other than this build's readable C may get or give a pointer to a procedure.
+    fn opening(&self, taken: &[ProcId], callbacks: &[ProcId]) -> Option<&'static str> {
+        let procs = self.procs.values();
+        let is_unseen =
+            |proc: ProcId| self.procs[proc].root().is_none() && !matches!(self.procs[proc].body, Body::System);
+        let mut callees = self.stmts.values().iter().filter_map(Stmt::as_call).map(|call| &call.callee);
+        Some(match () {
+            _ if self.vars.values().iter().any(|var| var.bounds.is_some()) => "it has Fortran",
+            _ if self.has_foreign_files
+                || procs.iter().filter(|proc| proc.is_main).count() != 1
+                || callees.any(|callee| matches!(*callee, Callee::Procedure(proc) if is_unseen(proc))) =>
+            {
+                "it is not whole"
             }
-            Callee::Library(routine) => !routine.is_unpredictable(),
-            Callee::Indirect(_) => true,
+            _ if procs.iter().any(|proc| proc.address_taken || matches!(proc.body, Body::Opaque { .. })) => {
+                "some code is unreadable"
+            }
+            _ if self.trades_procedures => "the system may give or take such a pointer",
+            _ if taken.iter().any(|proc| self.procs[*proc].root().is_none() && !callbacks.contains(proc)) => {
+                "one may lead to a library routine"
+            }
+            _ if self.stmts.values().iter().any(|stmt| self.may_use_procedures(stmt)) => "another build may use one",
+            _ => return None,
+        })
+    }
+
+    /// Whether a statement is inactive code that could call through a pointer, or hand a procedure on.
+    fn may_use_procedures(&self, stmt: &Stmt) -> bool {
+        let StmtKind::Inactive { vars, procs, .. } = &stmt.kind else { return false };
+        let holds_one = |&var: &VarId| self.leads_to_function(self.vars[var].c_type());
+        let trades = |proc: &Proc| {
+            proc.root().is_some() && (proc.result == Some(Type::Pointer) || proc.params.iter().any(holds_one))
         };
-        !self.has_foreign_files
-            && self.procs.values().iter().filter(|proc| proc.is_main).count() == 1
-            && self.procs.values().iter().all(|proc| !proc.address_taken && !matches!(proc.body, Body::Opaque { .. }))
-            && self.vars.values().iter().all(|var| var.bounds.is_none())
-            && self
-                .stmts
-                .values()
-                .iter()
-                .all(|stmt| !stmt.is_inactive() && stmt.as_call().is_none_or(|call| is_followed(&call.callee)))
+        vars.iter().any(holds_one) || procs.iter().any(|&proc| trades(&self.procs[proc]))
     }
 }

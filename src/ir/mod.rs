@@ -72,6 +72,8 @@ pub struct Program {
     pub ignores_openmp: bool,
     /// Whether some of the given files are in a language that genacc cannot read.
     pub has_foreign_files: bool,
+    /// Whether the system's libraries may give or take a pointer to a procedure, other than by its name in an argument.
+    pub trades_procedures: bool,
     /// The variables that a main program shares with its internal procedures, by the line above which SAVE can name them.
     pub unsaved: std::collections::BTreeMap<Span, std::collections::BTreeSet<String>>,
     /// The `If`s whose first branch gives an array other storage, because its extents differ from some others.
@@ -287,9 +289,9 @@ impl Program {
     pub fn finish(&mut self) {
         let taken = self.addresses_taken();
         let is_resolved = self.resolve_indirect_calls(&taken);
-        let Taken { objects, procs } = taken;
+        let Taken { objects, procs, callbacks } = taken;
         objects.into_iter().for_each(|object| self.objects[object].address_taken = true);
-        procs.into_iter().filter(|_| !is_resolved).for_each(|proc| self.procs[proc].address_taken = true);
+        if is_resolved { callbacks } else { procs }.into_iter().for_each(|proc| self.procs[proc].address_taken = true);
     }
 
     fn addresses_taken(&self) -> Taken {
@@ -307,7 +309,9 @@ impl Program {
         }
         procs.sort();
         procs.dedup();
-        Taken { objects, procs }
+        let outside = self.stmts.values().iter().filter_map(Stmt::as_call).filter(|call| self.leaves_program(call));
+        let callbacks = outside.flat_map(|call| &call.args).filter_map(Expr::as_procedure).collect();
+        Taken { objects, procs, callbacks }
     }
 }
 
@@ -315,4 +319,6 @@ impl Program {
 struct Taken {
     objects: Vec<ObjectId>,
     procs: Vec<ProcId>,
+    /// Those of the procedures that the system's libraries get by name.
+    callbacks: Vec<ProcId>,
 }

@@ -177,6 +177,7 @@ impl Program {
     fn show_type(&self, ty: &DataType) -> String {
         match ty {
             DataType::Unknown => "?".into(),
+            DataType::Function => "function".into(),
             DataType::Number(number) => number.to_string(),
             DataType::Pointer(target) => format!("*{}", self.show_type(target)),
             DataType::Array(element, count) => {

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{Expr, ExprKind, Program, RecordId, Type};
 
 /// A copy of a record follows no more members than this.
@@ -14,9 +16,10 @@ const MAX_ELEMENTS: i64 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum DataType {
-    /// A function, `void`, or a type that the front end does not describe.
+    /// `void`, or a type that the front end does not describe.
     #[default]
     Unknown,
+    Function,
     Number(Type),
     Pointer(Arc<DataType>),
     /// With its number of elements, if that is stated.
@@ -28,6 +31,8 @@ pub enum DataType {
 pub struct Record {
     /// In order of offset, without those that share storage.
     pub members: Vec<Member>,
+    /// The types of the others.
+    pub unlisted: Vec<DataType>,
     /// `None` unless the layout is known.
     pub size: Option<Expr>,
     /// Whether only its own module may name some member.
@@ -77,6 +82,22 @@ impl DataType {
 }
 
 impl Program {
+    /// Whether pointers, arrays and members lead from a type to a function.
+    pub fn leads_to_function(&self, ty: &DataType) -> bool {
+        let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+        while let Some(next) = pending.pop() {
+            match next {
+                DataType::Function => return true,
+                DataType::Record(id) if seen.insert(*id) => {
+                    let record = &self.records[*id];
+                    pending.extend(record.members.iter().map(|member| &member.ty).chain(&record.unlisted));
+                }
+                _ => pending.extend(next.element()),
+            }
+        }
+        false
+    }
+
     /// The type of the record that a C pointer points to, where its variable or its path declares that.
     pub fn record_behind(&self, pointer: &Expr) -> Option<RecordId> {
         match &pointer.kind {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Line;
@@ -102,6 +103,13 @@ impl<'a> Draft<'a> {
         let changed = self.hunks.iter().find(|hunk| hunk.file == users.file && hunk.original.contains(&users.line));
         let unchanged = || self.rows[&users.file].iter().take_while(|row| row.origin != users.line).count() as u32 + 1;
         Span { line: changed.map_or_else(unchanged, |hunk| hunk.lines.start), ..users }
+    }
+
+    /// A file's last line as it stands, with its number in the draft.
+    pub fn last_line(&self, file: FileId) -> Line {
+        let rows = &self.rows[&file];
+        let text = rows.last().map_or(&[][..], |row| row.text.trim_end_with(|end| matches!(end, '\r' | '\n')));
+        Line { text: text.into(), origin: rows.len() as u32 }
     }
 
     pub fn texts(&self, hunk: &Hunk) -> record::Hunk {

@@ -66,6 +66,8 @@ pub struct Task<'a> {
     pub flags: &'a FortranFlags,
     pub machine: &'a Machine,
     pub options: &'a Options,
+    /// Whether `read` leaves out the code of other builds.
+    pub is_for_one_build: bool,
     /// Why a step has left a statement of the user's alone, by its line.
     pub refusals: Mutex<BTreeMap<Span, &'static str>>,
     pub parses: Mutex<Parses>,
@@ -150,6 +152,10 @@ impl Task<'_> {
         if !self.options.all_safe && plan.serial.seconds < self.machine.compiler.start_up_s {
             return Ok(None);
         }
+        let mut stopped = facts.program.units.values().iter().filter(|unit| !unit.unread_builds.is_empty());
+        if self.is_for_one_build && !stopped.all(|unit| unit.end.is_none_or(|end| (self.is_editable)(end.file))) {
+            return Ok(None);
+        }
         let (manners, is_applied) = (reading::manners(self), only.is_none());
         let mut draft = Draft::new(self.sources);
         draft.omitted = cold::lines(self, facts, plan).into();
@@ -158,7 +164,14 @@ impl Task<'_> {
         draft.omitted = Default::default();
         while !draft.hunks.is_empty() {
             let (tested, _) = draft.with(&if is_applied { reliance::tests(&draft, &manners) } else { Vec::new() });
-            let version = self.read(&tested)?;
+            let stops_others = is_applied && self.is_for_one_build;
+            let (tested, _) =
+                tested.with(&if stops_others { reliance::stops(&tested, &manners, facts.program) } else { Vec::new() });
+            let mut version = self.read(&tested)?;
+            for unit in version.program.units.ids().filter(|_| stops_others) {
+                let stopped = &facts.program.units[unit].unread_builds;
+                version.program.units[unit].unread_builds.retain(|condition| !stopped.contains(condition));
+            }
             let options = match is_applied {
                 true => version.options.clone(),
                 false => Options { explains: false, steps: 0, ..version.options.clone() },

@@ -11,6 +11,7 @@
 //!
 //! Fortran has no such statement, so a BLOCK divides a constant by zero, on a line that names genacc. Unlike the tests that a
 //! plan needs, these are part of the code: they hold without OpenACC, and through any later `annotate`.
+//! So is the `#error` for other builds, where the program was read for one alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,9 +24,9 @@ use super::regions::is_claimed;
 use super::scene::Scene;
 use crate::algebra::{Constraint, Poly, Sym};
 use crate::analysis::values::{Origin, Trust};
-use crate::ir::{Point, ProcId, Slot, StmtId};
+use crate::ir::{Point, ProcId, Program, Slot, StmtId};
 use crate::plan::test_for;
-use crate::source::{RESTRUCTURED, Span, c_stop};
+use crate::source::{FileId, RESTRUCTURED, Span, c_stop};
 
 const ADVICE: &str = "run genacc strip, and restructure again";
 /// How far up the call graph a test may go.
@@ -194,6 +195,35 @@ pub fn tests(draft: &Draft, manners: &Manners) -> Vec<Edit> {
         Edit { file: place.file, old: place.line..place.line, new, changes: Vec::new() }
     };
     places.into_iter().map(edit).collect()
+}
+
+/// The edits that stop, for good, the builds whose code a reading for one build leaves out.
+pub fn stops(draft: &Draft, manners: &Manners, program: &Program) -> Vec<Edit> {
+    // By each file's first or last line.
+    let mut places: BTreeMap<(FileId, bool), BTreeSet<&String>> = BTreeMap::new();
+    for (unit, end) in program.units.values().iter().filter_map(|unit| Some((unit, unit.end?))) {
+        for condition in &unit.unread_builds {
+            match unit.tested_at_start.get(condition) {
+                Some(tests) => places.entry((end.file, false)).or_default().extend(tests),
+                None => _ = places.entry((end.file, true)).or_default().insert(condition),
+            }
+        }
+    }
+    let edit = |((file, is_last), conditions): ((FileId, bool), BTreeSet<&String>)| {
+        let comment = manners[&file].0.comment(&format!("{RESTRUCTURED} for this build's code only."), "");
+        let tests: Vec<String> = conditions.iter().map(|condition| format!("({condition})")).collect();
+        let stop = format!("#if {}\n#error \"{ADVICE}\"\n#endif", tests.join(" || \\\n    "));
+        let lines = comment.iter().map(String::as_str).chain(stop.lines());
+        let mut new: Vec<Line> = lines.map(|text| Line { text: text.into(), origin: 0 }).collect();
+        if !is_last {
+            return Edit { file, old: 1..1, new, changes: Vec::new() };
+        }
+        let last = draft.last_line(file);
+        let old = last.origin..last.origin + 1;
+        new.insert(0, last);
+        Edit { file, old, new, changes: Vec::new() }
+    };
+    places.into_iter().filter(|(_, conditions)| !conditions.is_empty()).map(edit).collect()
 }
 
 fn compiled_test(style: &Style, condition: &str) -> Node {

@@ -2,7 +2,7 @@
 
 use crate::algebra::{Poly, Sym};
 use crate::analysis::Facts;
-use crate::analysis::values::{Origin, PhiKind, Run};
+use crate::analysis::values::{Operation, Origin, PhiKind, Run};
 use crate::ir::{Counter, Expr, ExprKind, Place, Program, StmtId, VarId};
 
 /// An array of at most this size only holds a few results.
@@ -12,7 +12,15 @@ const FEW_BYTES: i64 = 1024;
 pub fn step_of(facts: &Facts, run: &Run, sym: Sym) -> Option<Poly> {
     let values = &facts.values;
     let Origin::Phi(PhiKind::Iterations, incoming) = &values.symbols[sym].origin else { return None };
-    let step = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)? - Poly::from(sym);
+    let mut next = incoming.get(1).filter(|_| values.symbols[sym].born == run.start)?;
+    // An unsigned variable steps modulo its size.
+    if let Some(Origin::Derived(Operation::Wrap(ty), plain, _)) = next.as_sym().map(|own| &values.symbols[own].origin)
+        && ty.is_unsigned()
+        && *ty == values.symbols[sym].ty
+    {
+        next = plain;
+    }
+    let step = next - Poly::from(sym);
     (!step.is_lost() && !step.is_zero() && step.symbols().all(|part| !values.varies_in(part, run))).then_some(step)
 }
 

@@ -213,3 +213,31 @@ fn other_builds_stop_where_their_code_would_keep_the_gain_down() {
     let build = "gcc -fopenacc -foffload=disable -fsyntax-only -DSTEPS=3 -DDEBUG main.c";
     assert!(Run::of(project.command("sh", "-c").arg(build)).stderr.contains("genacc: annotate again"));
 }
+
+#[test]
+fn code_that_is_restructured_for_one_build_stops_the_others_for_good() {
+    let items = "double u[N], v[N];
+        void relax(double *to, const double *from) {
+            int k = 1;
+            for (int i = 1; i < N - 1; i++) {
+                to[k] = sin(from[i - 1] + from[i + 1] + i);
+                k++;
+            }
+        }
+        void (*method)(double *, const double *) = relax;";
+    let main = "for (int t = 0; t < STEPS; t++) {\nmethod(v, u);\n#ifdef DEBUG\nrelax(v, v);\n#endif\nmethod(u, v);\n}
+        printf(\"%g\\n\", u[9]);";
+    let (project, small) = (c_program(items, main), "-DSTEPS=3");
+    let (serial, original) = (project.run_on_host(small, ""), project.text("main.c"));
+    project.genacc("annotate . -DN=4000000 -DSTEPS=500 --restructure").succeeds();
+    let device = project.run_on_device(small, "");
+    assert!(device.agrees_with(&serial) && device.launches == 6, "{device:?}");
+    assert_eq!(project.text("main.c").matches("defined(DEBUG)").count(), 1, "{}", project.text("main.c"));
+    let refusal =
+        |project: &Project| Run::of(&mut project.command("gcc", "-fsyntax-only -DSTEPS=3 -DDEBUG main.c")).stderr;
+    let kept = Project::new(project.read("main.c"));
+    kept.genacc("strip . --keep-restructured");
+    assert!(refusal(&kept).contains("run genacc strip"));
+    project.genacc("strip .").succeeds();
+    assert_eq!(project.text("main.c").trim_end(), original.trim_end());
+}

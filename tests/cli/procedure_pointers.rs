@@ -64,3 +64,41 @@ fn a_kernel_may_pass_an_untyped_pointer() {
     assert!(project.explain("--all-safe").loops.iter().all(|found| found.decision == "offload"));
     check_program(&project);
 }
+
+#[test]
+fn a_callback_of_the_system_and_a_hook_that_is_never_set_leave_the_others_known() {
+    let items = "#include <string.h>
+        double u[N], v[N];
+        struct { void (*advance)(double *, const double *); void (*hook)(int, int, int); } solver;
+        void damp(double *to, const double *from) {
+            for (int i = 0; i < N - 1; i++) // @par
+                to[i + 1] = 0.5 * from[i] + i;
+        }
+        int order(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }";
+    let main = "int keys[] = {3, 1, 2};
+        char words[] = \"a b\";
+        qsort(keys, 3, sizeof keys[0], order);
+        puts(strtok(words, \" \"));
+        solver.advance = damp;
+        for (int t = 0; t < 6; t++) {
+            solver.advance(u, v);
+#ifdef DEBUG
+            printf(\"%d\\n\", t);
+#endif
+            if (solver.hook)
+                solver.hook(t, 1, 2);
+        }
+        printf(\"%d %g\\n\", keys[0], u[N - 1]);";
+    check_program(&c_program(items, main));
+}
+
+#[test]
+fn a_pointer_that_the_system_or_another_build_gets_may_be_called_with_anything() {
+    let ways = [
+        "if (argc > 5) qsort(v, 2, sizeof v[0], (int (*)(const void *, const void *))advance);",
+        "#ifdef DEBUG\nadvance(u, u, &one);\n#endif",
+    ];
+    for way in ways {
+        check(&format!("advance = damp;\n{way}"), "guard", "");
+    }
+}

@@ -83,9 +83,11 @@ fn flat_subscripts_are_delinearized() {
             for (int i = 0; i < m; i++) // parallel
                 for (int j = 0; j < n; j++)
                     for (int k = 0; k < m; k++) a[(i * n + j) * m + k] = i;
-            for (int i = 0; i < m; i++) // serial: dependence
+            for (int i = 0; i < m; i++) // parallel: guarded
                 for (int j = 0; j < n; j++)
                     for (int k = 0; k < m; k++) a[(i * m + j) * m + k] = i;
+            for (int i = 0; i < m; i++) // serial: dependence
+                for (int j = 0; j < 2 * n; j++) a[i * n + j] = i;
         }",
     );
 }
@@ -156,4 +158,27 @@ fn a_negative_short_does_not_pass_for_a_modest_size() {
     let main = "volatile short given = -32768;\nshort s = given;\nSTEP(z)\nfor (int i = 0; i < 100; i++)\n\
                 z[(unsigned short)s + i] = 0.5 * z[s + 65535 + i] + i;\nprintf(\"%g\\n\", z[32800] + z[9]);";
     c_program("double z[70000];", main).verify(". --all-safe").passes();
+}
+
+#[test]
+fn three_run_time_pitches_are_tested() {
+    let launches = |pitches: &str| {
+        let main = format!(
+            "volatile int given[] = {{6, {pitches}}};
+            int n = given[0], sx = given[1], sy = given[2], sz = given[3];
+            double *a = calloc(1000, sizeof *a), sum = 0;
+            for (int i = 0; i < n; i++)
+                for (int j = 0; j < n; j++)
+                    for (int k = 0; k < n; k++)
+                        a[400 + i * sx + j * sy + k * sz] = 0.5 * a[400 + i * sx + j * sy + k * sz] + i + 2 * j + 3 * k;
+            for (int i = 0; i < 1000; i++) sum = 0.99 * sum + a[i];
+            printf(\"%g\\n\", sum);"
+        );
+        let project = c_program("", &main);
+        project.follows(Change::None);
+        assert!(project.text("main.c").contains("acc loop vector"), "{}", project.text("main.c"));
+        project.verify(".").passes();
+        project.run_on_device("", "").launches
+    };
+    assert_eq!(["49, 7, 1", "35, 6, 1", "36, 5, 1", "3, -6, 1", "36, 6, 0"].map(launches), [1, 0, 0, 0, 0]);
 }

@@ -1,7 +1,7 @@
 /* Integers and pointers that step along with the counter are computed from it. */
 #include <stdio.h>
 
-enum { N = 40, ROUNDS = 200, CASES = 4 };
+enum { N = 40, ROUNDS = 200, CASES = 5 };
 static double a[N][N], b[N][N], x[N];
 
 static void running_index(void) {
@@ -17,6 +17,19 @@ static void pointers(void) {
     double *to = (double *)a;
     const double *from = (double *)b;
     for (int i = 0; i < N * N; i++) *to++ = 2 * *from++; // changed: from the counter
+}
+
+/* It starts just below zero, modulo its size. */
+static void unsigned_index(void) {
+    unsigned k = -1;
+    size_t from = N * N;
+    for (int i = 0; i < N * N; i++) { // changed: from the counter
+        k++;
+        from -= 1;
+        if (i % 7 == 0) continue;
+        a[i / N][i % N] = k + 2.0 * from;
+    }
+    x[0] = k + from;
 }
 
 /* The step depends on the data. */
@@ -62,6 +75,8 @@ int main(void) {
         sums[2] += drain();
         narrow();
         sums[3] += drain();
+        unsigned_index();
+        sums[4] += drain();
     }
     for (int k = 0; k < CASES; k++) printf("%.0f\n", sums[k]);
     return 0;

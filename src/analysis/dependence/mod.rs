@@ -2,13 +2,14 @@
 //!
 //! `verdict` checks that the loop is counted and has no side effects, and sorts the scalars that it assigns into private ones,
 //! reductions and last values. `pairs` puts each pair of accesses to the integer solver. For a pair that may meet, `remedies` tries
-//! a private copy, the user's word, a run-time overlap test and an atomic update. The result is a [`Proof`], or the first reason
+//! a private copy, the user's word, a run-time overlap test and an atomic update, and `conditions` a test of sizes. The result is a [`Proof`], or the first reason
 //! against one. What the solver cannot decide counts as a dependence.
 //!
 //! `reordering` puts the same questions for transformations, about any two parts of some statements. `speculation` asks
 //! whether iterations may run that the serial program never reaches.
 
 mod array_reductions;
+mod conditions;
 mod names;
 mod overruns;
 mod pairs;

@@ -164,18 +164,15 @@ impl<'a> DependenceTest<'a> {
                         None => {
                             let resolved = remedies.resolve([first, second], proof, || self.explain(first, second));
                             if let Err(reason) = resolved {
-                                let pair = [write, other];
-                                let condition = match are_aligned {
-                                    true => self.level_condition(pair).or_else(|| self.slice_condition(pair)),
-                                    false => None,
-                                };
-                                let Some(condition) = condition else {
+                                let conditions = self.facts.conditions_for(self.run, [first, second]);
+                                if conditions.is_empty() {
                                     objections.raise(Err(reason))?;
                                     continue 'roots;
-                                };
-                                let condition = Condition::Holds(condition);
-                                if proof.tests.iter().all(|known| known.condition != condition) {
-                                    proof.tests.push(RunTimeTest { condition, reason });
+                                }
+                                for condition in conditions.into_iter().map(Condition::Holds) {
+                                    if proof.tests.iter().all(|known| known.condition != condition) {
+                                        proof.tests.push(RunTimeTest { condition, reason: reason.clone() });
+                                    }
                                 }
                             }
                         }
@@ -247,64 +244,6 @@ impl<'a> DependenceTest<'a> {
 
     fn in_other_iteration(&self, poly: &Poly) -> Poly {
         poly.substitute(|sym| self.facts.values.varies_in(sym, self.run).then(|| Sym(sym.0 + OTHER_ITERATION).into()))
-    }
-
-    /// A test under which two accesses lie in different time levels of one array, as `new /= old` is for `u(i,new)` and `u(j,old)`.
-    /// Counters are no such levels, since an outer loop would bring them together in turn.
-    fn level_condition(&self, pair: [usize; 2]) -> Option<Constraint> {
-        let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
-        let varies = |sym: Sym| values.varies_in(sym, self.run);
-        let is_level = |index: &Poly| {
-            !index.is_lost()
-                && index.symbols().any(|sym| values.symbols[sym].known.is_none())
-                && index.symbols().all(|sym| !varies(sym) && !matches!(values.symbols[sym].origin, Origin::Index(_)))
-        };
-        let subscripts =
-            self.facts.paired_subscripts(accesses, &varies).filter(|_| accesses[0].root == accesses[1].root)?;
-        let differences = subscripts.into_iter().filter(|both| both.iter().all(is_level)).map(|[a, b]| a - b);
-        let difference = differences.into_iter().find(|own| own.as_const().is_none())?;
-        // One test serves a pair in either order.
-        let is_negative = difference.terms().first().is_some_and(|term| term.1 < 0);
-        Some(Constraint::NonZero(if is_negative { difference * -1 } else { difference }))
-    }
-
-    /// A test of run-time sizes under which two accesses stay in the slices of their own iterations, as `used <= pitch` is.
-    fn slice_condition(&mut self, pair: [usize; 2]) -> Option<Constraint> {
-        let (values, accesses) = (&self.facts.values, pair.map(|at| self.accesses[at]));
-        let pitch = accesses[0].offset.coefficient_of(self.index.sym)?;
-        let is_run_time = |poly: &Poly| poly.symbols().any(|sym| values.symbols[sym].known.is_none());
-        if !is_run_time(&pitch) || accesses[0].root != accesses[1].root || values.symbols.born(&pitch) >= self.run.start
-        {
-            return None;
-        }
-        let end = |access: &Access, side: usize| {
-            let mut offset = &access.offset - &pitch * Poly::from(self.index.sym);
-            for index in values.indices_around(access.scope).take_while(|index| index.sym != self.index.sym) {
-                let falls = offset.coefficient_of(index.sym)?.terms().iter().any(|term| term.1 < 0);
-                offset = offset
-                    .substitute(|sym| (sym == index.sym).then(|| index.bounds()[side ^ usize::from(falls)].clone()));
-            }
-            Some(offset)
-        };
-        let mut margins = Vec::new();
-        for [first, second] in [accesses, [accesses[1], accesses[0]]] {
-            let margin = &pitch + end(second, 0)? - end(first, 1)? - first.size.as_ref()?;
-            margins.push(margin.divide_exactly(&margin.content().max(1).into())?);
-        }
-        let tighter = usize::from((&margins[0] - &margins[1]).as_const()? > 0);
-        let margin = margins.swap_remove(tighter);
-        if values.symbols.born(&margin) >= self.run.start
-            || !is_run_time(&margin)
-            || !is_run_time(&(&margin * self.size_of(pair[0])? - &pitch))
-        {
-            return None;
-        }
-        let condition = Constraint::NonNegative(margin);
-        (self.conflict(pair, Trust::AnyBuild, std::slice::from_ref(&condition)) == Answer::No).then_some(condition)
-    }
-
-    fn size_of(&self, access: usize) -> Option<i64> {
-        self.accesses[access].size.as_ref()?.as_const()
     }
 
     fn can_conflict(&mut self, write: usize, other: usize) -> bool {

@@ -88,6 +88,7 @@ fn stepped(scene: &Scene, level: &Level, var: VarId) -> Option<Stepped> {
     let (facts, program, stmt) = (scene.facts, scene.program, level.stmt);
     let (ty, at, bytes) = (program.vars[var].ty, facts.names_at(Point::Before(stmt)), advance_of(scene, var, stmt)?);
     let is_plain = ty == Type::Pointer && scene.style.is_c()
+        || matches!(ty, Type::Int { bytes: 4 | 8, signed: false }) && scene.style.is_c()
         || matches!(ty, Type::Int { bytes: 4 | 8, signed: true }) && ty.holds_all_of(program.vars[level.var].ty);
     let is_stepped = facts.is_carried(var, stmt)
         && facts.reduction(var, stmt).is_none()

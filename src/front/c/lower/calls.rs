@@ -40,6 +40,7 @@ impl<'a> Lowerer<'a> {
         if (may_print || is_printf) && self.has_hidden_access(node) {
             return unreadable(node, "`%n`, which writes through an argument, or `%m`, which reads `errno`");
         }
+        self.note_traded_procedures(&callee, &values, value_is_used.then_some(&ty));
         let mut args: Vec<Expr> = values.into_iter().map(|value| value.expr).collect();
         match callee {
             Callee::Procedure(proc) => self.note_use(proc),
@@ -75,11 +76,33 @@ impl<'a> Lowerer<'a> {
         Ok(result.map_or_else(Value::nothing, |result| Value { expr: Expr::load(result), ty }))
     }
 
+    /// The system calls only what its prototypes declare as functions, and may hand one out as `void *`, as `dlsym` does.
+    fn note_traded_procedures(&mut self, callee: &Callee, values: &[Value], result: Option<&CType>) {
+        let program = &self.linker.program;
+        let is_unknown = match callee {
+            Callee::Procedure(proc) => matches!(program.procs[*proc].body, Body::System),
+            Callee::Library(routine) => routine.is_unpredictable(),
+            Callee::Indirect(_) => false,
+        };
+        let leads = |ty: &CType| program.leads_to_function(&self.data_type(ty));
+        let is_untyped = |ty: &CType| ty.element() == Some(&CType::Void);
+        let trades = |value: &Value| {
+            value.expr.as_procedure().is_none() && value.expr.unconverted().kind != ExprKind::Int(0) && leads(&value.ty)
+                || value.ty.element().is_some_and(is_untyped)
+        };
+        let may_trade =
+            is_unknown && (values.iter().any(trades) || result.is_some_and(|ty| leads(ty) || is_untyped(ty)));
+        self.linker.program.trades_procedures |= may_trade;
+    }
+
     /// A call through a pointer becomes one for each procedure that it may reach.
     fn emit_call(&mut self, call: Call, node: Node<'a>) -> Lowered<()> {
         let Callee::Indirect(pointer) = &call.callee else { return self.emit(StmtKind::Call(Box::new(call)), node) };
         let positions = self.draft(StmtKind::Block, node, Vec::new()).positions;
         let callees = self.linker.callees.get(&(self.unit_id, positions.start, positions.end));
+        if let Some(crash) = callees.filter(|all| all.is_empty()).and(LIBRARY.get("NULL")) {
+            return self.emit(StmtKind::Call(Box::new(Call { callee: Callee::Library(crash), ..call })), node);
+        }
         let Some((&last, others)) = callees.and_then(|all| all.split_last()) else {
             // In a block, it keeps the positions by which a second lowering finds it.
             let alone = self.draft(StmtKind::Call(Box::new(call)), node, Vec::new());

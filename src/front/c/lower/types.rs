@@ -214,19 +214,26 @@ impl<'a> Lowerer<'a> {
     }
 
     fn described(&self, record: &Record) -> ir::Record {
-        let own = record.members.iter().filter(|member| !member.overlaps && !member.volatile);
+        let (own, others): (Vec<_>, Vec<_>) =
+            record.members.iter().partition(|member| !member.overlaps && !member.volatile);
         let describe = |member: &Member| ir::Member {
             name: member.name.to_str_lossy().into_owned(),
             ty: self.data_type(&member.ty),
             offset: member.offset,
             shift: member.shift.clone(),
         };
-        ir::Record { members: own.map(describe).collect(), size: record.size.clone(), has_private_members: false }
+        ir::Record {
+            members: own.into_iter().map(describe).collect(),
+            unlisted: others.iter().map(|member| self.data_type(&member.ty)).collect(),
+            size: record.size.clone(),
+            has_private_members: false,
+        }
     }
 
     pub(super) fn data_type(&self, ty: &CType) -> DataType {
         match ty {
-            CType::Void | CType::Function(_) => DataType::Unknown,
+            CType::Void => DataType::Unknown,
+            CType::Function(_) => DataType::Function,
             CType::Arithmetic(number) => DataType::Number(*number),
             CType::Pointer(target) => DataType::Pointer(Arc::new(self.data_type(target))),
             CType::Array(element, count) => DataType::Array(Arc::new(self.data_type(element)), count.clone()),

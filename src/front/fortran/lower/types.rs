@@ -38,7 +38,12 @@ impl Lowerer<'_, '_> {
             members.push(Member { name: symbol.name.into(), ty, offset: symbol.offset, shift: None });
         }
         members.sort_by(|a, b| (a.offset, &a.name).cmp(&(b.offset, &b.name)));
-        Record { members, size: records[id].size.map(Expr::int), has_private_members: records[id].has_private_parts }
+        Record {
+            members,
+            unlisted: Vec::new(),
+            size: records[id].size.map(Expr::int),
+            has_private_members: records[id].has_private_parts,
+        }
     }
 
     /// The type of a symbol's storage, or of the pointer to that.
