@@ -36,7 +36,7 @@ mod testing;
 pub mod type_sizes;
 pub mod values;
 
-pub use self::dependence::{ArrayReduction, Condition, Proof, Reordering, Rules, Verdict};
+pub use self::dependence::{ArrayReduction, Condition, Proof, Reordering, Rules, RunTimeTest, Verdict};
 pub use self::facts::Facts;
 pub use self::privatization::REGISTER_BYTES;
 pub use self::reason::{Code, Objections, Reason};

@@ -216,7 +216,7 @@ impl<'a> Job<'a> {
             Some(other) if !best.is_far_ahead_of(other) && best.kernels.len() + other.kernels.len() > 0 => {
                 return Ok(None);
             }
-            None if !args.all_safe && best.leaves_much() && program.stoppable_code().next().is_some() => {
+            None if !args.all_safe && best.leaves_much() && program.can_stop_other_builds() => {
                 let alone = Job { for_all_builds: Some(best), ..self };
                 if let Some(result) = alone.try_plan(machine, finish)? {
                     return Ok(Some(result));

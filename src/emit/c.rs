@@ -101,7 +101,7 @@ impl Printer<'_> {
         match atom {
             Atom::Var(var) => of(self.0.vars[*var].ty),
             Atom::Constant(constant) => of(self.0.constants[*constant].ty),
-            Atom::Bracketed(_) => None,
+            Atom::Bracketed(_) | Atom::Element(..) => None,
             Atom::Operation(Operation::Wrap(ty), ..) => of(*ty),
             Atom::Operation(_, a, b) => {
                 a.0.iter().chain(&b.0).flat_map(|term| &term.1).filter_map(|atom| self.unsigned_bytes(atom)).max()
@@ -114,6 +114,10 @@ impl Printer<'_> {
             Atom::Var(var) => return self.0.vars[*var].name.clone(),
             Atom::Constant(constant) => return self.0.constants[*constant].name.clone(),
             Atom::Bracketed(inner) => return self.operand(inner),
+            Atom::Element(var, subscripts) => {
+                let subscripts = subscripts.iter().map(|own| format!("[{}]", self.formula(own, "long")));
+                return self.0.vars[*var].name.clone() + &subscripts.collect::<String>();
+            }
             Atom::Operation(operation, a, b) => (operation, self.operand(a), self.operand(b)),
         };
         let text = match operation {

@@ -130,6 +130,10 @@ impl Printer<'_> {
             Atom::Var(var) => return self.0.vars[*var].name.clone(),
             Atom::Constant(constant) => return self.0.constants[*constant].name.clone(),
             Atom::Bracketed(inner) => return self.operand(inner),
+            Atom::Element(var, subscripts) => {
+                let subscripts: Vec<String> = subscripts.iter().map(|own| self.formula(own, WIDE_INTEGER)).collect();
+                return format!("{}({})", self.0.vars[*var].name, subscripts.join(","));
+            }
             Atom::Operation(operation, a, b) => (*operation, a, b),
         };
         let text = match (operation, operation.function().map(|function| self.1.keyword(function))) {

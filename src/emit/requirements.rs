@@ -103,7 +103,7 @@ fn earliest(program: &Program, syntax: Syntax, formula: &Formula) -> Stage {
     let of_atom = |atom: &Atom| match atom {
         Atom::Constant(_) if syntax == Syntax::C => Stage::Compilation,
         Atom::Constant(id) if program.constants[*id].is_macro => Stage::Preprocessing,
-        Atom::Constant(_) | Atom::Var(_) => Stage::Run,
+        Atom::Constant(_) | Atom::Var(_) | Atom::Element(..) => Stage::Run,
         Atom::Operation(Operation::Wrap(_), ..) if syntax != Syntax::C => Stage::Run,
         Atom::Operation(_, a, b) => earliest(program, syntax, a).max(earliest(program, syntax, b)),
         Atom::Bracketed(inner) => earliest(program, syntax, inner),

@@ -114,6 +114,8 @@ pub struct Unit {
     pub end: Option<Span>,
     /// The preprocessor's conditions for builds whose code differs in a way that no statement stands for.
     pub unread_builds: Vec<String>,
+    /// In Fortran, those that choose other code. A plan for one build has them among the unread ones.
+    pub switches: Vec<String>,
     /// Those that only a line further up can test.
     pub early_stops: Vec<(Span, String)>,
     /// Those that the file's end cannot test, each with what its first line tests instead.

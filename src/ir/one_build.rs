@@ -4,12 +4,16 @@ use super::{ConditionId, Program, StmtId, StmtKind};
 
 impl Program {
     /// The inactive code that the preprocessor can refuse, each with its condition. The user's OpenMP build must go on working.
-    pub fn stoppable_code(&self) -> impl Iterator<Item = (StmtId, ConditionId)> {
+    fn stoppable_code(&self) -> impl Iterator<Item = (StmtId, ConditionId)> {
         self.stmts.iter().filter_map(|(id, stmt)| {
             let condition = stmt.site.other_build.or(stmt.site.branch).filter(|_| stmt.is_inactive())?;
             let can_stop = self.units[self.procs[stmt.proc].unit].end.is_some();
             (can_stop && !self.conditions[condition].contains("_OPENMP")).then_some((id, condition))
         })
+    }
+
+    pub fn can_stop_other_builds(&self) -> bool {
+        self.stoppable_code().next().is_some() || self.units.values().iter().any(|unit| !unit.switches.is_empty())
     }
 
     pub fn stop_other_builds(&mut self) {

@@ -9,6 +9,7 @@ mod context;
 mod data;
 mod explain;
 mod guard;
+mod host_visits;
 mod kernel;
 mod model;
 mod options;

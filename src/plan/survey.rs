@@ -1,4 +1,5 @@
 //! A quick price for each statement, as if all data were on the device already. It compares two forms of one nest.
+//! A small Fortran nest on the host pays for fetching its arrays.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -8,6 +9,7 @@ use crate::cost::Machine;
 use crate::ir::{Arena, Callee, StmtId};
 use crate::plan::assemble::assume_sizes;
 use crate::plan::context::{Context, with_context};
+use crate::plan::host_visits;
 use crate::plan::kernel::{candidates, statements};
 use crate::plan::model::Test;
 use crate::plan::options::Options;
@@ -50,12 +52,12 @@ impl Survey {
         let verdicts = loops.into_par_iter().map(judge).collect();
         let survey = with_context(facts, &verdicts, machine, options, |context| {
             let given = |size| Assumptions { given: context.options.params.clone(), size, ..Assumptions::default() };
-            Self::under(context, &size.map_or_else(|| assume_sizes(context), given))
+            Self::under(context, &size.map_or_else(|| assume_sizes(context), given), known)
         });
         Self { verdicts, ..survey }
     }
 
-    fn under(context: Context, assumptions: &Assumptions) -> Self {
+    fn under(context: Context, assumptions: &Assumptions, known: &FxHashMap<StmtId, bool>) -> Self {
         let (facts, program, timing) = (context.facts, context.facts.program, Timing::new(context, assumptions));
         let executions = &timing.profile.executions;
         let on_device = |candidate: &candidates::Candidate| {
@@ -66,6 +68,8 @@ impl Survey {
         let on_device: FxHashMap<StmtId, f64> = candidates.par_iter().map(on_device).collect();
         let (mut seconds, mut gains): (Arena<StmtId, f64>, Arena<StmtId, f64>) =
             (program.stmts.table(), program.stmts.table());
+        let is_parallel = |id: StmtId| known.get(&id).copied().unwrap_or_else(|| context.proof(id).is_some());
+        let transfers = host_visits::transfer_seconds(context, &timing, &is_parallel);
         let mut is_kernel: Arena<StmtId, bool> = program.stmts.table();
         for (id, stmt) in facts.calls.bottom_up().flat_map(|proc| program.statements_of(proc).rev()) {
             if let Some(body) = context.callee_body(id) {
@@ -79,6 +83,7 @@ impl Survey {
             }
             if stmt.as_loop().is_some() || stmt.parent.is_none() {
                 let on_host = context.weigh(&timing.costs[id].into());
+                gains[id] -= transfers.get(&id).unwrap_or(&0.0);
                 let own = on_device.get(&id).map(|device| on_host - device).filter(|&own| own > gains[id]);
                 (is_kernel[id], gains[id]) = (own.is_some(), own.unwrap_or(gains[id]));
                 seconds[id] = (on_host - gains[id]).max(0.0);

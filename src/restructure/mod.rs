@@ -23,6 +23,7 @@ mod rename;
 mod repetition;
 mod scene;
 mod search;
+mod shared_lines;
 mod steps;
 mod strict;
 mod types;

@@ -126,10 +126,12 @@ impl Scene<'_> {
             let is_default = low.as_const() == Some(1) || matches!(bounds.lower[axis].kind, ExprKind::Int(_));
             write(low, is_default || self.program.constant_value(&bounds.lower[axis]).is_some())
         });
+        let is_written = lower.is_some();
         let first = lower.or_else(|| ask("lbound"))?;
         let is_constant =
             bounds.extents[axis].as_ref().is_some_and(|count| self.program.constant_value(count).is_some());
-        let value = known.and_then(|(low, count)| Some(low + count? - 1));
+        // `lbound` gives 1 for an empty array, so only a count from there has a known number of trips.
+        let value = known.filter(|_| is_written).and_then(|(low, count)| Some(low + count? - 1));
         let last = value.and_then(|value| write(&value, is_constant)).filter(|text| text.parse::<i64>().is_err());
         // Unlike `ubound`, this is below the first subscript of any empty array.
         let counted = || Some(self.sum_of(&first).plus(&self.sum_of(&ask("size")?), 1).offset(-1).to_string());
@@ -144,6 +146,7 @@ impl Scene<'_> {
                     && self.program.vars[*var].path.is_none()
             }
             Atom::Constant(_) => true,
+            Atom::Element(..) => false,
             Atom::Operation(_, a, b) => self.is_steady(a) && self.is_steady(b),
             Atom::Bracketed(inner) => self.is_steady(inner),
         })

@@ -20,7 +20,7 @@ use super::regions::{self, Extent, Region};
 use super::reliance::Reliance;
 use super::scene::Scene;
 use super::steps::{self, Check, RECIPES, Step, UNBLOCKING};
-use super::{constants, entry_labels, undeclared};
+use super::{constants, entry_labels, shared_lines, undeclared};
 use crate::plan::duration;
 use crate::source::RESTRUCTURED;
 use crate::source::{Result, Span};
@@ -78,6 +78,9 @@ impl Search<'_> {
                 if size.is_none() {
                     edits = [constants::edits(reading, self.task.is_editable), entry_labels::edits(reading)].concat();
                     edits.sort_by_key(|edit| (edit.file, edit.old.start));
+                }
+                if edits.is_empty() {
+                    edits = shared_lines::edits(reading);
                 }
                 if edits.is_empty() {
                     edits = self.advance(reading, &mut tried);

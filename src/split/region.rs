@@ -152,6 +152,10 @@ fn add_vars(formula: &Formula, vars: &mut BTreeSet<VarId>) {
             Atom::Constant(_) => {}
             Atom::Operation(_, a, b) => [a, b].into_iter().for_each(|side| add_vars(side, vars)),
             Atom::Bracketed(inner) => add_vars(inner, vars),
+            Atom::Element(var, subscripts) => {
+                vars.insert(*var);
+                subscripts.iter().for_each(|subscript| add_vars(subscript, vars));
+            }
         }
     }
 }

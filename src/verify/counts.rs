@@ -17,10 +17,12 @@ use crate::emit::{Dialect, rewrite};
 use crate::source::{Error, LineCounts, Result, Sources, gcov, interrupt, resolved};
 
 /// Only unoptimized code counts each line as it is written.
-const COUNTING: &str = "-O0 --coverage -fprofile-abs-path -fno-openmp";
-/// The counters are not atomic, and the user's own settings for gcov would move them out of the scratch folder.
-const COUNTED: Environment =
-    &[("ACC_DEVICE_TYPE", "host"), ("OMP_NUM_THREADS", "1"), ("GCOV_PREFIX", ""), ("GCOV_PREFIX_STRIP", "0")];
+const UNOPTIMIZED: &str = "-O0";
+/// For a program that works only under its own optimization, as one does that tests `present(x) .and. x`.
+const AS_BUILT: &str = "-fno-inline";
+const COUNTING: &str = "--coverage -fprofile-abs-path -fno-openmp";
+/// The user's own settings for gcov would move them out of the scratch folder.
+const COUNTED: Environment = &[("ACC_DEVICE_TYPE", "host"), ("GCOV_PREFIX", ""), ("GCOV_PREFIX_STRIP", "0")];
 const FIND_GCOV: &str = "install the gcov of the GCC that builds the program, or name it with --gcov";
 
 pub fn count_lines(sources: &Sources, options: &Options, gcov: &Path) -> Result<LineCounts> {
@@ -43,8 +45,16 @@ impl Workshop<'_> {
             interrupt::check("your files were not touched")?;
             return Err(Error::new(format!("--run needs gcov, and `{}` does not run", gcov.display()), FIND_GCOV));
         }
-        let build = self.build_counting()?;
-        let run = usable_baseline(self.execute(&build, COUNTED, &|time| time > self.options.patience())?)?;
+        let count = |name: &str, level: &str| -> Result<(Build, Run)> {
+            let build = self.build_counting(name, &format!("{level} {COUNTING}"))?;
+            let run = self.execute(&build, COUNTED, &|time| time > self.options.patience())?;
+            Ok((build, run))
+        };
+        let (build, run) = match count("counted", UNOPTIMIZED)? {
+            (_, Run { end: End::Status(status), .. }) if status != 0 => count("counted-as-built", AS_BUILT)?,
+            counted => counted,
+        };
+        let run = usable_baseline(run)?;
         let mut command = Command::new(gcov);
         command.args(words("-t -b -c")).args(counters_of(&run, &build)?);
         let report = Run::execute(&mut command, &build.folder, &|time| time > self.options.patience())?;
@@ -57,17 +67,17 @@ impl Workshop<'_> {
         })
     }
 
-    fn build_counting(&self) -> Result<Build> {
-        let counting = Additions { compile: words(COUNTING), ..Additions::default() };
-        self.build_serial_from("counted", &self.annotated, counting).or_else(|error| {
+    fn build_counting(&self, name: &str, flags: &str) -> Result<Build> {
+        let counting = Additions { compile: words(flags), ..Additions::default() };
+        self.build_serial_from(name, &self.annotated, counting).or_else(|error| {
             if !error.title.contains("undefined") {
                 return Err(error);
             }
             // Unoptimized, a C function that is just `inline` has no body. This gives it one in each file.
-            let compile = words(&format!("{COUNTING} -fgnu89-inline"));
+            let compile = words(&format!("{flags} -fgnu89-inline"));
             let additions =
                 Additions { compile, shared: words("-Wl,--allow-multiple-definition"), ..Additions::default() };
-            self.build_serial_from("counted-inline", &self.annotated, additions)
+            self.build_serial_from(&format!("{name}-inline"), &self.annotated, additions)
         })
     }
 }

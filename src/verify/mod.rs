@@ -111,6 +111,8 @@ struct Workshop<'a> {
     /// Whether the results change on a faulty device, once the memory check has tried that.
     shows_kernels: Cell<Option<bool>>,
     run_count: Cell<usize>,
+    /// The date at which every run starts, in seconds since 1970.
+    epoch: u64,
 }
 
 pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {

@@ -24,8 +24,6 @@ const NOT_RUNNABLE: i32 = 126;
 const NOT_FOUND: i32 = 127;
 pub const ROUNDINGS: [&str; 2] = ["up", "down"];
 const ON_HOST: Environment = &[("ACC_DEVICE_TYPE", "host")];
-/// The meter's count is not atomic.
-const METERED_ON_HOST: Environment = &[("ACC_DEVICE_TYPE", "host"), ("OMP_NUM_THREADS", "1")];
 
 pub type Environment<'a> = &'a [(&'a str, &'a str)];
 
@@ -59,8 +57,8 @@ impl Workshop<'_> {
             return Ok(None);
         }
         let build = self.metered_serial()?.clone();
-        let run = self.execute(&build, METERED_ON_HOST, &|time| time > BRIEF)?;
-        Ok((run.end != End::TimedOut).then_some(Trial { build, environment: METERED_ON_HOST, run }))
+        let run = self.execute(&build, ON_HOST, &|time| time > BRIEF)?;
+        Ok((run.end != End::TimedOut).then_some(Trial { build, environment: ON_HOST, run }))
     }
 
     fn metered_serial(&self) -> Result<&Build> {
@@ -77,7 +75,7 @@ impl Workshop<'_> {
         if work > 0 {
             return Ok(work);
         }
-        let run = self.try_build(self.metered_serial()?.clone(), METERED_ON_HOST, &|_| false)?.run;
+        let run = self.try_build(self.metered_serial()?.clone(), ON_HOST, &|_| false)?.run;
         Ok(if run.end == End::Status(0) { run.count("work") } else { 0 })
     }
 
@@ -120,6 +118,8 @@ impl Workshop<'_> {
         let watch = fs::File::open(self.watch()?).map_err(failed)?;
         let preloaded = format!("/proc/{}/fd/{} ", std::process::id(), watch.as_raw_fd());
         let mut command = shell(&build.command);
+        // Counters are not atomic, and many a program prints how many threads it has.
+        command.env("OMP_NUM_THREADS", "1").env("GENACC_EPOCH", self.epoch.to_string());
         command.envs(environment.iter().copied());
         for (name, own) in [("LD_PRELOAD", preloaded.as_str()), ("ASAN_OPTIONS", "verify_asan_link_order=0:")] {
             command.env(name, OsString::from_iter([own.into(), std::env::var_os(name).unwrap_or_default()]));

@@ -68,6 +68,7 @@ impl<'a> Workshop<'a> {
             is_metered: Cell::new(false),
             shows_kernels: Cell::new(None),
             run_count: Cell::new(0),
+            epoch: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
         })
     }
 }

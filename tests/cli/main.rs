@@ -34,6 +34,7 @@ mod other_builds;
 mod own_openmp;
 mod preprocessing_steps;
 mod privatization;
+mod probes;
 mod procedure_pointers;
 mod profile;
 mod records;

@@ -244,3 +244,103 @@ fn a_line_solver_gets_scratch_in_which_lanes_coalesce() {
     }
     project.verify(". --build 'gcc -DN=12 main.c'").passes();
 }
+
+#[test]
+fn a_cheap_array_statement_moves_if_it_would_pull_a_resident_array_back() {
+    let source = "program pairs
+  implicit none
+  integer, parameter :: n = ATOMS
+  real(8) :: r(n), v(n), f(n), idle(n)
+  integer :: i, j, step
+  r = [(i, i = 1, n)]
+  v = 0
+  idle = 0
+  do step = 1, STEPS
+    f = 0
+    do i = 1, n
+      do j = 1, 50
+        f(i) = f(i) + 1 / (1 + (r(i) - r(j))**2)
+      end do
+    end do
+    v = v + 0.01d0 * f
+    r = r + 0.01d0 * v
+    idle = idle + 1
+  end do
+  print *, r(5), idle(5)
+end program
+";
+    let (project, small) = (Project::of("main.F90", source), "-DATOMS=100 -DSTEPS=50");
+    let serial = project.run_on_host(small, "");
+    project.genacc("annotate . -DATOMS=30000 -DSTEPS=20000 --restructure").succeeds();
+    let (device, new) = (project.run_on_device(small, ""), project.text("main.F90"));
+    assert!(device.agrees_with(&serial) && device.bytes_moved < 8000, "{device:?}\n{new}");
+    assert!(new.contains("idle = idle + 1"), "{new}");
+}
+
+/// A solver on allocatable arrays with ghost cells, whose sizes are read.
+fn check_solver(procedures: &str, step: &str, launches: u64) -> String {
+    let source = format!(
+        "module grid
+  integer :: nx, ny, nt
+  real(8) :: gam = 1.4d0
+  real(8), allocatable :: u(:,:), un(:,:), q(:,:,:), fl(:,:,:)
+contains
+{procedures}
+  subroutine step
+    {step}
+  end subroutine
+end module
+program main
+  use grid
+  nx = 30 + command_argument_count()
+  ny = 20 + command_argument_count()
+  nt = 4
+  allocate(u(0:nx+1,0:ny+1), un(0:nx+1,0:ny+1), q(4,0:nx+1,0:ny+1), fl(4,0:nx+1,0:ny+1))
+  do j = 0, ny + 1
+    u(:,j) = [(2 + sin(dble(i*j)), i = 0, nx + 1)]
+  end do
+  un = 0
+  q = 1
+  fl = 0
+  do it = 1, nt
+    call step
+  end do
+  print *, sum(u), u(0,3), sum(q)
+end program
+"
+    );
+    let project = project("main.f90", source);
+    let serial = project.run_on_host("", "");
+    project.genacc(&format!("annotate . {RESTRUCTURE} --all-safe")).succeeds();
+    let (device, new) = (project.run_on_device("", ""), project.text("main.f90"));
+    assert!(device.agrees_with(&serial) && device.launches >= launches, "{device:?}\n{new}");
+    new
+}
+
+#[test]
+fn statements_that_share_a_line_get_lines_of_their_own() {
+    let step = "u(:,:) = sqrt(u + un)\n    u(0,:) = u(nx,:); u(nx+1,:) = u(1,:) ! periodic\n    k = 1; l = 2";
+    let new = check_solver("", step, 12);
+    assert!(!new.contains("u(nx,:);") && new.contains("k = 1; l = 2") && new.contains("! periodic"), "{new}");
+}
+
+#[test]
+fn a_check_is_noted_if_the_subscripts_stay_in_their_dimensions() {
+    let flux = "subroutine flux(a, f)
+    real(8) :: a(4), f(4), p
+    p = (gam - 1) * (a(4) - 0.5d0 * a(2)**2 / a(1))
+    if (p < 0) then
+      print *, 'negative pressure', p
+      stop 1
+    end if
+    f = a * sqrt(p)
+  end subroutine";
+    for (last, is_noted) in [("nx", true), ("nx + nint(u(1,1)/9)", false)] {
+        let step = format!(
+            "m = {last}\n    do j = 1, ny\n      do i = 1, m\n        call flux(q(:,i,j), fl(:,i,j))\n      end do
+    end do\n    q(:,:,:) = q + 0.1d0 * fl"
+        );
+        let new = check_solver(flux, &step, 4);
+        assert_eq!(new.contains("j_failed"), is_noted, "{new}");
+    }
+}

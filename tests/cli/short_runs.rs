@@ -301,3 +301,18 @@ fn nothing_is_built_or_run_by_default() {
     let run = Run::of(Project::new(PLATE).genacc_command("explain .").env("GCOV", "missing")).succeeds();
     assert!(!run.stdout.to_string().contains("the run had") && !run.stderr.contains("the run had"), "{run:?}");
 }
+
+#[test]
+fn a_program_that_works_only_when_optimized_is_counted_so() {
+    let source = ROD.replace(
+        "  print *, a(1)\n",
+        "  call show()\ncontains
+  subroutine show(is_long)
+    logical, optional :: is_long
+    if (present(is_long) .and. is_long) print *, a(2)
+    print *, a(1)
+  end subroutine\n",
+    );
+    let report = explain(&Project::of("main.f90", source), "", "echo 100 5 | ./a.out");
+    assert_notes(&report, "the run had n = 100, nsteps = 5");
+}

@@ -24,7 +24,7 @@ mod wraps;
 
 pub use self::array_reductions::ArrayReduction;
 use self::overruns::Overruns;
-pub use self::proof::{Condition, Proof, Rules, Verdict};
+pub use self::proof::{Condition, Proof, Rules, RunTimeTest, Verdict};
 pub use self::reordering::Reordering;
 use crate::analysis::layer::builds_on;
 use crate::analysis::privatization::PrivatizationFacts;

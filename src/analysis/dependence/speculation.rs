@@ -5,7 +5,8 @@
 //! may trap.
 
 use super::DependenceFacts;
-use crate::analysis::values::{Access, Trust};
+use crate::algebra::Poly;
+use crate::analysis::values::{Access, Promise, Trust};
 use crate::ir::{BinaryOp, ExprKind, StmtId};
 
 impl DependenceFacts<'_> {
@@ -16,7 +17,10 @@ impl DependenceFacts<'_> {
         let may_not_end = |stmt: StmtId| values.run_of(stmt).is_some_and(|run| run.regular_index().is_none());
         let mut stmts = bodies.chain([id]).flat_map(|root| program.subtree(root));
         !stmts.any(|(stmt, _)| may_not_end(stmt) || self.may_trap(stmt))
-            && values.accesses_in(run).iter().all(|access| access.is_scalar || self.stays_in_block(access))
+            && values
+                .accesses_in(run)
+                .iter()
+                .all(|access| access.is_scalar || self.stays_in_shape(access) || self.stays_in_block(access))
     }
 
     fn may_trap(&self, stmt: StmtId) -> bool {
@@ -27,6 +31,24 @@ impl DependenceFacts<'_> {
             }
         });
         may_trap
+    }
+
+    /// Whether each subscript of a Fortran array provably stays in its dimension. That is linear, where the offset is not.
+    fn stays_in_shape(&self, access: &Access) -> bool {
+        let (symbols, has_shape) = (&self.values.symbols, |var| self.program.vars[var].bounds.is_some());
+        let Some(subscripts) = self.subscripts(access).filter(|_| access.name.is_some_and(has_shape)) else {
+            return false;
+        };
+        let [rest, bytes] = subscripts.rest();
+        // Old code declares a dummy of any constant size.
+        let is_computed = || symbols.fold(bytes, Trust::ThisBuild).as_const().is_none();
+        let is_all = self.extent(access.root).map_or_else(is_computed, |extent| symbols.are_equal(&extent, bytes));
+        let margins: Vec<Poly> = access.bounds.iter().flat_map(Promise::margins).collect();
+        let known = self.values.facts(access.scope, Trust::ThisBuild, &margins);
+        rest.is_zero()
+            && is_all
+            && access.size.as_ref() == Some(subscripts.element())
+            && margins.iter().all(|margin| known.proves_non_negative_by_parts(&symbols.fold(margin, Trust::ThisBuild)))
     }
 
     fn stays_in_block(&self, access: &Access) -> bool {

@@ -7,7 +7,8 @@ use crate::algebra::{Monomial, Poly, Sym};
 use crate::analysis::pointers::{Locations, PointsTo};
 use crate::analysis::values::{Operation, Origin, State, Trust};
 use crate::ir::{
-    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Point, Positions, ProcId, Program, Slot, Type, Unit, UnitId, VarId,
+    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Place, Point, Positions, ProcId, Program, Slot, StmtId, Type,
+    Unit, UnitId, VarId,
 };
 
 /// Symbols from this number on stand for the atoms of the formula being built.
@@ -25,6 +26,8 @@ pub enum Atom {
     Constant(ConstantId),
     Operation(Operation, Formula, Formula),
     Bracketed(Formula),
+    /// An element of an array of integers, by its subscripts.
+    Element(VarId, Vec<Formula>),
 }
 
 impl Formula {
@@ -110,6 +113,8 @@ pub struct NamesInScope<'a> {
     subject: Option<VarId>,
     /// Whether formulas may read variables.
     has_variables: bool,
+    /// A statement beside the point. Formulas may read the array elements that it does.
+    pub(super) reader: Option<StmtId>,
 }
 
 impl<'a> SectionFacts<'a> {
@@ -124,7 +129,7 @@ impl<'a> SectionFacts<'a> {
         } else {
             (&visit.after, stmt.positions.end + 1)
         };
-        NamesInScope { facts: self, state, proc: stmt.proc, position, subject: None, has_variables: true }
+        NamesInScope { facts: self, state, proc: stmt.proc, position, subject: None, has_variables: true, reader: None }
     }
 }
 
@@ -132,6 +137,11 @@ impl NamesInScope<'_> {
     /// The same point, for formulas that the compiler can evaluate.
     pub fn without_variables(self) -> Self {
         Self { has_variables: false, ..self }
+    }
+
+    /// The same point, where the host has the elements that a statement without branches reads.
+    pub fn with_elements_of(self, reader: Option<StmtId>) -> Self {
+        Self { reader, ..self }
     }
 
     /// The same names, for the subscripts of an array. They do not matter if it is empty.
@@ -349,6 +359,44 @@ impl NamesInScope<'_> {
         None
     }
 
+    /// An element that the reader reads, and that holds a symbol here.
+    fn element_holding(&self, sym: Sym) -> Option<Atom> {
+        let (facts, mut found) = (self.facts, None);
+        for (_, stmt) in facts.program.subtree(self.reader?) {
+            stmt.walk_exprs(&mut |expr| match &expr.kind {
+                ExprKind::Load(place) if found.is_none() && facts.value_at(expr, self.state) == Some(sym.into()) => {
+                    found = self.element(place)
+                }
+                _ => {}
+            });
+        }
+        found
+    }
+
+    fn element(&self, place: &Place) -> Option<Atom> {
+        let (facts, var) = (self.facts, place.name_of_base()?);
+        let (root, offset) = facts.values.symbols.split(&facts.address_at(place, self.state)?)?;
+        let distance = offset - self.names_of(root).into_iter().find(|name| name.0 == var)?.1;
+        let (variable, size) = (&facts.program.vars[var], Poly::from(place.size?));
+        let mut types = std::iter::successors(variable.declared.element(), |ty| ty.element());
+        let ty = if variable.bounds.is_some() { types.last() } else { types.next() };
+        if ty?.scalar() != Some(place.ty) || place.ty.is_unsigned() || place.volatile {
+            return None;
+        }
+        if variable.bounds.is_none() {
+            return Some(Atom::Element(var, vec![self.formula(&facts.in_units(&distance, &size)?)?]));
+        }
+        let (dimensions, at) = (facts.dimensions(var, self)?, self.within(var));
+        let (mut subscripts, mut rest, mut stride) = (Vec::new(), distance, size);
+        for (subscript, (lower, extent)) in place.subscripts.iter().zip(&dimensions) {
+            let index = facts.value_at(&subscript.index, self.state)?;
+            subscripts.push(at.formula(&(&index + lower))?);
+            rest = rest - index * &stride;
+            stride = stride * extent.as_ref().unwrap_or(&Poly::LOST);
+        }
+        (rest.is_zero() && subscripts.len() == dimensions.len()).then_some(Atom::Element(var, subscripts))
+    }
+
     /// Rewrites `value` with less of `sym`, using at most one new atom, for which `stand_in` stands.
     fn eliminate(&self, value: &Poly, sym: Sym, stand_in: &Poly) -> Option<(Option<Atom>, Poly)> {
         let (program, symbols) = (self.facts.program, &self.facts.values.symbols);
@@ -406,6 +454,7 @@ impl NamesInScope<'_> {
             {
                 self.formula(a).zip(self.formula(b)).map(|(a, b)| Atom::Operation(*operation, a, b))
             }
+            Origin::Loaded(_) if holders.is_empty() => self.element_holding(sym),
             _ => None,
         };
         if direct.is_some() {

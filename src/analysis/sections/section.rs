@@ -231,6 +231,7 @@ impl SectionFacts<'_> {
         let is_fixed = |poly: &Poly| !poly.is_lost() && values.symbols.born(poly) <= since;
         let conditions = conditions
             .filter(|all| all.iter().all(|condition| is_fixed(condition.poly()) && condition.truth() != Some(false)));
-        is_fixed(&element).then_some(Reach { element, conditions })
+        let is_read = || at.reader.is_some() && at.formula(&element).is_some();
+        (is_fixed(&element) || is_read()).then_some(Reach { element, conditions })
     }
 }

@@ -89,10 +89,11 @@ fn add_files(
         let regions = file.thread_regions.iter();
         program.thread_regions.extend(regions.map(|(text, first, last)| thread_region(text, file.span(*first), *last)));
         let builds = &file.macros.unread_builds;
-        if !builds.conditions.is_empty() {
+        if !builds.conditions.is_empty() || !builds.switches.is_empty() {
             program.units.push(Unit {
                 end: Some(Span { file: file.ids[0], line: end_of(&sources[file.ids[0]]) }),
                 unread_builds: builds.conditions.clone(),
+                switches: builds.switches.clone(),
                 tested_at_start: builds.tested_at_start.clone(),
                 ..Unit::default()
             });

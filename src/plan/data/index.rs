@@ -49,7 +49,7 @@ pub struct DataIndex {
     /// The arrays that a procedure may touch, and whether it may write each.
     pub arrays: Memo<(), Arc<[(Sym, bool)]>>,
     pub covers: Memo<(Point, Set<Sym>), Option<Sections>>,
-    pub pieces: Memo<HostRun, Option<Sides>>,
+    pub pieces: Memo<(HostRun, Option<StmtId>), Option<Sides>>,
     pub hulls: Memo<HostStatements, Option<[Option<Clause>; 2]>>,
     /// How many jumps and labels come before each statement.
     jumps_before: Vec<u32>,

@@ -2,10 +2,11 @@
 
 use crate::algebra::{Constraint, Poly};
 use crate::analysis::Facts;
+use crate::analysis::pointers::Locations;
 use crate::analysis::sections::{DataName, Fit, Part, Reach, Section};
 use crate::analysis::set::Set;
-use crate::analysis::values::{Access, AccessId, Trust};
-use crate::ir::{Point, StmtId, StmtKind, VarId};
+use crate::analysis::values::{Access, AccessId, Origin, Trust};
+use crate::ir::{Point, SideEffect, Stmt, StmtId, StmtKind, VarId};
 use crate::plan::comparison::test_for;
 use crate::plan::data::index::Sides;
 use crate::plan::kernel::clauses::Clause;
@@ -15,8 +16,15 @@ use crate::plan::rooms::Room;
 const MAX_PIECES: usize = 4;
 
 /// The sections to fetch before some accesses through one root, and to send after them, as far as `needs` says.
-pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: Room) -> Option<Sides> {
-    let (values, start) = (&facts.values, facts.names_at(Point::Before(room.before?)));
+/// They may name the elements that a `reader` takes its subscripts from, as in `u(:,iy(k))`.
+pub fn pieces(
+    facts: &Facts,
+    accesses: &Set<AccessId>,
+    needs: [bool; 2],
+    room: Room,
+    reader: Option<StmtId>,
+) -> Option<Sides> {
+    let (values, start) = (&facts.values, facts.names_at(Point::Before(room.before?)).with_elements_of(reader));
     let root = values.accesses[*accesses.as_slice().first()?].root;
     // A name with bounds may not reach the elements that another one touches.
     let is_fit = |var: VarId| {
@@ -62,10 +70,38 @@ pub fn pieces(facts: &Facts, accesses: &Set<AccessId>, needs: [bool; 2], room: R
         ranges.iter().all(|side| side.len() <= MAX_PIECES).then_some(())?;
     }
     room.on_each_side(needs, |point| {
-        let (at, ranges) = (facts.names_at(point), &ranges[usize::from(matches!(point, Point::After(_)))]);
+        let (at, ranges) =
+            (facts.names_at(point).with_elements_of(reader), &ranges[usize::from(matches!(point, Point::After(_)))]);
         at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
         ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
     })
+}
+
+/// Whether a statement surely makes some accesses whose subscripts it reads from arrays, none of which kernels write.
+pub fn is_probe(facts: &Facts, stmt: StmtId, accesses: &Set<AccessId>, written: &Locations) -> bool {
+    let (program, values) = (facts.program, &facts.values);
+    let (mut is_gathered, mut is_current) = (false, true);
+    let mut pending: Vec<&Poly> = accesses.iter().map(|access| &values.accesses[access].offset).collect();
+    while let Some(poly) = pending.pop() {
+        values.symbols.for_each_part(poly, &mut |sym| {
+            if let Origin::Loaded(address) = &values.symbols[sym].origin {
+                let targets = values.symbols.root(address).map(|root| &values.symbols[root].targets);
+                is_current &= targets.is_some_and(|targets| !facts.points_to.may_overlap(targets, written));
+                is_gathered |= address.as_sym().is_none();
+                pending.push(address);
+            }
+            true
+        });
+    }
+    let is_made =
+        |access: &Access| is_one_statement(facts, stmt, access) && access.scope == values.visits[stmt].before.scope;
+    let goes_on = |(id, part): (StmtId, &Stmt)| {
+        part.as_call().is_none() || program.library_callee(id).is_some_and(|routine| routine.effect != SideEffect::Exit)
+    };
+    is_gathered
+        && is_current
+        && accesses.iter().all(|access| is_made(&values.accesses[access]))
+        && program.subtree(stmt).all(goes_on)
 }
 
 /// Whether a statement makes an access itself, with no branch or loop in it.

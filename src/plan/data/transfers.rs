@@ -11,7 +11,7 @@ use crate::ir::{Point, StmtId, VarId};
 use crate::plan::comparison::test_for;
 use crate::plan::data::index::Sides;
 use crate::plan::data::motion::Motion;
-use crate::plan::data::pieces::{hull, pieces};
+use crate::plan::data::pieces::{hull, is_probe, pieces};
 use crate::plan::data::updates::{Mover, Part};
 use crate::plan::data::usage::{Source, Touch};
 use crate::plan::kernel::clauses::Clause;
@@ -211,8 +211,10 @@ impl Mover<'_> {
         let accesses =
             touches.iter().map(|touch| touch.source.access().filter(|_| !facts.program.is_message(touch.stmt)));
         let accesses: Set<AccessId> = accesses.collect::<Option<_>>()?;
-        let (proc, key) = (facts.program.stmts[room.before?].proc, (room, accesses.clone(), needs));
-        let sides = self.residency.data_index.pieces.get(proc, key, || pieces(facts, &accesses, needs, room))?;
+        let reader = room.before.filter(|&stmt| is_probe(facts, stmt, &accesses, &self.residency.written));
+        let (proc, key) = (facts.program.stmts[room.before?].proc, ((room, accesses.clone(), needs), reader));
+        let sides =
+            self.residency.data_index.pieces.get(proc, key, || pieces(facts, &accesses, needs, room, reader))?;
         let declared = || {
             facts.declared_size(
                 sides.iter().find_map(|side| side.first())?.var,

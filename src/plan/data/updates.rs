@@ -12,9 +12,12 @@ use crate::plan::data::groups::Group;
 use crate::plan::data::motion::{Motion, Price};
 use crate::plan::data::residency::Residency;
 use crate::plan::data::usage::{Source, Touch};
-use crate::plan::model::Test;
+use crate::plan::model::{MoveKind, Test};
 use crate::plan::rooms::Room;
 use crate::profile::Certainty;
+
+/// A list of probes gets updates of its own if at least this many cost less than one of the whole.
+const LEAST_PROBES: f64 = 8.0;
 
 /// One child of a block, with its touches.
 #[derive(Clone, Copy)]
@@ -85,7 +88,14 @@ impl Mover<'_> {
         let is_free = outside.as_ref().is_some_and(|(motion, _)| motion.moves.is_empty());
         let has_children = part.touches.iter().any(|touch| touch.stmt != part.stmt);
         let inside = (has_children && !is_free).then(|| self.inside(part, &mut stale_inside)).flatten();
-        let inside = inside.filter(|motion| outside.is_none() || !self.repeats_often(part.stmt, motion));
+        let is_risky = outside.is_some() && inside.as_ref().is_some_and(|motion| self.repeats_often(part.stmt, motion));
+        if let (true, Some((whole, _)), Some(each)) = (is_risky, &outside, &inside)
+            && let Some(either) = self.by_trip_count(part, whole, each)
+        {
+            *stale = stale_outside || stale_inside;
+            return Some(either);
+        }
+        let inside = inside.filter(|_| !is_risky);
         let conditional = outside
             .as_ref()
             .filter(|(motion, _)| inside.is_none() && !motion.has_pauses)
@@ -107,6 +117,33 @@ impl Mover<'_> {
         let is_fixed = index.is_some_and(|index| context.inputs.certainty(&index.span()) == Certainty::Fixed);
         let is_usual = |at: StmtId| residency.executions(at) >= 0.5 * residency.executions(stmt.next());
         !is_fixed && inside.moves.iter().any(|(moved, _)| is_usual(moved.point.stmt()))
+    }
+
+    /// For a loop over a list of probes: the updates in `each` iteration if the list is short, and else those of the `whole`.
+    fn by_trip_count(&self, part: Part, whole: &Motion, each: &Motion) -> Option<Motion> {
+        let (residency, context) = (self.residency, self.residency.context);
+        let (facts, stmt) = (context.facts, part.stmt);
+        let is_listed = |touch: &Touch| {
+            let offset = touch.source.access().map(|access| &facts.values.accesses[access].offset);
+            offset.is_some_and(|offset| context.inputs.certainty(offset) == Certainty::Data)
+        };
+        let mut moves = whole.moves.iter().chain(&each.moves);
+        let are_updates = moves.all(|(moved, _)| matches!(moved.kind, MoveKind::Update { .. }));
+        let once = whole.price.seconds / residency.executions(stmt);
+        let even = once * residency.executions(stmt.next()) / each.price.seconds;
+        if !are_updates || !part.touches.iter().any(is_listed) || !(LEAST_PROBES..1e9).contains(&even) {
+            return None;
+        }
+        let round = 10_f64.powf(even.log10().floor());
+        let excess = facts.values.run_of(stmt)?.regular_index()?.width() - ((even / round).floor() * round) as i64;
+        let under = |motion: &Motion, constraint: Constraint, is_likely: bool| {
+            let test = |point: Point| test_for(&constraint, &facts.names_at(point));
+            let can_test = motion.moves.iter().all(|(moved, _)| test(moved.point).is_some());
+            can_test.then(|| motion.under(f64::from(is_likely), |point| Vec::from_iter(test(point))))
+        };
+        let is_short = each.is_clearly_cheaper_than(whole);
+        let short = under(each, Constraint::NonNegative(-&excess - 1), is_short)?;
+        Some(under(whole, Constraint::NonNegative(excess), !is_short)?.then(short))
     }
 
     /// The updates around an `If` with no room inside, made only when the branch that needs them runs.

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Code, Reason};
 use crate::cost::Direction;
-use crate::ir::StmtId;
+use crate::ir::{ExprKind, Program, StmtId, StmtKind};
 use crate::plan::select::search::{Outcome, Search};
 
 /// The share of a kernel's gain that one statement's transfers must cost to be worth naming.
@@ -30,6 +30,7 @@ impl Search<'_> {
     pub fn costliest_array_statement(&self, index: usize, statements: &[(StmtId, f64)]) -> Option<Reason> {
         let (facts, profile, candidate) = (self.context.facts, &self.timing.profile, &self.candidates[index]);
         let repeated = statements.iter().map(|entry| entry.0).filter(|&stmt| profile.executions[stmt] >= 2.0);
+        let repeated = repeated.filter(|&stmt| !is_list_of_items(facts.program, stmt));
         let outside = repeated.take(MAX_COMPARED).filter(|&stmt| !facts.program.contains(candidate.stmt, stmt));
         let accesses = outside.filter_map(|stmt| facts.values.run_of(stmt)).flat_map(|run| {
             facts
@@ -59,4 +60,13 @@ impl Search<'_> {
         (self.gain(index) > 0.0 && seconds >= NOTABLE * self.gain(index))
             .then(|| Reason::new(Code::ArraySyntax, facts.program.stmts[stmt].span, message))
     }
+}
+
+/// Whether an implicit loop only hands elements to input or output, which no DO loop would bring to the device.
+fn is_list_of_items(program: &Program, id: StmtId) -> bool {
+    let mut beside = program.stmts[id].parent.into_iter().flat_map(|parent| program.children(parent));
+    let hands_on =
+        |kind: &StmtKind| matches!(kind, StmtKind::Assign(_, value) if matches!(value.kind, ExprKind::Unknown(_)));
+    beside.any(|other| program.library_callee(other).is_some())
+        && program.subtree(id).any(|(_, stmt)| hands_on(&stmt.kind))
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::algebra::Constraint;
 use crate::analysis::values::Origin;
-use crate::analysis::{Code, Proof, Reason};
+use crate::analysis::{Code, Condition, Proof, Reason, RunTimeTest};
 use crate::cost::Bound;
 use crate::ir::{Arena, Body, Place, ProcId, StmtId};
 use crate::plan::explain::forecast::Nest;
@@ -121,9 +121,12 @@ impl Search<'_> {
                     Decision::Inside
                 }
                 (None, None) => {
-                    reasons.extend(
-                        verdict.iter().flat_map(|proof| proof.tests.first()).map(|overlap| overlap.reason.clone()),
-                    );
+                    // A test of values that a kernel can make is no obstacle.
+                    let is_obstacle = |test: &&RunTimeTest| {
+                        matches!(test.condition, Condition::Apart(_)) || self.index_of(id).is_none()
+                    };
+                    let tests = verdict.iter().flat_map(|proof| proof.tests.iter().find(is_obstacle));
+                    reasons.extend(tests.map(|test| test.reason.clone()));
                     let priced = || Some(self.why_not(self.index_of(id).filter(|_| verdict.is_ok())?, outcome));
                     let refusal = refused.remove(&id).or_else(priced);
                     reasons

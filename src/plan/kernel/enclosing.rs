@@ -61,7 +61,7 @@ fn value(formula: &Formula, at: &NamesInScope) -> Option<Poly> {
                     Atom::Var(var) => at.facts.pointer_value(*var, at.state)?,
                     Atom::Constant(constant) => at.facts.values.constants.get(constant)?.clone(),
                     Atom::Bracketed(inner) => value(inner, at)?,
-                    Atom::Operation(..) => return None,
+                    Atom::Operation(..) | Atom::Element(..) => return None,
                 };
         }
         sum = sum + product;

@@ -135,6 +135,10 @@ impl PlanDump<'_> {
             Atom::Constant(constant) => self.0.constants[*constant].name.clone(),
             Atom::Operation(op, a, b) => operation(*op, &self.formula(a), &self.formula(b)),
             Atom::Bracketed(inner) => format!("({})", self.formula(inner)),
+            Atom::Element(var, subscripts) => {
+                let subscripts: Vec<String> = subscripts.iter().map(|own| self.formula(own)).collect();
+                format!("{}[{}]", self.0.show_var(*var), subscripts.join(", "))
+            }
         };
         sum(formula.0.iter().map(|(factor, atoms)| (*factor, atoms.iter().map(atom).collect())))
     }

@@ -62,7 +62,7 @@ impl Style {
         (self.is_c(), self.is_fixed()) == (other.is_c(), other.is_fixed())
     }
 
-    pub(super) fn is_fixed(&self) -> bool {
+    pub fn is_fixed(&self) -> bool {
         matches!(self.syntax, Syntax::Fortran { form: Form::Fixed { .. }, .. })
     }
 

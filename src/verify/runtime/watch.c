@@ -1,9 +1,11 @@
 /* Preloaded into each run of the program, serial or annotated. It reports what the run's own folder cannot show: files
- * written elsewhere, threads, and the work done. On request, it also makes the run round up or down, or its clock jump. */
+ * written elsewhere, threads, and the work done. On request, it also makes the run round up or down, or its clock jump.
+ * All runs get the same dates and the same seeds. */
 #include "report.h"
 #include <errno.h>
 #include <fenv.h>
 #include <limits.h>
+#include <math.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <time.h>
@@ -17,6 +19,8 @@ static char folder[PATH_MAX];
 /* Whether this process is one that the build has made, and no shell or launcher. */
 static bool is_program;
 static bool has_jumping_clock;
+/* When the checks began, in seconds since 1970. */
+static time_t epoch;
 
 /* A launcher mixes the ranks' output in no fixed order. So each rank but the first prints to files of its own. */
 static void part_ranks(void) {
@@ -43,6 +47,7 @@ __attribute__((constructor)) static void start(void) {
     char program[PATH_MAX];
     is_program = *folder && realpath("/proc/self/exe", program) && strncmp(program, folder, strlen(folder)) == 0;
     has_jumping_clock = getenv("GENACC_CLOCK");
+    epoch = getenv("GENACC_EPOCH") ? atol(getenv("GENACC_EPOCH")) : 0;
     if (rounding && *rounding)
         fesetround(strcmp(rounding, "up") == 0 ? FE_UPWARD : FE_DOWNWARD);
 }
@@ -109,17 +114,33 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     return REAL(pthread_create)(thread, attributes, body, data);
 }
 
-/* ---- Clocks ---- */
+/* ---- Clocks and seeds ---- */
+
+enum Caller { LIBRARY, PROGRAM, FORTRAN };
+
+/* gfortran's and OpenMP's libraries act for the program. Any other keeps the true time and real entropy. */
+static enum Caller caller_at(const void *code) {
+    Dl_info library;
+    if (!is_program || !dladdr(code, &library))
+        return LIBRARY;
+    const char *name = library.dli_fname;
+    if (strstr(name, "libgfortran"))
+        return FORTRAN;
+    return !strstr(name, ".so") || starts_with(name, folder) || strstr(name, "libgomp") ? PROGRAM : LIBRARY;
+}
+
+/* The date, which follows the readings alone. It moves on for a program that waits, but too slowly to end a run early. */
+static struct timespec calendar(void) {
+    static unsigned long readings;
+    double seconds = sqrt(readings++);
+    return (struct timespec){epoch + (time_t)seconds, (long)(1000 * (seconds - (time_t)seconds)) * 1000000};
+}
 
 /* With GENACC_CLOCK, the time jumps whenever the program itself reads it, which shows the numbers that are timings. */
 static double jump(const void *caller) {
     static double ahead;
     static unsigned readings;
-    Dl_info library;
-    if (!is_program || (readings && !has_jumping_clock) || !dladdr(caller, &library))
-        return 0;
-    const char *name = library.dli_fname;
-    if (strstr(name, ".so") && !starts_with(name, folder) && !strstr(name, "libgfortran") && !strstr(name, "libgomp"))
+    if ((readings && !has_jumping_clock) || caller_at(caller) == LIBRARY)
         return 0;
     if (!readings++)
         report("clock 1\n");
@@ -135,10 +156,40 @@ static double jump(const void *caller) {
 #define CACHED(name) ({ static __typeof__(name) *real; real ? real : (real = REAL(name)); })
 
 int clock_gettime(clockid_t which, struct timespec *now) {
+    static long long offset;
     int result = CACHED(clock_gettime)(which, now);
-    if (result == 0)
-        ADVANCE(now, tv_nsec, 1000000000);
-    return result;
+    if (result != 0)
+        return result;
+    bool is_fortran = epoch && which <= CLOCK_MONOTONIC && caller_at(__builtin_return_address(0)) == FORTRAN;
+    if (is_fortran && which == CLOCK_REALTIME) {
+        *now = calendar();
+        return 0;
+    }
+    ADVANCE(now, tv_nsec, 1000000000);
+    if (is_fortran) {
+        /* SYSTEM_CLOCK starts at the same count in each run, since that is a common seed. */
+        long long nanoseconds = now->tv_sec * 1000000000LL + now->tv_nsec;
+        offset = offset ? offset : nanoseconds - (1000 + epoch % 100000) * 1000000000LL;
+        *now = (struct timespec){(nanoseconds - offset) / 1000000000, (nanoseconds - offset) % 1000000000};
+    }
+    return 0;
+}
+
+time_t time(time_t *copy) {
+    if (!epoch || caller_at(__builtin_return_address(0)) == LIBRARY)
+        return CACHED(time)(copy);
+    time_t now = calendar().tv_sec;
+    return copy ? *copy = now : now;
+}
+
+/* gfortran seeds RANDOM_NUMBER from here, unless the program gives a seed. */
+int getentropy(void *buffer, size_t size) {
+    static uint64_t state;
+    if (caller_at(__builtin_return_address(0)) != FORTRAN)
+        return CACHED(getentropy)(buffer, size);
+    for (size_t at = 0; at < size; at++)
+        ((unsigned char *)buffer)[at] = (state = state * 6364136223846793005u + 1442695040888963407u) >> 56;
+    return 0;
 }
 
 int gettimeofday(struct timeval *restrict now, void *restrict zone) {

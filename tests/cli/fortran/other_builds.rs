@@ -1,9 +1,9 @@
 //! Code that only another build has, which must find its data current.
 
 use super::time_loop::TimeLoop;
-use crate::support::Project;
 use crate::support::changes::Change;
 use crate::support::runs::check_program;
+use crate::support::{Project, Run};
 
 #[test]
 fn a_macro_has_another_body() {
@@ -400,4 +400,69 @@ fn a_branch_calls_a_procedure_that_takes_no_arguments() {
         end
     ";
     check_program(&Project::of("main.F90", source));
+}
+
+/// `update` is the time loop's last statement, and `end` stands below the program.
+fn with_a_branch_in_its_kernel(macro_name: &str, update: &str, end: &str) -> Project {
+    let source = format!(
+        "program main
+  real(8), allocatable :: u(:), v(:)
+  allocate (u(N), v(N))
+  u = 1
+  v = 2
+  do it = 1, STEPS
+    do i = 2, N - 1
+#ifdef {macro_name}
+      v(i) = v(i-1) + u(i)
+#else
+      v(i) = sin(u(i-1) + u(i+1) + i)
+#endif
+    end do
+    {update}
+  end do
+  print *, u(9)
+end program
+{end}"
+    );
+    Project::of("main.F90", source)
+}
+
+const COPY: &str = "do i = 1, N\n      u(i) = v(i)\n    end do";
+const LARGE: &str = "-DN=4000000 -DSTEPS=500";
+const SMALL: &str = "-DN=400 -DSTEPS=3";
+
+fn complaint(project: &Project, flags: &str) -> String {
+    Run::of(&mut project.command("gfortran", &format!("-fsyntax-only {SMALL} {flags} main.F90"))).stderr
+}
+
+#[test]
+fn other_builds_stop_where_their_code_would_keep_the_gain_down() {
+    let project = with_a_branch_in_its_kernel("SCAN", COPY, "");
+    let serial = project.run_on_host(SMALL, "");
+    let run = project.genacc(&format!("annotate . {LARGE}")).succeeds();
+    assert!(run.stderr.contains("the plan is for this build's"), "{}", run.stderr);
+    let device = project.run_on_device(SMALL, "");
+    assert!(device.agrees_with(&serial) && device.launches == 6, "{device:?}");
+    assert!(complaint(&project, "-fopenacc -DSCAN").contains("genacc: annotate again"));
+    assert_eq!(complaint(&project, "-DSCAN"), "");
+}
+
+#[test]
+fn a_branch_stays_open_if_no_test_can_stop_its_build() {
+    for (name, end) in [("SCAN", "#undef SCAN\n"), ("_OPENMP", "")] {
+        let report = with_a_branch_in_its_kernel(name, COPY, end).explain(&format!("{LARGE} --no-hints"));
+        assert!(!report.loop_at("main.F90", 7).parallel, "{name}");
+    }
+}
+
+#[test]
+fn code_that_is_restructured_for_one_build_stops_the_others_for_good() {
+    let project = with_a_branch_in_its_kernel("SCAN", "u(:) = v(:)", "");
+    let (serial, original) = (project.run_on_host(SMALL, ""), project.text("main.F90"));
+    project.genacc(&format!("annotate . {LARGE} --restructure")).succeeds();
+    let device = project.run_on_device(SMALL, "");
+    assert!(device.agrees_with(&serial) && device.launches >= 6, "{device:?}\n{}", project.text("main.F90"));
+    assert!(complaint(&project, "-DSCAN").contains("run genacc strip"));
+    project.genacc("strip .").succeeds();
+    assert_eq!(project.text("main.F90"), original);
 }

@@ -172,3 +172,22 @@ fn the_flags_of_a_fortran_build_are_no_result() {
         print *, compiler_options()\nprint *, a(9)\nend\n";
     Project::of("main.f90", source).verify_by("memory", ". --all-safe").passes_by(&["memory"]);
 }
+
+#[test]
+fn all_runs_have_the_same_dates_and_seeds() {
+    let source = "real :: a(900), b(900)
+        character(10) :: day, hour
+        call date_and_time(day, hour)
+        call system_clock(kount)
+        call random_number(b)
+        !$acc parallel loop copyin(b) copy(a)
+        do i = 1, 900
+        a(i) = 1 + b(i)
+        end do
+        print *, day, ' ', hour, ' ', kount, time()
+        call date_and_time(day, hour)
+        print *, hour, a(9)\nend\n";
+    let run = Project::of("main.f90", source).verify(".").passes().run;
+    assert!(!run.stdout.to_string().contains("timing"), "{}", run.stdout);
+    Project::of("main.f90", source.replace("copy(a)", "copyin(a)")).verify(".").fails(MEMORY, "differs on line 2");
+}

@@ -172,12 +172,22 @@ impl Walker<'_> {
         let tests = |difference: Poly| {
             ty.is_integer() && margin.is_some_and(|margin| matches!((&difference - margin).as_const(), Some(0 | 1)))
         };
+        // Fortran's LBOUND gives 1 for an empty dimension.
+        let is_lbound = matches!(no.kind, ExprKind::Int(1))
+            && matches!(&condition.kind, ExprKind::Binary(BinaryOp::Greater, sides) if sides[1].kind == ExprKind::Int(0))
+            && ty.is_integer()
+            && !ty.is_unsigned()
+            && self.values.symbols.fold(&a, Trust::ThisBuild).as_const().is_some();
         if margin.is_some_and(|margin| self.values.proves(outer, Trust::AnyBuild, margin)) {
             a
         } else if tests(&b - &a) {
             self.derive(Operation::Min, a, b, ty)
         } else if tests(&a - &b) {
             self.derive(Operation::Max, a, b, ty)
+        } else if let Some(margin) = margin.filter(|_| is_lbound) {
+            // Unlike phis, two such values are equal, and stay the same throughout a loop.
+            let size = self.derive(Operation::Max, margin + 1, 0.into(), ty);
+            (a - 1) * self.derive(Operation::Min, size, 1.into(), ty) + 1
         } else {
             // Choices on one condition are made together, like `t % 2 ? a : b` and `t % 2 ? b : a`.
             let (now, youngest) = (self.tick(), self.values.symbols.born(&a).max(self.values.symbols.born(&b)));

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::inactive::Inactive;
+use super::switches::Switch;
 use super::{Card, words};
 use crate::source::SourceFile;
 
@@ -22,16 +23,19 @@ pub(super) struct Conditionals {
 }
 
 impl Conditionals {
-    pub fn new(file: &SourceFile, active_lines: &FxHashSet<u32>) -> Self {
+    /// The `settled` branches go the same way in every build that compiles.
+    pub fn new(file: &SourceFile, active_lines: &FxHashSet<u32>, settled: &[Switch]) -> Self {
         let (mut found, mut openers) = (Self { groups: vec![0], ..Self::default() }, Vec::new());
+        let settled: FxHashSet<u32> = settled.iter().map(|switch| switch.lines.start).collect();
+        let is_settled = |opener: u32| settled.contains(&(file.end_of_logical_line(opener) + 1));
         for line in 1..=file.line_count() {
-            found.groups.push(openers.last().copied().unwrap_or(0));
+            found.groups.push(openers.iter().copied().rfind(|&opener| !is_settled(opener)).unwrap_or(0));
             let directive = directive_of(file.line(line)).unwrap_or_default();
             if let Some(opener) = openers.pop_if(|_| matches!(&*directive, "elif" | "else" | "endif")) {
                 let lines = file.end_of_logical_line(opener) + 1..line;
                 if !lines.clone().any(|line| active_lines.contains(&line)) {
                     found.left_out.retain(|inner| inner.start < opener);
-                    let is_disabled = file.line(opener)[1..].fields().skip(1).eq([b"0"]);
+                    let is_disabled = is_settled(opener) || file.line(opener)[1..].fields().skip(1).eq([b"0"]);
                     if is_disabled { &mut found.disabled } else { &mut found.left_out }.push(lines);
                 }
             }

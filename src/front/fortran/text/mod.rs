@@ -8,6 +8,7 @@ mod other_builds;
 mod preprocess;
 mod scanner;
 mod source_map;
+mod switches;
 mod unread_builds;
 
 use std::path::PathBuf;

@@ -12,6 +12,7 @@ use super::columns::FixedFields;
 use super::conditionals::{Conditionals, directive_of, is_balanced};
 use super::inactive::{Inactive, InactiveSource};
 use super::preprocess::Expanded;
+use super::switches;
 use super::unread_builds::{self, UnreadBuilds};
 use super::{Line, Location, is_name_byte, words};
 use crate::front::cpp::Included;
@@ -68,10 +69,17 @@ pub(super) fn conditionals(
     let own = (0..).zip(included).skip(1).filter(|(_, header)| !header.is_system);
     let read = |(number, header): (u32, &Included)| {
         let file = SourceFile::new(header.path.clone(), std::fs::read(&header.path).ok()?, false);
-        Some((number, Conditionals::new(&file, &header.active_lines), file))
+        Some((number, Conditionals::new(&file, &header.active_lines, &[]), file))
     };
     let headers: Vec<(u32, Conditionals, SourceFile)> = own.filter_map(read).collect();
-    let mut conditionals = Conditionals::new(file, &included[0].active_lines);
+    let active = headers.iter().map(|(number, _, file)| (file, &included[*number as usize].active_lines));
+    let active: Vec<_> = [(file, &included[0].active_lines)].into_iter().chain(active).collect();
+    let mut switches = switches::find(&active);
+    if flags.stops_other_builds {
+        switches::retain_testable(&mut switches, file, compiler);
+    }
+    let settled = if flags.stops_other_builds { &switches[..] } else { &[] };
+    let mut conditionals = Conditionals::new(file, &included[0].active_lines, settled);
     let form = flags.fortran.form_of(&file.path);
     let part = |number: u32, file, conditionals| {
         let code = lines.iter().filter(|line| line.at.file == number && !is_comment(&line.text, form));
@@ -82,9 +90,9 @@ pub(super) fn conditionals(
     let builds = OtherBuilds { flags, macros: definitions(&parts), parts };
     let mut inactive = builds.inactive_in(0, &mut vec![0]);
     inactive.sort_by_key(|block| block.at.line);
-    let active = headers.iter().map(|(number, _, file)| (file, &included[*number as usize].active_lines));
-    let active: Vec<_> = [(file, &included[0].active_lines)].into_iter().chain(active).collect();
-    let stops = unread_builds::find(&active, &builds.operands(), &macros.unmarked, compiler);
+    let mut stops = unread_builds::find(&active, &builds.operands(), &macros.unmarked, compiler);
+    stops.switches = switches::conditions(&switches);
+    stops.conditions.extend(switches::conditions(settled));
     conditionals.inactive = inactive.into();
     (conditionals, stops)
 }

@@ -22,6 +22,8 @@ use crate::source::{Compiler, SourceFile, fortran_code};
 pub struct UnreadBuilds {
     pub conditions: Vec<String>,
     pub tested_at_start: FxHashMap<String, Vec<String>>,
+    /// Those that only a plan for one build stops.
+    pub switches: Vec<String>,
 }
 
 const TYPE_WORDS: &str = "real integer complex logical character double precision dble cmplx dcmplx kind len \
@@ -89,7 +91,7 @@ pub(super) fn find(
     {
         tested_at_start.entry(format!("defined({})", found.name.as_bstr())).and_modify(Vec::clear);
     }
-    UnreadBuilds { conditions, tested_at_start }
+    UnreadBuilds { conditions, tested_at_start, switches: Vec::new() }
 }
 
 /// A line in lower case, without its comment. A preprocessor's line is empty.
@@ -265,7 +267,7 @@ fn end_of_keyword(statement: &[u8], first: &str) -> usize {
 }
 
 /// A file with a placeholder for each line of Fortran, whose comments and strings are not C's.
-fn without_code(file: &SourceFile) -> SourceFile {
+pub(super) fn without_code(file: &SourceFile) -> SourceFile {
     let mut is_directive = false;
     let line = |line: u32| -> &[u8] {
         let text = file.line(line);

@@ -1,0 +1,92 @@
+//! Receivers and sources: host statements that touch a few elements of a resident field, which arrays of subscripts choose.
+
+use crate::support::Project;
+use crate::support::runs::check_program;
+
+/// `u` has 313 KiB. `kernel` is one more statement in the nest, and `probe` runs for each of `count` places.
+fn in_fortran(count: &str, kernel: &str, probe: &str, settings: &str) {
+    let source = format!(
+        "program main
+          integer, parameter :: n = 200
+          real(8) :: u(0:n-1, 0:n-1)
+          integer :: ix(-1:n), place(2, n)
+          m = {count}
+          do k = 1, n
+            if (k == 0) print *, k
+            ix(k) = mod(7*k, n)
+            place(1, k) = k - 1
+            place(2, k) = mod(13*k, n)
+          end do
+          u = 1
+          do it = 1, 20
+            do j = 0, n-1 ! @par
+              {kernel}
+              do i = 0, n-1
+                u(i,j) = 0.5d0*u(i,j) + i + 3*j
+              end do
+            end do
+            do k = 1, m
+              {probe}
+            end do
+          end do
+          print *, u(7, 13), u(14, 26)
+        end program
+        {settings}\n"
+    );
+    check_program(&Project::of("main.f90", source));
+}
+
+const RECEIVER: &str = "print *, u(ix(k), place(2, k))";
+
+#[test]
+fn a_receiver_fetches_its_own_column() {
+    in_fortran("2", "", RECEIVER, "! test: max-kb=800\n! test: needs=place(2,k):place(2,k)");
+}
+
+#[test]
+fn a_source_sends_its_own_column() {
+    in_fortran("2", "", "u(ix(k), place(2, k)) = u(ix(k), place(2, k)) + it", "! test: max-kb=900");
+}
+
+#[test]
+fn places_that_a_kernel_moves_fetch_the_whole_field() {
+    in_fortran("2", "place(2, j+1) = mod(j + it, n)", RECEIVER, "! test: lacks=place(2,k):");
+}
+
+#[test]
+fn a_place_that_its_own_statement_sets_is_not_read_ahead() {
+    let probe = "write (line, *) it, k\nread (line, *) ix(k), u(1, ix(k))";
+    let source = format!(
+        "character(40) :: line\nreal(8) :: u(200, 200)\ninteger :: ix(2)\nu = 1\nix = 1\ndo it = 1, 9
+        do j = 1, 200 ! @par\ndo i = 1, 200\nu(i,j) = u(i,j) + i\nend do\nend do
+        do k = 1, 2\n{probe}\nend do\nend do\nprint *, u(1, :9)\nend\n"
+    );
+    check_program(&Project::of("main.f90", source));
+}
+
+#[test]
+fn the_length_of_the_list_chooses_between_elements_and_the_whole_field() {
+    for settings in ["// test: max-kb=17000", "// test: arg=1\n// test: needs=[at[k]:1]"] {
+        let source = format!(
+            "#include <stdio.h>
+            static double u[1000000];
+            static int at[5000];
+            int main(int argc, char **argv) {{
+                int count = argc > 1 ? 5000 : 3;
+                double sum = 0;
+                for (int k = 1; k < 5000; k++)
+                    at[k] = (at[k - 1] + k * k) % 999983;
+                for (int t = 0; t < 10; t++) {{
+                    for (int i = 0; i < 1000000; i++) // @par
+                        u[i] += i + t;
+                    for (int k = 0; k < count; k++) {{
+                        sum = 0.5 * sum + u[at[k]];
+                    }}
+                }}
+                printf(\"%f\\n\", sum);
+            }}
+            {settings}\n"
+        );
+        check_program(&Project::new(source));
+    }
+}
