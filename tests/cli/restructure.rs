@@ -344,3 +344,35 @@ fn a_check_is_noted_if_the_subscripts_stay_in_their_dimensions() {
         assert_eq!(new.contains("j_failed"), is_noted, "{new}");
     }
 }
+
+#[test]
+fn early_returns_become_branches() {
+    let riemann = |second: &str| {
+        format!(
+            "subroutine riemann(a, b, f)
+    real(8) :: a, b, f
+    f = un(0,0)
+    if (a > 2.9d0) return
+    if (a > b) then
+      f = a * a
+      return
+    {second}
+    end if
+    if (a > 0) then
+      f = f + a + b
+      return
+    end if
+    print *, 'no such case', a
+    stop 1
+  end subroutine"
+        )
+    };
+    let step =
+        "do j = 1, ny\n      do i = 1, nx\n        a = u(i,j)\n        b = u(i+1,j)\n        call riemann(a, b, f)
+        q(1,i,j) = f\n      end do\n    end do";
+    let step = format!("real(8) :: a, b, f\n    {step}");
+    let new = check_solver(&riemann("else if (b > 2.5d0) then\n      f = b\n      return"), &step, 4);
+    assert!(new.contains("inlined `riemann`") && new.contains("j_failed"), "{new}");
+    let new = check_solver(&riemann("else if (b > 2.5d0) then\n      f = b"), &step, 0);
+    assert!(!new.contains("inlined `riemann`"), "{new}");
+}

@@ -43,7 +43,18 @@ pub fn failures(scene: &Scene, id: StmtId) -> Option<Vec<StmtId>> {
         let callee = program.known_callee(id).filter(|&callee| !scene.facts.calls.nodes[callee].is_recursive)?;
         return failures(scene, program.procs[callee].root()?);
     }
-    Some(program.children(id).map(|child| failures(scene, child)).collect::<Option<Vec<_>>>()?.concat())
+    let mut children: Vec<StmtId> = program.children(id).collect();
+    let tail = children.split_off(failing_tail(scene, id, &children).unwrap_or(children.len()));
+    let others = children.into_iter().map(|child| failures(scene, child)).collect::<Option<Vec<_>>>()?;
+    Some([others.concat(), tail].concat())
+}
+
+/// Where the statements start with which a body stops the program, if none of its branches has returned.
+fn failing_tail(scene: &Scene, body: StmtId, children: &[StmtId]) -> Option<usize> {
+    let program = scene.program;
+    let returns = |id: &StmtId| program.subtree(*id).any(|(_, stmt)| matches!(stmt.kind, StmtKind::Return(_)));
+    let stop = children.iter().position(|&child| program.stmts[body].parent.is_none() && scene.facts.stops(child))?;
+    Some(children[..stop].iter().rposition(returns)? + 1)
 }
 
 /// The loops of a nest with nothing between them.

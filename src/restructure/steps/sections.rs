@@ -548,10 +548,9 @@ impl<'a> Scalarizer<'a> {
         let mut nodes = [vec![style.assignment(&total, &first)], self.close(&nest, body)].concat();
         if is_extreme {
             // Only the function knows what to make of elements that are all infinite or not numbers.
-            nodes.push(style.short_branch(
-                &format!("{total} == {first}"),
-                &format!("{total} = {}", flat(&tokens[call.tokens.clone()])),
-            ));
+            // The branch has lines of its own, so that only it fetches the array.
+            let exact = style.assignment(&total, &flat(&tokens[call.tokens.clone()]));
+            nodes.push(style.branch(&format!("{total} == {first}"), vec![exact], Vec::new()));
         }
         if axis.is_some() { &mut self.prelude } else { &mut self.before }.extend(nodes);
         Ok(total)

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Column;
+use super::returns::without_returns;
 use super::{Names, Site};
 use crate::algebra::Poly;
 use crate::analysis::values::{PhiKind, Trust};
@@ -130,6 +131,7 @@ fn read(scene: &Scene, id: ProcId) -> Option<(StmtId, Vec<Node>)> {
     };
     nodes.pop_if(|last| last.starts_with("return") && last.head().len() == 1);
     nodes.iter_mut().for_each(|node| node.walk_mut(&mut |inner| scene.style.unlabel(inner)));
+    let nodes = without_returns(scene.style, nodes)?;
     let (macros, tokens): (_, Vec<&Token>) = (reading.macros(file)?, nodes.iter().flat_map(Node::tokens).collect());
     let is_plain = |token: &&Token| {
         token.label().is_none()

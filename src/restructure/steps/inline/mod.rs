@@ -9,6 +9,7 @@ mod arguments;
 mod c;
 mod constants;
 mod fortran;
+mod returns;
 mod rows;
 mod sequence;
 
@@ -217,8 +218,13 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
     let is_plain =
         actions.iter().all(|&id| !program.stmts[id].is_implicit_loop() || subject.stmt.is_none() && id > call)
             && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
-    (is_whole && is_alike && is_straight(program, root) && is_plain && !is_guarded && !is_claimed(scene.facts, root))
-        .then_some(Site { call, callee, arguments, result, subject })
+    (is_whole
+        && is_alike
+        && is_straight(program, root, !scene.style.is_c())
+        && is_plain
+        && !is_guarded
+        && !is_claimed(scene.facts, root))
+    .then_some(Site { call, callee, arguments, result, subject })
 }
 
 /// Whether the text of a call holds its arguments, which tells it from other calls of its function.
@@ -231,9 +237,10 @@ fn has_arguments(scene: &Scene, call: StmtId, tokens: &[Token]) -> bool {
     })
 }
 
-/// Whether a body only returns at its end, and has no directive and nothing that this build leaves out.
-fn is_straight(program: &Program, root: StmtId) -> bool {
+/// Whether a body has no directive and nothing that this build leaves out, and returns only at its end or outside its loops.
+fn is_straight(program: &Program, root: StmtId, may_return_early: bool) -> bool {
     program.subtree(root).all(|(id, stmt)| match stmt.kind {
+        StmtKind::Return(_) if may_return_early => program.enclosing_loop(id).is_none(),
         StmtKind::Return(_) => {
             program.subtree(root).all(|(later, after)| later <= id || matches!(after.kind, StmtKind::Return(_)))
                 && program.enclosing_loop(id).is_none()
