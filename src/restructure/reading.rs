@@ -152,7 +152,7 @@ impl<'a> Reading<'a> {
     /// An edit that gains nothing by itself, under a comment that gives its reason.
     pub fn preparation(&self, file: FileId, old: Range<u32>, new: Vec<Line>, reason: String) -> Edit {
         let indent = String::from_utf8_lossy(self.sources[file].indentation(old.start));
-        let comment = self.style(file).map(|style| style.comment(&format!("{RESTRUCTURED}: {reason}."), &indent));
+        let comment = self.style(file).map(|style| style.comment(&format!("{RESTRUCTURED}, which {reason}."), &indent));
         let comment = comment.into_iter().flatten().map(|text| Line { text: text.into_bytes(), origin: 0 });
         let span = self.draft.origin(Span { file, line: old.start });
         let (lines, reasons) = (span.line..span.line, vec![reason]);

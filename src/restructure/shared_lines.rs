@@ -11,6 +11,7 @@ use super::code::Line;
 use super::draft::Edit;
 use super::reading::Reading;
 use super::regions::is_claimed;
+use super::repetition::is_repetition;
 use crate::ir::StmtId;
 use crate::source::Span;
 
@@ -24,7 +25,10 @@ pub fn edits(reading: &Reading) -> Vec<Edit> {
         let mut lowered = std::iter::once(id).chain(program.ancestors(id)).map(|id| &program.stmts[id]);
         lowered.any(|stmt| stmt.span == own.span && stmt.site.before.is_some() && stmt.site.after.is_some())
     };
-    let hot = program.loops().map(|(id, _)| id).filter(|&id| reading.is_hot(id) && !has_room(id));
+    // A nest is changed as a whole, whatever its lines hold.
+    let is_outermost =
+        |id: StmtId| program.enclosing_loop(id).is_none_or(|around| is_repetition(reading.facts, around));
+    let hot = program.loops().map(|(id, _)| id).filter(|&id| reading.is_hot(id) && !has_room(id) && is_outermost(id));
     let lines: BTreeMap<Span, StmtId> = hot.map(|id| (program.stmts[id].span, id)).collect();
     lines.into_values().filter_map(|id| edit(reading, id)).collect()
 }

@@ -3,6 +3,9 @@
 //! For a read and a write, the write's counters are solved for the read's address. That gives the conditions under which
 //! the write has set it. Any solution is sound, as it only names one iteration. The solver then shows that the
 //! conditions of all writes together leave no gap.
+//!
+//! A test of data has no such condition. If the first attempt fails, each test that runs once before the read gets an unknown
+//! whose sign says which way it went, so that branches can fill a block between them, each with loops of its own.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +20,10 @@ const MAX_QUESTIONS: usize = 600;
 const MAX_UNROLLED: i64 = 8;
 /// The most parts in which one read value may have been written.
 const MAX_PARTS: i64 = 4;
+/// The unknowns for tests are numbered from here, by the scopes of their first branches.
+const FIRST_TEST: u32 = 1 << 30;
+/// With more writes than this, no cases are told apart.
+const MAX_WRITES_IN_CASES: usize = 256;
 
 /// Conditions under which some write has set what a read reads.
 type Piece = Vec<Constraint>;
@@ -40,6 +47,8 @@ struct ExposedReads<'a> {
     /// The positions in `writes` of those with each offset.
     by_offset: FxHashMap<&'a Poly, Vec<usize>>,
     questions: usize,
+    /// The first branches of the tests that have unknowns.
+    tests: FxHashSet<ScopeId>,
 }
 
 impl PrivatizationFacts<'_> {
@@ -60,6 +69,7 @@ impl PrivatizationFacts<'_> {
                 writes: Vec::new(),
                 by_offset: FxHashMap::default(),
                 questions: 0,
+                tests: FxHashSet::default(),
             };
             exposed.collect_writes(accesses);
             let mut seen = FxHashSet::default();
@@ -120,7 +130,45 @@ impl<'a> ExposedReads<'a> {
         let (offset, mut known) = (self.fold(&read.offset), self.facts.known_at_access(read, self.trust));
         known.at_least_zero(offset.clone());
         self.questions = 0;
-        self.covers_offset(at, read, &offset, &known) || self.covers_parts(at, read, &offset, &known) == Some(true)
+        self.covers_offset(at, read, &offset, &known)
+            || self.covers_parts(at, read, &offset, &known) == Some(true)
+            || self.covers_by_cases(at, read, &offset, &known)
+    }
+
+    fn covers_by_cases(&mut self, at: usize, read: &Access, offset: &Poly, known: &Constraints) -> bool {
+        let scopes = &self.facts.values.scopes;
+        if self.writes.len() > MAX_WRITES_IN_CASES {
+            return false;
+        }
+        let is_exact = |id: ScopeId| matches!(scopes[id].kind, ScopeKind::Guard { is_exact: true, .. });
+        for write in self.writes.iter().filter(|write| write.at < at) {
+            let own = scopes.chain(write.scope).take_while(|(id, _)| !scopes.dominates(*id, read.scope));
+            let pairs = own.filter_map(|(second, scope)| Some((scope.other_branch?, second)));
+            self.tests
+                .extend(pairs.filter(|&(first, second)| !is_exact(first) || !is_exact(second)).map(|pair| pair.0));
+        }
+        self.questions = 0;
+        let is_covered = !self.tests.is_empty() && self.covers_offset(at, read, offset, known);
+        self.tests.clear();
+        is_covered
+    }
+
+    /// Whether a read is reached only through one branch of an `If` around a write, as the other stops or jumps past it.
+    fn is_only_way(&self, branch: ScopeId, write: StmtId, read: StmtId) -> bool {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let first = values.scopes[branch].other_branch.unwrap_or(branch);
+        let is_its_test = |id: &StmtId| {
+            matches!(program.stmts[*id].kind, StmtKind::If(_)) && values.visits[*id].branch == Some(first)
+        };
+        let Some(test) = program.ancestors(write).find(is_its_test) else { return false };
+        let other = program.branches(test)[usize::from(first == branch)];
+        let passes =
+            |jump: StmtId| matches!(program.stmts[jump].kind, StmtKind::Goto(label) if program.labels[label] > read);
+        let leaves = program.children(other).last().is_some_and(passes) || self.facts.stops(other);
+        program.stmts[test].proc == program.stmts[read].proc
+            && program.stmts[test].end <= read
+            && leaves
+            && program.jumps_out(other, program.stmts[other].end).all(passes)
     }
 
     /// A structure or a complex number may have been written one part at a time.
@@ -148,7 +196,9 @@ impl<'a> ExposedReads<'a> {
                 pieces.extend((!pieces.contains(&piece)).then_some(piece));
             }
             let mut all = known.clone();
-            let defined = values.facts(read.scope, self.trust, pieces.iter().flatten().map(Constraint::poly));
+            let topics = pieces.iter().flatten().map(Constraint::poly);
+            let topics = topics.filter(|poly| poly.symbols().all(|sym| sym.0 < FIRST_TEST));
+            let defined = values.facts(read.scope, self.trust, topics);
             defined.iter().for_each(|fact| all.add(fact.clone()));
             if (!is_carried || pieces.len() > count) && self.leave_no_gap(&all, &pieces) {
                 return true;
@@ -211,7 +261,9 @@ impl<'a> ExposedReads<'a> {
             ways.push((common, None));
         }
         ways.into_iter()
-            .flat_map(|(top, carrier)| [0, 1].map(|carry| self.piece(write, (top, carrier), (offset, slack), carry)))
+            .flat_map(|(top, carrier)| {
+                [0, 1].map(|carry| self.piece(write, (top, carrier), (read.stmt, offset, slack), carry))
+            })
             .flatten()
             .collect()
     }
@@ -221,15 +273,27 @@ impl<'a> ExposedReads<'a> {
         &self,
         write: &Write,
         (top, carrier): (ScopeId, Option<&Index>),
-        (target, slack): (&Poly, i64),
+        (read, target, slack): (StmtId, &Poly, i64),
         carry: i64,
     ) -> Option<Piece> {
         let values = &self.facts.values;
         let (mut conditions, mut indices, mut start) = (Vec::new(), Vec::<&Index>::new(), Time::MAX);
-        for (_, scope) in values.scopes.chain(write.scope).take_while(|(id, _)| *id != top) {
+        let (mut cases, mut is_in_case) = (Vec::new(), false);
+        for (id, scope) in values.scopes.chain(write.scope).take_while(|(id, _)| *id != top) {
+            let (first, has_cases) = (scope.other_branch.unwrap_or(id), !self.tests.is_empty() && carrier.is_none());
             match &scope.kind {
+                ScopeKind::Guard { .. } if has_cases && self.tests.contains(&first) => {
+                    let is_first = Constraint::NonNegative(Sym(FIRST_TEST + first.0).into());
+                    let is_sure = self.is_only_way(id, write.access.stmt, read);
+                    cases.extend((!is_sure).then(|| if first == id { is_first } else { is_first.negated() }));
+                    is_in_case = true;
+                }
                 ScopeKind::Guard { constraints, is_exact: true } => conditions.extend(constraints.iter().cloned()),
-                ScopeKind::Loop(run) => {
+                ScopeKind::Guard { .. } if has_cases && self.is_only_way(id, write.access.stmt, read) => {
+                    is_in_case = true
+                }
+                // A test inside the loop may go another way in each iteration.
+                ScopeKind::Loop(run) if !is_in_case => {
                     let run = &values.runs[*run];
                     let is_complete = run.irregularity.is_none() && self.facts.program.early_exit(run.stmt).is_none();
                     let index = run.index.as_ref()?;
@@ -268,6 +332,7 @@ impl<'a> ExposedReads<'a> {
             let behind = Poly::from(index.sym) - solved(&index.sym.into());
             Constraint::NonNegative(behind * if index.ascending { 1 } else { -1 } - 1)
         }));
+        piece.extend(cases);
         piece.retain(|condition| condition.truth() != Some(true));
         piece.iter().all(|condition| condition.truth().is_none() && !condition.poly().is_lost()).then_some(piece)
     }

@@ -117,3 +117,53 @@ fn assignment_of_another_shape_moves_the_array() {
         end";
     check_program(&Project::of("main.f90", source));
 }
+
+#[test]
+fn branches_fill_scratch_between_them() {
+    let solver = |last: &str| {
+        format!(
+            "subroutine riemann(a, f)
+                real :: a(4), f(4)
+                if (a(1) > 0) then
+                    f = a
+                    return
+                end if
+                if (a(2) > 0) then
+                    f = -a
+                    return
+                end if
+                {last}
+            end\n"
+        )
+    };
+    let nest = |verdict: &str, fill: &str| {
+        format!(
+            "subroutine s(q, fl)
+                real :: q(4,50), fl(4,50), f(4)
+                do j = 1, 50 ! {verdict}
+                    {fill}
+                    fl(:,j) = f
+                end do
+            end\n"
+        )
+    };
+    let (good, bad, call) = ("parallel", "serial: dependence", "call riemann(q(:,j), f)");
+    check_free(&(solver("f = 2 * a") + &nest(good, call)));
+    check_free(&(solver("f(:3) = 2 * a(:3)") + &nest(bad, call)));
+    check_free(&(solver("if (a(3) > 0) f = 2 * a") + &nest(bad, call)));
+    let chain = |last: &str| {
+        format!("if (q(1,j) > 0) then\nf = q(:,j)\nelse if (q(2,j) > 0) then\nf = -q(:,j)\nelse\n{last}\nend if")
+    };
+    for (verdict, fill) in [
+        (good, chain("f(:2) = 0\nf(3:) = 1")),
+        (good, chain("cycle")),
+        (bad, chain("f(:2) = 0")),
+        (bad, chain("if (q(3,j) > 0) cycle")),
+        (bad, chain("goto 10") + "\nq(1,j) = 0\n10 continue"),
+        (bad, chain("q(:,j) = f\ncycle")),
+        (bad, "if (q(1,j) > 0) f = 1\nif (q(2,j) <= 0) f = 2".into()),
+        (bad, "do k = 1, 2\nif (q(k,j) > 0) then\nf(2*k-1:2*k) = 1\nelse\nf(5-2*k:6-2*k) = 2\nend if\nend do".into()),
+    ] {
+        check_free(&nest(verdict, &fill));
+    }
+}
