@@ -62,6 +62,7 @@ pub fn transfer_seconds(
 }
 
 /// The outermost large parallel loops, and the outermost Fortran loops that run repeatedly and neither lie in one nor lead to one.
+/// A serial loop gives way to the nests in it that could move.
 fn nests(context: Context, timing: &Timing, can_move: &dyn Fn(StmtId) -> bool) -> [Vec<StmtId>; 2] {
     let (facts, program, executions) = (context.facts, context.facts.program, &timing.profile.executions);
     let is_large = |id: StmtId| {
@@ -78,7 +79,9 @@ fn nests(context: Context, timing: &Timing, can_move: &dyn Fn(StmtId) -> bool) -
     }
     let (mut large, mut small, mut end) = (Vec::new(), Vec::new(), StmtId::default());
     for (id, stmt) in program.loops().map(|(id, _)| (id, &program.stmts[id])) {
-        if id < end || executions[id] <= 0.0 || leads_to_large[id] && !is_large(id) {
+        let is_frame =
+            || !can_move(id) && program.subtree(id).any(|(inner, own)| own.as_loop().is_some() && can_move(inner));
+        if id < end || executions[id] <= 0.0 || if leads_to_large[id] { !is_large(id) } else { is_frame() } {
             continue;
         }
         end = stmt.end;

@@ -17,10 +17,9 @@ use crate::emit::{Dialect, rewrite};
 use crate::source::{Error, LineCounts, Result, Sources, gcov, interrupt, resolved};
 
 /// Only unoptimized code counts each line as it is written.
-const UNOPTIMIZED: &str = "-O0";
-/// For a program that works only under its own optimization, as one does that tests `present(x) .and. x`.
-const AS_BUILT: &str = "-fno-inline";
-const COUNTING: &str = "--coverage -fprofile-abs-path -fno-openmp";
+const COUNTING: &str = "-O0 --coverage -fprofile-abs-path -fno-openmp";
+/// Many a Fortran program tests `present(x) .and. x`, which gfortran cuts short only when it optimizes.
+const SHORT_CIRCUITS: &str = "-ffrontend-optimize -finline-matmul-limit=0";
 /// The user's own settings for gcov would move them out of the scratch folder.
 const COUNTED: Environment = &[("ACC_DEVICE_TYPE", "host"), ("GCOV_PREFIX", ""), ("GCOV_PREFIX_STRIP", "0")];
 const FIND_GCOV: &str = "install the gcov of the GCC that builds the program, or name it with --gcov";
@@ -45,13 +44,15 @@ impl Workshop<'_> {
             interrupt::check("your files were not touched")?;
             return Err(Error::new(format!("--run needs gcov, and `{}` does not run", gcov.display()), FIND_GCOV));
         }
-        let count = |name: &str, level: &str| -> Result<(Build, Run)> {
-            let build = self.build_counting(name, &format!("{level} {COUNTING}"))?;
+        let count = |name: &str, flags: &str| -> Result<(Build, Run)> {
+            let build = self.build_counting(name, flags)?;
             let run = self.execute(&build, COUNTED, &|time| time > self.options.patience())?;
             Ok((build, run))
         };
-        let (build, run) = match count("counted", UNOPTIMIZED)? {
-            (_, Run { end: End::Status(status), .. }) if status != 0 => count("counted-as-built", AS_BUILT)?,
+        let (build, run) = match count("counted", COUNTING)? {
+            (_, Run { end: End::Status(status), .. }) if status != 0 && self.has_fortran() => {
+                count("counted-again", &format!("{COUNTING} {SHORT_CIRCUITS}"))?
+            }
             counted => counted,
         };
         let run = usable_baseline(run)?;

@@ -376,3 +376,43 @@ fn early_returns_become_branches() {
     let new = check_solver(&riemann("else if (b > 2.5d0) then\n      f = b"), &step, 0);
     assert!(!new.contains("inlined `riemann`"), "{new}");
 }
+
+#[test]
+fn a_kernel_reads_a_copy_of_a_parameter_array() {
+    let step = "integer, parameter :: ex(-1:2) = [3, 1, 0, -1]
+    real(8), parameter :: w(4) = [0.1d0, 0.2d0, 0.3d0, 0.4d0]
+    do j = 1, ny
+      do i = 1, nx
+        do k = 0, 2
+          fl(k+1,i,j) = w(k+1) * u(i+ex(k),j) + ex(2) + size(ex)
+        end do
+        q(:,i,j) = w * fl(:,i,j)
+      end do
+    end do";
+    let new = check_solver("", step, 4);
+    assert!(new.contains("ex_table(k)") && new.contains("+ ex(2)") && new.contains("w_table"), "{new}");
+}
+
+#[test]
+fn a_solver_with_automatic_arrays_is_inlined_for_each_line() {
+    let solver = "subroutine sweep(n, d, x)
+    real(8) :: d(n), x(n), c(n)
+    c(1) = d(1)
+    do i = 2, n
+      c(i) = d(i) + 0.3d0 * c(i-1)
+    end do
+    x(n) = c(n)
+    do i = n - 1, 1, -1
+      x(i) = c(i) - 0.2d0 * x(i+1)
+    end do
+  end subroutine";
+    for (call, is_inlined) in [
+        ("nx, un(1:nx,j), u(1:nx,j)", true),
+        ("nx, un(2:nx+1,j), u(1:nx,j)", false),
+        ("min(j, nx), un(1:nx,j), u(1:nx,j)", false),
+    ] {
+        let step = format!("un(:,:) = u + 1\n    do j = 1, ny\n      call sweep({call})\n    end do");
+        let new = check_solver(solver, &step, 4);
+        assert_eq!(new.contains("inlined `sweep`"), is_inlined, "{new}");
+    }
+}

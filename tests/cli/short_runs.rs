@@ -303,7 +303,7 @@ fn nothing_is_built_or_run_by_default() {
 }
 
 #[test]
-fn a_program_that_works_only_when_optimized_is_counted_so() {
+fn a_program_that_needs_its_tests_cut_short_is_counted_so() {
     let source = ROD.replace(
         "  print *, a(1)\n",
         "  call show()\ncontains

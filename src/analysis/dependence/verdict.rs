@@ -9,6 +9,7 @@ use super::pairs::DependenceTest;
 use super::proof::{Condition, Proof, Rules, RunTimeTest, Verdict};
 use super::wraps::Unwrapped;
 use crate::algebra::Sym;
+use crate::analysis::pointers::Location;
 use crate::analysis::privatization::Scratch;
 use crate::analysis::scalars::Reduction;
 use crate::analysis::values::{Index, Irregularity, Origin, Run, Trust};
@@ -139,8 +140,14 @@ impl DependenceFacts<'_> {
     }
 
     fn irregularity(&self, run: &Run, counter: VarId) -> Reason {
+        let own = Location::Object(self.program.vars[counter].object);
+        let is_through_pointer =
+            !self.program.is_register(counter) && !self.effects_within(run.stmt.next()).written().contains(own);
         let counter = self.quoted(Some(counter));
         let message = match run.irregularity {
+            Some(Irregularity::CounterAssigned) if is_through_pointer => format!(
+                "its body writes memory that unseen code, or another build's call, may make the counter {counter}; a local counter avoids that"
+            ),
             Some(Irregularity::CounterAssigned) => format!("its body may change the counter {counter}"),
             Some(Irregularity::MayWrap) => format!("the counter {counter} may wrap around in its type"),
             Some(Irregularity::UnknownDirection)

@@ -278,6 +278,8 @@ impl DeviceFacts<'_> {
             Some("has no room for a directive above it, in a given file")
         } else if program.statements_of(callee).any(|(_, stmt)| program.followed_directive(stmt).is_some()) {
             Some("has directives of yours")
+        } else if site.as_call().is_some_and(|call| call.lends_places && call.args.len() > proc.params.len()) {
+            Some("gets a copy of a section with gaps, which a kernel cannot make")
         } else if site.as_call().is_some_and(|call| call.args.len() != proc.params.len()) {
             Some("is called with the wrong number of arguments")
         } else {

@@ -31,6 +31,7 @@ mod small_array;
 mod snapshot;
 mod strings;
 mod substitute;
+mod tables;
 mod unroll;
 mod version;
 mod wavefront;
@@ -64,6 +65,7 @@ use self::small_array::split_array;
 use self::snapshot::read_from_copy;
 use self::strings::test_strings_above;
 use self::substitute::substitute;
+use self::tables::copy_tables;
 use self::unroll::unroll;
 use self::version::version;
 use self::wavefront::wavefront;
@@ -138,10 +140,11 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
 }
 
 /// How many of the recipes may unblock a nest. The others only make a kernel faster.
-pub const UNBLOCKING: usize = 19;
+pub const UNBLOCKING: usize = 20;
 
-pub const RECIPES: [Recipe; 27] = [
-    recipe(&[write_selectors, spell_out, accumulate, collapse], 1),
+pub const RECIPES: [Recipe; 28] = [
+    recipe(&[copy_tables, accumulate, collapse], 1),
+    recipe(&[write_selectors, spell_out, copy_tables, accumulate, collapse], 1),
     recipe(
         &[
             write_as_loops,
@@ -154,16 +157,31 @@ pub const RECIPES: [Recipe; 27] = [
             compute_from_counter,
             alternate,
             by_members,
+            copy_tables,
             keep_last,
             accumulate,
             split_array,
             collapse,
         ],
-        11,
+        12,
     ),
     recipe(&[spell_out_with_copy], 1),
     recipe(&[hoist_arrays, run_in_batches, expand, distribute, collapse], 1),
-    recipe(&[add_replay, inline, inline, inline, inline, note_failures, test_strings_above, accumulate, collapse], 1),
+    recipe(
+        &[
+            add_replay,
+            inline,
+            inline,
+            inline,
+            inline,
+            note_failures,
+            test_strings_above,
+            copy_tables,
+            accumulate,
+            collapse,
+        ],
+        1,
+    ),
     recipe(&[test_strings_above, collapse], 1),
     recipe(&[inline_array_function, inline_array_function, inline_array_function, spell_out], 1),
     Recipe { extent: Extent::WithRepetition, ..recipe(&[borrow_components, collapse], 1) },
@@ -178,6 +196,7 @@ pub const RECIPES: [Recipe; 27] = [
             inline,
             inline,
             test_strings_above,
+            copy_tables,
             run_in_batches,
             expand,
             accumulate,

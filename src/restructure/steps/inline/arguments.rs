@@ -6,7 +6,7 @@ use crate::algebra::{Poly, Sym};
 use crate::analysis::pointers::Location;
 use crate::analysis::values::Trust;
 use crate::ir::{Coverage, DataType, Expr, Place, Point, Stmt, Type, VarId};
-use crate::restructure::code::{Node, Sum, Token, flat, references};
+use crate::restructure::code::{Node, Sum, Token, flat, references, split};
 
 /// An argument that is all of an array's first dimensions, at fixed subscripts in the others.
 pub struct Column {
@@ -55,7 +55,7 @@ impl Inliner<'_> {
         (takes_any && is_read && scene.visible(&name.key, self.site.call).is_some()).then(|| name.text.clone())
     }
 
-    /// `a(:,j)`, or `a(1,j)` for a dummy that ends within the column.
+    /// `a(:,j)`, `a(1:n,j)`, or `a(1,j)` for a dummy that ends within the column.
     pub fn column_argument(&self, dummy: VarId, actual: &[Token]) -> Option<Column> {
         let (scene, facts, values) = (self.scene, self.scene.facts, &self.scene.facts.values);
         let (var, own) = (scene.visible(&actual[0].key, self.site.call)?, self.dimensions(dummy)?);
@@ -72,6 +72,11 @@ impl Inliner<'_> {
         let agrees = |axis: usize| {
             let ((low, count), (other_low, other_count)) = (&own[axis], others.get(axis)?);
             let start = values.symbols.fold(low, Trust::AnyBuild).as_const()?.to_string();
+            // The section `a(1:n,j)` has the dummy's own subscripts, wherever the column starts.
+            let ends = split(actual, leading[axis].clone(), ":");
+            if ends.len() == 2 && flat(&actual[ends[0].clone()]) == start && own.len() == 1 {
+                return Some(self.is_elementwise(dummy));
+            }
             let spare = count.as_ref().zip(other_count.as_ref()).map(|(count, room)| room - count);
             let is_as_long = spare.as_ref().is_some_and(|spare| scene.rely_on_equal(spare, &0.into()));
             // Old code declares one element where it means any number.

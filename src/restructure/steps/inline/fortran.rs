@@ -319,11 +319,13 @@ impl Inliner<'_> {
             || !self.site.arguments.iter().flat_map(|argument| argument.iter()).any(holds_number)
     }
 
-    /// A variable's type, and its constant bounds in parentheses if it has any.
+    /// A variable's type, and its bounds in parentheses if it has any.
     pub fn declaration(&self, var: VarId) -> Option<(String, String)> {
         let (scene, symbols) = (self.scene, &self.scene.facts.values.symbols);
         let number = |poly: &Poly, is_written: bool| {
-            let value = symbols.fold(poly, Trust::ThisBuild).as_const()?;
+            let Some(value) = symbols.fold(poly, Trust::ThisBuild).as_const() else {
+                return scene.formula(poly, scene.stmts[0]);
+            };
             if scene.has_assigned_size(poly) || poly.as_const() > Some(1) && !is_written && !self.has_own_bounds(var) {
                 // The declaration goes to the top of the region.
                 return scene.named_formula(poly, scene.stmts[0]).filter(|text| text.parse::<i64>().is_err());

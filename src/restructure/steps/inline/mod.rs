@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::checks::{failures, has_replay};
 use super::{Check, Needed, Outcome, Rewrite};
 use crate::analysis::values::Access;
-use crate::ir::{ProcId, Program, Stmt, StmtId, StmtKind, VarId};
+use crate::ir::{ProcId, Program, Stmt, StmtId, StmtKind, Type, VarId};
 use crate::restructure::code::{Kind, Node, Token, closer_of, flat, split};
 use crate::restructure::listed;
 use crate::restructure::regions::is_claimed;
@@ -68,7 +68,7 @@ pub struct Names {
     pub may_leave_bounds: bool,
 }
 
-/// Inlines the callees that write static storage or hold timer calls.
+/// Inlines the callees that write static storage, hold timer calls or have automatic arrays.
 pub fn inline<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcome {
     inline_on_host(scene, &nodes[0], &|call| is_blocking(scene, call))
 }
@@ -113,7 +113,11 @@ fn is_blocking(scene: &Scene, call: StmtId) -> bool {
         stmt.for_each_var(&mut |var| {
             lacks_static |= program.object_of(var).frame.is_none() && facts.declaration_lines(var, stmt.proc).is_err();
         });
+        let is_automatic = matches!(stmt.kind, StmtKind::Declare(var)
+            if program.vars[var].bounds.is_some() && program.vars[var].ty == Type::Aggregate
+                && !program.vars[var].is_temporary() && facts.object_bytes(program.vars[var].object).is_none());
         written.is_some_and(|var| program.object_of(var).frame.is_none())
+            || is_automatic
             || lacks_static
             || facts.stops(id)
             || facts.switch_of(id).is_some()
