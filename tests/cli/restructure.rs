@@ -408,7 +408,10 @@ fn a_solver_with_automatic_arrays_is_inlined_for_each_line() {
   end subroutine";
     for (call, is_inlined) in [
         ("nx, un(1:nx,j), u(1:nx,j)", true),
-        ("nx, un(2:nx+1,j), u(1:nx,j)", false),
+        ("nx, un(2:nx+1,j), u(1:nx,j)", true),
+        ("ny, un(j,:), u(j,2:ny+1)", true),
+        ("ny, u(j,1:ny), u(j,2:ny+1)", false),
+        ("ny/2, un(j,1:ny:2), u(j,1:ny)", false),
         ("min(j, nx), un(1:nx,j), u(1:nx,j)", false),
     ] {
         let step = format!("un(:,:) = u + 1\n    do j = 1, ny\n      call sweep({call})\n    end do");

@@ -1,9 +1,11 @@
 //! What stands for each dummy argument of an inlined Fortran procedure.
 
+use std::ops::Range;
+
 use super::fortran::{Dimension, Inliner};
 use super::sequence::Sequence;
 use crate::algebra::{Poly, Sym};
-use crate::analysis::pointers::Location;
+use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::values::Trust;
 use crate::ir::{Coverage, DataType, Expr, Place, Point, Stmt, Type, VarId};
 use crate::restructure::code::{Node, Sum, Token, flat, references, split};
@@ -145,7 +147,67 @@ impl Inliner<'_> {
             start,
             lower: own.iter().map(|(low, _)| bound(low)).collect::<Option<_>>()?,
             folded: if others.len() == 1 { Some(extents()?) } else { None },
+            axis: None,
         })
+    }
+
+    /// A line of a grid in any direction, such as `a(i,2:n)`, for a dummy of one dimension.
+    pub fn line_argument(&self, dummy: VarId, actual: &[Token]) -> Option<Sequence> {
+        let (scene, call) = (self.scene, self.site.call);
+        let (var, [(lower, _)]) = (scene.visible(&actual[0].key, call)?, &self.dimensions(dummy)?[..]) else {
+            return None;
+        };
+        let found = references(actual, &actual[0].key, true).into_iter().next()?;
+        let parts: Vec<_> = found.subscripts.iter().map(|range| split(actual, range.clone(), ":")).collect();
+        let axis = parts.iter().position(|ends| ends.len() == 2)?;
+        let is_fixed = |token: &Token| match scene.visible(&token.key, call) {
+            Some(index) => scene.program.vars[index].ty == Type::INT && self.keeps(index),
+            None => token.text.parse::<i32>().is_ok() || token.is_any(&["+", "-", "*"]),
+        };
+        let first = |(at, ends): (usize, &Vec<Range<usize>>)| match &actual[ends.first()?.clone()] {
+            _ if ends.len() != if at == axis { 2 } else { 1 } => None,
+            [] => Some(scene.sum_of(&scene.array_bounds(var, at, scene.stmts[0])?[0])),
+            tokens => tokens.iter().all(is_fixed).then(|| scene.sum(tokens)),
+        };
+        let ty = scene.declared_type(dummy).filter(|&ty| ty != Type::Aggregate)?;
+        let is_written = self.scene.program.vars[dummy].bounds.as_ref().zip(lower.as_const());
+        let lower = is_written.filter(|(bounds, _)| scene.program.constant_value(&bounds.lower[0]).is_some())?.1;
+        (found.range.end == actual.len()
+            && scene.declared_type(var) == Some(ty)
+            && self.is_elementwise(dummy)
+            && !scene.program.statements_of(self.site.callee).any(|(_, stmt)| stmt.is_implicit_loop()))
+        .then_some(())?;
+        let start = parts.iter().enumerate().map(first).collect::<Option<_>>()?;
+        Some(Sequence {
+            array: actual[0].text.clone(),
+            start,
+            lower: vec![lower.into()],
+            folded: None,
+            axis: Some(axis),
+        })
+    }
+
+    /// Whether the callee would notice no difference if it got the arrays themselves in the place of copies.
+    pub fn needs_no_copies(&self) -> bool {
+        let (scene, program, points_to) = (self.scene, self.scene.program, &self.scene.facts.points_to);
+        let storage = |var: VarId| match program.vars[var].ty {
+            Type::Pointer => points_to.targets_of_var(var),
+            _ => Locations::one(Location::Object(program.vars[var].object)),
+        };
+        let is_array = |var: &VarId| program.vars[*var].bounds.is_some();
+        let names = self.site.arguments.iter().filter_map(|actual| scene.visible(&actual[0].key, self.site.call));
+        let (passed, mut shared): (Vec<VarId>, Vec<VarId>) = (names.filter(is_array).collect(), Vec::new());
+        let mut is_leaf = true;
+        for (id, stmt) in program.statements_of(self.site.callee) {
+            is_leaf &= stmt.as_call().is_none() || program.library_callee(id).is_some();
+            stmt.for_each_var(&mut |var| {
+                shared.extend((program.object_of(var).frame != Some(self.site.callee)).then_some(var))
+            });
+        }
+        let meets_another = |(at, &var): (usize, &VarId)| {
+            passed[..at].iter().chain(&shared).any(|&other| points_to.may_overlap(&storage(var), &storage(other)))
+        };
+        is_leaf && !passed.iter().enumerate().any(meets_another)
     }
 
     /// Whether the call leaves a scalar of the caller's as it is.

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Column;
 use super::returns::without_returns;
-use super::{Names, Site};
+use super::{Names, Site, gets_copies};
 use crate::algebra::Poly;
 use crate::analysis::values::{PhiKind, Trust};
 use crate::ir::{Expr, ExprKind, Point, Proc, ProcId, StmtId, StmtKind, Type, VarId};
@@ -41,6 +41,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     let dummies: Vec<VarId> = callee.params.iter().copied().filter(is_dummy).collect();
     (dummies.len() == site.arguments.len()).then_some(())?;
     (inliner.has_same_kinds(&inliner.tokens) && inliner.has_same_operators()).then_some(())?;
+    (!gets_copies(program, site.call) || inliner.needs_no_copies()).then_some(())?;
     let (mut columns, mut sequences, mut after) = (Vec::new(), Vec::new(), Vec::new());
     let (mut new, mut before, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
     let is_free = |&at: &usize| inliner.tokens[at].is_word() && (at == 0 || !inliner.tokens[at - 1].is("%"));
@@ -83,7 +84,13 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
                     let stand_in = inliner.fresh(var);
                     match inliner.column_argument(var, site.arguments[at]) {
                         Some(column) => columns.push((stand_in.clone(), column)),
-                        None => sequences.push((stand_in.clone(), inliner.sequence_argument(var, site.arguments[at])?)),
+                        None => {
+                            let line = || inliner.line_argument(var, site.arguments[at]);
+                            sequences.push((
+                                stand_in.clone(),
+                                inliner.sequence_argument(var, site.arguments[at]).or_else(line)?,
+                            ))
+                        }
                     }
                     Some(stand_in)
                 })?
@@ -107,7 +114,7 @@ pub fn body(scene: &Scene, site: &Site, names: &mut Names) -> Option<Vec<Node>> 
     }
     for (stand_in, sequence) in &sequences {
         nodes.iter_mut().for_each(|node| sequence.redirect(scene, node, stand_in));
-        names.may_leave_bounds |= sequence.folded.is_none();
+        names.may_leave_bounds |= sequence.folded.is_none() && sequence.axis.is_none();
     }
     if let Some(([before, after], result)) = site.result.as_ref().zip(result) {
         nodes.push(scene.style.statement(&format!("{before} {}{after}", new.get(&result)?)));

@@ -105,6 +105,12 @@ pub fn inline_array_function<'a>(scene: &Scene<'a>, nodes: &'a [Node]) -> Outcom
     Ok(Rewrite::new(body, format!("inlined `{}`", callee.name)))
 }
 
+/// Whether a Fortran call passes a copy of a section with gaps. The section then follows the arguments.
+fn gets_copies(program: &Program, call: StmtId) -> bool {
+    let both = program.stmts[call].as_call().zip(program.known_callee(call));
+    both.is_some_and(|(own, callee)| own.lends_places && own.args.len() > program.procs[callee].params.len())
+}
+
 fn is_blocking(scene: &Scene, call: StmtId) -> bool {
     let (facts, program) = (scene.facts, scene.program);
     let blocks = |(id, stmt): (StmtId, &Stmt)| {
@@ -124,7 +130,10 @@ fn is_blocking(scene: &Scene, call: StmtId) -> bool {
             || is_blocking(scene, id)
     };
     let is_open = |&callee: &ProcId| !facts.calls.nodes[callee].is_recursive && !facts.stops(call);
-    program.known_callee(call).filter(is_open).is_some_and(|callee| program.statements_of(callee).any(blocks))
+    program
+        .known_callee(call)
+        .filter(is_open)
+        .is_some_and(|callee| gets_copies(program, call) || program.statements_of(callee).any(blocks))
 }
 
 fn inline_where(scene: &Scene, node: &Node, is_wanted: &dyn Fn(StmtId) -> bool) -> Outcome {
@@ -219,9 +228,11 @@ fn site<'a>(scene: &Scene, node: &'a Node, subject: &'a Node) -> Option<Site<'a>
     let is_whole = (is_whole || is_part) && !head.iter().any(|token| token.is("++") || token.is("--"));
     let (root, file) = (program.procs[callee].root()?, program.procs[callee].span.file);
     let is_alike = scene.reading.style(file)?.has_syntax_of(scene.style) && program.build_order.contains(&file);
-    let is_plain =
-        actions.iter().all(|&id| !program.stmts[id].is_implicit_loop() || subject.stmt.is_none() && id > call)
-            && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
+    let gets_copies = result.is_none() && gets_copies(program, call);
+    let is_plain = actions
+        .iter()
+        .all(|&id| !program.stmts[id].is_implicit_loop() || gets_copies || subject.stmt.is_none() && id > call)
+        && head[at..].iter().all(|token| !token.key.ends_with('=') || token.is("=="));
     (is_whole
         && is_alike
         && is_straight(program, root, !scene.style.is_c())

@@ -11,6 +11,8 @@ pub struct Sequence {
     pub lower: Vec<Sum>,
     /// The callee's extents but the last, if the caller's array has one dimension. Otherwise the dimensions correspond.
     pub folded: Option<Vec<Sum>>,
+    /// The caller's dimension that a section runs along. The callee then stays within that.
+    pub axis: Option<usize>,
 }
 
 impl Sequence {
@@ -33,6 +35,7 @@ impl Sequence {
             offsets.last_mut().into_iter().for_each(|faster| *faster = faster.plus(&rows, 1));
         }
         offsets.resize(self.start.len(), Sum::default());
+        offsets.rotate_right(self.axis.unwrap_or(0));
         let subscripts: Vec<String> =
             self.start.iter().zip(&offsets).map(|(start, offset)| start.plus(offset, 1).to_string()).collect();
         format!("{}({})", self.array, subscripts.join(","))
