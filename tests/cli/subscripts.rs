@@ -175,7 +175,7 @@ fn three_run_time_pitches_are_tested() {
             printf(\"%g\\n\", sum);"
         );
         let project = c_program("", &main);
-        project.follows(Change::None);
+        project.genacc("annotate . --all-safe").succeeds();
         assert!(project.text("main.c").contains("acc loop vector"), "{}", project.text("main.c"));
         project.verify(".").passes();
         project.run_on_device("", "").launches
