@@ -184,16 +184,15 @@ impl<'a> Job<'a> {
             return Job { kept_openmp: Some("it has no directives"), ..self }.try_plan(machine, finish);
         }
         let (facts, options) = (self.analyse(&program), self.options(params, &originals)?);
-        if let Some(reason) = program.ignores_openmp.then(|| facts.reliance_on_openmp()).flatten() {
+        // A recorded build without the flag has never had the directives' meaning.
+        let may_have_openmp = has_openmp_flag || self.project.is_none();
+        if let Some(reason) = (program.ignores_openmp && may_have_openmp).then(|| facts.reliance_on_openmp()).flatten()
+        {
             let (path, line) = (originals[reason.span.file].path.display(), reason.span.line);
             let cause = format!("{path}:{line}: {}", reason.message);
             return Job { kept_openmp: Some(&cause), ..self }.try_plan(machine, finish);
         }
         let plan = self.plan(&facts, machine, &options)?;
-        if has_openmp_flag && !plan.kernels.is_empty() && !plan.excludes_openmp {
-            let cause = "none of them would move";
-            return Job { kept_openmp: Some(cause), ..self }.try_plan(machine, finish);
-        }
         // Restructured versions are compared with this plan, so they take its sizes.
         let options = Options { growth: plan.long_run.as_ref().map(|run| Growth::Doublings(run.doublings)), ..options };
         let fixed = self.fixed_files(&originals, &statements);
@@ -211,6 +210,9 @@ impl<'a> Job<'a> {
         };
         let restructured = args.restructure.then(|| task.restructure(&facts, &plan)).transpose()?.flatten();
         let best = restructured.as_ref().map_or(&plan, |(.., new)| new);
+        if has_openmp_flag && !best.kernels.is_empty() && !best.excludes_openmp {
+            return Job { kept_openmp: Some("none of them would move"), ..self }.try_plan(machine, finish);
+        }
         match self.for_all_builds {
             // If neither moves anything, this one has the true reasons.
             Some(other) if !best.is_far_ahead_of(other) && best.kernels.len() + other.kernels.len() > 0 => {

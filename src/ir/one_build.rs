@@ -8,7 +8,8 @@ impl Program {
         self.stmts.iter().filter_map(|(id, stmt)| {
             let condition = stmt.site.other_build.or(stmt.site.branch).filter(|_| stmt.is_inactive())?;
             let can_stop = self.units[self.procs[stmt.proc].unit].end.is_some();
-            (can_stop && !self.conditions[condition].contains("_OPENMP")).then_some((id, condition))
+            let mut words = self.conditions[condition].split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            (can_stop && words.all(|word| word != "_OPENMP")).then_some((id, condition))
         })
     }
 

@@ -98,6 +98,31 @@ impl Program {
         false
     }
 
+    /// The fields of all pointers in a record, at any depth. `None` if it has members that are not described.
+    pub fn pointer_fields(&self, record: RecordId) -> Option<Vec<u32>> {
+        let (mut pending, mut seen, mut fields) = (vec![record], FxHashSet::default(), Vec::new());
+        while let Some(record) = pending.pop().map(|id| &self.records[id]) {
+            if !record.unlisted.is_empty() || record.size.is_none() {
+                return None;
+            }
+            for member in &record.members {
+                let mut ty = &member.ty;
+                while let DataType::Array(element, _) = ty {
+                    ty = element;
+                }
+                match ty {
+                    DataType::Pointer(_) => fields.push(u32::try_from(member.offset).ok()?),
+                    DataType::Record(inner) => pending.extend(seen.insert(*inner).then_some(*inner)),
+                    DataType::Number(_) => {}
+                    _ => return None,
+                }
+            }
+        }
+        fields.sort();
+        fields.dedup();
+        Some(fields)
+    }
+
     /// The type of the record that a C pointer points to, where its variable or its path declares that.
     pub fn record_behind(&self, pointer: &Expr) -> Option<RecordId> {
         match &pointer.kind {

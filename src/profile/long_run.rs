@@ -3,6 +3,7 @@
 //! Inner loops' trips and the branches' shares carry over as measured. The run's step counts and sizes are lower bounds:
 //!
 //! 1. Each value that the run or the user gives is changed in turn, to see which loops and allocations follow it.
+//!    A parallel loop that follows nothing is tied to a size of storage that its trips matched.
 //! 2. A *time loop* is a serial loop with a run-time trip count that no other such loop repeats. Whatever bounds it bounds no
 //!    inner loop, and a trip of it does a good part of the work of the longest such trip. It gets 1,000 trips, or its cap.
 //! 3. A branch that was taken just once, such as the first or the last step's output, is taken once in the long run too.
@@ -37,6 +38,8 @@ const MAX_CALLS_A_STEP: f64 = 20.0;
 const MAX_STARTS: f64 = 2.0;
 /// A loop whose trips do less than this part of the work of the longest ones is set-up.
 const LEAST_STEP_SHARE: f64 = 0.2;
+/// So is one with less than this part of the short run.
+const LEAST_TIME_LOOP_SHARE: f64 = 0.02;
 /// The library routines that take numbers from a file or a text.
 const READERS: &str =
     "read fread scanf fscanf sscanf atoi atol atoll atof strtol strtoul strtoll strtoull strtod strtof";
@@ -92,6 +95,7 @@ impl Inputs {
         let short = run.profile(&run.assumptions);
         run.assumptions.given.extend(given.clone());
         let mut reaches = run.reaches();
+        run.tie_lost_loops(&mut reaches, &seen);
         let time_loops = run.time_loops(&reaches, &short);
         let loops = time_loops.iter().filter_map(|&stmt| Some((stmt, run.lengthen(stmt, &reaches)?))).collect();
         run.keep_exceptions_rare(&short);
@@ -140,6 +144,27 @@ impl Extrapolation<'_> {
         self.assumptions.given.iter().map(reach).collect()
     }
 
+    fn tie_lost_loops(&mut self, reaches: &mut BTreeMap<String, Reach>, seen: &BTreeMap<String, f64>) {
+        let now = self.profile(&self.assumptions);
+        let larger = self.profile(&Assumptions { size: 2.0 * self.assumptions.size, ..self.assumptions.clone() });
+        let measured = &mut self.inputs.measured;
+        for (&stmt, counted) in &measured.loops {
+            let is_lost = measured.corrections.contains_key(&stmt)
+                && larger.trips[stmt] < LEAST_GROWTH * now.trips[stmt]
+                && reaches.values().all(|reach| !reach.loops.contains(&stmt));
+            if !is_lost || !(self.is_parallel)(stmt) || counted.trips <= MAX_COMPONENTS {
+                continue;
+            }
+            let matches = |name: &String| {
+                seen.get(name).is_some_and(|size| (counted.trips / size).max(size / counted.trips) < LEAST_GROWTH)
+            };
+            if let Some((name, reach)) = reaches.iter_mut().find(|(name, reach)| reach.has_storage && matches(name)) {
+                reach.loops.insert(stmt);
+                measured.ties.insert(stmt, (name.clone(), seen[name]));
+            }
+        }
+    }
+
     fn time_loops(&self, reaches: &BTreeMap<String, Reach>, short: &Profile) -> BTreeSet<StmtId> {
         let measured = &self.inputs.measured;
         let is_open = |stmt: StmtId| measured.corrections.contains_key(&stmt);
@@ -150,8 +175,9 @@ impl Extrapolation<'_> {
         };
         let is_candidate =
             |stmt: &StmtId| is_open(*stmt) && !(self.is_parallel)(*stmt) && is_outermost(stmt) && !follows_size(stmt);
-        let candidates: Vec<StmtId> = measured.loops.keys().copied().filter(is_candidate).collect();
-        let statements = self.statements(short);
+        let (statements, total) = (self.statements(short), short.executions.values().iter().sum::<f64>());
+        let is_hot = |stmt: &StmtId| statements[*stmt] >= LEAST_TIME_LOOP_SHARE * total;
+        let candidates: Vec<StmtId> = measured.loops.keys().copied().filter(is_candidate).filter(is_hot).collect();
         let per_trip = |stmt: StmtId| statements[stmt] / short.executions[stmt.next()].max(1.0);
         let longest = candidates.iter().map(|&stmt| per_trip(stmt)).fold(0.0, f64::max);
         candidates.into_iter().filter(|&stmt| per_trip(stmt) >= LEAST_STEP_SHARE * longest).collect()

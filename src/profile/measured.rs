@@ -26,6 +26,8 @@ pub struct Measured {
     pub size: Option<f64>,
     /// The factor on each loop's estimate that gives its real trips at those sizes. It carries over to other sizes.
     pub(super) corrections: FxHashMap<StmtId, f64>,
+    /// The loops whose bounds the estimate lost, each with the size that its trips matched, and that size's value.
+    pub(super) ties: FxHashMap<StmtId, (String, f64)>,
     /// How often each `If` took its first branch.
     pub(super) probabilities: FxHashMap<StmtId, f64>,
     /// The `If`s that went one way just once in several tests.

@@ -85,7 +85,10 @@ impl<'a> Draft<'a> {
 
     pub fn sources(&self) -> Sources {
         self.original.with_texts(|id, file| {
-            let is_omitted = |row: &Row| self.omitted.contains(&Span { file: id, line: row.origin });
+            // A new line may have taken its origin from one that is omitted.
+            let is_omitted = |row: &Row| {
+                self.omitted.contains(&Span { file: id, line: row.origin }) && *row.text == *file.raw_line(row.origin)
+            };
             let rows =
                 self.rows[&id].iter().map(|row| if is_omitted(row) { file.line_end(row.origin) } else { &row.text });
             bstr::concat([file.preamble()].into_iter().chain(rows))

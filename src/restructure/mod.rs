@@ -13,6 +13,7 @@ mod entry_labels;
 mod locate;
 mod matching;
 mod new_names;
+mod openmp;
 mod overlap;
 mod position;
 mod reading;
@@ -36,7 +37,7 @@ use std::sync::{Mutex, PoisonError};
 use tracing::{debug, trace};
 
 pub use self::draft::Change;
-use self::draft::{Draft, Hunk};
+use self::draft::{Draft, Edit, Hunk};
 pub use self::record::{Original, record_beside, records};
 use self::search::Search;
 use crate::analysis::{Code, Facts};
@@ -159,12 +160,18 @@ impl Task<'_> {
         }
         let (manners, is_applied) = (reading::manners(self), only.is_none());
         let mut draft = Draft::new(self.sources);
-        draft.omitted = cold::lines(self, facts, plan).into();
+        let (threaded, mut omitted) = (openmp::removable(self, facts), cold::lines(self, facts, plan));
+        omitted.extend(threaded.iter().flat_map(openmp::Removable::lines));
+        draft.omitted = omitted.into();
         Search { task: self, manners: &manners, budget: budget.into(), only }.run(&mut draft)?;
         while is_applied && strict::drop_refused(self, &mut draft) {}
         draft.omitted = Default::default();
         while !draft.hunks.is_empty() {
-            let (tested, _) = draft.with(&if is_applied { reliance::tests(&draft, &manners) } else { Vec::new() });
+            let unthreaded: Vec<_> = threaded.iter().filter(|own| own.must_go(&draft)).collect();
+            let mut removals: Vec<Edit> = unthreaded.iter().flat_map(|own| own.edits(&draft, &manners)).collect();
+            removals.sort_by_key(|edit| (edit.file, edit.old.start));
+            let (tested, _) = draft.with(&removals);
+            let (tested, _) = tested.with(&if is_applied { reliance::tests(&tested, &manners) } else { Vec::new() });
             let stops_others = is_applied && self.is_for_one_build;
             let (tested, _) =
                 tested.with(&if stops_others { reliance::stops(&tested, &manners, facts.program) } else { Vec::new() });
@@ -177,7 +184,15 @@ impl Task<'_> {
                 true => version.options.clone(),
                 false => Options { explains: false, steps: 0, ..version.options.clone() },
             };
-            let new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
+            // A macro or an included file may have written one more.
+            let has_directive =
+                |proc| version.program.statements_of(proc).any(|(_, stmt)| stmt.user_directive.is_some());
+            let lost = |name: &String| unthreaded.iter().any(|own| facts.program.procs[own.proc].name == *name);
+            if version.program.procs.iter().any(|(id, proc)| lost(&proc.name) && has_directive(id)) {
+                break;
+            }
+            let mut new = Plan::new(&Facts::new(&version.program), self.machine, &options)?;
+            new.excludes_openmp |= !unthreaded.is_empty();
             for (_, file) in version.sources.given() {
                 trace!(target: "genacc::draft", "{}:\n{}", file.path.display(), bstr::BStr::new(&file.bytes));
             }
@@ -231,9 +246,9 @@ impl Task<'_> {
     }
 }
 
-/// Whether some changed lines hold a kernel, or are the declarations of a device routine.
+/// Whether some changed lines hold a kernel or lie in one, or are the declarations of a device routine.
 fn runs_on_device(hunk: &Hunk, program: &Program, plan: &Plan) -> bool {
-    let mut kernels = plan.kernels.iter().map(|kernel| program.stmts[kernel.stmt()].span);
+    let mut kernels = plan.kernels.iter().flat_map(|kernel| program.subtree(kernel.stmt())).map(|(_, stmt)| stmt.span);
     let above =
         program.procs.iter().filter(|(_, proc)| proc.span.file == hunk.file && proc.span.line <= hunk.lines.start);
     let is_routine = above

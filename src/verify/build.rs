@@ -106,7 +106,17 @@ pub fn run_build(
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let mut path = tools.join("bin").into_os_string();
     path.extend([":".as_ref(), inherited.as_os_str()]);
-    command.env("PATH", path).env("CC", "genacc-cc").env("FC", "genacc-fc").env("F77", "genacc-fc");
+    // A makefile may choose its flags by the compiler's name.
+    let name = |compiler: &Path, other: &str| {
+        let is_wrapped = compiler.parent() == Some(Path::new("")) && tools.join("bin").join(compiler).exists();
+        PathBuf::from(if is_wrapped && !compiler.as_os_str().as_bytes().starts_with(b"clang") {
+            compiler
+        } else {
+            other.as_ref()
+        })
+    };
+    let (cc, fc) = (name(&options.cc, "genacc-cc"), name(&options.fc, "genacc-fc"));
+    command.env("PATH", path).env("CC", cc).env("FC", &fc).env("F77", fc);
     // A cache would hand out objects that were made without the added flags.
     command.env("CCACHE_DISABLE", "1");
     let follow = || steps::follow(command, tools, &folder.join("files"), &additions.compile, options);

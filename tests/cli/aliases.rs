@@ -225,3 +225,18 @@ fn rows_that_counters_choose_are_no_time_levels() {
         }",
     );
 }
+
+#[test]
+fn a_pointer_that_is_aligned_by_hand_stays_in_its_block() {
+    let main = "int n = 99 + argc;
+        char *pool = malloc(2 * n * sizeof(double) + 64);
+        double *u = (double *)(((size_t)pool + 63) & ~(size_t)63), *v = u + n, *w = malloc(n * sizeof *w);
+        for (int i = 0; i < n; i++) // @par
+            u[i] = v[i] = i;
+        for (int i = 0; i < n; i++) // @par
+            w[i] = u[i] + 2 * v[n - 1 - i];
+        for (int i = 1; i < n; i++) // @seq
+            u[i] += ((double *)(((size_t)pool + 63) / 64 * 64))[i - 1];
+        printf(\"%g %g\\n\", w[7], u[n - 1]);";
+    check_program(&c_program("", main));
+}

@@ -168,3 +168,12 @@ fn a_bad_build_changes_nothing() {
         assert_eq!(project.text("lib/relax.c"), RELAX);
     }
 }
+
+#[test]
+fn a_makefile_sees_the_compilers_own_name() {
+    let source = "#ifndef N\n#error no size\n#endif\ndouble a[N];\nint main(void) {\nfor (int i = 0; i < N; i++)\na[i] = i;\n}\n";
+    let makefile =
+        "ifneq ($(filter cc gcc,$(CC)),)\nCFLAGS = -DN=9\nendif\nmain: main.c\n\t$(CC) $(CFLAGS) -o main main.c\n";
+    let project = Project::new(source).with("Makefile", makefile);
+    assert!(project.explain("--build make").loops[0].parallel);
+}

@@ -1,6 +1,6 @@
 //! Programs that have OpenMP of their own: the port, their own build, and what only OpenMP makes right.
 
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, eager_machine};
 
 const IN_C: &str = r#"#include <stdio.h>
 static double a[60][60], b[60][60];
@@ -256,4 +256,109 @@ fn a_build_without_its_openmp_still_has_the_declarations_of_posix() {
         }";
     let options = "--all-safe --build 'gcc -std=c99 -fopenmp main.c'";
     Project::new(source).verify_by("memory", options).passes_by(&["memory"]);
+}
+
+const WITH_RUNNING_INDEX: [(&str, &str); 2] = [
+    (
+        "main.c",
+        r#"#include <stdio.h>
+static double a[200 * 200], b[200 * 200];
+static void other(void) {
+#pragma omp parallel for
+    for (int i = 0; i < 200 * 200; i++)
+        b[i] = 0.5 * a[i] + i % 5;
+}
+static void sweep(void) {
+    int i, k;
+#pragma omp parallel private(k)
+    {
+#pragma omp for \
+    schedule(static)
+        for (i = 0; i < 2; i++) {
+            k = i * 20000;
+#ifdef _OPENMP
+#pragma omp simd linear(k)
+#endif
+            for (int j = 0; j < 20000; j++) {
+                a[k] = a[k] * 0.25 + b[k];
+                k++;
+            }
+        }
+#pragma omp single
+        a[7] += 1;
+    }
+}
+int main(void) {
+    for (int t = 0; t < 50; t++) {
+        other();
+        sweep();
+    }
+    printf("%f %f\n", a[7], a[39999]);
+}
+"#,
+    ),
+    (
+        "main.f90",
+        "module fields
+  real(8) :: a(40000) = 0, b(40000)
+contains
+  subroutine other
+    !$omp parallel do
+    do i = 1, 40000
+      b(i) = 0.5 * a(i) + mod(i, 5)
+    end do
+  end subroutine
+  subroutine sweep
+    !$omp parallel &
+    !$omp private(k)
+    !$omp do
+    do i = 0, 1
+      k = i * 20000
+      do j = 1, 20000
+        k = k + 1
+        a(k) = a(k) * 0.25 + b(k)
+      end do
+    end do
+    !$omp end do
+    !$omp single
+    a(7) = a(7) + 1
+    !$omp end single
+    !$omp end parallel
+  end subroutine
+end module
+use fields
+do n = 1, 50
+  call other
+  call sweep
+end do
+print *, a(7), a(39999)
+end
+",
+    ),
+];
+
+#[test]
+fn a_restructured_procedure_loses_its_directives_and_both_builds_stay_right() {
+    for (name, source) in WITH_RUNNING_INDEX {
+        let project = Project::of(name, source).with("eager.json", eager_machine());
+        let serial = project.run_on_host("", "");
+        project.genacc("annotate . --restructure --all-safe --machine eager.json").succeeds();
+        let text = project.text(name);
+        assert!(text.contains("from the") && text.matches("omp ").count() == 1, "{text}");
+        assert!(project.run_on_device("", "").agrees_with(&serial), "{text}");
+        let threaded = project.compile("-fopenmp");
+        assert_eq!(Run::of(project.command(threaded, "").env("OMP_NUM_THREADS", "3")).stdout, serial.stdout, "{text}");
+        project.genacc("strip .").succeeds();
+        assert_eq!(project.text(name), source);
+    }
+}
+
+#[test]
+fn code_that_a_team_calls_is_not_restructured_while_the_team_stays() {
+    let (name, source) = WITH_RUNNING_INDEX[0];
+    let team = "#pragma omp parallel\n        if (omp_get_thread_num() == 0 && omp_get_num_threads() > 0) sweep();";
+    let source = format!("#include <omp.h>\n{}", source.replace("        sweep();", team));
+    let project = Project::of(name, source).with("eager.json", eager_machine());
+    project.genacc("annotate . --restructure --all-safe --machine eager.json").succeeds();
+    assert!(!project.text(name).contains("Restructured"), "{}", project.text(name));
 }

@@ -130,3 +130,32 @@ fn a_routine_follows_no_pointer_in_a_static_record() {
         }";
     Project::new(source).check_verdicts("--all-safe");
 }
+
+#[test]
+fn a_routine_gets_a_record_with_pointers_by_value() {
+    let items = "typedef struct { int n; double *x, *unused, *w; } Table;
+        static Table make(int n) {
+            Table t = {n, malloc(n * sizeof(double)), 0, malloc(n * sizeof(double))};
+            for (int i = 0; i < n; i++) { t.x[i] = i; t.w[i] = i % 3; }
+            return t;
+        }
+        static double weight(Table t, int i) { return t.w[i % t.n]; }
+        static double at(Table t, int i) { return t.x[(7 * i) % t.n] * weight(t, i); }
+        static double through(const Table *p, int i) { Table t = *p; return t.x[i % t.n]; }";
+    let main = "Table t = make(N), u = make(N);
+        double sum = 0;
+        for (int step = 0; step < 3; step++) {
+            for (int i = 0; i < N; i++) // @par
+                sum += at(t, i) + 2 * at(u, i + 1);
+            t.x[3] += 5;
+            u.w[4] += 1;
+        }
+        for (int i = 0; i < N; i++)
+            sum += at(t, i) + through(&u, i);
+        printf(\"%g\\n\", sum);";
+    let project = crate::support::changes::c_program(items, main);
+    let report = project.explain("--all-safe");
+    let decisions: Vec<&str> = report.loops.iter().rev().take(2).map(|found| found.decision.as_str()).collect();
+    assert_eq!(decisions, ["host", "offload"], "{report:?}");
+    crate::support::runs::check_program(&project);
+}

@@ -156,6 +156,24 @@ fn a_size_stops_growing_where_its_array_is_full() {
 }
 
 #[test]
+fn a_loop_whose_bound_is_lost_grows_with_the_size_that_it_matched() {
+    let source = "#include <math.h>
+        #include <stdlib.h>
+        static int share(int n) { double all = n, part = 0; while (part < all) part += 0.5 + fabs(sin(0 * part)); return part; }
+        int main(int argc, char **argv) {
+            int n = atoi(argv[1]);
+            double *a = calloc(n, sizeof *a);
+            for (int i = 0; i < n; i++) a[i] = i;
+            int own = share(n);
+            for (int t = 0; t < 300; t++)
+                for (int i = 0; i < own; i++) a[i] = sin(a[i]) + cos(a[i]) * exp(-a[i]);
+            return a[1] > 9;
+        }";
+    let report = explain(&Project::new(source), "", "./a.out 500");
+    assert_eq!(loop_at(&report, "main.c", 10)["decision"], "offload", "{report}");
+}
+
+#[test]
 fn what_the_run_never_did_takes_no_time() {
     let unused = "if (argc > 5)\n for (long k = 0; k < 1000000000000000000; k++)\n a[1] += a[2] / a[1];\n return 0;";
     let report = explain(&Project::new(CLOCKED.replace("return 0;", unused)), "-DEND=1", "./a.out");

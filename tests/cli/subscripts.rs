@@ -177,8 +177,9 @@ fn three_run_time_pitches_are_tested() {
         let project = c_program("", &main);
         project.genacc("annotate . --all-safe").succeeds();
         assert!(project.text("main.c").contains("acc loop vector"), "{}", project.text("main.c"));
-        project.verify(".").passes();
-        project.run_on_device("", "").launches
+        let device = project.run_on_device("", "");
+        assert!(device.agrees_with(&project.run_on_host("", "")));
+        device.launches
     };
     assert_eq!(["49, 7, 1", "35, 6, 1", "36, 5, 1", "3, -6, 1", "36, 6, 0"].map(launches), [1, 0, 0, 0, 0]);
 }

@@ -3,7 +3,7 @@
 use super::DeviceFacts;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::pointers::{Cell, Locations};
-use crate::analysis::sections::{Designator, Slots};
+use crate::analysis::sections::{Designator, NamesInScope, Slots};
 use crate::analysis::{Code, Reason};
 use crate::ir::{ExprKind, Place, Point, StmtId, Type, VarId};
 
@@ -38,7 +38,8 @@ impl Indirection {
 
 impl DeviceFacts<'_> {
     /// A link for each pointer that some statements of a kernel read, other than its paths and tables.
-    fn links(&self, kernel: StmtId, stmts: &[StmtId], found: &Indirection) -> Option<Vec<Link>> {
+    fn links(&self, bodies: &[StmtId], stmts: &[StmtId], found: &Indirection) -> Option<Vec<Link>> {
+        let (kernel, start) = (bodies[0], self.values.inside(bodies[0]).1);
         let (symbols, at) = (&self.values.symbols, self.names_at(Point::Before(kernel)));
         let place_of = |&path: &VarId| self.address_at(&self.program.vars[path].path.as_ref()?.place, at.state);
         let paths: Vec<Poly> = found.paths.iter().filter_map(place_of).collect();
@@ -64,16 +65,72 @@ impl DeviceFacts<'_> {
             if is_covered {
                 continue;
             }
-            let slot = slot?;
-            if self.bytes_to_inside(pointee) != Some(0) {
-                return None;
+            let is_own = |root: Sym| symbols.block(root).is_some() && symbols[root].born >= start;
+            if !is_own(access.root) {
+                self.add_link(&mut links, slot?, pointee)?;
+                continue;
             }
-            match links.iter_mut().find(|link| link.slot.var == slot.var && link.slot.steps == slot.steps) {
-                Some(link) => _ = link.targets.absorb(&symbols[pointee].targets),
-                None => links.push(Link { slot, targets: symbols[pointee].targets.clone() }),
+            // A record of the iteration's own has its pointers from a copy of another record, or from the kernel's names.
+            let copied = self.copied_pointers(bodies, &reached, &at)?;
+            for source in self.sources_since(pointee, start).iter().filter(|&source| !is_own(source)) {
+                let slots: Vec<_> = copied.iter().filter(|own| own.0 == source).collect();
+                if slots.is_empty() && reached.iter().all(|known| known.0 != source) {
+                    return None;
+                }
+                for (_, slot) in slots {
+                    self.add_link(&mut links, slot.clone(), source)?;
+                    reached.push((source, slot.clone()));
+                }
             }
         }
         Some(links)
+    }
+
+    fn add_link(&self, links: &mut Vec<Link>, slot: Designator, pointee: Sym) -> Option<()> {
+        if self.bytes_to_inside(pointee) != Some(0) {
+            return None;
+        }
+        let targets = &self.values.symbols[pointee].targets;
+        match links.iter_mut().find(|link| link.slot.var == slot.var && link.slot.steps == slot.steps) {
+            Some(link) => _ = link.targets.absorb(targets),
+            None => links.push(Link { slot, targets: targets.clone() }),
+        }
+        Some(())
+    }
+
+    /// The pointers in the records from outside that a kernel copies whole, as it does to pass one by value.
+    fn copied_pointers(
+        &self,
+        bodies: &[StmtId],
+        reached: &[(Sym, Designator)],
+        at: &NamesInScope,
+    ) -> Option<Vec<(Sym, Designator)>> {
+        let (program, symbols, mut records) = (self.program, &self.values.symbols, Vec::new());
+        let is_own = |var: VarId| {
+            let frame = program.object_of(var).frame;
+            frame.is_some() && program.is_declared_in(var, bodies[0])
+                || bodies[1..].iter().any(|&body| frame == Some(program.stmts[body].proc))
+        };
+        self.for_each_read(bodies, &mut |stmt, place| {
+            let holds_pointers = || !self.points_to.held_in(&self.points_to.locations(place), place.field).is_empty();
+            if place.ty == Type::Aggregate && !place.base_var().is_some_and(is_own) && holds_pointers() {
+                records.push((stmt, place));
+            }
+        });
+        let mut found = Vec::new();
+        for (stmt, place) in records {
+            let address = self.address_at(place, at.state).filter(|_| program.contains(bodies[0], stmt))?;
+            let ((root, offset), record) = (symbols.split(&address)?, place.record?);
+            let holder = &reached.iter().find(|known| known.0 == root)?.1;
+            for leaf in program.leaves(record).into_iter().filter(|leaf| leaf.ty == Type::Pointer) {
+                let shift = self.offset_of_leaf(&leaf, at.state)?;
+                let value = self.leaf_at(&(&address + &shift), &leaf, at.state)?;
+                if let Some(pointee) = symbols.root(&value) {
+                    found.push((pointee, self.slot_in(holder.clone(), root, &(&offset + shift), at, Slots::All)?));
+                }
+            }
+        }
+        Some(found)
     }
 
     /// Visits each place that a kernel or one of its routines reads, with the statement.
@@ -103,7 +160,7 @@ impl DeviceFacts<'_> {
         });
         if let Some(&(stmt, place)) = others.first() {
             let stmts: Vec<StmtId> = others.iter().map(|other| other.0).collect();
-            let Some(links) = self.links(kernel, &stmts, &found) else {
+            let Some(links) = self.links(bodies, &stmts, &found) else {
                 let message = format!(
                     "it follows a pointer or an allocatable part in {} that no clause can name for the whole loop",
                     self.quoted(place.named_var())

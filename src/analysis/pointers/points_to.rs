@@ -38,6 +38,8 @@ enum Node {
     /// Everything stored in a location.
     Contents(Location),
     Result(ProcId),
+    /// One field of a record that a procedure returns, or what may be in any of them.
+    ResultField(ProcId, Option<u32>),
     Escaped,
     Temporary(u32),
 }
@@ -165,11 +167,21 @@ impl<'a> PointsTo<'a> {
             }
         });
         match &stmt.kind {
+            StmtKind::Assign(place, value) if !place.in_union && self.copied_record(value).is_some() => {
+                self.copy_fields(value, |this, field| this.node_of_field(place, Some(field)));
+            }
             StmtKind::Assign(place, value) if self.may_carry_pointers(place) => {
                 let node = self.written_node(place);
                 self.flow(value, node);
             }
-            StmtKind::Return(Some(value)) => self.flow(value, Node::Result(stmt.proc)),
+            StmtKind::Return(Some(value)) => {
+                self.flow(value, Node::Result(stmt.proc));
+                if self.copied_record(value).is_some() {
+                    self.copy_fields(value, |_, field| Node::ResultField(stmt.proc, Some(field)));
+                } else if value.ty == Type::Aggregate {
+                    self.flow(value, Node::ResultField(stmt.proc, None));
+                }
+            }
             StmtKind::Call(_)
                 if !calls.nodes[stmt.proc].is_reachable
                     && program.known_callee(id).is_some_and(|callee| calls.nodes[callee].is_reachable) =>
@@ -201,7 +213,10 @@ impl<'a> PointsTo<'a> {
             (_, Some(callee)) => {
                 for (&param, arg) in self.program.procs[callee].params.iter().zip(&call.args) {
                     let ty = self.program.vars[param].ty;
-                    if ty.may_hold_pointers() || arg.ty.is_integer() && can_copy_pointers(ty) {
+                    if ty == Type::Aggregate && self.copied_record(arg).is_some() {
+                        let location = Location::Object(self.program.vars[param].object);
+                        self.copy_fields(arg, |this, field| this.stored_node(location, Some(field)));
+                    } else if ty.may_hold_pointers() || arg.ty.is_integer() && can_copy_pointers(ty) {
                         let param = self.variable_node(param);
                         self.flow(arg, param);
                     } else if arg.ty.may_hold_pointers() {
@@ -210,6 +225,14 @@ impl<'a> PointsTo<'a> {
                 }
                 if self.wrappers.contains(&callee) {
                     self.add(result, &Set::one(Location::Heap(site)));
+                } else if let Some((place, fields)) =
+                    call.result.as_ref().and_then(|own| Some((own, self.fields_of(own)?)))
+                {
+                    for field in fields {
+                        let into = self.node_of_field(place, Some(field));
+                        self.connect(Node::ResultField(callee, Some(field)), into);
+                        self.connect(Node::ResultField(callee, None), into);
+                    }
                 } else {
                     self.connect(Node::Result(callee), result);
                 }
@@ -277,18 +300,7 @@ impl<'a> PointsTo<'a> {
                 Base::Var(var) => self.add(into, &Set::one(Location::Object(self.program.vars[*var].object))),
                 Base::Pointer(pointer) => self.flow(pointer, into),
             },
-            ExprKind::Load(place) => match &place.base {
-                Base::Var(var) if self.program.is_register(*var) => {
-                    self.connect(Node::Register(self.program.vars[*var].object), into)
-                }
-                Base::Var(var) => {
-                    self.connect_load(Location::Object(self.program.vars[*var].object), place.field, into)
-                }
-                Base::Pointer(pointer) => {
-                    let pointer = self.node_of(pointer);
-                    self.vertex(pointer).loads.push((place.field, into));
-                }
-            },
+            ExprKind::Load(place) => self.load(place, place.field, into),
             ExprKind::Output(param) => {
                 let param = self.variable_node(*param);
                 self.connect(param, into)
@@ -298,6 +310,37 @@ impl<'a> PointsTo<'a> {
                 parts.iter().filter(|part| part.ty.may_hold_pointers()).for_each(|part| self.flow(part, into))
             }
             _ => self.add(into, &constant_targets(expr)),
+        }
+    }
+
+    fn load(&mut self, place: &Place, field: Option<u32>, into: Node) {
+        match &place.base {
+            Base::Var(var) if self.program.is_register(*var) => {
+                self.connect(Node::Register(self.program.vars[*var].object), into)
+            }
+            Base::Var(var) => self.connect_load(Location::Object(self.program.vars[*var].object), field, into),
+            Base::Pointer(pointer) => {
+                let pointer = self.node_of(pointer);
+                self.vertex(pointer).loads.push((field, into));
+            }
+        }
+    }
+
+    /// The fields with pointers of a place that is one record, if it has such and all its members are listed.
+    fn fields_of(&self, place: &Place) -> Option<Vec<u32>> {
+        self.program.pointer_fields(place.record.filter(|_| !place.in_union)?).filter(|fields| !fields.is_empty())
+    }
+
+    fn copied_record<'e>(&self, value: &'e Expr) -> Option<(&'e Place, Vec<u32>)> {
+        if let ExprKind::Load(place) = &value.kind { Some((place, self.fields_of(place)?)) } else { None }
+    }
+
+    /// Lets each field of a record flow into a node of its own.
+    fn copy_fields(&mut self, value: &Expr, node_for: impl Fn(&mut Self, u32) -> Node) {
+        let Some((place, fields)) = self.copied_record(value) else { return };
+        for field in fields {
+            let into = node_for(self, field);
+            self.load(place, Some(field), into);
         }
     }
 
@@ -318,12 +361,16 @@ impl<'a> PointsTo<'a> {
     }
 
     fn written_node(&mut self, place: &Place) -> Node {
+        self.node_of_field(place, place.field)
+    }
+
+    fn node_of_field(&mut self, place: &Place, field: Option<u32>) -> Node {
         match &place.base {
             Base::Var(var) if self.program.is_register(*var) => self.variable_node(*var),
-            Base::Var(var) => self.stored_node(Location::Object(self.program.vars[*var].object), place.field),
+            Base::Var(var) => self.stored_node(Location::Object(self.program.vars[*var].object), field),
             Base::Pointer(pointer) => {
                 let (pointer, value) = (self.node_of(pointer), self.temporary());
-                self.vertex(pointer).stores.push((place.field, value));
+                self.vertex(pointer).stores.push((field, value));
                 value
             }
         }

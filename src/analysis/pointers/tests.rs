@@ -19,6 +19,28 @@ fn fields_are_told_apart() {
 }
 
 #[test]
+fn a_copy_of_a_record_keeps_its_fields_apart() {
+    let program = program_of(
+        "double a[9], b[9], c[9];
+        typedef struct { double *x, *y; } Pair;
+        typedef struct { int n; long m; long k; Pair pair; } Outer;
+        Outer make(int n) { Outer one, two; one.pair.x = a; one.pair.y = b; two = one; two.pair.y = c; if (n) return one; return two; }
+        Pair either(int n, Pair u, Pair v) { return n ? u : v; }
+        double *second(Pair pair) { return pair.y; }
+        int main(int n) {
+            Outer made = make(n);
+            double *p = second(made.pair), *q = made.pair.x, *r = either(n, made.pair, made.pair).x;
+            return p == q && q == r;
+        }",
+    );
+    let facts = PointerFacts::new(ProgramFacts::new(&program));
+    let [p, q, r] = ["p", "q", "r"].map(|name| facts.points_to.targets_of_var(var(&program, name)));
+    assert_eq!(p.as_slice(), [object(&program, "b"), object(&program, "c")]);
+    assert_eq!(q.as_slice(), [object(&program, "a")]);
+    assert!(r.contains(object(&program, "a")));
+}
+
+#[test]
 fn each_call_of_a_wrapper_is_an_allocation() {
     let program = program_of(
         "void *malloc(unsigned long);

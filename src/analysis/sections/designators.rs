@@ -50,7 +50,31 @@ impl SectionFacts<'_> {
 
     /// A pointer into a root's block.
     pub fn designate(&self, root: Sym, at: &NamesInScope, slots: Slots) -> Option<Designator> {
-        self.designate_within(root, at, slots, MAX_DEPTH)
+        self.designate_within(root, at, slots, MAX_DEPTH).or_else(|| self.member_holding(root, at))
+    }
+
+    /// A member of a record in scope that points into a root's block, although the root was not read from there.
+    fn member_holding(&self, root: Sym, at: &NamesInScope) -> Option<Designator> {
+        let (program, symbols) = (self.program, &self.values.symbols);
+        let search = |var: VarId| {
+            let ty = program.vars[var].c_type();
+            let record = ty.record().or_else(|| ty.element()?.record()).filter(|_| at.can_name(var))?;
+            let address = self.pointer_value(var, at.state)?;
+            let (holder, start) = symbols.split(&address)?;
+            // A pointer may outlive a callee's record.
+            let frame = symbols.object(holder).and_then(|object| program.objects[object].frame);
+            if frame.is_some_and(|frame| frame != at.proc) && symbols[holder].born > self.values.entered[at.proc] {
+                return None;
+            }
+            let mut leaves = program.leaves(record).into_iter().filter(|leaf| leaf.ty == Type::Pointer);
+            leaves.find_map(|leaf| {
+                let within = self.offset_of_leaf(&leaf, at.state)?;
+                let (pointee, offset) = symbols.split(&self.leaf_at(&(&address + &within), &leaf, at.state)?)?;
+                let named = Some(self.named_pointer(var, start.clone())).filter(|_| pointee == root)?;
+                Some(Designator { offset, ..self.slot_in(named, holder, &(&start + within), at, Slots::All)? })
+            })
+        };
+        at.variables().find_map(search)
     }
 
     fn designate_within(&self, root: Sym, at: &NamesInScope, slots: Slots, depth: usize) -> Option<Designator> {

@@ -107,7 +107,7 @@ impl<'a> NameIndex<'a> {
 pub struct NamesInScope<'a> {
     pub facts: &'a SectionFacts<'a>,
     pub state: &'a State,
-    proc: ProcId,
+    pub(super) proc: ProcId,
     position: u32,
     /// The array whose subscripts are being written.
     subject: Option<VarId>,
@@ -177,6 +177,12 @@ impl NamesInScope<'_> {
             return None;
         }
         innermost(&names.locals[self.proc]).or_else(|| innermost(&names.globals[program.procs[self.proc].unit]))
+    }
+
+    /// Its procedure's and its unit's, whether or not they are in scope.
+    pub fn variables(&self) -> impl Iterator<Item = VarId> {
+        let (program, proc) = (self.facts.program, &self.facts.program.procs[self.proc]);
+        proc.locals.iter().chain(&program.units[proc.unit].globals).copied()
     }
 
     pub fn can_name(&self, var: VarId) -> bool {

@@ -6,7 +6,7 @@ use super::StorageFacts;
 use crate::algebra::Poly;
 use crate::analysis::pointers::{Cell, Effects, Location, PointsTo};
 use crate::analysis::values::{Operation, ScopeKind, State};
-use crate::ir::{Base, BinaryOp, Expr, ExprKind, Place, Program, StmtId, Type, UnaryOp, VarId};
+use crate::ir::{Base, BinaryOp, Expr, ExprKind, Leaf, Place, Program, StmtId, Type, UnaryOp, VarId};
 
 impl StorageFacts<'_> {
     /// A scalar variable's value, or an aggregate's address.
@@ -53,6 +53,17 @@ impl StorageFacts<'_> {
         place.subscripts.iter().try_fold(base + place.offset, |address, subscript| {
             Some(address + self.value_at(&subscript.index, state)? * self.value_at(&subscript.stride, state)?)
         })
+    }
+
+    /// From the start of its record, in any build.
+    pub fn offset_of_leaf(&self, leaf: &Leaf, state: &State) -> Option<Poly> {
+        leaf.shifts.iter().try_fold(Poly::from(leaf.offset), |sum, shift| Some(sum + self.value_at(shift, state)?))
+    }
+
+    /// What a record's leaf at an address holds, if the walk gave that a value.
+    pub fn leaf_at(&self, address: &Poly, leaf: &Leaf, state: &State) -> Option<Poly> {
+        let locations = self.values.symbols[self.values.symbols.root(address)?].targets.clone();
+        Some(self.values.content_in(&self.points_to, address.clone(), (locations, leaf.field), leaf.ty, state)?.0)
     }
 
     /// What a place in memory holds, if the walk gave that a value.

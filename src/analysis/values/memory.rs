@@ -175,10 +175,22 @@ impl Values {
         place: &Place,
         state: &State,
     ) -> Option<(Poly, bool)> {
-        let load = Load { address, locations: points_to.locations(place), field: place.field, ty: place.ty };
+        self.content_in(points_to, address, (points_to.locations(place), place.field), place.ty, state)
+    }
+
+    /// The same for a field of some locations.
+    pub fn content_in(
+        &self,
+        points_to: &PointsTo,
+        address: Poly,
+        (locations, field): (Locations, Option<u32>),
+        ty: Type,
+        state: &State,
+    ) -> Option<(Poly, bool)> {
+        let load = Load { address, locations, field, ty };
         match self.content(points_to, &load, state) {
             Content::Value(value) => Some((value, true)),
-            Content::Since(time) => Some((self.memory.named.get(&(load.address, place.ty, time))?.clone(), false)),
+            Content::Since(time) => Some((self.memory.named.get(&(load.address, ty, time))?.clone(), false)),
         }
     }
 

@@ -16,6 +16,9 @@ const MAX_DEPTH: usize = 48;
 const MAX_SHADOW: usize = 80;
 /// The same for a call in a counted loop, whose proof needs the callee's accesses.
 const MAX_SHADOW_IN_LOOP: usize = 800;
+/// The same for a callee without side effects, while all those walks together stay within the budget.
+const MAX_PURE_SHADOW: usize = 5_000;
+const PURE_SHADOW_BUDGET: usize = 40_000;
 /// A program with fewer statements can afford that at every call.
 const SMALL_PROGRAM: usize = 10_000;
 
@@ -81,9 +84,15 @@ impl Walker<'_> {
         let is_home = self.frame.is_home && self.calls.knows_all_calls_of(callee) && node.sites == [id];
         let is_generous = self.frame.counted_loops > 0 || self.program.stmts.count() < SMALL_PROGRAM;
         let is_small = node.expanded_size <= if is_generous { MAX_SHADOW_IN_LOOP } else { MAX_SHADOW };
+        let is_affordable = !is_home
+            && !is_small
+            && self.frame.counted_loops > 0
+            && node.expanded_size <= MAX_PURE_SHADOW.min(PURE_SHADOW_BUDGET - self.large_shadows)
+            && self.effects.procs[callee].side_effect.is_none();
+        self.large_shadows += if is_affordable { node.expanded_size } else { 0 };
         let is_wrapper = self.points_to.wrappers.contains(&callee);
         let first_symbol = self.values.symbols.count();
-        let is_walked = (is_home || is_small) && self.frame.depth < MAX_DEPTH;
+        let is_walked = (is_home || is_small || is_affordable) && self.frame.depth < MAX_DEPTH;
         let (Some(root), true) = (proc.root(), is_walked) else {
             let summary = &self.effects.procs[callee];
             self.clobber(summary.writes.iter());
@@ -102,7 +111,7 @@ impl Walker<'_> {
                 if let Origin::Block(Block { site: site @ Some(_), .. }) = &mut symbol.origin {
                     *site = Some(id);
                 }
-                if symbol.ty == Type::Pointer {
+                if symbol.ty == Type::Pointer && symbol.targets.iter().any(|own| matches!(own, Location::Heap(_))) {
                     symbol.targets.insert(Location::Heap(id));
                 }
             }

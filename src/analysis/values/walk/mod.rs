@@ -67,6 +67,8 @@ struct Walker<'a> {
     pub scalar_writes: Vec<(Time, VarId)>,
     /// A variable for each pointer that lives in memory.
     pub pointer_vars: FxHashMap<ObjectId, VarId>,
+    /// The statements of the large callees that were walked as shadows.
+    pub large_shadows: usize,
     pub last_unwalked_call: Option<(Time, StmtId)>,
     /// What the latest call left in its output parameters, as far as that is known.
     pub outputs: Vec<(VarId, Poly)>,
@@ -111,6 +113,7 @@ impl Values {
                 .filter(|(id, var)| var.ty == Type::Pointer && !program.is_register(*id))
                 .map(|(id, var)| (var.object, id))
                 .collect(),
+            large_shadows: 0,
             last_unwalked_call: None,
             outputs: Vec::new(),
             returned_members: Members::default(),

@@ -91,7 +91,8 @@ impl<'a> Lowerer<'a> {
                 if let Some(function) = self.function.as_ref().filter(|_| is_pun) {
                     self.linker.program.procs[function.proc].puns_types = true;
                 }
-                Value { expr: value.expr.converted(ty.ir()), ty }
+                let aligned = if ty.ir() == Type::Pointer { self.aligned(&value.expr, node)? } else { None };
+                Value { expr: aligned.unwrap_or_else(|| value.expr.converted(ty.ir())), ty }
             }
             "comma_expression" => {
                 self.discard(required(node, "left")?)?;

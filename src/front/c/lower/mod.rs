@@ -1,5 +1,6 @@
 //! Trees to [`Program`]: names resolved, types applied, side effects made statements.
 
+mod alignment;
 mod calls;
 mod declarations;
 mod declarators;
