@@ -159,3 +159,27 @@ fn a_routine_gets_a_record_with_pointers_by_value() {
     assert_eq!(decisions, ["host", "offload"], "{report:?}");
     crate::support::runs::check_program(&project);
 }
+
+#[test]
+fn a_size_that_a_loop_works_out_in_a_member_names_its_allocation() {
+    let items = "typedef struct { int most; double *x; } Table;
+        static double *load(const int *counts, int *most) {
+            *most = 0;
+            for (int k = 0; k < 3; k++)
+                if (counts[k] > *most) *most = counts[k];
+            double *x = malloc(*most * sizeof(double));
+            for (int i = 0; i < *most; i++) x[i] = (i ? x[i - 1] : 0) + i % 3;
+            return x;
+        }
+        static double at(Table t, int i) { return t.x[i % t.most]; }";
+    let main = "int counts[] = {4, 30 + argc, 7};
+        Table t;
+        t.x = load(counts, &t.most);
+        double sum = 0;
+        for (int i = 0; i < N; i++)
+            sum += at(t, i);
+        printf(\"%g\\n\", sum);";
+    let project = crate::support::changes::c_program(items, main);
+    assert_eq!(project.explain("--all-safe").loops.last().unwrap().decision, "offload");
+    crate::support::runs::check_program(&project);
+}

@@ -17,6 +17,15 @@ pub fn allocation_wrappers(program: &Program, calls: &CallGraph) -> FxHashSet<Pr
             wrappers.insert(proc);
         }
     }
+    // With one call there is nothing to tell apart, and the size has a name where the block is allocated.
+    for proc in calls.top_down() {
+        if let [site] = calls.nodes[proc].sites[..]
+            && calls.knows_all_calls_of(proc)
+            && !wrappers.contains(&program.stmts[site].proc)
+        {
+            wrappers.remove(&proc);
+        }
+    }
     wrappers
 }
 

@@ -7,8 +7,8 @@ use crate::algebra::{Monomial, Poly, Sym};
 use crate::analysis::pointers::{Locations, PointsTo};
 use crate::analysis::values::{Operation, Origin, State, Trust};
 use crate::ir::{
-    Arena, BinaryOp, ConstantId, ExprKind, ObjectId, Place, Point, Positions, ProcId, Program, Slot, StmtId, Type,
-    Unit, UnitId, VarId,
+    Arena, BinaryOp, Call, Callee, ConstantId, Expr, ExprKind, ObjectId, Place, Point, Positions, ProcId, Program,
+    Slot, StmtId, Type, Unit, UnitId, VarId,
 };
 
 /// Symbols from this number on stand for the atoms of the formula being built.
@@ -300,8 +300,17 @@ impl NamesInScope<'_> {
                     .is_some_and(|held| held.intersects(&values.symbols[sym].targets))
         };
         paths.iter().copied().filter(move |var| may_hold(var) && self.can_name(*var)).filter_map(move |var| {
-            Some((var, self.facts.path_value(var, self.state).filter(|value| value.mentions(sym))?))
+            let read = || self.facts.current_path_value(var, self.state).filter(|_| self.has_just_read(var));
+            Some((var, self.facts.path_value(var, self.state).or_else(read).filter(|value| value.mentions(sym))?))
         })
+    }
+
+    /// Whether the reader is an allocation whose size has a path.
+    fn has_just_read(&self, path: VarId) -> bool {
+        let is_path = |part: &Expr| matches!(&part.kind, ExprKind::Load(own) if own.path == Some(path));
+        let call = self.reader.and_then(|reader| self.facts.program.stmts[reader].as_call());
+        let allocates = |call: &&Call| matches!(call.callee, Callee::Library(routine) if routine.allocates());
+        call.filter(allocates).is_some_and(|call| call.args.iter().any(|arg| arg.any(is_path)))
     }
 
     /// A visible variable that holds a constant multiple of a symbol, with the factor's value and the factor.

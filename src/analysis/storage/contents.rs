@@ -73,7 +73,7 @@ impl StorageFacts<'_> {
 
     /// A path's value, where the host surely has it and can read it.
     pub fn path_value(&self, var: VarId, state: &State) -> Option<Poly> {
-        let (values, place) = (&self.values, &self.program.vars[var].path.as_ref()?.place);
+        let place = &self.program.vars[var].path.as_ref()?.place;
         let is_shared = |location| {
             self.written_in_loops.contains(&(location, None))
                 || self.written_in_loops.contains(&(location, place.field))
@@ -81,10 +81,18 @@ impl StorageFacts<'_> {
                 || self.points_to.has_escaped(location)
                     && self.written_in_loops.iter().any(|cell| cell.0 == Location::Outside)
         };
-        if !place.ty.is_tracked() || place.ty.is_integer() && self.points_to.locations(place).iter().any(is_shared) {
+        if place.ty.is_integer() && self.points_to.locations(place).iter().any(is_shared) {
             return None;
         }
+        self.current_path_value(var, state)
+    }
 
+    /// The same where the host's copy is known to be current.
+    pub fn current_path_value(&self, var: VarId, state: &State) -> Option<Poly> {
+        let (values, place) = (&self.values, &self.program.vars[var].path.as_ref()?.place);
+        if !place.ty.is_tracked() {
+            return None;
+        }
         let address = self.address_at(place, state)?;
         let (value, was_stored) = values.content_of(&self.points_to, address.clone(), place, state)?;
         let (root, offset) = values.symbols.split(&address)?;

@@ -103,7 +103,8 @@ impl<'a> Lifetimes<'a> {
             }
             let touched = passed().filter(|touch| touch.root == block && !touch.usage.device).count();
             let named = || {
-                let at = facts.names_at(Point::After(stmt));
+                let is_at_once = program.contains(stmt, site) && program.stmts[stmt].span == program.stmts[site].span;
+                let at = facts.names_at(Point::After(stmt)).with_elements_of(is_at_once.then_some(site));
                 facts
                     .name_block(block, &at)
                     .filter(|section| self.is_lasting(section.var))
