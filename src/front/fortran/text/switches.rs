@@ -77,7 +77,7 @@ fn last_changes<'f>(parts: &[(&'f SourceFile, &FxHashSet<u32>)]) -> Vec<(&'f [u8
     for (number, &(file, _)) in parts.iter().enumerate() {
         let name = file.path.file_name().unwrap_or_default().as_encoded_bytes();
         let includes = || lines_with(main, &["include"]);
-        let included = includes().filter(|&line| main.line(line).contains_str(name)).last().or(includes().last());
+        let included = includes().rfind(|&line| main.line(line).contains_str(name)).or(includes().next_back());
         for line in lines_with(file, &["define", "undef"]) {
             let at = if number == 0 { line } else { included.unwrap_or(u32::MAX) };
             changes.extend(words(file.line(line)).nth(1).map(|name| (name, at)));
