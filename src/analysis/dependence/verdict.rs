@@ -146,7 +146,7 @@ impl DependenceFacts<'_> {
         let counter = self.quoted(Some(counter));
         let message = match run.irregularity {
             Some(Irregularity::CounterAssigned) if is_through_pointer => format!(
-                "its body writes memory that unseen code, or another build's call, may make the counter {counter}; a local counter avoids that"
+                "its body writes through a name that unseen code or another build may point at the counter {counter}; a local one avoids that"
             ),
             Some(Irregularity::CounterAssigned) => format!("its body may change the counter {counter}"),
             Some(Irregularity::MayWrap) => format!("the counter {counter} may wrap around in its type"),
