@@ -90,7 +90,15 @@ fn check(job: Job, args: &RunArgs) -> Result<Outcome> {
         let (annotated, traffic) = plan?;
         Subject { sources: &sources, dialect, annotated, is_as_given, prediction: Some(traffic) }
     };
-    verify(&subject, &args.options(job, flags))
+    let options = args.options(job, flags);
+    let outcome = verify(&subject, &options)?;
+    let Some(unguarded) = outcome.ran_no_kernel().then(|| subject.without_least_sizes()).flatten() else {
+        return Ok(outcome);
+    };
+    anstream::eprintln!(
+        "note: the guards keep a run of this size on the host, so it is checked without their least sizes"
+    );
+    verify(&unguarded, &options)
 }
 
 /// The dialect in which genacc last wrote, as far as its OpenMP directives tell.

@@ -48,7 +48,13 @@ impl Compiler {
     pub fn resolve_directives(&self, path: &Path, options: &[&str], text: &[u8]) -> Result<Vec<u8>> {
         let resolved = self.run(path, &[options, &["-fdirectives-only"]].concat(), text)?;
         if !resolved.contains_str(CLANGS_FLAGS) {
-            return Ok(resolved);
+            // Under `-fopenmp`, GCC drops each OpenMP directive here, and its line with it. Only the flag's macros are needed.
+            let mut flags: Vec<OsString> = self.flags.words_of(path).chain(self.words.iter().cloned()).collect();
+            let version = || resolved.lines().find_map(|line| line.strip_prefix(b"#define _OPENMP "));
+            let Some(version) = flags.contains(&"-fopenmp".into()).then(version).flatten() else { return Ok(resolved) };
+            flags.retain(|flag| flag != "-fopenmp");
+            flags.extend(["-pthread".into(), format!("-D_OPENMP={}", version.as_bstr()).into()]);
+            return self.run_with(path, &[options, &["-fdirectives-only"]].concat(), &flags, text);
         }
         // Clang leaves out its own macros and the command line's.
         let predefined = self.run(path, &[options, &["-dD"]].concat(), b"")?;

@@ -5,6 +5,7 @@ mod build;
 mod compare;
 mod counts;
 mod gpu;
+mod guards;
 mod input;
 mod locate;
 mod measure;
@@ -155,6 +156,8 @@ pub fn verify(subject: &Subject, options: &Options) -> Result<Outcome> {
     Ok(outcome.without_blind_passes(workshop.shows_kernels.get()))
 }
 
+const NO_KERNEL_RAN: &str = "no kernel ran; a guard may keep a run of this size on the host";
+
 impl Options {
     fn patience(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
@@ -192,7 +195,7 @@ impl Workshop<'_> {
 
     fn why_no_kernel(&self) -> &'static str {
         match self.subject.has_directives() {
-            true => "no kernel ran; a guard may keep a run of this size on the host",
+            true => NO_KERNEL_RAN,
             false => NOTHING_OFFLOADED,
         }
     }

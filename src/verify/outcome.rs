@@ -167,6 +167,10 @@ impl Outcome {
         Ok(())
     }
 
+    pub fn ran_no_kernel(&self) -> bool {
+        self.status() == Status::Skipped && self.findings.iter().any(|(_, found)| found.summary == super::NO_KERNEL_RAN)
+    }
+
     pub fn device_share(&self) -> Option<f64> {
         self.findings.iter().find_map(|(_, finding)| finding.measured.as_ref()?.device_share)
     }

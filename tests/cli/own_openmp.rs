@@ -362,3 +362,28 @@ fn code_that_a_team_calls_is_not_restructured_while_the_team_stays() {
     project.genacc("annotate . --restructure --all-safe --machine eager.json").succeeds();
     assert!(!project.text(name).contains("Restructured"), "{}", project.text(name));
 }
+
+#[test]
+fn directives_that_stay_in_the_build_are_seen_and_shift_no_line() {
+    let source = "#include <stdio.h>
+static double a[900], b[900];
+int main(void) {
+#pragma omp parallel
+#pragma omp single
+#pragma omp task
+    a[1] = 2;
+#pragma omp parallel for
+    for (int i = 0; i < 900; i++)
+        b[i] = a[i] + i;
+    b[7] = 0;
+    b[8] = 0;
+    for (int i = 0; i < 900; i++)
+        a[i] = 2 * b[i];
+    printf(\"%g %g\\n\", a[7], a[9]);
+}
+";
+    let project = Project::new(source).with("Makefile", "main: main.c\n\tgcc -fopenmp -o main main.c\n");
+    let report = project.explain("--build make --all-safe");
+    assert!(report.loop_at("main.c", 9).has_reason("user-directive"), "{report:?}");
+    assert_eq!(report.loop_at("main.c", 13).decision, "offload");
+}

@@ -78,6 +78,16 @@ fn rows_are_chained_behind_their_table() {
 }
 
 #[test]
+fn the_first_row_moves_on_in_its_slot() {
+    let builder = "double **s = malloc(n * sizeof *s);
+        s[0] = calloc(n * n + 1, sizeof **s);
+        s[0] += 1;
+        for (int r = 1; r < n; r++)
+            s[r] = s[r - 1] + n;";
+    Form { builder, first: 0, release: "free(a[0] - 1);\nfree(a);" }.is_carried();
+}
+
+#[test]
 fn rows_and_columns_count_from_one() {
     let builder = "double **s = (double **)malloc(n * sizeof *s) - 1, *cells = calloc(n * n, sizeof *cells);
         for (int r = 1; r <= n; r++)
@@ -114,5 +124,68 @@ fn a_pitch_that_is_too_small_fails_its_guard() {
             printf(\"%g %g\\n\", w[31], w[65]);"
         );
         c_program("static double w[9000];", &main).follows(Change::None);
+    }
+}
+
+/// Builders of `s[nx][ny][nz]`, and whether its rows are proved apart.
+const CUBES: [(&str, bool); 7] = [
+    (
+        "s[0] = ROWS;\ns[0][0] = calloc(nx * ny * nz + 1, 8);\nif (!s[0][0])\nexit(1);\ns[0][0] += 1;
+        for (int j = 1; j < ny; j++)\ns[0][j] = s[0][j - 1] + nz;
+        for (int i = 1; i < nx; i++) {\ns[i] = s[i - 1] + ny;\ns[i][0] = s[i - 1][0] + ny * nz;
+        for (int j = 1; j < ny; j++)\ns[i][j] = s[i][j - 1] + nz;\n}",
+        true,
+    ),
+    (
+        "s[0] = ROWS;\ns[0][0] = CELLS;\nfor (int j = 1; j < ny; j++)\ns[0][j] = s[0][j - 1] + nz;
+        for (int i = 1; i < nx; i++) {\ns[i] = s[i - 1] + ny;\ns[i][0] = s[i - 1][0] + nz;
+        for (int j = 1; j < ny; j++)\ns[i][j] = s[i][j - 1] + nz;\n}",
+        false,
+    ),
+    (
+        "double **rows = ROWS, *cells = CELLS;\nEACH_I {\ns[i] = rows + i * ny;\nEACH_J\ns[i][j] = cells + (i * ny + j) * nz;\n}",
+        true,
+    ),
+    (
+        "double **rows = ROWS, *cells = CELLS;\nEACH_I {\ns[i] = rows + i * ny;\nEACH_J\ns[i][j] = cells + (i + j) * nz;\n}",
+        false,
+    ),
+    ("double *cells = CELLS;\nEACH_I {\ns[i] = ROWS_OF_PLANE;\nEACH_J\ns[i][j] = cells + (i * ny + j) * nz;\n}", false),
+    (
+        "EACH_I {\ns[i] = ROWS_OF_PLANE;\ns[i][0] = calloc(ny * nz, sizeof(double));
+        for (int j = 1; j < ny; j++)\ns[i][j] = s[i][0] + j * nz;\n}",
+        true,
+    ),
+    ("double **rows = ROWS;\nEACH_I {\ns[i] = rows + i * ny;\nEACH_J\ns[i][j] = calloc(nz, sizeof(double));\n}", true),
+];
+
+#[test]
+fn three_levels_are_cut_in_all_usual_ways() {
+    for (builder, is_apart) in CUBES {
+        let builder = builder
+            .replace("ROWS_OF_PLANE", "malloc(ny * sizeof(double *))")
+            .replace("ROWS", "malloc(nx * ny * sizeof(double *))")
+            .replace("CELLS", "calloc(nx * ny * nz, sizeof(double))")
+            .replace("EACH_I", "for (int i = 0; i < nx; i++)")
+            .replace("EACH_J", "for (int j = 0; j < ny; j++)");
+        let mark = if is_apart { "par" } else { "seq" };
+        let items = format!(
+            "static double ***cube(int nx, int ny, int nz) {{\ndouble ***s = malloc(nx * sizeof *s);\n{builder}\nreturn s;\n}}"
+        );
+        let main = format!(
+            "int n = 4 + argc;
+            double ***a = cube(n, n + 1, n + 2);
+            double ***b = cube(n, n + 1, n + 2);
+            for (int t = 0; t < 3; t++) {{
+                for (int i = 0; i < n; i++) // @{mark}
+                    for (int j = 0; j <= n; j++)
+                        for (int k = 0; k < n + 2; k++)
+                            a[i][j][k] = 0.5 * a[i][j][k] + b[i][j][k] + i + 2 * j * k;
+                b[n - 1][argc][2] = a[2][1][1];
+                for (int i = 0; i < n; i++)
+                    printf(\"%g %g\\n\", a[i][2][3], a[n - 1][i][2]);
+            }}"
+        );
+        crate::support::runs::check_program(&c_program(&items, &main));
     }
 }

@@ -110,6 +110,27 @@ fn a_short_run_gets_a_guarded_port_that_leaves_its_data_on_the_device() {
 }
 
 #[test]
+fn a_run_below_the_guards_is_verified_without_their_least_sizes() {
+    let source = "#include <math.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+            int n = atoi(argv[1]);
+            double *a = calloc(n, sizeof *a);
+            for (int t = 0; t < 300; t++)
+                for (int i = 0; i < n; i++)
+                    a[i] = sin(a[i] + i) + exp(-a[i]);
+            printf(\"%g\\n\", a[7]);
+        }";
+    let project = Project::new(source);
+    project.genacc("annotate .").succeeds();
+    assert_eq!(project.run_on_device("", "20").launches, 0);
+    project.verify(". -- 20").passes();
+    project.write("main.c", project.text("main.c").replace("copy(", "copyin("));
+    assert_eq!(project.genacc("verify . -- 20").code, Some(1));
+}
+
+#[test]
 fn output_in_one_step_of_a_short_run_is_not_in_a_fifth_of_all_steps() {
     let project = Project::new(PLATE);
     let link_s = |run| {

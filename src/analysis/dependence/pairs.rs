@@ -214,12 +214,11 @@ impl<'a> DependenceTest<'a> {
         let (facts, accesses) = (self.facts, [write, other].map(|at| self.accesses[at]));
         let mut roots = accesses.map(|access| access.root);
         let mut spans = accesses.map(|access| (access.offset.clone(), access.size.clone()));
-        for level in 0.. {
-            let Some(slots) = facts.slot_of(roots[0]).zip(facts.slot_of(roots[1])).map(<[_; 2]>::from) else { break };
+        while let Some(slots) = facts.slot_of(roots[0]).zip(facts.slot_of(roots[1])).map(<[_; 2]>::from) {
             if self.never_meet(slots[0].table, slots[1].table) {
                 return true;
             }
-            if level > 0 && slots.iter().any(|slot| slot.stride.is_some()) || !facts.stay_in_rows(accesses, &slots) {
+            if !facts.stay_in_rows(self.run, accesses, &spans, &slots) {
                 break;
             }
             if self.spans_conflict([write, other], &spans, Trust::AnyBuild, &[], None) == Answer::No {

@@ -25,6 +25,8 @@ pub struct Designator {
     pub count: Poly,
     /// The storage that holds the pointers on the way.
     pub holders: Vec<Sym>,
+    /// Whether it is a table's first row, which stands for all the rows of its block.
+    pub is_first_row: bool,
 }
 
 /// What a subscript that changes stands for.
@@ -45,7 +47,7 @@ impl Designator {
 impl SectionFacts<'_> {
     pub fn named_pointer(&self, var: VarId, offset: Poly) -> Designator {
         let ty = self.program.vars[var].c_type().clone();
-        Designator { var, steps: Vec::new(), ty, offset, count: 1.into(), holders: Vec::new() }
+        Designator { var, steps: Vec::new(), ty, offset, count: 1.into(), holders: Vec::new(), is_first_row: false }
     }
 
     /// A pointer into a root's block.
@@ -87,9 +89,11 @@ impl SectionFacts<'_> {
         let (holder, offset) = symbols.split(address)?;
         let above = self.designate_within(holder, at, slots, depth - 1)?;
         let Slots::Rows(scope) = slots else { return self.slot_in(above, holder, &offset, at, slots) };
-        if self.is_cut_into_rows(root) || at.formula(&(&offset - &above.offset)).is_none() {
+        // Behind a first row, a subscript names another slot than the program's. That only does if all lead into one block.
+        let needs_all = above.is_first_row && self.slot_of(root).is_none_or(|slot| slot.stride.is_none());
+        if needs_all || self.is_cut_into_rows(root) || at.formula(&(&offset - &above.offset)).is_none() {
             let rows = self.rows_of(above.clone(), holder, root, at);
-            if rows.is_some() || scope.is_none() {
+            if rows.is_some() || scope.is_none() || needs_all {
                 return rows;
             }
         }
@@ -100,7 +104,7 @@ impl SectionFacts<'_> {
     fn rows_of(&self, table: Designator, holder: Sym, row: Sym, at: &NamesInScope) -> Option<Designator> {
         let mut rows = self.first_row(table, holder, at)?;
         if self.is_cut_into_rows(row) {
-            return Some(rows);
+            return Some(Designator { is_first_row: true, ..rows });
         }
         let fill = self.fill_of(holder).filter(|fill| fill.reaches_end)?;
         let count = self.in_units(&(self.block_size(holder)? - &fill.first), &Type::Pointer.size()?.into())?;
@@ -115,7 +119,7 @@ impl SectionFacts<'_> {
         table.steps.push(Step::Index(at.formula(&self.in_units(&from_name, &Type::Pointer.size()?.into())?)?));
         table.ty = table.ty.element().filter(|ty| matches!(ty, DataType::Pointer(_)))?.clone();
         table.holders.push(holder);
-        Some(Designator { offset: 0.into(), ..table })
+        Some(Designator { offset: 0.into(), is_first_row: false, ..table })
     }
 
     /// The pointer at an offset from the root that a designator points into.
@@ -176,7 +180,7 @@ impl SectionFacts<'_> {
             };
         }
         found.holders.push(holder);
-        Some(Designator { ty, offset: 0.into(), ..found })
+        Some(Designator { ty, offset: 0.into(), is_first_row: false, ..found })
     }
 
     fn add_index(

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::StorageFacts;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::pointers::Location;
-use crate::analysis::values::{Origin, Trust, Values};
+use crate::analysis::values::{Origin, PhiKind, Trust, Values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Displacement {
@@ -28,12 +28,27 @@ impl Displacements {
         let mut worst: FxHashMap<Location, Displacement> = FxHashMap::default();
         for pointer in &values.displaced {
             let Some((root, offset)) = values.symbols.split(&pointer.value) else { continue };
-            let own = displacement_of(values, &offset, pointer.is_new);
+            let cases = at_each_call(values, &offset);
+            let Some(own) = cases.iter().map(|case| displacement_of(values, case, pointer.is_new)).max() else {
+                continue;
+            };
             for location in values.symbols[root].targets.iter() {
                 worst.entry(location).and_modify(|known| *known = own.max(*known)).or_insert(own);
             }
         }
         Self(worst)
+    }
+}
+
+/// An offset in the terms of each call of the procedure whose parameters it has.
+fn at_each_call(values: &Values, offset: &Poly) -> Vec<Poly> {
+    let calls = offset.symbols().find_map(|sym| match &values.symbols[sym].origin {
+        Origin::Phi(kind @ PhiKind::Calls(_), incoming) => Some((*kind, incoming.len())),
+        _ => None,
+    });
+    match calls {
+        Some((kind, count)) => (0..count).map(|site| values.symbols.at_call(offset, kind, site)).collect(),
+        None => vec![offset.clone()],
     }
 }
 

@@ -2,6 +2,9 @@
 //!
 //! A block is *owned* if every store of a pointer into it stores a new block, or the next row of one. Two such
 //! pointers that were read from different places then reach different storage.
+//!
+//! In a block that is cut into rows, each slot points a fixed stride further than the slot before. A store that derives one slot
+//! from another of its table by that stride keeps this true, in whatever order the loops run. The rows may be tables in turn.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +14,8 @@ use super::StorageFacts;
 use crate::algebra::{Poly, Sym};
 use crate::analysis::pointers::{Location, Locations, PointsTo};
 use crate::analysis::set::Set;
-use crate::analysis::values::{Access, Origin, PointerStore, Values};
-use crate::ir::{Callee, ExprKind, Place, Program, StmtKind, Type};
+use crate::analysis::values::{Access, Index, Origin, PointerStore, Run, Values};
+use crate::ir::{Callee, ExprKind, Place, Program, StmtId, StmtKind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Ownership {
@@ -34,6 +37,8 @@ pub struct Tables {
     /// For a table whose first row starts a block that holds all, the bytes of that.
     block_sizes: FxHashMap<Sym, Option<Poly>>,
     fills: FxHashMap<Location, Option<Fill>>,
+    /// For a table whose rows all come from one allocating call, the block of that.
+    row_blocks: FxHashMap<Sym, Option<Sym>>,
 }
 
 /// The slots of a table that get rows, all in the procedure that makes it.
@@ -63,31 +68,47 @@ impl Tables {
         let symbols = &values.symbols;
         let root_of = |store: &PointerStore| symbols.root(&store.value);
         let mut by_root: BTreeMap<Sym, Vec<&PointerStore>> = BTreeMap::new();
+        let mut chains: BTreeMap<Sym, Vec<(&PointerStore, Poly)>> = BTreeMap::new();
         for (store, root) in values.pointer_stores.iter().filter_map(|store| Some((store, root_of(store)?))) {
-            by_root.entry(root).or_default().push(store);
+            match chained_stride(values, store) {
+                Some(stride) => chains.entry(values.accesses[store.access].root).or_default().push((store, stride)),
+                None => by_root.entry(root).or_default().push(store),
+            }
         }
         for (root, mut stores) in by_root {
-            let slot = |store: &PointerStore| {
-                let access = &values.accesses[store.access];
-                (access.root, access.offset.clone(), access.scope)
-            };
             // Old code moves a pointer in its slot, step by step.
             stores.reverse();
-            stores.dedup_by_key(|store| slot(store));
+            stores.dedup_by(|earlier, later| is_replaced(program, values, earlier, later));
             stores.reverse();
-            let (ownership, size) =
-                shared_ownership(program, values, &stores, root).unwrap_or((Ownership::Shared, None));
-            for table in stores.iter().map(|store| values.accesses[store.access].root).collect::<Set<Sym>>() {
+            let own_tables: Set<Sym> = stores.iter().map(|store| values.accesses[store.access].root).collect();
+            let chained: Vec<_> = own_tables.iter().filter_map(|table| chains.get(&table)).flatten().collect();
+            let keeps_stride = |(ownership, size): &(Ownership, Option<Poly>)| {
+                chained.iter().all(|(_, stride)| *ownership == Ownership::Rows && size.as_ref() == Some(stride))
+            };
+            let (ownership, size) = shared_ownership(program, values, &stores, root)
+                .filter(keeps_stride)
+                .unwrap_or((Ownership::Shared, None));
+            for table in own_tables {
+                tables.row_blocks.entry(table).and_modify(|known| *known = None).or_insert(Some(root));
                 tables.row_sizes.entry(table).and_modify(|known| *known = None).or_insert_with(|| size.clone());
                 let starts_block = ownership == Ownership::Rows && at_first(values, stores[0]).1 == root.into();
                 let all = if starts_block { symbols.block(root).and_then(|block| block.size.clone()) } else { None };
                 tables.block_sizes.entry(table).and_modify(|known| *known = None).or_insert(all);
                 if stores.iter().any(|store| values.accesses[store.access].is_home) {
-                    let fill = if ownership == Ownership::Shared { None } else { fill_of(program, values, &stores) };
+                    let fill = if ownership == Ownership::Shared || !chained.is_empty() {
+                        None
+                    } else {
+                        fill_of(program, values, &stores)
+                    };
                     for location in symbols[table].targets.iter() {
                         tables.fills.entry(location).and_modify(|known| *known = None).or_insert(fill.clone());
                     }
                 }
+            }
+            for broken in
+                chained.iter().filter(|_| ownership == Ownership::Shared).filter_map(|(store, _)| root_of(store))
+            {
+                tables.owners.extend(symbols[broken].targets.iter().map(|location| (location, Ownership::Shared)));
             }
             let is_home = stores.iter().any(|store| values.accesses[store.access].is_home);
             if is_home {
@@ -95,6 +116,15 @@ impl Tables {
                     let known = tables.owners.entry(location).or_insert(ownership);
                     *known = if *known == ownership { ownership } else { Ownership::Shared };
                 }
+            }
+        }
+        // A chain is only as good as the one block that it starts from.
+        for (table, chained) in
+            chains.iter().filter(|(table, _)| tables.row_blocks.get(table).is_none_or(Option::is_none))
+        {
+            tables.row_sizes.insert(*table, None);
+            for root in chained.iter().filter_map(|(store, _)| root_of(store)) {
+                tables.owners.extend(symbols[root].targets.iter().map(|location| (location, Ownership::Shared)));
             }
         }
         tables
@@ -138,6 +168,37 @@ impl Tables {
             .map(|(id, _)| id);
         self.copied_into.extend(params.chain(others).map(Location::Object));
     }
+}
+
+/// Whether another store into the same slot surely follows one, unless the program stops or an allocation has failed.
+fn is_replaced(program: &Program, values: &Values, earlier: &PointerStore, later: &PointerStore) -> bool {
+    let [first, second] = [earlier, later].map(|store| &values.accesses[store.access]);
+    let is_failure = |jump: StmtId| matches!(&program.stmts[jump].kind, StmtKind::Return(Some(value)) if value.unconverted().kind == ExprKind::Int(0));
+    let follows = || {
+        let mut around = program.ancestors(second.stmt).take_while(|&around| !program.contains(around, first.stmt));
+        let is_move = |id: StmtId| {
+            program.stmts[id].as_loop().is_none()
+                && program.known_callee(id).is_none_or(|_| values.visits[id].after.is_dead)
+        };
+        program.stmts[first.stmt].proc == program.stmts[second.stmt].proc
+            && first.stmt < second.stmt
+            && values.scopes.dominates(first.scope, second.scope)
+            && around.all(|around| matches!(program.stmts[around].kind, StmtKind::Block))
+            && (first.stmt.0..second.stmt.0).map(StmtId).all(is_move)
+            && program.jumps_out(first.stmt, second.stmt).all(is_failure)
+    };
+    first.root == second.root && first.offset == second.offset && (first.scope == second.scope || follows())
+}
+
+/// The bytes a slot, if a store derives its pointer from another slot of the same table.
+fn chained_stride(values: &Values, store: &PointerStore) -> Option<Poly> {
+    let (access, symbols) = (&values.accesses[store.access], &values.symbols);
+    let (source, step) = symbols.split(&store.value)?;
+    let Origin::Loaded(address) = &symbols[source].origin else { return None };
+    let (_, offset) =
+        symbols.split(address).filter(|(table, _)| *table == access.root && symbols.block(*table).is_some())?;
+    let slots = (&access.offset - offset).divide_exactly(&Type::Pointer.size()?.into())?;
+    step.divide_exactly(&slots).filter(|stride| !slots.is_zero() && symbols.born(stride) < symbols[access.root].born)
 }
 
 /// A store's offset in its table and its value, as it first runs.
@@ -213,16 +274,15 @@ fn ownership(program: &Program, values: &Values, store: &PointerStore, root: Sym
         repeats_since(table_born).all(|run| symbols.born(size) < run.start) && symbols.block(access.root).is_some()
     };
     let repeats: Vec<_> = repeats_since(born).collect();
-    let [run] = repeats[..] else {
-        return repeats.is_empty().then(|| (Ownership::Blocks, block.size.clone().filter(is_of_table)));
+    let (Some(inner), Some(outer)) = (repeats.first(), repeats.last()) else {
+        return Some((Ownership::Blocks, block.size.clone().filter(is_of_table)));
     };
     // Slot `i` points `i` strides into a block that is made together with the table.
-    let index = run.regular_index()?.sym;
-    let is_linear = |poly: &Poly| poly.symbols().all(|sym| sym == index || !values.varies_in(sym, run));
-    let stride = store.value.coefficient_of(index).filter(|stride| is_of_table(stride) && is_linear(&store.value))?;
-    let fills_slots =
-        is_linear(&access.offset) && access.offset.coefficient_of(index)?.as_const() == Type::Pointer.size();
-    (fills_slots && repeats_since(table_born).count() == 1).then_some((Ownership::Rows, Some(stride)))
+    let index = inner.regular_index()?.sym;
+    let stride = store.value.coefficient_of(index).filter(is_of_table)?;
+    let start = &store.value - access.offset.divide_exactly(&Type::Pointer.size()?.into())? * &stride;
+    let is_steady = !start.is_lost() && symbols.born(&start) < outer.start;
+    (is_steady && repeats_since(table_born).count() == repeats.len()).then_some((Ownership::Rows, Some(stride)))
 }
 
 impl StorageFacts<'_> {
@@ -294,6 +354,19 @@ impl StorageFacts<'_> {
     /// One of a table's sizes, if all the tables that a root may be agree on that.
     fn agreed_size(&self, table: Sym, sizes: &FxHashMap<Sym, Option<Poly>>) -> Option<Poly> {
         let symbols = &self.values.symbols;
+        if let Some(above) = self.slot_of(table).map(|slot| slot.table) {
+            // Each row of the table above is such a table, and all of one's have the same size.
+            let size_in = |outer: Sym| {
+                let size = sizes.get(&(*self.tables.row_blocks.get(&outer)?)?)?.as_ref();
+                size.filter(|size| symbols.born(size) < symbols[outer].born.min(symbols[above].born))
+            };
+            let sources = self.sources_of(above, |_, _| true);
+            let mut sizes = sources.iter().map(size_in);
+            let first = sizes.next()??;
+            return sizes
+                .all(|other| other.is_some_and(|other| symbols.are_equal(first, other)))
+                .then(|| first.clone());
+        }
         let sources = self.sources_of(table, |_, _| true);
         let mut sizes = sources.iter().map(|source| sizes.get(&source)?.as_ref());
         let first = sizes.next()??;
@@ -314,14 +387,31 @@ impl StorageFacts<'_> {
         is_filled_once.then(|| self.row_size(table))?
     }
 
-    /// Whether two accesses stay within the rows that their pointers stand for, counted from 0 or from 1.
-    pub fn stay_in_rows(&self, accesses: [&Access; 2], slots: &[Slot; 2]) -> bool {
-        let stays = |access: &Access, slot: &Slot, start: &Poly| {
-            let Some(stride) = &slot.stride else { return true };
-            let room = access.size.as_ref().map(|size| stride + start - &access.offset - size);
-            room.is_some_and(|room| self.holds_at(access, &room) && self.holds_at(access, &(&access.offset - start)))
+    /// Whether two spans, each where one of two accesses happens, stay within one stretch of their rows as long as a stride.
+    pub fn stay_in_rows(
+        &self,
+        run: &Run,
+        accesses: [&Access; 2],
+        spans: &[(Poly, Option<Poly>); 2],
+        slots: &[Slot; 2],
+    ) -> bool {
+        let stays = |side: usize, start: &Poly| {
+            let (Some(stride), (offset, size)) = (&slots[side].stride, &spans[side]) else { return true };
+            let room = size.as_ref().map(|size| stride + start - offset - size);
+            room.is_some_and(|room| {
+                self.holds_at(accesses[side], &room) && self.holds_at(accesses[side], &(offset - start))
+            })
         };
-        let mut starts = [Poly::from(0)].into_iter().chain(accesses[0].size.clone());
-        starts.any(|start| accesses.iter().zip(slots).all(|(access, slot)| stays(access, slot, &start)))
+        // Rows count from 0, from 1, or from where the loops start.
+        let lowest = |side: usize| {
+            let indices = self.values.indices_around(accesses[side].scope);
+            let at_start = |offset: Poly, index: &Index| {
+                offset.substitute(|sym| (sym == index.sym).then(|| index.bounds()[0].clone()))
+            };
+            Some(indices.fold(spans[side].0.clone(), at_start))
+                .filter(|start| self.values.symbols.born(start) < run.start)
+        };
+        let mut starts = [Poly::from(0)].into_iter().chain(spans[0].1.clone()).chain((0..2).filter_map(lowest));
+        starts.any(|start| stays(0, &start) && stays(1, &start))
     }
 }

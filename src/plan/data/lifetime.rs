@@ -325,8 +325,14 @@ impl<'a> Lifetimes<'a> {
         let is_born_here = symbols[store.root].born > values.entered[proc]
             || values.scopes[store.scope].top
                 == values.scopes[values.visits[program.procs[facts.calls.main?].root()?].before.scope].top;
-        (repeats.len() <= 1
-            && (is_first || facts.is_cut_into_rows(row))
+        // A pointer that moves on in its slot would keep its first value on the device.
+        let is_moved = values
+            .pointer_stores
+            .iter()
+            .map(|other| &values.accesses[other.access])
+            .any(|other| other.stmt != store.stmt && other.root == store.root && other.offset == store.offset);
+        ((repeats.len() <= 1 && is_first || facts.is_cut_into_rows(row))
+            && !is_moved
             && is_born_here
             && !program.statements_of(proc).any(|(id, _)| program.is_backward_jump(id)))
         .then_some(())?;

@@ -172,7 +172,9 @@ impl Mover<'_> {
             let pointer =
                 facts.designate(root, &at, slots).filter(|pointer| pointer.holders == holders && pointer.var == var)?;
             let size = match facts.slot_of(root).filter(|_| !holders.is_empty()) {
-                Some(slot) if slot.stride.is_some() => facts.size_of_all_rows(slot.table),
+                Some(slot) if slot.stride.is_some() => {
+                    facts.size_of_all_rows(slot.table).filter(|_| pointer.is_first_row)
+                }
                 Some(_) => facts.extent(root),
                 None => None,
             };

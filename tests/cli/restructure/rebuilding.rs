@@ -255,5 +255,8 @@ int main(void) {
     return 0;
 }
 ";
-    Versions::of("main.c", source, &[]).agree(UNEDITED, "-DDEBUG");
+    // A plan for one build would stop the other, but none is tried when all that is safe moves.
+    let project = Project::new(source).with("eager.json", slow_atomics());
+    project.genacc("annotate . --machine eager.json --restructure --all-safe").succeeds();
+    Versions { name: "main.c", old: source.into(), new: project.text("main.c") }.agree(UNEDITED, "-DDEBUG");
 }

@@ -8,7 +8,7 @@ use crate::analysis::pointers::{Location, Locations};
 use crate::analysis::values::{Block, Index, Origin, Time};
 use crate::ir::{Base, Counter, Expr, ExprKind, Place, StmtId, StmtKind, Type};
 
-/// A loop whose one statement stores a pointer that it derives from another in memory.
+/// A loop whose first statement stores a pointer that it derives from another in memory, and which writes neither in another way.
 pub(super) struct RowLoop<'a> {
     target: &'a Place,
     value: &'a Expr,
@@ -46,10 +46,17 @@ impl<'a> Walker<'a> {
     /// Looks at a loop before it starts.
     pub(super) fn row_loop(&mut self, id: StmtId, counter: &Counter, start: &Poly) -> Option<RowLoop<'a>> {
         let mut body = self.program.subtree(id.next()).filter(|(_, stmt)| !matches!(stmt.kind, StmtKind::Block));
-        let (StmtKind::Assign(target, value), None) = (&body.next()?.1.kind, body.next()) else { return None };
+        let StmtKind::Assign(target, value) = &body.next()?.1.kind else { return None };
         let ExprKind::Address(element) = &value.kind else { return None };
         let Base::Pointer(Expr { kind: ExprKind::Load(source), .. }) = &element.base else { return None };
         if target.ty != Type::Pointer || source.as_scalar().is_some() || !self.program.is_register(counter.var) {
+            return None;
+        }
+        let others = self.effects.of(self.program, self.points_to, body.map(|(id, _)| id)).written();
+        if [target, source]
+            .into_iter()
+            .any(|place| self.points_to.may_overlap(&others, &self.points_to.locations(place)))
+        {
             return None;
         }
         let saved = self.state.clone();
