@@ -144,8 +144,10 @@ impl<'a> Estimator<'a> {
                 let growth = self.inputs.measured.ties.get(&id).and_then(|(size, seen)| {
                     Some(self.assumptions.given.get(size)? * self.assumptions.input_scale / seen)
                 });
-                let trips =
-                    run.map_or(1.0, |run| self.trips(run, count)) * correction.unwrap_or(&1.0) * growth.unwrap_or(1.0);
+                let unforeseen = self.inputs.measured.unforeseen.get(&id).copied();
+                let trips = unforeseen.unwrap_or_else(|| run.map_or(1.0, |run| self.trips(run, count)))
+                    * correction.unwrap_or(&1.0)
+                    * growth.unwrap_or(1.0);
                 self.profile.guesses.pop_if(|guess| guess.0 == id && correction.is_some());
                 self.profile.trips[id] = trips;
                 self.nest.extend(run.and_then(|run| run.index.as_ref()));

@@ -15,7 +15,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tracing::debug;
+
 use super::{Assumptions, Inputs, Profile};
+use crate::algebra::Poly;
 use crate::analysis::Facts;
 use crate::ir::{Arena, StmtId};
 
@@ -25,6 +28,7 @@ const LARGE_RUN_STATEMENTS: f64 = 1e11;
 const LARGE_RUN_BYTES: f64 = 2e9;
 /// However long the run gets, its busiest parallel nest may grow to this many statements.
 const LARGE_NEST_STATEMENTS: f64 = 2e7;
+const MAX_BYTES_A_STATEMENT: f64 = 16.0;
 const MAX_DOUBLINGS: u32 = 26;
 /// A size up to this, beside larger ones, counts the components of a value.
 const MAX_COMPONENTS: f64 = 5.0;
@@ -104,7 +108,7 @@ impl Inputs {
         let sizes = run.sizes(reaches);
         // Without a size that has a name, the planner guesses the others as if there had been no run.
         let has_sizes = !sizes.is_empty();
-        let doublings = run.enlarge(sizes, growth);
+        let doublings = run.enlarge(sizes, growth, &short);
         let size = has_sizes.then_some(run.assumptions.size);
         let planned = run.assumptions.given;
         let change = |(name, seen): (String, f64)| (name.clone(), Change { seen, planned: planned[&name] });
@@ -253,11 +257,11 @@ impl Extrapolation<'_> {
     }
 
     /// Returns how often the sizes were doubled.
-    fn enlarge(&mut self, mut sizes: BTreeMap<String, Reach>, growth: Growth) -> u32 {
+    fn enlarge(&mut self, mut sizes: BTreeMap<String, Reach>, growth: Growth, short: &Profile) -> u32 {
         sizes.retain(|name, _| !self.given.contains_key(name));
         let most = if let Growth::Doublings(count) = growth { count } else { MAX_DOUBLINGS };
         let mut now = self.profile(&self.assumptions);
-        let rooms = self.inputs.fixed_rooms(self.facts, &now);
+        let (rooms, blocks) = (self.inputs.fixed_rooms(self.facts, &now), self.known_blocks(short, &now));
         let mut done = 0;
         while done < most && !sizes.is_empty() {
             let assumptions = self.doubled(&sizes);
@@ -270,7 +274,8 @@ impl Extrapolation<'_> {
             if sizes.len() < count {
                 continue;
             }
-            if matches!(growth, Growth::ToLargeRun) && self.is_too_large(&next, &now) {
+            debug!(sizes = ?sizes.keys(), bytes = self.bytes(&next), "doubled");
+            if matches!(growth, Growth::ToLargeRun) && self.is_too_large(&next, &now, &blocks) {
                 break;
             }
             (self.assumptions, now, done) = (assumptions, next, done + 1);
@@ -287,8 +292,14 @@ impl Extrapolation<'_> {
         doubled
     }
 
-    fn is_too_large(&self, next: &Profile, now: &Profile) -> bool {
-        if self.bytes(next) > LARGE_RUN_BYTES {
+    /// The sizes of the blocks, without those that a wrong guess has made far larger than the short run could have used.
+    fn known_blocks(&self, short: &Profile, now: &Profile) -> Vec<Poly> {
+        let most = (MAX_BYTES_A_STATEMENT * short.executions.values().iter().sum::<f64>()).max(LARGE_RUN_BYTES / 16.0);
+        self.inputs.blocks.iter().map(|(_, size)| size.clone()).filter(|size| now.estimate(size) <= most).collect()
+    }
+
+    fn is_too_large(&self, next: &Profile, now: &Profile, blocks: &[Poly]) -> bool {
+        if blocks.iter().map(|size| next.estimate(size)).sum::<f64>() > LARGE_RUN_BYTES {
             return true;
         }
         if next.executions.values().iter().sum::<f64>() <= LARGE_RUN_STATEMENTS {

@@ -26,6 +26,8 @@ pub struct Measured {
     pub size: Option<f64>,
     /// The factor on each loop's estimate that gives its real trips at those sizes. It carries over to other sizes.
     pub(super) corrections: FxHashMap<StmtId, f64>,
+    /// The trips of the loops that the estimate gives none, which stand in its place.
+    pub(super) unforeseen: FxHashMap<StmtId, f64>,
     /// The loops whose bounds the estimate lost, each with the size that its trips matched, and that size's value.
     pub(super) ties: FxHashMap<StmtId, (String, f64)>,
     /// How often each `If` took its first branch.
@@ -90,6 +92,9 @@ impl Measured {
         for (stmt, trips) in trips {
             if is_open(stmt) && estimated[stmt] > 0.0 {
                 measured.corrections.insert(stmt, trips / estimated[stmt]);
+            } else if is_open(stmt) && trips > 0.0 {
+                measured.corrections.insert(stmt, 1.0);
+                measured.unforeseen.insert(stmt, trips);
             }
             let cap = guesses.contains(&(stmt, Guess::AtCap)).then_some(estimated[stmt]);
             measured.loops.extend(lines.starts(stmt).map(|starts| (stmt, Counted { starts, trips, cap })));

@@ -195,6 +195,22 @@ fn a_loop_whose_bound_is_lost_grows_with_the_size_that_it_matched() {
 }
 
 #[test]
+fn a_loop_that_the_estimate_takes_for_empty_keeps_its_counted_trips() {
+    let source = "#include <stdlib.h>
+        int main(int argc, char **argv) {
+            int n = atoi(argv[1]);
+            double *a = calloc(n, sizeof *a), margin = atof(argv[2]);
+            for (int t = 0; t < 300; t++)
+                for (int i = (int)margin; i < n - 9 * (int)margin; i++) a[i] = 0.5 * a[i] + i;
+            for (int t = 0; t < 3; t++)
+                for (int i = 0; i < n; i++) a[i] += 1;
+            return a[1] > 9;
+        }";
+    let report = explain(&Project::new(source), "", "./a.out 500 2");
+    assert!(loop_at(&report, "main.c", 6)["share"].as_f64().unwrap() > 0.9, "{report}");
+}
+
+#[test]
 fn what_the_run_never_did_takes_no_time() {
     let unused = "if (argc > 5)\n for (long k = 0; k < 1000000000000000000; k++)\n a[1] += a[2] / a[1];\n return 0;";
     let report = explain(&Project::new(CLOCKED.replace("return 0;", unused)), "-DEND=1", "./a.out");

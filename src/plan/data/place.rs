@@ -50,7 +50,9 @@ impl Residency<'_> {
                 }
                 Err(hindrance) => {
                     if let Hindrance::At(stmt, cause) = hindrance {
-                        trace!("{:?} cannot stay for life: s{}: {cause}", class.locations, stmt.0);
+                        let stmt = &self.context.facts.program.stmts[stmt];
+                        let proc = &self.context.facts.program.procs[stmt.proc].name;
+                        trace!("{:?} cannot stay for life: {proc}, line {}: {cause}", class.locations, stmt.span.line);
                     }
                     blockers.extend(self.blockers(class, &hindrance));
                 }
