@@ -3,6 +3,7 @@
 //! Each input is changed once, to see which loops follow it. A loop that follows just one input that is still open is a *witness*
 //! of it. The input with the most witnesses goes first: a few of them each propose the whole number at which their estimate meets
 //! their count, and the proposal that most witnesses agree with is taken. If too few agree, the input stays unknown.
+//! A halo's width has no witness while its guess empties the loops, so the inputs that are left are also tried at small values.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use crate::ir::{Arena, StmtId};
 const MAX_INPUTS: usize = 24;
 const MAX_PROPOSALS: usize = 3;
 const SECANT_STEPS: usize = 6;
+const SMALL_VALUES: [f64; 4] = [1.0, 2.0, 3.0, 4.0];
 /// The estimate of a triangular nest is not exact.
 const TOLERANCE: f64 = 0.02;
 /// The part of its witnesses that must agree with a value.
@@ -52,6 +54,7 @@ pub fn fit_inputs(
         .take(MAX_INPUTS)
         .map(probe)
         .collect();
+    let names: Vec<String> = open.iter().map(|probe| probe.name.clone()).collect();
     loop {
         let mut witnesses: Vec<Vec<(StmtId, f64)>> = vec![Vec::new(); open.len()];
         for &(stmt, real) in counted {
@@ -61,11 +64,26 @@ pub fn fit_inputs(
             }
         }
         let best = (0..open.len()).rev().filter(|&at| !witnesses[at].is_empty()).max_by_key(|&at| witnesses[at].len());
-        let Some(best) = best else { return known };
+        let Some(best) = best else { break };
         let probe = open.remove(best);
         let value = elect(&probe, &witnesses[best], |value| trips_at(&known, &probe.name, value));
         known.extend(value.map(|value| (probe.name, value)));
     }
+    let mut now = Profile::new(facts, inputs, &Assumptions { given: known.clone(), ..Assumptions::default() }).trips;
+    for name in names {
+        let emptied: Vec<_> = counted.iter().filter(|&&(stmt, _)| now[stmt] <= 0.0).collect();
+        if emptied.is_empty() || known.contains_key(&name) {
+            continue;
+        }
+        let miss = |trips: &Trips| emptied.iter().map(|&&(stmt, real)| (trips[stmt] / real - 1.0).abs()).sum::<f64>();
+        let tried = SMALL_VALUES.into_iter().map(|value| (value, trips_at(&known, &name, value)));
+        let best = tried.min_by(|a, b| miss(&a.1).total_cmp(&miss(&b.1)));
+        if let Some((value, trips)) = best.filter(|(_, trips)| miss(trips) < (1.0 - QUORUM) * miss(&now)) {
+            known.insert(name, value);
+            now = trips;
+        }
+    }
+    known
 }
 
 /// A clearly different value. It is a smaller one if possible, since fixed storage may keep a loop from growing.

@@ -76,7 +76,7 @@ fn flat_subscripts_are_delinearized() {
             for (int i = 0; i < m; i++) // serial: dependence
                 for (int j = 0; j <= n; j++) a[i * n + j] = i;
             /* Only where a test at run time finds m <= n. */
-            for (int i = 0; i < m; i++) // parallel: dependence
+            for (int i = 0; i < m; i++) // parallel
                 for (int j = 0; j < m; j++) a[i * n + j] = i;
             for (int i = 0; i < m; i++) // parallel
                 for (int j = 0; j <= n; j++) a[i * (n + 1) + j] = i;
@@ -182,4 +182,27 @@ fn three_run_time_pitches_are_tested() {
         device.launches
     };
     assert_eq!(["49, 7, 1", "35, 6, 1", "36, 5, 1", "3, -6, 1", "36, 6, 0"].map(launches), [1, 0, 0, 0, 0]);
+}
+
+#[test]
+fn a_kernel_with_a_test_leaves_arrays_without_a_named_size_on_the_device() {
+    let items = "static void step(double *a, const double *w, int n, int pitch) {
+            for (int i = 0; i < n; i++)
+                for (int j = 0; j < n; j++)
+                    if (w[j] > 0) a[i * pitch + j] = 0.5 * a[i * pitch + j] + w[i + j];
+        }";
+    let main = "volatile int given[] = {20, 21, 15, 900};
+        int n = given[0], wide = given[1], narrow = given[2], size = given[3];
+        double *a = calloc(size, sizeof *a), *w = malloc(size * sizeof *w), sum = 0;
+        for (int i = 0; i < size; i++) w[i] = i % 5;
+        for (int t = 0; t < 40; t++)
+            step(a, w, n, t == 7 ? narrow : wide);
+        for (int i = 0; i < size; i++) sum = 0.99 * sum + a[i];
+        printf(\"%g\\n\", sum);";
+    let project = c_program(items, main);
+    let serial = project.run_on_host("", "");
+    project.genacc("annotate . --all-safe").succeeds();
+    let device = project.run_on_device("", "");
+    assert!(device.agrees_with(&serial) && device.launches >= 39, "{device:?}\n{}", project.text("main.c"));
+    assert!(device.bytes_moved < 8 * 900 * 8, "{device:?}\n{}", project.text("main.c"));
 }

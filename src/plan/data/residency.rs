@@ -141,9 +141,20 @@ impl<'a> Residency<'a> {
             Location::Object(object) => facts.values.addresses.get(&object).copied().into_iter().collect(),
             _ => Vec::new(),
         });
-        blocks
-            .filter_map(|block| facts.extent(block))
-            .max_by(|a, b| self.profile.estimate(a).total_cmp(&self.profile.estimate(b)))
+        // One that only a procedure which never runs would allocate has a size that is a mere guess.
+        let is_made = |block: Sym| {
+            let born = facts.values.symbols[block].born;
+            let mut bodies = facts.program.procs.iter().filter_map(|(proc, found)| Some((proc, found.root()?)));
+            !bodies.any(|(proc, body)| {
+                (facts.values.entered[proc]..facts.values.visits[body].after.time).contains(&born)
+                    && self.executions(body) == 0.0
+            })
+        };
+        let sized = blocks.filter_map(|block| Some((block, facts.extent(block)?))).collect::<Vec<_>>();
+        let has_choice = sized.len() > 1;
+        let key = |(block, size): &(Sym, Poly)| (!has_choice || is_made(*block), self.profile.estimate(size));
+        let keyed = sized.into_iter().map(|entry| (key(&entry), entry.1));
+        Some(keyed.max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?.1)
     }
 
     /// Sections that name each of some blocks exactly once.

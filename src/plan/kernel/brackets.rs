@@ -1,6 +1,7 @@
 //! The updates around a kernel whose own guard may send it to the host while its data is on the device.
 
 use crate::analysis::Proof;
+use crate::analysis::sections::{Extent, Slots};
 use crate::cost::Direction;
 use crate::ir::Point;
 use crate::plan::context::Context;
@@ -49,8 +50,10 @@ fn bracket(
         return Some(Vec::new());
     }
     let update = |point: Point, direction, guard: &[Test]| {
-        let (section, tests): Clause =
-            clauses.whole_at(name, point).or_else(|| clauses.exactly_touched(name, point))?;
+        let (section, tests): Clause = clauses
+            .whole_at(name, point)
+            .or_else(|| clauses.exactly_touched(name, point))
+            .or_else(|| by_address(context, clauses, name, point))?;
         let is_sent = direction == Direction::ToDevice;
         (!is_sent || !context.facts.program.is_component(section.var)).then_some(())?;
         let failed = Test::Not(guard.iter().filter(|test| !tests.contains(test)).cloned().collect());
@@ -66,4 +69,15 @@ fn bracket(
         moves.push(room.after.and(update(after, Direction::ToDevice, later?))?);
     }
     Some(moves)
+}
+
+/// The block behind a C pointer to numbers, whose extent the runtime knows.
+fn by_address(context: Context, clauses: &Clauses, name: usize, point: Point) -> Option<Clause> {
+    let (facts, root) = (context.facts, clauses.names[name].root);
+    let has_pointers = !facts.points_to.held_in(&facts.values.symbols[root].targets, None).is_empty();
+    if !context.capabilities.follows_addresses || has_pointers || facts.may_be_read_only(root) {
+        return None;
+    }
+    let pointer = facts.designate(root, &facts.names_at(point), Slots::All).filter(|own| own.holders.is_empty())?;
+    Some((pointer.section(Extent::Block(facts.inside_of(&pointer, root)?), 1.into()), Vec::new()))
 }
