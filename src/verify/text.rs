@@ -1,7 +1,8 @@
 //! Comparing two texts, number by number.
 //!
 //! Numbers that stand at the same place in lines of the same wording form a series, such as a column of a table. A small
-//! one may differ by a few times the largest noise in its series: by chance, it may have shown none itself.
+//! one may differ by a few times the largest noise in its series: by chance, it may have shown none itself. Any
+//! other may differ by that noise once, up to a limit, since a long sum in single precision is off by more than the tolerance.
 
 use std::cell::LazyCell;
 use std::sync::LazyLock;
@@ -18,6 +19,8 @@ const ROUNDED_DIGITS: usize = 6;
 const NOISE_FACTOR: f64 = 8.0;
 /// The share of the tolerance that is left to rounding alone: 1e-12 in double precision.
 const ROUNDING_SHARE: f64 = 1e-4;
+/// How many times the tolerance a long sum may be off by, where rounding alone moves the serial one as far.
+const LONG_SUM_FACTOR: f64 = 100.0;
 const EXCERPT_BYTES: usize = 120;
 /// The words of a finding that name a line of text.
 pub const LINE_DIFFERS: &str = "differs on line";
@@ -70,6 +73,7 @@ impl TextRules<'_> {
             let limit = self.rules.tolerance * *scale;
             a.size(b) <= limit || a.gap(b) <= ROUNDING_SHARE * limit
         };
+        let is_near = |[a, b]: [Number; 2]| a.gap(b) <= LONG_SUM_FACTOR * self.rules.tolerance * a.size(b);
         let is_allowed = |line: &[u8], mismatch: &Mismatch| {
             let Some([a, b]) = mismatch.numbers else { return false };
             if self.are_close(a, b) {
@@ -79,6 +83,7 @@ impl TextRules<'_> {
             let is_within = |noise: &Noise| noise.get(&series).is_some_and(|noise| a.gap(b) <= NOISE_FACTOR * noise);
             // Two sums that the serial program adds in one order cancel in any rounding, so only the port shows their noise.
             is_small([a, b]) && (is_within(&serial_noise) || a.value == 0.0 && is_within(&own_noise))
+                || is_near([a, b]) && serial_noise.get(&series).is_some_and(|&noise| a.gap(b) <= noise)
         };
         let (mut ours, mut theirs) = (self.lines(&expected.own), self.lines(&actual.own));
         let mut retimed = self.lines(expected.retimed.as_deref().unwrap_or_default());
@@ -113,7 +118,7 @@ impl TextRules<'_> {
             ];
             return Difference {
                 details,
-                may_be_rounding: mismatch.numbers.is_some_and(is_small),
+                may_be_rounding: mismatch.numbers.is_some_and(|pair| is_small(pair) || is_near(pair)),
                 may_be_timing: mismatch.are_numbers,
             };
         }
@@ -343,6 +348,14 @@ mod tests {
         assert!(!agree_in(1e-8, &["1.10e-18", "1.00e-18", "1.10e-18"], &["0.90e-18"]));
         // A race makes noise too.
         assert!(!agree_in(1e-8, &["5e-18", "5e-18"], &["3e-18", "1.0e-18"]));
+    }
+
+    #[test]
+    fn a_long_sum_may_differ_as_far_as_rounding_moves_it() {
+        assert!(agree_in(1e-4, &["3.76495", "3.77000", "3.76000"], &["3.76405"]));
+        assert!(!agree_in(1e-4, &["3.76495", "3.76555", "3.76435"], &["3.76405"]));
+        assert!(!agree_in(1e-4, &["3.76495", "3.77000", "3.76495"], &["3.76405"]));
+        assert!(!agree_in(1e-4, &["3.76495", "4.00000", "3.50000"], &["3.70000"]));
     }
 
     proptest! {
