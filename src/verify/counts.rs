@@ -20,6 +20,8 @@ use crate::source::{Error, LineCounts, Result, Sources, gcov, interrupt, resolve
 const COUNTING: &str = "-O0 --coverage -fprofile-abs-path -fno-openmp";
 /// Many a Fortran program tests `present(x) .and. x`, which gfortran cuts short only when it optimizes.
 const SHORT_CIRCUITS: &str = "-ffrontend-optimize -finline-matmul-limit=0";
+/// Others only run when they are optimized. The counts of loops survive that, if nothing is inlined.
+const OPTIMIZED: &str = "-O2 -fno-inline";
 /// The user's own settings for gcov would move them out of the scratch folder.
 const COUNTED: Environment = &[("ACC_DEVICE_TYPE", "host"), ("GCOV_PREFIX", ""), ("GCOV_PREFIX_STRIP", "0")];
 const FIND_GCOV: &str = "install the gcov of the GCC that builds the program, or name it with --gcov";
@@ -49,12 +51,15 @@ impl Workshop<'_> {
             let run = self.execute(&build, COUNTED, &|time| time > self.options.patience())?;
             Ok((build, run))
         };
-        let (build, run) = match count("counted", COUNTING)? {
-            (_, Run { end: End::Status(status), .. }) if status != 0 && self.has_fortran() => {
-                count("counted-again", &format!("{COUNTING} {SHORT_CIRCUITS}"))?
+        let (mut build, mut run) = count("counted", COUNTING)?;
+        let short_circuits = self.has_fortran().then(|| ("counted-again", format!("{COUNTING} {SHORT_CIRCUITS}")));
+        for (name, flags) in
+            short_circuits.into_iter().chain([("counted-optimized", format!("{COUNTING} {OPTIMIZED}"))])
+        {
+            if matches!(run.end, End::Status(status) if status != 0) {
+                (build, run) = count(name, &flags)?;
             }
-            counted => counted,
-        };
+        }
         let run = usable_baseline(run)?;
         let mut command = Command::new(gcov);
         command.args(words("-t -b -c")).args(counters_of(&run, &build)?);

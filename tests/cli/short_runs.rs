@@ -371,3 +371,21 @@ fn a_program_that_needs_its_tests_cut_short_is_counted_so() {
     let report = explain(&Project::of("main.f90", source), "", "echo 100 5 | ./a.out");
     assert_notes(&report, "the run had n = 100, nsteps = 5");
 }
+
+#[test]
+fn a_program_that_only_runs_when_optimized_is_counted_so() {
+    let source = "#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+    int n = atoi(argv[1]);
+    double *a = calloc(n, sizeof *a);
+#ifndef __OPTIMIZE__
+    if (argc > 1) return 3;
+#endif
+    for (int i = 0; i < n; i++) a[i] = i;
+    printf(\"%f\\n\", a[n / 2]);
+    return 0;
+}
+";
+    assert_notes(&explain(&Project::of("main.c", source), "", "./a.out 300"), "the run had n = 300");
+}
