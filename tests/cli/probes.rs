@@ -90,3 +90,55 @@ fn the_length_of_the_list_chooses_between_elements_and_the_whole_field() {
         check_program(&Project::new(source));
     }
 }
+
+/// `v` is read and `u` written on the host, in a procedure of their own.
+fn in_callee(callee: &str, call: &str, settings: &str) {
+    let source = format!(
+        "module fields
+          integer, parameter :: n = 300
+          real(8) :: u(n,n), v(n,n)
+        contains
+          subroutine inject(it)
+            {callee}
+          end subroutine
+        end module
+        program main
+          use fields
+          u = 1
+          v = 0
+          do it = 1, 400
+            do j = 2, n-1 ! @par
+              do i = 2, n-1
+                v(i,j) = sqrt(u(i-1,j)**2 + u(i,j+1)**2 + 1)
+              end do
+            end do
+            do j = 2, n-1 ! @par
+              do i = 2, n-1
+                u(i,j) = 0.5d0*v(i,j)
+              end do
+            end do
+            {call}
+          end do
+          print *, u(5,7), u(9,3), v(6,7)
+        end program
+        {settings}\n"
+    );
+    check_program(&Project::of("main.f90", source));
+}
+
+const SOURCE_AND_OUTPUT: &str = "if (mod(it, 200) == 0) then\nprint *, sum(v)\nend if\nu(5,7) = u(5,7) + it";
+
+#[test]
+fn a_callee_without_kernels_moves_only_what_it_touches() {
+    in_callee(SOURCE_AND_OUTPUT, "call inject(it)", "! test: max-kb=8000\n! test: needs=if_present");
+}
+
+#[test]
+fn a_callee_that_updates_finds_what_its_caller_has_written() {
+    in_callee(SOURCE_AND_OUTPUT, "u(9,7) = it\ncall inject(it)\nu(5,7) = 2*u(5,7)", "! test: max-kb=14000");
+}
+
+#[test]
+fn a_callee_that_leaves_early_has_sent_what_it_wrote() {
+    in_callee("u(5,7) = it\nif (mod(it, 3) == 0) return\nu(9,3) = v(9,3)", "call inject(it)", "");
+}

@@ -22,9 +22,14 @@ pub struct Group {
     pub touches: Vec<Touch>,
 }
 
-/// The groups that the device touches, and the touches that belong to none.
-pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (Vec<Group>, Vec<Touch>) {
-    if !touches.iter().any(|touch| touch.usage.device) {
+/// The groups that have a touch which `is_seed`, and the touches that belong to none.
+pub fn form(
+    facts: &Facts,
+    touches: Vec<Touch>,
+    fences: &[(StmtId, Fence)],
+    is_seed: impl Fn(&Touch) -> bool,
+) -> (Vec<Group>, Vec<Touch>) {
+    if !touches.iter().any(&is_seed) {
         return (Vec::new(), touches);
     }
     let symbols = &facts.values.symbols;
@@ -63,7 +68,7 @@ pub fn form(facts: &Facts, touches: Vec<Touch>, fences: &[(StmtId, Fence)]) -> (
     }
     let set_of = |touch: &Touch| sets.find(position(sources_of[&touch.root].as_slice()[0]));
     let (mut groups, mut group_of, mut loose) = (Vec::<Group>::new(), vec![None; all.len()], Vec::new());
-    for touch in touches.iter().filter(|touch| touch.usage.device) {
+    for touch in touches.iter().filter(|touch| is_seed(touch)) {
         group_of[set_of(touch)].get_or_insert_with(|| {
             groups.push(Group::default());
             groups.len() - 1

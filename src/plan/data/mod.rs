@@ -8,12 +8,14 @@
 //!    into a rare branch, and `transfers` narrows it to what is touched, or leaves the extent to the runtime.
 //! 3. A block's stay on the device is a region, where one procedure can name it over some statements (`regions`). Where none can,
 //!    or kernels reach it through pointers in memory, it stays from its allocation to its release (`allocations`, `lifetime`).
-//! 4. `place` carries both over the call graph, and `settle` tells each kernel what it finds on the device.
+//! 4. `place` carries both over the call graph, and `settle` tells each kernel what it finds on the device. A callee without
+//!    kernels leaves its updates to its callers, unless its own move far less (`host_callees`).
 
 pub mod allocations;
 pub mod dead_data;
 pub mod direct;
 pub mod groups;
+pub mod host_callees;
 pub mod index;
 pub mod lifelong;
 pub mod lifelong_updates;

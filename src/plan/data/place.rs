@@ -15,6 +15,7 @@ use crate::plan::data::settle::GroupPlan;
 use crate::plan::data::usage::{Fence, Summary, Touch, Usage};
 use crate::target::Memory;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use tracing::trace;
 
@@ -62,24 +63,49 @@ impl Residency<'_> {
         DataPlan { blockers, unseen_uses, ..if has_changed { self.plan_regions(&for_life) } else { plan } }
     }
 
+    /// A callee's own updates may leave its callers no way to place theirs, so the plan without them is priced too.
     fn plan_regions(&self, for_life: &Motion) -> DataPlan {
+        let price = |plan: &DataPlan| Price {
+            stranded: plan.costs.iter().map(|cost| cost.1.stranded).sum(),
+            seconds: plan.seconds,
+        };
+        let (plan, has_host_groups) = self.plan_with(&self.host_callees(), for_life);
+        if !has_host_groups {
+            return plan;
+        }
+        let plain = self.plan_with(&FxHashSet::default(), for_life).0;
+        if price(&plan) < price(&plain) { plan } else { plain }
+    }
+
+    /// Also tells whether any of the `host_callees` makes updates for data that it only uses on the host.
+    fn plan_with(&self, host_callees: &FxHashSet<ProcId>, for_life: &Motion) -> (DataPlan, bool) {
         let program = self.context.facts.program;
         let mut summaries: Arena<ProcId, Summary> = program.procs.table();
         let mut plans: Arena<ProcId, Vec<GroupPlan>> = program.procs.table();
         for layer in &self.data_index.layers {
-            let planned: Vec<_> = layer.par_iter().map(|&proc| self.plan_procedure(proc, &summaries)).collect();
+            let planned: Vec<_> = layer
+                .par_iter()
+                .map(|&proc| self.plan_procedure(proc, &summaries, host_callees.contains(&proc)))
+                .collect();
             for (&proc, (groups, summary)) in layer.iter().zip(planned) {
                 (plans[proc], summaries[proc]) = (groups, summary);
             }
         }
-        self.settle(plans, for_life)
+        let is_on_host = |plan: &GroupPlan| plan.group.touches.iter().all(|touch| !touch.usage.device);
+        let has_host_groups = plans.values().iter().flatten().any(is_on_host);
+        (self.settle(plans, for_life), has_host_groups)
     }
 
     /// A procedure that calls itself is planned until what it says of itself is what it assumed.
-    fn plan_procedure(&self, proc: ProcId, summaries: &Arena<ProcId, Summary>) -> (Vec<GroupPlan>, Summary) {
+    fn plan_procedure(
+        &self,
+        proc: ProcId,
+        summaries: &Arena<ProcId, Summary>,
+        is_host_callee: bool,
+    ) -> (Vec<GroupPlan>, Summary) {
         let (node, mut assumed) = (&self.context.facts.calls.nodes[proc], Summary::default());
         for _ in 0..MAX_ROUNDS {
-            let (plans, summary) = self.plan_assuming(proc, summaries, &assumed);
+            let (plans, summary) = self.plan_assuming(proc, summaries, &assumed, is_host_callee);
             if !node.is_recursive || node.has_partners {
                 return (plans, summary);
             }
@@ -93,7 +119,7 @@ impl Residency<'_> {
             }
         }
         let fenced = Summary { roots: Vec::new(), fence: self.all_effects_of(proc) };
-        (self.plan_assuming(proc, summaries, &fenced).0, fenced)
+        (self.plan_assuming(proc, summaries, &fenced, false).0, fenced)
     }
 
     fn plan_assuming(
@@ -101,11 +127,12 @@ impl Residency<'_> {
         proc: ProcId,
         summaries: &Arena<ProcId, Summary>,
         own: &Summary,
+        is_host_callee: bool,
     ) -> (Vec<GroupPlan>, Summary) {
         let facts = self.context.facts;
         let Some(root) = facts.program.procs[proc].root() else { return Default::default() };
         let (touches, fences) = self.touches_in(proc, summaries, own);
-        let (groups, loose) = groups::form(facts, touches, &fences);
+        let (groups, mut loose) = groups::form(facts, touches, &fences, |touch| touch.usage.device);
         let plan_group = |group: Group| {
             let (mover, body) = self.mover(root, &group);
             let mut may_be_stale = facts.points_to.may_overlap(&group.targets, &self.written);
@@ -114,7 +141,10 @@ impl Residency<'_> {
             let can_wait = if_present.is_some() && facts.program.stmts.count() > LARGE_PROGRAM;
             GroupPlan { if_present, if_absent: (!can_wait).then(|| self.place(root, &group)), group }
         };
-        let plans: Vec<GroupPlan> = groups.into_iter().map(plan_group).collect();
+        let mut plans: Vec<GroupPlan> = groups.into_iter().map(plan_group).collect();
+        if is_host_callee {
+            plans.extend(self.take_host_groups(root, &mut loose, &fences));
+        }
         let summary = self.summarize(proc, root, &plans, &loose, fences);
         (plans, summary)
     }
