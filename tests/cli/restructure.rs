@@ -100,6 +100,7 @@ fixtures! {
     collapse: "c" "f90";
     comments: "c" "f";
     constants: "c" "f90";
+    copy_in: "f90";
     counting: "c" "f90";
     distribute: "c" "f90";
     entry_labels: "f";

@@ -35,6 +35,20 @@ static void stopped_early(int n) {
     x[0] = i;
 }
 
+/* An inner loop sets it, and is empty in the last call. */
+static void last_element(int n, int m) {
+    double t = -1;
+    int row = -1;
+    for (int i = 0; i < n; i++) { // changed: last values
+        row = 2 * i;
+        for (int j = 0; j < m; j++) {
+            t = b[i][j] + row;
+            a[i][j] *= t;
+        }
+    }
+    x[0] = t + 100 * row;
+}
+
 /* Returns a checksum of the arrays, and fills them again. */
 static double drain(void) {
     double sum = 0;
@@ -59,7 +73,11 @@ int main(int argc, char **argv) {
         sums[1] += drain();
         stopped_early(n);
         sums[2] += drain();
+        last_element(n, n);
+        sums[0] += drain();
     }
+    last_element(n, 0);
+    sums[0] += drain();
     for (int k = 0; k < CASES; k++) printf("%.0f\n", sums[k]);
     return 0;
 }

@@ -9,6 +9,8 @@ C     Variables without a declaration keep their values after the loop.
       DO 10 K = 1, 200
         CALL SCALED
         CALL DRAIN(SUMS(1))
+        CALL BOTH(N - K/200*N)
+        CALL DRAIN(SUMS(1))
         CALL MATCH
         CALL DRAIN(SUMS(2))
    10 CONTINUE
@@ -25,6 +27,19 @@ C     Variables without a declaration keep their values after the loop.
           A(I,J) = S * A(I,J)
    10 CONTINUE
       X(1) = S + 100*J
+      END
+
+C     Both counters are read, and the loops end at one assignment.
+      SUBROUTINE BOTH(M)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      PARAMETER (N=40)
+      COMMON /GRID/ A(N,N), B(N,N), X(N)
+      S = 0
+      DO 10 J = 1, N ! changed: last values
+      DO 10 I = 1, M
+        S = B(I,J) + 1
+   10 A(I,J) = S * A(I,J)
+      X(1) = S + 100*J + 7*I
       END
 
 C     The last iteration need not be the last that sets it.

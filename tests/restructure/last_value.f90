@@ -2,7 +2,8 @@
 module cases
   implicit none
   integer, parameter :: n = 40
-  real(8) :: a(n,n) = 0, b(n,n) = 0, x(n) = 0
+  real(8) :: a(n,n) = 0, b(n,n) = 0, x(n) = 0, w = 0
+  integer :: ix = 0, iy = 0, iyp = 0
 contains
   subroutine last_scale(m)
     integer, intent(in) :: m
@@ -31,6 +32,30 @@ contains
       end do
     end do
     x(1) = s
+  end subroutine
+
+  ! The counters and the temporaries are the module's. One call has an empty inner loop.
+  subroutine shared_counters(mx, my)
+    integer, intent(in) :: mx, my
+    do iy = 1, my ! changed: last values
+      iyp = iy + 1
+      do ix = 1, mx
+        w = b(ix,iy) + iyp
+        a(ix,iy) = w * a(ix,iy)
+      end do
+    end do
+  end subroutine
+
+  ! The last row ends before its last element.
+  subroutine cut_short(m)
+    integer, intent(in) :: m
+    rows: do iy = 1, m ! kept: last value
+      do ix = 1, n
+        w = b(ix,iy)
+        if (iy == m .and. ix == 9) cycle rows
+        a(ix,iy) = w * a(ix,iy)
+      end do
+    end do rows
   end subroutine
 
   ! Adds a checksum of the arrays to a total, and fills them again.
@@ -65,6 +90,13 @@ program main
     call drain(sums(1))
     call last_match(m)
     call drain(sums(2))
+    call shared_counters(m, m)
+    x(2) = w + 10*ix + 1000*iy + 7*iyp
+    call drain(sums(1))
+    call cut_short(m)
+    x(2) = w + 10*ix + 1000*iy
+    call drain(sums(2))
   end do
-  print '(f20.0)', sums
+  call shared_counters(0, m)
+  print '(f20.0)', sums, w + 10*ix + 1000*iy + 7*iyp
 end program

@@ -37,6 +37,29 @@ impl PrivatizationFacts<'_> {
     }
 
     pub fn scratch(&self, run: &Run, root: Sym) -> Scratch {
+        self.scratch_if(run, root, || self.is_filled_first(run, root))
+    }
+
+    /// The name of a root, if each iteration of `inner` could start from a copy of what it holds before the nest `outer`.
+    /// The nest has nothing but its loops around `inner`.
+    pub fn first_private(&self, outer: &Run, inner: &Run, root: Sym) -> Option<(VarId, Trust)> {
+        let (own, others): (Vec<&Access>, Vec<&Access>) =
+            self.values.accesses_in(outer).iter().partition(|access| access.root == root);
+        let prove = || {
+            let is_alone = outer.unwalked_call.is_none()
+                && own.len() == self.values.accesses_in(inner).iter().filter(|access| access.root == root).count()
+                && others.iter().all(|other| self.never_meet([root, other.root], outer.start));
+            (is_alone && own.iter().any(|access| access.may_read()))
+                .then(|| self.prove_no_carried_reads(&own, outer, inner.start))?
+        };
+        match self.scratch_if(outer, root, prove) {
+            Scratch::Private(var, trust) => Some((var, trust)),
+            _ => None,
+        }
+    }
+
+    /// `prove` shows that no iteration reads what another has written.
+    fn scratch_if(&self, run: &Run, root: Sym, prove: impl FnOnce() -> Option<Trust>) -> Scratch {
         let (program, values) = (self.program, &self.values);
         let Some(object) = values.symbols.object(root) else { return Scratch::No };
         let mut names: Vec<VarId> = Vec::new();
@@ -47,7 +70,7 @@ impl PrivatizationFacts<'_> {
         }
         let is_large =
             names.first().and_then(|&var| self.private_bytes(var)).is_some_and(|bytes| bytes > MAX_SCRATCH_BYTES);
-        let Some(trust) = (!is_large).then(|| self.is_filled_first(run, root)).flatten() else {
+        let Some(trust) = (!is_large).then(prove).flatten() else {
             return Scratch::No;
         };
         let blocked =

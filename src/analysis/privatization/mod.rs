@@ -4,7 +4,8 @@
 //! if the loop reaches it only by one name that a directive can list (`arrays`). Where the solver cannot show the first, the
 //! stages may. Each proof tells whether it holds in any build, or only for this build's constants.
 //!
-//! No value is copied in or out, so an array that is read before it is set, or after the loop, stays shared.
+//! No value is copied in or out, so an array that is read before it is set, or after the loop, stays shared. `first_private`
+//! tells `--restructure` where copying it in would do.
 
 mod arrays;
 mod live_out;

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::PrivatizationFacts;
 use crate::algebra::{Answer, Constraint, Constraints, Poly, Sym};
-use crate::analysis::values::{Access, Index, ScopeId, ScopeKind, Time, Trust};
+use crate::analysis::values::{Access, Index, Run, ScopeId, ScopeKind, Time, Trust};
 use crate::ir::{ExprKind, StmtId, StmtKind};
 
 /// The questions that one read may put to the solver.
@@ -62,16 +62,7 @@ impl PrivatizationFacts<'_> {
     /// What the proof needs, if there is one. `accesses` are all that the code makes through one root, in order.
     pub(super) fn prove_no_exposed_reads(&self, accesses: &[&Access], since: Time) -> Option<Trust> {
         [Trust::AnyBuild, Trust::ThisBuild].into_iter().find(|&trust| {
-            let mut exposed = ExposedReads {
-                facts: self,
-                trust,
-                since,
-                writes: Vec::new(),
-                by_offset: FxHashMap::default(),
-                questions: 0,
-                tests: FxHashSet::default(),
-            };
-            exposed.collect_writes(accesses);
+            let mut exposed = ExposedReads::new(self, trust, since, accesses);
             let mut seen = FxHashSet::default();
             // What an update finds in an element that nothing has set goes nowhere but back into that element.
             let is_scratch =
@@ -85,9 +76,52 @@ impl PrivatizationFacts<'_> {
             reads.all(|(at, read)| !seen.insert((&read.offset, &read.size, read.scope)) || exposed.covers(at, read))
         })
     }
+
+    /// The same, but a read may also find what was there before a nest. It does so, or finds its own iteration's value, if the
+    /// iteration has by then surely written every element that any iteration writes.
+    pub(super) fn prove_no_carried_reads(&self, accesses: &[&Access], nest: &Run, since: Time) -> Option<Trust> {
+        [Trust::AnyBuild, Trust::ThisBuild].into_iter().find(|&trust| {
+            let mut exposed = ExposedReads::new(self, trust, since, accesses);
+            accesses.iter().enumerate().filter(|(_, access)| access.may_read()).all(|(at, read)| {
+                let mut writes = accesses.iter().filter(|access| access.is_write);
+                writes.all(|write| exposed.always_precedes(write, (at, read), nest)) || exposed.covers(at, read)
+            })
+        })
+    }
 }
 
 impl<'a> ExposedReads<'a> {
+    fn new(facts: &'a PrivatizationFacts<'a>, trust: Trust, since: Time, accesses: &[&'a Access]) -> Self {
+        let (writes, by_offset, tests) = Default::default();
+        let mut exposed = Self { facts, trust, since, writes, by_offset, questions: 0, tests };
+        exposed.collect_writes(accesses);
+        exposed
+    }
+
+    /// Whether an access reaches the same elements in every iteration of a nest, and each has been written before a read.
+    fn always_precedes(&self, access: &Access, (at, read): (usize, &Access), nest: &Run) -> bool {
+        let (program, values) = (self.facts.program, &self.facts.values);
+        let is_steady = |poly: &Poly, own: &[Sym]| {
+            !poly.is_lost() && poly.symbols().all(|sym| own.contains(&sym) || !values.varies_in(sym, nest))
+        };
+        let precedes = |write: &Write| {
+            let (top, mut own) = (values.scopes.common_ancestor(write.scope, read.scope), Vec::new());
+            for (_, scope) in values.scopes.chain(write.scope).take_while(|(id, _)| *id != top) {
+                let ScopeKind::Loop(run) = scope.kind else { return false };
+                let run = &values.runs[run];
+                let Some(index) = run.regular_index() else { return false };
+                let mut header = index.bounds().into_iter().chain([&index.first, &index.stride]);
+                if program.early_exit(run.stmt).is_some() || !header.all(|poly| is_steady(poly, &[])) {
+                    return false;
+                }
+                own.push(index.sym);
+            }
+            write.at < at && write.access.size == access.size && is_steady(&access.offset, &own)
+        };
+        access.size.as_ref().is_some_and(|size| is_steady(size, &[]))
+            && self.by_offset.get(&access.offset).into_iter().flatten().any(|&write| precedes(&self.writes[write]))
+    }
+
     fn fold(&self, poly: &Poly) -> Poly {
         self.facts.values.symbols.fold(poly, self.trust)
     }

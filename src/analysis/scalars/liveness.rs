@@ -3,13 +3,16 @@
 //! One set of bits goes backwards through a procedure until nothing changes. It is stored only where paths meet and where
 //! it is asked for, so straight-line code costs the same however many scalars there are.
 
+use std::collections::BTreeSet;
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::trace;
 
 use super::paths;
 use crate::analysis::pointers::{Effects, Location, PointsTo};
 use crate::analysis::structure::CallGraph;
-use crate::ir::{Arena, Base, ExprKind, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, VarId};
+use crate::ir::{Arena, Base, ExprKind, Id, ObjectId, Point, ProcId, Program, StmtId, StmtKind, Var, VarId};
 
 /// Only output parameters and the scalars that some loop assigns are followed.
 #[derive(Debug, Default)]
@@ -60,6 +63,9 @@ impl Liveness {
             }
             let Some(live) = solver.solve(proc, &none).into_iter().next() else { continue };
             solver.exposed[proc] = Some(live.ones().take_while(|&bit| bit < none.len()).collect());
+            let is_exposed = |var: &&Var| solver.bit(var.object, proc).is_some_and(|bit| live.contains(bit));
+            let names = || BTreeSet::from_iter(program.vars.values().iter().filter(is_exposed).map(|var| &var.name));
+            trace!("`{}` may read {:?} before it sets them", program.procs[proc].name, names());
             solver.overwritten.extend(outputs.iter().filter(|output| !live.contains(output.1)).map(|output| output.0));
         }
         let mut at_exit: Arena<ProcId, FixedBitSet> = program.procs.ids().map(|_| solver.escaped.clone()).collect();

@@ -9,6 +9,7 @@ mod borrow;
 mod checks;
 mod collapse;
 mod concurrent;
+mod copy_in;
 mod distribute;
 mod expand;
 mod extremum;
@@ -45,6 +46,7 @@ use self::borrow::borrow_components;
 use self::checks::{add_replay, note_failures};
 use self::collapse::collapse;
 use self::concurrent::write_as_loops;
+use self::copy_in::copy_in;
 use self::distribute::distribute;
 use self::expand::expand;
 use self::extremum::find_place;
@@ -140,9 +142,9 @@ const fn recipe(steps: &'static [Step], openers: usize) -> Recipe {
 }
 
 /// How many of the recipes may unblock a nest. The others only make a kernel faster.
-pub const UNBLOCKING: usize = 20;
+pub const UNBLOCKING: usize = 21;
 
-pub const RECIPES: [Recipe; 28] = [
+pub const RECIPES: [Recipe; 29] = [
     recipe(&[copy_tables, accumulate, collapse], 1),
     recipe(&[write_selectors, spell_out, copy_tables, accumulate, collapse], 1),
     recipe(
@@ -186,6 +188,7 @@ pub const RECIPES: [Recipe; 28] = [
     recipe(&[inline_array_function, inline_array_function, inline_array_function, spell_out], 1),
     Recipe { extent: Extent::WithRepetition, ..recipe(&[borrow_components, collapse], 1) },
     recipe(&[find_place, collapse], 1),
+    recipe(&[copy_in, copy_tables, accumulate, collapse], 1),
     recipe(&[read_from_copy, spell_out, distribute, collapse], 1),
     recipe(
         &[
