@@ -3,6 +3,7 @@
 use crate::algebra::Sym;
 use crate::analysis::pointers::Location;
 use crate::analysis::set::Set;
+use crate::analysis::values::Access;
 use crate::ir::{ProcId, StmtId, StmtKind};
 use crate::plan::data::updates::Mover;
 use crate::plan::data::usage::Touch;
@@ -36,8 +37,29 @@ impl Mover<'_> {
             || self.are_named_directly(blocks) && self.are_private(blocks) && blocks.iter().all(is_allocated_beside);
         (self.is_straight_line(blocks, stmt) || is_new())
             && blocks.iter().all(is_blank)
+            && !blocks.iter().any(|root| self.reads_unset_border(root))
             && !facts.points_to.may_overlap(&self.group.targets, &facts.points_to.sent)
             && self.group.touches.first().is_none_or(|touch| touch.stmt >= stmt)
+    }
+
+    /// Whether the program seems to read a block from its start, and to write it only from further on. Such programs count on the
+    /// zeros of fresh memory, which the device's lacks. It is a guess, since copying is always right.
+    fn reads_unset_border(&self, root: Sym) -> bool {
+        let (residency, facts) = (self.residency, self.residency.context.facts);
+        let starts_at_zero = |access: &Access| {
+            let lowest = facts.values.indices_around(access.scope).fold(access.offset.clone(), |offset, index| {
+                offset.substitute(|sym| (sym == index.sym).then(|| index.bounds()[0].clone()))
+            });
+            residency.profile.estimate(&lowest) <= 0.0
+        };
+        let locations = facts.values.symbols[root].targets.iter();
+        let all = locations.flat_map(|location| residency.data_index.accesses_to(facts, location));
+        let (writes, reads): (Vec<&Access>, Vec<&Access>) = all
+            .map(|&id| &facts.values.accesses[id])
+            .filter(|access| !access.is_release)
+            .partition(|access| access.is_write);
+        let is_plain_read = |access: &Access| access.size.is_some() && starts_at_zero(access);
+        !writes.is_empty() && !writes.into_iter().any(starts_at_zero) && reads.into_iter().any(is_plain_read)
     }
 
     /// Whether nothing reads what the statements `first..end` leave in some blocks.
