@@ -142,3 +142,61 @@ fn a_callee_that_updates_finds_what_its_caller_has_written() {
 fn a_callee_that_leaves_early_has_sent_what_it_wrote() {
     in_callee("u(5,7) = it\nif (mod(it, 3) == 0) return\nu(9,3) = v(9,3)", "call inject(it)", "");
 }
+
+/// `u` has three planes of 313 KiB, and `host` runs between the kernels.
+fn in_planes(host: &str, settings: &str) {
+    let source = format!(
+        "program main
+          integer, parameter :: n = 200
+          real(8) :: u(0:n-1, n, 3), s
+          u = 1
+          s = 0
+          do it = 1, 20
+            do j = 1, n ! @par
+              do i = 0, n-1
+                u(i,j,1) = 0.5d0*u(i,j,2) + i + 3*j
+                u(i,j,2) = u(i,j,1) + u(i,j,3)
+              end do
+            end do
+            {host}
+          end do
+          print *, s, u(7, 13, 2), u(8, 13, 2)
+        end program
+        {settings}\n"
+    );
+    check_program(&Project::of("main.f90", source));
+}
+
+#[test]
+fn one_element_of_a_plane_moves_alone() {
+    in_planes("s = s + u(3, 5, 1)\nu(7, 13, 2) = s", "! test: max-kb=2500");
+}
+
+#[test]
+fn two_elements_of_a_plane_are_both_current() {
+    in_planes("u(7, 13, 2) = u(8, 13, 2) + u(7, 13, 2)", "");
+}
+
+#[test]
+fn a_border_that_nothing_sets_is_copied_in() {
+    let source = "program main
+          integer, parameter :: n = 300
+          real(8), allocatable :: u(:,:), r(:,:)
+          allocate(u(n,n), r(n,n))
+          u = 1
+          do it = 1, 20
+            do j = 2, n-1 ! @par
+              do i = 2, n-1
+                r(i,j) = u(i-1,j) - u(i,j+1) + i
+              end do
+            end do
+            do j = 1, n ! @par
+              do i = 1, n
+                u(i,j) = 0.5d0*u(i,j) + r(i,j)
+              end do
+            end do
+          end do
+          print *, u(1,1), u(2,2)
+        end program\n";
+    check_program(&Project::of("main.f90", source));
+}

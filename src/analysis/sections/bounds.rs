@@ -169,6 +169,27 @@ impl SectionFacts<'_> {
         Some(Section { var, part: Part::Run(start, last), bytes, given: Vec::new() })
     }
 
+    /// The one element that lies some bytes into a contiguous array.
+    pub fn element_at(&self, var: VarId, offset: &Poly, at: &NamesInScope) -> Option<Section> {
+        let (step, axes) =
+            (self.size_value(&self.program.vars[var].bounds.as_ref()?.step, at)?, self.dimensions(var, at)?);
+        let mut strides = vec![step.clone()];
+        for (_, count) in axes.split_last()?.1 {
+            strides.push(strides.last()? * count.as_ref()?);
+        }
+        if *strides.last()? != self.element_size(var, at)? {
+            return None;
+        }
+        let (mut rest, mut subscripts, at) = (offset.clone(), Vec::new(), at.within(var));
+        for ((lower, _), stride) in axes.iter().zip(&strides).rev() {
+            let count;
+            (count, rest) = rest.divide(stride);
+            subscripts.insert(0, at.formula(&(count + lower))?);
+        }
+        let last = subscripts.first().filter(|_| rest.is_zero())?.clone();
+        Some(Section { var, part: Part::Run(subscripts, last), bytes: step, given: Vec::new() })
+    }
+
     /// A name's first element, which is enough to find a block that is on the device.
     pub fn first_element(&self, var: VarId, at: &NamesInScope) -> Option<Section> {
         let lower = &self.program.vars[var].bounds.as_ref()?.lower;

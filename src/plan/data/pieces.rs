@@ -38,6 +38,8 @@ pub fn pieces(
         facts.element_size(var, &start)?,
     );
     let mut ranges: [Vec<(Poly, Poly)>; 2] = Default::default();
+    // Each access's range, and its offset from the name if it surely touches just one element of a plane.
+    let mut elements: Vec<((Poly, Poly), Option<Poly>)> = Vec::new();
     for access in accesses.iter().map(|access| &values.accesses[access]) {
         let [low, high] = facts.reach(access, var, &offset, &start)?;
         // A callee in the statement itself may stop the program first. It cannot be checking an index that the source fixes.
@@ -62,6 +64,12 @@ pub fn pieces(
             && access.size.as_ref() == Some(&unit)
             && Some(access.stmt) == room.before;
         let range = (low.element, high.element);
+        let is_single = is_sure_element
+            && access.scope == start.state.scope
+            && facts.program.vars[var].bounds.as_ref().is_some_and(|bounds| {
+                bounds.lower.len() > 2 && access.size.is_some() && access.size == facts.size_value(&bounds.step, &start)
+            });
+        elements.push((range.clone(), is_single.then(|| &access.offset - &offset)));
         for (side, is_touched) in [!is_overwritten, access.is_write].into_iter().enumerate() {
             if is_touched && needs[side] && !ranges[side].contains(&range) {
                 ranges[side].push(range.clone());
@@ -73,7 +81,12 @@ pub fn pieces(
         let (at, ranges) =
             (facts.names_at(point).with_elements_of(reader), &ranges[usize::from(matches!(point, Point::After(_)))]);
         at.names_of(root).contains(&(var, offset.clone())).then_some(())?;
-        ranges.iter().map(|(low, high)| facts.section(var, low, high, &at)).collect()
+        let only_element = |range: &(Poly, Poly)| {
+            let mut own = elements.iter().filter(|entry| entry.0 == *range).map(|entry| entry.1.as_ref());
+            let first = own.next()??;
+            own.all(|other| other == Some(first)).then(|| facts.element_at(var, first, &at))?
+        };
+        ranges.iter().map(|range| only_element(range).or_else(|| facts.section(var, &range.0, &range.1, &at))).collect()
     })
 }
 
