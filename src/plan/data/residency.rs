@@ -147,7 +147,7 @@ impl<'a> Residency<'a> {
             let mut bodies = facts.program.procs.iter().filter_map(|(proc, found)| Some((proc, found.root()?)));
             !bodies.any(|(proc, body)| {
                 (facts.values.entered[proc]..facts.values.visits[body].after.time).contains(&born)
-                    && self.executions(body) == 0.0
+                    && self.profile.executions[body] == 0.0
             })
         };
         let sized = blocks.filter_map(|block| Some((block, facts.extent(block)?))).collect::<Vec<_>>();
