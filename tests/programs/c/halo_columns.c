@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
       a[i * nx + nx - 1] = a[i * nx + nx - 2];
     }
   }
-  for (int i = 0; i < ny; i++) // @seq
+  for (int i = 0; i < ny; i++) // @guard
     roomy[i * width + 1] = roomy[i * width] + 1;
   printf("%.10e %.10e %.10e\n", a[3 * nx], a[5 * nx - 1], roomy[ny]);
   return 0;
