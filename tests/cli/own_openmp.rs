@@ -367,11 +367,11 @@ fn code_that_a_team_calls_is_not_restructured_while_the_team_stays() {
 fn directives_that_stay_in_the_build_are_seen_and_shift_no_line() {
     let source = "#include <stdio.h>
 static double a[900], b[900];
-int main(void) {
+int main(int argc, char **argv) {
 #pragma omp parallel
 #pragma omp single
 #pragma omp task
-    a[1] = 2;
+    a[1] = 2, argc++;
 #pragma omp parallel for
     for (int i = 0; i < 900; i++)
         b[i] = a[i] + i;
@@ -386,4 +386,7 @@ int main(void) {
     let report = project.explain("--build make --all-safe");
     assert!(report.loop_at("main.c", 9).has_reason("user-directive"), "{report:?}");
     assert_eq!(report.loop_at("main.c", 13).decision, "offload");
+    // A task that changes only what is shared may run at once.
+    project.write("main.c", source.replace(", argc++", ""));
+    assert_eq!(project.explain("--build make --all-safe").loop_at("main.c", 9).decision, "offload");
 }

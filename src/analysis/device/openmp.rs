@@ -37,8 +37,8 @@ impl DeviceFacts<'_> {
         let with_values = self.set_outside(&private_at);
         for ((region, stmts), vars) in regions.iter().zip(privates) {
             let refuse = |message: String| Some(Reason::new(Code::UserDirective, region.first, message));
-            if region.has(&["task", "taskloop", "cancel"]) {
-                return refuse("it has tasks or is cancelled".into());
+            if region.has(&["taskloop", "cancel", "detach"]) || region.has(&["task"]) && self.changes_captures(stmts) {
+                return refuse("it has tasks that change their own copies of variables, or is cancelled".into());
             }
             if let Some(name) = &region.unread_private {
                 return refuse(format!("genacc cannot tell which variables `{name}` makes private"));
@@ -62,6 +62,28 @@ impl DeviceFacts<'_> {
 
     fn statements<'s>(&'s self, roots: &'s [StmtId]) -> impl Iterator<Item = StmtId> + 's {
         roots.iter().flat_map(|&root| self.program.subtree(root).map(|(id, _)| id))
+    }
+
+    /// A task may run at once, as it does without OpenMP. But it works on copies of the variables that are not shared.
+    fn changes_captures(&self, stmts: &[StmtId]) -> bool {
+        let (program, written) = (self.program, self.effects_of(self.statements(stmts)).written());
+        let mut changes = false;
+        for stmt in self.statements(stmts).map(|id| &program.stmts[id]) {
+            stmt.for_each_var(&mut |var| {
+                let is_global = program.object_of(var).frame.is_none() && program.vars[var].is_c;
+                let is_listed =
+                    |region: &ThreadRegion| region.shared_only.is_some() || self.is_among(&region.privates, var);
+                let is_captured = (!is_global || program.thread_regions.iter().any(is_listed))
+                    && !stmts.iter().any(|&id| program.is_declared_in(var, id));
+                let is_changed = stmt.assigned_scalar() == Some(var)
+                    || self
+                        .points_to
+                        .may_overlap(&written, &Locations::one(Location::Object(program.vars[var].object)))
+                    || self.elements_of(var).is_some_and(|own| self.points_to.may_overlap(&written, &own));
+                changes |= is_captured && is_changed;
+            });
+        }
+        changes
     }
 
     fn is_among(&self, names: &[String], var: VarId) -> bool {
