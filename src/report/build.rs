@@ -3,10 +3,11 @@
 use super::Report;
 use crate::cost::Toolchain;
 use crate::emit::Dialect;
-use crate::ir::{Stmt, Type};
+use crate::ir::{ProcId, Stmt, Type};
 use crate::source::clang::{Clang, MATH_FIRST, NATIVE};
 use crate::source::gcc::{
-    self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, NO_OPENMP, STATIC_ARRAYS,
+    self, FOR_GPU, FORTRAN_COMPLEX, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, NO_HARDENING, NO_OPENMP,
+    RECORD_RESULTS, STATIC_ARRAYS,
 };
 use crate::source::{Language, shell};
 
@@ -34,6 +35,11 @@ impl Report<'_> {
         let (compiler, mut offload) = compiler_and_flags(self.dialect, self.machine.toolchain, has_fortran);
         if offload.contains(FOR_GPU) && self.languages_with_complex() == [Language::Fortran] {
             offload = format!("{offload} {FORTRAN_COMPLEX}");
+        }
+        let returns_record =
+            |&(callee, _): &(ProcId, ProcId)| self.facts.program.procs[callee].result == Some(Type::Aggregate);
+        if offload.contains(FOR_GPU) && self.plan.routines.iter().any(returns_record) {
+            offload = format!("{offload} {RECORD_RESULTS}");
         }
         if self.machine.toolchain == Toolchain::Clang && self.facts.program.has_macros_above_math() {
             offload = format!("{offload} {MATH_FIRST}");

@@ -16,6 +16,8 @@ pub const GPU_LINK_OPENMP: &str = "-foffload-options=-latomic";
 pub const GPU_LINK_FORTRAN: &str = "-foffload-options=-lgfortran";
 /// The offload compiler would multiply complex numbers by C's rules, which need a call.
 pub const FORTRAN_COMPLEX: &str = "-foffload-options=-fcx-fortran-rules";
+/// The offload compiler crashes in this pass if a routine returns a local record.
+pub const RECORD_RESULTS: &str = "-foffload-options=-fdisable-tree-nrv";
 /// OpenACC and OpenMP would put large local arrays on the stack. This is gfortran's usual limit.
 pub const STATIC_ARRAYS: &str = "-fmax-stack-var-size=65536";
 

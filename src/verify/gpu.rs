@@ -20,7 +20,7 @@ use super::tree::{Texts, Tree};
 use super::written::{files_in, have_same_bytes, plain, rearranged};
 use super::{Check, Finding, NOTHING_OFFLOADED, Outcome, Status, Workshop, unwritable, write_script};
 use crate::source::clang::{Clang, MATH_FIRST};
-use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, Gcc, NO_HARDENING};
+use crate::source::gcc::{FOR_GPU, GPU_LINK, GPU_LINK_FORTRAN, GPU_LINK_OPENMP, Gcc, NO_HARDENING, RECORD_RESULTS};
 use crate::source::{Error, Result, shell};
 
 pub(super) const MANIFEST: &str = "genacc-stage.json";
@@ -108,7 +108,7 @@ impl Workshop<'_> {
             return Ok((additions, clang.runtime_libraries()?));
         }
         let for_fortran = if self.has_fortran() { GPU_LINK_FORTRAN } else { "" };
-        link.extend(words(&format!("{for_fortran} {GPU_LINK} {GPU_LINK_OPENMP}")));
+        link.extend(words(&format!("{for_fortran} {GPU_LINK} {GPU_LINK_OPENMP} {RECORD_RESULTS}")));
         let compile = words(&format!("{} {FOR_GPU} {NO_HARDENING}", self.directives_flag()));
         Ok((Additions { compile, link, ..Additions::default() }, self.runtime_libraries(self.has_fortran())?))
     }

@@ -158,6 +158,21 @@ fn lanes_share_a_long_sparse_row_and_take_a_short_one_each() {
 }
 
 #[test]
+fn a_routine_that_returns_a_record_builds_for_the_gpu() {
+    let source = "typedef struct { double re, im; } Pair;
+        Pair twice(Pair a) { Pair b; b.re = 2 * a.re; b.im = 2 * a.im; return b; }
+        double u[99];
+        int main(void) {
+            for (int i = 0; i < 99; i++)
+                u[i] = twice((Pair){i, 1}).re;
+            return u[0];
+        }";
+    let (project, flag) = (Project::new(source), "-foffload-options=-fdisable-tree-nrv");
+    assert!(project.genacc("annotate . --all-safe").succeeds().stderr.contains(flag));
+    project.compile_for_gpu(&format!("-fopenacc {flag}"));
+}
+
+#[test]
 fn the_device_gets_fortrans_rules_for_complex_numbers_unless_c_has_some() {
     let main = "complex :: z(99) = (1, 2)\ndo i = 1, 99\n  z(i) = z(i) * z(i)\nend do\nprint *, z(9)\nend\n";
     let has_rules = |project: Project| {

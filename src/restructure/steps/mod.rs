@@ -188,7 +188,6 @@ pub const RECIPES: [Recipe; 29] = [
     recipe(&[inline_array_function, inline_array_function, inline_array_function, spell_out], 1),
     Recipe { extent: Extent::WithRepetition, ..recipe(&[borrow_components, collapse], 1) },
     recipe(&[find_place, collapse], 1),
-    recipe(&[copy_in, copy_tables, accumulate, collapse], 1),
     recipe(&[read_from_copy, spell_out, distribute, collapse], 1),
     recipe(
         &[
@@ -218,6 +217,7 @@ pub const RECIPES: [Recipe; 29] = [
     },
     Recipe { extent: Extent::WithRepetition, ..recipe(&[join, wavefront, accumulate, collapse], 2) },
     recipe(&[assume_long_rows, collapse, expand, distribute, collapse], 1),
+    recipe(&[copy_in, copy_tables, accumulate, collapse], 1),
     recipe(&[accumulate, split_array, keep_last, collapse], 2),
     recipe(&[unroll, accumulate, collapse], 1),
     recipe(&[substitute, fuse, collapse], 1),
