@@ -62,8 +62,9 @@ pub fn removable(task: &Task, facts: &Facts) -> Vec<Removable> {
         if directives.iter().any(is_lasting) || governed.iter().any(asks) || asks(&(file, lines)) {
             return None;
         }
-        governed
-            .extend(regions.iter().map(|&id| program.stmts[id].span).map(|span| (span.file, span.line..span.line + 1)));
+        let outermost = regions.iter().filter(|&&id| !program.ancestors(id).any(|around| regions.contains(&around)));
+        let inside = outermost.flat_map(|&id| program.subtree(id)).map(|(_, stmt)| stmt.span);
+        governed.extend(inside.map(|span| (span.file, span.line..span.line + 1)));
         Some(Removable { proc, file, directives, governed })
     };
     program.procs.ids().filter_map(of).collect()

@@ -339,7 +339,10 @@ end
 
 #[test]
 fn a_restructured_procedure_loses_its_directives_and_both_builds_stay_right() {
-    for (name, source) in WITH_RUNNING_INDEX {
+    // Here the change lies below the one loop that has a directive.
+    let (name, source) = WITH_RUNNING_INDEX[0];
+    let deeper = source.replace("#ifdef _OPENMP\n#pragma omp simd linear(k)\n#endif\n", "");
+    for (name, source) in WITH_RUNNING_INDEX.into_iter().chain([(name, deeper.as_str())]) {
         let project = Project::of(name, source).with("eager.json", eager_machine());
         let serial = project.run_on_host("", "");
         project.genacc("annotate . --restructure --all-safe --machine eager.json").succeeds();
